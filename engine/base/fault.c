@@ -1,0 +1,51 @@
+#include "engine/base/fault.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct term terms[FAULT_KIND_COUNT] = {
+    [FAULT_NONE] = {"none", NULL},
+    [FAULT_INPUT] = {"input", NULL},
+    [FAULT_NO_DRIVER] = {"no-driver", NULL},
+    [FAULT_OLD_DRIVER] = {"old-driver", NULL},
+    [FAULT_NO_DEVICE] = {"no-device", NULL},
+    [FAULT_UNUSABLE] = {"unusable", NULL},
+    [FAULT_NEARLY_FULL] = {"nearly-full", NULL},
+    [FAULT_NO_ROOM] = {"no-room", NULL},
+    [FAULT_UNSUPPORTED] = {"unsupported", NULL},
+    [FAULT_CORRUPT] = {"corrupt", NULL},
+    [FAULT_LOST] = {"lost", NULL},
+    [FAULT_HUNG] = {"hung", NULL},
+};
+const struct vocabulary fault_kinds = VOCABULARY(terms);
+
+bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step, const char *format,
+               ...)
+{
+    char cause[sizeof fault->cause];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    fault->kind = kind;
+    text_copy(fault->cause, sizeof fault->cause, cause);
+    text_copy(fault->next_step, sizeof fault->next_step, next_step ? next_step : "");
+    return false;
+}
+
+bool fault_locate(struct fault *fault, const char *file, int64_t line)
+{
+    /* The end of a long path names the file, and leaves room for the cause. */
+    const size_t skipped = strlen(file) > 120 ? strlen(file) - 120 : 0;
+    const struct label number = label(":%" PRId64, line);
+    text_format(fault->cause, sizeof fault->cause, "%s%s%s: %s", skipped ? "..." : "",
+                file + skipped, line ? number.text : "", fault->cause);
+    return false;
+}
+
+bool fault_is_refusal(const struct fault *fault)
+{
+    return fault->kind == FAULT_NO_ROOM || fault->kind == FAULT_UNSUPPORTED;
+}

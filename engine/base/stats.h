@@ -1,0 +1,34 @@
+/* Percentiles of long runs in fixed memory, and seeded random numbers. */
+#pragma once
+
+#include "engine/base/common.h"
+
+/* Of values in rising order, interpolated. NAN if there are none. */
+double stats_percentile(const double *sorted, size_t count, double percent);
+void stats_sort(double *values, size_t count);
+/* Sorts the values. */
+double stats_median(double *values, size_t count);
+
+/* An even selection from a series of any length: when it fills, every second value goes, and from
+ * then on it takes values half as often. Zeroed memory is an empty one. */
+enum { RESERVOIR_SIZE = 256 };
+struct reservoir {
+    float values[RESERVOIR_SIZE];
+    uint32_t kept;
+    uint32_t halvings;
+    uint64_t seen;
+};
+
+struct spread {
+    double p5, median, p95;
+};
+
+void reservoir_add(struct reservoir *reservoir, double value);
+struct spread reservoir_spread(const struct reservoir *reservoir);
+
+/* The next of a sequence that depends on the first state alone. */
+uint64_t random_next(uint64_t *state);
+/* From 0 up to, but not including, 1. */
+double random_unit(uint64_t *state);
+/* About normal, with mean 0 and deviation 1, and never beyond 3. */
+double random_normal(uint64_t *state);

@@ -1,0 +1,151 @@
+#include "engine/base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT_BYTES = 1024 };
+
+/* Controls, the marks that reorder text, and what UTF-8 may not encode. */
+static bool is_harmful(uint32_t c)
+{
+    return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069) || (c >= 0xd800 && c <= 0xdfff) || c > 0x10ffff;
+}
+
+uint32_t text_next(const char **text)
+{
+    static const uint32_t shortest[] = {0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)*text;
+    if (!bytes[0])
+        return 0;
+    ++*text;
+    const unsigned more = (unsigned)(bytes[0] >= 0xc0) + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    if ((bytes[0] >= 0x80 && more == 0) || bytes[0] >= 0xf8)
+        return '?';
+    uint32_t character = more ? bytes[0] & (0x3fU >> more) : bytes[0];
+    for (unsigned i = 1; i <= more; i++) {
+        if ((bytes[i] & 0xc0U) != 0x80)
+            return '?';
+        character = character << 6U | (bytes[i] & 0x3fU);
+    }
+    *text += more;
+    return character < shortest[more] || is_harmful(character) ? '?' : character;
+}
+
+size_t text_encode(uint32_t character, char to[static 4])
+{
+    static const uint32_t lead[] = {0, 0xc0, 0xe0, 0xf0};
+    const size_t more = (size_t)(character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    for (size_t i = more; i > 0; i--, character >>= 6U)
+        to[i] = (char)(0x80U | (character & 0x3fU));
+    to[0] = (char)(lead[more] | character);
+    return more + 1;
+}
+
+int text_length(const char *text)
+{
+    int length = 0;
+    while (text_next(&text))
+        length++;
+    return length;
+}
+
+void text_copy(char *to, size_t capacity, const char *from)
+{
+    size_t used = 0;
+    for (uint32_t character; (character = text_next(&from));) {
+        char bytes[4];
+        const size_t length = text_encode(character, bytes);
+        if (used + length >= capacity)
+            break;
+        memcpy(to + used, bytes, length);
+        used += length;
+    }
+    to[used] = '\0';
+}
+
+#define FORMAT_INTO(to, capacity, format)                  \
+    do {                                                   \
+        char raw[FORMAT_BYTES];                            \
+        va_list arguments;                                 \
+        va_start(arguments, format);                       \
+        vsnprintf(raw, sizeof raw, format, arguments);     \
+        va_end(arguments);                                 \
+        text_copy(to, capacity, raw);                      \
+    } while (0)
+
+struct label label(const char *format, ...)
+{
+    struct label made;
+    FORMAT_INTO(made.text, sizeof made.text, format);
+    return made;
+}
+
+void text_format(char *to, size_t capacity, const char *format, ...)
+{
+    FORMAT_INTO(to, capacity, format);
+}
+
+void text_append(char *to, size_t capacity, const char *format, ...)
+{
+    const size_t used = strlen(to);
+    FORMAT_INTO(to + used, capacity - used, format);
+}
+
+void text_join(char *to, size_t capacity, const char *separator, const char *item)
+{
+    text_append(to, capacity, "%s%s", to[0] ? separator : "", item);
+}
+
+char *text_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    return strncasecmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_next_item(const char **list, struct label *item)
+{
+    if (!*list)
+        return false;
+    const size_t length = strcspn(*list, ",");
+    char raw[sizeof item->text];
+    snprintf(raw, sizeof raw, "%.*s", (int)MIN(length, sizeof raw - 1), *list);
+    *item = label("%s", text_trim(raw));
+    *list = (*list)[length] ? *list + length + 1 : NULL;
+    return true;
+}
+
+bool text_to_int(const char *text, int32_t least, int32_t most, int32_t *value)
+{
+    char *end = NULL;
+    const long long number = strtoll(text, &end, 10);
+    if (end == text || *end || number < least || number > most)
+        return false;
+    *value = (int32_t)number;
+    return true;
+}
+
+bool text_to_bool(const char *text, bool *value)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *value = i % 2 == 1;
+            return true;
+        }
+    }
+    return false;
+}

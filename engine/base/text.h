@@ -1,0 +1,35 @@
+/* Bounded strings, and the one place where text from outside is made harmless. */
+#pragma once
+
+#include "engine/base/common.h"
+
+/* A few words returned by value, to be used within one expression: printf("%s", label(...).text). */
+struct label {
+    char text[96];
+};
+
+struct label label(const char *format, ...) PRINTF_LIKE(1);
+
+/* These write valid UTF-8 that fits, with '?' for each control character or stray byte. */
+void text_copy(char *to, size_t capacity, const char *from);
+void text_format(char *to, size_t capacity, const char *format, ...) PRINTF_LIKE(3);
+void text_append(char *to, size_t capacity, const char *format, ...) PRINTF_LIKE(3);
+/* Appends `item` to a list, after `separator` unless it is the first. */
+void text_join(char *to, size_t capacity, const char *separator, const char *item);
+
+/* Decodes one character and moves past it; '?' for what may not reach a terminal, 0 at the end. */
+uint32_t text_next(const char **text);
+/* Writes a character as UTF-8 and returns its length. */
+size_t text_encode(uint32_t character, char to[static 4]);
+int text_length(const char *text);
+
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+/* What follows `prefix` in `text`, ignoring case, or NULL. */
+const char *text_after(const char *text, const char *prefix);
+/* Copies the next comma-separated item, trimmed. False when the list has run out. */
+bool text_next_item(const char **list, struct label *item);
+/* A whole decimal number within the limits, and nothing else. */
+bool text_to_int(const char *text, int32_t least, int32_t most, int32_t *value);
+/* Yes, no, true, false, on, off, 1 or 0. */
+bool text_to_bool(const char *text, bool *value);
