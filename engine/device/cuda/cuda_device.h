@@ -1,0 +1,75 @@
+/* One opened GPU, as the files of this folder share it. */
+#pragma once
+
+#include "engine/device/cuda/driver.h"
+#include "engine/device/device.h"
+#include "engine/device/host/numa.h"
+
+enum kernel { KERNEL_COPY_16, KERNEL_COPY_1, KERNEL_COMPUTE, KERNEL_BLEND, KERNEL_COUNT };
+
+struct cuda_buffer {
+    struct buffer base;
+    unsigned char *host; /* NULL for GPU memory */
+    CUdeviceptr address; /* as the GPU sees it; 0 for memory that it cannot reach */
+    bool registered;
+    bool direct;    /* kernels and batches can reach it */
+    CUcontext peer; /* retained, for memory on another GPU */
+    CUdevice peer_handle;
+    struct staging *staging;
+};
+
+struct cuda_device {
+    struct device base;
+    const struct driver *driver;
+    const struct numa *numa;
+    CUdevice handle;
+    CUcontext context;
+    unsigned multiprocessors, threads_per_multiprocessor;
+    int peer_buffers[GPU_MOST]; /* direct ones: access to a peer ends with the last of them */
+    /* Each of these is made when first used. */
+    CUstream streams[STREAM_MOST];
+    CUevent marks[MARK_COUNT];
+    CUmodule module;
+    CUfunction kernels[KERNEL_COUNT];
+};
+
+struct device *cuda_device_open(struct machine *machine, const struct driver *driver,
+                                const struct numa *numa, int gpu, struct fault *fault);
+
+/* Makes a driver call unless the device has already failed. True if it was made, and worked. */
+#define CUDA_TRY(device, doing, call)   \
+    (!device_failed(&(device)->base) && \
+     driver_check((device)->driver, (device)->driver->call, doing, &(device)->base.fault))
+
+static inline struct cuda_device *cuda_device_of(struct device *device)
+{
+    return (struct cuda_device *)device;
+}
+
+static inline struct cuda_buffer *cuda_buffer_of(struct buffer *buffer)
+{
+    return (struct cuda_buffer *)buffer;
+}
+
+CUstream cuda_stream(struct cuda_device *device, int stream);
+/* Retains a GPU's primary context and makes it current. Unless that is NULL, the caller releases it
+ * by `handle`. */
+CUcontext cuda_enter(struct cuda_device *device, int gpu, CUdevice *handle);
+
+/* cuda_memory.c */
+struct buffer *cuda_allocate(struct device *base, struct buffer_spec spec);
+void cuda_release(struct device *base, struct buffer *released);
+void cuda_fill(struct device *base, struct span span, uint64_t seed);
+bool cuda_verify(struct device *base, struct span span, uint64_t seed);
+
+/* cuda_kernels.c */
+void cuda_copy_by_kernel(struct cuda_device *device, CUstream stream, const struct copy *copy);
+void cuda_compute(struct device *base, int stream, uint32_t rounds);
+void cuda_blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame, uint64_t pixels);
+
+/* staging.c: pageable memory moved through pinned buffers by a team of threads. */
+struct staging *staging_create(struct cuda_device *device, int32_t node);
+void staging_destroy(struct staging *staging);
+/* Returns when the last byte has landed. */
+void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu, size_t size_bytes,
+                  bool to_gpu);

@@ -1,0 +1,285 @@
+#include "engine/device/cuda/cuda_machine.h"
+
+#include "engine/device/cuda/cuda_device.h"
+#include "engine/device/cuda/sensors.h"
+#include "engine/device/host/load_child.h"
+#include "engine/device/host/stream.h"
+#include "engine/device/host/sysfs.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+struct known_gpu {
+    struct gpu_info info;
+    struct sensors sensors;
+    _Atomic uint32_t opens; /* odd while a context is being made, and the lists are in doubt */
+    struct process_list last_list; /* the reader's */
+    int listed_load;               /* the reader's: the last load child that it has found there */
+};
+
+struct cuda_machine {
+    struct machine base;
+    int64_t start_ns;
+    struct driver driver;
+    struct nvml_api nvml;
+    bool has_nvml;
+    struct numa numa;
+    struct load_child load;
+    atomic_int listed_as; /* this process's id in NVML's lists: in a container, the host's for it */
+    struct known_gpu gpus[GPU_MOST];
+};
+
+static struct cuda_machine *self(struct machine *machine)
+{
+    return (struct cuda_machine *)machine;
+}
+
+static void destroy(struct machine *machine)
+{
+    struct fault unused;
+    load_child_keep(&self(machine)->load, LOAD_NONE, 0, &unused);
+    free(machine);
+}
+
+static int64_t now_ns(struct machine *machine)
+{
+    return monotonic_ns() - self(machine)->start_ns;
+}
+
+static int64_t cpu_ns(struct machine *machine)
+{
+    (void)machine;
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+static uint64_t host_free_bytes(struct machine *machine)
+{
+    (void)machine;
+    return sysfs_free_bytes("");
+}
+
+static int attribute(const struct driver *driver, CUdevice device, CUdevice_attribute which)
+{
+    int value = 0;
+    return driver->DeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? value : 0;
+}
+
+static void identify(const struct driver *driver, CUdevice device, struct gpu_info *gpu)
+{
+    char text[256] = "";
+    if (driver->DeviceGetName(text, sizeof text - 1, device) == CUDA_SUCCESS)
+        text_copy(gpu->name, sizeof gpu->name, text);
+    if (driver->DeviceGetPCIBusId(text, sizeof text - 1, device) == CUDA_SUCCESS) {
+        for (char *at = text; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        text_copy(gpu->pci, sizeof gpu->pci, text);
+    }
+    CUuuid uuid = {{0}};
+    if (driver->DeviceGetUuid(&uuid, device) != CUDA_SUCCESS)
+        return;
+    text_copy(gpu->uuid, sizeof gpu->uuid, "GPU");
+    for (int i = 0; i < 16; i++)
+        text_append(gpu->uuid, sizeof gpu->uuid, "%s%02x",
+                    i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
+                    (unsigned char)uuid.bytes[i]);
+}
+
+static void describe(struct cuda_machine *machine, int index, int count)
+{
+    const struct driver *driver = &machine->driver;
+    struct gpu_info *gpu = &machine->gpus[index].info;
+    *gpu = gpu_info_unknown();
+    CUdevice device = 0;
+    if (driver->DeviceGet(&device, index) != CUDA_SUCCESS)
+        return;
+    identify(driver, device, gpu);
+    size_t memory_bytes = 0;
+    driver->DeviceTotalMem(&memory_bytes, device);
+    gpu->memory_bytes = memory_bytes;
+    gpu->cache_bytes = (uint64_t)attribute(driver, device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    const double clock_khz = attribute(driver, device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    const double bus_bits = attribute(driver, device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+    /* An integrated GPU reports its own clock here, not the shared memory's. */
+    if (attribute(driver, device, CU_DEVICE_ATTRIBUTE_INTEGRATED))
+        gpu->attachment = ATTACHED_INTEGRATED;
+    else if (clock_khz > 0 && bus_bits > 0)
+        gpu->memory_gb_per_s = 2 * clock_khz * 1e3 * bus_bits / 8 / 1e9;
+    for (int other = 0; other < count; other++) {
+        CUdevice peer = 0;
+        int reaches = 0;
+        if (other != index && driver->DeviceGet(&peer, other) == CUDA_SUCCESS &&
+            driver->DeviceCanAccessPeer(&reaches, device, peer) == CUDA_SUCCESS && reaches)
+            gpu->peers |= BIT(other);
+    }
+    sysfs_describe_gpu("", gpu);
+    machine->gpus[index].sensors = sensors_describe_gpu(&machine->nvml, gpu);
+}
+
+static void *start_nvml(void *argument)
+{
+    struct cuda_machine *machine = argument;
+    machine->has_nvml = sensors_init(&machine->nvml);
+    return NULL;
+}
+
+static bool count_gpus(struct driver *driver, int *count, struct fault *fault)
+{
+    if (!driver_init(driver, fault) ||
+        !driver_check(driver, driver->DeviceGetCount(count), "count the GPUs", fault))
+        return false;
+    if (*count > GPU_MOST)
+        return fault_set(fault, FAULT_UNUSABLE, "Choose some with CUDA_VISIBLE_DEVICES.",
+                         "there are %d GPUs, and bwscope handles at most %d", *count, GPU_MOST);
+    return driver_check(driver, *count > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE, "find a GPU",
+                        fault);
+}
+
+static bool probe(struct machine *base, struct inventory *inventory, struct fault *fault)
+{
+    struct cuda_machine *machine = self(base);
+    struct machine_info *info = &inventory->machine;
+    /* Each library takes a tenth of a second or more to start, so they start side by side. */
+    pthread_t helper;
+    const bool helped = pthread_create(&helper, NULL, start_nvml, machine) == 0;
+    numa_init(&machine->numa);
+    sysfs_describe_host("", info);
+    int count = 0;
+    const bool found = count_gpus(&machine->driver, &count, fault);
+    if (helped)
+        pthread_join(helper, NULL);
+    else
+        start_nvml(machine);
+
+    info->cpu_count = numa_thread_count(&machine->numa, NODE_UNKNOWN);
+    info->can_bind = machine->numa.usable;
+    info->cuda_version = machine->driver.version;
+    info->has_batch = driver_has_batch(&machine->driver);
+    info->has_telemetry = machine->has_nvml;
+    info->gpu_count = found ? count : 0;
+    sensors_describe_driver(&machine->nvml, info);
+    for (int i = 0; i < info->gpu_count; i++) {
+        describe(machine, i, count);
+        inventory->gpus[i] = machine->gpus[i].info;
+    }
+    return found;
+}
+
+static struct telemetry read_telemetry(struct machine *machine, int index, bool traffic)
+{
+    const struct known_gpu *gpu = &self(machine)->gpus[index];
+    struct telemetry now = sensors_read(&self(machine)->nvml, gpu->sensors, traffic);
+    if (!link_known(now.link))
+        now.link = sysfs_current_link("", gpu->info.pci);
+    return now;
+}
+
+static bool is_our_load(const struct cuda_machine *machine, struct known_gpu *gpu, int index,
+                        const struct process *process)
+{
+    const int child = machine->load.pid;
+    const struct process *earlier = process_find(&gpu->last_list, process->pid);
+    if (earlier && earlier->ours)
+        return true;
+    if (machine->listed_as == getpid())
+        return child != 0 && process->pid == child;
+    /* Under the host's ids, a new child is the first process to arrive on its GPU. */
+    if (earlier || process->graphics || child == gpu->listed_load || machine->load.gpu != index)
+        return false;
+    gpu->listed_load = child;
+    return true;
+}
+
+static struct process_list read_processes(struct machine *base, int index)
+{
+    struct cuda_machine *machine = self(base);
+    struct known_gpu *gpu = &machine->gpus[index];
+    const uint32_t opens = gpu->opens;
+    const struct process_list all = sensors_list(&machine->nvml, gpu->sensors);
+    if (opens % 2 == 1 || opens != gpu->opens)
+        return gpu->last_list;
+
+    struct process_list others = {.known = all.known};
+    for (int i = 0; i < all.count; i++) {
+        struct process process = all.items[i];
+        if (process.pid == machine->listed_as)
+            continue;
+        process.ours = is_our_load(machine, gpu, index, &process);
+        /* One of the host's ids would name some other process here, or none. */
+        if (process.ours)
+            text_copy(process.name, sizeof process.name, "bwscope");
+        else if (machine->listed_as == getpid())
+            text_copy(process.name, sizeof process.name, sysfs_process_name("", process.pid).text);
+        others.items[others.count++] = process;
+    }
+    gpu->last_list = others;
+    return others;
+}
+
+static struct device *open_device(struct machine *base, int index, struct fault *fault)
+{
+    struct cuda_machine *machine = self(base);
+    struct known_gpu *gpu = &machine->gpus[index];
+    gpu->opens++;
+    const struct process_list before = sensors_list(&machine->nvml, gpu->sensors);
+    struct device *device = cuda_device_open(base, &machine->driver, &machine->numa, index, fault);
+    const struct process_list after = sensors_list(&machine->nvml, gpu->sensors);
+    /* Not listed under our own id, we are whoever came with our context. */
+    if (device && before.known && !process_find(&after, machine->listed_as))
+        for (int i = 0; i < after.count; i++)
+            if (!after.items[i].graphics && !process_find(&before, after.items[i].pid))
+                machine->listed_as = after.items[i].pid;
+    gpu->opens++;
+    return device;
+}
+
+static struct host_bench *bench_create(struct machine *machine, int32_t node, int32_t threads,
+                                       uint64_t array_bytes, struct fault *fault)
+{
+    return stream_create(&self(machine)->numa, node, threads, array_bytes, fault);
+}
+
+static int64_t bench_run(struct machine *machine, struct host_bench *bench, enum host_kernel kernel)
+{
+    (void)machine;
+    return stream_run(bench, kernel);
+}
+
+static void bench_destroy(struct machine *machine, struct host_bench *bench)
+{
+    (void)machine;
+    stream_destroy(bench);
+}
+
+static bool keep_load(struct machine *machine, enum load_kind kind, int gpu, struct fault *fault)
+{
+    return load_child_keep(&self(machine)->load, kind, gpu, fault);
+}
+
+struct machine *cuda_machine_create(void)
+{
+    static const struct machine_ops ops = {
+        .destroy = destroy,
+        .now_ns = now_ns,
+        .cpu_ns = cpu_ns,
+        .host_free_bytes = host_free_bytes,
+        .probe = probe,
+        .read_telemetry = read_telemetry,
+        .read_processes = read_processes,
+        .open = open_device,
+        .bench_create = bench_create,
+        .bench_run = bench_run,
+        .bench_destroy = bench_destroy,
+        .keep_load = keep_load,
+    };
+    struct cuda_machine *machine = allocate(1, sizeof *machine);
+    machine->base.ops = &ops;
+    machine->start_ns = monotonic_ns();
+    machine->listed_as = getpid();
+    return &machine->base;
+}

@@ -1,0 +1,211 @@
+#include "engine/device/cuda/cuda_device.h"
+
+#include "engine/device/host/bytes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FILLER = 0xa5 };
+/* Patterns reach GPU memory through ordinary memory, this much at a time. */
+#define PATTERN_CHUNK_BYTES (4 * MIB)
+
+/* Also after a failure, so that no later call lands on the wrong GPU. */
+static void switch_to(struct cuda_device *device, CUcontext context)
+{
+    driver_check(device->driver, device->driver->CtxSetCurrent(context), "switch between GPUs",
+                 &device->base.fault);
+}
+
+static void reserve(struct cuda_device *device, struct cuda_buffer *buffer)
+{
+    const uint64_t size_bytes = buffer->base.spec.size_bytes;
+    (void)CUDA_TRY(device, "allocate GPU memory", MemAlloc(&buffer->address, size_bytes));
+    (void)CUDA_TRY(device, "fill GPU memory",
+                   MemsetD8Async(buffer->address, FILLER, size_bytes, NULL));
+    (void)CUDA_TRY(device, "fill GPU memory", StreamSynchronize(NULL));
+}
+
+/* Without access, the driver takes copies through the host. */
+static bool reach_peer(struct cuda_device *device, CUcontext peer)
+{
+    const CUresult result = device->driver->CtxEnablePeerAccess(peer, 0);
+    if (result == CUDA_ERROR_PEER_ACCESS_UNSUPPORTED || result == CUDA_ERROR_INVALID_DEVICE)
+        return false;
+    return result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
+           driver_check(device->driver, result, "reach the other GPU", &device->base.fault);
+}
+
+static void allocate_on_peer(struct cuda_device *device, struct cuda_buffer *buffer)
+{
+    struct fault *fault = &device->base.fault;
+    const int peer = buffer->base.spec.gpu;
+    buffer->peer = cuda_enter(device, peer, &buffer->peer_handle);
+    reserve(device, buffer);
+    /* The trouble is the other GPU's, and this one can go on. */
+    if (device_failed(&device->base))
+        fault_set(fault, fault_is_refusal(fault) ? fault->kind : FAULT_UNSUPPORTED, NULL,
+                  "on GPU %d, %s", peer, fault->cause);
+    switch_to(device, device->context);
+    buffer->direct = !device_failed(&device->base) && reach_peer(device, buffer->peer);
+    device->peer_buffers[peer] += buffer->direct;
+}
+
+static void release_on_peer(struct cuda_device *device, const struct cuda_buffer *buffer)
+{
+    const int peer = buffer->base.spec.gpu;
+    /* A GPU can have access to only eight PCIe peers at a time. */
+    if (buffer->direct && --device->peer_buffers[peer] == 0)
+        device->driver->CtxDisablePeerAccess(buffer->peer);
+    switch_to(device, buffer->peer);
+    if (buffer->address)
+        device->driver->MemFree(buffer->address);
+    switch_to(device, device->context);
+    device->driver->DevicePrimaryCtxRelease(buffer->peer_handle);
+}
+
+static void allocate_on_gpu(struct cuda_device *device, struct cuda_buffer *buffer)
+{
+    if (buffer->base.spec.gpu != device->base.gpu) {
+        allocate_on_peer(device, buffer);
+        return;
+    }
+    reserve(device, buffer);
+    buffer->direct = true;
+}
+
+static bool is_drivers(enum memory_kind memory)
+{
+    return memory == MEMORY_PINNED || memory == MEMORY_WRITE_COMBINED;
+}
+
+static void register_pages(struct cuda_device *device, struct cuda_buffer *buffer)
+{
+    struct fault *fault = &device->base.fault;
+    buffer->registered = CUDA_TRY(
+        device, "register host memory",
+        MemHostRegister(buffer->host, buffer->base.spec.size_bytes, CU_MEMHOSTREGISTER_DEVICEMAP));
+    /* A system that will not lock these pages says "invalid value" or "not permitted". */
+    if (fault->kind == FAULT_UNUSABLE)
+        fault_set(fault, FAULT_UNSUPPORTED, "Choose a smaller size or another memory kind.", "%s",
+                  fault->cause);
+}
+
+static void allocate_on_host(struct cuda_device *device, struct cuda_buffer *buffer)
+{
+    const struct buffer_spec spec = buffer->base.spec;
+    numa_move_thread(device->numa, spec.node);
+    void *pages = NULL;
+    if (is_drivers(spec.memory)) {
+        const unsigned flags =
+            CU_MEMHOSTALLOC_DEVICEMAP |
+            (spec.memory == MEMORY_WRITE_COMBINED ? CU_MEMHOSTALLOC_WRITECOMBINED : 0);
+        (void)CUDA_TRY(device, "pin host memory", MemHostAlloc(&pages, spec.size_bytes, flags));
+    } else {
+        pages = pages_map(spec.size_bytes);
+    }
+    if (!pages) {
+        driver_check(device->driver, CUDA_ERROR_OUT_OF_MEMORY, "allocate host memory",
+                     &device->base.fault);
+        return;
+    }
+    buffer->host = memset(pages, FILLER, spec.size_bytes);
+    buffer->base.spec.node = numa_node_of(device->numa, pages);
+    if (spec.memory == MEMORY_REGISTERED)
+        register_pages(device, buffer);
+    if (memory_is_locked(spec.memory))
+        buffer->direct = CUDA_TRY(device, "map host memory",
+                                  MemHostGetDevicePointer(&buffer->address, pages, 0));
+    if (spec.memory == MEMORY_STAGED)
+        buffer->staging = staging_create(device, spec.node);
+}
+
+struct buffer *cuda_allocate(struct device *base, struct buffer_spec spec)
+{
+    if (device_failed(base))
+        return NULL;
+    struct cuda_buffer *buffer = allocate(1, sizeof *buffer);
+    buffer->base.spec = spec;
+    (spec.place == PLACE_GPU ? allocate_on_gpu : allocate_on_host)(cuda_device_of(base), buffer);
+    if (!device_failed(base))
+        return &buffer->base;
+    cuda_release(base, &buffer->base);
+    return NULL;
+}
+
+void cuda_release(struct device *base, struct buffer *released)
+{
+    struct cuda_device *device = cuda_device_of(base);
+    const struct driver *driver = device->driver;
+    struct cuda_buffer *buffer = cuda_buffer_of(released);
+    if (!buffer)
+        return;
+    /* After a failure, copies may still be under way. */
+    for (int i = 0; i < STREAM_MOST; i++)
+        if (device->streams[i])
+            driver->StreamSynchronize(device->streams[i]);
+    staging_destroy(buffer->staging);
+    if (buffer->registered)
+        driver->MemHostUnregister(buffer->host);
+    if (buffer->host && is_drivers(released->spec.memory))
+        driver->MemFreeHost(buffer->host);
+    else if (buffer->host)
+        pages_unmap(buffer->host, released->spec.size_bytes);
+    else if (buffer->peer)
+        release_on_peer(device, buffer);
+    else if (buffer->address)
+        driver->MemFree(buffer->address);
+    free(buffer);
+}
+
+/* Writes the pattern to GPU memory, or reads it back and compares. */
+static bool exchange_pattern(struct cuda_device *device, struct span span, uint64_t seed,
+                             bool write)
+{
+    const struct cuda_buffer *buffer = cuda_buffer_of(span.buffer);
+    /* A peer's memory is reached through its own context's default stream. */
+    CUstream stream = buffer->peer ? NULL : cuda_stream(device, 0);
+    if (buffer->peer)
+        switch_to(device, buffer->peer);
+    unsigned char *chunk = allocate(MIN(span.size_bytes, PATTERN_CHUNK_BYTES), 1);
+    bool matches = true;
+    const uint64_t end = span.offset + span.size_bytes;
+    for (uint64_t at = span.offset; at < end; at += PATTERN_CHUNK_BYTES) {
+        const size_t size = MIN(end - at, PATTERN_CHUNK_BYTES);
+        if (write) {
+            pattern_fill(chunk, at, size, seed);
+            (void)CUDA_TRY(device, "write a pattern",
+                           MemcpyHtoDAsync(buffer->address + at, chunk, size, stream));
+        } else {
+            (void)CUDA_TRY(device, "read data back",
+                           MemcpyDtoHAsync(chunk, buffer->address + at, size, stream));
+        }
+        (void)CUDA_TRY(device, "wait for the GPU", StreamSynchronize(stream));
+        matches = matches && (write || pattern_matches(chunk, at, size, seed));
+    }
+    free(chunk);
+    if (buffer->peer)
+        switch_to(device, device->context);
+    return matches;
+}
+
+void cuda_fill(struct device *base, struct span span, uint64_t seed)
+{
+    if (device_failed(base))
+        return;
+    unsigned char *host = cuda_buffer_of(span.buffer)->host;
+    if (host)
+        pattern_fill(host + span.offset, span.offset, span.size_bytes, seed);
+    else
+        exchange_pattern(cuda_device_of(base), span, seed, true);
+    /* Write-combined stores wait in the CPU until a fence. */
+    __sync_synchronize();
+}
+
+bool cuda_verify(struct device *base, struct span span, uint64_t seed)
+{
+    if (device_failed(base))
+        return false;
+    const unsigned char *host = cuda_buffer_of(span.buffer)->host;
+    return host ? pattern_matches(host + span.offset, span.offset, span.size_bytes, seed)
+                : exchange_pattern(cuda_device_of(base), span, seed, false);
+}

@@ -1,0 +1,85 @@
+/* The part of NVML's interface that bwscope uses. Not every toolkit has nvml.h, so it is declared
+ * here; tests/driver/nvml_header.c holds it against the real header. */
+#pragma once
+
+typedef struct nvmlDevice_st *nvml_device;
+
+enum {
+    NVML_OK = 0,
+    NVML_TOO_SMALL = 7,
+    NVML_TX_BYTES = 0,
+    NVML_RX_BYTES = 1,
+    NVML_SM_CLOCK = 1,
+    NVML_MEMORY_CLOCK = 2,
+    NVML_GPU_SENSOR = 0,
+    NVML_POWER_CAP = 0x4,
+    NVML_HARDWARE_SLOWDOWN = 0x8,
+    NVML_THERMAL_SLOWDOWN = 0x20 | 0x40,
+    NVML_POWER_BRAKE = 0x80,
+};
+
+struct nvml_memory {
+    unsigned long long total, free, used;
+};
+
+struct nvml_utilisation {
+    unsigned gpu, memory;
+};
+
+struct nvml_process {
+    unsigned pid;
+    unsigned long long used_bytes;
+    unsigned gpu_instance, compute_instance;
+};
+
+struct nvml_confidential {
+    unsigned environment, feature, developer_tools;
+};
+
+typedef int nvml_reading(nvml_device device, unsigned *value);
+typedef int nvml_chosen_reading(nvml_device device, int which, unsigned *value);
+typedef int nvml_listing(nvml_device device, unsigned *count, struct nvml_process *processes);
+
+/* Any of these may be NULL. */
+struct nvml_api {
+    int (*Init_v2)(void);
+    int (*SystemGetDriverVersion)(char *version, unsigned capacity);
+    int (*SystemGetConfComputeState)(struct nvml_confidential *state);
+    int (*DeviceGetHandleByUUID)(const char *uuid, nvml_device *device);
+    int (*DeviceGetDeviceHandleFromMigDeviceHandle)(nvml_device slice, nvml_device *card);
+    int (*DeviceGetMemoryInfo)(nvml_device device, struct nvml_memory *memory);
+    int (*DeviceGetUtilizationRates)(nvml_device device, struct nvml_utilisation *rates);
+    int (*DeviceGetCurrentClocksThrottleReasons)(nvml_device device, unsigned long long *reasons);
+    int (*DeviceGetCurrentClocksEventReasons)(nvml_device device, unsigned long long *reasons);
+    nvml_reading *DeviceGetC2cModeInfoV; /* its structure is one unsigned */
+    nvml_reading *DeviceGetCurrPcieLinkGeneration, *DeviceGetCurrPcieLinkWidth;
+    nvml_reading *DeviceGetMaxPcieLinkGeneration, *DeviceGetMaxPcieLinkWidth;
+    nvml_reading *DeviceGetPcieReplayCounter;
+    nvml_reading *DeviceGetPowerUsage, *DeviceGetEnforcedPowerLimit;
+    nvml_chosen_reading *DeviceGetPcieThroughput, *DeviceGetClockInfo, *DeviceGetTemperature;
+    nvml_listing *DeviceGetComputeRunningProcesses_v2, *DeviceGetGraphicsRunningProcesses_v2;
+};
+
+#define NVML_FUNCTIONS(X)                       \
+    X(Init_v2)                                  \
+    X(SystemGetDriverVersion)                   \
+    X(SystemGetConfComputeState)                \
+    X(DeviceGetHandleByUUID)                    \
+    X(DeviceGetDeviceHandleFromMigDeviceHandle) \
+    X(DeviceGetMemoryInfo)                      \
+    X(DeviceGetUtilizationRates)                \
+    X(DeviceGetCurrentClocksThrottleReasons)    \
+    X(DeviceGetCurrentClocksEventReasons)       \
+    X(DeviceGetC2cModeInfoV)                    \
+    X(DeviceGetCurrPcieLinkGeneration)          \
+    X(DeviceGetCurrPcieLinkWidth)               \
+    X(DeviceGetMaxPcieLinkGeneration)           \
+    X(DeviceGetMaxPcieLinkWidth)                \
+    X(DeviceGetPcieReplayCounter)               \
+    X(DeviceGetPowerUsage)                      \
+    X(DeviceGetEnforcedPowerLimit)              \
+    X(DeviceGetPcieThroughput)                  \
+    X(DeviceGetClockInfo)                       \
+    X(DeviceGetTemperature)                     \
+    X(DeviceGetComputeRunningProcesses_v2)      \
+    X(DeviceGetGraphicsRunningProcesses_v2)
