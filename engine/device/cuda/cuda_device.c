@@ -161,7 +161,9 @@ static bool reached(struct device *base, int mark)
 static void await(struct device *base, int mark)
 {
     struct cuda_device *device = cuda_device_of(base);
-    (void)CUDA_TRY(device, "wait for the GPU", EventSynchronize(device->marks[mark]));
+    /* After a refusal, a caller may wait for a mark that could not be made. */
+    if (device->marks[mark])
+        (void)CUDA_TRY(device, "wait for the GPU", EventSynchronize(device->marks[mark]));
 }
 
 static int64_t between_ns(struct device *base, int earlier, int later)

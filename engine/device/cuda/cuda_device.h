@@ -65,7 +65,8 @@ bool cuda_verify(struct device *base, struct span span, uint64_t seed);
 /* cuda_kernels.c */
 void cuda_copy_by_kernel(struct cuda_device *device, CUstream stream, const struct copy *copy);
 void cuda_compute(struct device *base, int stream, uint32_t rounds);
-void cuda_blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame, uint64_t pixels);
+void cuda_blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame,
+                uint64_t pixels);
 
 /* staging.c: pageable memory moved through pinned buffers by a team of threads. */
 struct staging *staging_create(struct cuda_device *device, int32_t node);

@@ -1,0 +1,213 @@
+/* Finding and describing GPUs, and reading their telemetry. */
+#include "engine/device/cuda/sensors.h"
+#include "tests/driver/fixture.h"
+
+#include <cuda.h>
+#include <unistd.h>
+
+static void check_not_found(enum fault_kind kind, const char *cause, const char *next_step)
+{
+    struct probed *probed = probed_create();
+    assert_false(probed->found);
+    assert_int_equal(probed->fault.kind, kind);
+    assert_contains(probed->fault.cause, cause);
+    assert_contains(probed->fault.next_step, next_step);
+    assert_int_equal(probed->inventory.machine.gpu_count, 0);
+    assert_true(probed->inventory.machine.cpu_count > 0);
+    probed_destroy(probed);
+}
+
+static struct telemetry reading(struct probed *probed, int gpu)
+{
+    return probed->machine->ops->read_telemetry(probed->machine, gpu, true);
+}
+
+static struct process_list others(struct probed *probed, int gpu)
+{
+    return probed->machine->ops->read_processes(probed->machine, gpu);
+}
+
+static void a_gpu_is_described(void **state)
+{
+    steer("GPUS=2");
+    struct probed *probed = probed_create();
+    const struct gpu_info *gpu = &probed->inventory.gpus[1];
+    assert_true(probed->found && probed->inventory.machine.has_telemetry);
+    assert_string_equal(probed->inventory.machine.driver, "580.00.01");
+    assert_string_equal(gpu->name, "NVIDIA Stand-in 1");
+    assert_string_equal(gpu->uuid, "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadae01");
+    assert_string_equal(gpu->pci, "fafe:a1:00.0");
+    assert_string_equal(link_name(gpu->system_link).text, "Gen4 x16");
+    assert_int_equal(gpu->memory_bytes, 8 * GIB);
+    assert_near(gpu->memory_gb_per_s, 448, 0.01);
+    assert_int_equal(gpu->peers, BIT(0));
+    probed_destroy(probed);
+}
+
+static void readings_come_in_our_units(void **state)
+{
+    struct probed *probed = probed_create();
+    const struct telemetry now = reading(probed, 0);
+    assert_near(now.power_w, 120.5, 0.01);
+    assert_near(now.power_limit_w, 300, 0.01);
+    assert_near(now.core_mhz, 1800, 0);
+    assert_near(now.memory_mhz, 7000, 0);
+    assert_near(now.to_gpu_gb_per_s, 0.002, 0.01);
+    assert_near(now.from_gpu_gb_per_s, 0.001, 0.01);
+    assert_near(now.free_bytes, 8.0 * GIB, 0);
+    assert_true(now.throttles_known);
+    assert_int_equal(now.throttles, 0);
+    probed_destroy(probed);
+}
+
+static void each_way_of_having_no_gpu_says_what_to_do(void **state)
+{
+    steer("VERSION=11020");
+    check_not_found(FAULT_OLD_DRIVER, "CUDA 11.2", "470");
+    steer("MISSING=cuMemAlloc");
+    check_not_found(FAULT_OLD_DRIVER, "cuMemAlloc", "Update");
+    steer("GPUS=0");
+    check_not_found(FAULT_NO_DEVICE, "no CUDA-capable device", "CUDA_VISIBLE_DEVICES");
+    steer("GPUS=%d", GPU_MOST + 1);
+    check_not_found(FAULT_UNUSABLE, "at most 64", "CUDA_VISIBLE_DEVICES");
+    steer("FAIL=cuDriverGetVersion ERROR=%d", CUDA_ERROR_STUB_LIBRARY);
+    check_not_found(FAULT_NO_DRIVER, "stub", "LD_LIBRARY_PATH");
+    steer("FAIL=cuInit ERROR=%d", CUDA_ERROR_SYSTEM_DRIVER_MISMATCH);
+    check_not_found(FAULT_UNUSABLE, "error 803", "reboot");
+    steer("FAIL=cuInit");
+    check_not_found(FAULT_UNUSABLE, "unknown error", "nvidia_uvm");
+}
+
+static void check_closed(const char *cause)
+{
+    struct probed *probed = probed_create();
+    assert_null(probed->machine->ops->open(probed->machine, 0, &probed->fault));
+    assert_int_equal(probed->fault.kind, FAULT_UNUSABLE);
+    assert_contains(probed->fault.cause, cause);
+    assert_contains(probed->fault.next_step, "nvidia-smi");
+    probed_destroy(probed);
+}
+
+static void a_closed_gpu_says_why(void **state)
+{
+    steer("MODE=%d", CU_COMPUTEMODE_EXCLUSIVE_PROCESS);
+    check_closed("exclusive");
+    steer("MODE=%d", CU_COMPUTEMODE_PROHIBITED);
+    check_closed("prohibited");
+    steer("FAIL=cuDevicePrimaryCtxRetain ERROR=%d", CUDA_ERROR_OUT_OF_MEMORY);
+    check_closed("out of memory");
+}
+
+static void reordered_and_hidden_gpus_keep_their_sensors(void **state)
+{
+    steer("GPUS=4 VISIBLE=31");
+    struct probed *probed = probed_create();
+    assert_int_equal(probed->inventory.machine.gpu_count, 2);
+    assert_near(reading(probed, 0).temperature_c, 43, 0);
+    assert_near(reading(probed, 1).temperature_c, 41, 0);
+    probed_destroy(probed);
+}
+
+static void a_mig_slice_reads_its_own_memory_and_its_cards_link(void **state)
+{
+    steer("MIG=1 FREE_MIB=2048");
+    struct probed *probed = probed_create();
+    const struct telemetry now = reading(probed, 0);
+    assert_contains(probed->inventory.gpus[0].uuid, "MIG-");
+    assert_true(isnan(probed->inventory.gpus[0].memory_gb_per_s));
+    assert_string_equal(link_name(now.link).text, "Gen4 x16");
+    assert_near(now.free_bytes, 2.0 * GIB, 0);
+    assert_true(isnan(now.utilisation_percent));
+    assert_true(others(probed, 0).known);
+    probed_destroy(probed);
+}
+
+static void check_unknown(struct telemetry now, struct process_list list)
+{
+    const double values[] = {
+        now.to_gpu_gb_per_s, now.from_gpu_gb_per_s, now.replays, now.utilisation_percent,
+        now.core_mhz,        now.memory_mhz,        now.power_w, now.power_limit_w,
+        now.temperature_c,   now.free_bytes};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_true(isnan(values[i]));
+    assert_false(link_known(now.link) || now.throttles_known || list.known);
+}
+
+static void what_nvml_will_not_say_is_unknown(void **state)
+{
+    for (int starts = 0; starts <= 1; starts++) {
+        steer("NVML=%s", starts ? "mute" : "off");
+        struct probed *probed = probed_create();
+        assert_true(probed->found);
+        assert_int_equal(probed->inventory.machine.has_telemetry, starts);
+        check_unknown(reading(probed, 0), others(probed, 0));
+        probed_destroy(probed);
+    }
+}
+
+static void what_nvml_has_no_symbol_for_is_unknown(void **state)
+{
+    struct nvml_api whole;
+    assert_true(sensors_init(&whole));
+    const struct nvml_api bare = {.DeviceGetHandleByUUID = whole.DeviceGetHandleByUUID};
+    struct gpu_info gpu = {.uuid = "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadae00"};
+    const struct sensors sensors = sensors_describe_gpu(&bare, &gpu);
+    assert_non_null(sensors.card);
+    check_unknown(sensors_read(&bare, sensors, true), sensors_list(&bare, sensors));
+}
+
+static void the_replay_counter_keeps_all_its_bits(void **state)
+{
+    steer("REPLAYS=4294967295");
+    struct probed *probed = probed_create();
+    assert_near(reading(probed, 0).replays, UINT32_MAX, 0);
+    assert_near(reading(probed, 0).replays, 0, 0);
+    probed_destroy(probed);
+}
+
+static void we_are_not_among_the_others_even_in_a_container(void **state)
+{
+    for (int offset = 0; offset <= 5000000; offset += 5000000) {
+        steer("GPUS=2 OTHERS=2 PID_OFFSET=%d FOLDER=%s", offset, fixture_folder().text);
+        struct probed *probed = probed_create();
+        struct device *device = probed_open(probed, 0);
+        /* This puts us on a GPU that we never opened. */
+        struct buffer *on_peer = must_allocate(device, on_gpu(1, KIB));
+        for (int gpu = 0; gpu < 2; gpu++) {
+            const struct process_list list = others(probed, gpu);
+            assert_true(list.known);
+            assert_int_equal(list.count, 2);
+            assert_null(process_find(&list, getpid() + offset));
+        }
+        device->ops->release(device, on_peer);
+        device->ops->close(device);
+        probed_destroy(probed);
+    }
+}
+
+static void a_crowd_of_processes_fills_the_list(void **state)
+{
+    steer("OTHERS=500");
+    struct probed *probed = probed_create();
+    assert_true(others(probed, 0).known);
+    assert_int_equal(others(probed, 0).count, PROCESS_MOST);
+    probed_destroy(probed);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STANDIN_TEST(a_gpu_is_described),
+        STANDIN_TEST(readings_come_in_our_units),
+        STANDIN_TEST(each_way_of_having_no_gpu_says_what_to_do),
+        STANDIN_TEST(a_closed_gpu_says_why),
+        STANDIN_TEST(reordered_and_hidden_gpus_keep_their_sensors),
+        STANDIN_TEST(a_mig_slice_reads_its_own_memory_and_its_cards_link),
+        STANDIN_TEST(what_nvml_will_not_say_is_unknown),
+        STANDIN_TEST(what_nvml_has_no_symbol_for_is_unknown),
+        STANDIN_TEST(the_replay_counter_keeps_all_its_bits),
+        STANDIN_TEST(we_are_not_among_the_others_even_in_a_container),
+        STANDIN_TEST(a_crowd_of_processes_fills_the_list),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

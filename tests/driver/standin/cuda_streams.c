@@ -1,0 +1,158 @@
+/* The CUDA stand-in's streams and events. Work waits in a stream until somebody asks after it. */
+#include "tests/driver/standin/cuda_state.h"
+
+#include <time.h>
+
+/* As in the driver, a caller that gets this far ahead has to wait. */
+enum { QUEUE_MOST = 1024 };
+
+static void perform(const struct work *work)
+{
+    if (work->size_bytes) {
+        memcpy(work->to, work->from, work->size_bytes);
+        work->to[0] ^= work->corrupt;
+    }
+    if (work->busy_ns)
+        nanosleep(&(struct timespec){work->busy_ns / NS_PER_S, work->busy_ns % NS_PER_S}, NULL);
+    if (work->event) {
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        work->event->time_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
+        work->event->pending_on = NULL;
+    }
+}
+
+/* To the end, or to the record of `event` and no further. */
+static void advance(struct object *stream, const struct object *event)
+{
+    int done = 0;
+    while (done < stream->queued && (!event || event->pending_on))
+        perform(&stream->queue[done++]);
+    stream->queued -= done;
+    memmove(stream->queue, stream->queue + done, (size_t)stream->queued * sizeof *stream->queue);
+}
+
+static void reach(const struct object *event)
+{
+    if (event->pending_on)
+        advance(event->pending_on, event);
+}
+
+void stream_submit(CUstream handle, struct work work)
+{
+    current_context();
+    if (!handle) {
+        perform(&work);
+        return;
+    }
+    struct object *stream = object_check(handle, STREAM);
+    if (stream->queued == QUEUE_MOST)
+        advance(stream, NULL);
+    stream->queue[stream->queued++] = work;
+    if (work.event)
+        work.event->pending_on = stream;
+}
+
+void stream_finish(CUstream stream)
+{
+    current_context();
+    if (stream)
+        advance(object_check(stream, STREAM), NULL);
+}
+
+void streams_finish(CUcontext context)
+{
+    for (struct object *object = objects(); object; object = object->next)
+        if (object->kind == STREAM && object->context == context)
+            advance(object, NULL);
+}
+
+CUresult fake_StreamCreate(CUstream *handle, unsigned flags)
+{
+    CALL();
+    struct object *stream = object_create(STREAM);
+    stream->queue = calloc(QUEUE_MOST, sizeof *stream->queue);
+    *handle = (CUstream)stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_StreamDestroy(CUstream handle)
+{
+    ENTER();
+    struct object *stream = object_check(handle, STREAM);
+    advance(stream, NULL);
+    free(stream->queue);
+    object_destroy(stream);
+    return injected;
+}
+
+/* A stream that reports an error has stopped, and touches no memory afterwards. */
+CUresult fake_StreamSynchronize(CUstream stream)
+{
+    ENTER();
+    stream_finish(stream);
+    return injected;
+}
+
+CUresult fake_EventCreate(CUevent *handle, unsigned flags)
+{
+    CALL();
+    struct object *event = object_create(EVENT);
+    event->flags = flags;
+    *handle = (CUevent)event;
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_EventDestroy(CUevent handle)
+{
+    ENTER();
+    struct object *event = object_check(handle, EVENT);
+    reach(event);
+    object_destroy(event);
+    return injected;
+}
+
+CUresult fake_EventRecord(CUevent handle, CUstream stream)
+{
+    CALL();
+    struct object *event = object_check(handle, EVENT);
+    reach(event);
+    event->asked = false;
+    stream_submit(stream, (struct work){.event = event});
+    return CUDA_SUCCESS;
+}
+
+/* Each record is "not ready" once. */
+CUresult fake_EventQuery(CUevent handle)
+{
+    CALL();
+    struct object *event = object_check(handle, EVENT);
+    if (event->pending_on && !event->asked) {
+        event->asked = true;
+        return CUDA_ERROR_NOT_READY;
+    }
+    reach(event);
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_EventSynchronize(CUevent handle)
+{
+    CALL();
+    reach(object_check(handle, EVENT));
+    return CUDA_SUCCESS;
+}
+
+static int64_t time_of(CUevent handle)
+{
+    const struct object *event = object_check(handle, EVENT);
+    RULE(!(event->flags & CU_EVENT_DISABLE_TIMING), "the event must keep time");
+    RULE(event->time_ns && !event->pending_on, "the event must be known to be complete");
+    return event->time_ns;
+}
+
+CUresult fake_EventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
+{
+    CALL();
+    *elapsed_ms = (float)(time_of(end) - time_of(start)) / 1e6F;
+    return CUDA_SUCCESS;
+}

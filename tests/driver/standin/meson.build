@@ -1,0 +1,8 @@
+standin_cuda = shared_library('cuda',
+  'cuda_calls.c', 'cuda_contexts.c', 'cuda_memory.c', 'cuda_streams.c',
+  soversion: '1', gnu_symbol_visibility: 'hidden', c_args: test_args,
+  include_directories: root, dependencies: [system, cuda_headers])
+standin_nvml = shared_library('nvidia-ml', 'nvml.c',
+  soversion: '1', gnu_symbol_visibility: 'hidden', c_args: test_args, include_directories: root)
+standins = [standin_cuda, standin_nvml]
+standin_folder = meson.current_build_dir()

@@ -1,0 +1,166 @@
+/* The NVML stand-in. It numbers cards as they are, whatever CUDA shows of them. */
+#include "engine/device/cuda/nvml_api.h"
+#include "tests/driver/standin/standin.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+enum { INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9 };
+
+struct nvmlDevice_st {
+    atomic_uint replay_readings;
+};
+static struct nvmlDevice_st handles[2 * STANDIN_GPU_MOST];
+
+static bool is_slice(nvml_device device)
+{
+    return device - handles >= STANDIN_GPU_MOST;
+}
+
+static unsigned card_of(nvml_device device)
+{
+    return (unsigned)(device - handles) % STANDIN_GPU_MOST;
+}
+
+/* For what only a whole card can answer. */
+static int ask_card(nvml_device device)
+{
+    if (setting_is("STANDIN_NVML", "mute"))
+        return NOT_SUPPORTED;
+    return is_slice(device) ? INVALID_ARGUMENT : NVML_OK;
+}
+
+/* For what a card in MIG mode keeps from ordinary users, and a slice answers. */
+static int ask_slice(nvml_device device)
+{
+    const bool right_handle = is_slice(device) == (setting("STANDIN_MIG", 0) != 0);
+    return right_handle && !setting_is("STANDIN_NVML", "mute") ? NVML_OK : NOT_SUPPORTED;
+}
+
+EXPORTED int nvmlInit_v2(void)
+{
+    return setting_is("STANDIN_NVML", "off") ? DRIVER_NOT_LOADED : NVML_OK;
+}
+
+EXPORTED int nvmlSystemGetDriverVersion(char *version, unsigned capacity)
+{
+    snprintf(version, capacity, "580.00.01");
+    return NVML_OK;
+}
+
+EXPORTED int nvmlDeviceGetHandleByUUID(const char *uuid, nvml_device *device)
+{
+    const bool mig = setting("STANDIN_MIG", 0) != 0;
+    for (int card = 0; card < setting("STANDIN_GPUS", 1); card++) {
+        char own[64];
+        snprintf(own, sizeof own, "%s-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadae%02x", mig ? "MIG" : "GPU",
+                 card);
+        if (strcmp(own, uuid) == 0) {
+            *device = &handles[card + (mig ? STANDIN_GPU_MOST : 0)];
+            return NVML_OK;
+        }
+    }
+    return NOT_FOUND;
+}
+
+EXPORTED int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvml_device slice, nvml_device *card)
+{
+    *card = &handles[card_of(slice)];
+    return is_slice(slice) ? NVML_OK : INVALID_ARGUMENT;
+}
+
+/* The value is written even on a refusal, so that a caller who ignores the result is caught. */
+#define READING(name, answer)                                             \
+    EXPORTED int nvmlDeviceGet##name(nvml_device device, unsigned *value) \
+    {                                                                     \
+        *value = (answer);                                                \
+        return ask_card(device);                                          \
+    }
+#define CHOSEN_READING(name, answer)                                                 \
+    EXPORTED int nvmlDeviceGet##name(nvml_device device, int which, unsigned *value) \
+    {                                                                                \
+        *value = (answer);                                                           \
+        return ask_card(device);                                                     \
+    }
+
+static unsigned replays(nvml_device device)
+{
+    const long long first = setting("STANDIN_REPLAYS", -1);
+    return first < 0 ? 0 : (unsigned)first + device->replay_readings++;
+}
+
+READING(CurrPcieLinkGeneration, 4)
+READING(CurrPcieLinkWidth, 16)
+READING(MaxPcieLinkGeneration, 4)
+READING(MaxPcieLinkWidth, 16)
+READING(PcieReplayCounter, replays(device))
+READING(PowerUsage, 120500)
+READING(EnforcedPowerLimit, 300000)
+CHOSEN_READING(PcieThroughput, which == NVML_RX_BYTES ? 2000 : 1000)
+CHOSEN_READING(ClockInfo, which == NVML_SM_CLOCK ? 1800 : 7000)
+CHOSEN_READING(Temperature, 40 + card_of(device))
+
+/* Like driver 470, it has only the older name of this, and no call for C2C or confidential mode. */
+EXPORTED int nvmlDeviceGetCurrentClocksThrottleReasons(nvml_device device,
+                                                       unsigned long long *reasons)
+{
+    enum { IDLE = 0x1 };
+    *reasons = IDLE;
+    return ask_card(device);
+}
+
+EXPORTED int nvmlDeviceGetUtilizationRates(nvml_device device, struct nvml_utilisation *rates)
+{
+    *rates = (struct nvml_utilisation){0, 0};
+    return setting("STANDIN_MIG", 0) ? NOT_SUPPORTED : ask_card(device);
+}
+
+EXPORTED int nvmlDeviceGetMemoryInfo(nvml_device device, struct nvml_memory *memory)
+{
+    memory->total = (unsigned long long)STANDIN_MEMORY_MIB << 20U;
+    memory->free = (unsigned long long)setting("STANDIN_FREE_MIB", STANDIN_MEMORY_MIB) << 20U;
+    memory->used = memory->total - memory->free;
+    return ask_slice(device);
+}
+
+struct listing {
+    struct nvml_process *items;
+    unsigned capacity, count;
+};
+
+static void list(struct listing *listing, long long pid)
+{
+    if (listing->count < listing->capacity)
+        listing->items[listing->count] = (struct nvml_process){.pid = (unsigned)pid};
+    listing->count++;
+}
+
+EXPORTED int nvmlDeviceGetComputeRunningProcesses_v2(nvml_device device, unsigned *count,
+                                                     struct nvml_process *processes)
+{
+    struct listing listing = {processes, *count, 0};
+    for (long long i = 0; i < setting("STANDIN_OTHERS", 0); i++)
+        list(&listing, STANDIN_FIRST_OTHER + i);
+    const char *path = getenv("STANDIN_FOLDER");
+    DIR *folder = path ? opendir(path) : NULL;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char *dot = NULL;
+        const bool here = strtoul(entry->d_name, &dot, 10) == card_of(device) && *dot == '.';
+        const long pid = here ? strtol(dot + 1, NULL, 10) : 0;
+        if (pid > 0 && kill((pid_t)pid, 0) == 0)
+            list(&listing, pid + setting("STANDIN_PID_OFFSET", 0));
+    }
+    if (folder)
+        closedir(folder);
+    *count = listing.count;
+    return listing.count > listing.capacity ? NVML_TOO_SMALL : ask_slice(device);
+}
+
+EXPORTED int nvmlDeviceGetGraphicsRunningProcesses_v2(nvml_device device, unsigned *count,
+                                                      struct nvml_process *processes)
+{
+    *count = 0;
+    return ask_slice(device);
+}
