@@ -67,14 +67,14 @@ void text_copy(char *to, size_t capacity, const char *from)
     to[used] = '\0';
 }
 
-#define FORMAT_INTO(to, capacity, format)                  \
-    do {                                                   \
-        char raw[FORMAT_BYTES];                            \
-        va_list arguments;                                 \
-        va_start(arguments, format);                       \
-        vsnprintf(raw, sizeof raw, format, arguments);     \
-        va_end(arguments);                                 \
-        text_copy(to, capacity, raw);                      \
+#define FORMAT_INTO(to, capacity, format)              \
+    do {                                               \
+        char raw[FORMAT_BYTES];                        \
+        va_list arguments;                             \
+        va_start(arguments, format);                   \
+        vsnprintf(raw, sizeof raw, format, arguments); \
+        va_end(arguments);                             \
+        text_copy(to, capacity, raw);                  \
     } while (0)
 
 struct label label(const char *format, ...)
@@ -148,4 +148,17 @@ bool text_to_bool(const char *text, bool *value)
         }
     }
     return false;
+}
+
+size_t text_line_bytes(const char *text, int width)
+{
+    const char *at = text;
+    const char *last_break = NULL;
+    for (int column = 0; *at && column < MAX(width, 1); column++) {
+        text_next(&at);
+        /* A number stays with the word after it, which is its unit. */
+        if (*at == ' ' && (!isdigit((unsigned char)at[-1]) || !last_break))
+            last_break = at;
+    }
+    return (size_t)((*at && last_break ? last_break : at) - text);
 }

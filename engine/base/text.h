@@ -3,7 +3,8 @@
 
 #include "engine/base/common.h"
 
-/* A few words returned by value, to be used within one expression: printf("%s", label(...).text). */
+/* A few words returned by value, to be used within one expression: printf("%s", label(...).text).
+ */
 struct label {
     char text[96];
 };
@@ -22,6 +23,8 @@ uint32_t text_next(const char **text);
 /* Writes a character as UTF-8 and returns its length. */
 size_t text_encode(uint32_t character, char to[static 4]);
 int text_length(const char *text);
+/* How many bytes of a text make its first line, broken at a space to fit `width` characters. */
+size_t text_line_bytes(const char *text, int width);
 
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);

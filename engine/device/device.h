@@ -1,0 +1,146 @@
+/* The seam between measuring logic and hardware. CUDA and the simulator both implement it.
+ *
+ * A machine is the host with its GPUs. A device is one opened GPU, used by one thread. Device calls
+ * return no error: the first failure is kept in `fault`, and until its owner clears that, every
+ * call but `release` and `close` does nothing. So measuring code reads straight, and checks once.
+ */
+#pragma once
+
+#include "engine/event.h"
+
+enum { MARK_COUNT = 32, BATCH_PIECES_MOST = 1024 };
+
+enum buffer_place { PLACE_HOST, PLACE_GPU };
+
+struct buffer_spec {
+    enum buffer_place place;
+    enum memory_kind memory; /* HOST */
+    int32_t node;            /* HOST: NODE_UNKNOWN leaves it to the kernel */
+    int32_t gpu;             /* GPU: the device's own, or a peer */
+    uint64_t size_bytes;
+};
+
+/* Each implementation's buffer begins with this. Its `node` is where the pages landed. */
+struct buffer {
+    struct buffer_spec spec;
+};
+
+struct span {
+    struct buffer *buffer;
+    uint64_t offset, size_bytes;
+};
+
+/* `pieces` pieces of `size_bytes`, `stride` apart on both sides. Only a batch has several. */
+struct copy {
+    struct buffer *to, *from;
+    uint64_t to_offset, from_offset;
+    uint64_t size_bytes;
+    enum copy_engine engine;
+    uint32_t pieces;
+    uint64_t stride;
+};
+
+struct device {
+    const struct device_ops *ops;
+    struct machine *machine;
+    int32_t gpu;
+    struct fault fault;
+};
+
+struct device_ops {
+    void (*close)(struct device *device);
+
+    uint64_t (*free_bytes)(struct device *device);
+    /* Every page is touched, and none is zero. NULL on failure. */
+    struct buffer *(*allocate)(struct device *device, struct buffer_spec spec);
+    void (*release)(struct device *device, struct buffer *buffer);
+    /* The pattern depends on the seed and on the offset in the buffer. Both need idle streams. */
+    void (*fill)(struct device *device, struct span span, uint64_t seed);
+    bool (*verify)(struct device *device, struct span span, uint64_t seed);
+
+    /* Streams are numbered below STREAM_MOST. A copy of unlocked host memory blocks its caller. */
+    void (*copy)(struct device *device, int stream, const struct copy *copy);
+    /* Arithmetic on every multiprocessor, for a time proportional to `rounds`. */
+    void (*compute)(struct device *device, int stream, uint32_t rounds);
+    /* Lays `frame` over `screen`, as a compositor would. Both are in GPU memory. */
+    void (*blend)(struct device *device, int stream, struct buffer *screen, struct buffer *frame,
+                  uint64_t pixels);
+    /* Waits for a stream by spinning, as most programs do. */
+    void (*drain)(struct device *device, int stream);
+
+    /* Marks are numbered below MARK_COUNT, and take the GPU's time when their stream gets there. */
+    void (*mark)(struct device *device, int stream, int mark);
+    bool (*reached)(struct device *device, int mark);
+    /* Waits for a mark asleep. */
+    void (*await)(struct device *device, int mark);
+    int64_t (*between_ns)(struct device *device, int earlier, int later);
+};
+
+/* STREAM's three arrays, and the threads that work on them. */
+struct host_bench {
+    int32_t threads;
+    uint64_t array_bytes;
+};
+
+struct machine {
+    const struct machine_ops *ops;
+};
+
+struct inventory {
+    struct machine_info machine;
+    struct gpu_info gpus[GPU_MOST];
+};
+
+struct machine_ops {
+    void (*destroy)(struct machine *machine);
+
+    /* Any thread. Time starts at zero when the machine is made. */
+    int64_t (*now_ns)(struct machine *machine);
+    /* Only a virtual clock has this. Calls move such a clock on by the time they would take, and
+     * all of them must come from one thread. */
+    void (*set_clock)(struct machine *machine, int64_t now_ns);
+    /* Any thread. The CPU time of the whole process. */
+    int64_t (*cpu_ns)(struct machine *machine);
+    /* Any thread. What the process could allocate without swapping or meeting its limit. */
+    uint64_t (*host_free_bytes)(struct machine *machine);
+
+    /* Once, before all that follows. On failure the host is still described, with no GPU. */
+    bool (*probe)(struct machine *machine, struct inventory *inventory, struct fault *fault);
+    /* Any thread; takes no GPU memory. Reading `traffic` takes 40 ms. */
+    struct telemetry (*read_telemetry)(struct machine *machine, int gpu, bool traffic);
+    struct process_list (*read_processes)(struct machine *machine, int gpu);
+    /* From the thread that will use it. NULL on failure. */
+    struct device *(*open)(struct machine *machine, int gpu, struct fault *fault);
+
+    /* From one thread. `threads` 0 is every core of the node, or of the machine. */
+    struct host_bench *(*bench_create)(struct machine *machine, int32_t node, int32_t threads,
+                                       uint64_t array_bytes, struct fault *fault);
+    /* One pass of one kernel, checked. Returns its time, or 0 if the arrays came out wrong. */
+    int64_t (*bench_run)(struct machine *machine, struct host_bench *bench,
+                         enum host_kernel kernel);
+    void (*bench_destroy)(struct machine *machine, struct host_bench *bench);
+
+    /* From one thread, without blocking. The load works only while this is repeated several times
+     * a second. False if it has failed. */
+    bool (*keep_load)(struct machine *machine, enum load_kind kind, int gpu, struct fault *fault);
+};
+
+static inline int64_t machine_now(struct machine *machine)
+{
+    return machine->ops->now_ns(machine);
+}
+
+static inline int64_t device_now(const struct device *device)
+{
+    return machine_now(device->machine);
+}
+
+static inline bool device_failed(const struct device *device)
+{
+    return device->fault.kind != FAULT_NONE;
+}
+
+static inline bool copy_touches_host(const struct copy *copy)
+{
+    return copy->to->spec.place == PLACE_HOST || copy->from->spec.place == PLACE_HOST;
+}

@@ -1,0 +1,299 @@
+/* Work is scheduled when it is queued: it starts once its stream and its resource are free. Buffers
+ * hold the seed of their last pattern instead of bytes. */
+#include "engine/device/sim/world.h"
+
+#include "engine/base/stats.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define CALL_NS INT64_C(1500)
+#define COPY_OVERHEAD_NS INT64_C(2200)
+#define WAIT_OVERHEAD_NS INT64_C(5000)
+#define OPEN_NS (40 * NS_PER_MS)
+#define ROUND_NS 150
+
+struct sim_buffer {
+    struct buffer base;
+    uint64_t seed;
+    /* How much was read before the offsets last came round again. */
+    uint64_t last_offset, lap_bytes, footprint_bytes;
+};
+
+struct sim_device {
+    struct device base;
+    struct world *world;
+    struct sim_gpu *gpu;
+    uint64_t random;
+    int64_t stream_ready_ns[STREAM_MOST];
+    int64_t mark_ns[MARK_COUNT];
+};
+
+static struct sim_device *self(struct device *device)
+{
+    return (struct sim_device *)device;
+}
+
+/* Counts a call and fails it if the scenario says so. False if it is to do nothing. */
+static bool begin_call(struct device *base)
+{
+    struct sim_device *device = self(base);
+    struct sim_gpu *gpu = device->gpu;
+    const enum sim_failure failure = gpu->spec->failure;
+    if (device_failed(base))
+        return false;
+    device->world->now_ns += CALL_NS;
+    gpu->calls += gpu->calls < INT32_MAX;
+    if (failure == FAILS_NEVER || failure == FAILS_CORRUPT || gpu->calls < gpu->spec->fail_call ||
+        device->world->now_ns < gpu->spec->fail_at_ns)
+        return true;
+    if (failure == FAILS_OUT_OF_MEMORY) {
+        const bool spent = gpu->failed_once;
+        gpu->failed_once = true;
+        return spent || fault_set(&base->fault, FAULT_NO_ROOM, "Choose a smaller size.",
+                                  "the simulated GPU is out of memory");
+    }
+    if (failure == FAILS_HANG)
+        device->world->now_ns = NEVER;
+    return fault_set(&base->fault, FAULT_LOST, "Start bwscope again.", "the simulated GPU %s",
+                     failure == FAILS_ECC ? "has an uncorrectable ECC error" : "fell off the bus");
+}
+
+static void close_device(struct device *base)
+{
+    free(base);
+}
+
+static uint64_t gpu_free_bytes(const struct sim_gpu *gpu)
+{
+    const uint64_t used = gpu->spec->used_bytes + gpu->allocated_bytes;
+    return gpu->spec->memory_bytes - MIN(used, gpu->spec->memory_bytes);
+}
+
+static uint64_t free_bytes(struct device *base)
+{
+    return begin_call(base) ? gpu_free_bytes(self(base)->gpu) : 0;
+}
+
+static uint64_t *account_of(struct world *world, const struct buffer_spec *spec)
+{
+    return spec->place == PLACE_GPU ? &world->gpus[spec->gpu].allocated_bytes
+                                    : &world->host_allocated_bytes;
+}
+
+static struct buffer *allocate_buffer(struct device *base, struct buffer_spec spec)
+{
+    struct world *world = self(base)->world;
+    if (!begin_call(base))
+        return NULL;
+    if (spec.place == PLACE_GPU && spec.size_bytes > gpu_free_bytes(&world->gpus[spec.gpu])) {
+        fault_set(&base->fault, FAULT_NO_ROOM, NULL, "the simulated GPU is out of memory");
+        return NULL;
+    }
+    if (spec.place == PLACE_HOST) {
+        spec.node = MAX(spec.node, 0);
+        world->now_ns += (int64_t)spec.size_bytes / (memory_is_locked(spec.memory) ? 2 : 5);
+    }
+    *account_of(world, &spec) += spec.size_bytes;
+    struct sim_buffer *buffer = allocate(1, sizeof *buffer);
+    *buffer = (struct sim_buffer){.base = {spec}, .footprint_bytes = UINT64_MAX};
+    return &buffer->base;
+}
+
+static void release(struct device *base, struct buffer *buffer)
+{
+    if (buffer)
+        *account_of(self(base)->world, &buffer->spec) -= buffer->spec.size_bytes;
+    free(buffer);
+}
+
+static void check_bounds(const struct buffer *buffer, uint64_t end)
+{
+    if (end > buffer->spec.size_bytes)
+        abort();
+}
+
+static void fill(struct device *base, struct span span, uint64_t seed)
+{
+    if (!begin_call(base))
+        return;
+    check_bounds(span.buffer, span.offset + span.size_bytes);
+    ((struct sim_buffer *)span.buffer)->seed = seed;
+}
+
+static bool verify(struct device *base, struct span span, uint64_t seed)
+{
+    return begin_call(base) && ((struct sim_buffer *)span.buffer)->seed == seed;
+}
+
+static int64_t start_of(const struct sim_device *device, int stream, enum resource resource)
+{
+    return MAX(device->world->now_ns,
+               MAX(device->stream_ready_ns[stream], device->gpu->busy_until_ns[resource]));
+}
+
+static void schedule(struct sim_device *device, int stream, enum resource resource, int64_t work_ns)
+{
+    const int64_t start_ns = start_of(device, stream, resource);
+    const int64_t end_ns =
+        resource == RESOURCE_CORES
+            ? world_run_sliced(device->world, device->base.gpu, start_ns, work_ns)
+            : start_ns + work_ns;
+    device->stream_ready_ns[stream] = device->gpu->busy_until_ns[resource] = MIN(end_ns, NEVER);
+}
+
+static bool has_kernels(struct device *base)
+{
+    return self(base)->world->scenario.has_kernels ||
+           fault_set(&base->fault, FAULT_UNSUPPORTED, "Update the NVIDIA driver.",
+                     "could not load the kernels: the simulated driver is too old for them");
+}
+
+static bool is_cached(const struct sim_device *device, const struct copy *copy)
+{
+    struct sim_buffer *from = (struct sim_buffer *)copy->from;
+    if (copy->from_offset <= from->last_offset) {
+        from->footprint_bytes = from->lap_bytes;
+        from->lap_bytes = 0;
+    }
+    from->last_offset = copy->from_offset;
+    from->lap_bytes += copy->size_bytes * copy->pieces;
+    return from->last_offset == 0 &&
+           MAX(from->footprint_bytes, from->lap_bytes) <= device->gpu->spec->cache_bytes / 2;
+}
+
+static int staging_threads(const struct world *world, const struct copy *copy)
+{
+    const uint64_t most = (uint64_t)CLAMP(world->scenario.core_count - 1, 1, 12);
+    return (int)CLAMP(copy->size_bytes / (512 * KIB), 1, most);
+}
+
+static double host_rate(const struct sim_device *device, const struct copy *copy,
+                        const struct buffer_spec *host, enum resource way)
+{
+    const struct world *world = device->world;
+    const double link = world_link_gb_per_s(world, device->base.gpu, way, host->node);
+    if (memory_is_locked(host->memory))
+        return link * (copy->engine == ENGINE_KERNEL && way == RESOURCE_UP ? 1.03 : 1);
+    if (host->memory == MEMORY_STAGED)
+        return fmin(0.9 * link, world_host_gb_per_s(world, staging_threads(world, copy), 1) / 3);
+    return fmin(0.85 * link, world_host_gb_per_s(world, 1, 1) * (way == RESOURCE_UP ? 0.55 : 0.7));
+}
+
+static void copy_bytes(struct device *base, int stream, const struct copy *copy)
+{
+    struct sim_device *device = self(base);
+    struct world *world = device->world;
+    const struct scenario_gpu *spec = device->gpu->spec;
+    if (!begin_call(base) || (copy->engine == ENGINE_KERNEL && !has_kernels(base)))
+        return;
+    if (copy->engine == ENGINE_BATCH && !world->scenario.has_batch) {
+        fault_set(&base->fault, FAULT_UNSUPPORTED, NULL, "the batch copy call is not available");
+        return;
+    }
+    const uint64_t reach = (copy->pieces - 1) * copy->stride + copy->size_bytes;
+    check_bounds(copy->to, copy->to_offset + reach);
+    check_bounds(copy->from, copy->from_offset + reach);
+
+    const struct buffer_spec *to = &copy->to->spec;
+    const struct buffer_spec *host = to->place == PLACE_HOST ? to : &copy->from->spec;
+    enum resource resource = to->gpu == base->gpu ? RESOURCE_CORES : RESOURCE_PEER;
+    double rate = 0;
+    if (copy_touches_host(copy)) {
+        resource = host == to ? RESOURCE_DOWN : RESOURCE_UP;
+        device->gpu->last_stream[resource] = stream;
+        rate = host_rate(device, copy, host, resource);
+    } else if (resource == RESOURCE_PEER) {
+        rate = world_peer_gb_per_s(world, base->gpu, to->gpu);
+    } else {
+        rate = world_d2d_gb_per_s(world, base->gpu, is_cached(device, copy));
+    }
+    rate *= world_noise(world, base->gpu * RESOURCE_COUNT + (int)resource,
+                        start_of(device, stream, resource));
+    device->gpu->last_gb_per_s[resource] = rate;
+    const bool stalls = copy_touches_host(copy) && random_unit(&device->random) < 0.01;
+    const int64_t work_ns = COPY_OVERHEAD_NS + (copy->pieces - 1) * COPY_OVERHEAD_NS / 8 +
+                            (int64_t)fmin((double)(copy->size_bytes * copy->pieces) / rate, 1e17) +
+                            (stalls ? spec->stall_ns : 0);
+    schedule(device, stream, resource, work_ns);
+    if (copy_touches_host(copy) && !memory_is_locked(host->memory)) {
+        world->cpu_ns +=
+            work_ns * (host->memory == MEMORY_STAGED ? staging_threads(world, copy) : 1);
+        world->now_ns = device->stream_ready_ns[stream];
+    }
+    const bool corrupt = spec->failure == FAILS_CORRUPT && world->now_ns >= spec->fail_at_ns;
+    ((struct sim_buffer *)copy->to)->seed = corrupt ? 0 : ((struct sim_buffer *)copy->from)->seed;
+}
+
+static void compute(struct device *base, int stream, uint32_t rounds)
+{
+    if (begin_call(base) && has_kernels(base))
+        schedule(self(base), stream, RESOURCE_CORES, COPY_OVERHEAD_NS + (int64_t)rounds * ROUND_NS);
+}
+
+static void blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame,
+                  uint64_t pixels)
+{
+    check_bounds(screen, 4 * pixels);
+    check_bounds(frame, 4 * pixels);
+    if (begin_call(base) && has_kernels(base))
+        schedule(self(base), stream, RESOURCE_CORES,
+                 (int64_t)((double)(8 * pixels) /
+                           world_d2d_gb_per_s(self(base)->world, base->gpu, false)));
+}
+
+static void wait_until(struct device *base, int64_t time_ns)
+{
+    struct world *world = self(base)->world;
+    if (begin_call(base) && time_ns > world->now_ns)
+        world->now_ns = time_ns + WAIT_OVERHEAD_NS;
+}
+
+static void drain(struct device *base, int stream)
+{
+    wait_until(base, self(base)->stream_ready_ns[stream]);
+}
+
+static void place_mark(struct device *base, int stream, int mark)
+{
+    struct sim_device *device = self(base);
+    if (begin_call(base))
+        device->mark_ns[mark] = MAX(device->world->now_ns, device->stream_ready_ns[stream]);
+}
+
+static bool reached(struct device *base, int mark)
+{
+    return !begin_call(base) || self(base)->mark_ns[mark] <= self(base)->world->now_ns;
+}
+
+static void await(struct device *base, int mark)
+{
+    wait_until(base, self(base)->mark_ns[mark]);
+}
+
+static int64_t between_ns(struct device *base, int earlier, int later)
+{
+    return begin_call(base) ? self(base)->mark_ns[later] - self(base)->mark_ns[earlier] : 0;
+}
+
+struct device *sim_device_open(struct machine *machine, int gpu, struct fault *fault)
+{
+    static const struct device_ops ops = {
+        close_device, free_bytes, allocate_buffer, release,    fill,    verify, copy_bytes,
+        compute,      blend,      drain,           place_mark, reached, await,  between_ns,
+    };
+    struct world *world = world_of(machine);
+    struct sim_device *device = allocate(1, sizeof *device);
+    device->base = (struct device){.ops = &ops, .machine = machine, .gpu = gpu};
+    device->world = world;
+    device->gpu = &world->gpus[gpu];
+    device->random = (uint64_t)world->scenario.seed * GPU_MOST + (uint64_t)gpu;
+    world->now_ns += OPEN_NS;
+    if (begin_call(&device->base))
+        return &device->base;
+    *fault = device->base.fault;
+    if (fault_is_refusal(fault))
+        fault->kind = FAULT_UNUSABLE;
+    free(device);
+    return NULL;
+}

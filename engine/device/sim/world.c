@@ -1,0 +1,147 @@
+/* The shares here are rough likenesses of real GPUs. They are no measurement of any. */
+#include "engine/device/sim/world.h"
+
+#include "engine/base/stats.h"
+
+#include <math.h>
+
+#define SLICE_NS (2 * NS_PER_MS)
+#define NOISE_HOLD_NS (8 * NS_PER_MS)
+#define MEMORY_EFFICIENCY 0.86
+#define CORE_GB_PER_S 14.0
+
+bool world_process_runs(const struct world *world, const struct scenario_process *process, int gpu)
+{
+    return process->gpu == gpu && world->now_ns >= process->from_ns &&
+           world->now_ns < process->until_ns;
+}
+
+uint64_t world_loads(const struct world *world, int gpu)
+{
+    uint64_t loads = world->load_gpu == gpu || world->load == LOAD_HOST ? BIT(world->load) : 0;
+    for (int i = 0; i < world->scenario.process_count; i++)
+        if (world_process_runs(world, &world->scenario.processes[i], gpu))
+            loads |= BIT(world->scenario.processes[i].load);
+    return loads & ~BIT(LOAD_NONE);
+}
+
+struct link world_link(const struct world *world, int gpu)
+{
+    const struct scenario_gpu *spec = world->gpus[gpu].spec;
+    const struct link trained = link_lesser(link_lesser(spec->card, spec->slot), spec->link);
+    return world->now_ns >= spec->retrain_at_ns ? link_lesser(trained, spec->retrain_link)
+                                                : trained;
+}
+
+bool world_throttled(const struct world *world, int gpu)
+{
+    return world->now_ns >= world->gpus[gpu].spec->throttle_at_ns;
+}
+
+double world_noise(const struct world *world, int channel, int64_t time_ns)
+{
+    uint64_t state = (uint64_t)world->scenario.seed << 48U ^ (uint64_t)channel << 36U ^
+                     (uint64_t)(time_ns / NOISE_HOLD_NS);
+    state = random_next(&state);
+    return 1 + random_normal(&state) * world->scenario.noise_percent / 100;
+}
+
+static bool is_busy(const struct world *world, int gpu, enum resource resource)
+{
+    return world->gpus[gpu].busy_until_ns[resource] > world->now_ns;
+}
+
+/* How many GPUs are copying through the same uplink, and from the same node. */
+static void count_sharers(const struct world *world, int gpu, enum resource way, int *on_uplink,
+                          int *on_node)
+{
+    const struct scenario_gpu *spec = world->gpus[gpu].spec;
+    *on_uplink = *on_node = 1;
+    for (int other = 0; other < world->scenario.gpu_count; other++) {
+        if (other == gpu || !is_busy(world, other, way))
+            continue;
+        const struct scenario_gpu *theirs = world->gpus[other].spec;
+        *on_uplink += spec->uplink_group > 0 && theirs->uplink_group == spec->uplink_group;
+        *on_node += theirs->node == spec->node;
+    }
+}
+
+static double load_share(uint64_t loads, enum resource way)
+{
+    static const double shares[LOAD_COUNT][2] = {
+        [LOAD_COMPUTE] = {1, 1}, [LOAD_VRAM] = {1, 0.9},   [LOAD_H2D] = {0.5, 0.92},
+        [LOAD_D2H] = {0.9, 0.5}, [LOAD_HOST] = {0.7, 0.7}, [LOAD_DESKTOP] = {0.93, 1},
+    };
+    double share = 1;
+    FOR_EACH_BIT (load, loads)
+        share *= shares[load][way];
+    return share;
+}
+
+double world_link_gb_per_s(const struct world *world, int gpu, enum resource way, int32_t node)
+{
+    const struct scenario_gpu *spec = world->gpus[gpu].spec;
+    int on_uplink = 0;
+    int on_node = 0;
+    count_sharers(world, gpu, way, &on_uplink, &on_node);
+    double rate = world->scenario.host_gb_per_s / on_node;
+    if (spec->attachment == ATTACHED_PCIE) {
+        const double efficiency =
+            spec->efficiency_percent / 100 * (way == RESOURCE_DOWN ? 1.04 : 1);
+        rate = fmin(rate, link_ceiling_gb_per_s(world_link(world, gpu)) * efficiency);
+        rate = fmin(rate, link_ceiling_gb_per_s(spec->uplink) * efficiency / on_uplink);
+    }
+    const double limit = way == RESOURCE_UP ? spec->h2d_gb_per_s : spec->d2h_gb_per_s;
+    if (limit > 0)
+        rate = fmin(rate, limit);
+    if (spec->confidential)
+        rate = fmin(rate, 3);
+    if (node != spec->node)
+        rate *= world->scenario.far_percent / 100;
+    /* On one stream the two ways only take turns. */
+    if (is_busy(world, gpu, way == RESOURCE_UP ? RESOURCE_DOWN : RESOURCE_UP) &&
+        world->gpus[gpu].last_stream[RESOURCE_UP] != world->gpus[gpu].last_stream[RESOURCE_DOWN])
+        rate *= 0.85;
+    if (spec->replays_per_s > 0)
+        rate *= 0.6;
+    return rate * load_share(world_loads(world, gpu), way);
+}
+
+double world_peer_gb_per_s(const struct world *world, int from, int to)
+{
+    const struct scenario *scenario = &world->scenario;
+    if (scenario->peer_access && scenario->peer_gb_per_s > 0)
+        return scenario->peer_gb_per_s;
+    const double direct =
+        fmin(world_link_gb_per_s(world, from, RESOURCE_DOWN, scenario->gpus[from].node),
+             world_link_gb_per_s(world, to, RESOURCE_UP, scenario->gpus[to].node));
+    return direct * (scenario->peer_access ? 1 : 0.5) *
+           (is_busy(world, to, RESOURCE_PEER) ? 0.85 : 1);
+}
+
+double world_d2d_gb_per_s(const struct world *world, int gpu, bool cached)
+{
+    const uint64_t loads = world_loads(world, gpu);
+    return world->gpus[gpu].spec->memory_gb_per_s / 2 * MEMORY_EFFICIENCY * (cached ? 2.5 : 1) *
+           (world_throttled(world, gpu) ? 0.5 : 1) * (bit_has(loads, LOAD_DESKTOP) ? 0.96 : 1) *
+           (loads & (BIT(LOAD_H2D) | BIT(LOAD_D2H)) ? 0.96 : 1);
+}
+
+double world_host_gb_per_s(const struct world *world, int threads, int nodes)
+{
+    return fmin(threads * CORE_GB_PER_S, world->scenario.host_gb_per_s * nodes) *
+           (world->load == LOAD_HOST ? 0.5 : 1);
+}
+
+int64_t world_run_sliced(struct world *world, int gpu, int64_t start_ns, int64_t work_ns)
+{
+    struct sim_gpu *state = &world->gpus[gpu];
+    if (!(world_loads(world, gpu) & (BIT(LOAD_COMPUTE) | BIT(LOAD_VRAM))))
+        return start_ns + work_ns;
+    /* A slice is given up as soon as its owner has nothing to run. */
+    if (start_ns > state->busy_until_ns[RESOURCE_CORES] + 50 * NS_PER_US)
+        state->slice_left_ns = 0;
+    const int64_t slices = (MAX(work_ns - state->slice_left_ns, 0) + SLICE_NS - 1) / SLICE_NS;
+    state->slice_left_ns += slices * SLICE_NS - work_ns;
+    return start_ns + work_ns + slices * (SLICE_NS + SLICE_NS / 8);
+}

@@ -1,0 +1,52 @@
+/* The simulator's state and its physics, shared by its machine and its devices. */
+#pragma once
+
+#include "engine/device/sim/sim.h"
+
+/* What can be busy on a GPU. Kernels and D2D copies share the multiprocessors. */
+enum resource { RESOURCE_UP, RESOURCE_DOWN, RESOURCE_CORES, RESOURCE_PEER, RESOURCE_COUNT };
+
+struct sim_gpu {
+    const struct scenario_gpu *spec;
+    int64_t busy_until_ns[RESOURCE_COUNT];
+    double last_gb_per_s[RESOURCE_COUNT];
+    int last_stream[RESOURCE_COUNT];
+    int64_t slice_left_ns;
+    uint64_t allocated_bytes;
+    int32_t calls;
+    bool failed_once;
+};
+
+struct world {
+    struct machine base;
+    struct scenario scenario;
+    int64_t now_ns, cpu_ns;
+    uint64_t host_allocated_bytes;
+    enum load_kind load; /* the built-in one */
+    int load_gpu;
+    struct sim_gpu gpus[GPU_MOST];
+};
+
+static inline struct world *world_of(struct machine *machine)
+{
+    return (struct world *)machine;
+}
+
+/* The set of load kinds at work on a GPU. */
+uint64_t world_loads(const struct world *world, int gpu);
+bool world_process_runs(const struct world *world, const struct scenario_process *process, int gpu);
+/* The link while it carries traffic. */
+struct link world_link(const struct world *world, int gpu);
+bool world_throttled(const struct world *world, int gpu);
+/* A factor near 1 that holds for some milliseconds. */
+double world_noise(const struct world *world, int channel, int64_t time_ns);
+/* What page-locked memory on `node` gets across the link, with everything else that is going on. */
+double world_link_gb_per_s(const struct world *world, int gpu, enum resource way, int32_t node);
+double world_peer_gb_per_s(const struct world *world, int from, int to);
+double world_d2d_gb_per_s(const struct world *world, int gpu, bool cached);
+/* What the host's memory gives to this many threads, counting reads and writes. */
+double world_host_gb_per_s(const struct world *world, int threads, int nodes);
+/* When `work_ns` on the multiprocessors ends, after sharing them in time slices. */
+int64_t world_run_sliced(struct world *world, int gpu, int64_t start_ns, int64_t work_ns);
+
+struct device *sim_device_open(struct machine *machine, int gpu, struct fault *fault);

@@ -1,0 +1,109 @@
+#include "engine/formats/text_file.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+FILE *input_open(const char *path, struct fault *fault)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    if (!file) {
+        fault_input(fault, "%s", strerror(errno));
+        fault_locate(fault, path, 0);
+    }
+    return file;
+}
+
+void input_close(FILE *file)
+{
+    if (file && file != stdin)
+        fclose(file);
+}
+
+/* Converts in place of `text`, which has room for twice its size. */
+static bool from_utf16(char *text, size_t *size_bytes)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return false;
+    char *original = memcpy(allocate(*size_bytes, 1), text, *size_bytes);
+    char *from = original;
+    char *to = text;
+    size_t left = *size_bytes;
+    size_t room = 2 * *size_bytes;
+    const bool whole = iconv(converter, &from, &left, &to, &room) != (size_t)-1;
+    iconv_close(converter);
+    free(original);
+    *size_bytes = (size_t)(to - text);
+    return whole;
+}
+
+char *text_decode(const char *bytes, size_t size_bytes, struct fault *fault)
+{
+    char *text = memcpy(allocate(2 * size_bytes + 4, 1), bytes, size_bytes);
+    const bool utf16 = memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0;
+    if ((utf16 && !from_utf16(text, &size_bytes)) || memchr(text, '\0', size_bytes)) {
+        free(text);
+        fault_input(fault, "this is not a text file: save it as UTF-8");
+        return NULL;
+    }
+    text[size_bytes] = '\0';
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        if (strncmp(from, "\xef\xbb\xbf", 3) == 0) {
+            from += 2;
+        } else if (strncmp(from, "\xc2\xa0", 2) == 0) {
+            *to++ = ' ';
+            from++;
+        } else if (*from != '\r') {
+            *to++ = *from;
+        } else if (from[1] != '\n' && from[1] != '\r') {
+            *to++ = '\n';
+        }
+    }
+    *to = '\0';
+    return text;
+}
+
+char *text_file_read_rest(FILE *file, const char *head, size_t head_bytes, struct fault *fault)
+{
+    char *bytes = NULL;
+    size_t size_bytes = 0;
+    FILE *whole = open_memstream(&bytes, &size_bytes);
+    if (!whole)
+        abort();
+    size_t total = fwrite(head, 1, head_bytes, whole);
+    char block[16384];
+    for (size_t count;
+         total <= TEXT_FILE_MOST_BYTES && (count = fread(block, 1, sizeof block, file));)
+        total += fwrite(block, 1, count, whole);
+    const int error = ferror(file) ? errno : 0;
+    fclose(whole);
+    char *text = NULL;
+    if (error)
+        fault_input(fault, "%s", strerror(error));
+    else if (total > TEXT_FILE_MOST_BYTES)
+        fault_input(fault, "it is larger than 16 MiB, the limit for all but recordings");
+    else
+        text = text_decode(bytes, size_bytes, fault);
+    free(bytes);
+    return text;
+}
+
+char *text_file_read(const char *path, struct fault *fault)
+{
+    FILE *file = input_open(path, fault);
+    if (!file)
+        return NULL;
+    char *text = text_file_read_rest(file, "", 0, fault);
+    input_close(file);
+    if (!text)
+        fault_locate(fault, input_name(path), 0);
+    return text;
+}

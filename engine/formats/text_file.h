@@ -1,0 +1,22 @@
+/* Whole text files that people save by hand. */
+#pragma once
+
+#include "engine/base/fault.h"
+
+#include <stdio.h>
+
+#define TEXT_FILE_MOST_BYTES (16 * MIB)
+
+/* Opens a file to read; "-" is standard input. NULL on failure. */
+FILE *input_open(const char *path, struct fault *fault);
+void input_close(FILE *file);
+/* "standard input" for "-". */
+const char *input_name(const char *path);
+
+/* Returns `bytes` as UTF-8 with \n line ends and no byte-order mark; UTF-16 needs its mark. The
+ * caller frees it. NULL if it is not text. */
+char *text_decode(const char *bytes, size_t size_bytes, struct fault *fault);
+/* The same for the rest of a file, after `head`, which the caller has already read from it. */
+char *text_file_read_rest(FILE *file, const char *head, size_t head_bytes, struct fault *fault);
+/* The same by path. The fault names the file. */
+char *text_file_read(const char *path, struct fault *fault);
