@@ -8,12 +8,13 @@
 
 struct engine_config {
     struct settings settings;
-    const char *gpus;    /* a list of indices, PCI addresses or UUIDs; NULL for all */
-    bool headless;       /* the experiment covers every GPU, and ends */
-    int64_t duration_ns; /* of a headless run; 0 for as long as it needs */
-    uint64_t memories;   /* a headless run's set of memory kinds; 0 for its default */
+    const char *gpus;      /* a list of indices, PCI addresses or UUIDs; NULL for all */
+    bool headless;         /* the experiment covers every GPU, and ends */
+    int64_t duration_ns;   /* of a headless run; 0 for as long as it needs */
+    uint64_t memories;     /* a headless run's set of memory kinds; 0 for its default */
     const uint64_t *sizes; /* for Sizes, in place of the settings' range */
     size_t size_count;
+    bool host_clock;       /* Sizes times every copy as it does pageable ones */
     bool may_start_gentle; /* if a GPU is already busy */
     bool force;            /* use a GPU that is nearly full */
     bool paced;            /* a virtual clock keeps to real time */

@@ -90,3 +90,20 @@ struct result result_unknown(enum experiment experiment, struct copy_spec spec)
         .landed_node = NODE_UNKNOWN,
     };
 }
+
+struct copy_spec link_spec(const struct settings *settings, enum direction direction, int32_t node)
+{
+    return (struct copy_spec){.direction = direction,
+                              .size_bytes = settings->size_bytes,
+                              .node = node,
+                              .peer = -1,
+                              .load = settings->load};
+}
+
+struct copy_spec peer_spec(const struct settings *settings, int peer, bool both_ways)
+{
+    struct copy_spec spec = link_spec(settings, DIRECTION_PEER, NODE_NEAR);
+    spec.peer = peer;
+    spec.both_ways = both_ways;
+    return spec;
+}

@@ -28,6 +28,11 @@ struct sample {
     double cpu_cores; /* NAN unless the CPU moves the bytes */
 };
 
+static inline double sample_gb_per_s(const struct sample *sample)
+{
+    return (double)sample->bytes / (double)sample->elapsed_ns;
+}
+
 /* The memory that a GPU's copies now run through. */
 struct buffers {
     uint64_t host_bytes, gpu_bytes;
@@ -86,6 +91,11 @@ struct overlap {
     struct overlap_piece pieces[STREAM_MOST];
 };
 
+static inline double overlap_excess_percent(const struct overlap *run)
+{
+    return 100 * ((double)run->elapsed_ns / (double)MAX(run->expected_ns, 1) - 1);
+}
+
 enum host_kernel { HOST_COPY, HOST_SCALE, HOST_ADD, HOST_TRIAD, HOST_KERNEL_COUNT };
 extern const struct vocabulary host_kernels;
 
@@ -110,7 +120,7 @@ struct condition {
     struct link rest_link; /* the lowest seen while not */
     bool link_confirmed;   /* `link` was read under load, and is not merely the best seen */
     double quiet_utilisation_percent, quiet_traffic_gb_per_s;
-    bool busy;             /* other programs were at work while we were quiet */
+    bool busy;               /* other programs were at work while we were quiet */
     struct process newcomer; /* a compute process that arrived during the run; pid 0 if none */
     uint64_t readings;
     uint64_t throttled_readings;
@@ -195,6 +205,9 @@ typedef void event_sink(void *context, const struct event *event);
 bool event_may_drop(const struct event *event);
 
 struct copy_spec copy_spec_from(const struct settings *settings, enum direction direction);
+/* Pinned copies by DMA at the settings' size, which is how a link itself is measured. */
+struct copy_spec link_spec(const struct settings *settings, enum direction direction, int32_t node);
+struct copy_spec peer_spec(const struct settings *settings, int peer, bool both_ways);
 bool copy_spec_equal(const struct copy_spec *a, const struct copy_spec *b);
 /* What sets a spec apart besides direction, memory and size: "kernel, both ways". May be empty. */
 struct label copy_spec_notes(const struct copy_spec *spec);

@@ -71,7 +71,7 @@ int gpu_narrowest_hop(const struct gpu_info *gpu, struct link link)
 int32_t gpu_resolve_node(const struct gpu_info *gpu, const struct machine_info *machine,
                          int32_t setting)
 {
-    if (!machine->can_bind || bit_count(machine->nodes) < 2 || setting == NODE_OFF)
+    if (!machine_choosable_nodes(machine) || setting == NODE_OFF)
         return NODE_UNKNOWN;
     int32_t node = setting == NODE_NEAR ? gpu->node : setting;
     if (setting == NODE_FAR && bit_has(machine->nodes, gpu->node)) {
@@ -105,4 +105,9 @@ const struct process *process_find(const struct process_list *list, int32_t pid)
         if (list->items[i].pid == pid)
             return &list->items[i];
     return NULL;
+}
+
+uint64_t machine_choosable_nodes(const struct machine_info *machine)
+{
+    return machine->can_bind && bit_count(machine->nodes) > 1 ? machine->nodes : 0;
 }

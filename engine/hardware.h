@@ -11,7 +11,7 @@ struct machine_info {
     char driver[32];
     int32_t cuda_version; /* 13000 is 13.0 */
     char cpu[64];
-    int32_t cpu_count; /* that this process may use */
+    int32_t cpu_count;    /* that this process may use */
     uint64_t cache_bytes; /* the last level, all sockets together */
     uint64_t memory_bytes;
     uint64_t nodes; /* the set of NUMA nodes that have CPUs and memory */
@@ -97,6 +97,8 @@ struct telemetry telemetry_unknown(void);
 const char *gpu_short_name(const struct gpu_info *gpu);
 /* The hop above the slot that carries less than `link`, the least of them; or -1. */
 int gpu_narrowest_hop(const struct gpu_info *gpu, struct link link);
+/* The nodes that memory can be put on; none if there is no choice to make. */
+uint64_t machine_choosable_nodes(const struct machine_info *machine);
 /* The node that a setting means for this GPU, or NODE_UNKNOWN to leave it to the kernel. */
 int32_t gpu_resolve_node(const struct gpu_info *gpu, const struct machine_info *machine,
                          int32_t setting);

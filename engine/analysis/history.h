@@ -1,0 +1,24 @@
+/* An hour of one lane's rates in fixed memory.
+ *
+ * Two circular tiers of time buckets hold it: a fine one for the last five minutes and a coarse one
+ * for the hour. A bucket keeps its lowest rate beside its mean, so a dip outlives zooming out. */
+#pragma once
+
+#include "engine/base/common.h"
+
+#define HISTORY_FINE_NS (50 * NS_PER_MS)
+#define HISTORY_SPAN_NS (3600 * NS_PER_S)
+
+struct history;
+
+/* Both are NAN where nothing was measured. */
+struct history_point {
+    double mean, low;
+};
+
+struct history *history_create(void);
+void history_destroy(struct history *history);
+/* The rate held from `from_ns` to `to_ns`. Calls come in time order. */
+void history_add(struct history *history, int64_t from_ns, int64_t to_ns, double gb_per_s);
+/* `history` may be NULL. */
+struct history_point history_read(const struct history *history, int64_t from_ns, int64_t to_ns);

@@ -1,0 +1,166 @@
+#include "engine/conductor.h"
+
+#include <stdlib.h>
+
+/* Forty seconds of one GPU's events. */
+enum { EVENT_SLOTS = 4096, REQUEST_SLOTS = 64 };
+/* Quitting must not take a second, even with a thread stuck in the driver. */
+#define STOP_PATIENCE_NS (700 * NS_PER_MS)
+#define PACED_STEP_NS (10 * NS_PER_MS)
+
+struct engine {
+    struct conductor conductor;
+    bool is_virtual;
+    int64_t virtual_ns;
+    /* For a virtual clock that keeps to real time. */
+    bool has_pacer;
+    pthread_t pacer;
+    atomic_bool stopping;
+};
+
+static size_t list_actors(struct conductor *conductor, struct actor *actors[static SEAT_COUNT + 2])
+{
+    size_t count = 0;
+    actors[count++] = &conductor->actor;
+    actors[count++] = &conductor->monitor.actor;
+    for (int i = 0; i < SEAT_COUNT; i++)
+        if (conductor->seats[i].worker)
+            actors[count++] = &conductor->seats[i].worker->actor;
+    return count;
+}
+
+static void run_virtual(struct engine *engine, int64_t duration_ns)
+{
+    struct conductor *conductor = &engine->conductor;
+    const int64_t end_ns = engine->virtual_ns + duration_ns;
+    if (ring_peek(conductor->requests))
+        conductor->actor.wake_ns = 0;
+    for (;;) {
+        struct actor *actors[SEAT_COUNT + 2];
+        const size_t count = list_actors(conductor, actors);
+        struct actor *next = actors[0];
+        for (size_t i = 1; i < count; i++)
+            if (actor_due_ns(actors[i]) < actor_due_ns(next))
+                next = actors[i];
+        if (actor_due_ns(next) > end_ns)
+            break;
+        engine->virtual_ns = MAX(engine->virtual_ns, actor_due_ns(next));
+        actor_step_at(next, engine->virtual_ns);
+    }
+    engine->virtual_ns = end_ns;
+}
+
+/* Simulated time stands still while the process is stopped. */
+static void *pace(void *argument)
+{
+    struct engine *engine = argument;
+    const struct actor *conductor = &engine->conductor.actor;
+    for (int64_t before_ns = monotonic_ns(); !engine->stopping;) {
+        const int64_t now_ns = monotonic_ns();
+        run_virtual(engine, MIN(now_ns - before_ns, NS_PER_S / 2));
+        before_ns = now_ns;
+        const bool idle = engine->conductor.finished;
+        bell_wait(&conductor->bell, idle ? 10 * PACED_STEP_NS : PACED_STEP_NS);
+    }
+    return NULL;
+}
+
+struct engine *engine_create(struct machine *machine, const struct engine_config *config)
+{
+    struct engine *engine = allocate(1, sizeof *engine);
+    struct conductor *conductor = &engine->conductor;
+    conductor->machine = machine;
+    conductor->config = *config;
+    conductor->settings = config->settings;
+    conductor->requests = ring_create(REQUEST_SLOTS, sizeof(struct request));
+    conductor->events = ring_create(EVENT_SLOTS, sizeof(struct event));
+    conductor->plan = (struct plan){
+        .config = &conductor->config, .model = &conductor->model, .settings = &conductor->settings};
+    bell_init(&conductor->news);
+    model_init(&conductor->model, false);
+    engine->is_virtual = machine->ops->set_clock != NULL;
+    bool started = conductor_start(conductor);
+    if (started && engine->is_virtual && config->paced)
+        started = engine->has_pacer = pthread_create(&engine->pacer, NULL, pace, engine) == 0;
+    if (!started) {
+        const struct fault fault = {FAULT_UNUSABLE, "could not start a thread",
+                                    "Raise this process's limits."};
+        conductor_emit(conductor, (struct event){EVENT_STATUS, -1, .status = {GPU_FAILED, fault}});
+        conductor_emit(conductor,
+                       (struct event){EVENT_SETTINGS, -1, .change.settings = config->settings});
+        conductor_emit(conductor, (struct event){EVENT_PROGRESS, -1, .progress.done = true});
+    }
+    return engine;
+}
+
+static bool stop_threads(struct engine *engine)
+{
+    struct conductor *conductor = &engine->conductor;
+    engine->stopping = true;
+    actor_ask_to_stop(&conductor->actor);
+    if (engine->has_pacer) {
+        bell_ring(&conductor->actor.bell);
+        pthread_join(engine->pacer, NULL);
+    }
+    /* The conductor makes workers, so it stops before they are counted. It never blocks. */
+    actor_join(&conductor->actor, monotonic_ns() + 60 * NS_PER_S);
+    struct fault unused;
+    conductor->machine->ops->keep_load(conductor->machine, LOAD_NONE, 0, &unused);
+
+    struct actor *actors[SEAT_COUNT + 2];
+    const size_t count = list_actors(conductor, actors);
+    for (size_t i = 1; i < count; i++)
+        actor_ask_to_stop(actors[i]);
+    const int64_t deadline_ns = monotonic_ns() + STOP_PATIENCE_NS;
+    bool all_stopped = true;
+    for (size_t i = 1; i < count; i++)
+        all_stopped = actor_join(actors[i], deadline_ns) && all_stopped;
+    return all_stopped;
+}
+
+bool engine_destroy(struct engine *engine)
+{
+    if (!engine)
+        return true;
+    if (!stop_threads(engine))
+        return false;
+    struct conductor *conductor = &engine->conductor;
+    for (int i = 0; i < SEAT_COUNT; i++)
+        worker_destroy(conductor->seats[i].worker);
+    monitor_finish(&conductor->monitor);
+    conductor->machine->ops->destroy(conductor->machine);
+    bell_finish(&conductor->actor.bell);
+    bell_finish(&conductor->news);
+    ring_destroy(conductor->requests);
+    ring_destroy(conductor->events);
+    model_finish(&conductor->model);
+    tally_clear(&conductor->tally);
+    free(conductor->plan.steps);
+    free(engine);
+    return true;
+}
+
+bool engine_request(struct engine *engine, const struct request *request)
+{
+    const bool taken = ring_push(engine->conductor.requests, request);
+    bell_ring(&engine->conductor.actor.bell);
+    return taken;
+}
+
+bool engine_poll(struct engine *engine, struct event *event)
+{
+    return ring_pop(engine->conductor.events, event);
+}
+
+void engine_wait(struct engine *engine, int64_t timeout_ns)
+{
+    if (engine->is_virtual && !engine->conductor.config.paced)
+        run_virtual(engine, timeout_ns);
+    else
+        bell_wait(&engine->conductor.news, timeout_ns);
+}
+
+int engine_fd(const struct engine *engine)
+{
+    return engine->conductor.news.fd;
+}

@@ -1,0 +1,122 @@
+#include "engine/experiments/plan.h"
+
+#include <stdlib.h>
+
+/* A load's process has to start and make its context. */
+#define LOAD_START_NS (1500 * NS_PER_MS)
+#define TOGETHER_NS (200 * NS_PER_MS)
+
+void plan_make(struct plan *plan)
+{
+    static void (*const planners[EXPERIMENT_COUNT])(struct plan *) = {
+        [EXPERIMENT_LIVE] = plan_live,       [EXPERIMENT_SIZES] = plan_sizes,
+        [EXPERIMENT_LATENCY] = plan_latency, [EXPERIMENT_OVERLAP] = plan_overlap,
+        [EXPERIMENT_HOST] = plan_host,       [EXPERIMENT_PEERS] = plan_peers,
+        [EXPERIMENT_DOCTOR] = plan_doctor,
+    };
+    const struct settings *settings = plan->settings;
+    free(plan->steps);
+    plan->steps = NULL;
+    plan->count = 0;
+    if (settings->pace == PACE_WATCH && settings->experiment != EXPERIMENT_LIVE) {
+        if (plan->pass == 0)
+            plan_add(plan, plan->gpus, (struct job){.kind = JOB_CLOSE});
+        return;
+    }
+    if (plan->pass == 0 && plan->config->headless && settings->load != LOAD_NONE)
+        plan_add(plan, plan->gpus, (struct job){.kind = JOB_REST, .duration_ns = LOAD_START_NS});
+    if (plan->gpus || settings->experiment == EXPERIMENT_HOST)
+        planners[settings->experiment](plan);
+}
+
+struct job plan_job(const struct plan *plan)
+{
+    struct job job = {
+        .kind = JOB_SAMPLE,
+        .spec = copy_spec_from(plan->settings, DIRECTION_H2D),
+        .directions = plan->settings->directions,
+        .samples = 3,
+        .turn_ns = TURN_NS,
+    };
+    job.spec.pace = PACE_FULL;
+    if (job.spec.both_ways)
+        job.directions = DIRECTIONS_HOST;
+    return job;
+}
+
+struct step *plan_add(struct plan *plan, uint64_t gpus, struct job job)
+{
+    plan->steps = grow(plan->steps, plan->count, sizeof *plan->steps);
+    plan->steps[plan->count] = (struct step){.job = job, .gpus = gpus};
+    return &plan->steps[plan->count++];
+}
+
+void plan_add_each(struct plan *plan, uint64_t gpus, struct job job)
+{
+    FOR_EACH_BIT (gpu, gpus)
+        plan_add(plan, BIT(gpu), job);
+}
+
+struct step *plan_prepare(struct plan *plan, uint64_t gpus, struct job job)
+{
+    job.kind = JOB_PREPARE;
+    return plan_add(plan, gpus, job);
+}
+
+void plan_add_together(struct plan *plan, uint64_t gpus, struct job job)
+{
+    job.spec.together = job.spec.peer < 0;
+    job.duration_ns = MAX(job.duration_ns, TOGETHER_NS);
+    plan_prepare(plan, gpus, job);
+    plan_add(plan, gpus, job);
+}
+
+void plan_add_peer(struct plan *plan, uint64_t gpus, int to)
+{
+    struct job job = plan_job(plan);
+    job.spec = peer_spec(plan->settings, to, bit_count(gpus) == 2);
+    job.directions = BIT(DIRECTION_PEER);
+    job.samples = job.spec.both_ways ? 5 : 3;
+    if (job.spec.both_ways)
+        plan_prepare(plan, gpus, job);
+    plan_add(plan, gpus, job);
+}
+
+void plan_add_host(struct plan *plan, int32_t node, int32_t threads, uint64_t kernels)
+{
+    /* An even number of passes, since they alternate between two kinds of store. */
+    plan_add(plan, 0,
+             (struct job){.kind = JOB_HOST,
+                          .node = node,
+                          .threads = threads,
+                          .kernels = kernels,
+                          .samples = threads == 1 ? 4 : 8});
+}
+
+bool plan_goes_on(const struct plan *plan, int enough)
+{
+    if (!plan->config->headless)
+        return plan->settings->pace == PACE_FULL || plan->pass < enough;
+    if (plan->config->duration_ns)
+        return plan->pass == 0 || plan->elapsed_ns < plan->config->duration_ns;
+    return plan->pass < enough;
+}
+
+uint64_t plan_focus(const struct plan *plan)
+{
+    return plan->config->headless ? plan->gpus : plan->gpus & BIT(plan->settings->gpu);
+}
+
+uint64_t plan_memories(const struct plan *plan, uint64_t usual)
+{
+    uint64_t possible = 0;
+    FOR_EACH_BIT (memory, plan->config->memories ? plan->config->memories
+                                                 : usual | BIT(plan->settings->memory)) {
+        struct settings tried = *plan->settings;
+        struct fault unused;
+        tried.memory = (enum memory_kind)memory;
+        if (settings_check(&tried, &unused))
+            possible |= BIT(memory);
+    }
+    return possible;
+}

@@ -1,0 +1,97 @@
+/* What doctor measures: first a quiet spell and a probe, then copies sized from that probe. */
+#include "engine/experiments/plan.h"
+
+/* Longer than utilisation takes to forget our own copies. */
+#define QUIET_NS (1400 * NS_PER_MS)
+#define LATENCY_NS (600 * NS_PER_MS)
+#define SMALLEST_JUDGED_BYTES (4 * MIB)
+/* A copy this long still leaves room for a few in a sample. */
+#define COPY_MOST_NS (3 * NS_PER_MS)
+
+static struct job pinned_job(const struct plan *plan, uint64_t direction_set, uint64_t size_bytes)
+{
+    struct job job = plan_job(plan);
+    job.spec = link_spec(plan->settings, DIRECTION_H2D, NODE_NEAR);
+    job.spec.size_bytes = size_bytes;
+    job.directions = direction_set;
+    job.samples = 5;
+    return job;
+}
+
+static uint64_t size_for(const struct plan *plan, int gpu)
+{
+    const double gb_per_s = plan->model->gpus[gpu]->lanes[DIRECTION_H2D].last_gb_per_s;
+    uint64_t size_bytes = 64 * MIB;
+    while (size_bytes > SMALLEST_JUDGED_BYTES &&
+           (double)size_bytes > gb_per_s * (double)COPY_MOST_NS)
+        size_bytes /= 2;
+    return size_bytes;
+}
+
+static void examine(struct plan *plan, int gpu)
+{
+    const uint64_t size_bytes = size_for(plan, gpu);
+    struct job job = pinned_job(plan, DIRECTIONS_ALL, size_bytes);
+    job.check_all = true;
+    job.samples = 9;
+    plan_add(plan, BIT(gpu), job);
+
+    if (plan->settings->size_bytes < SMALLEST_JUDGED_BYTES)
+        plan_add(plan, BIT(gpu), pinned_job(plan, BIT(DIRECTION_H2D), plan->settings->size_bytes));
+
+    job = pinned_job(plan, BIT(DIRECTION_H2D), SMALLEST_JUDGED_BYTES);
+    job.kind = JOB_LATENCY;
+    job.duration_ns = MAX(LATENCY_NS, plan->config->duration_ns / bit_count(plan->gpus));
+    plan_add(plan, BIT(gpu), job);
+}
+
+static void examine_other_memory(struct plan *plan, int gpu)
+{
+    const struct machine_info *machine = &plan->model->machine;
+    const uint64_t nodes = machine_choosable_nodes(machine);
+    struct gpu_info info = plan->model->gpus[gpu]->info;
+    struct job job = pinned_job(plan, DIRECTIONS_HOST, size_for(plan, gpu));
+    job.spec.node = NODE_FAR;
+    /* A guest is not told its GPU's node. Both sockets are tried, lest the far one be judged. */
+    if (nodes && !bit_has(nodes, info.node)) {
+        job.spec.node = info.node = bit_next(nodes, 0);
+        plan_add(plan, BIT(gpu), job);
+        job.spec.node = gpu_resolve_node(&info, machine, NODE_FAR);
+    }
+    if (nodes)
+        plan_add(plan, BIT(gpu), job);
+    job.spec.node = NODE_NEAR;
+    job.spec.memory = MEMORY_PAGEABLE;
+    plan_add(plan, BIT(gpu), job);
+}
+
+void plan_doctor(struct plan *plan)
+{
+    if (plan->pass == 0) {
+        struct job probe = pinned_job(plan, BIT(DIRECTION_H2D), SMALLEST_JUDGED_BYTES);
+        probe.samples = 2;
+        plan_add(plan, plan->gpus, (struct job){.kind = JOB_REST, .duration_ns = QUIET_NS});
+        plan_prepare(plan, plan->gpus, probe);
+        FOR_EACH_BIT (gpu, plan->gpus)
+            plan_add(plan, BIT(gpu), probe)->throwaway = true;
+    }
+    if (plan->pass != 1)
+        return;
+    uint64_t common_bytes = UINT64_MAX;
+    FOR_EACH_BIT (gpu, plan->gpus) {
+        examine(plan, gpu);
+        common_bytes = MIN(common_bytes, size_for(plan, gpu));
+    }
+    if (bit_count(plan->gpus) > 1)
+        plan_add_together(plan, plan->gpus, pinned_job(plan, BIT(DIRECTION_H2D), common_bytes));
+    FOR_EACH_BIT (gpu, plan->gpus) {
+        examine_other_memory(plan, gpu);
+        if (bit_next(plan->gpus, gpu + 1) >= 0)
+            plan_add_peer(plan, BIT(gpu), bit_next(plan->gpus, gpu + 1));
+    }
+    const uint64_t nodes = machine_choosable_nodes(&plan->model->machine);
+    if (!nodes)
+        plan_add_host(plan, NODE_UNKNOWN, 0, BIT(HOST_TRIAD));
+    FOR_EACH_BIT (node, nodes)
+        plan_add_host(plan, node, 0, BIT(HOST_TRIAD));
+}

@@ -1,0 +1,69 @@
+/* The Live view, and `measure`. */
+#include "engine/experiments/plan.h"
+
+/* Several samples of each direction, and still a few turns a second with four GPUs. */
+#define LEASE_NS (90 * NS_PER_MS)
+#define WATCH_NS NS_PER_S
+/* `measure` goes on while p5 and p95 are further apart than this, for a few passes. */
+#define AGREEMENT 0.05
+enum { MEASURE_MOST_PASSES = 4 };
+
+static bool samples_agree(const struct plan *plan, int gpu, const struct job *job)
+{
+    struct copy_spec spec = job->spec;
+    FOR_EACH_BIT (direction, job->directions) {
+        spec.direction = (enum direction)direction;
+        const struct result *result = model_result(plan->model, gpu, EXPERIMENT_LIVE, &spec);
+        if (result && result->p95 - result->p5 > AGREEMENT * result->gb_per_s)
+            return false;
+    }
+    return true;
+}
+
+static void plan_measure(struct plan *plan, struct job job)
+{
+    const int64_t duration_ns = plan->config->duration_ns;
+    const uint64_t memories = plan_memories(plan, 0);
+    if (plan->pass >= (duration_ns || job.spec.together ? 1 : MEASURE_MOST_PASSES))
+        return;
+    FOR_EACH_BIT (memory, memories) {
+        job.spec.memory = (enum memory_kind)memory;
+        job.duration_ns = duration_ns / bit_count(memories);
+        job.samples = duration_ns ? 1 : 3;
+        if (job.spec.together) {
+            plan_add_together(plan, plan->gpus, job);
+            continue;
+        }
+        job.duration_ns /= bit_count(plan->gpus);
+        if (plan->pass == 0 && bit_count(plan->gpus) > 1)
+            plan_prepare(plan, plan->gpus, job);
+        FOR_EACH_BIT (gpu, plan->gpus)
+            if (plan->pass == 0 || !samples_agree(plan, gpu, &job))
+                plan_add(plan, BIT(gpu), job);
+    }
+}
+
+void plan_live(struct plan *plan)
+{
+    const struct engine_config *config = plan->config;
+    struct job job = plan_job(plan);
+    job.spec.pace = plan->settings->pace;
+    job.spec.together = plan->settings->together;
+    if (job.spec.pace == PACE_WATCH) {
+        const int64_t bounded_ns = config->duration_ns ? config->duration_ns : WATCH_NS;
+        job.kind = JOB_CLOSE;
+        job.duration_ns = config->headless ? bounded_ns : NEVER;
+        if (plan->pass == 0)
+            plan_add(plan, plan->gpus, job);
+    } else if (config->headless) {
+        plan_measure(plan, job);
+    } else {
+        if (plan->pass == 0)
+            plan_prepare(plan, plan->gpus, job)->decisive = true;
+        const bool at_once = job.spec.together || bit_count(plan->model->gpu_set) == 1;
+        job.samples = 1;
+        job.duration_ns = at_once ? NEVER : job.spec.pace == PACE_GENTLE ? 0 : LEASE_NS;
+        FOR_EACH_BIT (gpu, at_once ? 1 : plan->gpus)
+            plan_add(plan, at_once ? plan->gpus : BIT(gpu), job)->decisive = true;
+    }
+}

@@ -1,0 +1,19 @@
+/* Runs STREAM's kernels on the host, one pass a step. */
+#pragma once
+
+#include "engine/measure/task.h"
+
+/* Zeroed memory is an idle one. */
+struct host_meter {
+    struct host_bench *bench;
+    int kernel;
+    uint32_t passes;
+};
+
+/* Four times the last cache, as STREAM's rules ask, within a share of the free memory. */
+uint64_t host_array_bytes(struct machine *machine, const struct machine_info *info);
+
+int64_t host_meter_step(struct host_meter *meter, struct machine *machine,
+                        const struct machine_info *info, const struct task *task,
+                        struct fault *fault);
+void host_meter_finish(struct host_meter *meter, struct machine *machine);

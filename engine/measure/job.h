@@ -1,0 +1,49 @@
+/* What the conductor hands a worker, and what comes back. */
+#pragma once
+
+#include "engine/event.h"
+
+/* Long enough to span several of the GPU's time slices, so that other load shows. */
+#define TURN_NS (10 * NS_PER_MS)
+
+enum job_kind {
+    JOB_REST,    /* stop copying, and keep the buffers */
+    JOB_CLOSE,   /* give the GPU back */
+    JOB_PREPARE, /* get buffers and check a copy, so that a later job starts at once */
+    JOB_SAMPLE,
+    JOB_LATENCY,
+    JOB_OVERLAP,
+    JOB_HOST,
+};
+
+/* A job lasts for `duration_ns`, and until it has `samples` of each direction. */
+struct job {
+    enum job_kind kind;
+    uint64_t id;
+    uint64_t generation;   /* jobs of one generation add to the same figures */
+    struct copy_spec spec; /* its direction is not used */
+    uint64_t directions;   /* a set, without BOTH */
+    int64_t duration_ns;
+    uint32_t samples;
+    int64_t turn_ns;
+    int32_t node;           /* spec.node, worked out for this GPU */
+    uint64_t reserve_bytes; /* the largest size that jobs to come will ask for */
+    bool host_clock;        /* time even page-locked copies by the host's clock */
+    bool check_all;         /* compare every byte, not some stretches */
+    bool force;             /* even on a nearly full GPU */
+    int32_t kernel_percent; /* OVERLAP */
+    int32_t threads;        /* HOST */
+    uint64_t kernels;       /* HOST: a set */
+};
+
+struct message {
+    uint64_t job;
+    bool done; /* the job has ended; only the event's time is set */
+    struct event event;
+};
+
+/* Where measuring code sends what it finds. The worker stamps the time and the GPU. */
+struct outlet {
+    event_sink *send;
+    void *context;
+};

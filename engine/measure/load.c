@@ -1,0 +1,116 @@
+#include "engine/measure/load.h"
+
+#include "engine/measure/worker.h"
+
+#include <math.h>
+
+/* Short enough for a GPU that drives a display to stay smooth. */
+#define KERNEL_NS NS_PER_MS
+#define FRAME_NS (NS_PER_S / 60)
+#define FRAME_BYTES (UINT64_C(3840) * 2160 * 4)
+enum { CALLS_PER_BATCH = 8, FIRST_ROUNDS = 256 };
+
+static const struct recipe {
+    enum direction direction;
+    enum copy_engine engine;
+    uint64_t size_bytes;
+} recipes[LOAD_COUNT] = {
+    [LOAD_VRAM] = {DIRECTION_D2D, ENGINE_KERNEL, 256 * MIB},
+    [LOAD_H2D] = {DIRECTION_H2D, ENGINE_DMA, 64 * MIB},
+    [LOAD_D2H] = {DIRECTION_D2H, ENGINE_DMA, 64 * MIB},
+    [LOAD_DESKTOP] = {DIRECTION_H2D, ENGINE_DMA, FRAME_BYTES},
+};
+
+static void ignore_event(void *context, const struct event *event)
+{
+    (void)context;
+    (void)event;
+}
+
+bool load_init(struct load *load, enum load_kind kind, struct machine *machine,
+               const struct inventory *inventory, int gpu, bool force, struct fault *fault)
+{
+    const struct recipe *recipe = &recipes[kind];
+    *load = (struct load){
+        .kind = kind, .machine = machine, .inventory = inventory, .rounds = FIRST_ROUNDS};
+    load->task.outlet.send = ignore_event;
+    load->task.job = (struct job){
+        .spec = {.engine = recipe->engine,
+                 .size_bytes = recipe->size_bytes,
+                 .peer = -1,
+                 .hot = true},
+        .directions = BIT(recipe->direction) | (kind == LOAD_DESKTOP ? BIT(DIRECTION_D2D) : 0),
+        .node = NODE_UNKNOWN,
+        .samples = UINT32_MAX,
+        .force = force,
+        .kernels = BIT(HOST_TRIAD),
+    };
+    if (kind == LOAD_HOST)
+        return true;
+    struct device *device = open_with_care(machine, &inventory->gpus[gpu], gpu, force, fault);
+    load->task.device = device;
+    if (!device)
+        return false;
+    if (recipe->size_bytes)
+        arena_prepare(&load->task.arena, device, inventory, &load->task.job);
+    *fault = device->fault;
+    return !device_failed(device);
+}
+
+/* One batch is queued while the one before it runs, so the GPU never rests. */
+static void run_batch(struct load *load)
+{
+    struct device *device = load->task.device;
+    for (int i = 0; i < CALLS_PER_BATCH; i++) {
+        if (load->kind == LOAD_COMPUTE)
+            device->ops->compute(device, 0, load->rounds);
+        else
+            task_copy(&load->task, 0, recipes[load->kind].direction);
+    }
+    const unsigned batch = load->batches++;
+    device->ops->mark(device, 0, (int)(batch % 3));
+    if (batch < 2)
+        return;
+    device->ops->await(device, (int)((batch - 1) % 3));
+    const int64_t elapsed_ns =
+        device->ops->between_ns(device, (int)((batch - 2) % 3), (int)((batch - 1) % 3));
+    /* Slowly, since each change shows only two batches later. */
+    const double factor = (double)(CALLS_PER_BATCH * KERNEL_NS) / fmax((double)elapsed_ns, 1);
+    load->rounds = (uint32_t)CLAMP(load->rounds * pow(factor, 0.3), 16, 1e6);
+}
+
+static int64_t draw_frame(struct load *load)
+{
+    struct device *device = load->task.device;
+    struct buffer *const *buffers = load->task.arena.buffers;
+    task_copy(&load->task, 0, DIRECTION_H2D);
+    device->ops->blend(device, 0, buffers[ARENA_SECOND], buffers[ARENA_FIRST], FRAME_BYTES / 4);
+    device->ops->mark(device, 0, 0);
+    device->ops->await(device, 0);
+    load->next_frame_ns = MAX(load->next_frame_ns + FRAME_NS, device_now(device));
+    return load->next_frame_ns;
+}
+
+int64_t load_step(struct load *load, struct fault *fault)
+{
+    if (load->kind == LOAD_HOST)
+        return host_meter_step(&load->host, load->machine, &load->inventory->machine, &load->task,
+                               fault);
+    int64_t next_ns = STEP_AGAIN;
+    if (load->kind == LOAD_DESKTOP)
+        next_ns = draw_frame(load);
+    else
+        run_batch(load);
+    *fault = load->task.device->fault;
+    return device_failed(load->task.device) ? STEP_DONE : next_ns;
+}
+
+void load_finish(struct load *load)
+{
+    struct device *device = load->task.device;
+    host_meter_finish(&load->host, load->machine);
+    if (!device)
+        return;
+    arena_release(&load->task.arena, device);
+    device->ops->close(device);
+}

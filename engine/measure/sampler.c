@@ -1,0 +1,302 @@
+#include "engine/measure/sampler.h"
+
+#include <math.h>
+
+/* The driver's launch queue blocks near a thousand entries. */
+enum { TURN_MOST_CALLS = 256, MARKS_PER_CHAIN = 4 };
+#define LEAD_IN_BYTES (16 * MIB)
+
+/* Gentle pace keeps the GPU for a hundredth of the time. */
+#define BURST_NS NS_PER_MS
+#define BURST_LEAD_IN_BYTES MIB
+#define BURST_EVERY_NS (300 * NS_PER_MS)
+#define BURST_REST_FACTOR 100
+/* A longer wait before a burst is another process's time slice, not the cost of starting. */
+#define BURST_START_NS (300 * NS_PER_US)
+
+void sampler_begin(struct sampler *sampler, const struct task *task)
+{
+    for (int i = 0; i < DIRECTION_COUNT; i++) {
+        const struct way *old = &sampler->ways[i];
+        sampler->ways[i] = (struct way){.call_ns = old->call_ns,
+                                        .call_ns_measured = old->call_ns_measured,
+                                        .last_gb_per_s = NAN};
+    }
+    sampler->direction = task_next_direction(task, -1);
+    if (task->job.spec.pace != PACE_GENTLE)
+        sampler->next_burst_ns = 0;
+}
+
+void sampler_expect(struct sampler *sampler, enum direction direction, int64_t call_ns)
+{
+    sampler->ways[direction].call_ns = (double)MAX(call_ns, 1);
+    sampler->ways[direction].call_ns_measured = false;
+}
+
+void sampler_abandon(struct sampler *sampler, struct device *device)
+{
+    for (size_t i = 0; i < COUNT_OF(sampler->chains); i++) {
+        struct chain *chain = &sampler->chains[i];
+        if (chain->count > 0)
+            device->ops->await(device, chain->turns[chain->count - 1].mark);
+        chain->count = 0;
+    }
+}
+
+static bool runs_both_ways(const struct task *task)
+{
+    return task->job.spec.both_ways && task->job.spec.peer < 0;
+}
+
+static bool needs_host_clock(const struct task *task, enum direction direction)
+{
+    return task->job.spec.waited || task->job.host_clock ||
+           (bit_has(DIRECTIONS_HOST, (int)direction) && !memory_is_locked(task->job.spec.memory));
+}
+
+static bool wants_more(const struct sampler *sampler, const struct task *task)
+{
+    FOR_EACH_BIT (direction, task->job.directions) {
+        const struct way *way = &sampler->ways[direction];
+        if (way->sent + (runs_both_ways(task) ? 0 : way->promised) < task->job.samples)
+            return true;
+    }
+    return device_now(task->device) < task->end_ns;
+}
+
+static void send_sample(struct sampler *sampler, const struct task *task, struct sample sample)
+{
+    sample.elapsed_ns = MAX(sample.elapsed_ns, 1);
+    struct way *way = &sampler->ways[sample.direction];
+    way->sent++;
+    way->last_gb_per_s = (double)sample.bytes / (double)sample.elapsed_ns;
+    task_send(task, &(struct event){.type = EVENT_SAMPLE, .sample = sample});
+
+    const double sum = way->last_gb_per_s + sampler->ways[DIRECTION_H2D].last_gb_per_s;
+    if (runs_both_ways(task) && sample.direction == DIRECTION_D2H && !isnan(sum)) {
+        sample.direction = DIRECTION_BOTH;
+        sample.bytes = (uint64_t)llround(sum * (double)sample.elapsed_ns);
+        task_send(task, &(struct event){.type = EVENT_SAMPLE, .sample = sample});
+    }
+}
+
+static void learn(struct way *way, int64_t elapsed_ns, uint32_t calls)
+{
+    const double call_ns = (double)MAX(elapsed_ns, 1) / calls;
+    way->call_ns = way->call_ns_measured ? (way->call_ns + call_ns) / 2 : call_ns;
+    way->call_ns_measured = true;
+}
+
+static int place_mark(struct chain *chain, struct device *device, int stream)
+{
+    const int mark = stream * MARKS_PER_CHAIN + (int)(chain->marks_placed++ % MARKS_PER_CHAIN);
+    device->ops->mark(device, stream, mark);
+    return mark;
+}
+
+/* An untimed copy keeps the GPU busy while the first mark and turn are queued behind it. */
+static int begin_chain(struct chain *chain, struct task *task, int stream, enum direction direction,
+                       uint64_t lead_in_bytes)
+{
+    struct copy lead_in = arena_next_copy(&task->arena, &task->job, direction);
+    lead_in.size_bytes = MIN(lead_in.size_bytes, lead_in_bytes);
+    lead_in.pieces = 1;
+    task->device->ops->copy(task->device, stream, &lead_in);
+    chain->oldest_began_ns = device_now(task->device);
+    return place_mark(chain, task->device, stream);
+}
+
+static const struct turn *queue_turn(struct sampler *sampler, struct task *task, int stream,
+                                     enum direction direction, int64_t sample_ns)
+{
+    struct chain *chain = &sampler->chains[stream];
+    struct way *way = &sampler->ways[direction];
+    const double calls = round((double)(sample_ns - way->planned_ns) / way->call_ns);
+    struct turn turn = {
+        .direction = direction,
+        .calls = (uint32_t)CLAMP(calls, 1, TURN_MOST_CALLS),
+        .ends_sample = calls <= TURN_MOST_CALLS || sample_ns == BURST_NS,
+        .from_mark = chain->count
+                         ? chain->turns[chain->count - 1].mark
+                         : begin_chain(chain, task, stream, direction,
+                                       sample_ns == BURST_NS ? BURST_LEAD_IN_BYTES : LEAD_IN_BYTES),
+    };
+    for (uint32_t i = 0; i < turn.calls; i++)
+        turn.bytes += task_copy(task, stream, direction);
+    turn.mark = place_mark(chain, task->device, stream);
+    turn.planned_ns = llround(turn.calls * way->call_ns);
+    way->planned_ns = turn.ends_sample ? 0 : way->planned_ns + turn.planned_ns;
+    way->promised += turn.ends_sample;
+    chain->turns[chain->count] = turn;
+    return &chain->turns[chain->count++];
+}
+
+/* Waits for a chain's oldest turn, and adds it to its direction's sample. */
+static struct turn finish_turn(struct sampler *sampler, struct device *device, int stream)
+{
+    struct chain *chain = &sampler->chains[stream];
+    const struct turn turn = chain->turns[0];
+    chain->turns[0] = chain->turns[1];
+    chain->count--;
+    device->ops->await(device, turn.mark);
+    chain->oldest_began_ns = device_now(device);
+    const int64_t elapsed_ns = device->ops->between_ns(device, turn.from_mark, turn.mark);
+    struct way *way = &sampler->ways[turn.direction];
+    learn(way, elapsed_ns, turn.calls);
+    way->promised -= turn.ends_sample;
+    way->sample = (struct sample){turn.direction, way->sample.bytes + turn.bytes,
+                                  way->sample.elapsed_ns + elapsed_ns, NAN};
+    return turn;
+}
+
+static void harvest(struct sampler *sampler, struct task *task, int stream, bool counts)
+{
+    const struct turn turn = finish_turn(sampler, task->device, stream);
+    struct way *way = &sampler->ways[turn.direction];
+    /* One that came out short could lie within a single time slice: it joins the next. */
+    const bool whole = turn.ends_sample && way->sample.elapsed_ns >= task->job.turn_ns / 2;
+    if (counts && whole)
+        send_sample(sampler, task, way->sample);
+    if (!counts || whole)
+        way->sample = (struct sample){0};
+}
+
+/* If this thread was held up until the GPU ran out of work, a turn added to the chain would be
+ * charged for the idle time. */
+static bool ran_dry(const struct chain *chain, struct device *device)
+{
+    return chain->count == 1 && chain->turns[0].planned_ns > 2 * NS_PER_MS &&
+           device->ops->reached(device, chain->turns[0].mark);
+}
+
+/* For copies that the CPU takes part in. The call can return before the data lands, so the clock
+ * stops only once the streams are empty. */
+static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t sample_ns)
+{
+    struct device *device = task->device;
+    struct machine *machine = device->machine;
+    const int streams = runs_both_ways(task) ? 2 : 1;
+    const int64_t cpu_before_ns = machine->ops->cpu_ns(machine);
+    const int64_t start_ns = device_now(device);
+    uint64_t bytes[2] = {0, 0};
+    /* Calls that return at once have to be counted out, since the clock does not show their work.
+     */
+    struct way *way = &sampler->ways[sampler->direction];
+    const double most_calls =
+        task->job.host_clock ? (double)sample_ns / way->call_ns : (double)INFINITY;
+    uint32_t calls = 0;
+    do {
+        for (int stream = 0; stream < streams; stream++)
+            bytes[stream] +=
+                task_copy(task, stream, streams == 2 ? (enum direction)stream : sampler->direction);
+        if (task->job.spec.waited)
+            device->ops->drain(device, 0);
+    } while (++calls < most_calls && device_now(device) - start_ns < sample_ns * 9 / 10 &&
+             !device_failed(device));
+    for (int stream = 0; stream < streams; stream++)
+        device->ops->drain(device, stream);
+    const int64_t elapsed_ns = MAX(device_now(device) - start_ns, 1);
+    learn(way, elapsed_ns, calls);
+    const double cores =
+        (double)(machine->ops->cpu_ns(machine) - cpu_before_ns) / (double)elapsed_ns;
+    for (int stream = 0; stream < streams; stream++)
+        send_sample(sampler, task,
+                    (struct sample){streams == 2 ? (enum direction)stream : sampler->direction,
+                                    bytes[stream], elapsed_ns, cores});
+    sampler->direction = task_next_direction(task, (int)sampler->direction);
+    return elapsed_ns;
+}
+
+static int64_t step_in_turn(struct sampler *sampler, struct task *task, bool wind_down)
+{
+    const struct chain *chain = &sampler->chains[0];
+    if (ran_dry(chain, task->device))
+        harvest(sampler, task, 0, true);
+    while (!wind_down && chain->count < TURNS_IN_FLIGHT && wants_more(sampler, task) &&
+           !needs_host_clock(task, sampler->direction)) {
+        if (queue_turn(sampler, task, 0, sampler->direction, task->job.turn_ns)->ends_sample)
+            sampler->direction = task_next_direction(task, (int)sampler->direction);
+    }
+    if (chain->count > 0)
+        harvest(sampler, task, 0, true);
+    else if (wind_down || !wants_more(sampler, task))
+        return STEP_DONE;
+    else if (needs_host_clock(task, sampler->direction))
+        time_by_host(sampler, task, task->job.turn_ns);
+    return STEP_AGAIN;
+}
+
+static int64_t step_both_ways(struct sampler *sampler, struct task *task, bool wind_down)
+{
+    /* The last turns would run with nothing coming the other way. */
+    if (wind_down || !wants_more(sampler, task)) {
+        for (int stream = 0; stream < 2; stream++)
+            while (sampler->chains[stream].count > 0)
+                harvest(sampler, task, stream, false);
+        return STEP_DONE;
+    }
+    for (int stream = 0; stream < 2; stream++)
+        if (ran_dry(&sampler->chains[stream], task->device))
+            harvest(sampler, task, stream, false);
+    for (int depth = 1; depth <= TURNS_IN_FLIGHT; depth++)
+        for (int stream = 0; stream < 2; stream++)
+            if (sampler->chains[stream].count < depth)
+                queue_turn(sampler, task, stream, (enum direction)stream, task->job.turn_ns);
+    int64_t ends_ns[2];
+    for (int stream = 0; stream < 2; stream++)
+        ends_ns[stream] =
+            sampler->chains[stream].oldest_began_ns + sampler->chains[stream].turns[0].planned_ns;
+    harvest(sampler, task, ends_ns[1] < ends_ns[0], true);
+    return STEP_AGAIN;
+}
+
+/* A burst fits in one time slice, so its marks alone never see other load. The wait for that slice
+ * shows on the host's clock, and is charged to work that needs the multiprocessors. */
+static int64_t time_burst(struct sampler *sampler, struct task *task, enum direction first)
+{
+    struct device *device = task->device;
+    const int streams = runs_both_ways(task) ? 2 : 1;
+    const int64_t start_ns = device_now(device);
+    for (int stream = 0; stream < streams; stream++)
+        queue_turn(sampler, task, stream, (enum direction)((int)first + stream), BURST_NS);
+    int64_t busy_ns = 0;
+    for (int stream = 0; stream < streams; stream++) {
+        device->ops->drain(device, stream);
+        const int64_t wall_ns = device_now(device) - start_ns;
+        struct way *way = &sampler->ways[finish_turn(sampler, device, stream).direction];
+        const int64_t wait_ns = wall_ns - way->sample.elapsed_ns;
+        busy_ns += way->sample.elapsed_ns;
+        if (first == DIRECTION_D2D && wait_ns > BURST_START_NS)
+            way->sample.elapsed_ns += wait_ns;
+        send_sample(sampler, task, way->sample);
+        way->sample = (struct sample){0};
+    }
+    return busy_ns;
+}
+
+static int64_t step_gently(struct sampler *sampler, struct task *task, bool wind_down)
+{
+    if (wind_down || !wants_more(sampler, task))
+        return STEP_DONE;
+    if (device_now(task->device) < sampler->next_burst_ns)
+        return sampler->next_burst_ns;
+    int64_t busy_ns = 0;
+    FOR_EACH_BIT (direction, runs_both_ways(task) ? BIT(DIRECTION_H2D) : task->job.directions) {
+        sampler->direction = (enum direction)direction;
+        busy_ns += needs_host_clock(task, sampler->direction)
+                       ? time_by_host(sampler, task, BURST_NS)
+                       : time_burst(sampler, task, sampler->direction);
+    }
+    sampler->next_burst_ns =
+        device_now(task->device) + MAX(BURST_EVERY_NS, MIN(busy_ns, NS_PER_S) * BURST_REST_FACTOR);
+    return STEP_AGAIN;
+}
+
+int64_t sampler_step(struct sampler *sampler, struct task *task, bool wind_down)
+{
+    if (task->job.spec.pace == PACE_GENTLE)
+        return step_gently(sampler, task, wind_down);
+    if (runs_both_ways(task) && !needs_host_clock(task, DIRECTION_H2D))
+        return step_both_ways(sampler, task, wind_down);
+    return step_in_turn(sampler, task, wind_down);
+}

@@ -1,0 +1,37 @@
+/* A job in a worker's hands, as the ways of measuring see it. */
+#pragma once
+
+#include "engine/measure/arena.h"
+
+struct task {
+    struct job job;
+    struct device *device;
+    struct arena arena;
+    struct outlet outlet;
+    int64_t end_ns; /* when the job's duration is up */
+};
+
+/* What a step returns besides the time of its next one. */
+#define STEP_AGAIN INT64_C(0)
+#define STEP_DONE INT64_C(-1)
+
+static inline void task_send(const struct task *task, const struct event *event)
+{
+    if (!device_failed(task->device))
+        task->outlet.send(task->outlet.context, event);
+}
+
+/* Queues the next copy of a direction. Returns its bytes. */
+static inline uint64_t task_copy(struct task *task, int stream, enum direction direction)
+{
+    const struct copy copy = arena_next_copy(&task->arena, &task->job, direction);
+    task->device->ops->copy(task->device, stream, &copy);
+    return copy.size_bytes * copy.pieces;
+}
+
+/* The direction after `direction` in the job's set, going round. */
+static inline enum direction task_next_direction(const struct task *task, int direction)
+{
+    const int next = bit_next(task->job.directions, direction + 1);
+    return (enum direction)(next >= 0 ? next : bit_next(task->job.directions, 0));
+}

@@ -1,0 +1,328 @@
+#include "engine/measure/worker.h"
+
+#include "engine/base/units.h"
+#include "engine/measure/host_meter.h"
+#include "engine/measure/latency.h"
+#include "engine/measure/overlap.h"
+#include "engine/measure/sampler.h"
+
+#include <stdlib.h>
+
+enum { JOB_SLOTS = 64, MESSAGE_SLOTS = 256 };
+/* More than any one step sends, and fewer than samples leave free. */
+enum { MESSAGES_PER_STEP = 16 };
+
+#define CONTEXT_BYTES (600 * MIB)
+#define CHECK_EVERY_NS (5 * NS_PER_S)
+#define GENTLE_CHECK_EVERY_NS (60 * NS_PER_S)
+#define OPEN_PATIENCE_NS (20 * NS_PER_S)
+#define STEP_PATIENCE_NS (5 * NS_PER_S)
+/* 50 MB/s: slower than any working link. */
+#define PATIENCE_NS_PER_BYTE 20
+
+enum phase { PHASE_IDLE, PHASE_OPEN, PHASE_BUFFERS, PHASE_CHECK, PHASE_RUN, PHASE_WIND_DOWN };
+
+struct worker_state {
+    struct machine *machine;
+    const struct inventory *inventory;
+    int gpu;
+    struct actor *listener;
+    struct worker *worker;
+
+    enum phase phase;
+    enum gpu_state told; /* the last state sent */
+    struct task task;
+    struct job checked; /* the last job whose copies were checked */
+    int64_t checked_ns;
+    uint64_t unchecked; /* directions still to check */
+    bool begun;
+    struct sampler sampler;
+    struct latency_meter latency;
+    struct overlap_meter overlap;
+    struct host_meter host;
+};
+
+static void post(struct worker_state *state, struct message *message)
+{
+    message->job = state->task.job.id;
+    message->event.gpu = state->gpu;
+    message->event.time_ns = machine_now(state->machine);
+    if (!message->done && event_may_drop(&message->event))
+        ring_offer(state->worker->messages, message);
+    else
+        ring_push(state->worker->messages, message);
+    actor_wake(state->listener);
+}
+
+static void send_event(void *context, const struct event *event)
+{
+    post(context, &(struct message){.event = *event});
+}
+
+static void tell_state(struct worker_state *state, enum gpu_state now)
+{
+    if (state->told != now)
+        send_event(state, &(struct event){.type = EVENT_STATUS, .status.state = now});
+    state->told = now;
+}
+
+static void tell_buffers(struct worker_state *state)
+{
+    send_event(state, &(struct event){.type = EVENT_BUFFERS, .buffers = state->task.arena.report});
+}
+
+static int64_t end_job(struct worker_state *state)
+{
+    post(state, &(struct message){.done = true});
+    state->phase = PHASE_IDLE;
+    return STEP_AGAIN;
+}
+
+static void close_device(void *context)
+{
+    struct worker_state *state = ((struct worker *)context)->state;
+    struct device *device = state->task.device;
+    host_meter_finish(&state->host, state->machine);
+    if (!device)
+        return;
+    sampler_abandon(&state->sampler, device);
+    arena_release(&state->task.arena, device);
+    device->ops->close(device);
+    state->task.device = NULL;
+    state->checked = (struct job){0};
+}
+
+static int64_t fail(struct worker_state *state, struct fault fault)
+{
+    struct device *device = state->task.device;
+    if (state->gpu < 0 || (device && fault_is_refusal(&fault))) {
+        send_event(state, &(struct event){.type = EVENT_NOTICE, .notice = fault});
+        if (device) {
+            device->fault.kind = FAULT_NONE;
+            sampler_abandon(&state->sampler, device);
+            state->checked = (struct job){0};
+            tell_state(state, GPU_READY);
+        }
+        return end_job(state);
+    }
+    /* Told first, since closing a broken device may never return. */
+    send_event(state, &(struct event){.type = EVENT_STATUS, .status = {GPU_FAILED, fault}});
+    state->told = GPU_FAILED;
+    end_job(state);
+    close_device(state->worker);
+    return STEP_AGAIN;
+}
+
+struct device *open_with_care(struct machine *machine, const struct gpu_info *info, int gpu,
+                              bool force, struct fault *fault)
+{
+    const double free_bytes = machine->ops->read_telemetry(machine, gpu, false).free_bytes;
+    if (!force && free_bytes < (double)(CONTEXT_BYTES + gpu_floor_bytes(info))) {
+        fault_set(
+            fault, FAULT_NEARLY_FULL, "Free some of its memory, or use it anyway with --force.",
+            "left alone: only %s of its memory is free", format_amount((uint64_t)free_bytes).text);
+        return NULL;
+    }
+    return machine->ops->open(machine, gpu, fault);
+}
+
+static int64_t step_open(struct worker_state *state)
+{
+    struct fault fault = {FAULT_NONE};
+    state->worker->actor.patience_ns = OPEN_PATIENCE_NS;
+    tell_state(state, GPU_STARTING);
+    state->task.device = open_with_care(state->machine, &state->inventory->gpus[state->gpu],
+                                        state->gpu, state->task.job.force, &fault);
+    state->phase = PHASE_BUFFERS;
+    return state->task.device ? STEP_AGAIN : fail(state, fault);
+}
+
+static bool checked_already(const struct worker_state *state)
+{
+    const struct job *job = &state->task.job;
+    struct copy_spec spec = job->spec;
+    spec.load = state->checked.spec.load;
+    spec.together = state->checked.spec.together;
+    return copy_spec_equal(&spec, &state->checked.spec) && !job->check_all &&
+           (job->directions & ~state->checked.directions) == 0;
+}
+
+static int64_t step_buffers(struct worker_state *state)
+{
+    struct task *task = &state->task;
+    if (!arena_suits(&task->arena, state->inventory, state->gpu, &task->job)) {
+        tell_state(state, GPU_PREPARING);
+        arena_prepare(&task->arena, task->device, state->inventory, &task->job);
+        tell_buffers(state);
+        state->checked = (struct job){0};
+    }
+    state->unchecked = checked_already(state) ? 0 : task->job.directions;
+    state->phase = PHASE_CHECK;
+    return STEP_AGAIN;
+}
+
+static void begin_run(struct worker_state *state)
+{
+    struct task *task = &state->task;
+    task->end_ns = machine_now(state->machine) + task->job.duration_ns;
+    if (task->job.kind == JOB_SAMPLE)
+        sampler_begin(&state->sampler, task);
+    else if (task->job.kind == JOB_LATENCY)
+        latency_begin(&state->latency, task);
+    else if (task->job.kind == JOB_OVERLAP)
+        overlap_begin(&state->overlap);
+    state->begun = true;
+}
+
+static int64_t step_check(struct worker_state *state)
+{
+    struct task *task = &state->task;
+    tell_state(state, GPU_READY);
+    if (state->unchecked) {
+        const enum direction direction = (enum direction)bit_next(state->unchecked, 0);
+        const int64_t call_ns = arena_check(&task->arena, task->device, &task->job, direction);
+        if (!checked_already(state))
+            sampler_expect(&state->sampler, direction, call_ns);
+        state->unchecked &= ~BIT(direction);
+        if (state->unchecked)
+            return STEP_AGAIN;
+        state->checked = task->job;
+        state->checked_ns = machine_now(state->machine);
+    }
+    if (!state->begun)
+        begin_run(state);
+    state->phase = PHASE_RUN;
+    return STEP_AGAIN;
+}
+
+static int64_t step_sample(struct worker_state *state)
+{
+    const bool gentle = state->task.job.spec.pace == PACE_GENTLE;
+    if (machine_now(state->machine) - state->checked_ns >
+            (gentle ? GENTLE_CHECK_EVERY_NS : CHECK_EVERY_NS) &&
+        state->sampler.ways[bit_next(state->task.job.directions, 0)].sent > 0)
+        state->phase = PHASE_WIND_DOWN;
+    const int64_t next_ns =
+        sampler_step(&state->sampler, &state->task, state->phase == PHASE_WIND_DOWN);
+    if (next_ns != STEP_DONE || state->phase != PHASE_WIND_DOWN)
+        return next_ns;
+    state->unchecked = state->task.job.directions;
+    state->phase = PHASE_CHECK;
+    return STEP_AGAIN;
+}
+
+static int64_t step_host(struct worker_state *state)
+{
+    struct fault fault = {FAULT_NONE};
+    state->worker->actor.patience_ns = NEVER;
+    const int64_t next_ns = host_meter_step(&state->host, state->machine,
+                                            &state->inventory->machine, &state->task, &fault);
+    if (next_ns == STEP_DONE)
+        host_meter_finish(&state->host, state->machine);
+    return fault.kind == FAULT_NONE ? next_ns : fail(state, fault);
+}
+
+static int64_t step_run(struct worker_state *state)
+{
+    switch (state->task.job.kind) {
+    case JOB_SAMPLE: return step_sample(state);
+    case JOB_LATENCY: return latency_step(&state->latency, &state->task);
+    case JOB_OVERLAP: return overlap_step(&state->overlap, &state->task);
+    case JOB_HOST: return step_host(state);
+    case JOB_PREPARE: return STEP_DONE;
+    case JOB_REST:
+    case JOB_CLOSE: break;
+    }
+    return machine_now(state->machine) < state->task.end_ns ? state->task.end_ns : STEP_DONE;
+}
+
+static void take_job(struct worker_state *state, const struct job *job)
+{
+    if (state->task.device)
+        sampler_abandon(&state->sampler, state->task.device);
+    host_meter_finish(&state->host, state->machine);
+    state->task.job = *job;
+    state->begun = false;
+    if (job->kind == JOB_CLOSE) {
+        close_device(state->worker);
+        tell_buffers(state);
+        tell_state(state, GPU_READY);
+    }
+    if (job->kind == JOB_REST || job->kind == JOB_CLOSE || job->kind == JOB_HOST) {
+        begin_run(state);
+        state->phase = PHASE_RUN;
+    } else {
+        state->phase = state->task.device ? PHASE_BUFFERS : PHASE_OPEN;
+    }
+}
+
+static int64_t step_phase(struct worker_state *state)
+{
+    struct job job;
+    bool has_new_job = false;
+    while (ring_pop(state->worker->jobs, &job))
+        has_new_job = true;
+    if (has_new_job) {
+        take_job(state, &job);
+        return STEP_AGAIN;
+    }
+    /* A step that ends a job may have to wait for the copies of the one before. */
+    const uint64_t bytes = MAX(state->task.job.spec.size_bytes, state->task.job.reserve_bytes);
+    state->worker->actor.patience_ns = STEP_PATIENCE_NS + PATIENCE_NS_PER_BYTE * (int64_t)bytes;
+    switch (state->phase) {
+    case PHASE_OPEN: return step_open(state);
+    case PHASE_BUFFERS: return step_buffers(state);
+    case PHASE_CHECK: return step_check(state);
+    case PHASE_RUN:
+    case PHASE_WIND_DOWN: return step_run(state);
+    case PHASE_IDLE: break;
+    }
+    return NEVER;
+}
+
+static int64_t step(void *context)
+{
+    const struct worker *worker = context;
+    struct worker_state *state = worker->state;
+    if (ring_room(worker->messages) < MESSAGES_PER_STEP)
+        return machine_now(state->machine) + TURN_NS;
+    const int64_t next_ns = step_phase(state);
+    if (state->task.device && device_failed(state->task.device))
+        return fail(state, state->task.device->fault);
+    return next_ns == STEP_DONE ? end_job(state) : next_ns;
+}
+
+struct worker *worker_create(struct machine *machine, const struct inventory *inventory, int gpu,
+                             struct actor *listener)
+{
+    struct worker *worker = allocate(1, sizeof *worker);
+    struct worker_state *state = allocate(1, sizeof *state);
+    state->machine = machine;
+    state->inventory = inventory;
+    state->gpu = gpu;
+    state->listener = listener;
+    state->worker = worker;
+    state->task.outlet = (struct outlet){send_event, state};
+    state->task.arena.report.node = NODE_UNKNOWN;
+    worker->state = state;
+    worker->jobs = ring_create(JOB_SLOTS, sizeof(struct job));
+    worker->messages = ring_create(MESSAGE_SLOTS, sizeof(struct message));
+    actor_init(&worker->actor, machine, step, worker);
+    worker->actor.finish = close_device;
+    worker->actor.patience_ns = OPEN_PATIENCE_NS;
+    if (actor_start(&worker->actor))
+        return worker;
+    worker_destroy(worker);
+    return NULL;
+}
+
+void worker_destroy(struct worker *worker)
+{
+    if (!worker)
+        return;
+    bell_finish(&worker->actor.bell);
+    ring_destroy(worker->jobs);
+    ring_destroy(worker->messages);
+    free(worker->state);
+    free(worker);
+}
