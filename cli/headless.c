@@ -1,0 +1,221 @@
+#include "cli/headless.h"
+
+#include "cli/output.h"
+#include "engine/formats/report.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LOOK_EVERY_NS (50 * NS_PER_MS)
+
+static sigset_t stop_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    /* Under nohup it stays ignored. */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
+    return signals;
+}
+
+void catch_stop_signals(void)
+{
+    const sigset_t signals = stop_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+bool stop_was_asked(void)
+{
+    const sigset_t signals = stop_signals();
+    return sigtimedwait(&signals, NULL, &(struct timespec){0, 0}) > 0;
+}
+
+struct run {
+    const struct options *options;
+    enum experiment experiment;
+    int status;
+    bool shows_progress;
+    struct fault last_told;
+};
+
+static void clear_progress(const struct run *run)
+{
+    if (run->shows_progress)
+        fprintf(stderr, "\r%40s\r", "");
+}
+
+static void tell_fault(struct run *run, int gpu, struct fault fault)
+{
+    /* Host memory can be measured without a GPU. */
+    const bool spared = run->experiment == EXPERIMENT_HOST && gpu < 0 &&
+                        fault.kind >= FAULT_NO_DRIVER && fault.kind <= FAULT_UNUSABLE;
+    if (!spared && run->status != EXIT_USAGE)
+        run->status = fault.kind == FAULT_INPUT ? EXIT_USAGE : EXIT_UNMEASURED;
+    if (gpu >= 0)
+        fault_locate(&fault, label("GPU %d", gpu).text, 0);
+    if (spared)
+        text_copy(fault.next_step, sizeof fault.next_step, "Measuring host memory alone.");
+    else if (fault.kind == FAULT_NO_DRIVER || fault.kind == FAULT_NO_DEVICE)
+        text_append(fault.next_step, sizeof fault.next_step, " --demo needs no GPU.");
+    clear_progress(run);
+    if (strcmp(fault.cause, run->last_told.cause) != 0)
+        print_fault(&fault);
+    run->last_told = fault;
+}
+
+static void follow(struct run *run, const struct event *event)
+{
+    if (event->type == EVENT_STATUS && event->status.state == GPU_FAILED)
+        tell_fault(run, event->gpu, event->status.fault);
+    if (event->type == EVENT_NOTICE && event->notice.kind != FAULT_NONE)
+        tell_fault(run, event->gpu, event->notice);
+    if (event->type == EVENT_PROGRESS && run->shows_progress && !event->progress.done)
+        fprintf(stderr, "\rmeasuring: step %d of %d  ", event->progress.step + 1,
+                event->progress.steps);
+}
+
+static void warn_of_doubts(const struct run *run, const struct model *model)
+{
+    const struct settings *settings = &model->settings;
+    const bool judged = run->experiment == EXPERIMENT_DOCTOR || settings->pace == PACE_WATCH;
+    FOR_EACH_BIT (index, model->gpu_set) {
+        const struct gpu_model *gpu = model->gpus[index];
+        if (!judged && settings->load == LOAD_NONE &&
+            (gpu->condition.busy || gpu->condition.newcomer.pid))
+            print_warning("warning: GPU %d is in use by %s, which may lower these rates", index,
+                          gpu_others_name(gpu).text);
+        const struct label doubt = gpu_placement_doubt(model, index);
+        if (doubt.text[0])
+            print_warning("warning: GPU %d: %s", index, doubt.text);
+    }
+    if (model->results_overflowed)
+        print_warning("warning: only the last %d results were kept", RESULT_MOST);
+}
+
+static bool start(const struct options *options, struct engine_config *config, struct feed *feed)
+{
+    struct fault fault = {FAULT_NONE};
+    const bool recording = options->command == COMMAND_RECORD;
+    const char *path = recording ? options->arguments[0] : options->record;
+    config->headless = !recording;
+    config->may_start_gentle = false;
+    /* A simulation with an end need not wait for real time. */
+    config->paced = recording && !config->duration_ns;
+    catch_stop_signals();
+    struct machine *machine = machine_create(options->demo, &fault);
+    if (machine && path)
+        feed->recorder =
+            recorder_create(path, options->overwrite, options->demo && !config->paced, &fault);
+    if (fault.kind != FAULT_NONE) {
+        if (machine)
+            machine->ops->destroy(machine);
+        print_fault(&fault);
+        return false;
+    }
+    feed_init(feed, machine, config, false);
+    return true;
+}
+
+/* A recording goes on as the explorer would, until its time is up or nobody takes it. */
+static bool recording_is_over(const struct run *run, const struct feed *feed, int64_t *began_ns)
+{
+    const struct model *model = &feed->model;
+    const int64_t duration_ns = run->options->engine.duration_ns;
+    struct fault unused;
+    if (run->options->command != COMMAND_RECORD || !model->ready)
+        return false;
+    *began_ns = MIN(*began_ns, model->now_ns);
+    return (duration_ns && model->now_ns - *began_ns >= duration_ns) ||
+           !model_working_gpus(model) || recorder_failed(feed->recorder, &unused);
+}
+
+int headless_run(const struct options *options, enum experiment experiment, struct feed *feed)
+{
+    struct run run = {options, experiment, EXIT_DONE,
+                      .shows_progress = isatty(STDERR_FILENO) && experiment != EXPERIMENT_LIVE};
+    struct engine_config config = options->engine;
+    config.settings.experiment = experiment;
+    if (!start(options, &config, feed))
+        return EXIT_USAGE;
+
+    bool ending = false;
+    for (int64_t began_ns = NEVER; !feed->model.progress.done && run.status != EXIT_USAGE;) {
+        engine_wait(feed->engine, LOOK_EVERY_NS);
+        for (struct event event; feed_next(feed, &event);)
+            follow(&run, &event);
+        if (ending && feed->model.settings.paused)
+            break;
+        const bool stopped = stop_was_asked();
+        if (stopped && options->command != COMMAND_RECORD)
+            tell_fault(&run, -1, (struct fault){FAULT_UNUSABLE, "stopped before the end"});
+        if (stopped && !feed->model.ready)
+            break;
+        /* Pausing makes the engine hand over its last results. */
+        if (!ending && (stopped || recording_is_over(&run, feed, &began_ns))) {
+            struct request request = {.settings = feed->model.settings};
+            request.settings.paused = true;
+            ending = engine_request(feed->engine, &request);
+        }
+    }
+    clear_progress(&run);
+    warn_of_doubts(&run, &feed->model);
+    return run.status;
+}
+
+int headless_finish(struct feed *feed, int status)
+{
+    struct fault fault;
+    const bool reader_left = feed->recorder && recorder_lost_reader(feed->recorder);
+    if (feed->recorder && recorder_dropped(feed->recorder))
+        print_warning("warning: the recording could not keep up, and has gaps");
+    if (!recorder_destroy(feed->recorder, &fault) && !reader_left) {
+        print_fault(&fault);
+        status = status == EXIT_DONE ? EXIT_UNMEASURED : status;
+    }
+    feed->recorder = NULL;
+    /* The results need not wait for the driver to let go. */
+    const bool written = fflush(stdout) == 0;
+    if (!feed_finish(feed))
+        _exit(written ? status : EXIT_UNMEASURED);
+    return status;
+}
+
+int headless_command(const struct options *options, enum experiment experiment, const char *rows,
+                     void (*print_table)(const struct model *model, enum rate_unit unit))
+{
+    struct feed *feed = allocate(1, sizeof *feed);
+    const struct model *model = &feed->model;
+    int status = headless_run(options, experiment, feed);
+    json_t *report = report_create(model, BIT(experiment));
+    if (status == EXIT_DONE && json_array_size(json_object_get(report, rows)) == 0) {
+        print_warning("nothing could be measured%s",
+                      model->settings.pace == PACE_WATCH
+                          ? ": the link's traffic counters cannot be read"
+                          : "");
+        status = EXIT_UNMEASURED;
+    }
+    if (status == EXIT_USAGE || (!model->gpu_set && !model->host_count)) {
+        /* There is nothing to show. */
+    } else if (options->format == FORMAT_JSON) {
+        print_json(report);
+    } else if (options->format == FORMAT_CSV) {
+        if (experiment == EXPERIMENT_HOST)
+            report_join_host_rows(report);
+        print_csv(json_object_get(report, rows), model->machine.simulated);
+    } else if (options->format == FORMAT_PROMETHEUS) {
+        print_prometheus(model, BIT(experiment));
+    } else {
+        print_heading(model);
+        print_table(model, options->unit);
+    }
+    json_decref(report);
+    status = headless_finish(feed, status);
+    free(feed);
+    return status;
+}

@@ -1,0 +1,21 @@
+/* Running an experiment without a screen. */
+#pragma once
+
+#include "cli/options.h"
+#include "engine/feed.h"
+
+/* Runs the experiment to its end on zeroed `feed`, with progress and faults on standard error.
+ * Returns EXIT_DONE; EXIT_USAGE; or EXIT_UNMEASURED if anything could not be measured, in which
+ * case the model still holds the rest. Follow it with headless_finish, whatever it returns. */
+int headless_run(const struct options *options, enum experiment experiment, struct feed *feed);
+/* Returns the exit status. With a thread stuck in the driver, it ends the process itself. */
+int headless_finish(struct feed *feed, int status);
+
+/* All of a command that prints one experiment. `rows` is the key of the report that CSV shows. */
+int headless_command(const struct options *options, enum experiment experiment, const char *rows,
+                     void (*print_table)(const struct model *model, enum rate_unit unit));
+
+/* Holds back the signals that ask a command to stop, for stop_was_asked. Before any thread starts.
+ */
+void catch_stop_signals(void);
+bool stop_was_asked(void);

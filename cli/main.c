@@ -1,0 +1,64 @@
+#include "cli/help.h"
+#include "cli/output.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* It takes flags that bwscope's own parser would refuse, so it is found before that runs. */
+static bool is_bandwidth_test(int count, char **words)
+{
+    const char *name = commands[COMMAND_BANDWIDTH_TEST].name;
+    int first = 1;
+    while (first < count && words[first][0] == '-')
+        first++;
+    return strcmp(basename(words[0]), name) == 0 ||
+           (first < count && strcasecmp(words[first], name) == 0);
+}
+
+static int run(int count, char **words)
+{
+    struct options *options = allocate(1, sizeof *options);
+    struct fault fault = {FAULT_NONE};
+    int status = EXIT_DONE;
+    if (!options_parse(options, count, words, &fault)) {
+        print_fault(&fault);
+        status = EXIT_USAGE;
+    } else if (options->help) {
+        print_help(options->command);
+    } else if (options->version) {
+        puts("bwscope " BWSCOPE_VERSION);
+    } else if (options->demo && strcasecmp(options->demo, "list") == 0) {
+        print_scenarios();
+    } else if (!commands[options->command].run) {
+        print_warning("bandwidthTest takes its own flags, after its name");
+        status = EXIT_USAGE;
+    } else {
+        status = commands[options->command].run(options);
+    }
+    free(options);
+    return status;
+}
+
+int main(int count, char **words)
+{
+    /* Only the character set follows the locale: numbers have a point everywhere. */
+    setlocale(LC_CTYPE, "");
+    /* A closed pipe or a size limit is an error to report, not a reason to die. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    if (count < 1)
+        return EXIT_USAGE;
+    const bool drop_in = is_bandwidth_test(count, words);
+    const int status =
+        drop_in ? command_bandwidth_test(count - 1, words + 1) : run(count - 1, words + 1);
+    const int error = fflush(stdout) == 0 ? 0 : errno;
+    if (!ferror(stdout))
+        return status;
+    if (error != EPIPE)
+        print_warning("could not write the results%s%s", error ? ": " : "",
+                      error ? strerror(error) : "");
+    return drop_in ? EXIT_PROBLEM : EXIT_UNMEASURED;
+}

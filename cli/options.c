@@ -1,0 +1,197 @@
+#include "cli/options.h"
+
+#include "engine/formats/ini_file.h"
+#include "engine/formats/text_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char see_help[] = "See 'bwscope --help'.";
+
+void options_init(struct options *options)
+{
+    memset(options, 0, sizeof *options);
+    options->engine.settings = settings_default();
+    options->engine.may_start_gentle = true;
+    options->tolerance_percent = 5;
+}
+
+static const struct option_spec *find_option(const char *name, size_t length)
+{
+    for (size_t i = 0; i < option_count; i++)
+        if (strlen(option_specs[i].name) == length &&
+            strncasecmp(option_specs[i].name, name, length) == 0)
+            return &option_specs[i];
+    return NULL;
+}
+
+static bool apply(struct options *options, const struct option_spec *spec, const char *value,
+                  struct fault *fault)
+{
+    if (spec->value)
+        return spec->parse(options, value, fault);
+    bool *flag = (bool *)((char *)options + spec->flag_offset);
+    *flag = true;
+    return !value || text_to_bool(value, flag) ||
+           fault_input(fault, "'%.40s' is not yes or no", value);
+}
+
+static bool take_config_entry(void *context, const struct ini_entry *entry, struct fault *fault)
+{
+    struct options *options = context;
+    if (!entry->key[0])
+        return strcmp(entry->section, "bwscope") == 0 ||
+               fault_input(fault, "there is no section [%s]; keys need none", entry->section);
+    const char *key = entry->key + strspn(entry->key, "-");
+    const struct option_spec *spec = find_option(key, strlen(key));
+    if (!spec)
+        return fault_set(fault, FAULT_INPUT, see_help, "'%s' is not the name of an option", key);
+    if (spec->command_line_only || strcmp(spec->name, "load") == 0)
+        return fault_input(fault, "'%s' can be given only on the command line", key);
+    /* One file serves every command. What this one does not take is checked, and left out. */
+    struct options unused;
+    options_init(&unused);
+    return apply(bit_has(spec->commands, (int)options->command) ? options : &unused, spec,
+                 entry->value, fault) ||
+           fault_locate(fault, key, 0);
+}
+
+bool options_read_config(struct options *options, const char *text, const char *name,
+                         struct fault *fault)
+{
+    if (!ini_read(text, name, take_config_entry, options, fault))
+        return false;
+    if (!bit_has(commands[options->command].formats, (int)options->format))
+        options->format = FORMAT_TABLE;
+    return true;
+}
+
+static bool read_config_file(struct options *options, struct fault *fault)
+{
+    char path[OPTION_TEXT_BYTES];
+    if (!config_path(path, sizeof path, "config.ini") || access(path, F_OK) != 0)
+        return true;
+    char *text = text_file_read(path, fault);
+    const bool read = text && options_read_config(options, text, path, fault);
+    free(text);
+    return read;
+}
+
+static bool take_word(struct options *options, const char *word, bool *has_command,
+                      struct fault *fault)
+{
+    if (*has_command && options->argument_count == ARGUMENT_MOST)
+        return fault_input(fault, "there are more than %d files", ARGUMENT_MOST);
+    if (*has_command) {
+        options->arguments[options->argument_count++] = word;
+        return true;
+    }
+    *has_command = true;
+    char names[200] = "";
+    for (int i = 1; i < COMMAND_COUNT; i++) {
+        options->command = (enum command_id)i;
+        if (strcasecmp(word, commands[i].name) == 0)
+            return true;
+        text_join(names, sizeof names, ", ", commands[i].name);
+    }
+    return fault_set(fault, FAULT_INPUT,
+                     options->demo ? "A scenario is written --demo=NAME." : see_help,
+                     "'%.60s' is not a command; the commands are %s", word, names);
+}
+
+static bool unknown_option(const char *word, struct fault *fault)
+{
+    char names[sizeof fault->cause] = "";
+    for (size_t i = 0; i < option_count; i++)
+        if (option_specs[i].help)
+            text_join(names, sizeof names, " ", option_specs[i].name);
+    return fault_set(fault, FAULT_INPUT, see_help, "'%.40s' is not an option; they are: %s", word,
+                     names);
+}
+
+/* `given` receives the set of options that appear. */
+static bool read_words(struct options *options, int count, char **words, uint64_t *given,
+                       struct fault *fault)
+{
+    bool has_command = false;
+    bool options_ended = false;
+    options->argument_count = 0;
+    for (int i = 0; i < count; i++) {
+        const char *word = strcmp(words[i], "-h") == 0 && !options_ended ? "--help" : words[i];
+        if (options_ended || word[0] != '-' || !word[1]) {
+            if (!take_word(options, word, &has_command, fault))
+                return false;
+            continue;
+        }
+        options_ended = strcmp(word, "--") == 0;
+        if (options_ended)
+            continue;
+        const struct option_spec *spec =
+            word[1] == '-' ? find_option(word + 2, strcspn(word + 2, "=")) : NULL;
+        if (!spec)
+            return unknown_option(word, fault);
+        const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
+        if (!value && spec->value && !spec->optional_value) {
+            if (++i == count)
+                return fault_input(fault, "--%s needs a value: %s", spec->name, spec->help);
+            value = words[i];
+        }
+        if (!apply(options, spec, value, fault))
+            return fault_locate(fault, label("--%s", spec->name).text, 0);
+        *given |= BIT(spec - option_specs);
+    }
+    return true;
+}
+
+static bool check_memories(const struct options *options, struct fault *fault)
+{
+    const uint64_t memories = options->engine.memories;
+    struct settings settings = options->engine.settings;
+    if (bit_count(memories) > 1 && options->command != COMMAND_MEASURE &&
+        options->command != COMMAND_SIZES)
+        return fault_input(fault, "--memory: only measure and sizes take more than one kind");
+    /* "all" means all that can work. */
+    FOR_EACH_BIT (memory, memories == BIT(MEMORY_COUNT) - 1 ? 0 : memories) {
+        settings.memory = (enum memory_kind)memory;
+        if (!settings_check(&settings, fault))
+            return false;
+    }
+    return settings_check(&options->engine.settings, fault);
+}
+
+static bool check_whole(const struct options *options, uint64_t given, struct fault *fault)
+{
+    const struct command *command = &commands[options->command];
+    const char *name = command->name ? command->name : "the explorer";
+    FOR_EACH_BIT (option, given)
+        if (!bit_has(option_specs[option].commands, (int)options->command))
+            return fault_set(fault, FAULT_INPUT, see_help, "%s does not take --%s", name,
+                             option_specs[option].name);
+    if (options->argument_count < command->least_arguments ||
+        options->argument_count > command->most_arguments)
+        return fault_set(fault, FAULT_INPUT, see_help, "usage: bwscope %s %s[OPTION...]", name,
+                         command->arguments[0] ? label("%s ", command->arguments).text : "");
+    if (command->formats && !bit_has(command->formats, (int)options->format)) {
+        char names[64] = "";
+        FOR_EACH_BIT (format, command->formats)
+            text_join(names, sizeof names, ", ", NAME_OF(formats, format));
+        return fault_input(fault, "--format: %s writes %s, but not %s", name, names,
+                           NAME_OF(formats, options->format));
+    }
+    return check_memories(options, fault);
+}
+
+bool options_parse(struct options *options, int count, char **words, struct fault *fault)
+{
+    /* The first reading finds the command, which decides what the config file has for it. */
+    uint64_t given = 0;
+    options_init(options);
+    if (!read_words(options, count, words, &given, fault))
+        return false;
+    if (options->help || options->version ||
+        (options->demo && strcasecmp(options->demo, "list") == 0))
+        return true;
+    return (options->tethered || read_config_file(options, fault)) &&
+           read_words(options, count, words, &given, fault) && check_whole(options, given, fault);
+}

@@ -1,0 +1,105 @@
+/* The command line and the config file. One table of commands and one of options serve parsing,
+ * help, the manual page and the shells' completions. */
+#pragma once
+
+#include "engine/base/units.h"
+#include "engine/doctor/doctor.h"
+#include "engine/engine.h"
+#include "tui/tui.h"
+
+enum exit_status { EXIT_DONE, EXIT_PROBLEM, EXIT_USAGE, EXIT_UNMEASURED };
+
+enum format {
+    FORMAT_TABLE,
+    FORMAT_CSV,
+    FORMAT_JSON,
+    FORMAT_MARKDOWN,
+    FORMAT_PROMETHEUS,
+    FORMAT_COUNT
+};
+extern const struct vocabulary formats;
+
+enum command_id {
+    COMMAND_EXPLORE,
+    COMMAND_MEASURE,
+    COMMAND_SIZES,
+    COMMAND_LATENCY,
+    COMMAND_OVERLAP,
+    COMMAND_HOST,
+    COMMAND_PEERS,
+    COMMAND_DOCTOR,
+    COMMAND_COMPARE,
+    COMMAND_LOAD,
+    COMMAND_RECORD,
+    COMMAND_REPLAY,
+    COMMAND_BANDWIDTH_TEST,
+    COMMAND_COUNT
+};
+
+enum { ARGUMENT_MOST = 1024, OPTION_TEXT_BYTES = 4096 };
+
+struct options {
+    enum command_id command;
+    const char *arguments[ARGUMENT_MOST]; /* what follows the command and is no option */
+    size_t argument_count;
+    struct engine_config engine; /* its `gpus` points into this struct */
+    enum rate_unit unit;
+    enum format format;
+    enum graph_style graph;
+    const char *demo;   /* NULL for the real machine */
+    const char *record; /* NULL for none */
+    struct expectations expected;
+    double rate_gb_per_s; /* --rate, or 0 */
+    char rate_text[64];   /* as typed */
+    double tolerance_percent;
+    bool overwrite, sample, tethered, help, version;
+    char gpus[OPTION_TEXT_BYTES];
+    char theme[OPTION_TEXT_BYTES];
+};
+
+struct command {
+    const char *name; /* NULL for the explorer */
+    const char *arguments;
+    size_t least_arguments, most_arguments;
+    uint64_t formats;
+    const char *help;
+    int (*run)(const struct options *options);
+};
+extern const struct command commands[COMMAND_COUNT];
+
+struct option_spec {
+    const char *name;
+    const char *value; /* its placeholder; NULL for a flag */
+    uint64_t commands;
+    const char *help; /* NULL hides it */
+    bool (*parse)(struct options *options, const char *text, struct fault *fault);
+    const struct vocabulary *choices;
+    const char *words;  /* other values to complete, with spaces between */
+    size_t flag_offset; /* for a flag */
+    bool optional_value;
+    bool command_line_only;
+};
+extern const struct option_spec option_specs[];
+extern const size_t option_count;
+
+/* Reads the config file, and then the command line over it. */
+bool options_parse(struct options *options, int count, char **words, struct fault *fault);
+/* The same for a config file's text alone. */
+bool options_read_config(struct options *options, const char *text, const char *name,
+                         struct fault *fault);
+void options_init(struct options *options);
+
+int command_explore(const struct options *options);
+int command_measure(const struct options *options);
+int command_sizes(const struct options *options);
+int command_latency(const struct options *options);
+int command_overlap(const struct options *options);
+int command_host(const struct options *options);
+int command_peers(const struct options *options);
+int command_doctor(const struct options *options);
+int command_compare(const struct options *options);
+int command_load(const struct options *options);
+int command_record(const struct options *options);
+int command_replay(const struct options *options);
+/* It has flags of its own, and takes the words that follow the program's name. */
+int command_bandwidth_test(int count, char **words);

@@ -1,0 +1,203 @@
+/* The commands and the options. */
+#include "cli/options.h"
+
+#include "engine/selection.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct term format_terms[FORMAT_COUNT] = {
+    [FORMAT_TABLE] = {"table", "for people"},
+    [FORMAT_CSV] = {"csv", "a row for each result"},
+    [FORMAT_JSON] = {"json", "one object"},
+    [FORMAT_MARKDOWN] = {"markdown", "doctor: for a forum"},
+    [FORMAT_PROMETHEUS] = {"prometheus", "measure and doctor: for a textfile collector"},
+};
+const struct vocabulary formats = VOCABULARY(format_terms);
+
+#define USUAL (BIT(FORMAT_TABLE) | BIT(FORMAT_CSV) | BIT(FORMAT_JSON))
+
+const struct command commands[COMMAND_COUNT] = {
+    [COMMAND_EXPLORE] = {NULL, "", 0, 0, 0, "the live explorer", command_explore},
+    [COMMAND_MEASURE] = {"measure", "", 0, 0, USUAL | BIT(FORMAT_PROMETHEUS),
+                         "measure, print and exit", command_measure},
+    [COMMAND_SIZES] = {"sizes", "", 0, 0, USUAL, "rate against size", command_sizes},
+    [COMMAND_LATENCY] = {"latency", "", 0, 0, USUAL, "the time of single copies, and its tail",
+                         command_latency},
+    [COMMAND_OVERLAP] = {"overlap", "", 0, 0, USUAL, "copies beside kernels, over 1 to 8 streams",
+                         command_overlap},
+    [COMMAND_HOST] = {"host", "", 0, 0, USUAL, "host memory's bandwidth, node by node",
+                      command_host},
+    [COMMAND_PEERS] = {"peers", "", 0, 0, USUAL, "GPU to GPU, shared lanes and the PCIe tree",
+                       command_peers},
+    [COMMAND_DOCTOR] = {"doctor", "[FILE...]", 0, ARGUMENT_MOST, BIT(FORMAT_COUNT) - 1,
+                        "judge this machine, or saved or pasted results", command_doctor},
+    [COMMAND_COMPARE] = {"compare", "A B", 2, 2, USUAL, "what differs between two results",
+                         command_compare},
+    [COMMAND_LOAD] = {"load", "KIND", 1, 1, 0, "put load on a GPU", command_load},
+    [COMMAND_RECORD] = {"record", "FILE", 1, 1, 0, "record without a screen; - is standard output",
+                        command_record},
+    [COMMAND_REPLAY] = {"replay", "FILE", 0, 1, 0,
+                        "the explorer on a recording; - is standard input", command_replay},
+    [COMMAND_BANDWIDTH_TEST] = {"bandwidthTest", "...", 0, 0, 0,
+                                "the flags and output of NVIDIA's bandwidthTest", NULL},
+};
+
+static bool keep_text(char *to, const char *text, struct fault *fault)
+{
+    return snprintf(to, OPTION_TEXT_BYTES, "%s", text) < OPTION_TEXT_BYTES ||
+           fault_input(fault, "the value is too long");
+}
+
+static bool parse_gpu(struct options *options, const char *text, struct fault *fault)
+{
+    options->engine.gpus = options->gpus;
+    return selection_is_well_formed(text, fault) && keep_text(options->gpus, text, fault);
+}
+
+static bool parse_memory(struct options *options, const char *text, struct fault *fault)
+{
+    uint64_t set = 0;
+    for (struct label item; text_next_item(&text, &item);) {
+        const bool all = strcasecmp(item.text, "all") == 0;
+        const int memory = all ? MEMORY_PINNED : choice_parse(&memory_kinds, item.text, fault);
+        if (memory < 0)
+            return false;
+        if (!set)
+            options->engine.settings.memory = (enum memory_kind)memory;
+        set |= all ? BIT(MEMORY_COUNT) - 1 : BIT(memory);
+    }
+    options->engine.memories = set;
+    return true;
+}
+
+#define PARSER(name, expression)                                                             \
+    static bool parse_##name(struct options *options, const char *text, struct fault *fault) \
+    {                                                                                        \
+        return expression;                                                                   \
+    }
+#define CHOICE_PARSER(name, member, type, vocabulary)                                        \
+    static bool parse_##name(struct options *options, const char *text, struct fault *fault) \
+    {                                                                                        \
+        const int choice = choice_parse(&(vocabulary), text, fault);                         \
+        options->member = (enum type)MAX(choice, 0);                                         \
+        return choice >= 0;                                                                  \
+    }
+
+static bool parse_whole(const char *text, int32_t least, int32_t most, int32_t *value,
+                        struct fault *fault)
+{
+    return text_to_int(text, least, most, value) ||
+           fault_input(fault, "'%.40s' is not a whole number from %d to %d", text, least, most);
+}
+
+CHOICE_PARSER(engine, engine.settings.engine, copy_engine, copy_engines)
+CHOICE_PARSER(load, engine.settings.load, load_kind, load_kinds)
+CHOICE_PARSER(pace_name, engine.settings.pace, pace, paces)
+CHOICE_PARSER(format, format, format, formats)
+CHOICE_PARSER(graph, graph, graph_style, graph_styles)
+PARSER(direction, directions_parse(text, &options->engine.settings.directions, fault))
+PARSER(copy_size, parse_size(text, &options->engine.settings.size_bytes, fault))
+PARSER(from, parse_size(text, &options->engine.settings.from_bytes, fault))
+PARSER(to, parse_size(text, &options->engine.settings.to_bytes, fault))
+PARSER(numa, node_parse(text, &options->engine.settings.node, fault))
+PARSER(kernel, parse_whole(text, KERNEL_PERCENT_LEAST, KERNEL_PERCENT_MOST,
+                           &options->engine.settings.kernel_percent, fault))
+PARSER(units, parse_rate_unit(text, &options->unit, fault))
+PARSER(theme, keep_text(options->theme, text, fault))
+PARSER(time, parse_duration(text, &options->engine.duration_ns, fault))
+PARSER(link, link_parse(text, &options->expected.link, fault))
+PARSER(expect_gpus, parse_whole(text, 1, GPU_MOST, &options->expected.gpus, fault))
+PARSER(min_rate, parse_rate(text, &options->expected.min_gb_per_s, fault))
+PARSER(tolerance, parse_percent(text, &options->tolerance_percent, fault))
+
+static bool parse_pace(struct options *options, const char *text, struct fault *fault)
+{
+    options->engine.may_start_gentle = false;
+    return parse_pace_name(options, text, fault);
+}
+
+static bool parse_typed_rate(struct options *options, const char *text, struct fault *fault)
+{
+    text_copy(options->rate_text, sizeof options->rate_text, text);
+    return parse_rate(text, &options->rate_gb_per_s, fault);
+}
+
+static bool parse_demo(struct options *options, const char *text, struct fault *fault)
+{
+    options->demo = text ? text : DEFAULT_SCENARIO;
+    return options->demo[0] || fault_input(fault, "expected a scenario's name, a file, or list");
+}
+
+static bool parse_record(struct options *options, const char *text, struct fault *fault)
+{
+    options->record = text;
+    return strcmp(text, "-") != 0 ||
+           fault_input(fault, "the screen needs standard output; use 'bwscope record -'");
+}
+
+#define IN(name) BIT(COMMAND_##name)
+#define LIVE (IN(EXPLORE) | IN(MEASURE) | IN(RECORD))
+#define COPYING (LIVE | IN(SIZES) | IN(LATENCY))
+#define PRINTING \
+    (IN(MEASURE) | IN(SIZES) | IN(LATENCY) | IN(OVERLAP) | IN(HOST) | IN(PEERS) | IN(DOCTOR))
+#define MEASURING (PRINTING | LIVE)
+#define DRAWING (IN(EXPLORE) | IN(REPLAY))
+#define EVERY (BIT(COMMAND_COUNT) - 1)
+#define FLAG(member) .flag_offset = offsetof(struct options, member)
+
+const struct option_spec option_specs[] = {
+    {"gpu", "LIST", MEASURING | IN(LOAD), "all, or indices, PCI addresses or UUIDs", parse_gpu,
+     .words = "all"},
+    {"direction", "LIST", COPYING, "all (in turn), a list of h2d, d2h and d2d, or both (at once)",
+     parse_direction, .words = "all h2d d2h d2d both"},
+    {"memory", "KIND", COPYING | IN(OVERLAP),
+     "host memory; measure and sizes also take a list, or all", parse_memory, &memory_kinds},
+    {"size", "SIZE", MEASURING & ~IN(SIZES),
+     "of a copy (64M); K, M and G are binary, KB, MB and GB decimal", parse_copy_size},
+    {"engine", "NAME", COPYING, "what makes the copies", parse_engine, &copy_engines},
+    {"load", "KIND", MEASURING, "a second process that competes for the GPU", parse_load,
+     &load_kinds},
+    {"pace", "PACE", LIVE, "how hard to measure", parse_pace, &paces},
+    {"numa", "NODE", COPYING | IN(OVERLAP), "where host buffers go: near, far, off, or a node",
+     parse_numa, .words = "near far off"},
+    {"together", NULL, LIVE, "all GPUs at once, not in turn", FLAG(engine.settings.together)},
+    {"from", "SIZE", IN(EXPLORE) | IN(SIZES), "sizes: the smallest (1K)", parse_from},
+    {"to", "SIZE", IN(EXPLORE) | IN(SIZES), "sizes: the largest (256M)", parse_to},
+    {"wait", NULL, IN(EXPLORE) | IN(SIZES), "sizes: wait for each copy instead of queueing them",
+     FLAG(engine.settings.waited)},
+    {"hot", NULL, IN(EXPLORE) | IN(SIZES), "sizes: reuse one buffer, so that caches can hold it",
+     FLAG(engine.settings.hot)},
+    {"kernel", "PERCENT", IN(EXPLORE) | IN(OVERLAP),
+     "overlap: the kernel's length against the copy's (80)", parse_kernel},
+    {"duration", "TIME", MEASURING | IN(LOAD),
+     "of the whole run: 500ms, 10s, 5m; a bare number is seconds", parse_time},
+    {"force", NULL, MEASURING | IN(LOAD), "use a GPU even if its memory is nearly full",
+     FLAG(engine.force)},
+    {"format", "NAME", PRINTING | IN(COMPARE), "of the results", parse_format, &formats},
+    {"units", "UNIT", PRINTING | DRAWING | IN(COMPARE), "of rates on the screen and in tables",
+     parse_units, &rate_units},
+    {"theme", "NAME", DRAWING, "a theme's name or file; btop's themes work too", parse_theme},
+    {"graph", "STYLE", DRAWING, "how graphs are drawn", parse_graph, &graph_styles},
+    {"demo", "SCENARIO", MEASURING | IN(LOAD), "simulated GPUs: a name, a file, tour, or list",
+     parse_demo, .optional_value = true, .command_line_only = true},
+    {"record", "FILE", IN(EXPLORE) | PRINTING, "record while measuring", parse_record,
+     .command_line_only = true},
+    {"overwrite", NULL, MEASURING, "let a recording replace a file", FLAG(overwrite),
+     .command_line_only = true},
+    {"sample", NULL, IN(REPLAY), "replay: the built-in recording of a real H100", FLAG(sample),
+     .command_line_only = true},
+    {"link", "LINK", IN(DOCTOR), "doctor: the link there should be, such as gen4x16", parse_link},
+    {"expect-gpus", "COUNT", IN(DOCTOR), "doctor: fewer working GPUs is a problem",
+     parse_expect_gpus},
+    {"min-rate", "RATE", IN(DOCTOR), "doctor: a lower pinned rate is a problem", parse_min_rate},
+    {"rate", "RATE", IN(DOCTOR), "doctor: judge a typed rate, such as 18Gb/s", parse_typed_rate,
+     .command_line_only = true},
+    {"tolerance", "PERCENT", IN(COMPARE), "compare: how much slower B may be (5%)",
+     parse_tolerance},
+    {"help", NULL, EVERY, "show this help", FLAG(help), .command_line_only = true},
+    {"version", NULL, EVERY, "show the version", FLAG(version), .command_line_only = true},
+    /* For the built-in load's process: see engine/device/host/load_child.h. */
+    {"tethered", NULL, IN(LOAD), NULL, FLAG(tethered), .command_line_only = true},
+};
+const size_t option_count = COUNT_OF(option_specs);

@@ -1,0 +1,377 @@
+#include "engine/formats/event_json.h"
+
+#include <math.h>
+
+#define AT(member) offsetof(OWNER, member), sizeof((OWNER *)0)->member
+#define NAMED(name, type, member)      \
+    {                                  \
+        name, FIELD_##type, AT(member) \
+    }
+#define PLAIN(type, member) NAMED(#member, type, member)
+#define INT(name, member, least, most)           \
+    {                                            \
+        name, FIELD_INT, AT(member), least, most \
+    }
+#define POSITIVE(member)                    \
+    {                                       \
+#member, FIELD_COUNT, AT(member), 1 \
+    }
+#define CHOICE(name, member, vocabulary)                         \
+    {                                                            \
+        name, FIELD_CHOICE, AT(member), .choices = &(vocabulary) \
+    }
+#define NAMES(member, vocabulary)                                \
+    {                                                            \
+#member, FIELD_SET, AT(member), .choices = &(vocabulary) \
+    }
+#define OBJECT(name, member, table)                       \
+    {                                                     \
+        name, FIELD_OBJECT, AT(member), .fields = (table) \
+    }
+#define ARRAY(name, member, table, count, capacity)                                     \
+    {                                                                                   \
+        name, FIELD_ARRAY, AT(member), 0, capacity, NULL, table, offsetof(OWNER, count) \
+    }
+#define END  \
+    {        \
+        NULL \
+    }
+
+#define OWNER struct machine_info
+static const struct field machine_fields[] = {
+    PLAIN(BOOL, simulated),
+    PLAIN(TEXT, driver),
+    INT("cuda_version", cuda_version, 0, INT32_MAX),
+    PLAIN(TEXT, cpu),
+    INT("cpu_count", cpu_count, 0, INT32_MAX),
+    PLAIN(SIZE, cache_bytes),
+    PLAIN(SIZE, memory_bytes),
+    PLAIN(SET, nodes),
+    PLAIN(BOOL, can_bind),
+    PLAIN(BOOL, virtual_machine),
+    PLAIN(BOOL, wsl),
+    PLAIN(BOOL, has_telemetry),
+    PLAIN(BOOL, has_batch),
+    INT("gpu_count", gpu_count, 0, GPU_MOST),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct hop
+static const struct field hop_fields[] = {PLAIN(TEXT, pci), PLAIN(LINK, link), END};
+#undef OWNER
+
+#define OWNER struct gpu_info
+static const struct field gpu_fields[] = {
+    PLAIN(TEXT, name),
+    PLAIN(TEXT, pci),
+    PLAIN(TEXT, uuid),
+    CHOICE("attachment", attachment, attachments),
+    PLAIN(LINK, card_link),
+    PLAIN(LINK, system_link),
+    INT("node", node, 0, NODE_MOST - 1),
+    PLAIN(SIZE, memory_bytes),
+    PLAIN(SIZE, cache_bytes),
+    PLAIN(NUMBER, memory_gb_per_s),
+    PLAIN(BOOL, confidential),
+    PLAIN(SET, peers),
+    ARRAY("hops", hops, hop_fields, hop_count, HOP_MOST),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct settings
+static const struct field settings_fields[] = {
+    CHOICE("experiment", experiment, experiments),
+    NAMES(directions, directions),
+    CHOICE("memory", memory, memory_kinds),
+    CHOICE("engine", engine, copy_engines),
+    POSITIVE(size_bytes),
+    NAMED("numa", NODE, node),
+    CHOICE("pace", pace, paces),
+    CHOICE("load", load, load_kinds),
+    INT("load_gpu", load_gpu, 0, GPU_MOST - 1),
+    INT("selected_gpu", gpu, 0, GPU_MOST - 1),
+    PLAIN(BOOL, together),
+    PLAIN(BOOL, paused),
+    POSITIVE(from_bytes),
+    POSITIVE(to_bytes),
+    PLAIN(BOOL, waited),
+    PLAIN(BOOL, hot),
+    INT("kernel_percent", kernel_percent, KERNEL_PERCENT_LEAST, KERNEL_PERCENT_MOST),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct fault
+static const struct field fault_fields[] = {CHOICE("fault", kind, fault_kinds), PLAIN(TEXT, cause),
+                                            PLAIN(TEXT, next_step), END};
+#undef OWNER
+
+#define OWNER struct status
+static const struct field status_fields[] = {CHOICE("state", state, gpu_states),
+                                             OBJECT(NULL, fault, fault_fields), END};
+#undef OWNER
+
+#define OWNER struct buffers
+static const struct field buffers_fields[] = {
+    PLAIN(COUNT, host_bytes), PLAIN(COUNT, gpu_bytes), INT("node", node, 0, NODE_MOST - 1),
+    PLAIN(COUNT, setup_ns),   PLAIN(BOOL, cached),     END,
+};
+#undef OWNER
+
+#define OWNER struct sample
+static const struct field sample_fields[] = {
+    CHOICE("direction", direction, directions),
+    PLAIN(COUNT, bytes),
+    POSITIVE(elapsed_ns),
+    PLAIN(NUMBER, cpu_cores),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct telemetry
+static const struct field telemetry_fields[] = {
+    CHOICE("activity", activity, activities),
+    PLAIN(LINK, link),
+    PLAIN(NUMBER, to_gpu_gb_per_s),
+    PLAIN(NUMBER, from_gpu_gb_per_s),
+    PLAIN(NUMBER, replays),
+    PLAIN(NUMBER, utilisation_percent),
+    PLAIN(NUMBER, core_mhz),
+    PLAIN(NUMBER, memory_mhz),
+    PLAIN(NUMBER, power_w),
+    PLAIN(NUMBER, power_limit_w),
+    PLAIN(NUMBER, temperature_c),
+    PLAIN(NUMBER, free_bytes),
+    PLAIN(BOOL, throttles_known),
+    NAMES(throttles, throttles),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct process
+static const struct field process_fields[] = {INT("pid", pid, 0, INT32_MAX), PLAIN(TEXT, name),
+                                              PLAIN(BOOL, graphics), PLAIN(BOOL, ours), END};
+#undef OWNER
+
+#define OWNER struct process_list
+static const struct field process_list_fields[] = {
+    NAMED("processes_known", BOOL, known),
+    ARRAY("processes", items, process_fields, count, PROCESS_MOST),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct condition
+static const struct field condition_fields[] = {
+    PLAIN(LINK, link),
+    PLAIN(LINK, rest_link),
+    PLAIN(BOOL, link_confirmed),
+    PLAIN(NUMBER, quiet_utilisation_percent),
+    PLAIN(NUMBER, quiet_traffic_gb_per_s),
+    PLAIN(BOOL, busy),
+    OBJECT("newcomer", newcomer, process_fields),
+    PLAIN(COUNT, readings),
+    PLAIN(COUNT, throttled_readings),
+    NAMES(throttles, throttles),
+    PLAIN(COUNT, replay_rises),
+    PLAIN(COUNT, replays),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct copy_spec
+static const struct field spec_fields[] = {
+    CHOICE("direction", direction, directions),
+    CHOICE("memory", memory, memory_kinds),
+    CHOICE("engine", engine, copy_engines),
+    PLAIN(SIZE, size_bytes),
+    NAMED("numa", NODE, node),
+    INT("peer", peer, 0, GPU_MOST - 1),
+    PLAIN(BOOL, both_ways),
+    PLAIN(BOOL, together),
+    PLAIN(BOOL, waited),
+    PLAIN(BOOL, hot),
+    CHOICE("pace", pace, paces),
+    CHOICE("load", load, load_kinds),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct result
+static const struct field result_fields[] = {
+    OBJECT(NULL, spec, spec_fields),
+    PLAIN(NUMBER, gb_per_s),
+    PLAIN(NUMBER, p5),
+    PLAIN(NUMBER, p95),
+    PLAIN(SIZE, samples),
+    PLAIN(NUMBER, cpu_cores),
+    PLAIN(NUMBER, setup_ms_per_gib),
+    INT("landed_node", landed_node, 0, NODE_MOST - 1),
+    PLAIN(BOOL, cached),
+    CHOICE("experiment", experiment, experiments),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct latency
+static const struct field latency_fields[] = {
+    OBJECT(NULL, spec, spec_fields),
+    PLAIN(COUNT, copies),
+    PLAIN(NUMBER, p50_ns),
+    PLAIN(NUMBER, p99_ns),
+    PLAIN(NUMBER, p999_ns),
+    PLAIN(NUMBER, worst_ns),
+    INT("first_bin", first_bin, 0, 40 * LATENCY_BINS_PER_DOUBLING),
+    PLAIN(COUNTS, bins),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct overlap_piece
+static const struct field piece_fields[] = {
+    PLAIN(COUNT, kernel_start_ns), PLAIN(COUNT, kernel_end_ns), PLAIN(COUNT, copy_start_ns),
+    PLAIN(COUNT, copy_end_ns), END};
+#undef OWNER
+
+#define OWNER struct overlap
+static const struct field overlap_fields[] = {
+    OBJECT(NULL, spec, spec_fields),
+    CHOICE("run", row, overlap_rows),
+    PLAIN(COUNT, elapsed_ns),
+    PLAIN(COUNT, expected_ns),
+    ARRAY("streams", pieces, piece_fields, streams, STREAM_MOST),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct host_result
+static const struct field host_fields[] = {
+    INT("node", node, 0, NODE_MOST - 1),
+    INT("threads", threads, 1, INT32_MAX),
+    CHOICE("kernel", kernel, host_kernels),
+    PLAIN(NUMBER, gb_per_s),
+    PLAIN(SIZE, array_bytes),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct progress
+static const struct field progress_fields[] = {
+    INT("pass", pass, 0, INT32_MAX), INT("step", step, 0, INT32_MAX),
+    INT("steps", steps, 0, INT32_MAX), PLAIN(BOOL, done), END};
+#undef OWNER
+
+#define OWNER struct tick
+static const struct field tick_fields[] = {PLAIN(COUNT, dropped), PLAIN(BOOL, gap), END};
+#undef OWNER
+
+#define OWNER struct event
+static const struct field envelope_fields[] = {NAMED("t_ns", COUNT, time_ns),
+                                               INT("gpu", gpu, 0, GPU_MOST - 1), END};
+#undef OWNER
+
+static const struct field no_fields[] = {END};
+
+static const struct field *const bodies[EVENT_TYPE_COUNT] = {
+    [EVENT_MACHINE] = machine_fields,
+    [EVENT_GPU] = gpu_fields,
+    [EVENT_SETTINGS] = settings_fields,
+    [EVENT_STATUS] = status_fields,
+    [EVENT_NOTICE] = fault_fields,
+    [EVENT_BUFFERS] = buffers_fields,
+    [EVENT_SAMPLE] = sample_fields,
+    [EVENT_TELEMETRY] = telemetry_fields,
+    [EVENT_PROCESSES] = process_list_fields,
+    [EVENT_CONDITION] = condition_fields,
+    [EVENT_RESULT] = result_fields,
+    [EVENT_LATENCY] = latency_fields,
+    [EVENT_OVERLAP] = overlap_fields,
+    [EVENT_HOST] = host_fields,
+    [EVENT_PROGRESS] = progress_fields,
+    [EVENT_TICK] = tick_fields,
+    [EVENT_STATE] = no_fields,
+};
+
+static const struct term type_terms[EVENT_TYPE_COUNT] = {
+    [EVENT_MACHINE] = {"machine"},     [EVENT_GPU] = {"gpu"},
+    [EVENT_SETTINGS] = {"settings"},   [EVENT_STATUS] = {"status"},
+    [EVENT_NOTICE] = {"notice"},       [EVENT_BUFFERS] = {"buffers"},
+    [EVENT_SAMPLE] = {"sample"},       [EVENT_TELEMETRY] = {"telemetry"},
+    [EVENT_PROCESSES] = {"processes"}, [EVENT_CONDITION] = {"condition"},
+    [EVENT_RESULT] = {"result"},       [EVENT_LATENCY] = {"latency"},
+    [EVENT_OVERLAP] = {"overlap"},     [EVENT_HOST] = {"host"},
+    [EVENT_PROGRESS] = {"progress"},   [EVENT_TICK] = {"tick"},
+    [EVENT_STATE] = {"state"},
+};
+const struct vocabulary event_types = VOCABULARY(type_terms);
+
+static struct event event_unknown(enum event_type type)
+{
+    const struct settings settings = settings_default();
+    struct copy_spec spec = copy_spec_from(&settings, DIRECTION_H2D);
+    spec.size_bytes = 0;
+    struct event event = {.type = type, .gpu = -1, .latency = {.copies = 0}};
+    switch (type) {
+    case EVENT_GPU: event.info = gpu_info_unknown(); break;
+    case EVENT_SETTINGS: event.change.settings = settings; break;
+    case EVENT_BUFFERS: event.buffers.node = NODE_UNKNOWN; break;
+    case EVENT_SAMPLE: event.sample.cpu_cores = NAN; break;
+    case EVENT_TELEMETRY: event.telemetry = telemetry_unknown(); break;
+    case EVENT_CONDITION:
+        event.condition.quiet_utilisation_percent = event.condition.quiet_traffic_gb_per_s = NAN;
+        break;
+    case EVENT_RESULT: event.result = result_unknown(EXPERIMENT_LIVE, spec); break;
+    case EVENT_LATENCY: event.latency = (struct latency){spec, 0, NAN, NAN, NAN, NAN}; break;
+    case EVENT_OVERLAP: event.overlap.spec = spec; break;
+    case EVENT_HOST: event.host = (struct host_result){NODE_UNKNOWN, 1, HOST_COPY, NAN}; break;
+    default: break;
+    }
+    return event;
+}
+
+/* Every body starts where the union does. */
+#define BODY_OFFSET offsetof(struct event, machine)
+
+void event_write_fields(const struct event *event, json_t *object)
+{
+    fields_write(bodies[event->type], (const char *)event + BODY_OFFSET, object);
+}
+
+bool event_read_fields(enum event_type type, const json_t *object, struct event *event,
+                       struct fault *fault)
+{
+    *event = event_unknown(type);
+    return fields_read(bodies[type], object, (char *)event + BODY_OFFSET, fault) &&
+           fields_read(envelope_fields, object, event, fault);
+}
+
+json_t *event_to_json(const struct event *event)
+{
+    json_t *object = json_pack("{ss}", "event", NAME_OF(event_types, event->type));
+    fields_write(envelope_fields, event, object);
+    event_write_fields(event, object);
+    /* A missing field reads as null does, and most lines of a recording have one. */
+    const char *key = NULL;
+    json_t *value = NULL;
+    void *spare = NULL;
+    json_object_foreach_safe(object, spare, key, value)
+    {
+        if (json_is_null(value))
+            json_object_del(object, key);
+    }
+    return object;
+}
+
+bool event_from_json(const json_t *object, struct event *event, struct fault *fault)
+{
+    const char *name = json_string_value(json_object_get(object, "event"));
+    if (!name)
+        return fault_input(fault, "expected an object with an \"event\" name");
+    const int type = vocabulary_find(&event_types, name);
+    if (type >= 0)
+        return event_read_fields((enum event_type)type, object, event, fault);
+    *event = (struct event){.type = EVENT_TYPE_COUNT, .gpu = -1};
+    return true;
+}

@@ -1,0 +1,18 @@
+/* Events as JSON, in recordings and reports. A name here, once released, never changes. */
+#pragma once
+
+#include "engine/event.h"
+#include "engine/formats/fields.h"
+
+extern const struct vocabulary event_types;
+
+/* Adds an event's own fields to an object. */
+void event_write_fields(const struct event *event, json_t *object);
+/* Reads them into an event of the given type, whose other fields become unknown. */
+bool event_read_fields(enum event_type type, const json_t *object, struct event *event,
+                       struct fault *fault);
+
+/* With "event", "t_ns" and "gpu": a line of a recording. */
+json_t *event_to_json(const struct event *event);
+/* An event of a type that this version does not know comes out as EVENT_TYPE_COUNT. */
+bool event_from_json(const json_t *object, struct event *event, struct fault *fault);

@@ -1,0 +1,43 @@
+/* Structs to JSON and back, from a table of their fields, so that the two cannot disagree.
+ *
+ * Reading checks every value against its range. A missing or null field keeps the value that the
+ * struct had, and an unknown one is ignored. */
+#pragma once
+
+#include "engine/base/fault.h"
+
+#include <jansson.h>
+
+enum field_type {
+    FIELD_BOOL,
+    FIELD_INT,    /* int32_t from `least` to `most`; -1 is written as null */
+    FIELD_COUNT,  /* a 64-bit integer that is not negative */
+    FIELD_SIZE,   /* the same, where 0 means unknown and is written as null */
+    FIELD_NUMBER, /* a double that is not negative; NAN is written as null */
+    FIELD_TEXT,   /* empty is written as null */
+    FIELD_CHOICE, /* an enum, by name */
+    FIELD_SET,    /* a uint64_t set: of names if there are `choices`, else of numbers */
+    FIELD_LINK,
+    FIELD_NODE,   /* a --numa setting */
+    FIELD_OBJECT, /* a nested struct; without a name, its fields join its owner's */
+    FIELD_ARRAY,  /* of `most` structs at most, whose number is the int32_t at `count_offset` */
+    FIELD_COUNTS, /* an array of uint64_t, written without its trailing zeros */
+};
+
+struct field {
+    const char *name;
+    enum field_type type;
+    size_t offset, size; /* a size of 0 ends a table */
+    int32_t least, most;
+    const struct vocabulary *choices;
+    const struct field *fields;
+    size_t count_offset;
+};
+
+void fields_write(const struct field *fields, const void *from, json_t *object);
+bool fields_read(const struct field *fields, const json_t *object, void *to, struct fault *fault);
+
+/* Null for NAN. */
+json_t *json_number_or_null(double value);
+/* For dumping: six digits are more than any measurement has. */
+#define JSON_STYLE JSON_REAL_PRECISION(6)

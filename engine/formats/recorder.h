@@ -1,0 +1,28 @@
+/* Writes a recording on a thread of its own, so that a slow disk or pipe holds nobody up.
+ *
+ * If its ring fills, events are dropped, and a snapshot makes up for them once there is room. One
+ * thread calls all of these. */
+#pragma once
+
+#include "engine/analysis/model.h"
+
+struct recorder;
+
+/* Opens a file to write, refusing one that exists unless `overwrite`. -1 on failure. */
+int output_open(const char *path, bool overwrite, struct fault *fault);
+
+/* "-" is standard output. A file that exists is refused unless `overwrite`. NULL on failure. With
+ * `patient`, the caller waits for room and nothing is dropped. */
+struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
+                                 struct fault *fault);
+/* Writes what is left, giving up on an output that takes nothing for a second. False on an error.
+ */
+bool recorder_destroy(struct recorder *recorder, struct fault *fault);
+
+/* Call it with each event, after the model has folded that event. */
+void recorder_take(struct recorder *recorder, const struct model *model, const struct event *event);
+/* True, with the cause, once a write has failed. Nothing more is written then. */
+bool recorder_failed(const struct recorder *recorder, struct fault *fault);
+/* Whether that failure was only the reader of a pipe going away. */
+bool recorder_lost_reader(const struct recorder *recorder);
+uint64_t recorder_dropped(const struct recorder *recorder);

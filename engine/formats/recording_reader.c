@@ -1,0 +1,288 @@
+#include "engine/formats/recording_reader.h"
+
+#include "engine/formats/event_json.h"
+#include "engine/formats/report.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define READ_BYTES (64 * KIB)
+enum { HEADER_EVENTS = 2 + 4 * GPU_MOST };
+
+struct recording_reader {
+    int fd;
+    const char *name;
+    char *buffer; /* bytes from `start` to `end` are unread */
+    size_t start, end, capacity;
+    int64_t offset; /* in the file, of `start` */
+    bool at_end, cut;
+
+    int64_t line; /* the number of the last one read; unknown after a seek */
+    bool lines_counted;
+    bool has_header;
+    struct event header[HEADER_EVENTS];
+    size_t header_count, header_given;
+    bool wants_state; /* skipping to the next snapshot */
+};
+
+struct recording_reader *recording_reader_create(int fd, const char *name, const char *head,
+                                                 size_t head_bytes)
+{
+    struct recording_reader *reader = allocate(1, sizeof *reader);
+    reader->fd = fd;
+    reader->name = name;
+    reader->capacity = MAX(head_bytes, RECORDING_LINE_MOST_BYTES + READ_BYTES);
+    reader->buffer = allocate(reader->capacity, 1);
+    if (head_bytes)
+        memcpy(reader->buffer, head, head_bytes);
+    reader->end = head_bytes;
+    reader->at_end = fd < 0;
+    reader->lines_counted = true;
+    return reader;
+}
+
+void recording_reader_destroy(struct recording_reader *reader)
+{
+    if (reader)
+        free(reader->buffer);
+    free(reader);
+}
+
+bool recording_was_cut(const struct recording_reader *reader)
+{
+    return reader->cut;
+}
+
+struct line {
+    const char *text;
+    size_t size_bytes;
+    bool whole; /* it ended in a newline */
+};
+
+static enum reading refill(struct recording_reader *reader, struct fault *fault)
+{
+    struct pollfd input = {.fd = reader->fd, .events = POLLIN};
+    if (poll(&input, 1, 0) <= 0)
+        return READ_NOT_YET;
+    memmove(reader->buffer, reader->buffer + reader->start, reader->end - reader->start);
+    reader->end -= reader->start;
+    reader->start = 0;
+    const ssize_t count = read(reader->fd, reader->buffer + reader->end, READ_BYTES);
+    if (count < 0 && (errno == EINTR || errno == EAGAIN))
+        return READ_NOT_YET;
+    if (count < 0) {
+        fault_input(fault, "%s", strerror(errno));
+        return READ_FAILED;
+    }
+    reader->end += (size_t)count;
+    reader->at_end = count == 0;
+    return READ_EVENT;
+}
+
+static enum reading next_line(struct recording_reader *reader, struct line *line,
+                              struct fault *fault)
+{
+    for (;;) {
+        const char *text = reader->buffer + reader->start;
+        const size_t left = reader->end - reader->start;
+        const char *newline = memchr(text, '\n', left);
+        const size_t size = newline ? (size_t)(newline - text) : left;
+        if (size > RECORDING_LINE_MOST_BYTES) {
+            reader->line++;
+            fault_input(fault, "the line is longer than 1 MiB, so this is no recording");
+            return READ_FAILED;
+        }
+        if (newline || (reader->at_end && left > 0)) {
+            *line = (struct line){text, size, newline != NULL};
+            reader->start += size + line->whole;
+            reader->offset += (int64_t)(size + line->whole);
+            reader->line++;
+            return READ_EVENT;
+        }
+        const enum reading filled = reader->at_end ? READ_END : refill(reader, fault);
+        if (filled != READ_EVENT)
+            return filled;
+    }
+}
+
+static json_t *parse_line(struct line line, json_error_t *error)
+{
+    if (line.size_bytes >= 3 && memcmp(line.text, "\xef\xbb\xbf", 3) == 0)
+        return json_loadb(line.text + 3, line.size_bytes - 3, 0, error);
+    return json_loadb(line.text, line.size_bytes, 0, error);
+}
+
+static bool is_header(const json_t *json)
+{
+    return json_object_get(json, "format") && json_object_get(json, "settings");
+}
+
+bool recording_has_header(const char *first_line, size_t size_bytes)
+{
+    json_t *json = parse_line((struct line){first_line, size_bytes, true}, NULL);
+    const bool found = is_header(json);
+    json_decref(json);
+    return found;
+}
+
+static void keep_header_event(void *context, const struct event *event)
+{
+    struct recording_reader *reader = context;
+    reader->header[reader->header_count++] = *event;
+}
+
+static bool take_header(struct recording_reader *reader, const json_t *json, struct fault *fault)
+{
+    if (json_object_get(json, "format") && !report_check_format(json, fault))
+        return false;
+    if (!is_header(json))
+        return fault_set(
+            fault, FAULT_INPUT, "Make one with 'bwscope record FILE'.",
+            "this is not a bwscope recording in UTF-8: it does not start with a header");
+    reader->has_header = report_read_description(json, keep_header_event, reader, fault);
+    return reader->has_header;
+}
+
+static bool is_blank(struct line line)
+{
+    for (size_t i = 0; i < line.size_bytes; i++)
+        if (!strchr(" \t\r", line.text[i]) || !line.text[i])
+            return false;
+    return true;
+}
+
+/* Leaves the type at EVENT_TYPE_COUNT for a line that holds no event. */
+static bool take_line(struct recording_reader *reader, struct line line, struct event *event,
+                      struct fault *fault)
+{
+    event->type = EVENT_TYPE_COUNT;
+    if (is_blank(line))
+        return true;
+    json_error_t error;
+    json_t *json = parse_line(line, &error);
+    bool good = true;
+    if (!reader->has_header)
+        good = take_header(reader, json, fault);
+    else if (json)
+        good = event_from_json(json, event, fault);
+    else if (line.whole)
+        good = fault_input(fault, "the line is damaged: %s", error.text);
+    else
+        reader->cut = true;
+    json_decref(json);
+    return good;
+}
+
+/* After a seek, the number of the line just read has to be counted. */
+static int64_t line_number(const struct recording_reader *reader)
+{
+    if (reader->lines_counted)
+        return reader->line;
+    int64_t lines = 1;
+    char block[16384];
+    for (int64_t at = 0; at < reader->offset - 1;) {
+        const ssize_t count = pread(
+            reader->fd, block, (size_t)MIN((int64_t)sizeof block, reader->offset - 1 - at), at);
+        if (count <= 0)
+            return 0;
+        for (ssize_t i = 0; i < count; i++)
+            lines += block[i] == '\n';
+        at += count;
+    }
+    return lines;
+}
+
+enum reading recording_read(struct recording_reader *reader, struct event *event,
+                            struct fault *fault)
+{
+    for (;;) {
+        if (reader->has_header && reader->header_given < reader->header_count) {
+            *event = reader->header[reader->header_given++];
+            return READ_EVENT;
+        }
+        struct line line;
+        enum reading outcome = next_line(reader, &line, fault);
+        if (outcome == READ_END && !reader->has_header) {
+            fault_input(fault, "it is empty, where a recording was expected");
+            outcome = READ_FAILED;
+        }
+        if (outcome == READ_EVENT && !take_line(reader, line, event, fault))
+            outcome = READ_FAILED;
+        if (outcome == READ_FAILED)
+            fault_locate(fault, reader->name, line_number(reader));
+        if (outcome != READ_EVENT)
+            return outcome;
+        reader->wants_state = reader->wants_state && event->type != EVENT_STATE;
+        if (event->type != EVENT_TYPE_COUNT && !reader->wants_state)
+            return READ_EVENT;
+    }
+}
+
+/* Moves to the start of the first line that begins after `offset`. */
+static void jump(struct recording_reader *reader, int64_t offset)
+{
+    if (reader->fd < 0) {
+        reader->start = (size_t)offset;
+    } else {
+        lseek(reader->fd, offset, SEEK_SET);
+        reader->start = reader->end = 0;
+        reader->at_end = false;
+    }
+    reader->offset = offset;
+    reader->line = 0;
+    reader->lines_counted = offset == 0;
+    reader->cut = false;
+    struct line skipped;
+    struct fault unused;
+    next_line(reader, &skipped, &unused);
+}
+
+/* The time of the first snapshot after an offset, or NEVER. */
+static int64_t state_time_after(struct recording_reader *reader, int64_t offset)
+{
+    struct line line;
+    struct fault unused;
+    jump(reader, offset);
+    while (next_line(reader, &line, &unused) == READ_EVENT) {
+        struct event event;
+        if (memmem(line.text, line.size_bytes, "\"state\"", 7) &&
+            take_line(reader, line, &event, &unused) && event.type == EVENT_STATE)
+            return event.time_ns;
+    }
+    return NEVER;
+}
+
+bool recording_seek(struct recording_reader *reader, int64_t time_ns)
+{
+    if (!reader->has_header)
+        return false;
+    int64_t low = 0;
+    int64_t high = reader->fd < 0 ? (int64_t)reader->end : lseek(reader->fd, 0, SEEK_END);
+    if (high < 0)
+        return false;
+    while (high - low > (int64_t)(16 * KIB)) {
+        const int64_t middle = low + (high - low) / 2;
+        *(state_time_after(reader, middle) <= time_ns ? &low : &high) = middle;
+    }
+    jump(reader, low);
+    reader->wants_state = low > 0;
+    reader->header_given = 0;
+    return true;
+}
+
+bool recording_fold(struct recording_reader *reader, struct model *model, struct fault *fault)
+{
+    for (;;) {
+        struct event event;
+        const enum reading outcome = recording_read(reader, &event, fault);
+        if (outcome == READ_EVENT)
+            model_fold(model, &event);
+        else if (outcome == READ_NOT_YET)
+            poll(&(struct pollfd){.fd = reader->fd, .events = POLLIN}, 1, -1);
+        else
+            return outcome == READ_END;
+    }
+}

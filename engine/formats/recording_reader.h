@@ -1,0 +1,30 @@
+/* Reads a recording as a stream of events, in fixed memory. docs/formats.md has the format. */
+#pragma once
+
+#include "engine/analysis/model.h"
+
+#include <stdio.h>
+
+#define RECORDING_LINE_MOST_BYTES MIB
+
+struct recording_reader;
+
+enum reading { READ_EVENT, READ_NOT_YET, READ_END, READ_FAILED };
+
+/* The caller keeps `fd` open and `name` alive. `head` is what it has already read from there; with
+ * an `fd` of -1 that is the whole recording. */
+struct recording_reader *recording_reader_create(int fd, const char *name, const char *head,
+                                                 size_t head_bytes);
+void recording_reader_destroy(struct recording_reader *reader);
+/* Never blocks: READ_NOT_YET means that a pipe has no whole line. */
+enum reading recording_read(struct recording_reader *reader, struct event *event,
+                            struct fault *fault);
+/* After READ_END: whether the last line was cut short, and left out. */
+bool recording_was_cut(const struct recording_reader *reader);
+/* Starts again from the header, then skips to a state shortly before `time_ns`. False on a pipe. */
+bool recording_seek(struct recording_reader *reader, int64_t time_ns);
+
+/* Whether a file's first line is a recording's header. */
+bool recording_has_header(const char *first_line, size_t size_bytes);
+/* Folds all that is left into a model, waiting for a pipe. */
+bool recording_fold(struct recording_reader *reader, struct model *model, struct fault *fault);

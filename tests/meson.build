@@ -1,0 +1,22 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+vterm = dependency('vterm', required: get_option('tests'))
+if not cmocka.found() or not vterm.found()
+  subdir_done()
+endif
+
+add_test_setup('default', is_default: true, timeout_multiplier: 10)
+test_args = ['-Wno-missing-field-initializers', '-Wno-unused-parameter']
+test_env = environment({
+  'BWSCOPE': bwscope.full_path(),
+  'BWSCOPE_SOURCE': meson.project_source_root(),
+  'CMOCKA_MESSAGE_OUTPUT': 'TAP',
+  'XDG_CONFIG_HOME': '/nonexistent',
+})
+
+subdir('support')
+subdir('unit')
+subdir('screen')
+subdir('cli')
+subdir('doctor')
+subdir('driver')
+subdir('gpu')
