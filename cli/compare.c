@@ -1,0 +1,142 @@
+/* bwscope compare: two files' results, side by side. */
+#include "cli/options.h"
+#include "cli/output.h"
+#include "engine/doctor/diagnosis_json.h"
+#include "engine/formats/text_file.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { TEXT_WIDTH = 100 };
+
+static struct label sizes_name(const struct like_row *row)
+{
+    struct label names[SIDE_COUNT];
+    for (int side = 0; side < SIDE_COUNT; side++)
+        names[side] = row->sizes_bytes[side] ? format_size(row->sizes_bytes[side]) : label("?");
+    if (row->sizes_bytes[SIDE_A] != row->sizes_bytes[SIDE_B])
+        return label("%s / %s", names[SIDE_A].text, names[SIDE_B].text);
+    return row->sizes_bytes[SIDE_A] ? names[SIDE_A] : (struct label){""};
+}
+
+static struct label row_name(const struct like_row *row)
+{
+    if (row->measure == MEASURE_HOST)
+        return label("host memory");
+    struct label name = label("%s", direction_title(row->spec.direction));
+    const struct label notes = copy_spec_notes(&row->spec);
+    if (spec_touches_host(&row->spec))
+        text_join(name.text, sizeof name.text, " ", NAME_OF(memory_kinds, row->spec.memory));
+    if (measure_is_latency(row->measure))
+        text_join(name.text, sizeof name.text, " ", NAME_OF(measures, row->measure));
+    if (notes.text[0])
+        text_join(name.text, sizeof name.text, ", ", notes.text);
+    return name;
+}
+
+static void add_row(struct table *table, const struct like_row *row, enum rate_unit unit)
+{
+    const bool judged = !isnan(row->noise_percent);
+    table_cell(table, "%s", row->gpu < 0 ? "" : label("%d", row->gpu).text);
+    table_cell(table, "%s", row_name(row).text);
+    table_cell(table, "%s", sizes_name(row).text);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        table_cell(table, "%s",
+                   (measure_is_latency(row->measure) ? format_duration(row->values[side])
+                                                     : format_rate(row->values[side], unit))
+                       .text);
+    table_cell(table, "%s",
+               isfinite(row->change_percent) ? label("%+.1f%%", row->change_percent).text : "-");
+    table_cell(table, "%s", judged ? label("%.1f%%", row->noise_percent).text : "-");
+    table_cell(table, "%s", judged ? HELP_OF(changes, row->change) : "too few copies to tell");
+}
+
+static void print_differences(const struct comparison *comparison)
+{
+    struct table table = {"l", 1 + SIDE_COUNT};
+    table_cell(&table, "what differs");
+    table_cell(&table, "A");
+    table_cell(&table, "B");
+    for (size_t i = 0; i < comparison->difference_count; i++) {
+        table_cell(&table, "%s", comparison->differences[i].what.text);
+        for (int side = 0; side < SIDE_COUNT; side++)
+            table_cell(&table, "%s", comparison->differences[i].values[side].text);
+    }
+    putchar('\n');
+    table_print(&table);
+    if (comparison->difference_count == 0)
+        puts("Nothing that both files tell of the driver, the link or the host differs.");
+}
+
+static void print_table(const struct options *options, const struct side sides[SIDE_COUNT],
+                        const struct comparison *comparison)
+{
+    static const char *const headings[] = {"GPU", "copy",   "size",  "A",
+                                           "B",   "change", "noise", "B is"};
+    print_wrapped(comparison->verdict, 0, TEXT_WIDTH);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        char name[512];
+        text_format(name, sizeof name, "%c: %s", 'A' + side, input_name(options->arguments[side]));
+        if (sides[side].count > 1)
+            text_append(name, sizeof name, ", the median of %zu runs", sides[side].count);
+        if (comparison->unmatched[side] > 0)
+            text_append(name, sizeof name, "; rows with no like: %zu", comparison->unmatched[side]);
+        printf("%s%s\n", name,
+               sources_simulated(sides[side].runs, sides[side].count) ? " (SIMULATED)" : "");
+    }
+    struct table table = {"rlrrrrrl", COUNT_OF(headings)};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_cell(&table, "%s", headings[i]);
+    for (size_t i = 0; i < comparison->row_count; i++)
+        add_row(&table, &comparison->rows[i], options->unit);
+    putchar('\n');
+    table_print(&table);
+    print_differences(comparison);
+}
+
+static void print_comparison(const struct options *options, const struct side sides[SIDE_COUNT],
+                             const struct comparison *comparison)
+{
+    const bool simulated = sources_simulated(sides[SIDE_A].runs, sides[SIDE_A].count) ||
+                           sources_simulated(sides[SIDE_B].runs, sides[SIDE_B].count);
+    json_t *report = comparison_json(comparison);
+    json_object_set_new(report, "simulated", json_boolean(simulated));
+    json_object_set_new(report, "tolerance_percent", json_real(options->tolerance_percent));
+    if (options->format == FORMAT_JSON)
+        print_json(report);
+    else if (options->format == FORMAT_CSV)
+        print_csv(json_object_get(report, "rows"), simulated);
+    else
+        print_table(options, sides, comparison);
+    json_decref(report);
+}
+
+int command_compare(const struct options *options)
+{
+    struct runs runs[SIDE_COUNT] = {{0}, {0}};
+    struct source *sources[SIDE_COUNT] = {NULL, NULL};
+    struct side sides[SIDE_COUNT];
+    struct comparison comparison = {0};
+    struct fault fault = {FAULT_NONE};
+    bool read = true;
+    for (int side = 0; read && side < SIDE_COUNT; side++) {
+        const char *path = options->arguments[side];
+        read = runs_read_file(&runs[side], path, input_name(path), &fault);
+        remarks_print(&runs[side], print_warning);
+        sources[side] = runs_sources(&runs[side]);
+        sides[side] = (struct side){sources[side], runs[side].count};
+    }
+    int status = EXIT_USAGE;
+    if (read && compare(sides, options->tolerance_percent, &comparison, &fault)) {
+        print_comparison(options, sides, &comparison);
+        status = comparison.slower_count > 0 ? EXIT_PROBLEM : EXIT_DONE;
+    } else {
+        print_fault(&fault);
+    }
+    comparison_finish(&comparison);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        free(sources[side]);
+        runs_finish(&runs[side]);
+    }
+    return status;
+}

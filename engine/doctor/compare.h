@@ -1,0 +1,54 @@
+/* What differs between two sets of results: two machines, or one before and after a change. */
+#pragma once
+
+#include "engine/doctor/doctor.h"
+
+enum { SIDE_A, SIDE_B, SIDE_COUNT };
+
+/* One file's runs, which are repeats on the same GPUs. There is at least one. */
+struct side {
+    const struct source *runs;
+    size_t count;
+};
+
+enum measure { MEASURE_RATE, MEASURE_P50, MEASURE_P99, MEASURE_P999, MEASURE_HOST, MEASURE_COUNT };
+extern const struct vocabulary measures;
+
+enum change { CHANGE_NOISE, CHANGE_FASTER, CHANGE_TOLERATED, CHANGE_SLOWER, CHANGE_COUNT };
+extern const struct vocabulary changes;
+
+struct like_row {
+    enum measure measure;
+    int32_t gpu;           /* as A numbers it; -1 for the host */
+    struct copy_spec spec; /* A's */
+    uint64_t sizes_bytes[SIDE_COUNT];
+    double values[SIDE_COUNT]; /* GB/s, or nanoseconds for a latency */
+    double change_percent;     /* of the value, from A to B */
+    double noise_percent;      /* NAN if too few copies were timed to tell */
+    enum change change;
+};
+
+struct difference {
+    struct label what;
+    struct label values[SIDE_COUNT];
+};
+
+struct comparison {
+    struct like_row *rows;
+    size_t row_count;
+    size_t slower_count;
+    size_t unmatched[SIDE_COUNT];   /* results with no like on the other side */
+    struct difference *differences; /* in driver, link, host memory and so on */
+    size_t difference_count;
+    char verdict[160];
+};
+
+/* False if a side mixes machines, or the two have nothing in common. Finish it either way. */
+bool compare(const struct side sides[SIDE_COUNT], double tolerance_percent,
+             struct comparison *comparison, struct fault *fault);
+void comparison_finish(struct comparison *comparison);
+
+static inline bool measure_is_latency(enum measure measure)
+{
+    return measure != MEASURE_RATE && measure != MEASURE_HOST;
+}

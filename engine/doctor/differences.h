@@ -1,0 +1,10 @@
+/* How two machines differ in what they are, as against what they measure. */
+#pragma once
+
+#include "engine/doctor/compare.h"
+
+/* For each GPU of B, its like in A, or -1: by UUID, or failing that by number. */
+void gpus_match(const struct model *a, const struct model *b, int32_t like[GPU_MOST]);
+/* What only one of them tells is no difference. */
+void differences_list(const struct model *a, const struct model *b, const int32_t like[GPU_MOST],
+                      struct comparison *comparison);

@@ -1,0 +1,62 @@
+/* Judges results: is this normal, and if not, why? Pure functions of a model. */
+#pragma once
+
+#include "engine/analysis/model.h"
+
+enum severity { SEVERITY_OK, SEVERITY_NOTE, SEVERITY_PROBLEM, SEVERITY_COUNT };
+extern const struct vocabulary severities;
+
+struct finding {
+    const char *id;
+    enum severity severity;
+    int32_t source;     /* which of the judged models; -1 for all */
+    int32_t gpu;        /* -1 for the machine, or for several GPUs */
+    uint64_t gpus;      /* every GPU that it holds for; the evidence is the first one's */
+    char title[96];     /* in plain words: "The link is narrower than it should be" */
+    char evidence[320]; /* in numbers */
+    char expected[160]; /* the range to expect; may be empty */
+    char advice[240];   /* one next step */
+};
+
+/* What the user says there should be. Zeroed memory expects nothing. */
+struct expectations {
+    struct link link;
+    int32_t gpus;
+    double min_gb_per_s;
+};
+
+struct diagnosis {
+    enum severity severity; /* the worst */
+    bool healthy;           /* every GPU was judged, and found well */
+    bool gpu_failed;        /* one could not be measured */
+    char verdict[240];
+    struct finding *findings; /* problems first, then ok, then notes */
+    size_t finding_count;
+    struct label *unchecked; /* what could not be checked, and why */
+    size_t unchecked_count;
+};
+
+/* One machine's results: measured here, or read from a file. */
+struct source {
+    const char *name; /* NULL for this machine */
+    const struct model *model;
+};
+
+/* Given several sources, it also names the odd one out. */
+void doctor_judge(const struct source *sources, size_t count, const struct expectations *expected,
+                  struct diagnosis *diagnosis);
+/* Judges one typed rate as a pinned one-way copy. */
+void doctor_judge_rate(double gb_per_s, const struct expectations *expected,
+                       struct diagnosis *diagnosis);
+/* Safe on zeroed memory. */
+void diagnosis_finish(struct diagnosis *diagnosis);
+
+/* Whom a finding is about: "GPU 1", "node7.txt, GPUs 0-3". Empty where there is no choice. */
+struct label finding_place(const struct finding *finding, const struct source *sources,
+                           size_t count);
+
+/* Whether the kind of host memory has any bearing on such copies. */
+static inline bool spec_touches_host(const struct copy_spec *spec)
+{
+    return spec->direction != DIRECTION_D2D && spec->direction != DIRECTION_PEER;
+}

@@ -1,0 +1,49 @@
+/* Doctor's rules. Each looks at one GPU and, if its signature is there, writes one finding. */
+#pragma once
+
+#include "engine/doctor/subject.h"
+
+/* A rule sets `explained` on its subject when it accounts for slow pinned copies, so that the rules
+ * after it do not report the same slowness again. */
+typedef bool rule_check(struct subject *subject, struct finding *finding);
+
+enum rule_scope {
+    SCOPE_GPU,     /* a problem is each GPU's own; like notes are told once */
+    SCOPE_SHARED,  /* problems too have one cause for all the GPUs that show them */
+    SCOPE_MACHINE, /* about no GPU in particular */
+};
+
+struct rule {
+    const char *id;
+    enum rule_scope scope;
+    rule_check *check;
+};
+
+/* In the order that they run: causes before symptoms. */
+extern const struct rule rules[];
+extern const size_t rule_count;
+/* Runs last, and only on a machine without a problem. */
+extern const struct rule healthy_rule;
+
+/* The miss of --expect-gpus, which is judged even where there is no GPU to be a subject. */
+bool check_gpu_count(const struct model *model, const struct expectations *expected,
+                     struct finding *finding);
+
+rule_check check_corrupt, check_other_load, check_confidential, check_replays, check_throttled,
+    check_jitter, check_no_p2p, check_virtual_machine, check_expected_link, check_expected_rate;
+rule_check check_above_link, check_link_narrow, check_link_slow, check_link_idle,
+    check_upstream_limit, check_below_link, check_healthy;
+rule_check check_asymmetric, check_far_numa, check_host_memory, check_siblings, check_shared_uplink,
+    check_pageable, check_small_transfers;
+
+/* For writing findings. Each of `evidence`, `expected` and `advice` is built up by SAY. */
+#define SAY(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
+/* Returns true, so that a rule can end with it. */
+bool conclude(struct finding *finding, enum severity severity, const char *title,
+              const char *advice);
+/* Fills in the range that is normal for a link, if it is known. */
+void expect_link(struct finding *finding, struct link link);
+/* Adds a sentence with the pinned rates to the evidence, if there are any. */
+void cite_pinned(struct finding *finding, const struct subject *subject);
+/* "24.1 GB/s" */
+struct label gb(double gb_per_s);

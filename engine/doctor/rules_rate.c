@@ -1,0 +1,217 @@
+/* Rules that hold one rate against another. */
+#include "engine/doctor/rules.h"
+
+#include "engine/base/units.h"
+
+#include <math.h>
+
+/* Healthy directions differ by a fifth when pinned, and by up to twice when the CPU copies too. */
+#define PINNED_RATIO_MOST 2.0
+#define PAGEABLE_RATIO_MOST 4.0
+/* Healthy machines of one kind have given 68% and 88% of a link, or 0.77 of each other. */
+#define SIBLING_SHARE 0.70
+/* The same but for noise and drift. */
+#define NEAR_SHARE 0.90
+/* The far node has cost up to 60% of a normal rate in public reports. */
+#define FAR_LINK_SHARE_LEAST 0.30
+/* A cost worth telling of. */
+#define COSTLY_SHARE 0.80
+/* Copies that host memory holds back run at about its STREAM rate. One far below them only shows
+ * that there were too few cores to fill the memory. */
+#define HOST_LIMIT_LEAST 0.60
+#define HOST_LIMIT_MOST 1.25
+
+static bool cite_lopsided(struct finding *finding, const char *memory, struct rates rates,
+                          double ratio_most)
+{
+    if (!(rates_faster(rates) > ratio_most * rates_slower(rates)))
+        return false;
+    SAY(finding->evidence, "%s copies reach %s H2D and %s D2H.", memory,
+        gb(rates.gb_per_s[DIRECTION_H2D]).text, gb(rates.gb_per_s[DIRECTION_D2H]).text);
+    SAY(finding->expected, "Neither direction over %.0f times the other.", ratio_most);
+    return true;
+}
+
+static bool pageable_is_lopsided(const struct subject *subject)
+{
+    return subject->attachment == ATTACHED_PCIE && !subject->explained &&
+           rates_faster(subject->pageable) > PAGEABLE_RATIO_MOST * rates_slower(subject->pageable);
+}
+
+bool check_asymmetric(struct subject *subject, struct finding *finding)
+{
+    const char *title = "One direction is far slower than the other";
+    if (subject->attachment != ATTACHED_PCIE || subject->explained)
+        return false;
+    if (cite_lopsided(finding, "Pinned", subject->pinned, PINNED_RATIO_MOST)) {
+        subject->explained = true;
+        return conclude(finding, SEVERITY_PROBLEM, title,
+                        "Try another driver version. If that changes nothing, look at the BIOS's "
+                        "IOMMU and PCIe payload settings.");
+    }
+    return cite_lopsided(finding, "Pageable", subject->pageable, PAGEABLE_RATIO_MOST) &&
+           conclude(finding, SEVERITY_PROBLEM, title,
+                    "Try pinned memory (bandwidthTest --memory=pinned). If it is even both ways, "
+                    "suspect the driver and try another version.");
+}
+
+bool check_far_numa(struct subject *subject, struct finding *finding)
+{
+    const int32_t node = subject->gpu->info.node;
+    const struct label advice =
+        node < 0
+            ? label("Run each job on its GPU's own node.")
+            : label("Run each job on its GPU's own node: here numactl -N %d -m %d.", node, node);
+    if (subject->pinned_is_far || subject->maybe_far) {
+        const double of_link = subject_share(subject);
+        if (subject->explained || !(of_link >= FAR_LINK_SHARE_LEAST && of_link < NORMAL_SHARE))
+            return false;
+        subject->explained = true;
+        cite_pinned(finding, subject);
+        SAY(finding->evidence, " Their memory %s on a far node, and no other was measured.",
+            subject->maybe_far ? "may have been" : "was");
+        expect_link(finding, subject->path);
+        return conclude(finding, SEVERITY_NOTE, "Memory on a far NUMA node may be the limit",
+                        advice.text);
+    }
+    double share = NAN;
+    const enum direction way = rates_worst_way(subject->far, subject->pinned, &share);
+    if (!(share < NEAR_SHARE))
+        return false;
+    SAY(finding->evidence, "%s reaches %s from the near node and %s from the far one, %.0f%% less.",
+        direction_title(way), gb(subject->pinned.gb_per_s[way]).text,
+        gb(subject->far.gb_per_s[way]).text, 100 * (1 - share));
+    return conclude(finding, SEVERITY_NOTE, "Memory on the far NUMA node is slower", advice.text);
+}
+
+static bool host_limits(const struct subject *subject, double gb_per_s)
+{
+    return subject->host_gb_per_s >= HOST_LIMIT_LEAST * gb_per_s &&
+           subject->host_gb_per_s <= HOST_LIMIT_MOST * gb_per_s;
+}
+
+static bool slow_together(const struct subject *subject, enum direction *way)
+{
+    double share = NAN;
+    *way = rates_worst_way(subject->together, subject->pinned, &share);
+    return share < COSTLY_SHARE;
+}
+
+bool check_host_memory(struct subject *subject, struct finding *finding)
+{
+    const char *advice = "Check that every memory channel has a DIMM, and that their ranks and "
+                         "speeds match: sudo dmidecode -t memory.";
+    const double host = subject->host_gb_per_s;
+    const double ceiling = link_ceiling_gb_per_s(subject->path);
+    enum direction way = DIRECTION_H2D;
+    SAY(finding->evidence, "Host memory gives %s (STREAM triad).", gb(host).text);
+    if (!subject->explained && host < NORMAL_SHARE_MOST * ceiling &&
+        host_limits(subject, rates_faster(subject->pinned))) {
+        const double share = subject_share(subject);
+        /* A guest's triad, or one that copies outrun, may only show how few the cores are. */
+        const bool doubtful = subject->model->machine.virtual_machine ||
+                              host < NEAR_SHARE * rates_faster(subject->pinned);
+        const bool broken = share < (doubtful ? PROBLEM_SHARE : NORMAL_SHARE);
+        subject->explained = share < NORMAL_SHARE;
+        cite_pinned(finding, subject);
+        SAY(finding->expected, "Well above the %s that %s can carry.", gb(ceiling).text,
+            link_name(subject->path).text);
+        return broken ? conclude(finding, SEVERITY_PROBLEM, "Host memory holds copies back", advice)
+                      : conclude(finding, SEVERITY_NOTE,
+                                 "Host memory barely keeps up with the link", advice);
+    }
+    if (host < COSTLY_SHARE * subject->usual_host_gb_per_s) {
+        SAY(finding->expected, "About %s, as with the same CPU elsewhere.",
+            gb(subject->usual_host_gb_per_s).text);
+        return conclude(finding, SEVERITY_NOTE, "Host memory is slower than its like", advice);
+    }
+    if (!slow_together(subject, &way) || !host_limits(subject, subject->node_together_gb_per_s))
+        return false;
+    SAY(finding->evidence, " %s falls from %s alone to %s when its GPUs copy at once, %s in all.",
+        direction_title(way), gb(subject->pinned.gb_per_s[way]).text,
+        gb(subject->together.gb_per_s[way]).text, gb(subject->node_together_gb_per_s).text);
+    return conclude(finding, SEVERITY_NOTE, "Host memory cannot feed all GPUs at once", advice);
+}
+
+bool check_siblings(struct subject *subject, struct finding *finding)
+{
+    double share = NAN;
+    const enum direction way = rates_worst_way(subject->pinned, subject->siblings, &share);
+    const double usual = subject->siblings.gb_per_s[way];
+    /* A GPU does not lag by doing what its own link allows. */
+    if (subject->explained || !(share < SIBLING_SHARE) || subject_share(subject) >= NORMAL_SHARE ||
+        usual > link_ceiling_gb_per_s(subject->path))
+        return false;
+    subject->explained = true;
+    SAY(finding->evidence,
+        "Pinned %s reaches %s, %.0f%% of the %s that is usual for the %zu alike.",
+        direction_title(way), gb(subject->pinned.gb_per_s[way]).text, 100 * share, gb(usual).text,
+        subject->sibling_count + 1);
+    const struct label fits = subject_fits(subject);
+    if (fits.text[0])
+        SAY(finding->evidence, " That fits %s.", fits.text);
+    SAY(finding->expected, "About %s, like the others.", gb(usual).text);
+    return conclude(finding, SEVERITY_PROBLEM, "One GPU lags behind others of its kind",
+                    "Swap it with a good one, to see whether the fault follows the card or stays "
+                    "with the slot.");
+}
+
+bool check_shared_uplink(struct subject *subject, struct finding *finding)
+{
+    enum direction way = DIRECTION_H2D;
+    if (!slow_together(subject, &way) || host_limits(subject, subject->node_together_gb_per_s))
+        return false;
+    SAY(finding->evidence, "%s reaches %s alone, and %s when all GPUs copy at once.",
+        direction_title(way), gb(subject->pinned.gb_per_s[way]).text,
+        gb(subject->together.gb_per_s[way]).text);
+    return conclude(finding, SEVERITY_NOTE, "GPUs share their way to the host",
+                    "Spread jobs that copy much over different switches, which nvidia-smi topo -m "
+                    "shows, or stagger their copies.");
+}
+
+bool check_pageable(struct subject *subject, struct finding *finding)
+{
+    if (isnan(rates_faster(subject->pageable)) || pageable_is_lopsided(subject))
+        return false;
+    if (isnan(rates_faster(subject->pinned))) {
+        SAY(finding->evidence,
+            "Pageable copies reach up to %s. The CPU sets their pace, so they say nothing of the "
+            "link.",
+            gb(rates_faster(subject->pageable)).text);
+        expect_link(finding, subject->path);
+        return conclude(finding, SEVERITY_NOTE, "Only pageable memory was measured",
+                        "Measure pinned memory: bwscope doctor, or bandwidthTest --memory=pinned.");
+    }
+    double share = NAN;
+    const enum direction way = rates_worst_way(subject->pageable, subject->pinned, &share);
+    if (!(share < COSTLY_SHARE))
+        return false;
+    SAY(finding->evidence, "%s reaches %s pageable and %s pinned.", direction_title(way),
+        gb(subject->pageable.gb_per_s[way]).text, gb(subject->pinned.gb_per_s[way]).text);
+    SAY(finding->expected, "Pageable copies reach 13 to 95%% of pinned ones.");
+    return conclude(finding, SEVERITY_NOTE, "Pageable memory is slower than pinned",
+                    "Pin the buffers that you copy often: cudaMallocHost, or pin_memory=True in "
+                    "PyTorch.");
+}
+
+bool check_small_transfers(struct subject *subject, struct finding *finding)
+{
+    const struct result *small = subject->small;
+    if (!small)
+        return false;
+    const double large = subject->pinned.gb_per_s[small->spec.direction];
+    if (small->gb_per_s >= COSTLY_SHARE * large)
+        return false;
+    SAY(finding->evidence, "Pinned %s copies of %s reach %s",
+        direction_title(small->spec.direction), format_size(small->spec.size_bytes).text,
+        gb(small->gb_per_s).text);
+    SAY(finding->expected, "A call costs 2 to 8 µs whatever its size.");
+    if (isnan(large)) {
+        SAY(finding->evidence, ", and no larger ones were measured.");
+        return conclude(finding, SEVERITY_NOTE, "The copies are too small to show the link",
+                        "Measure copies of 32 MB or more: bwscope doctor does.");
+    }
+    SAY(finding->evidence, ", and large ones %s.", gb(large).text);
+    return conclude(finding, SEVERITY_NOTE, "The copies are too small to fill the link",
+                    "Gather small copies into larger ones; bwscope sizes shows how large.");
+}

@@ -1,0 +1,67 @@
+/* One GPU as the rules see it: the few rates that may be judged, picked from all of a model's
+ * results, and the link to judge them by. A rate that is missing is NAN, so that every comparison
+ * with it is false and no rule fires on what was not measured. */
+#pragma once
+
+#include "engine/doctor/cards.h"
+#include "engine/doctor/doctor.h"
+
+/* From this size up, the cost of a call is a few percent of a copy even on the fastest link. */
+#define LARGE_BYTES UINT64_C(4000000)
+
+/* Indexed by DIRECTION_H2D and DIRECTION_D2H. */
+enum { WAY_COUNT = 2 };
+struct rates {
+    double gb_per_s[WAY_COUNT];
+};
+
+struct subject {
+    const struct model *model;
+    const struct gpu_model *gpu;
+    const struct expectations *expected;
+    int32_t source, index;
+    bool typed; /* its one rate was typed, and has no direction */
+
+    enum attachment attachment;
+    struct link card; /* its own best */
+    struct link link; /* as read or, failing that, as the user states it */
+    bool link_read;
+    int hop;          /* the hop above the slot that really limits copies, or -1 */
+    struct link path; /* that hop's link, or else `link` */
+
+    bool busy; /* other programs use it, so every rate below is NAN */
+    struct rates pinned, pageable, far, together; /* large, one way, at full pace, unloaded */
+    bool pinned_is_far;                           /* there were no copies from the near node */
+    bool maybe_far; /* there are several nodes, and no telling which one they used */
+    const struct result *d2d, *small, *peer; /* each may be NULL */
+    double host_gb_per_s;
+    double node_together_gb_per_s; /* of all GPUs on its node at once, in the faster direction */
+
+    struct rates siblings; /* the usual pinned rates of GPUs of its name */
+    size_t sibling_count;
+    double usual_host_gb_per_s; /* of machines with its CPU */
+
+    bool explained; /* an earlier finding accounts for slow pinned copies */
+    bool healthy;
+};
+
+/* One for each GPU of each source, in that order. The caller frees the array. */
+struct subject *subjects_create(const struct source *sources, size_t source_count,
+                                const struct expectations *expected, size_t *count);
+
+/* A size of 0 is nvbandwidth's, which goes unprinted and is 512 MiB by default. */
+bool size_is_large(uint64_t size_bytes);
+/* Whether nothing was done on purpose to slow or flatter such copies. */
+bool spec_is_plain(const struct copy_spec *spec);
+
+double rates_slower(struct rates rates);
+double rates_faster(struct rates rates);
+/* The direction in which `rates` is the least share of `reference`; that share may be NAN. */
+enum direction rates_worst_way(struct rates rates, struct rates reference, double *share);
+
+/* The slower pinned direction's share of what the path can carry. */
+double subject_share(const struct subject *subject);
+/* "Pinned copies reach 44.1 GB/s H2D and 49.1 GB/s D2H" */
+struct label subject_pinned_text(const struct subject *subject);
+/* The links that its pinned rates fit, within what the card and the slot can have. */
+struct label subject_fits(const struct subject *subject);

@@ -1,0 +1,78 @@
+#include "engine/doctor/verdict.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Keeps the list short, and the search for repeats quick, however many machines there are. */
+enum { UNCHECKED_MOST = 64 };
+
+static void add(struct diagnosis *diagnosis, struct label line)
+{
+    if (diagnosis->unchecked_count == UNCHECKED_MOST)
+        return;
+    for (size_t i = 0; i < diagnosis->unchecked_count; i++)
+        if (strcmp(diagnosis->unchecked[i].text, line.text) == 0)
+            return;
+    diagnosis->unchecked = grow(diagnosis->unchecked, diagnosis->unchecked_count, sizeof line);
+    diagnosis->unchecked[diagnosis->unchecked_count++] = line;
+}
+
+static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis)
+{
+    const struct gpu_model *gpu = subject->gpu;
+    const struct machine_info *machine = &subject->model->machine;
+    const bool pcie = subject->attachment == ATTACHED_PCIE;
+    const bool has_rate = !isnan(rates_faster(subject->pinned));
+    const bool watched = machine->has_telemetry && gpu->condition.readings > 0;
+    const bool bare = !gpu->info.uuid[0] && !watched;
+    const bool full = !bare && !subject->busy;
+    const struct {
+        bool applies;
+        const char *line;
+    } gaps[] = {
+        {subject->busy, "Rates, on a GPU that another program is using"},
+        {!has_rate && !subject->busy, "The link's rate: there is no large pinned one-way copy"},
+        {!has_rate && subject->expected->min_gb_per_s > 0,
+         "--min-rate: there is no pinned rate to hold against it"},
+        {has_rate && !subject->typed &&
+             isnan(subject->pinned.gb_per_s[DIRECTION_H2D] +
+                   subject->pinned.gb_per_s[DIRECTION_D2H]),
+         "The other direction: pinned copies were measured one way only"},
+        {!pcie && link_known(subject->expected->link), "--link: this GPU has no PCIe link"},
+        {bare, "The link's state, other programs, throttling and the host: only rates are given"},
+        {!bare && pcie && !gpu->condition.link_confirmed, "The link under load: it was not read"},
+        {!bare && !watched, "Other programs, throttling and replays: there is no telemetry"},
+        {watched && pcie && machine->wsl, "Replays and other programs' names: WSL2 hides them"},
+        {!bare && pcie && gpu->info.hop_count == 0,
+         "The slot and the bridges above it: they are hidden"},
+        {full && bit_count(machine->nodes) > 1 && isnan(rates_faster(subject->far)),
+         machine->can_bind ? "The far NUMA node: it was not measured"
+                           : "The far NUMA node: memory may not be placed here"},
+        {full && bit_count(subject->model->gpu_set) > 1 && isnan(rates_faster(subject->together)),
+         "Shared uplinks: the GPUs were not measured together while idle"},
+        {full && isnan(subject->host_gb_per_s), "Host memory: it was not measured while idle"},
+        {full && gpu->latency[DIRECTION_H2D].copies + gpu->latency[DIRECTION_D2H].copies == 0,
+         "Stalls: no single copies were timed"},
+    };
+    for (size_t i = 0; i < COUNT_OF(gaps); i++)
+        if (gaps[i].applies)
+            add(diagnosis, label("%s", gaps[i].line));
+}
+
+void unchecked_list(const struct subject *subject, const struct source *sources,
+                    size_t source_count, struct diagnosis *diagnosis)
+{
+    const struct finding about = {.source = subject->source, .gpus = BIT(subject->index)};
+    const struct label place = finding_place(&about, sources, source_count);
+    const struct status *status = &subject->gpu->status;
+    if (status->state == GPU_FAILED) {
+        add(diagnosis,
+            label("%s: %s", place.text[0] ? place.text : "The GPU", status->fault.cause));
+        return;
+    }
+    const struct label fits = subject_fits(subject);
+    if (!link_known(subject->link) && !link_known(subject->card) && fits.text[0] &&
+        subject->attachment == ATTACHED_PCIE)
+        add(diagnosis, label("The link, without --link: the rates fit %s", fits.text));
+    list_gaps(subject, diagnosis);
+}

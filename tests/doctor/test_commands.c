@@ -1,0 +1,135 @@
+/* bwscope doctor and bwscope compare, as a script sees them. */
+#include "tests/doctor/findings.h"
+
+#define PASTES "\"$BWSCOPE_SOURCE\"/tests/doctor/pastes/"
+#define DOCTOR "\"$BWSCOPE\" doctor "
+#define COMPARE "\"$BWSCOPE\" compare "
+
+static void exit_codes_and_verdicts(void **state)
+{
+    static const struct {
+        const char *command;
+        int status;
+        const char *out, *err;
+    } cases[] = {
+        {DOCTOR "--demo=gen4 --expect-gpus 1 --link gen4x16 --min-rate 20GB/s", 0, "Healthy", ""},
+        {DOCTOR "--demo=gen4 --expect-gpus 2", 1, "expectation", ""},
+        {DOCTOR "--demo=link-narrow", 1, "link-narrow", ""},
+        {DOCTOR "--demo=corrupt", 1, "corrupt", ""},
+        {DOCTOR "--demo=other-load", 0, "dataloader (4312)", ""},
+        {"printf '[machine]\\ngpus=2\\n[gpu 1]\\nfail=lost' > lost.ini; " DOCTOR "--demo=lost.ini",
+         3, "GPU 1 could not be measured", ""},
+        {DOCTOR "--demo=lost.ini --expect-gpus 2", 1, "expectation", ""},
+        {DOCTOR "--rate 18Gb/s --link gen3x4", 0, "18Gb/s is 2.25 GB/s", ""},
+        {DOCTOR "--rate 18Gb/s --link gen3x16", 1, "below-link", ""},
+        {DOCTOR "--rate 18Gb/s " PASTES "quick.txt", 2, "", "--rate"},
+        {DOCTOR "- --link gen3x16 < " PASTES "quoted.txt", 1, "below-link", ""},
+        {DOCTOR PASTES "bare-table.txt", 0, "bare-table.txt:24:", ""},
+        {"echo hello | " DOCTOR "-", 2, "", "bandwidthTest or nvbandwidth"},
+        {"tail -n 2 " PASTES "bare-table.txt | " DOCTOR "-", 2, "",
+         "standard input:1: unattributed"},
+        {DOCTOR "missing.txt", 2, "", "missing.txt"},
+        {DOCTOR ".", 2, "", "directory"},
+        {"yes | " DOCTOR "-", 2, "", "16 MiB"},
+        {"\"$BWSCOPE\" bandwidthTest --demo=gen4 | " DOCTOR "- --link gen4x16", 0, "SIMULATED", ""},
+        {COMPARE PASTES "nvbandwidth.txt " PASTES "nvbandwidth.json", 0, "nowhere slower", ""},
+        {COMPARE PASTES "csv.txt " PASTES "quick.txt", 1, "-53.6%", ""},
+        {COMPARE PASTES "csv.txt " PASTES "quick.txt --tolerance 60%", 0, "within tolerance", ""},
+        {COMPARE PASTES "range.txt " PASTES "pageable.txt", 2, "", "no result in common"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct outcome outcome = run_shell("%s", cases[i].command);
+        if (outcome.status != cases[i].status)
+            fail_msg("%s: exit %d: %s", cases[i].command, outcome.status, outcome.err);
+        assert_contains(outcome.out, cases[i].out);
+        assert_contains(outcome.err, cases[i].err);
+    }
+}
+
+static void a_report_is_judged_as_its_machine_was(void **state)
+{
+    static const char *const scenarios[] = {
+        "workstation", "link-narrow",  "upstream-limit", "shared-uplink", "far-numa",
+        "host-memory", "other-load",   "throttled",      "replays",       "jitter",
+        "corrupt",     "confidential", "wsl2",           "grace-hopper"};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        const struct outcome outcome = run_shell(
+            DOCTOR
+            "--demo=%s --format json > live.json; " DOCTOR "live.json --format json > read.json; "
+            "for file in live read; do grep -o '\"id\": *\"[a-z2-]*\"' $file.json > $file; done; "
+            "test -s live && diff live read",
+            scenarios[i]);
+        if (outcome.status != 0)
+            fail_msg("%s: %s%s", scenarios[i], outcome.out, outcome.err);
+    }
+}
+
+static void a_recording_is_read_from_a_file_or_a_pipe(void **state)
+{
+    assert_int_equal(
+        run_shell("\"$BWSCOPE\" record run.jsonl --demo=link-slow --duration 3s").status, 0);
+    static const char *const ways[] = {DOCTOR "run.jsonl", "cat run.jsonl | " DOCTOR "-",
+                                       "sed 's/$/\r/' run.jsonl | iconv -t UTF-16 | " DOCTOR "-",
+                                       "head -c -5 run.jsonl | " DOCTOR "-"};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        const struct outcome outcome = run_shell("%s", ways[i]);
+        assert_int_equal(outcome.status, 1);
+        assert_contains(outcome.out, "link-slow");
+    }
+}
+
+static void json_lists_all_that_was_read(void **state)
+{
+    json_t *report = run_json(DOCTOR PASTES "nvbandwidth.txt --format json --units Gb");
+    assert_int_equal(json_array_size(json_at(report, "results")), 5);
+    assert_near(json_number_value(json_at(report, "results.0.gb_per_s")), 24.61, 0.01);
+    assert_true(json_is_null(json_at(report, "results.0.size_bytes")));
+    assert_string_equal(json_string_value(json_at(report, "findings.0.id")), "healthy");
+    assert_int_equal(json_integer_value(json_at(report, "unread.0.line")), 50);
+
+    report = run_json(DOCTOR PASTES "quick.txt " PASTES "csv.txt --format json | " DOCTOR
+                                    "- --format json");
+    assert_int_equal(json_array_size(json_at(report, "sources")), 2);
+    assert_int_equal(json_array_size(json_at(report, "results")), 6);
+}
+
+static void every_format_says_simulated(void **state)
+{
+    static const char *const formats[] = {"table", "csv", "json", "markdown", "prometheus"};
+    static const char *const marks[] = {"SIMULATED", ",true\n", "\"simulated\": true", "SIMULATED",
+                                        "bwscope_simulated 1"};
+    run_shell(DOCTOR "--demo=gen4 --format json > gen4.json");
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        assert_contains(run_shell(DOCTOR "--demo=gen4 --format %s", formats[i]).out, marks[i]);
+        assert_contains(run_shell(DOCTOR "gen4.json --format %s", formats[i]).out, marks[i]);
+        if (i < 3)
+            assert_contains(
+                run_shell(COMPARE PASTES "quick.txt gen4.json --format %s", formats[i]).out,
+                marks[i]);
+    }
+}
+
+static void markdown_keeps_text_as_text_and_names_nobody(void **state)
+{
+    const struct outcome outcome = run_shell(
+        "sed 's/RTX 4090/<b>|[x](y) \033[2J/' " PASTES "quick.txt > alice.txt; " DOCTOR
+        "alice.txt " PASTES "nvbandwidth.json " PASTES "nvbandwidth.txt --format markdown");
+    assert_contains(outcome.out, "\\<b\\>\\|\\[x\\]");
+    assert_lacks(outcome.out, "\033");
+    assert_lacks(outcome.out, "alice");
+    assert_lacks(outcome.out, "secret-host");
+    assert_lacks(outcome.out, "pastes");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exit_codes_and_verdicts),
+        cmocka_unit_test(a_report_is_judged_as_its_machine_was),
+        cmocka_unit_test(a_recording_is_read_from_a_file_or_a_pipe),
+        cmocka_unit_test(json_lists_all_that_was_read),
+        cmocka_unit_test(every_format_says_simulated),
+        cmocka_unit_test(markdown_keeps_text_as_text_and_names_nobody),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
