@@ -1,5 +1,7 @@
 cli_sources = files(
   'bandwidth_test.c',
+  'compare.c',
+  'doctor.c',
   'explore.c',
   'headless.c',
   'help.c',

@@ -23,7 +23,7 @@
 
 #define BIT(index) (UINT64_C(1) << (unsigned)(index))
 #define FOR_EACH_BIT(index, set) \
-    for (int index = bit_next(set, 0); (index) >= 0; (index) = bit_next(set, (index) + 1))
+    for (int(index) = bit_next(set, 0); (index) >= 0; (index) = bit_next(set, (index) + 1))
 
 static inline bool bit_has(uint64_t set, int index)
 {

@@ -21,15 +21,14 @@ struct scale {
 
 /* Largest first, so that the first to divide a size gives its shortest spelling. */
 static const struct scale size_scales[] = {
-    {"TiB", 0x1p40}, {"TB", 1e12}, {"GiB", 0x1p30}, {"GB", 1e9},  {"MiB", 0x1p20},
-    {"MB", 1e6},     {"KiB", 1024}, {"KB", 1e3},    {"B", 1},     {"T", 0x1p40},
-    {"G", 0x1p30},   {"M", 0x1p20}, {"K", 1024},    {"bytes", 1}, {"byte", 1},
-    {"", 1},         {NULL, 0},
+    {"TiB", 0x1p40}, {"TB", 1e12}, {"GiB", 0x1p30}, {"GB", 1e9},   {"MiB", 0x1p20}, {"MB", 1e6},
+    {"KiB", 1024},   {"KB", 1e3},  {"B", 1},        {"T", 0x1p40}, {"G", 0x1p30},   {"M", 0x1p20},
+    {"K", 1024},     {"bytes", 1}, {"byte", 1},     {"", 1},       {NULL, 0},
 };
 
 static const struct scale duration_scales[] = {
-    {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9},
-    {NULL, 0},
+    {"us", 1e3}, {"ms", 1e6},   {"s", 1e9},    {"", 1e9},
+    {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}, {NULL, 0},
 };
 
 static const struct scale rate_prefixes[] = {
@@ -122,7 +121,9 @@ bool parse_rate(const char *text, double *gb_per_s, struct fault *fault)
 
 bool parse_rate_unit(const char *text, enum rate_unit *unit, struct fault *fault)
 {
-    const struct label name = label("%.*s", (int)strcspn(text, "/"), text);
+    struct label name;
+    text_copy(name.text, sizeof name.text, text);
+    name.text[strcspn(name.text, "/")] = '\0';
     const char *per = strchr(text, '/');
     const int found =
         strcmp(name.text, "Gb") == 0 ? UNIT_GBIT : vocabulary_find(&rate_units, name.text);

@@ -28,7 +28,7 @@ static struct shape shape_of(enum copy_engine engine, uint64_t size_bytes)
 /* A GPU's reads and writes reach only a part of the CPU's cache; the CPU's own reach all of it. */
 static uint64_t host_rotation_bytes(const struct machine_info *machine, enum memory_kind memory)
 {
-    return CLAMP(memory_is_locked(memory) ? machine->cache_bytes / 4 : 2 * machine->cache_bytes,
+    return CLAMP(memory_is_locked(memory) ? machine->cache_bytes / 5 : 2 * machine->cache_bytes,
                  64 * MIB, 512 * MIB);
 }
 

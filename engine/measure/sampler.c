@@ -27,8 +27,13 @@ void sampler_begin(struct sampler *sampler, const struct task *task)
         sampler->next_burst_ns = 0;
 }
 
-void sampler_expect(struct sampler *sampler, enum direction direction, int64_t call_ns)
+void sampler_expect(struct sampler *sampler, const struct task *task, enum direction direction,
+                    int64_t call_ns)
 {
+    /* One D2D copy may have spent nearly all of its time waiting for a time slice. No GPU's memory
+     * is slower than 50 GB/s. */
+    if (direction == DIRECTION_D2D && task->job.spec.engine != ENGINE_BATCH)
+        call_ns = MIN(call_ns, 10 * NS_PER_US + (int64_t)task->job.spec.size_bytes / 50);
     sampler->ways[direction].call_ns = (double)MAX(call_ns, 1);
     sampler->ways[direction].call_ns_measured = false;
 }

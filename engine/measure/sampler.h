@@ -44,7 +44,8 @@ struct sampler {
 
 void sampler_begin(struct sampler *sampler, const struct task *task);
 /* A first guess at a direction's time for one call. */
-void sampler_expect(struct sampler *sampler, enum direction direction, int64_t call_ns);
+void sampler_expect(struct sampler *sampler, const struct task *task, enum direction direction,
+                    int64_t call_ns);
 /* With `wind_down` it queues nothing new, and is STEP_DONE when nothing is in flight. */
 int64_t sampler_step(struct sampler *sampler, struct task *task, bool wind_down);
 /* Waits for what is in flight, and forgets it. */

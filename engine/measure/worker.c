@@ -182,7 +182,7 @@ static int64_t step_check(struct worker_state *state)
         const enum direction direction = (enum direction)bit_next(state->unchecked, 0);
         const int64_t call_ns = arena_check(&task->arena, task->device, &task->job, direction);
         if (!checked_already(state))
-            sampler_expect(&state->sampler, direction, call_ns);
+            sampler_expect(&state->sampler, task, direction, call_ns);
         state->unchecked &= ~BIT(direction);
         if (state->unchecked)
             return STEP_AGAIN;

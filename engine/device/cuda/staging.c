@@ -1,0 +1,187 @@
+/* Each thread has a stream and two pinned slots: while the GPU moves one, the CPU fills or empties
+ * the other. Threads take the next chunk as they come free, so a slow one holds nobody up. */
+#include "engine/device/cuda/cuda_device.h"
+
+#include "engine/device/host/bytes.h"
+#include "engine/device/host/team.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+int knob(const char *name, int otherwise);
+int knob(const char *name, int otherwise)
+{
+    return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
+#define SLOT_BYTES ((size_t)knob("SK", 2048) * KIB)
+/* Below this a chunk's fixed cost outweighs sharing the work. */
+#define CHUNK_LEAST_BYTES (256 * KIB)
+#define THREADS_MOST knob("ST", 15)
+
+struct porter {
+    CUstream stream;
+    CUevent moved[2];
+    unsigned char *slots[16];
+    size_t turn;
+    CUresult result;
+};
+
+struct staging {
+    struct cuda_device *device;
+    struct team *team;
+    struct porter *porters;
+    void *pinned;
+    /* The copy in hand. */
+    unsigned char *host;
+    CUdeviceptr gpu;
+    size_t size_bytes, chunk_bytes;
+    bool to_gpu;
+    atomic_size_t taken_bytes;
+};
+
+struct chunk {
+    size_t offset, size_bytes;
+};
+
+static struct chunk take_chunk(struct staging *staging, const struct porter *porter)
+{
+    const size_t offset = atomic_fetch_add(&staging->taken_bytes, staging->chunk_bytes);
+    if (offset >= staging->size_bytes || porter->result != CUDA_SUCCESS)
+        return (struct chunk){0, 0};
+    return (struct chunk){offset, MIN(staging->chunk_bytes, staging->size_bytes - offset)};
+}
+
+static void note(struct porter *porter, CUresult result)
+{
+    if (porter->result == CUDA_SUCCESS)
+        porter->result = result;
+}
+
+static void carry_to_gpu(struct staging *staging, struct porter *porter)
+{
+    const struct driver *driver = staging->device->driver;
+    const int nt = knob("SN", 1);
+    const size_t ring = (size_t)knob("SR", 2);
+    struct chunk chunk;
+    for (size_t turn = 0; (chunk = take_chunk(staging, porter)).size_bytes; turn++) {
+        unsigned char *slot = porter->slots[porter->turn++ % ring];
+        if (turn >= 2)
+            note(porter, driver->EventSynchronize(porter->moved[turn % 2]));
+        if (nt)
+            copy_past_cache(slot, staging->host + chunk.offset, chunk.size_bytes);
+        else
+            memcpy(slot, staging->host + chunk.offset, chunk.size_bytes);
+        note(porter, driver->MemcpyHtoDAsync(staging->gpu + chunk.offset, slot, chunk.size_bytes,
+                                             porter->stream));
+        note(porter, driver->EventRecord(porter->moved[turn % 2], porter->stream));
+    }
+}
+
+static void carry_from_gpu(struct staging *staging, struct porter *porter)
+{
+    const struct driver *driver = staging->device->driver;
+    struct chunk landing = {0, 0};
+    const size_t ring = (size_t)knob("SR", 2);
+    do {
+        const struct chunk next = take_chunk(staging, porter);
+        const size_t turn = ++porter->turn;
+        if (next.size_bytes) {
+            note(porter,
+                 driver->MemcpyDtoHAsync(porter->slots[turn % ring], staging->gpu + next.offset,
+                                         next.size_bytes, porter->stream));
+            note(porter, driver->EventRecord(porter->moved[turn % 2], porter->stream));
+        }
+        if (landing.size_bytes) {
+            note(porter, driver->EventSynchronize(porter->moved[(turn - 1) % 2]));
+            copy_past_cache(staging->host + landing.offset, porter->slots[(turn - 1) % ring],
+                            landing.size_bytes);
+        }
+        landing = next;
+    } while (landing.size_bytes);
+}
+
+static void carry(void *context, int member)
+{
+    struct staging *staging = context;
+    struct porter *porter = &staging->porters[member];
+    porter->result = staging->device->driver->CtxSetCurrent(staging->device->context);
+    (staging->to_gpu ? carry_to_gpu : carry_from_gpu)(staging, porter);
+    note(porter, staging->device->driver->StreamSynchronize(porter->stream));
+}
+
+void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu, size_t size_bytes,
+                  bool to_gpu)
+{
+    const size_t threads = (size_t)team_size(staging->team);
+    const size_t even_share = round_up(size_bytes / (4 * threads), 64 * KIB);
+    staging->host = host;
+    staging->gpu = gpu;
+    staging->size_bytes = size_bytes;
+    staging->chunk_bytes = CLAMP(even_share, CHUNK_LEAST_BYTES, SLOT_BYTES);
+    staging->to_gpu = to_gpu;
+    staging->taken_bytes = 0;
+    /* Waking the team takes longer than a small copy. */
+    const bool alone = size_bytes <= 2 * CHUNK_LEAST_BYTES;
+    if (alone)
+        carry(staging, 0);
+    else
+        team_run(staging->team, carry, staging);
+    for (size_t i = 0; i < (alone ? 1 : threads); i++)
+        driver_check(staging->device->driver, staging->porters[i].result, "stage a copy",
+                     &staging->device->base.fault);
+}
+
+struct staging *staging_create(struct cuda_device *device, int32_t node)
+{
+    struct staging *staging = allocate(1, sizeof *staging);
+    staging->device = device;
+    const int cores = numa_thread_count(device->numa, node);
+    /* One core is left for the screen and the driver. */
+    staging->team =
+        team_create(device->numa, node, CLAMP(cores - 1, 1, THREADS_MOST), knob("SP", 0));
+    if (!staging->team) {
+        fault_set(&device->base.fault, FAULT_NO_ROOM, "Raise this process's limits.",
+                  "could not start a staging thread");
+        return staging;
+    }
+    const size_t threads = (size_t)team_size(staging->team);
+    staging->porters = allocate(threads, sizeof *staging->porters);
+    if (!CUDA_TRY(device, "pin staging memory",
+                  MemHostAlloc(&staging->pinned, (size_t)knob("SR", 2) * threads * SLOT_BYTES,
+                               (unsigned)knob("SW", 0))))
+        return staging;
+    for (size_t i = 0; i < threads; i++) {
+        struct porter *porter = &staging->porters[i];
+        (void)CUDA_TRY(device, "make a stream",
+                       StreamCreate(&porter->stream, CU_STREAM_NON_BLOCKING));
+        for (size_t slot = 0; slot < (size_t)knob("SR", 2); slot++)
+            porter->slots[slot] =
+                (unsigned char *)staging->pinned + ((size_t)knob("SR", 2) * i + slot) * SLOT_BYTES;
+        for (size_t slot = 0; slot < 2; slot++) {
+            (void)CUDA_TRY(device, "make an event",
+                           EventCreate(&porter->moved[slot], CU_EVENT_DISABLE_TIMING));
+        }
+    }
+    return staging;
+}
+
+void staging_destroy(struct staging *staging)
+{
+    if (!staging)
+        return;
+    const struct driver *driver = staging->device->driver;
+    for (int i = 0; staging->team && i < team_size(staging->team); i++) {
+        const struct porter *porter = &staging->porters[i];
+        for (size_t slot = 0; slot < 2; slot++)
+            if (porter->moved[slot])
+                driver->EventDestroy(porter->moved[slot]);
+        if (porter->stream)
+            driver->StreamDestroy(porter->stream);
+    }
+    if (staging->pinned)
+        driver->MemFreeHost(staging->pinned);
+    team_destroy(staging->team);
+    free(staging->porters);
+    free(staging);
+}

@@ -1,0 +1,24 @@
+/* Keys and the mouse. libtermkey is used here and nowhere else. */
+#pragma once
+
+#include "engine/base/text.h"
+
+enum input_kind { INPUT_NONE, INPUT_KEY, INPUT_CLICK, INPUT_WHEEL };
+
+struct input {
+    enum input_kind kind;
+    struct label key; /* spelled as in actions.h */
+    int x, y;         /* of a click, from 0; for the wheel, y is 1 for up and -1 for down */
+};
+
+struct keyboard;
+
+/* `term` names a terminfo entry. NULL on failure. */
+struct keyboard *keyboard_create(const char *term, bool utf8);
+void keyboard_destroy(struct keyboard *keyboard);
+/* Reads what is waiting. False if the terminal has gone. */
+bool keyboard_read(struct keyboard *keyboard, int fd);
+/* A lone Escape is told from the start of a sequence by what fails to follow it in time. */
+struct input keyboard_next(struct keyboard *keyboard, int64_t now_ns);
+/* When to ask again for such a key, or NEVER. */
+int64_t keyboard_deadline_ns(const struct keyboard *keyboard);

@@ -1,0 +1,29 @@
+/* The terminal device: its modes, its size, and output that never blocks.
+ *
+ * Output collects in a file in memory and goes out as fast as the terminal takes it, so one that
+ * stops reading holds up neither keys nor signals. There can be one of these at a time. */
+#pragma once
+
+#include "engine/base/fault.h"
+
+#include <stdio.h>
+#include <termios.h>
+
+struct tty {
+    int in, out;
+    FILE *queue; /* write here */
+    long sent_bytes;
+    struct termios cooked;
+    bool raw;
+};
+
+/* Keys come from the controlling terminal if standard input is something else. */
+bool tty_open(struct tty *tty, struct fault *fault);
+void tty_close(struct tty *tty);
+/* `farewell` is written if the process crashes while the terminal is raw. */
+void tty_make_raw(struct tty *tty, const char *farewell);
+/* Sends what is queued, giving up after a moment, and puts the modes back. */
+void tty_restore(struct tty *tty);
+/* True when nothing is left to send. */
+bool tty_send(struct tty *tty);
+void tty_size(const struct tty *tty, int *width, int *height);

@@ -1,0 +1,224 @@
+/* The explorer's loop. It has one place where it waits: for keys, signals and the engine. */
+#include "tui/actions.h"
+#include "tui/command_line.h"
+#include "tui/keyboard.h"
+#include "tui/screen.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define FRAME_NS (100 * NS_PER_MS)
+#define PAUSED_FRAME_NS (500 * NS_PER_MS)
+/* For a while after a key or a start, frames come faster, to show its effect at once. */
+#define EAGER_FRAME_NS (25 * NS_PER_MS)
+#define EAGER_NS (300 * NS_PER_MS)
+#define PRINTED_RUN_NS (2 * NS_PER_S)
+enum { PRINTED_COLUMNS = 100, PRINTED_ROWS = 32 };
+
+struct explorer {
+    struct app app;
+    struct canvas canvas;
+    struct screen screen;
+    struct keyboard *keyboard;
+    int signals;
+    int64_t eager_until_ns;
+};
+
+static void use_charset(struct app *app, const struct tui_config *config, enum charset charset)
+{
+    static const enum graph_style styles[] = {[CHARSET_UNICODE] = GRAPH_BRAILLE,
+                                              [CHARSET_CONSOLE] = GRAPH_BLOCK,
+                                              [CHARSET_ASCII] = GRAPH_ASCII};
+    if (config->graph == GRAPH_AUTO)
+        app->graph = styles[charset];
+}
+
+/* A replay is shown as it ends. */
+static void print_frame(struct explorer *explorer)
+{
+    struct app *app = &explorer->app;
+    struct feed *feed = &app->feed;
+    const int64_t run_ns =
+        app->engine_config.duration_ns ? app->engine_config.duration_ns : PRINTED_RUN_NS;
+    while (app->wish == WISH_NONE &&
+           (feed->engine ? app->clock_ns < run_ns : !feed->replay.ended)) {
+        if (feed->engine ? !app->scenario : !feed->replay.has_next)
+            poll(NULL, 0, feed->engine ? (int)(EAGER_FRAME_NS / NS_PER_MS) : 1);
+        if (!feed->engine && feed->replay.position_ns >= 0)
+            feed->replay.position_ns = NEVER;
+        app_update(app, feed->engine ? EAGER_FRAME_NS : 0);
+    }
+    if (app->outcome.fault.kind != FAULT_NONE && !feed->model.ready)
+        return;
+    app_draw(app, &explorer->canvas, PRINTED_COLUMNS, PRINTED_ROWS);
+    canvas_print(&explorer->canvas, screen_charset(), stdout);
+}
+
+/* Before any thread starts, so that none of them takes a signal. */
+static int catch_signals(void)
+{
+    static const int numbers[] = {SIGWINCH, SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGCONT};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(&signals, numbers[i]);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+/* The whole job stops, as it would have if the terminal had sent the signal. */
+static void suspend(struct explorer *explorer, bool whole_job)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    screen_leave(&explorer->screen);
+    signal(SIGTSTP, SIG_DFL);
+    kill(whole_job ? 0 : getpid(), SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    screen_enter(&explorer->screen);
+}
+
+static void take_signals(struct explorer *explorer)
+{
+    for (struct signalfd_siginfo info;
+         read(explorer->signals, &info, sizeof info) == sizeof info;) {
+        if (info.ssi_signo == SIGWINCH)
+            screen_resize(&explorer->screen);
+        else if (info.ssi_signo == SIGCONT)
+            screen_enter(&explorer->screen);
+        else if (info.ssi_signo == SIGTSTP)
+            suspend(explorer, false);
+        else
+            explorer->app.wish = WISH_QUIT;
+    }
+}
+
+static void take_input(struct explorer *explorer)
+{
+    struct app *app = &explorer->app;
+    for (struct input input; app->wish == WISH_NONE &&
+                             (input = keyboard_next(explorer->keyboard, monotonic_ns())).kind;) {
+        if (input.kind == INPUT_KEY)
+            app_press(app, input.key.text);
+        else if (input.kind == INPUT_CLICK)
+            app_click(app, &explorer->canvas, input.x, input.y);
+        else
+            app_wheel(app, input.y);
+        explorer->eager_until_ns = monotonic_ns() + EAGER_NS;
+    }
+}
+
+static void wait_for_something(struct explorer *explorer)
+{
+    const struct app *app = &explorer->app;
+    const struct gpu_model *gpu = app->feed.model.gpus[app->settings.gpu];
+    const int64_t now_ns = monotonic_ns();
+    if (app->feed.engine &&
+        (!app->feed.model.ready || (gpu && gpu->status.state < GPU_READY && !app->settings.paused)))
+        explorer->eager_until_ns = now_ns + EAGER_NS;
+    const bool paused =
+        app->feed.engine ? app->settings.paused : app->feed.replay.paused || app->feed.replay.ended;
+    const int64_t frame_ns = now_ns < explorer->eager_until_ns ? EAGER_FRAME_NS
+                             : paused                          ? PAUSED_FRAME_NS
+                                                               : FRAME_NS;
+    const int64_t wait_ns = CLAMP(keyboard_deadline_ns(explorer->keyboard) - now_ns, 0, frame_ns);
+    struct tty *tty = &explorer->screen.tty;
+    struct pollfd watched[] = {{tty->in, POLLIN, 0},
+                               {explorer->signals, POLLIN, 0},
+                               {tty_send(tty) ? -1 : tty->out, POLLOUT, 0}};
+    poll(watched, COUNT_OF(watched), (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
+    if (watched[0].revents & (POLLHUP | POLLERR | POLLNVAL) ||
+        (watched[0].revents && !keyboard_read(explorer->keyboard, tty->in)))
+        explorer->app.wish = WISH_QUIT;
+    take_signals(explorer);
+    take_input(explorer);
+}
+
+/* Some faults of a real GPU last for the life of the process, so it becomes a new one. */
+static void start_afresh(struct explorer *explorer)
+{
+    struct app *app = &explorer->app;
+    app_stop_recording(app);
+    if (app->scenario) {
+        app_open_scenario(app, app->scenario);
+        return;
+    }
+    struct command_line line = command_line_for(app, false);
+    char *words[COMMAND_MOST_WORDS + 1] = {NULL};
+    for (size_t i = 0; i < line.count; i++)
+        words[i] = line.words[i];
+    char path[4096] = "";
+    screen_leave(&explorer->screen);
+    if (readlink("/proc/self/exe", path, sizeof path - 1) > 0)
+        execv(path, words);
+    app_say(app, ROLE_BAD, "Could not start afresh: %s", strerror(errno));
+    screen_enter(&explorer->screen);
+}
+
+static void explore(struct explorer *explorer)
+{
+    struct app *app = &explorer->app;
+    struct screen *screen = &explorer->screen;
+    screen_enter(screen);
+    app->theme_changed = true;
+    for (int64_t before_ns = monotonic_ns(); app->wish != WISH_QUIT;) {
+        if (app->wish == WISH_SUSPEND)
+            suspend(explorer, true);
+        if (app->wish == WISH_START_AFRESH)
+            start_afresh(explorer);
+        app->wish = WISH_NONE;
+        const int64_t now_ns = monotonic_ns();
+        app_update(app, MIN(now_ns - before_ns, NS_PER_S));
+        before_ns = now_ns;
+        if (app->theme_changed)
+            screen_use_theme(screen, &app->theme);
+        app->theme_changed = false;
+        /* Frames are skipped while the terminal is behind. */
+        if (tty_send(&screen->tty)) {
+            app_draw(app, &explorer->canvas, screen->width, screen->height);
+            screen_show(screen, &explorer->canvas);
+        }
+        if (app->wish == WISH_NONE)
+            wait_for_something(explorer);
+    }
+}
+
+struct tui_outcome tui_run(const struct tui_config *config)
+{
+    struct explorer *explorer = allocate(1, sizeof *explorer);
+    struct app *app = &explorer->app;
+    const bool interactive = isatty(STDOUT_FILENO);
+    explorer->signals = interactive ? catch_signals() : -1;
+    const bool has_screen = interactive && screen_open(&explorer->screen, &app->outcome.fault);
+    if (has_screen)
+        explorer->keyboard =
+            keyboard_create(explorer->screen.term.text, explorer->screen.charset != CHARSET_ASCII);
+    if (has_screen && !explorer->keyboard)
+        fault_input(&app->outcome.fault, "could not read keys from the terminal");
+
+    if (app->outcome.fault.kind != FAULT_NONE) {
+        recording_reader_destroy(config->replay);
+    } else if (app_init(app, config, interactive)) {
+        use_charset(app, config, screen_charset());
+        (interactive ? explore : print_frame)(explorer);
+    }
+    /* The terminal comes back before the driver is waited for. */
+    keyboard_destroy(explorer->keyboard);
+    if (has_screen)
+        screen_close(&explorer->screen);
+    if (explorer->signals >= 0)
+        close(explorer->signals);
+    app_finish(app);
+    canvas_finish(&explorer->canvas);
+    const struct tui_outcome outcome = app->outcome;
+    free(explorer);
+    return outcome;
+}

@@ -1,0 +1,71 @@
+#include "engine/doctor/doctor.h"
+#include "tui/views/view.h"
+#include "tui/widgets/plot.h"
+#include "tui/widgets/sheet.h"
+
+static const struct {
+    const char *sign;
+    int role;
+} looks[SEVERITY_COUNT] = {[SEVERITY_OK] = {"✓", ROLE_GOOD},
+                           [SEVERITY_NOTE] = {"●", ROLE_WARNING},
+                           [SEVERITY_PROBLEM] = {"✗", ROLE_BAD}};
+
+static void write_finding(struct sheet *sheet, const struct finding *finding,
+                          const struct source *source)
+{
+    enum { INDENT = 10 };
+    sheet_line(sheet);
+    struct pen pen = sheet_line(sheet);
+    const int role = looks[finding->severity].role;
+    pen_put(&pen, role + BOLD, "%s %-*s", looks[finding->severity].sign, INDENT - 2,
+            NAME_OF(severities, finding->severity));
+    const struct label place = finding_place(finding, source, 1);
+    if (place.text[0])
+        pen_put(&pen, ROLE_TITLE + BOLD, "%s: ", place.text);
+    pen_prose(&pen, ROLE_TITLE + BOLD, finding->title);
+    pen_put(&pen, ROLE_DIM, "  %s", finding->id);
+    sheet_paragraph(sheet, INDENT, "  seen", ROLE_TEXT, finding->evidence);
+    sheet_paragraph(sheet, INDENT, "  expect", ROLE_TEXT, finding->expected);
+    sheet_paragraph(sheet, INDENT, "  next", role, finding->advice);
+}
+
+static void write_diagnosis(struct sheet *sheet, const struct model *model)
+{
+    struct diagnosis diagnosis = {0};
+    const struct source source = {NULL, model};
+    doctor_judge(&source, 1, &(struct expectations){.gpus = 0}, &diagnosis);
+    sheet_paragraph(sheet, 0, "",
+                    (diagnosis.severity == SEVERITY_PROBLEM ? ROLE_BAD : ROLE_TITLE) + BOLD,
+                    diagnosis.verdict);
+    for (size_t i = 0; i < diagnosis.finding_count; i++)
+        write_finding(sheet, &diagnosis.findings[i], &source);
+    if (diagnosis.unchecked_count)
+        sheet_line(sheet);
+    for (size_t i = 0; i < diagnosis.unchecked_count; i++)
+        sheet_paragraph(sheet, 13, i == 0 ? "Not checked" : "", ROLE_DIM,
+                        diagnosis.unchecked[i].text);
+    diagnosis_finish(&diagnosis);
+}
+
+int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body)
+{
+    const struct model *model = &app->feed.model;
+    const struct progress *progress = &model->progress;
+    struct sheet sheet = sheet_open(canvas, body, "Is this normal?", app->scroll);
+    if (progress->done || model->settings.experiment != EXPERIMENT_DOCTOR) {
+        write_diagnosis(&sheet, model);
+        return sheet_close(&sheet);
+    }
+    /* A verdict on half the evidence would only be taken back. */
+    struct rect middle = rect_inset(sheet.inside, MAX((sheet.inside.width - 44) / 2, 0),
+                                    MAX(sheet.inside.height / 2 - 1, 0));
+    struct pen pen = pen_at(canvas, middle, 0);
+    pen_prose(&pen, ROLE_TEXT,
+              progress->pass == 0 ? "Listening for other load…"
+                                  : "Measuring the link, memory and latency…");
+    pen = pen_at(canvas, middle, 1);
+    pen_meter(&pen, middle.width,
+              progress->pass == 0 ? 0.1 : 0.3 + 0.7 * progress->step / MAX(progress->steps, 1),
+              DIRECTION_H2D);
+    return 0;
+}

@@ -1,0 +1,91 @@
+#include "tui/layout.h"
+#include "tui/views/view.h"
+#include "tui/widgets/lane.h"
+#include "tui/widgets/sheet.h"
+
+static void draw_panel(struct canvas *canvas, const struct app *app, struct rect area, int gpu,
+                       uint64_t lanes)
+{
+    const struct model *model = &app->feed.model;
+    struct rect inside = panel_open(canvas, app, area, gpu);
+    if (panel_tell_failure(canvas, app, inside, gpu))
+        return;
+    inside = rect_inset(inside, 1, 0);
+    const int count = MAX(bit_count(lanes), 1);
+    const struct rect markers = rect_take_bottom(&inside, inside.height > 2 * count);
+    const struct gpu_model *state = model->gpus[gpu];
+    const struct label doubt = gpu_placement_doubt(model, gpu);
+    const bool notice = notice_is_fresh(model, state->notice_ns);
+    if (notice || doubt.text[0]) {
+        const struct rect room = {inside.x, inside.y, inside.width,
+                                  CLAMP(inside.height - count, 0, 2)};
+        rect_take_top(&inside,
+                      canvas_paragraph(canvas, room, ROLE_WARNING + BOLD,
+                                       notice ? sentence(state->notice.cause).text : doubt.text));
+    }
+    const int lane_rows = inside.height / count;
+    int slot = 0;
+    FOR_EACH_BIT (lane, lanes)
+        lane_draw(canvas, app, layout_row(inside, slot++, count), lane_rows, gpu,
+                  (enum direction)lane);
+    const struct rect graphs = lane_graph_area(app, inside, lane_rows);
+    lane_draw_markers(canvas, app, (struct rect){graphs.x, markers.y, graphs.width, markers.height},
+                      gpu);
+    if (lane_rows > 1)
+        lane_draw_times(canvas, app,
+                        (struct rect){graphs.x, area.y + area.height - 1, graphs.width, 1});
+}
+
+static void draw_row(struct canvas *canvas, const struct app *app, struct rect area, int index,
+                     uint64_t lanes)
+{
+    enum { NAME_COLUMNS = 16, READING_COLUMNS = 11 };
+    const struct gpu_model *gpu = app->feed.model.gpus[index];
+    const bool selected = index == app->settings.gpu;
+    canvas_add_hit(canvas, (struct hit){area, .gpu = index});
+    struct pen pen = pen_at(canvas, area, 0);
+    pen_put(&pen, selected ? ROLE_SELECTED + BOLD : ROLE_TEXT,
+            area.width >= 60 ? " GPU %-2d " : " %2d ", index);
+    if (area.width >= 100) {
+        struct pen name = {pen.canvas, pen.x + 1, pen.y, pen.x + NAME_COLUMNS};
+        pen_prose(&name, ROLE_DIM, gpu_short_name(&gpu->info));
+        pen.x += NAME_COLUMNS;
+    }
+    if (gpu->status.state == GPU_FAILED) {
+        pen.x++;
+        pen_prose(&pen, ROLE_BAD, gpu->status.fault.cause);
+        return;
+    }
+    const struct rect rest = {pen.x, area.y, pen_room(&pen) - 1, 1};
+    int slot = 0;
+    FOR_EACH_BIT (lane, lanes) {
+        struct rect cell = layout_column(rest, slot++, bit_count(lanes));
+        pen = pen_at(canvas, cell, 0);
+        pen_put(&pen, (int)role_of((enum direction)lane, 1), " %s",
+                direction_title((enum direction)lane));
+        pen_put(&pen, ROLE_TITLE + BOLD, " %5s",
+                format_rate_number(lane_shown_gb_per_s(app, index, (enum direction)lane), app->unit)
+                    .text);
+        rect_take_left(&cell, MAX(pen.x - cell.x + 1, READING_COLUMNS));
+        if (cell.width >= 4)
+            lane_draw_spark(canvas, app, cell, index, (enum direction)lane);
+    }
+}
+
+int live_draw(struct canvas *canvas, const struct app *app, struct rect body)
+{
+    const uint64_t gpus = app->feed.model.gpu_set;
+    const uint64_t lanes = settings_lanes(&app->settings);
+    const struct live_layout layout =
+        layout_live(body, bit_count(gpus), bit_count(gpus & (BIT(app->settings.gpu) - 1)),
+                    MAX(bit_count(lanes), 1));
+    int slot = 0;
+    FOR_EACH_BIT (gpu, gpus) {
+        if (layout.rows[slot].width)
+            draw_row(canvas, app, layout.rows[slot], gpu, lanes);
+        if (layout.panels[slot].width)
+            draw_panel(canvas, app, layout.panels[slot], gpu, lanes);
+        slot++;
+    }
+    return 0;
+}

@@ -1,0 +1,93 @@
+#include "tui/layout.h"
+#include "tui/views/view.h"
+#include "tui/widgets/sheet.h"
+
+#include <math.h>
+
+enum { NAME_COLUMNS = 13, TIME_COLUMNS = 19 };
+/* A run within this of its expected time has overlapped as well as it can. */
+#define ON_TIME_PERCENT 10
+
+static int column_at(struct rect area, int64_t time_ns, int64_t span_ns)
+{
+    return (int)lround(fmin((double)time_ns / (double)span_ns, 1) * (area.width - 1));
+}
+
+/* Neighbouring streams differ in shade. */
+static void draw_bar(struct canvas *canvas, struct rect area, int64_t from_ns, int64_t to_ns,
+                     int64_t span_ns, enum direction colour, int stream)
+{
+    const int first = column_at(area, from_ns, span_ns);
+    const int end = MAX(column_at(area, to_ns, span_ns), first + 1);
+    const int style = (int)role_of(colour, stream % 2 ? 0.3 : 1);
+    for (int row = 0; to_ns > from_ns && row < area.height; row++)
+        for (int column = first; column < end; column++)
+            canvas_put(canvas, area.x + column, area.y + row, row == 0 ? U'▇' : U'█', style);
+}
+
+static void draw_run(struct canvas *canvas, struct rect area, const struct overlap *run,
+                     int64_t span_ns)
+{
+    const bool predicted = run->row >= OVERLAP_SEQUENCE;
+    const bool late = overlap_excess_percent(run) > ON_TIME_PERCENT;
+    rect_take_bottom(&area, area.height >= 3 ? 2 - area.height % 2 : 0);
+    struct pen name = pen_at(canvas, rect_take_left(&area, NAME_COLUMNS), 0);
+    pen_put(&name, ROLE_TITLE, "%s", HELP_OF(overlap_rows, run->row));
+    const struct rect times = rect_take_right(&area, area.width >= 50 ? TIME_COLUMNS : 9);
+    struct pen pen = pen_at(canvas, times, 0);
+    pen_put_right(&pen, (late ? ROLE_WARNING : ROLE_TITLE) + BOLD, "%s",
+                  format_duration((double)run->elapsed_ns).text);
+    if (predicted)
+        pen_put_right(&pen, late ? ROLE_WARNING : ROLE_DIM, "%+.0f%%  ",
+                      round(overlap_excess_percent(run)) + 0.0);
+    pen = pen_at(canvas, times, 1);
+    if (predicted)
+        pen_put_right(&pen, ROLE_DIM, "expected %s",
+                      format_duration((double)run->expected_ns).text);
+
+    const struct rect kernels = area.height > 1 ? layout_row(area, 0, 2) : area;
+    const struct rect copies = area.height > 1 ? layout_row(area, 1, 2) : area;
+    for (int i = 0; i < run->streams; i++) {
+        const struct overlap_piece *piece = &run->pieces[i];
+        draw_bar(canvas, kernels, piece->kernel_start_ns, piece->kernel_end_ns, span_ns,
+                 DIRECTION_D2D, i);
+        draw_bar(canvas, copies, piece->copy_start_ns, piece->copy_end_ns, span_ns, DIRECTION_D2H,
+                 i);
+    }
+    for (int row = 0; predicted && area.width > 0 && row < area.height; row++)
+        canvas_put(canvas, area.x + column_at(area, run->expected_ns, span_ns), area.y + row, U'┃',
+                   ROLE_TITLE);
+}
+
+int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
+{
+    if (!panel_open_selected(canvas, app, &body))
+        return 0;
+    const struct overlap *runs = app->feed.model.gpus[app->settings.gpu]->overlap;
+    const struct overlap *best = &runs[OVERLAP_8];
+    if (!best->streams) {
+        tell_in_middle(canvas, body, ROLE_DIM, "measuring…");
+        return 0;
+    }
+    struct pen pen = pen_at(canvas, rect_take_bottom(&body, body.height > OVERLAP_ROW_COUNT), 0);
+    pen_put(&pen, (int)role_of(DIRECTION_D2D, 1), "■ kernel  ");
+    pen_put(&pen, (int)role_of(DIRECTION_D2H, 1), "■ D2H copy  ");
+    pen_put(&pen, ROLE_TITLE, "┃ expected");
+    const double saved =
+        100 - 100 * (double)best->elapsed_ns / (double)MAX(runs[OVERLAP_SEQUENCE].elapsed_ns, 1);
+    if (!memory_is_locked(best->spec.memory) && overlap_excess_percent(best) > ON_TIME_PERCENT)
+        pen_put_right(&pen, ROLE_WARNING + BOLD, " %s copies block: the overlap is lost",
+                      NAME_OF(memory_kinds, best->spec.memory));
+    else
+        pen_put_right(&pen, (saved > 0 ? ROLE_GOOD : ROLE_WARNING) + BOLD, " 8 streams %s %.0f%%",
+                      saved > 0 ? "save" : "cost", fabs(saved));
+
+    int64_t span_ns = 1;
+    for (int row = 0; row < OVERLAP_ROW_COUNT; row++)
+        span_ns = MAX(span_ns, MAX(runs[row].elapsed_ns, runs[row].expected_ns));
+    const int rows = MAX(body.height / OVERLAP_ROW_COUNT, 1);
+    rect_take_top(&body, (body.height - rows * OVERLAP_ROW_COUNT + 1) / 2);
+    for (int row = 0; row < OVERLAP_ROW_COUNT; row++)
+        draw_run(canvas, rect_take_top(&body, rows), &runs[row], span_ns);
+    return 0;
+}

@@ -1,0 +1,129 @@
+#include "engine/analysis/curve.h"
+#include "tui/layout.h"
+#include "tui/views/view.h"
+#include "tui/widgets/plot.h"
+#include "tui/widgets/sheet.h"
+
+#include <math.h>
+
+enum { LEGEND_COLUMNS = 16, WIDE_LEGEND_COLUMNS = 24 };
+
+static double x_of(const struct curve *curve, size_t point)
+{
+    const double span = log2((double)curve->sizes[curve->count - 1] / (double)curve->sizes[0]);
+    return span > 0 ? log2((double)curve->sizes[point] / (double)curve->sizes[0]) / span : 0.5;
+}
+
+static int column_of(const struct curve *curve, size_t point, int columns)
+{
+    return (int)lround(x_of(curve, point) * (2 * columns - 1)) / 2;
+}
+
+static void draw_heading(struct pen *pen, const struct app *app, const struct curve *curve)
+{
+    if (!curve->measured) {
+        pen_put(pen, ROLE_DIM, "  measuring…");
+        return;
+    }
+    pen_put(pen, ROLE_TITLE + BOLD, "  peak %s", format_rate(curve->peak_gb_per_s, app->unit).text);
+    if (curve->spec.hot)
+        pen_put(pen, ROLE_WARNING, "  hot cache");
+    if (curve->measured == curve->count && !isnan(curve->half_bytes)) {
+        pen_put(pen, ROLE_TEXT, "  %s a copy", format_duration(curve->fixed_ns).text);
+        pen_put(pen, ROLE_TEXT, "  50%% at %s", curve_size_name(curve->half_bytes).text);
+    }
+    if (curve->measured == curve->count && !isnan(curve->most_bytes))
+        pen_put(pen, ROLE_TEXT, "  90%% at %s", curve_size_name(curve->most_bytes).text);
+}
+
+/* The chosen memory has the direction's colour; the others stand back. */
+static enum role curve_role(const struct app *app, const struct curve *curve)
+{
+    static const enum role others[MEMORY_COUNT] = {ROLE_TEXT, ROLE_DIM, ROLE_FOCUS, ROLE_KEY,
+                                                   ROLE_MARKER};
+    const bool chosen =
+        curve->spec.memory == app->settings.memory || curve->spec.direction == DIRECTION_D2D;
+    return chosen ? role_of(curve->spec.direction, 1) : others[curve->spec.memory];
+}
+
+static void draw_lane(struct canvas *canvas, const struct app *app, struct rect area,
+                      int legend_columns, enum direction lane)
+{
+    const struct model *model = &app->feed.model;
+    struct curve curves[MEMORY_COUNT];
+    int count = 0;
+    double most = 0;
+    for (int i = 0; i < MEMORY_COUNT && (lane != DIRECTION_D2D || i == 0); i++) {
+        curves[count] =
+            curve_read(model, app->settings.gpu,
+                       (enum memory_kind)(((int)app->settings.memory + i) % MEMORY_COUNT), lane);
+        most = fmax(most, curves[count].peak_gb_per_s);
+        count += i == 0 || curves[count].measured;
+    }
+    const size_t point = MIN((size_t)app->size_point, curves[0].count - 1);
+    struct rect heading_area = area;
+    heading_area.width = area.width >= 110 ? area.width : MIN(area.width, 71);
+    struct pen heading = panel_lane_heading(canvas, &heading_area, lane);
+    heading.end = area.x + area.width;
+    draw_heading(&heading, app, &curves[0]);
+    rect_take_top(&area, 1);
+
+    const double ceiling = gpu_ceiling_gb_per_s(model->gpus[app->settings.gpu], lane);
+    const double top = ceiling >= most ? ceiling : plot_round_up(most);
+    struct rect legend = rect_take_right(&area, legend_columns);
+    struct pen title = pen_at(canvas, rect_take_top(&legend, legend.height > 1), 0);
+    pen_put_right(&title, ROLE_DIM, "at %s", format_size(curves[0].sizes[point]).text);
+    const struct plot plot = {canvas, plot_axis(canvas, area, rate_in(top, app->unit)), app->graph};
+    if (ceiling <= top)
+        plot_level(&plot, ceiling / top, ROLE_BORDER, false);
+    plot_upright(&plot, column_of(&curves[0], point, plot.area.width), ROLE_AXIS, false);
+    for (int i = count; i-- > 0;) {
+        const struct curve *curve = &curves[i];
+        for (size_t at = 0; at < curve->count; at++) {
+            const size_t before = at - (at > 0);
+            plot_line(&plot, x_of(curve, before), curve->gb_per_s[before] / top, x_of(curve, at),
+                      curve->gb_per_s[at] / top, curve_role(app, curve));
+        }
+        struct pen pen = pen_at(canvas, legend, i);
+        const char *name = lane == DIRECTION_D2D ? "" : NAME_OF(memory_kinds, curve->spec.memory);
+        pen_put_right(&pen, (int)curve_role(app, curve) + BOLD, " %s",
+                      format_rate_number(curve->gb_per_s[point], app->unit).text);
+        if (!pen_put(&pen, (int)curve_role(app, curve), " %s", name))
+            pen_put(&pen, (int)curve_role(app, curve), " %.5s.", name);
+    }
+}
+
+static void draw_size_axis(struct canvas *canvas, const struct app *app, struct rect row)
+{
+    struct curve axis = {.count = 0};
+    axis.count = curve_sizes(&app->feed.model.settings, axis.sizes);
+    size_t step = 1;
+    while ((size_t)row.width * step < 10 * axis.count && step < axis.count)
+        step++;
+    struct pen pen = pen_at(canvas, rect_inset(row, -4, 0), 0);
+    for (size_t point = 0; point < axis.count; point += step) {
+        const struct label name = label(" %s ", format_size(axis.sizes[point]).text);
+        const int x = row.x + column_of(&axis, point, row.width) - text_length(name.text) / 2;
+        if (x >= pen.x) {
+            pen.x = x;
+            pen_put(&pen, ROLE_AXIS, "%s", name.text);
+        }
+    }
+}
+
+int sizes_draw(struct canvas *canvas, const struct app *app, struct rect body)
+{
+    const uint64_t lanes = settings_lanes(&app->settings);
+    struct rect inside = body;
+    if (!panel_open_selected(canvas, app, &inside))
+        return 0;
+    const int legend_columns = inside.width >= 100 ? WIDE_LEGEND_COLUMNS : LEGEND_COLUMNS;
+    int slot = 0;
+    FOR_EACH_BIT (lane, lanes)
+        draw_lane(canvas, app, layout_row(inside, slot++, bit_count(lanes)), legend_columns,
+                  (enum direction)lane);
+    draw_size_axis(canvas, app,
+                   (struct rect){inside.x + AXIS_COLUMNS, body.y + body.height - 1,
+                                 inside.width - AXIS_COLUMNS - legend_columns, 1});
+    return 0;
+}

@@ -1,0 +1,26 @@
+/* A view draws one experiment. Adding one is a file here and a row in views.c. */
+#pragma once
+
+#include "tui/app.h"
+#include "tui/canvas.h"
+
+struct view {
+    const char *title;
+    /* Returns how far it could be scrolled. The model is ready and, if `needs_gpu`, has one. */
+    int (*draw)(struct canvas *canvas, const struct app *app, struct rect body);
+    bool needs_gpu;
+    const char *settings_keys; /* the keys of the settings that bear on it */
+    const char *about;         /* for the status line */
+};
+extern const struct view views[EXPERIMENT_COUNT];
+
+int live_draw(struct canvas *canvas, const struct app *app, struct rect body);
+int sizes_draw(struct canvas *canvas, const struct app *app, struct rect body);
+int latency_draw(struct canvas *canvas, const struct app *app, struct rect body);
+int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body);
+int host_draw(struct canvas *canvas, const struct app *app, struct rect body);
+int peers_draw(struct canvas *canvas, const struct app *app, struct rect body);
+int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body);
+
+/* Help, details and the command line, over the view. Returns how far it could be scrolled. */
+int overlay_draw(struct canvas *canvas, const struct app *app, struct rect body);
