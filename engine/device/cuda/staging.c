@@ -1,5 +1,6 @@
-/* Each thread has a stream and two pinned slots: while the GPU moves one, the CPU fills or empties
- * the other. Threads take the next chunk as they come free, so a slow one holds nobody up. */
+/* Each thread has a stream and a pinned ring, with two chunks of it in use: while the GPU moves
+ * one, the CPU fills or empties the other. Threads take the next chunk as they come free, so a slow
+ * one holds nobody up. */
 #include "engine/device/cuda/cuda_device.h"
 
 #include "engine/device/host/bytes.h"
@@ -7,23 +8,20 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
-int knob(const char *name, int otherwise);
-int knob(const char *name, int otherwise)
-{
-    return getenv(name) ? atoi(getenv(name)) : otherwise;
-}
-#define SLOT_BYTES ((size_t)knob("SK", 2048) * KIB)
-/* Below this a chunk's fixed cost outweighs sharing the work. */
+/* Smaller chunks cost more calls, and larger ones leave the link idle at the start and the end. */
+#define CHUNK_MOST_BYTES (2 * MIB)
 #define CHUNK_LEAST_BYTES (256 * KIB)
-#define THREADS_MOST knob("ST", 15)
+/* Well past a core's own cache: the GPU writes at half speed to lines that a core still holds. */
+#define RING_BYTES (3 * CHUNK_MOST_BYTES)
+/* More only contend for the same memory. */
+enum { THREADS_MOST = 12 };
 
 struct porter {
     CUstream stream;
     CUevent moved[2];
-    unsigned char *slots[16];
-    size_t turn;
+    unsigned char *ring;
+    size_t ring_offset;
     CUresult result;
 };
 
@@ -42,14 +40,19 @@ struct staging {
 
 struct chunk {
     size_t offset, size_bytes;
+    unsigned char *slot;
 };
 
-static struct chunk take_chunk(struct staging *staging, const struct porter *porter)
+static struct chunk take_chunk(struct staging *staging, struct porter *porter)
 {
     const size_t offset = atomic_fetch_add(&staging->taken_bytes, staging->chunk_bytes);
     if (offset >= staging->size_bytes || porter->result != CUDA_SUCCESS)
-        return (struct chunk){0, 0};
-    return (struct chunk){offset, MIN(staging->chunk_bytes, staging->size_bytes - offset)};
+        return (struct chunk){0, 0, NULL};
+    if (porter->ring_offset + staging->chunk_bytes > RING_BYTES)
+        porter->ring_offset = 0;
+    unsigned char *slot = porter->ring + porter->ring_offset;
+    porter->ring_offset += staging->chunk_bytes;
+    return (struct chunk){offset, MIN(staging->chunk_bytes, staging->size_bytes - offset), slot};
 }
 
 static void note(struct porter *porter, CUresult result)
@@ -61,19 +64,13 @@ static void note(struct porter *porter, CUresult result)
 static void carry_to_gpu(struct staging *staging, struct porter *porter)
 {
     const struct driver *driver = staging->device->driver;
-    const int nt = knob("SN", 1);
-    const size_t ring = (size_t)knob("SR", 2);
     struct chunk chunk;
-    for (size_t turn = 0; (chunk = take_chunk(staging, porter)).size_bytes; turn++) {
-        unsigned char *slot = porter->slots[porter->turn++ % ring];
+    for (size_t turn = 0; (chunk = take_chunk(staging, porter)).slot; turn++) {
         if (turn >= 2)
             note(porter, driver->EventSynchronize(porter->moved[turn % 2]));
-        if (nt)
-            copy_past_cache(slot, staging->host + chunk.offset, chunk.size_bytes);
-        else
-            memcpy(slot, staging->host + chunk.offset, chunk.size_bytes);
-        note(porter, driver->MemcpyHtoDAsync(staging->gpu + chunk.offset, slot, chunk.size_bytes,
-                                             porter->stream));
+        copy_past_cache(chunk.slot, staging->host + chunk.offset, chunk.size_bytes);
+        note(porter, driver->MemcpyHtoDAsync(staging->gpu + chunk.offset, chunk.slot,
+                                             chunk.size_bytes, porter->stream));
         note(porter, driver->EventRecord(porter->moved[turn % 2], porter->stream));
     }
 }
@@ -81,24 +78,22 @@ static void carry_to_gpu(struct staging *staging, struct porter *porter)
 static void carry_from_gpu(struct staging *staging, struct porter *porter)
 {
     const struct driver *driver = staging->device->driver;
-    struct chunk landing = {0, 0};
-    const size_t ring = (size_t)knob("SR", 2);
+    struct chunk landing = {0, 0, NULL};
+    size_t turn = 0;
     do {
         const struct chunk next = take_chunk(staging, porter);
-        const size_t turn = ++porter->turn;
-        if (next.size_bytes) {
-            note(porter,
-                 driver->MemcpyDtoHAsync(porter->slots[turn % ring], staging->gpu + next.offset,
-                                         next.size_bytes, porter->stream));
+        if (next.slot) {
+            note(porter, driver->MemcpyDtoHAsync(next.slot, staging->gpu + next.offset,
+                                                 next.size_bytes, porter->stream));
             note(porter, driver->EventRecord(porter->moved[turn % 2], porter->stream));
         }
-        if (landing.size_bytes) {
-            note(porter, driver->EventSynchronize(porter->moved[(turn - 1) % 2]));
-            copy_past_cache(staging->host + landing.offset, porter->slots[(turn - 1) % ring],
-                            landing.size_bytes);
+        turn++;
+        if (landing.slot) {
+            note(porter, driver->EventSynchronize(porter->moved[turn % 2]));
+            copy_past_cache(staging->host + landing.offset, landing.slot, landing.size_bytes);
         }
         landing = next;
-    } while (landing.size_bytes);
+    } while (landing.slot);
 }
 
 static void carry(void *context, int member)
@@ -118,7 +113,7 @@ void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu,
     staging->host = host;
     staging->gpu = gpu;
     staging->size_bytes = size_bytes;
-    staging->chunk_bytes = CLAMP(even_share, CHUNK_LEAST_BYTES, SLOT_BYTES);
+    staging->chunk_bytes = CLAMP(even_share, CHUNK_LEAST_BYTES, CHUNK_MOST_BYTES);
     staging->to_gpu = to_gpu;
     staging->taken_bytes = 0;
     /* Waking the team takes longer than a small copy. */
@@ -138,8 +133,7 @@ struct staging *staging_create(struct cuda_device *device, int32_t node)
     staging->device = device;
     const int cores = numa_thread_count(device->numa, node);
     /* One core is left for the screen and the driver. */
-    staging->team =
-        team_create(device->numa, node, CLAMP(cores - 1, 1, THREADS_MOST), knob("SP", 0));
+    staging->team = team_create(device->numa, node, CLAMP(cores - 1, 1, THREADS_MOST), false);
     if (!staging->team) {
         fault_set(&device->base.fault, FAULT_NO_ROOM, "Raise this process's limits.",
                   "could not start a staging thread");
@@ -148,16 +142,13 @@ struct staging *staging_create(struct cuda_device *device, int32_t node)
     const size_t threads = (size_t)team_size(staging->team);
     staging->porters = allocate(threads, sizeof *staging->porters);
     if (!CUDA_TRY(device, "pin staging memory",
-                  MemHostAlloc(&staging->pinned, (size_t)knob("SR", 2) * threads * SLOT_BYTES,
-                               (unsigned)knob("SW", 0))))
+                  MemHostAlloc(&staging->pinned, threads * RING_BYTES, 0)))
         return staging;
     for (size_t i = 0; i < threads; i++) {
         struct porter *porter = &staging->porters[i];
         (void)CUDA_TRY(device, "make a stream",
                        StreamCreate(&porter->stream, CU_STREAM_NON_BLOCKING));
-        for (size_t slot = 0; slot < (size_t)knob("SR", 2); slot++)
-            porter->slots[slot] =
-                (unsigned char *)staging->pinned + ((size_t)knob("SR", 2) * i + slot) * SLOT_BYTES;
+        porter->ring = (unsigned char *)staging->pinned + i * RING_BYTES;
         for (size_t slot = 0; slot < 2; slot++) {
             (void)CUDA_TRY(device, "make an event",
                            EventCreate(&porter->moved[slot], CU_EVENT_DISABLE_TIMING));

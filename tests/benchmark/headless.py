@@ -1,0 +1,148 @@
+"""The parts of the benchmark that need no terminal."""
+
+import re
+from functools import partial
+
+from harness import Bench, Figures, alternate, output_of
+
+DMA_TESTS = {
+    "h2d": "host_to_device_memcpy_ce",
+    "d2h": "device_to_host_memcpy_ce",
+    "d2d": "device_local_copy",
+}
+KERNEL_TESTS = {"h2d kernel": "host_to_device_memcpy_sm", "d2h kernel": "device_to_host_memcpy_sm"}
+WAYS = ("h2d", "d2h")
+
+
+def nvbandwidth(path: str, tests: dict[str, str], *options: str) -> Figures:
+    text = output_of(path, *options, "-t", *tests.values())
+    first_gpu = dict(re.findall(r"Running (\w+)\.\n.*\n.*\n *0 +([\d.]+)", text))
+    return {name: float(first_gpu[test]) for name, test in tests.items()}
+
+
+def bandwidth_test(*command: str) -> Figures:
+    """Give the rates by direction and size."""
+    found = re.findall(
+        r"-(\w2\w)\S* Bandwidth = ([\d.]+) GB/s.*Size = (\d+)", output_of(*command, "--csv")
+    )
+    return {f"{way.lower()} {size}": float(rate) for way, rate, size in found}
+
+
+def rates(bench: Bench) -> None:
+    if not bench.nvbandwidth:
+        return
+    peer_64, ours_64, peer_256, ours_256, kernel = alternate(
+        bench.rounds,
+        partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS, "-b", "64"),
+        partial(bench.rates, "--size=64M", "--duration=0.3"),
+        partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS | KERNEL_TESTS, "-b", "256"),
+        partial(bench.rates, "--size=256M", "--duration=0.3"),
+        partial(bench.rates, "--size=256M", "--duration=0.3", "--engine=kernel"),
+    )
+    for size, ours, peer in ((64, ours_64, peer_64), (256, ours_256, peer_256)):
+        for way in DMA_TESTS:
+            what = f"{way.upper()}, pinned, {size} MiB, GB/s against nvbandwidth"
+            bench.ratio(what, ours[way], peer[way], 0.98, 1.02)
+    for way in WAYS:
+        what = f"{way.upper()} by kernel, 256 MiB, GB/s against nvbandwidth's SM test"
+        bench.ratio(what, kernel[way], peer_256[f"{way} kernel"], 0.98)
+    bench.row("D2D by kernel, 256 MiB", f"{kernel['d2d']:.0f} GB/s")
+
+
+def paths(bench: Bench) -> None:
+    host = "--direction=h2d,d2h"
+    large, loop, batch = alternate(
+        bench.rounds,
+        partial(bench.rates, host, "--size=256M", "--memory=pinned,staged", "--duration=0.4"),
+        partial(bench.rates, host, "--size=64K"),
+        partial(bench.rates, host, "--size=64K", "--engine=batch"),
+    )
+    for way in WAYS:
+        cores = large[f"{way} staged cores"]
+        what = f"{way.upper()} staged on {cores:.0f} cores, 256 MiB, GB/s against pinned"
+        bench.ratio(what, large[f"{way} staged"], large[f"{way} pinned"], 0.7)
+    for way in WAYS:
+        bench.ratio(f"{way.upper()} batch, 64 KiB, GB/s against a loop", batch[way], loop[way], 2)
+
+
+def start(bench: Bench) -> None:
+    if not bench.nvbandwidth or not bench.bandwidth_test:
+        return
+    ours, original, drop_in, peer = alternate(
+        bench.rounds,
+        bench.rates,
+        partial(bandwidth_test, bench.bandwidth_test),
+        partial(bandwidth_test, bench.bwscope, "bandwidthTest"),
+        partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS),
+    )
+    bench.ratio("Seconds for bandwidthTest against `measure`", original["seconds"], ours["seconds"], 1)
+    bench.ratio("Seconds for nvbandwidth against `measure`", peer["seconds"], ours["seconds"], 4)
+    for way in WAYS:
+        key = f"{way} 32000000"
+        what = f"{way.upper()}, the drop-in, GB/s against bandwidthTest"
+        bench.ratio(what, drop_in[key], original[key], 0.97, 1.03)
+
+
+def sizes(bench: Bench) -> None:
+    if not bench.bandwidth_test:
+        return
+
+    def curve() -> Figures:
+        options = ("--from=1000", "--to=64MB", "--memory=pinned", "--direction=h2d,d2h")
+        rows = bench.report("sizes", *options)["results"]
+        rows += bench.report("sizes", "--from=1MB", *options[1:])["results"]
+        return {f"{row['direction']} {row['size_bytes']}": row["gb_per_s"] for row in rows}
+
+    ours, shmoo = alternate(
+        bench.rounds, curve,
+        partial(bandwidth_test, bench.bandwidth_test, "--mode=shmoo", "--htod", "--dtoh"),
+    )
+    shared = [key for key in ours if key in shmoo and key != "seconds" and int(key[4:]) >= 10**6]
+    worst = max(shared, key=lambda key: abs(ours[key] / shmoo[key] - 1))
+    what = f"`sizes` against shmoo, the furthest of {len(shared)} points ({worst} bytes)"
+    bench.ratio(what, ours[worst], shmoo[worst], 0.95, 1.05)
+    bench.ratio("Seconds for shmoo against two runs of `sizes`", shmoo["seconds"], ours["seconds"], 1)
+
+
+def overlap(bench: Bench) -> None:
+    def excesses() -> Figures:
+        runs = bench.report("overlap")["overlap"]
+        return {run["run"]: 100 * (run["elapsed_ns"] / run["expected_ns"] - 1) for run in runs}
+
+    (runs,) = alternate(bench.rounds, excesses)
+    worst = max(abs(excess) for run, excess in runs.items() if run != "seconds")
+    bench.at_most("`overlap`, the run furthest from its expected time", worst, 5, "%")
+
+
+def host(bench: Bench) -> None:
+    if not bench.stream:
+        return
+    found = re.findall(r"^(Copy|Scale|Add|Triad): +([\d.]+)", output_of(bench.stream), re.M)
+    rows = bench.report("host")["host"]
+    for kernel, mb_per_s in found:
+        ours = max(row["gb_per_s"] for row in rows if row["kernel"] == kernel.lower())
+        bench.ratio(f"`host` {kernel.lower()}, GB/s against STREAM", ours, float(mb_per_s) / 1e3, 0.95)
+
+
+def loads(bench: Bench) -> None:
+    for kind in ("none", "compute", "vram", "h2d", "d2h", "host", "desktop"):
+        found = bench.rates(f"--load={kind}", "--duration=0.9")
+        figures = ", ".join(f"{found[way]:.4g}" for way in DMA_TESTS)
+        bench.row(f"H2D, D2H and D2D beside load {kind}", f"{figures} GB/s")
+
+
+def guide(bench: Bench) -> None:
+    for options in (["--memory=all"], ["--memory=pinned", "--engine=kernel"],
+                    ["--memory=pinned", "--engine=batch"]):
+        rows = bench.report("sizes", "--from=4K", "--direction=h2d,d2h", *options)["results"]
+        for memory in dict.fromkeys(row["memory"] for row in rows):
+            own = [row for row in rows if row["memory"] == memory]
+            rate = {(row["size_bytes"], row["direction"]): row["gb_per_s"] for row in own}
+            figures = ", ".join(
+                f"{rate[size << 10, 'h2d']:.3g} / {rate[size << 10, 'd2h']:.3g}"
+                for size in (4, 64, 1024, 16384, 262144)
+            )
+            bench.row(
+                f"H2D / D2H, {memory}, {own[0]['engine']}: 4K, 64K, 1M, 16M, 256M",
+                f"{figures} GB/s; set-up {own[0]['setup_ms_per_gib']:.0f} ms a GiB",
+            )

@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Measure bwscope against its targets on a real GPU, beside the programs it is held to.
+
+Rates drift within seconds, so programs alternate and medians are compared. A part whose peer
+is not given is left out. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import sys
+
+import explorer
+import headless
+from harness import Bench
+
+PARTS = {
+    "rates": headless.rates,
+    "paths": headless.paths,
+    "start": headless.start,
+    "sizes": headless.sizes,
+    "overlap": headless.overlap,
+    "host": headless.host,
+    "loads": headless.loads,
+    "guide": headless.guide,
+    "keys": explorer.keys,
+    "cost": explorer.cost,
+    "outside": explorer.outside,
+    "gentle": explorer.gentle,
+}
+LONG_PARTS = {"idle": explorer.idle, "soak": explorer.soak}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bwscope", default="build/cli/bwscope")
+    parser.add_argument("--nvbandwidth")
+    parser.add_argument("--bandwidth-test")
+    parser.add_argument("--stream", help="STREAM, built with -O3 -march=native and OpenMP")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument(
+        "--only", nargs="+", choices=[*PARTS, *LONG_PARTS], default=list(PARTS),
+        help="idle takes five minutes and soak eight, so they run only when named",
+    )
+    given = parser.parse_args()
+    bench = Bench(given.bwscope, given.nvbandwidth, given.bandwidth_test, given.stream, given.rounds)
+    report = bench.report("measure")
+    print(f"{report['gpus'][0]['name']}, driver {report['machine']['driver']}, "
+          f"{report['machine']['cpu_count']} cores\n\n| What | Figure | Target | |\n|---|---|---|---|")
+    for name in given.only:
+        {**PARTS, **LONG_PARTS}[name](bench)
+    return int(bench.missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
