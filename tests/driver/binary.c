@@ -97,6 +97,17 @@ static void a_missing_nvml_is_no_fault(void **state)
                   1, "direction", "d2d");
 }
 
+static void a_wrapping_replay_counter_counts_on(void **state)
+{
+    steer("REPLAYS=%u", UINT32_MAX - 2);
+    const struct outcome outcome = run_shell("\"$BWSCOPE\" doctor --format json");
+    assert_int_equal(outcome.status, 1);
+    const char *words = "counter rose by ";
+    assert_contains(outcome.out, words);
+    /* It rises by one at each reading. */
+    assert_in_range(strtoll(strstr(outcome.out, words) + strlen(words), NULL, 10), 3, 100000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +120,7 @@ int main(void)
         STANDIN_TEST(an_unchosen_gpu_is_left_alone),
         STANDIN_TEST(without_nvml_the_link_is_unknown_and_copies_go_on),
         STANDIN_TEST(a_missing_nvml_is_no_fault),
+        STANDIN_TEST(a_wrapping_replay_counter_counts_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
