@@ -47,7 +47,7 @@ void print_help(enum command_id command)
             print_entry(command_usage(&commands[i]).text, commands[i].help);
     for (int kind = LOAD_NONE + 1; command == COMMAND_LOAD && kind < LOAD_COUNT; kind++)
         print_entry(label("  %s", NAME_OF(load_kinds, kind)).text, HELP_OF(load_kinds, kind));
-    puts("\nOptions, before or after the command (of a list of values, the first is the default):");
+    puts("\nOptions, before or after the command (the first value listed is the default):");
     for (size_t i = 0; i < option_count; i++) {
         const struct option_spec *spec = &option_specs[i];
         char help[256];

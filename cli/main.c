@@ -3,9 +3,11 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* It takes flags that bwscope's own parser would refuse, so it is found before that runs. */
 static bool is_bandwidth_test(int count, char **words)
@@ -42,6 +44,14 @@ static int run(int count, char **words)
     return status;
 }
 
+/* As when the results go through head. errno cannot say, if an earlier write was the one to fail.
+ */
+static bool reader_has_left(void)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    return poll(&output, 1, 0) > 0 && !(output.revents & POLLNVAL);
+}
+
 int main(int count, char **words)
 {
     /* Only the character set follows the locale: numbers have a point everywhere. */
@@ -57,7 +67,7 @@ int main(int count, char **words)
     const int error = fflush(stdout) == 0 ? 0 : errno;
     if (!ferror(stdout))
         return status;
-    if (error != EPIPE)
+    if (!reader_has_left())
         print_warning("could not write the results%s%s", error ? ": " : "",
                       error ? strerror(error) : "");
     return drop_in ? EXIT_PROBLEM : EXIT_UNMEASURED;

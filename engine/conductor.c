@@ -265,9 +265,14 @@ static void tick(struct conductor *conductor, bool gap)
     FOR_EACH_BIT (gpu, conductor->model.gpu_set)
         if (conductor->seats[gpu].worker)
             dropped += ring_dropped(conductor->seats[gpu].worker->messages);
-    if (gap || dropped != conductor->model.dropped ||
-        machine_now(conductor->machine) - conductor->model.now_ns >= TICK_NS)
-        conductor_emit(conductor, (struct event){EVENT_TICK, -1, .tick = {dropped, gap}});
+    /* A tick can itself be dropped, so telling of each loss at once would make more of them. */
+    const int64_t now_ns = machine_now(conductor->machine);
+    const int64_t since_ns =
+        dropped != conductor->model.dropped ? conductor->ticked_ns : conductor->model.now_ns;
+    if (!gap && now_ns - since_ns < TICK_NS)
+        return;
+    conductor->ticked_ns = now_ns;
+    conductor_emit(conductor, (struct event){EVENT_TICK, -1, .tick = {dropped, gap}});
 }
 
 static int64_t step(void *context)

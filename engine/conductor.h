@@ -36,7 +36,7 @@ struct conductor {
     bool announced;  /* the machine has been passed on */
     uint64_t unread; /* GPUs whose first reading the start waits for */
     int64_t stepped_ns, resumed_ns, stopped_ns;
-    int64_t load_kept_ns, results_sent_ns;
+    int64_t load_kept_ns, ticked_ns, results_sent_ns;
 
     struct settings settings;
     struct settings last_good;

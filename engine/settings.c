@@ -77,7 +77,8 @@ bool settings_check(const struct settings *settings, struct fault *fault)
                          "a kernel cannot reach %s memory, which is not page-locked", memory);
     if (settings->engine == ENGINE_BATCH && !memory_is_locked(settings->memory))
         return fault_set(fault, FAULT_INPUT, use_locked,
-                         "a batch of %s memory would be staged piece by piece, not batched", memory);
+                         "a batch of %s memory would be staged piece by piece, not batched",
+                         memory);
     if (settings->memory == MEMORY_STAGED && bit_has(settings->directions, DIRECTION_BOTH))
         return fault_set(fault, FAULT_INPUT, "Choose another direction or memory kind.",
                          "the staging threads move data one way at a time, not both ways at once");

@@ -8,7 +8,7 @@
 #define BLOCK_NS (250 * NS_PER_MS)
 /* Idle machines drift by a few percent within seconds; real load costs far more. */
 #define LEAST_SHIFT 0.15
-#define LEAST_DEVIATIONS 6.0
+#define LEAST_DEVIATIONS 5.0
 enum { LEAST_SETTLED = 4 };
 
 static void settle(struct shift_detector *detector, double gb_per_s)
@@ -23,9 +23,11 @@ static double level_of(const struct shift_detector *detector, double *margin)
     const size_t count = MIN(detector->settled_count, SHIFT_MEMORY);
     memcpy(values, detector->settled, sizeof values);
     const double level = stats_median(values, count);
+    /* The mean, since a median deviation is blind to stalls that hit fewer than half the blocks. */
+    double deviation = 0;
     for (size_t i = 0; i < count; i++)
-        values[i] = fabs(values[i] - level);
-    *margin = fmax(LEAST_SHIFT * level, LEAST_DEVIATIONS * stats_median(values, count));
+        deviation += fabs(values[i] - level) / (double)count;
+    *margin = fmax(LEAST_SHIFT * level, LEAST_DEVIATIONS * deviation);
     return level;
 }
 

@@ -5,7 +5,7 @@
 
 enum fault_kind {
     FAULT_NONE,
-    FAULT_INPUT,       /* wrong usage, or a file that cannot be read or written */
+    FAULT_INPUT, /* wrong usage, or a file that cannot be read or written */
     FAULT_NO_DRIVER,
     FAULT_OLD_DRIVER,
     FAULT_NO_DEVICE,
@@ -14,7 +14,7 @@ enum fault_kind {
     FAULT_NO_ROOM,     /* these settings need too much memory; others may work */
     FAULT_UNSUPPORTED, /* these settings cannot work here; others may */
     FAULT_CORRUPT,
-    FAULT_LOST,        /* lasts for the life of the process */
+    FAULT_LOST, /* lasts for the life of the process */
     FAULT_HUNG,
     FAULT_KIND_COUNT
 };

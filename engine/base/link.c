@@ -25,7 +25,7 @@ struct link link_lesser(struct link a, struct link b)
 double link_ceiling_gb_per_s(struct link link)
 {
     /* 8b/10b encoding up to Gen2, 128b/130b up to Gen5, then 242 bytes of data in 256. */
-    static const double per_lane[LINK_GEN_MOST] = {0.25,       0.5,        128.0 / 130,
+    static const double per_lane[LINK_GEN_MOST] = {0.25,        0.5,         128.0 / 130,
                                                    256.0 / 130, 512.0 / 130, 8.0 * 242 / 256};
     return link_known(link) ? per_lane[link.gen - 1] * link.width : (double)NAN;
 }

@@ -13,7 +13,10 @@ struct vocabulary {
     int count;
 };
 
-#define VOCABULARY(terms) {terms, (int)COUNT_OF(terms)}
+#define VOCABULARY(terms)           \
+    {                               \
+        terms, (int)COUNT_OF(terms) \
+    }
 
 /* Ignores case. -1 if there is no such name. */
 int vocabulary_find(const struct vocabulary *vocabulary, const char *name);

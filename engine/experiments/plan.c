@@ -5,6 +5,8 @@
 /* A load's process has to start and make its context. */
 #define LOAD_START_NS (1500 * NS_PER_MS)
 #define TOGETHER_NS (200 * NS_PER_MS)
+/* The first turn starts with nothing coming the other way, and must not sway the sum's median. */
+enum { BOTH_WAYS_SAMPLES = 5 };
 
 void plan_make(struct plan *plan)
 {
@@ -39,8 +41,10 @@ struct job plan_job(const struct plan *plan)
         .turn_ns = TURN_NS,
     };
     job.spec.pace = PACE_FULL;
-    if (job.spec.both_ways)
+    if (job.spec.both_ways) {
         job.directions = DIRECTIONS_HOST;
+        job.samples = BOTH_WAYS_SAMPLES;
+    }
     return job;
 }
 
@@ -76,7 +80,7 @@ void plan_add_peer(struct plan *plan, uint64_t gpus, int to)
     struct job job = plan_job(plan);
     job.spec = peer_spec(plan->settings, to, bit_count(gpus) == 2);
     job.directions = BIT(DIRECTION_PEER);
-    job.samples = job.spec.both_ways ? 5 : 3;
+    job.samples = job.spec.both_ways ? BOTH_WAYS_SAMPLES : 3;
     if (job.spec.both_ways)
         plan_prepare(plan, gpus, job);
     plan_add(plan, gpus, job);

@@ -29,7 +29,7 @@ static void plan_measure(struct plan *plan, struct job job)
     FOR_EACH_BIT (memory, memories) {
         job.spec.memory = (enum memory_kind)memory;
         job.duration_ns = duration_ns / bit_count(memories);
-        job.samples = duration_ns ? 1 : 3;
+        job.samples = duration_ns ? 1 : job.samples;
         if (job.spec.together) {
             plan_add_together(plan, plan->gpus, job);
             continue;

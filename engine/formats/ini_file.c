@@ -21,6 +21,11 @@ static struct label lowered(const char *text)
     return label("%s", text_trim(copy.text));
 }
 
+static bool is_only_comment(const char *rest)
+{
+    return strchr("#;", rest[strspn(rest, " ")]) != NULL;
+}
+
 static int take_entry(void *context, const char *section, const char *key, const char *value)
 {
     struct reading *reading = context;
@@ -29,7 +34,7 @@ static int take_entry(void *context, const char *section, const char *key, const
     char *bare = copy;
     char *closing = copy[0] == '"' || copy[0] == '\'' ? strchr(copy + 1, copy[0]) : NULL;
     char *comment = strstr(copy, " #");
-    if (closing) {
+    if (closing && is_only_comment(closing + 1)) {
         *closing = '\0';
         bare++;
     } else if (comment) {
@@ -65,7 +70,10 @@ static char *next_line(char *line, int capacity, void *context)
     for (size_t i = 0; i < length; i++)
         line[i] = (char)(start[i] == '\t' ? ' ' : start[i]);
     line[length] = '\0';
-    if (line[0] == '[' && strchr(line, ']'))
+    const char *bracket = line[0] == '[' ? strchr(line, ']') : NULL;
+    if (bracket && !is_only_comment(bracket + 1))
+        reading->failed = !fault_input(reading->fault, "a [section] needs a line of its own");
+    else if (bracket)
         take_entry(reading, label("%.*s", (int)strcspn(line + 1, "]"), line + 1).text, "", "");
     if (line[0] == '=' || line[0] == ':')
         reading->failed = !fault_input(reading->fault, "there is no key before the value");
