@@ -53,3 +53,11 @@ struct rig *rig_finished(const char *scenario, enum experiment experiment,
     }
     return rig;
 }
+
+const struct result *rig_result(const struct rig *rig, int gpu, struct copy_spec spec)
+{
+    const struct result *result = model_result(&rig->model, gpu, rig->settings.experiment, &spec);
+    if (!result)
+        fail_msg("GPU %d has no %s result", gpu, direction_title(spec.direction));
+    return result;
+}

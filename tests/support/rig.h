@@ -21,3 +21,11 @@ void rig_apply(struct rig *rig);
 /* Runs an experiment as its headless command does, to its end. `settings` may be NULL. */
 struct rig *rig_finished(const char *scenario, enum experiment experiment,
                          const struct settings *settings);
+/* A result that must be there. */
+const struct result *rig_result(const struct rig *rig, int gpu, struct copy_spec spec);
+
+/* What the default scenario's RTX 4090 gives at large sizes: 80% of a Gen4 x16 link, 4% more on the
+ * way down, and 86% of half its memory's bandwidth. */
+#define SIM_H2D_GB_PER_S (31.5077 * 0.8)
+#define SIM_D2H_GB_PER_S (SIM_H2D_GB_PER_S * 1.04)
+#define SIM_D2D_GB_PER_S (504 * 0.86)

@@ -121,3 +121,28 @@ json_t *json_at(json_t *root, const char *path)
     }
     return root;
 }
+
+struct outcome check_run(struct outcome outcome, int status, const char *part, const char *file,
+                         int line)
+{
+    if (outcome.status != status) {
+        print_error("exit status %d, not %d:\n%s\n", outcome.status, status, outcome.err);
+        _fail(file, line);
+    }
+    check_contains(status == 0 ? outcome.out : outcome.err, part, true, file, line);
+    return outcome;
+}
+
+void require_program(const char *name)
+{
+    if (run_shell("command -v %s", name).status != 0)
+        skip();
+}
+
+int count_of_text(const char *text, const char *part)
+{
+    int count = 0;
+    for (; (text = strstr(text, part)); text += strlen(part))
+        count++;
+    return count;
+}

@@ -39,3 +39,13 @@ json_t *json_at(json_t *root, const char *path);
 const char *scratch_folder(void);
 /* Writes a file under the scratch folder, with the folders on its way. */
 void scratch_write(const char *name, const char *text);
+
+/* Runs a shell command, which must end with that status and have `part` in what it prints: on
+ * standard output for status 0, and else on standard error. */
+#define assert_run(status, part, ...) \
+    check_run(run_shell(__VA_ARGS__), status, part, __FILE__, __LINE__)
+struct outcome check_run(struct outcome outcome, int status, const char *part, const char *file,
+                         int line);
+/* Skips the running test if a program is not installed. */
+void require_program(const char *name);
+int count_of_text(const char *text, const char *part);

@@ -1,0 +1,31 @@
+#include "tests/fuzz/fuzz.h"
+
+#include "engine/analysis/curve.h"
+#include "engine/analysis/explain.h"
+#include "engine/analysis/topology.h"
+#include "engine/formats/report.h"
+
+void fuzz_use_model(const struct model *model)
+{
+    static struct tree_line lines[TREE_MOST_LINES];
+    static struct model again;
+    char sentence[200];
+    bool feeds = false;
+    explain_latest(model, sentence, sizeof sentence);
+    explain_host(model, &feeds, sentence, sizeof sentence);
+    topology_tree(model, lines);
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        curve_read(model, gpu, MEMORY_PINNED, DIRECTION_H2D);
+        gpu_attachment_name(model->gpus[gpu]);
+        gpu_placement_doubt(model, gpu);
+        gpu_others_name(model->gpus[gpu]);
+        history_read(model->gpus[gpu]->lanes[DIRECTION_H2D].history, 0, model->now_ns);
+    }
+    struct fault fault = {FAULT_NONE};
+    json_t *report = report_create(model, EXPERIMENTS_ALL);
+    model_init(&again, false);
+    if (report_read(report, &again, &fault))
+        fuzz_require(again.gpu_set == model->gpu_set);
+    model_finish(&again);
+    json_decref(report);
+}

@@ -1,0 +1,130 @@
+/* What is marked on the time axis, and what the status line makes of it. */
+#include "engine/analysis/explain.h"
+#include "tests/support/rig.h"
+
+static const char *news(const struct rig *rig)
+{
+    static char sentence[200];
+    return explain_latest(&rig->model, sentence, sizeof sentence) ? sentence : "";
+}
+
+static void expect_marker(const struct rig *rig, enum marker_kind kind, const char *name,
+                          int64_t time_s)
+{
+    const struct marker *marker = model_marker(&rig->model, 0);
+    assert_int_equal(marker->kind, kind);
+    assert_string_equal(marker->label, name);
+    assert_in_range(marker->time_ns, time_s * NS_PER_S, (time_s + 2) * NS_PER_S);
+}
+
+static void a_job_is_named_as_it_comes_and_goes(void **state)
+{
+    struct rig *rig = rig_create("training", NULL);
+    rig_run(rig, 9.9);
+    assert_string_equal(news(rig), "");
+    rig_run(rig, 3);
+    expect_marker(rig, MARKER_ARRIVAL, "python", 10);
+    assert_string_equal(news(rig), "D2D fell 60% when python (4312) started; H2D and D2H held.");
+    rig_run(rig, 15);
+    expect_marker(rig, MARKER_DEPARTURE, "python left", 25);
+    assert_contains(news(rig), "D2D rose 1");
+    assert_contains(news(rig), "when python (4312) ended");
+    assert_int_equal(rig->model.marker_count, 3);
+    rig_destroy(rig);
+}
+
+static void a_retrained_link_lowers_the_ceiling(void **state)
+{
+    struct rig *rig = rig_create("retrain", NULL);
+    rig_run(rig, 14);
+    expect_marker(rig, MARKER_LINK, "Gen4 x4", 10);
+    assert_string_equal(
+        news(rig), "H2D fell 75% and D2H fell 75% when the link retrained to Gen4 x4; D2D held.");
+    assert_near(gpu_ceiling_gb_per_s(rig->model.gpus[0], DIRECTION_H2D), 7.877, 0.1);
+    assert_string_equal(gpu_attachment_name(rig->model.gpus[0]).text, "PCIe Gen4 x4 of x16");
+    rig_destroy(rig);
+}
+
+static void throttling_explains_a_fall(void **state)
+{
+    struct rig *rig = rig_create("[gpu]\nthrottle-at = 3s", NULL);
+    rig_run(rig, 7);
+    expect_marker(rig, MARKER_THROTTLE, "throttled", 3);
+    assert_contains(news(rig), "D2D fell 50% when throttling began");
+    rig_destroy(rig);
+}
+
+static void steady_replays_are_one_marker(void **state)
+{
+    struct rig *rig = rig_create("replays", NULL);
+    rig_run(rig, 15);
+    expect_marker(rig, MARKER_REPLAYS, "replays", 0);
+    assert_int_equal(rig->model.marker_count, 2);
+    assert_near(rig->model.gpus[0]->condition.replays, 400 * 15, 5);
+    rig_destroy(rig);
+}
+
+static void a_change_of_setting_is_marked_and_is_no_news(void **state)
+{
+    struct rig *rig = rig_create("gen4", NULL);
+    rig_run(rig, 3);
+    rig->settings.memory = MEMORY_PAGEABLE;
+    rig_apply(rig);
+    rig_run(rig, 3);
+    expect_marker(rig, MARKER_SETTING, "pageable", 3);
+    assert_string_equal(news(rig), "");
+    rig->settings.load = LOAD_COMPUTE;
+    rig_apply(rig);
+    rig_run(rig, 3);
+    expect_marker(rig, MARKER_LOAD, "load: compute", 6);
+    assert_contains(news(rig), "when the compute load started");
+    rig_destroy(rig);
+}
+
+static void a_compositor_and_a_resting_link_are_no_events(void **state)
+{
+    struct rig *rig = rig_create("link-idle", NULL);
+    for (int i = 0; i < 6; i++) {
+        rig->settings.paused = i % 2;
+        rig_apply(rig);
+        rig_run(rig, 3);
+        const struct gpu_model *gpu = rig->model.gpus[0];
+        assert_int_equal(gpu->telemetry.link.gen, i % 2 ? 1 : 4);
+        assert_near(gpu_ceiling_gb_per_s(gpu, DIRECTION_H2D), 31.5, 0.1);
+        assert_false(gpu->condition.busy);
+        assert_int_equal(rig->model.marker_count, 1);
+        assert_string_equal(news(rig), "");
+    }
+    rig_destroy(rig);
+}
+
+static void five_noisy_minutes_raise_no_news(void **state)
+{
+    static const char *const scenarios[] = {
+        "[machine]\nnoise-percent = 10\n[gpu]\nmemory-rate = 100 GB/s",
+        "[machine]\nnoise-percent = 3\nseed = 2\n[gpu]\nstall = 15ms\nmemory-rate = 100 GB/s"};
+    struct engine_config config = {.settings = settings_default()};
+    for (size_t i = 0; i < 2 * COUNT_OF(scenarios); i++) {
+        config.settings.pace = i % 2 ? PACE_GENTLE : PACE_FULL;
+        struct rig *rig = rig_create(scenarios[i / 2], &config);
+        for (int second = 0; second < 300; second += 10) {
+            rig_run(rig, 10);
+            assert_string_equal(news(rig), "");
+        }
+        rig_destroy(rig);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_job_is_named_as_it_comes_and_goes),
+        cmocka_unit_test(a_retrained_link_lowers_the_ceiling),
+        cmocka_unit_test(throttling_explains_a_fall),
+        cmocka_unit_test(steady_replays_are_one_marker),
+        cmocka_unit_test(a_change_of_setting_is_marked_and_is_no_news),
+        cmocka_unit_test(a_compositor_and_a_resting_link_are_no_events),
+        cmocka_unit_test(five_noisy_minutes_raise_no_news),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,106 @@
+/* bwscope leaves to others the memory and the time that they need. */
+#include "tests/support/rig.h"
+
+static void resize(struct rig *rig, uint64_t size_bytes)
+{
+    rig->settings.size_bytes = size_bytes;
+    rig_apply(rig);
+    rig_run(rig, 5);
+}
+
+static void a_size_that_does_not_fit_leaves_the_last_good_one(void **state)
+{
+    static const char *const cases[][2] = {{"[gpu]\nmemory = 8G", "of GPU memory"},
+                                           {"[machine]\nmemory = 8G", "of host memory"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = rig_create(cases[i][0], NULL);
+        resize(rig, 32 * MIB);
+        resize(rig, 7 * GIB);
+        const struct gpu_model *gpu = rig->model.gpus[0];
+        assert_int_equal(gpu->notice.kind, FAULT_NO_ROOM);
+        assert_contains(gpu->notice.cause, "7 GiB does not fit");
+        assert_contains(gpu->notice.cause, cases[i][1]);
+        assert_true(gpu->notice_ns > 0);
+        assert_int_equal(rig->model.settings.size_bytes, 32 * MIB);
+        assert_true(gpu->lanes[DIRECTION_H2D].samples > 100);
+        assert_near(gpu->lanes[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S, 1);
+        rig_destroy(rig);
+    }
+}
+
+static void large_buffers_are_given_back(void **state)
+{
+    struct rig *rig = rig_create("gen4", NULL);
+    resize(rig, 4 * GIB);
+    const struct gpu_model *gpu = rig->model.gpus[0];
+    assert_int_equal(gpu->buffers.host_bytes, 4 * GIB);
+    assert_near(gpu->telemetry.free_bytes, 16 * GIB, 0);
+    resize(rig, 16 * MIB);
+    assert_int_equal(gpu->buffers.host_bytes, 64 * MIB);
+    assert_near(gpu->telemetry.free_bytes, 24 * GIB - 288 * MIB, 0);
+    rig_destroy(rig);
+}
+
+static void a_nearly_full_gpu_is_left_alone_until_forced(void **state)
+{
+    struct rig *rig = rig_create("nearly-full", NULL);
+    rig_run(rig, 2);
+    const struct gpu_model *gpu = rig->model.gpus[0];
+    assert_int_equal(gpu->status.fault.kind, FAULT_NEARLY_FULL);
+    assert_near(gpu->telemetry.free_bytes, 512 * MIB, 0);
+    assert_true(engine_request(
+        rig->engine, &(struct request){.settings = rig->settings, .retry = 1, .force = true}));
+    rig_run(rig, 2);
+    assert_int_equal(gpu->status.state, GPU_READY);
+    assert_near(gpu->lanes[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S, 1);
+    rig_destroy(rig);
+}
+
+static enum pace pace_at_start(const char *scenario, bool may_start_gentle)
+{
+    struct rig *rig =
+        rig_create(scenario, &(struct engine_config){.settings = settings_default(),
+                                                     .may_start_gentle = may_start_gentle});
+    rig_run(rig, 1);
+    const enum pace pace = rig->model.settings.pace;
+    check_contains(rig->model.notice.cause, "gentle", pace == PACE_GENTLE, __FILE__, __LINE__);
+    rig_destroy(rig);
+    return pace;
+}
+
+static void only_a_gpu_at_work_makes_the_start_gentle(void **state)
+{
+    assert_int_equal(pace_at_start("[process]\nload = compute", true), PACE_GENTLE);
+    assert_int_equal(pace_at_start("[process]\nload = compute", false), PACE_FULL);
+    assert_int_equal(pace_at_start("[process]\nload = none", true), PACE_FULL);
+    assert_int_equal(pace_at_start("[process]\nload = desktop\ngraphics = yes", true), PACE_FULL);
+}
+
+static void watching_holds_no_memory_and_shows_the_traffic(void **state)
+{
+    static const enum pace order[] = {PACE_WATCH, PACE_FULL, PACE_WATCH};
+    struct rig *rig = rig_create("other-load", NULL);
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        rig->settings.pace = order[i];
+        rig_apply(rig);
+        rig_run(rig, 3);
+        const struct gpu_model *gpu = rig->model.gpus[0];
+        const bool watching = order[i] == PACE_WATCH;
+        assert_int_equal(gpu->telemetry.free_bytes == 24 * GIB, watching);
+        assert_int_equal(gpu->buffers.host_bytes == 0, watching);
+        assert_near(gpu->lanes[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S / (watching ? 1 : 2), 3);
+    }
+    rig_destroy(rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_size_that_does_not_fit_leaves_the_last_good_one),
+        cmocka_unit_test(large_buffers_are_given_back),
+        cmocka_unit_test(a_nearly_full_gpu_is_left_alone_until_forced),
+        cmocka_unit_test(only_a_gpu_at_work_makes_the_start_gentle),
+        cmocka_unit_test(watching_holds_no_memory_and_shows_the_traffic),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,193 @@
+/* Live measuring, against the rates that the simulator is known to have. */
+#include "tests/support/rig.h"
+
+static double measured(const struct rig *rig, int gpu, enum direction direction)
+{
+    struct copy_spec spec = copy_spec_from(&rig->settings, direction);
+    spec.together = rig->settings.together;
+    return rig_result(rig, gpu, spec)->gb_per_s;
+}
+
+static double shown(const struct rig *rig, enum direction direction)
+{
+    return rig->model.gpus[0]->lanes[direction].gb_per_s;
+}
+
+static void every_memory_kind_has_its_rate(void **state)
+{
+    /* Pageable copies go at a share of one core's 14 GB/s, and staged ones at 90% of the link. */
+    static const double expected[MEMORY_COUNT][2] = {
+        [MEMORY_PINNED] = {SIM_H2D_GB_PER_S, SIM_D2H_GB_PER_S},
+        [MEMORY_PAGEABLE] = {14 * 0.55, 14 * 0.7},
+        [MEMORY_WRITE_COMBINED] = {SIM_H2D_GB_PER_S, SIM_D2H_GB_PER_S},
+        [MEMORY_REGISTERED] = {SIM_H2D_GB_PER_S, SIM_D2H_GB_PER_S},
+        [MEMORY_STAGED] = {0.9 * SIM_H2D_GB_PER_S, 0.9 * SIM_D2H_GB_PER_S},
+    };
+    struct rig *rig = rig_create("gen4", NULL);
+    for (int memory = 0; memory < MEMORY_COUNT; memory++) {
+        rig->settings.memory = (enum memory_kind)memory;
+        rig_apply(rig);
+        rig_run(rig, 2.5);
+        FOR_EACH_BIT (way, DIRECTIONS_HOST) {
+            assert_near(measured(rig, 0, way), expected[memory][way], 1);
+            assert_near(shown(rig, way), expected[memory][way], 1);
+            assert_int_equal(isnan(rig->model.gpus[0]->lanes[way].cpu_cores) != 0,
+                             memory_is_locked(rig->settings.memory));
+        }
+        assert_near(shown(rig, DIRECTION_D2D), SIM_D2D_GB_PER_S, 2);
+    }
+    rig_destroy(rig);
+}
+
+static void every_engine_has_its_rate_in_each_direction_alone(void **state)
+{
+    /* A copy costs 2.2 µs besides its bytes, and a further piece of a batch an eighth of that. */
+    static const double peaks[] = {SIM_H2D_GB_PER_S, SIM_D2H_GB_PER_S, SIM_D2D_GB_PER_S};
+    struct settings settings = settings_default();
+    settings.size_bytes = 16 * KIB;
+    for (settings.engine = 0; settings.engine < ENGINE_COUNT; settings.engine++) {
+        FOR_EACH_BIT (way, DIRECTIONS_ALL) {
+            settings.directions = BIT(way);
+            const double boost = settings.engine == ENGINE_KERNEL && way == 0 ? 1.03 : 1;
+            const double cost_ns = settings.engine == ENGINE_BATCH ? 2200.0 / 8 : 2200;
+            struct rig *rig = rig_finished("gen4", EXPERIMENT_LIVE, &settings);
+            assert_int_equal(rig->model.result_count, 1);
+            assert_near(measured(rig, 0, way), 16384 / (cost_ns + 16384 / peaks[way] / boost), 2);
+            rig_destroy(rig);
+        }
+    }
+}
+
+static void sizes_run_from_a_byte_to_gigabytes(void **state)
+{
+    static const uint64_t sizes[] = {1, 3, 4097, MIB, 100 * MIB + 1, GIB, 5 * GIB};
+    struct settings settings = settings_default();
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const double bytes = (double)sizes[i];
+        settings.size_bytes = sizes[i];
+        struct rig *rig = rig_finished("gen4", EXPERIMENT_LIVE, &settings);
+        assert_near(measured(rig, 0, DIRECTION_H2D), bytes / (2200 + bytes / SIM_H2D_GB_PER_S), 2);
+        assert_near(measured(rig, 0, DIRECTION_D2D), bytes / (2200 + bytes / SIM_D2D_GB_PER_S), 2);
+        rig_destroy(rig);
+    }
+}
+
+static void both_ways_gives_each_way_and_the_sum(void **state)
+{
+    struct settings settings = settings_default();
+    settings.directions = BIT(DIRECTION_BOTH);
+    struct rig *rig = rig_finished("gen4", EXPERIMENT_LIVE, &settings);
+    assert_near(measured(rig, 0, DIRECTION_H2D), 0.85 * SIM_H2D_GB_PER_S, 2);
+    assert_near(measured(rig, 0, DIRECTION_D2H), 0.85 * SIM_D2H_GB_PER_S, 2);
+    assert_near(measured(rig, 0, DIRECTION_BOTH), 0.85 * (SIM_H2D_GB_PER_S + SIM_D2H_GB_PER_S), 2);
+    rig_destroy(rig);
+}
+
+static void each_direction_gets_25_samples_a_second(void **state)
+{
+    static const char *const scenarios[] = {"gen3", "gen4", "gen5"};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        struct rig *rig = rig_create(scenarios[i], NULL);
+        rig_run(rig, 6);
+        FOR_EACH_BIT (way, DIRECTIONS_ALL)
+            assert_in_range(rig->model.gpus[0]->lanes[way].samples, 25 * 6, 50 * 6);
+        assert_int_equal(rig->model.dropped, 0);
+        rig_destroy(rig);
+    }
+}
+
+static void a_slow_copy_never_reads_as_zero(void **state)
+{
+    struct engine_config config = {.settings = settings_default()};
+    config.settings.size_bytes = GIB;
+    struct rig *rig = rig_create("[gpu]\nh2d-rate = 200 MB/s", &config);
+    for (int i = 0; i < 100; i++) {
+        rig_run(rig, 0.3);
+        assert_true(isnan(shown(rig, DIRECTION_H2D)) || shown(rig, DIRECTION_H2D) > 0.19);
+    }
+    assert_near(shown(rig, DIRECTION_H2D), 0.2, 2);
+    assert_int_equal(rig->model.gpus[0]->status.state, GPU_READY);
+    rig_destroy(rig);
+}
+
+static void load_shows_at_full_and_at_gentle_pace(void **state)
+{
+    for (enum pace pace = PACE_FULL; pace <= PACE_GENTLE; pace++) {
+        struct rig *rig = rig_create("gen4", NULL);
+        rig->settings.pace = pace;
+        rig->settings.load = LOAD_COMPUTE;
+        rig_apply(rig);
+        rig_run(rig, 8);
+        assert_in_range(100 * shown(rig, DIRECTION_D2D) / SIM_D2D_GB_PER_S, 25, 55);
+        assert_near(shown(rig, DIRECTION_H2D), SIM_H2D_GB_PER_S, 2);
+        rig->settings.load = LOAD_H2D;
+        rig_apply(rig);
+        rig_run(rig, 8);
+        assert_near(shown(rig, DIRECTION_H2D), SIM_H2D_GB_PER_S / 2, 2);
+        assert_near(shown(rig, DIRECTION_D2D), 0.96 * SIM_D2D_GB_PER_S, 4);
+        rig_destroy(rig);
+    }
+}
+
+static void only_a_hot_buffer_is_served_by_the_cache(void **state)
+{
+    struct settings settings = settings_default();
+    settings.directions = BIT(DIRECTION_D2D);
+    settings.size_bytes = settings.from_bytes = settings.to_bytes = 16 * MIB;
+    for (int hot = 0; hot <= 1; hot++) {
+        settings.hot = hot;
+        struct rig *rig = rig_finished("gen4", EXPERIMENT_SIZES, &settings);
+        assert_int_equal(rig->model.results[0].result.spec.hot, hot);
+        assert_near(rig->model.results[0].result.gb_per_s,
+                    0x1p24 / (2200 + 0x1p24 / SIM_D2D_GB_PER_S / (hot ? 2.5 : 1)), 2);
+        rig_destroy(rig);
+    }
+}
+
+static void gpus_take_turns_unless_told_to_share(void **state)
+{
+    struct rig *rig =
+        rig_create("[machine]\ngpus = 2\n[gpu]\nuplink = gen4x16\nswitch = 1\n", NULL);
+    rig->settings.directions = BIT(DIRECTION_H2D);
+    for (int together = 0; together <= 1; together++) {
+        rig->settings.together = together;
+        rig_apply(rig);
+        rig_run(rig, 3);
+        for (int gpu = 0; gpu < 2; gpu++)
+            assert_near(measured(rig, gpu, DIRECTION_H2D), SIM_H2D_GB_PER_S / (1 + together), 2);
+    }
+    rig_destroy(rig);
+}
+
+static void a_pause_stops_the_copies(void **state)
+{
+    struct rig *rig = rig_create("gen4", NULL);
+    rig_run(rig, 1);
+    rig->settings.paused = true;
+    rig_apply(rig);
+    rig_run(rig, 5);
+    rig->settings.paused = false;
+    rig_apply(rig);
+    rig_run(rig, 1);
+    const struct history *history = rig->model.gpus[0]->lanes[DIRECTION_H2D].history;
+    assert_true(isnan(history_read(history, 2 * NS_PER_S, 6 * NS_PER_S).mean));
+    assert_near(history_read(history, 6 * NS_PER_S, 7 * NS_PER_S).low, SIM_H2D_GB_PER_S, 3);
+    rig_destroy(rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_memory_kind_has_its_rate),
+        cmocka_unit_test(every_engine_has_its_rate_in_each_direction_alone),
+        cmocka_unit_test(sizes_run_from_a_byte_to_gigabytes),
+        cmocka_unit_test(both_ways_gives_each_way_and_the_sum),
+        cmocka_unit_test(each_direction_gets_25_samples_a_second),
+        cmocka_unit_test(a_slow_copy_never_reads_as_zero),
+        cmocka_unit_test(load_shows_at_full_and_at_gentle_pace),
+        cmocka_unit_test(only_a_hot_buffer_is_served_by_the_cache),
+        cmocka_unit_test(gpus_take_turns_unless_told_to_share),
+        cmocka_unit_test(a_pause_stops_the_copies),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
