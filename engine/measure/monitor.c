@@ -6,12 +6,13 @@
 
 enum { MESSAGE_SLOTS = 512 };
 #define READ_EVERY_NS (250 * NS_PER_MS)
+#define RESTING_EVERY_NS NS_PER_S
 #define TRAFFIC_EVERY_NS (100 * NS_PER_MS)
 /* Without persistence mode, the driver takes seconds for each GPU. */
 #define PROBE_PATIENCE_NS (60 * NS_PER_S)
 #define READ_PATIENCE_NS (5 * NS_PER_S)
 /* Reading traffic is slow, so unless it is wanted one GPU gets it in every so many rounds. */
-enum { ROUNDS_PER_TRAFFIC = 4 };
+enum { ROUNDS_PER_TRAFFIC = 8 };
 
 static bool same_processes(const struct process_list *a, const struct process_list *b)
 {
@@ -60,7 +61,9 @@ static int64_t step(void *context)
     }
     FOR_EACH_BIT (gpu, watched)
         read_gpu(monitor, gpu, all_traffic || (some_traffic && gpu == monitor->traffic_gpu));
-    return start_ns + (all_traffic ? TRAFFIC_EVERY_NS : READ_EVERY_NS);
+    return start_ns + (all_traffic        ? TRAFFIC_EVERY_NS
+                       : monitor->resting ? RESTING_EVERY_NS
+                                          : READ_EVERY_NS);
 }
 
 void monitor_init(struct monitor *monitor, struct machine *machine, struct actor *listener)

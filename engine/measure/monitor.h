@@ -13,6 +13,7 @@ struct monitor {
     struct fault probe_fault;
     /* The conductor's to set. */
     _Atomic uint64_t watched;
+    atomic_bool resting;       /* nothing is being measured, so once a second will do */
     atomic_bool wants_traffic; /* at every reading, and more often */
 
     struct actor *listener;

@@ -3,7 +3,7 @@
 
 #include "engine/measure/task.h"
 
-enum { OVERLAP_REPEATS = 7, OVERLAP_CALIBRATIONS = 3 };
+enum { OVERLAP_REPEATS = 11, OVERLAP_CALIBRATIONS = 3 };
 
 struct overlap_meter {
     uint32_t rounds; /* the kernel's work */

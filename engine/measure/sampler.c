@@ -6,11 +6,11 @@
 enum { TURN_MOST_CALLS = 256, MARKS_PER_CHAIN = 4 };
 #define LEAD_IN_BYTES (16 * MIB)
 
-/* Gentle pace keeps the GPU for a hundredth of the time. */
+/* Gentle pace keeps the GPU for well under a hundredth of the time. */
 #define BURST_NS NS_PER_MS
 #define BURST_LEAD_IN_BYTES MIB
-#define BURST_EVERY_NS (300 * NS_PER_MS)
-#define BURST_REST_FACTOR 100
+#define BURST_EVERY_NS (500 * NS_PER_MS)
+#define BURST_REST_FACTOR 150
 /* A longer wait before a burst is another process's time slice, not the cost of starting. */
 #define BURST_START_NS (300 * NS_PER_US)
 

@@ -209,7 +209,7 @@ def gentle(bench: Bench) -> None:
                 order(job, work, 1)
                 order(job, work, 1.7)
                 with subprocess.Popen([bench.bwscope, "record", "--gpu=0", "--pace=gentle", "-"],
-                                      stdout=subprocess.DEVNULL) as beside:
+                                      stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as beside:
                     _, shared = answer(job), answer(job)
                     beside.terminate()
                 losses.append(100 * (1 - shared / alone))
@@ -232,17 +232,20 @@ def soak(bench: Bench) -> None:
     cycles = {"m": 5, "d": 5, "l": 7, "p": 3, "e": 3}
     weights = []
     with running(bench, "200x50") as explorer:
-        end = time.monotonic() + 480
-        while time.monotonic() < end:
-            for key in [*chance.sample(list(cycles), len(cycles)), *chance.sample("2345", 1)]:
-                for name in [key] * cycles[key] if key in cycles else [key, *"+-1"]:
-                    explorer.press(name)
-                    time.sleep(chance.uniform(0.05, 1.6))
+        for lap_end in [time.monotonic() + 60 * lap for lap in range(1, 9)]:
+            names = []
+            for key in chance.sample([*cycles, *"23456"], len(cycles) + 5):
+                names += [key] * cycles[key] if key in cycles else [key, "1"]
+            pauses = [chance.uniform(0.05, 1) for _ in names]
+            scale = (lap_end - 6 - time.monotonic()) / sum(pauses)
+            for name, pause in zip(names, pauses):
+                explorer.press(name)
+                time.sleep(pause * scale)
             for name in "+++----+":
                 explorer.press(name)
                 time.sleep(0.4)
             explorer.wait_for(r"pinned .* 64 MiB .* all .* dma .* no load .* full")
-            time.sleep(2)
+            time.sleep(max(lap_end - time.monotonic(), 2))
             weights.append((explorer.resident_mib(), gpu_mib()))
         dropped = max([event["dropped"] for event in explorer.events("tick")], default=0)
         failures = [e for e in explorer.events("status") if e["state"] == "failed"]

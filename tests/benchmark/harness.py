@@ -23,7 +23,11 @@ def timed(measure: Callable[[], Figures]) -> Figures:
 
 def alternate(rounds: int, *measures: Callable[[], Figures]) -> list[Figures]:
     """Run the measurements in turn, and give the median of each one's figures."""
-    runs = [[timed(measure) for measure in measures] for _ in range(rounds)]
+    runs = []
+    for turn in range(rounds):
+        # Every other round goes backwards, so that none always follows the same one.
+        way = -1 if turn % 2 else 1
+        runs.append([timed(measure) for measure in measures[::way]][::way])
     return [
         {key: median(run[i][key] for run in runs) for key in runs[0][i]}
         for i in range(len(measures))

@@ -34,10 +34,10 @@ def rates(bench: Bench) -> None:
     peer_64, ours_64, peer_256, ours_256, kernel = alternate(
         bench.rounds,
         partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS, "-b", "64"),
-        partial(bench.rates, "--size=64M", "--duration=0.3"),
+        partial(bench.rates, "--size=64M", "--duration=0.6"),
         partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS | KERNEL_TESTS, "-b", "256"),
-        partial(bench.rates, "--size=256M", "--duration=0.3"),
-        partial(bench.rates, "--size=256M", "--duration=0.3", "--engine=kernel"),
+        partial(bench.rates, "--size=256M", "--duration=0.6"),
+        partial(bench.rates, "--size=256M", "--duration=0.6", "--engine=kernel"),
     )
     for size, ours, peer in ((64, ours_64, peer_64), (256, ours_256, peer_256)):
         for way in DMA_TESTS:
@@ -88,9 +88,9 @@ def sizes(bench: Bench) -> None:
         return
 
     def curve() -> Figures:
-        options = ("--from=1000", "--to=64MB", "--memory=pinned", "--direction=h2d,d2h")
+        # Doubling from here passes through 1,000,000, as shmoo does.
+        options = ("--from=15625", "--to=64MB", "--memory=pinned", "--direction=h2d,d2h")
         rows = bench.report("sizes", *options)["results"]
-        rows += bench.report("sizes", "--from=1MB", *options[1:])["results"]
         return {f"{row['direction']} {row['size_bytes']}": row["gb_per_s"] for row in rows}
 
     ours, shmoo = alternate(
@@ -101,17 +101,18 @@ def sizes(bench: Bench) -> None:
     worst = max(shared, key=lambda key: abs(ours[key] / shmoo[key] - 1))
     what = f"`sizes` against shmoo, the furthest of {len(shared)} points ({worst} bytes)"
     bench.ratio(what, ours[worst], shmoo[worst], 0.95, 1.05)
-    bench.ratio("Seconds for shmoo against two runs of `sizes`", shmoo["seconds"], ours["seconds"], 1)
+    bench.ratio("Seconds for shmoo against `sizes`", shmoo["seconds"], ours["seconds"], 1)
 
 
 def overlap(bench: Bench) -> None:
-    def excesses() -> Figures:
-        runs = bench.report("overlap")["overlap"]
+    def excesses(size: str) -> Figures:
+        runs = bench.report("overlap", f"--size={size}")["overlap"]
         return {run["run"]: 100 * (run["elapsed_ns"] / run["expected_ns"] - 1) for run in runs}
 
-    (runs,) = alternate(bench.rounds, excesses)
-    worst = max(abs(excess) for run, excess in runs.items() if run != "seconds")
-    bench.at_most("`overlap`, the run furthest from its expected time", worst, 5, "%")
+    for size in ("64M", "256M"):
+        (runs,) = alternate(bench.rounds, partial(excesses, size))
+        worst = max(abs(excess) for run, excess in runs.items() if run != "seconds")
+        bench.at_most(f"`overlap` at {size}, the run furthest from its expected time", worst, 5, "%")
 
 
 def host(bench: Bench) -> None:
