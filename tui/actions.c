@@ -198,7 +198,7 @@ const struct action actions[] = {
     {"n", "N", "NUMA node of the buffers", change_node, true},
     {"a", NULL, "GPUs in turn or together", change_together, true},
     {"x", "X", "scale; in Sizes, the mode", change_mode},
-    {"]", "[", "Overlap: kernel's length", change_kernel, true},
+    {"]", "[", "Overlap: kernel's length", change_kernel, true, "[ ]"},
     {"Enter", NULL, "take this size, or GPU", change_confirm, true},
     {"Ctrl-R", NULL, "try again", change_retry, true},
     {"Space", NULL, "pause", toggle_pause},

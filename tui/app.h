@@ -2,7 +2,7 @@
  * tests drive it with keys and draw it on a canvas. */
 #pragma once
 
-#include "tui/canvas.h"
+#include "tui/pen.h"
 #include "tui/tui.h"
 
 enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_DETAILS, OVERLAY_COMMAND };

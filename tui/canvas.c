@@ -1,8 +1,6 @@
 #include "tui/canvas.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 void canvas_reset(struct canvas *canvas, int width, int height)
 {
@@ -43,6 +41,11 @@ static void put_cell(struct canvas *canvas, int x, int y, uint32_t character, in
 void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, int style)
 {
     put_cell(canvas, x, y, character, style, false);
+}
+
+void canvas_put_text(struct canvas *canvas, int x, int y, uint32_t character, int style)
+{
+    put_cell(canvas, x, y, character, style, true);
 }
 
 void canvas_clear(struct canvas *canvas, struct rect area)
@@ -86,29 +89,6 @@ const struct hit *canvas_hit_at(const struct canvas *canvas, int x, int y)
     return NULL;
 }
 
-uint32_t glyph_in(enum charset charset, uint32_t character)
-{
-    /* The Linux console's fonts have little beyond code page 437. */
-    static const uint32_t twins[][3] = {
-        {U'╭', U'┌', '+'}, {U'╮', U'┐', '+'}, {U'╰', U'└', '+'}, {U'╯', U'┘', '+'},
-        {U'─', U'─', '-'}, {U'│', U'│', '|'}, {U'┤', U'┤', '|'}, {U'├', U'├', '+'},
-        {U'┄', '-', '-'},  {U'┊', ':', ':'},  {U'→', U'→', '>'}, {U'←', U'←', '<'},
-        {U'▲', U'▲', '^'}, {U'▼', U'▼', 'v'}, {U'◀', '<', '<'},  {U'●', '*', '*'},
-        {U'·', U'·', '.'}, {U'…', '~', '~'},  {U'µ', U'µ', 'u'}, {U'°', U'°', ' '},
-        {U'█', U'█', '#'}, {U'▀', U'▀', '"'}, {U'▄', U'▄', '-'}, {U'▁', '_', '_'},
-        {U'▂', '_', '_'},  {U'▃', U'▄', '.'}, {U'▅', U'▄', '='}, {U'▆', U'█', '='},
-        {U'▇', U'█', '#'}, {U'■', U'■', '#'}, {U'✓', '+', '+'},  {U'✗', 'x', 'x'},
-        {U'━', U'═', '='}, {U'┃', U'║', '|'},
-    };
-    if (character < 0x80 || charset == CHARSET_UNICODE)
-        return character;
-    for (size_t i = 0; i < COUNT_OF(twins); i++)
-        if (twins[i][0] == character)
-            return twins[i][charset];
-    const bool braille = character >= 0x2800 && character <= 0x28ff;
-    return braille ? ':' : charset == CHARSET_ASCII ? '?' : character;
-}
-
 void canvas_print(const struct canvas *canvas, enum charset charset, FILE *file)
 {
     for (int y = 0; y < canvas->height; y++) {
@@ -122,118 +102,4 @@ void canvas_print(const struct canvas *canvas, enum charset charset, FILE *file)
         }
         fputc('\n', file);
     }
-}
-
-struct rect rect_inset(struct rect area, int columns, int rows)
-{
-    return (struct rect){area.x + columns, area.y + rows, MAX(area.width - 2 * columns, 0),
-                         MAX(area.height - 2 * rows, 0)};
-}
-
-struct rect rect_take_top(struct rect *area, int rows)
-{
-    rows = CLAMP(rows, 0, area->height);
-    area->y += rows;
-    area->height -= rows;
-    return (struct rect){area->x, area->y - rows, area->width, rows};
-}
-
-struct rect rect_take_bottom(struct rect *area, int rows)
-{
-    rows = CLAMP(rows, 0, area->height);
-    area->height -= rows;
-    return (struct rect){area->x, area->y + area->height, area->width, rows};
-}
-
-struct rect rect_take_left(struct rect *area, int columns)
-{
-    columns = CLAMP(columns, 0, area->width);
-    area->x += columns;
-    area->width -= columns;
-    return (struct rect){area->x - columns, area->y, columns, area->height};
-}
-
-struct rect rect_take_right(struct rect *area, int columns)
-{
-    columns = CLAMP(columns, 0, area->width);
-    area->width -= columns;
-    return (struct rect){area->x + area->width, area->y, columns, area->height};
-}
-
-struct pen pen_at(struct canvas *canvas, struct rect area, int row)
-{
-    return (struct pen){row >= 0 && row < area.height ? canvas : NULL, area.x, area.y + row,
-                        area.x + area.width};
-}
-
-int pen_room(const struct pen *pen)
-{
-    return pen->end - pen->x;
-}
-
-static bool put_piece(struct pen *pen, int style, bool right, const char *format, va_list arguments)
-{
-    char piece[1024];
-    vsnprintf(piece, sizeof piece, format, arguments);
-    const int length = text_length(piece);
-    if (length > pen_room(pen))
-        return false;
-    int x = right ? pen->end - length : pen->x;
-    const char *text = piece;
-    for (uint32_t character; pen->canvas && (character = text_next(&text));)
-        put_cell(pen->canvas, x++, pen->y, character, style, true);
-    *(right ? &pen->end : &pen->x) += right ? -length : length;
-    return true;
-}
-
-bool pen_put(struct pen *pen, int style, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const bool fitted = put_piece(pen, style, false, format, arguments);
-    va_end(arguments);
-    return fitted;
-}
-
-bool pen_put_right(struct pen *pen, int style, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const bool fitted = put_piece(pen, style, true, format, arguments);
-    va_end(arguments);
-    return fitted;
-}
-
-void pen_prose(struct pen *pen, int style, const char *text)
-{
-    if (!pen_put(pen, style, "%s", text) && pen_room(pen) > 4)
-        pen_put(pen, style, "%.*s…", (int)text_line_bytes(text, pen_room(pen) - 1), text);
-}
-
-bool pen_key(struct pen *pen, const char *shown, const char *key, int style, const char *text)
-{
-    struct hit hit = {{pen->x, pen->y, text_length(shown) + 1 + text_length(text), 1}, .gpu = -1};
-    if (hit.area.width > pen_room(pen))
-        return false;
-    pen_put(pen, ROLE_KEY + BOLD, "%s", shown);
-    pen_put(pen, style, " %s", text);
-    text_copy(hit.key, sizeof hit.key, key);
-    if (pen->canvas)
-        canvas_add_hit(pen->canvas, hit);
-    return true;
-}
-
-int canvas_paragraph(struct canvas *canvas, struct rect area, int style, const char *text)
-{
-    int row = 0;
-    for (; *text && row < area.height; row++) {
-        struct pen pen = pen_at(canvas, area, row);
-        const size_t bytes = text_line_bytes(text, area.width);
-        if (row == area.height - 1)
-            pen_prose(&pen, style, text);
-        else
-            pen_put(&pen, style, "%.*s", (int)bytes, text);
-        text += bytes + strspn(text + bytes, " ");
-    }
-    return row;
 }

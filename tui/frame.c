@@ -1,11 +1,8 @@
 /* What surrounds every view: the tabs, the settings and the status line. */
-#include "engine/analysis/explain.h"
+#include "tui/status_line.h"
 #include "tui/tour.h"
 #include "tui/views/view.h"
-#include "tui/widgets/sheet.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "tui/widgets/panel.h"
 
 static void put_badge(struct pen *pen, int style, const char *text)
 {
@@ -22,15 +19,14 @@ static void draw_tabs(struct canvas *canvas, const struct app *app, struct rect 
     struct pen pen = pen_at(canvas, row, 0);
     if (is_simulated(app))
         put_badge(&pen, ROLE_WARNING + BOLD, "SIMULATED");
-    if (pen_room(&pen) >= 69 || (pen_room(&pen) >= 36 && pen_room(&pen) < 61))
+    if (pen_room(&pen) >= 69 || (pen_room(&pen) >= 38 && pen_room(&pen) < 61))
         pen_put(&pen, ROLE_TITLE + BOLD, pen_room(&pen) >= 80 ? " bwscope  " : " bwscope");
     const int room = pen_room(&pen);
     for (int i = 0; i < EXPERIMENT_COUNT; i++) {
         const struct label key = label("%d", i + 1);
         const bool chosen = i == (int)app->settings.experiment;
         const bool after_chosen = i == (int)app->settings.experiment + 1;
-        pen.x +=
-            room >= 72 ? (chosen || after_chosen ? 1 : 2) : !after_chosen && !(chosen && i > 0);
+        pen.x += 1 + (room >= 72 && !chosen && !after_chosen);
         if (chosen)
             pen_put(&pen, ROLE_SELECTED + BOLD, " %s %s ", key.text, views[i].title);
         else if (room >= 61)
@@ -67,22 +63,27 @@ static struct label setting_text(const struct app *app, char key)
     }
 }
 
-static void draw_settings(struct canvas *canvas, const struct app *app, struct rect row)
+static void put_state_badges(struct pen *pen, const struct app *app)
 {
     const struct feed *feed = &app->feed;
-    struct pen pen = pen_at(canvas, row, 0);
     if (!feed->engine)
-        put_badge(&pen, ROLE_MARKER + BOLD,
+        put_badge(pen, ROLE_MARKER + BOLD,
                   feed->replay.speed == 1 ? "REPLAY"
                                           : label("REPLAY %gx", feed->replay.speed).text);
     if (feed->engine ? app->settings.paused : feed->replay.paused || feed->replay.ended)
-        put_badge(&pen, ROLE_WARNING + BOLD, feed->replay.ended ? "END" : "PAUSED");
+        put_badge(pen, ROLE_WARNING + BOLD, feed->replay.ended ? "END" : "PAUSED");
     if (feed->recorder)
-        put_badge(&pen, ROLE_BAD + BOLD, "● REC");
+        put_badge(pen, ROLE_BAD + BOLD, "● REC");
     const uint64_t dropped =
         feed->model.dropped + (feed->recorder ? recorder_dropped(feed->recorder) : 0);
     if (dropped)
-        put_badge(&pen, ROLE_WARNING, label("%llu dropped", (unsigned long long)dropped).text);
+        put_badge(pen, ROLE_WARNING, label("%llu dropped", (unsigned long long)dropped).text);
+}
+
+static void draw_settings(struct canvas *canvas, const struct app *app, struct rect row)
+{
+    struct pen pen = pen_at(canvas, row, 0);
+    put_state_badges(&pen, app);
     const int gap = row.width >= 100 ? 3 : 2;
     pen.x++;
     for (const char *key = views[app->settings.experiment].settings_keys; *key; key++) {
@@ -99,105 +100,6 @@ static void draw_settings(struct canvas *canvas, const struct app *app, struct r
     }
 }
 
-struct status_line {
-    int style;
-    char text[640];
-};
-
-static void describe_cursor(const struct app *app, struct status_line *line)
-{
-    const struct model *model = &app->feed.model;
-    const int64_t reach_ns = 2 * app_dot_ns(app);
-    const struct settings *then = NULL;
-    char nearby[200] = "";
-    const struct marker *marker = NULL;
-    for (size_t age = 0; (marker = model_marker(model, age)); age++) {
-        if (!then && marker->time_ns <= app->cursor_ns)
-            then = &marker->settings;
-        if (llabs(marker->time_ns - app->cursor_ns) <= reach_ns &&
-            (marker->gpu < 0 || marker->gpu == app->settings.gpu))
-            text_append(nearby, sizeof nearby, "; %s", marker->clause);
-    }
-    text_format(line->text, sizeof line->text, "At %s.%d", format_clock(app->cursor_ns).text,
-                (int)(app->cursor_ns % NS_PER_S / (100 * NS_PER_MS)));
-    if (then) {
-        const struct copy_spec spec = copy_spec_from(then, DIRECTION_BOTH);
-        const struct label notes = copy_spec_notes(&spec);
-        text_append(line->text, sizeof line->text, ": %s, %s%s%s",
-                    NAME_OF(memory_kinds, then->memory), format_size(then->size_bytes).text,
-                    notes.text[0] ? ", " : "", notes.text);
-    }
-    text_append(line->text, sizeof line->text, "%s. Escape returns to now.", nearby);
-}
-
-static struct status_line fault_line(const struct fault *fault)
-{
-    struct status_line line = {fault->kind == FAULT_NONE ? ROLE_MARKER : ROLE_WARNING, ""};
-    text_format(line.text, sizeof line.text, "%s %s", sentence(fault->cause).text,
-                fault->next_step);
-    return line;
-}
-
-static struct status_line status_of(const struct app *app)
-{
-    const struct model *model = &app->feed.model;
-    const struct gpu_model *gpu = model->gpus[app->settings.gpu];
-    const bool live = app->settings.experiment == EXPERIMENT_LIVE;
-    struct status_line line = {ROLE_TITLE, ""};
-    if (app->typing) {
-        text_format(line.text, sizeof line.text, "Size, such as 4096, 64M or 1.5G: %s_",
-                    app->typed);
-    } else if (app->clock_ns < app->message_until_ns) {
-        line.style = app->message_role;
-        text_copy(line.text, sizeof line.text, app->message);
-    } else if (app->clock_ns < app->banner_until_ns) {
-        line = fault_line(&app->outcome.warning);
-        text_append(line.text, sizeof line.text, " This is the demo.");
-    } else if (app->feed.replay.fault.kind != FAULT_NONE) {
-        line.style = ROLE_BAD;
-        text_copy(line.text, sizeof line.text, app->feed.replay.fault.cause);
-    } else if (live && app->cursor_ns >= 0) {
-        describe_cursor(app, &line);
-    } else if (notice_is_fresh(model, model->notice_ns)) {
-        line = fault_line(&model->notice);
-    } else if (gpu && !live && notice_is_fresh(model, gpu->notice_ns)) {
-        line = fault_line(&gpu->notice);
-    } else if (gpu && notice_is_fresh(model, gpu->notice_ns) && gpu->notice.next_step[0]) {
-        line.style = ROLE_WARNING;
-        text_copy(line.text, sizeof line.text, gpu->notice.next_step);
-    } else if (!live || !explain_latest(model, line.text, sizeof line.text)) {
-        line.style = ROLE_DIM;
-        text_copy(line.text, sizeof line.text,
-                  live && app->settings.pace == PACE_WATCH
-                      ? "All traffic on the link, with its protocol overhead"
-                      : views[app->settings.experiment].about);
-    }
-    return line;
-}
-
-/* It takes more rows from the view when it has more to say. */
-static void draw_status(struct canvas *canvas, const struct app *app, struct rect *body)
-{
-    struct status_line line = status_of(app);
-    const char *text = text_trim(line.text);
-    const int most_rows = body->height >= 20 ? 3 : 1;
-    int rows = 0;
-    for (const char *rest = text; *rest && rows < most_rows; rows++) {
-        rest += text_line_bytes(rest, body->width - 2);
-        rest += strspn(rest, " ");
-    }
-    struct rect area = rect_inset(rect_take_bottom(body, MAX(rows, 1)), 1, 0);
-    enum { HINT_COLUMNS = 14 };
-    if (text_length(text) + 2 + HINT_COLUMNS <= area.width || line.style == ROLE_DIM) {
-        struct pen pen = pen_at(canvas, rect_take_right(&area, HINT_COLUMNS), area.height - 1);
-        pen_key(&pen, "?", "?", ROLE_DIM, "help");
-        pen.x += 2;
-        pen_key(&pen, "q", "q", ROLE_DIM, "quit");
-        rect_take_right(&area, 2);
-    }
-    canvas_paragraph(canvas, area, line.style, text);
-}
-
 static void draw_caption(struct canvas *canvas, const struct app *app, struct rect area)
 {
     area = rect_inset(area, 1, 0);
@@ -207,7 +109,7 @@ static void draw_caption(struct canvas *canvas, const struct app *app, struct re
     pen = pen_at(canvas, side, 1);
     pen.x = pen.end - (app->tour.held ? 8 : 6);
     pen_key(&pen, "h", "h", ROLE_DIM, app->tour.held ? "resume" : "hold");
-    canvas_paragraph(canvas, area, ROLE_TITLE + BOLD, tour_caption(&app->tour));
+    pen_paragraph(canvas, area, ROLE_TITLE + BOLD, tour_caption(&app->tour));
 }
 
 static int draw_view(struct canvas *canvas, const struct app *app, struct rect body)
@@ -235,14 +137,14 @@ void app_draw(struct app *app, struct canvas *canvas, int width, int height)
     canvas_reset(canvas, width, height);
     struct rect body = {0, 0, canvas->width, canvas->height};
     if (width < LEAST_COLUMNS || height < LEAST_ROWS) {
-        canvas_paragraph(
+        pen_paragraph(
             canvas, body, ROLE_WARNING,
             label("bwscope needs more room: at least %dx%d.", LEAST_COLUMNS, LEAST_ROWS).text);
         return;
     }
     draw_tabs(canvas, app, rect_take_top(&body, 1));
     draw_settings(canvas, app, rect_take_top(&body, 1));
-    draw_status(canvas, app, &body);
+    status_line_draw(canvas, app, &body);
     if (app->tour.on)
         draw_caption(canvas, app, rect_take_bottom(&body, CAPTION_ROWS));
     const int scroll = app->scroll;

@@ -1,7 +1,8 @@
 /* Where GPUs and lanes go. Arithmetic alone. */
 #pragma once
 
-#include "tui/canvas.h"
+#include "engine/event.h"
+#include "tui/rect.h"
 
 /* A GPU with neither a panel nor a row has scrolled out of sight. */
 struct live_layout {

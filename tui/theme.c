@@ -52,53 +52,6 @@ int role_basic_colour(enum role role)
         .basic;
 }
 
-static int channel(int32_t colour, int index)
-{
-    return (int)((uint32_t)colour >> (unsigned)(16 - 8 * index) & 0xffU);
-}
-
-int colour_index_256(int32_t colour)
-{
-    const int mean = (channel(colour, 0) + channel(colour, 1) + channel(colour, 2)) / 3;
-    const int grey = CLAMP((mean - 3) / 10, 0, 23);
-    int cube = 0;
-    int cube_error = 0;
-    int grey_error = 0;
-    for (int i = 0; i < 3; i++) {
-        const int value = channel(colour, i);
-        const int level = value < 48 ? 0 : value < 115 ? 1 : (value - 35) / 40;
-        const int from_cube = value - (level ? 55 + 40 * level : 0);
-        const int from_grey = value - (8 + 10 * grey);
-        cube = 6 * cube + level;
-        cube_error += from_cube * from_cube;
-        grey_error += from_grey * from_grey;
-    }
-    return grey_error < cube_error ? 232 + grey : 16 + cube;
-}
-
-static bool parse_colour(const char *text, int32_t *colour, struct fault *fault)
-{
-    const size_t digits = text[0] == '#' ? strspn(text + 1, "0123456789abcdefABCDEF") : 0;
-    *colour = COLOUR_DEFAULT;
-    if ((digits == 2 || digits == 6) && !text[1 + digits]) {
-        *colour = (int32_t)strtol(text + 1, NULL, 16) * (digits == 2 ? 0x010101 : 1);
-        return true;
-    }
-    int parts = 0;
-    int32_t mixed = 0;
-    const char *at = text;
-    for (char *end = NULL; parts < 3; parts++, at = end) {
-        const long value = strtol(at, &end, 10);
-        if (end == at || value < 0 || value > 255)
-            break;
-        mixed = mixed * 256 + (int32_t)value;
-    }
-    if (parts == 3 && !*at)
-        *colour = mixed;
-    return !text[0] || *colour != COLOUR_DEFAULT ||
-           fault_input(fault, "'%.40s' is not a colour: write #RRGGBB, #GG or \"R G B\"", text);
-}
-
 static bool take_entry(void *context, const struct ini_entry *entry, struct fault *fault)
 {
     static const char *const endings[STOPS] = {"_start", "_mid", "_end"};
@@ -112,21 +65,12 @@ static bool take_entry(void *context, const struct ini_entry *entry, struct faul
                 if (strcmp(name.text, entry->key) != 0)
                     continue;
                 reading->any = true;
-                if (!parse_colour(entry->value, &reading->values[slot][key][stop], fault))
+                if (!colour_parse(entry->value, &reading->values[slot][key][stop], fault))
                     return false;
             }
         }
     }
     return true;
-}
-
-static int32_t mix(int32_t from, int32_t to, double share)
-{
-    int32_t colour = 0;
-    for (int i = 0; i < 3; i++)
-        colour =
-            colour * 256 + (int32_t)(channel(from, i) * (1 - share) + channel(to, i) * share + 0.5);
-    return colour;
 }
 
 static void fill_gradient(const int32_t stops[static STOPS], int32_t *colours)
@@ -136,10 +80,10 @@ static void fill_gradient(const int32_t stops[static STOPS], int32_t *colours)
         if (stops[0] < 0 || stops[2] < 0)
             colours[step] = stops[0];
         else if (stops[1] < 0)
-            colours[step] = mix(stops[0], stops[2], at);
+            colours[step] = colour_mix(stops[0], stops[2], at);
         else
-            colours[step] =
-                at < 0.5 ? mix(stops[0], stops[1], 2 * at) : mix(stops[1], stops[2], 2 * at - 1);
+            colours[step] = at < 0.5 ? colour_mix(stops[0], stops[1], 2 * at)
+                                     : colour_mix(stops[1], stops[2], 2 * at - 1);
     }
 }
 
@@ -229,14 +173,4 @@ struct label theme_neighbour(const char *name, int step)
         if (strcmp(names[i].text, name) == 0)
             return names[(i + step + count) % count];
     return label("%s", embedded_themes.files[0].name);
-}
-
-bool config_path(char *path, size_t capacity, const char *name)
-{
-    const char *base = getenv("XDG_CONFIG_HOME");
-    const bool named = base && base[0] == '/';
-    base = named ? base : getenv("HOME");
-    return base && base[0] &&
-           snprintf(path, capacity, "%s%s/bwscope/%s", base, named ? "" : "/.config", name) <
-               (int)capacity;
 }

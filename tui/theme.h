@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/event.h"
+#include "tui/colour.h"
 
 enum { GRADIENT_STEPS = 8 };
 
@@ -30,9 +31,6 @@ static inline enum role role_of(enum direction lane, double level)
                        CLAMP(step, 0, GRADIENT_STEPS - 1));
 }
 
-enum { COLOUR_DEFAULT = -1 };
-
-/* Colours are 0xRRGGBB, or the terminal's own. */
 struct theme {
     struct label name;
     int32_t colours[ROLE_COUNT];
@@ -47,5 +45,3 @@ struct label theme_neighbour(const char *name, int step);
 
 /* One of the eight basic colours, for terminals that have no more; or COLOUR_DEFAULT. */
 int role_basic_colour(enum role role);
-/* The nearest in the 256-colour palette. */
-int colour_index_256(int32_t colour);

@@ -1,7 +1,7 @@
 #include "tui/layout.h"
 #include "tui/views/view.h"
+#include "tui/widgets/panel.h"
 #include "tui/widgets/plot.h"
-#include "tui/widgets/sheet.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,8 @@
 #include "tui/layout.h"
 #include "tui/views/view.h"
 #include "tui/widgets/lane.h"
-#include "tui/widgets/sheet.h"
+#include "tui/widgets/panel.h"
+#include "tui/widgets/timeline.h"
 
 static void draw_panel(struct canvas *canvas, const struct app *app, struct rect area, int gpu,
                        uint64_t lanes)
@@ -20,8 +21,8 @@ static void draw_panel(struct canvas *canvas, const struct app *app, struct rect
         const struct rect room = {inside.x, inside.y, inside.width,
                                   CLAMP(inside.height - count, 0, 2)};
         rect_take_top(&inside,
-                      canvas_paragraph(canvas, room, ROLE_WARNING + BOLD,
-                                       notice ? sentence(state->notice.cause).text : doubt.text));
+                      pen_paragraph(canvas, room, ROLE_WARNING + BOLD,
+                                    notice ? sentence(state->notice.cause).text : doubt.text));
     }
     const int lane_rows = inside.height / count;
     int slot = 0;
@@ -29,11 +30,11 @@ static void draw_panel(struct canvas *canvas, const struct app *app, struct rect
         lane_draw(canvas, app, layout_row(inside, slot++, count), lane_rows, gpu,
                   (enum direction)lane);
     const struct rect graphs = lane_graph_area(app, inside, lane_rows);
-    lane_draw_markers(canvas, app, (struct rect){graphs.x, markers.y, graphs.width, markers.height},
-                      gpu);
+    timeline_draw_markers(canvas, app,
+                          (struct rect){graphs.x, markers.y, graphs.width, markers.height}, gpu);
     if (lane_rows > 1)
-        lane_draw_times(canvas, app,
-                        (struct rect){graphs.x, area.y + area.height - 1, graphs.width, 1});
+        timeline_draw_times(canvas, app,
+                            (struct rect){graphs.x, area.y + area.height - 1, graphs.width, 1});
 }
 
 static void draw_row(struct canvas *canvas, const struct app *app, struct rect area, int index,
@@ -43,7 +44,10 @@ static void draw_row(struct canvas *canvas, const struct app *app, struct rect a
     const struct gpu_model *gpu = app->feed.model.gpus[index];
     const bool selected = index == app->settings.gpu;
     canvas_add_hit(canvas, (struct hit){area, .gpu = index});
+    if (area.x + area.width < canvas->width)
+        canvas_put(canvas, area.x + area.width - 1, area.y, U'│', ROLE_BORDER);
     struct pen pen = pen_at(canvas, area, 0);
+    pen.end--;
     pen_put(&pen, selected ? ROLE_SELECTED + BOLD : ROLE_TEXT,
             area.width >= 60 ? " GPU %-2d " : " %2d ", index);
     if (area.width >= 100) {
@@ -56,7 +60,7 @@ static void draw_row(struct canvas *canvas, const struct app *app, struct rect a
         pen_prose(&pen, ROLE_BAD, gpu->status.fault.cause);
         return;
     }
-    const struct rect rest = {pen.x, area.y, pen_room(&pen) - 1, 1};
+    const struct rect rest = {pen.x, area.y, pen_room(&pen), 1};
     int slot = 0;
     FOR_EACH_BIT (lane, lanes) {
         struct rect cell = layout_column(rest, slot++, bit_count(lanes));

@@ -1,6 +1,6 @@
 #include "tui/layout.h"
 #include "tui/views/view.h"
-#include "tui/widgets/sheet.h"
+#include "tui/widgets/panel.h"
 
 #include <math.h>
 
@@ -46,7 +46,7 @@ static void draw_run(struct canvas *canvas, struct rect area, const struct overl
                       format_duration((double)run->expected_ns).text);
 
     const struct rect kernels = area.height > 1 ? layout_row(area, 0, 2) : area;
-    const struct rect copies = area.height > 1 ? layout_row(area, 1, 2) : area;
+    const struct rect copies = area.height > 1 && predicted ? layout_row(area, 1, 2) : kernels;
     for (int i = 0; i < run->streams; i++) {
         const struct overlap_piece *piece = &run->pieces[i];
         draw_bar(canvas, kernels, piece->kernel_start_ns, piece->kernel_end_ns, span_ns,

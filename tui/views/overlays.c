@@ -6,24 +6,44 @@
 
 #include <math.h>
 
+/* Clears outwards from a cell to the end of its word, so that no part of a number is left showing.
+ */
+static void clear_word(struct canvas *canvas, int x, int y, int step)
+{
+    for (const struct cell *cell;
+         (cell = canvas_at(canvas, x, y)) && cell->is_text && cell->character != ' '; x += step)
+        canvas_clear(canvas, (struct rect){x, y, 1, 1});
+}
+
+/* The view stands back behind it, or is hidden if only scraps of it would show. */
 static struct sheet open_centred(struct canvas *canvas, const struct app *app, struct rect body,
                                  int width, int lines, const char *title)
 {
-    const struct rect area =
-        rect_inset(body, MAX((body.width - width) / 2, 0), MAX((body.height - lines - 2) / 2, 0));
-    /* A margin keeps it apart from what lies under it, and leaves no part of a number showing. */
-    canvas_clear(canvas, (struct rect){body.x, area.y, body.width, area.height});
+    enum { SCRAP_COLUMNS = 6 };
+    struct rect area = rect_inset(body, MAX((body.width - width) / 2, 0), 0);
+    rect_take_top(&area, (body.height - lines - 2) / 2);
+    area.height = MIN(area.height, lines + 2);
+    for (int i = 0; i < body.width * body.height; i++) {
+        struct cell *cell = canvas_at(canvas, body.x + i % body.width, body.y + i / body.width);
+        cell->role = ROLE_BORDER;
+        cell->bold = false;
+    }
+    canvas_clear(canvas, area.x - body.x < SCRAP_COLUMNS ? body : rect_inset(area, -1, 0));
+    for (int y = area.y; y < area.y + area.height; y++) {
+        clear_word(canvas, area.x - 2, y, -1);
+        clear_word(canvas, area.x + area.width + 1, y, 1);
+    }
     canvas_add_hit(canvas, (struct hit){body, "Escape", -1});
     return sheet_open(canvas, area, title, app->scroll);
 }
 
 static int draw_help(struct canvas *canvas, const struct app *app, struct rect body)
 {
-    enum { KEY_COLUMNS = 11, ENTRY_COLUMNS = 38 };
+    enum { KEY_COLUMNS = 12, ENTRY_COLUMNS = 38 };
     const int columns = body.width >= 2 * ENTRY_COLUMNS + 4 ? 2 : 1;
     const int rows = ((int)action_count + columns - 1) / columns;
-    struct sheet sheet =
-        open_centred(canvas, app, body, columns * (ENTRY_COLUMNS + 4) + 4, rows + 1, "Keys");
+    struct sheet sheet = open_centred(canvas, app, body, columns * (ENTRY_COLUMNS + 4) + 4,
+                                      rows + 4 - columns, "Keys");
     for (int row = 0; row < rows; row++) {
         const struct pen line = sheet_line(&sheet);
         for (int i = row; i < (int)action_count; i += rows) {
@@ -33,6 +53,7 @@ static int draw_help(struct canvas *canvas, const struct app *app, struct rect b
             pen_prose(&pen, ROLE_TEXT, actions[i].help);
         }
     }
+    sheet_line(&sheet);
     sheet_paragraph(&sheet, 0, "", ROLE_DIM,
                     "A capital letter cycles backwards. Click a tab, setting, GPU or graph.");
     return sheet_close(&sheet);
@@ -108,10 +129,9 @@ static int draw_command(struct canvas *canvas, const struct app *app, struct rec
 {
     const struct command_line explorer = command_line_for(app, false);
     const struct command_line headless = command_line_for(app, true);
-    const int width =
-        MIN(body.width, MAX(text_length(explorer.text), text_length(headless.text)) + 4);
+    const int width = MAX(text_length(explorer.text), text_length(headless.text)) + 4;
     struct sheet sheet = open_centred(canvas, app, body, MAX(width, 40),
-                                      width == body.width ? 7 : 5, "These settings");
+                                      width > body.width ? body.height : 5, "These settings");
     sheet_paragraph(&sheet, 0, "", ROLE_DIM, "In the explorer:");
     sheet_paragraph(&sheet, 0, "", ROLE_TITLE + BOLD, explorer.text);
     sheet_line(&sheet);

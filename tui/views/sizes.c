@@ -1,8 +1,8 @@
 #include "engine/analysis/curve.h"
 #include "tui/layout.h"
 #include "tui/views/view.h"
+#include "tui/widgets/panel.h"
 #include "tui/widgets/plot.h"
-#include "tui/widgets/sheet.h"
 
 #include <math.h>
 

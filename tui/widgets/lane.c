@@ -1,31 +1,17 @@
 #include "tui/widgets/lane.h"
 
 #include "engine/base/stats.h"
-#include "tui/widgets/sheet.h"
+#include "tui/widgets/panel.h"
+#include "tui/widgets/timeline.h"
 
 #include <math.h>
 
 /* A column shows its mean, unless some moment in it was this much lower. */
 #define DIP_SHARE 0.85
 #define IN_PROGRESS_NS NS_PER_S
+/* How much longer a lane may wait for each other GPU that takes a turn. */
+#define TURN_MOST_NS (200 * NS_PER_MS)
 enum { BIG_COLUMNS = 23, BIG_LEAST_COLUMNS = 96, BIG_LEAST_ROWS = 6 };
-
-struct window window_for(const struct app *app, int columns)
-{
-    const int64_t dot_ns = app_dot_ns(app);
-    const int64_t span_ns = 2 * dot_ns * columns;
-    int64_t end_ns = app->feed.model.now_ns;
-    if (app->cursor_ns >= 0)
-        end_ns = MIN(end_ns, app->cursor_ns + span_ns * 9 / 10);
-    return (struct window){(end_ns / dot_ns + 1) * dot_ns - span_ns, dot_ns, columns};
-}
-
-int window_column(const struct window *window, int64_t time_ns)
-{
-    const int64_t column =
-        time_ns < window->first_ns ? -1 : (time_ns - window->first_ns) / (2 * window->dot_ns);
-    return (int)MIN(column, window->columns);
-}
 
 static bool is_running(const struct model *model, int gpu)
 {
@@ -39,8 +25,11 @@ static double rate_at(const struct model *model, int gpu, enum direction directi
     const struct lane *lane = &model->gpus[gpu]->lanes[direction];
     const struct history_point point = history_read(lane->history, from_ns, from_ns + dot_ns);
     /* Between turns the last sample stands, but not through a copy that is overdue. */
-    const bool held = lane->unbroken && is_running(model, gpu) && from_ns >= lane->last_ns &&
-                      from_ns - lane->last_ns < MAX(2 * lane->interval_ns, IN_PROGRESS_NS);
+    const int64_t round_ns =
+        model->settings.together ? 0 : (bit_count(model->gpu_set) - 1) * TURN_MOST_NS;
+    const bool held =
+        lane->unbroken && is_running(model, gpu) && from_ns >= lane->last_ns &&
+        from_ns - lane->last_ns < MAX(2 * lane->interval_ns, IN_PROGRESS_NS) + round_ns;
     if (isnan(point.mean))
         return held ? lane->last_gb_per_s : (double)NAN;
     return point.low < DIP_SHARE * point.mean ? point.low : point.mean;
@@ -145,9 +134,10 @@ static struct label waiting_for(const struct model *model, int index, enum direc
 static void put_change(struct pen *pen, double percent, const char *since)
 {
     const int role = fabs(percent) < 3 ? ROLE_DIM : percent < 0 ? ROLE_BAD : ROLE_GOOD;
-    const struct label change = percent >= 100
-                                    ? label("▲ %.1fx", 1 + percent / 100)
-                                    : label("%s %.0f%%", percent < 0 ? "▼" : "▲", fabs(percent));
+    const char *arrow = percent < 0 ? "▼" : "▲";
+    const struct label change =
+        percent >= 100 ? label("▲ %.1fx", 1 + percent / 100)
+                       : label("%s %.0f%%", fabs(percent) <= 0.5 ? "=" : arrow, fabs(percent));
     if (isfinite(percent) && pen_put(pen, role + BOLD, "  %s", change.text))
         pen_put(pen, role, " %s", since);
 }
@@ -234,53 +224,4 @@ void lane_draw(struct canvas *canvas, const struct app *app, struct rect area, i
         draw_big_number(canvas, app, rect_take_right(&area, BIG_COLUMNS), gpu, lane);
     if (area.height > 0)
         draw_graph(canvas, app, area, gpu, lane);
-}
-
-void lane_draw_markers(struct canvas *canvas, const struct app *app, struct rect row, int gpu)
-{
-    const struct model *model = &app->feed.model;
-    const struct window window = window_for(app, row.width);
-    struct pen pen = pen_at(canvas, row, 0);
-    const struct marker *marker = NULL;
-    /* From the newest: each has the room up to the one after it, or failing that to its left. */
-    for (size_t age = 0; (marker = model_marker(model, age)) && marker->time_ns >= window.first_ns;
-         age++) {
-        const int x = row.x + window_column(&window, marker->time_ns);
-        if ((marker->gpu >= 0 && marker->gpu != gpu) || x >= pen.end)
-            continue;
-        const bool newest = pen.end == row.x + row.width;
-        pen.x = x;
-        if (!pen_put(&pen, ROLE_MARKER, "▲ %s ", marker->label)) {
-            pen = (struct pen){pen.canvas, row.x, pen.y, x + 1};
-            if (newest && pen_put_right(&pen, ROLE_MARKER, " %s ▲", marker->label))
-                continue;
-            pen_put_right(&pen, ROLE_MARKER, "▲");
-        }
-        pen.end = x;
-    }
-}
-
-void lane_draw_times(struct canvas *canvas, const struct app *app, struct rect row)
-{
-    static const int steps_s[] = {2, 5, 10, 20, 30, 60, 120, 300, 600, 1200};
-    const struct window window = window_for(app, row.width);
-    const int64_t now_ns = app->feed.model.now_ns;
-    size_t step = 0;
-    while (step + 1 < COUNT_OF(steps_s) && steps_s[step] * NS_PER_S < 2 * window.dot_ns * 18)
-        step++;
-    struct pen pen = pen_at(canvas, row, 0);
-    if (window_column(&window, now_ns) < row.width)
-        pen_put_right(&pen, ROLE_AXIS, " now ");
-    const int64_t edge_ns = (now_ns / window.dot_ns + 1) * window.dot_ns;
-    for (int ago_s = steps_s[step]; edge_ns - ago_s * NS_PER_S > window.first_ns;
-         ago_s += steps_s[step]) {
-        const struct label text =
-            ago_s % 60 ? label(" -%d s ", ago_s) : label(" -%d min ", ago_s / 60);
-        const int length = text_length(text.text);
-        const int end = row.x + window_column(&window, edge_ns - ago_s * NS_PER_S) + length / 2;
-        if (end < pen.end) {
-            pen.end = end;
-            pen_put_right(&pen, ROLE_AXIS, "%s", text.text);
-        }
-    }
 }

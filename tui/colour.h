@@ -1,0 +1,12 @@
+/* A colour is 0xRRGGBB, or the terminal's own. */
+#pragma once
+
+#include "engine/base/fault.h"
+
+enum { COLOUR_DEFAULT = -1 };
+
+/* "#RRGGBB", "#GG" for a grey, "R G B" in decimal, or empty for the terminal's own. */
+bool colour_parse(const char *text, int32_t *colour, struct fault *fault);
+int32_t colour_mix(int32_t from, int32_t to, double share);
+/* The nearest in the 256-colour palette. */
+int colour_index_256(int32_t colour);

@@ -1,0 +1,9 @@
+/* Frames are drawn in Unicode, and brought down to what the terminal has as they are shown. */
+#pragma once
+
+#include <stdint.h>
+
+enum charset { CHARSET_UNICODE, CHARSET_CONSOLE, CHARSET_ASCII };
+
+/* The character, or its nearest likeness that the charset has. */
+uint32_t glyph_in(enum charset charset, uint32_t character);

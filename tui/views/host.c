@@ -1,0 +1,68 @@
+#include "engine/analysis/explain.h"
+#include "tui/views/view.h"
+#include "tui/widgets/sections.h"
+
+#include <math.h>
+
+static void write_stream(struct page *page, const struct app *app)
+{
+    const struct model *model = &app->feed.model;
+    bool feeds = false;
+    char verdict[160];
+    page_space(page);
+    if (explain_host(model, &feeds, verdict, sizeof verdict))
+        sheet_paragraph(&page->sheet, 0, "", (feeds ? ROLE_GOOD : ROLE_WARNING) + BOLD, verdict);
+    if (bit_count(model->machine.nodes) > 1 && !model->machine.can_bind)
+        sheet_paragraph(&page->sheet, 0, "", ROLE_WARNING,
+                        NO_BINDING ", so nodes are not measured one by one.");
+    sheet_paragraph(&page->sheet, 0, "", ROLE_DIM,
+                    !model->host_count ? "measuring…"
+                                       : label("%.50s; three arrays of %s", model->machine.cpu,
+                                               format_amount(model->host[0].array_bytes).text)
+                                             .text);
+    double most = 0;
+    for (size_t i = 0; i < model->host_count; i++)
+        most = fmax(most, model->host[i].gb_per_s);
+    for (const struct host_result *row = model->host; row < model->host + model->host_count;
+         row++) {
+        const struct label name =
+            label("%s%d thread%s", row->node < 0 ? "" : label("node %d, ", row->node).text,
+                  row->threads, row->threads == 1 ? "" : "s");
+        if (row->kernel == HOST_COPY)
+            page_space(page);
+        page_bar(page, app, row->kernel == HOST_COPY ? name.text : "",
+                 NAME_OF(host_kernels, row->kernel), row->gb_per_s, most, DIRECTION_BOTH);
+    }
+}
+
+static void write_gpus_by_node(struct page *page, const struct app *app)
+{
+    const struct model *model = &app->feed.model;
+    const uint64_t nodes = machine_choosable_nodes(&model->machine);
+    if (!model->gpu_set)
+        sheet_paragraph(&page->sheet, 0, "", ROLE_DIM, "There is no GPU.");
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        page_space(page);
+        FOR_EACH_BIT (node, nodes ? nodes : 1) {
+            const char *where = node == model->gpus[gpu]->info.node ? "near" : "far";
+            const struct label name =
+                nodes ? label("GPU %d, node %d %s", gpu, node, where) : label("GPU %d", gpu);
+            FOR_EACH_BIT (lane, DIRECTIONS_HOST) {
+                const enum direction direction = (enum direction)lane;
+                const double rate = measured_gb_per_s(
+                    model, gpu, EXPERIMENT_HOST,
+                    link_spec(&model->settings, direction, nodes ? node : NODE_NEAR));
+                page_bar(page, app, lane == DIRECTION_H2D ? name.text : "",
+                         direction_title(direction), rate,
+                         fmax(gpu_ceiling_gb_per_s(model->gpus[gpu], direction), rate), direction);
+            }
+        }
+    }
+}
+
+int host_draw(struct canvas *canvas, const struct app *app, struct rect body)
+{
+    static const struct section sections[] = {
+        {"Host memory", write_stream}, {"Copies, against each link's ceiling", write_gpus_by_node}};
+    return sections_draw(canvas, app, body, sections);
+}

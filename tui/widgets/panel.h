@@ -1,0 +1,15 @@
+/* A GPU's frame, and what all views write in it. */
+#pragma once
+
+#include "tui/app.h"
+
+/* Draws a GPU's frame with what fits of its name, link and telemetry. Returns the inside. */
+struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect area, int gpu);
+/* Explains a failed GPU inside its panel. False if it has not failed. */
+bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rect inside, int gpu);
+/* The panel of the selected GPU. False if there is nothing to draw in it, and it has said why. */
+bool panel_open_selected(struct canvas *canvas, const struct app *app, struct rect *area);
+/* Starts a lane's heading with its direction. */
+struct pen panel_lane_heading(struct canvas *canvas, struct rect *lane_area, enum direction lane);
+/* A line or two in the middle of an area. */
+void tell_in_middle(struct canvas *canvas, struct rect area, int style, const char *text);

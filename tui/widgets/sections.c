@@ -1,0 +1,98 @@
+#include "tui/widgets/sections.h"
+
+#include "tui/layout.h"
+#include "tui/widgets/plot.h"
+
+#include <math.h>
+
+enum { BAR_MOST_ROWS = 4, BAR_LEAST_COLUMNS = 60, SIDE_BY_SIDE_COLUMNS = 140 };
+
+/* With its frame. */
+static int rows_needed(const struct section *section, const struct app *app, int width,
+                       int bar_rows)
+{
+    struct page page = {{.inside.width = width - 4}, bar_rows};
+    section->write(&page, app);
+    return page.sheet.lines + 2;
+}
+
+static int draw_framed(struct canvas *canvas, const struct app *app, struct rect area,
+                       const struct section *section, int bar_rows)
+{
+    struct page page = {sheet_open(canvas, area, section->title, app->scroll), bar_rows};
+    section->write(&page, app);
+    return sheet_close(&page.sheet);
+}
+
+/* One above the other with the thickest bars that fit; failing that side by side, or as one sheet.
+ */
+int sections_draw(struct canvas *canvas, const struct app *app, struct rect body,
+                  const struct section sections[static 2])
+{
+    for (int bar_rows = BAR_MOST_ROWS; bar_rows >= 0; bar_rows--) {
+        const int first = rows_needed(&sections[0], app, body.width, bar_rows);
+        const int spare =
+            body.height - first - rows_needed(&sections[1], app, body.width, bar_rows);
+        if (spare >= 0) {
+            draw_framed(canvas, app, rect_take_top(&body, first + spare / 2), &sections[0],
+                        bar_rows);
+            return draw_framed(canvas, app, body, &sections[1], bar_rows);
+        }
+    }
+    if (body.width >= SIDE_BY_SIDE_COLUMNS) {
+        const int left = draw_framed(canvas, app, layout_column(body, 0, 2), &sections[0], 0);
+        const int right = draw_framed(canvas, app, layout_column(body, 1, 2), &sections[1], 0);
+        return MAX(left, right);
+    }
+    struct page page = {sheet_open(canvas, body, sections[0].title, app->scroll), 0};
+    sections[0].write(&page, app);
+    sheet_line(&page.sheet);
+    sheet_paragraph(&page.sheet, 0, "", ROLE_TITLE + BOLD, sections[1].title);
+    sections[1].write(&page, app);
+    return sheet_close(&page.sheet);
+}
+
+/* Its top row is short, which keeps it apart from the bar above. */
+static void put_slab(struct pen pen, double share, enum direction colour, bool top)
+{
+    const int columns = pen_room(&pen);
+    for (int i = 0; pen.canvas && i < columns && i + 0.5 <= share * columns; i++)
+        canvas_put(pen.canvas, pen.x + i, pen.y, top ? U'▄' : U'█',
+                   (int)role_of(colour, (i + 1.0) / columns));
+}
+
+void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
+              double gb_per_s, double most, enum direction colour)
+{
+    const bool wide = page->sheet.inside.width >= BAR_LEAST_COLUMNS;
+    const int rows = wide ? MAX(page->bar_rows, 1) : 1;
+    struct pen lines[BAR_MOST_ROWS];
+    for (int row = 0; row < rows; row++)
+        lines[row] = sheet_line(&page->sheet);
+    struct pen pen = lines[rows / 2];
+    pen_put(&pen, ROLE_TEXT, "%-*s", wide ? 20 : 0, name);
+    pen_put(&pen, (int)role_of(colour, 1), " %-*s ", wide ? 12 : 0, detail);
+    pen_put_right(&pen, ROLE_TITLE + BOLD, isnan(gb_per_s) ? "           …" : " %11s",
+                  format_rate(gb_per_s, app->unit).text);
+    for (int row = 0; rows > 1 && row < rows; row++)
+        put_slab((struct pen){lines[row].canvas, pen.x, lines[row].y, pen.end}, gb_per_s / most,
+                 colour, row == 0);
+    if (wide && rows == 1)
+        pen_meter(&pen, pen_room(&pen), gb_per_s / most, colour);
+    for (int x = pen.x; rows > 1 && pen.canvas && x < pen.end; x++)
+        if (canvas_at(pen.canvas, x, pen.y)->character == ' ')
+            canvas_put(pen.canvas, x, pen.y, U'·', ROLE_BORDER);
+}
+
+void page_space(struct page *page)
+{
+    if (page->bar_rows > 0)
+        sheet_line(&page->sheet);
+}
+
+double measured_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
+                         struct copy_spec spec)
+{
+    const struct result *result = model_result(model, gpu, experiment, &spec);
+    return result ? result->gb_per_s : (double)NAN;
+}

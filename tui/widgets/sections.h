@@ -1,0 +1,28 @@
+/* A view made of two sheets of text and bars, arranged to suit the room. */
+#pragma once
+
+#include "tui/app.h"
+#include "tui/widgets/sheet.h"
+
+struct page {
+    struct sheet sheet;
+    int bar_rows; /* 0 packs it tight: bars of one row, and no space between groups */
+};
+
+struct section {
+    const char *title;
+    /* Called more than once for a frame, to learn its length. */
+    void (*write)(struct page *page, const struct app *app);
+};
+
+/* Returns how far it could be scrolled. */
+int sections_draw(struct canvas *canvas, const struct app *app, struct rect body,
+                  const struct section sections[static 2]);
+
+void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
+              double gb_per_s, double most, enum direction colour);
+/* A blank line between groups, if there is one to spare. */
+void page_space(struct page *page);
+/* NAN until it has been measured. */
+double measured_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
+                         struct copy_spec spec);

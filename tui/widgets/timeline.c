@@ -1,0 +1,80 @@
+#include "tui/widgets/timeline.h"
+
+struct window window_for(const struct app *app, int columns)
+{
+    const int64_t dot_ns = app_dot_ns(app);
+    const int64_t span_ns = 2 * dot_ns * columns;
+    int64_t end_ns = app->feed.model.now_ns;
+    if (app->cursor_ns >= 0)
+        end_ns = MIN(end_ns, app->cursor_ns + span_ns * 9 / 10);
+    return (struct window){(end_ns / dot_ns + 1) * dot_ns - span_ns, dot_ns, columns};
+}
+
+int window_column(const struct window *window, int64_t time_ns)
+{
+    const int64_t column =
+        time_ns < window->first_ns ? -1 : (time_ns - window->first_ns) / (2 * window->dot_ns);
+    return (int)MIN(column, window->columns);
+}
+
+/* A name goes to the right of its marker; failing that to the left, if the marker before it leaves
+ * room there. Writes from the right, and leaves the pen at the first column that it used. */
+static void put_marker(struct pen *pen, int x, int before_x, const char *name)
+{
+    struct pen right = {pen->canvas, x, pen->y, pen->end};
+    if (pen_put(&right, ROLE_MARKER, "▲ %s ", name) || pen_put(&right, ROLE_MARKER, "▲%s ", name)) {
+        pen->end = x;
+        return;
+    }
+    struct pen left = {pen->canvas, MAX(MIN(before_x + 1, x), pen->x), pen->y, x + 1};
+    if (!pen_put_right(&left, ROLE_MARKER, " %s ▲", name))
+        pen_put_right(&left, ROLE_MARKER, "▲");
+    pen->end = left.end;
+}
+
+void timeline_draw_markers(struct canvas *canvas, const struct app *app, struct rect row, int gpu)
+{
+    const struct window window = window_for(app, row.width);
+    struct pen pen = pen_at(canvas, row, 0);
+    const struct marker *marker = NULL;
+    const char *name = NULL;
+    int x = 0;
+    for (size_t age = 0;
+         (marker = model_marker(&app->feed.model, age)) && marker->time_ns >= window.first_ns;
+         age++) {
+        const int before_x = row.x + window_column(&window, marker->time_ns);
+        if ((marker->gpu >= 0 && marker->gpu != gpu) || before_x >= (name ? x : pen.end))
+            continue;
+        if (name)
+            put_marker(&pen, x, before_x, name);
+        name = marker->label;
+        x = before_x;
+    }
+    if (name)
+        put_marker(&pen, x, -1, name);
+}
+
+void timeline_draw_times(struct canvas *canvas, const struct app *app, struct rect row)
+{
+    static const int steps_s[] = {2, 5, 10, 20, 30, 60, 120, 300, 600, 1200};
+    const struct window window = window_for(app, row.width);
+    const int64_t now_ns = app->feed.model.now_ns;
+    size_t step = 0;
+    while (step + 1 < COUNT_OF(steps_s) && steps_s[step] * NS_PER_S < 2 * window.dot_ns * 18)
+        step++;
+    struct pen pen = pen_at(canvas, row, 0);
+    if (window_column(&window, now_ns) < row.width)
+        pen_put_right(&pen, ROLE_AXIS, " now ");
+    const int64_t edge_ns = (now_ns / window.dot_ns + 1) * window.dot_ns;
+    for (int ago_s = steps_s[step]; edge_ns - ago_s * NS_PER_S > window.first_ns;
+         ago_s += steps_s[step]) {
+        const struct label text =
+            ago_s % 60 ? label(" -%d s ", ago_s) : label(" -%d min ", ago_s / 60);
+        const int length = text_length(text.text);
+        const int end = row.x + window_column(&window, edge_ns - ago_s * NS_PER_S) + length / 2;
+        if (end < pen.end) {
+            pen.end = end;
+            pen_put_right(&pen, ROLE_AXIS, "%s", text.text);
+        }
+    }
+}
