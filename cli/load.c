@@ -1,6 +1,7 @@
 #include "engine/measure/load.h"
 #include "cli/headless.h"
 #include "cli/output.h"
+#include "cli/watchdog.h"
 #include "engine/selection.h"
 
 #include <poll.h>
@@ -36,15 +37,21 @@ static void wait_until(struct machine *machine, int64_t time_ns, int64_t began_n
         nanosleep(&(struct timespec){left_ns / NS_PER_S, left_ns % NS_PER_S}, NULL);
 }
 
-static void work(const struct options *options, struct load *load, struct fault *fault)
+static void work(const struct options *options, struct load *load, struct watchdog *watchdog,
+                 struct fault *fault)
 {
     struct machine *machine = load->machine;
     const int64_t duration_ns = options->engine.duration_ns;
     const int64_t end_ns = duration_ns ? machine_now(machine) + duration_ns : NEVER;
     const int64_t began_ns = monotonic_ns() - machine_now(machine);
     int64_t heard_ns = monotonic_ns();
-    while (machine_now(machine) < end_ns &&
-           (options->tethered ? parent_is_there(&heard_ns) : !stop_was_asked())) {
+    while (machine_now(machine) < end_ns) {
+        watchdog_feed(watchdog, true);
+        const bool goes_on =
+            options->tethered ? parent_is_there(&heard_ns) : !watchdog_stop_was_asked(watchdog);
+        watchdog_feed(watchdog, false);
+        if (!goes_on)
+            return;
         const int64_t next_ns = load_step(load, fault);
         if (next_ns == STEP_DONE)
             return;
@@ -54,7 +61,7 @@ static void work(const struct options *options, struct load *load, struct fault 
 }
 
 static void run(const struct options *options, enum load_kind kind, struct machine *machine,
-                struct fault *fault)
+                struct watchdog *watchdog, struct fault *fault)
 {
     struct inventory *inventory = allocate(1, sizeof *inventory);
     uint64_t gpus = 1;
@@ -75,7 +82,7 @@ static void run(const struct options *options, enum load_kind kind, struct machi
             print_warning("%s%s load on %s; Ctrl-C stops it", options->demo ? "SIMULATED " : "",
                           NAME_OF(load_kinds, kind),
                           kind == LOAD_HOST ? "every core" : label("GPU %d", gpu).text);
-        work(options, &load, fault);
+        work(options, &load, watchdog, fault);
     }
     load_finish(&load);
     free(inventory);
@@ -91,8 +98,11 @@ int command_load(const struct options *options)
         catch_stop_signals();
     struct machine *machine = kind > 0 ? machine_create(options->demo, &fault) : NULL;
     if (machine) {
-        run(options, (enum load_kind)kind, machine, &fault);
+        struct watchdog watchdog;
+        watchdog_init(&watchdog, options->tethered);
+        run(options, (enum load_kind)kind, machine, &watchdog, &fault);
         machine->ops->destroy(machine);
+        watchdog_finish(&watchdog);
     }
     if (fault.kind == FAULT_NONE)
         return EXIT_DONE;

@@ -12,6 +12,7 @@ cli_sources = files(
   'prometheus.c',
   'tables.c',
   'timing.c',
+  'watchdog.c',
 )
 cli = declare_dependency(dependencies: tui,
   link_with: static_library('cli', cli_sources, c_args: strict, dependencies: tui))

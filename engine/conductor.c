@@ -222,12 +222,10 @@ static void take_request(struct conductor *conductor, const struct request *requ
 
 static void look_for_hangs(struct conductor *conductor, int64_t now_ns)
 {
-    static const struct fault hung = {FAULT_HUNG, "a call to the driver has not returned",
-                                      "Look for Xid lines in dmesg; the GPU may need a reset."};
     if (!conductor->model.ready &&
         actor_is_hung(&conductor->monitor.actor, now_ns, conductor->resumed_ns)) {
         if (!conductor->announced)
-            emit_failure(conductor, -1, &hung);
+            emit_failure(conductor, -1, &fault_hung);
         conductor->announced = true;
         conductor->unread = 0;
     }
@@ -240,7 +238,7 @@ static void look_for_hangs(struct conductor *conductor, int64_t now_ns)
             continue;
         seat->hung = true;
         seat->busy = false;
-        emit_failure(conductor, gpu, &hung);
+        emit_failure(conductor, gpu, &fault_hung);
     }
 }
 

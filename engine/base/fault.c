@@ -21,6 +21,9 @@ static const struct term terms[FAULT_KIND_COUNT] = {
 };
 const struct vocabulary fault_kinds = VOCABULARY(terms);
 
+const struct fault fault_hung = {FAULT_HUNG, "a call to the driver has not returned",
+                                 "Look for Xid lines in dmesg; the GPU may need a reset."};
+
 bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step, const char *format,
                ...)
 {

@@ -26,6 +26,8 @@ struct fault {
     char next_step[200]; /* may be empty */
 };
 
+extern const struct fault fault_hung;
+
 /* Returns false, so that a failing function can end with it. `next_step` may be NULL. */
 bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step, const char *format,
                ...) PRINTF_LIKE(4);

@@ -3,5 +3,7 @@ foreach name : ['usage', 'formats', 'config', 'record', 'bandwidth_test']
     env: test_env, protocol: 'tap', depends: bwscope, suite: 'cli')
 endforeach
 
-test('cli_manuals', executable('test_manuals', 'test_manuals.c', dependencies: [support, cli]),
-  env: test_env, protocol: 'tap', depends: [bwscope, manuals], suite: 'cli')
+foreach name : ['manuals', 'watchdog']
+  test('cli_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: [support, cli]),
+    env: test_env, protocol: 'tap', depends: [bwscope, manuals], suite: 'cli')
+endforeach
