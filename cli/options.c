@@ -110,6 +110,11 @@ static bool unknown_option(const char *word, struct fault *fault)
                      names);
 }
 
+static const struct option_spec *option_in_word(const char *word)
+{
+    return word[1] == '-' ? find_option(word + 2, strcspn(word + 2, "=")) : NULL;
+}
+
 /* `given` receives the set of options that appear. */
 static bool read_words(struct options *options, int count, char **words, uint64_t *given,
                        struct fault *fault)
@@ -127,8 +132,7 @@ static bool read_words(struct options *options, int count, char **words, uint64_
         options_ended = strcmp(word, "--") == 0;
         if (options_ended)
             continue;
-        const struct option_spec *spec =
-            word[1] == '-' ? find_option(word + 2, strcspn(word + 2, "=")) : NULL;
+        const struct option_spec *spec = option_in_word(word);
         if (!spec)
             return unknown_option(word, fault);
         const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;

@@ -76,11 +76,11 @@ static bool parse_memory(struct options *options, const char *text, struct fault
     {                                                                                        \
         return expression;                                                                   \
     }
-#define CHOICE_PARSER(name, member, type, vocabulary)                                        \
+#define CHOICE_PARSER(name, member, vocabulary)                                              \
     static bool parse_##name(struct options *options, const char *text, struct fault *fault) \
     {                                                                                        \
         const int choice = choice_parse(&(vocabulary), text, fault);                         \
-        options->member = (enum type)MAX(choice, 0);                                         \
+        options->member = (__typeof__(options->member))MAX(choice, 0);                       \
         return choice >= 0;                                                                  \
     }
 
@@ -91,11 +91,11 @@ static bool parse_whole(const char *text, int32_t least, int32_t most, int32_t *
            fault_input(fault, "'%.40s' is not a whole number from %d to %d", text, least, most);
 }
 
-CHOICE_PARSER(engine, engine.settings.engine, copy_engine, copy_engines)
-CHOICE_PARSER(load, engine.settings.load, load_kind, load_kinds)
-CHOICE_PARSER(pace_name, engine.settings.pace, pace, paces)
-CHOICE_PARSER(format, format, format, formats)
-CHOICE_PARSER(graph, graph, graph_style, graph_styles)
+CHOICE_PARSER(engine, engine.settings.engine, copy_engines)
+CHOICE_PARSER(load, engine.settings.load, load_kinds)
+CHOICE_PARSER(pace_name, engine.settings.pace, paces)
+CHOICE_PARSER(format, format, formats)
+CHOICE_PARSER(graph, graph, graph_styles)
 PARSER(direction, directions_parse(text, &options->engine.settings.directions, fault))
 PARSER(copy_size, parse_size(text, &options->engine.settings.size_bytes, fault))
 PARSER(from, parse_size(text, &options->engine.settings.from_bytes, fault))
@@ -141,7 +141,7 @@ static bool parse_record(struct options *options, const char *text, struct fault
 #define COPYING (LIVE | IN(SIZES) | IN(LATENCY))
 #define PRINTING \
     (IN(MEASURE) | IN(SIZES) | IN(LATENCY) | IN(OVERLAP) | IN(HOST) | IN(PEERS) | IN(DOCTOR))
-#define MEASURING (PRINTING | LIVE)
+#define MEASURING (PRINTING | IN(EXPLORE) | IN(RECORD))
 #define DRAWING (IN(EXPLORE) | IN(REPLAY))
 #define EVERY (BIT(COMMAND_COUNT) - 1)
 #define FLAG(member) .flag_offset = offsetof(struct options, member)

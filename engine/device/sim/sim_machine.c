@@ -120,6 +120,23 @@ static double traffic_gb_per_s(const struct world *world, int index, enum resour
     return (rate + 0.001) * world_noise(world, index, world->now_ns);
 }
 
+static void read_effort(const struct world *world, int index, bool copied, struct telemetry *now)
+{
+    const uint64_t loads = world_loads(world, index) & ~BIT(LOAD_HOST);
+    const bool working = copied || (loads & ~BIT(LOAD_DESKTOP));
+    const bool computing = bit_has(loads, LOAD_COMPUTE);
+    const bool hot = world_throttled(world, index);
+    const double power_w = computing ? 390 : working ? 140 : 22;
+    now->utilisation_percent = working ? 98 : loads ? 6 : 0;
+    now->core_mhz = hot ? 900 : working ? 2520 : 210;
+    now->memory_mhz = working ? 10501 : 405;
+    now->power_limit_w = 450;
+    now->power_w = power_w * world_noise(world, index, world->now_ns);
+    now->temperature_c = hot ? 91 : computing ? 68 : working ? 47 : 38;
+    now->throttles_known = true;
+    now->throttles = hot ? BIT(THROTTLE_THERMAL) : 0;
+}
+
 static struct telemetry read_telemetry(struct machine *machine, int index, bool traffic)
 {
     const struct world *world = world_of(machine);
@@ -139,21 +156,9 @@ static struct telemetry read_telemetry(struct machine *machine, int index, bool 
         now.link.gen = MIN(now.link.gen, spec->rest_gen);
     if (!world->scenario.has_telemetry)
         return now;
-    const bool working = rested_ns < UTILISATION_LAG_NS || (loads & ~BIT(LOAD_DESKTOP));
-    const bool hot = world_throttled(world, index);
-    now.utilisation_percent = working ? 98 : loads ? 6 : 0;
-    now.core_mhz = hot ? 900 : working ? 2520 : 210;
-    now.memory_mhz = working ? 10501 : 405;
-    now.power_limit_w = 450;
-    now.power_w = (bit_has(loads, LOAD_COMPUTE) ? 390
-                   : working                    ? 140
-                                                : 22) *
-                  world_noise(world, index, world->now_ns);
-    now.temperature_c = hot ? 91 : bit_has(loads, LOAD_COMPUTE) ? 68 : working ? 47 : 38;
+    read_effort(world, index, rested_ns < UTILISATION_LAG_NS, &now);
     now.free_bytes =
         fmax((double)spec->memory_bytes - (double)(spec->used_bytes + gpu->allocated_bytes), 0);
-    now.throttles_known = true;
-    now.throttles = hot ? BIT(THROTTLE_THERMAL) : 0;
     if (world->scenario.wsl || spec->attachment != ATTACHED_PCIE)
         return now;
     now.replays = fmod(floor(spec->replays_per_s * (double)world->now_ns / 1e9), 0x1p32);
