@@ -5,6 +5,13 @@
 #include "engine/engine.h"
 #include "tests/support/run.h"
 
+/* A rig has one thread, so long runs are cut short where only races are being looked for. */
+#ifdef __SANITIZE_THREAD__
+enum { RIG_IS_SLOW = true };
+#else
+enum { RIG_IS_SLOW = false };
+#endif
+
 struct rig {
     struct engine *engine;
     struct model model;
