@@ -4,6 +4,7 @@
 #include <langinfo.h>
 #include <stdlib.h>
 #include <string.h>
+#include <termcap.h>
 #include <wchar.h>
 
 #define MOUSE_ON "\033[?1000h\033[?1006h"
@@ -38,11 +39,13 @@ bool screen_open(struct screen *screen, struct fault *fault)
                          term && term[0] ? term : "not set");
     if (!tty_open(&screen->tty, fault))
         return false;
-    /* A name that this machine does not know is nearly always a newer likeness of xterm. */
+    /* A name that this machine does not know is nearly always a newer likeness of xterm.
+     * Each is looked up first, because newterm leaks when it fails. */
     const char *const names[] = {term, "xterm-256color", "xterm", "vt100"};
     for (size_t i = 0; !screen->curses && i < COUNT_OF(names); i++) {
         screen->term = label("%s", names[i]);
-        screen->curses = newterm(names[i], screen->tty.queue, screen->tty.queue);
+        if (tgetent(NULL, names[i]) > 0)
+            screen->curses = newterm(names[i], screen->tty.queue, screen->tty.queue);
     }
     if (!screen->curses || !capability("cup").text[0]) {
         fault_set(fault, FAULT_INPUT, use_measure, "the terminal '%s' %s", term,

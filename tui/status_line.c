@@ -23,7 +23,9 @@ static void describe_cursor(const struct app *app, struct status_line *line)
             then = &marker->settings;
         if (llabs(marker->time_ns - app->cursor_ns) <= reach_ns &&
             (marker->gpu < 0 || marker->gpu == app->settings.gpu))
-            text_append(nearby, sizeof nearby, "; %s", marker->clause);
+            text_append(nearby, sizeof nearby, "; %s",
+                        marker->kind == MARKER_SETTING ? label("▲ %s", marker->label).text
+                                                       : marker->clause);
     }
     text_format(line->text, sizeof line->text, "At %s.%d", format_clock(app->cursor_ns).text,
                 (int)(app->cursor_ns % NS_PER_S / (100 * NS_PER_MS)));

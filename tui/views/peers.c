@@ -12,10 +12,10 @@ static uint64_t matrix_columns(const struct page *page, const struct app *app)
 {
     const int room = MAX((page->sheet.inside.width - MATRIX_HEAD_COLUMNS) / MATRIX_CELL_COLUMNS, 1);
     uint64_t shown = app->feed.model.gpu_set;
-    while (bit_count(shown) > room) {
-        const int last = 63 - __builtin_clzll(shown);
-        shown &= ~BIT(last > app->settings.gpu ? last : bit_next(shown, 0));
-    }
+    for (int gpu = GPU_MOST - 1; gpu > MAX(app->settings.gpu, 0) && bit_count(shown) > room; gpu--)
+        shown &= ~BIT(gpu);
+    for (int gpu = 0; bit_count(shown) > room; gpu++)
+        shown &= ~BIT(gpu);
     return shown;
 }
 

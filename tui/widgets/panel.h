@@ -4,7 +4,7 @@
 #include "tui/app.h"
 
 /* Draws a GPU's frame with what fits of its name, link and telemetry. Returns the inside. */
-struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect area, int gpu);
+struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect area, int index);
 /* Explains a failed GPU inside its panel. False if it has not failed. */
 bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rect inside, int gpu);
 /* The panel of the selected GPU. False if there is nothing to draw in it, and it has said why. */

@@ -56,6 +56,15 @@ static int dot_row(const struct plot *plot, double height)
     return CLAMP(count - (int)lround(CLAMP(height, 0, 1) * count), 0, count - 1);
 }
 
+/* Whether the fill stands well above a dot, so that a line there can be cut out of it. */
+static bool is_covered(const struct plot *plot, int column, int dot)
+{
+    const int above = dot - 2;
+    const struct cell *cell =
+        canvas_at(plot->canvas, plot->area.x + column, plot->area.y + above / DOT_ROWS);
+    return above >= 0 && dots_in(cell) & dots[1][above % DOT_ROWS];
+}
+
 void plot_level(const struct plot *plot, double height, enum role role, bool over)
 {
     if (plot->area.height == 0 || isnan(height))
@@ -70,10 +79,15 @@ void plot_level(const struct plot *plot, double height, enum role role, bool ove
         struct cell *cell = canvas_at(plot->canvas, plot->area.x + column, y);
         if (!cell)
             continue;
-        if (cell->character == ' ' || (over && column % 3 == 0))
-            canvas_put(plot->canvas, plot->area.x + column, y, glyph, (int)role);
-        else if (dots_in(cell) && !over)
+        const uint32_t present = dots_in(cell);
+        if (present && over && is_covered(plot, column, dot))
+            cell->character &= ~line;
+        else if (present)
             cell->character |= line;
+        else if (cell->character == ' ' || (over && column % 3 == 0))
+            canvas_put(plot->canvas, plot->area.x + column, y, glyph, (int)role);
+        if (over && cell->role < ROLE_GRADIENTS)
+            cell->role = (uint8_t)role;
     }
 }
 

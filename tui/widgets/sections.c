@@ -57,8 +57,7 @@ static void put_slab(struct pen pen, double share, enum direction colour, bool t
 {
     const int columns = pen_room(&pen);
     for (int i = 0; pen.canvas && i < columns && i + 0.5 <= share * columns; i++)
-        canvas_put(pen.canvas, pen.x + i, pen.y, top ? U'▄' : U'█',
-                   (int)role_of(colour, (i + 1.0) / columns));
+        canvas_put(pen.canvas, pen.x + i, pen.y, top ? U'▄' : U'█', (int)role_of(colour, 0.5));
 }
 
 void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
@@ -72,8 +71,8 @@ void page_bar(struct page *page, const struct app *app, const char *name, const 
     struct pen pen = lines[rows / 2];
     pen_put(&pen, ROLE_TEXT, "%-*s", wide ? 20 : 0, name);
     pen_put(&pen, (int)role_of(colour, 1), " %-*s ", wide ? 12 : 0, detail);
-    pen_put_right(&pen, ROLE_TITLE + BOLD, isnan(gb_per_s) ? "           …" : " %11s",
-                  format_rate(gb_per_s, app->unit).text);
+    const struct label rate = isnan(gb_per_s) ? label("…") : format_rate(gb_per_s, app->unit);
+    pen_put_right(&pen, ROLE_TITLE + BOLD, " %*s%s", 11 - text_length(rate.text), "", rate.text);
     for (int row = 0; rows > 1 && row < rows; row++)
         put_slab((struct pen){lines[row].canvas, pen.x, lines[row].y, pen.end}, gb_per_s / most,
                  colour, row == 0);

@@ -18,7 +18,8 @@ int window_column(const struct window *window, int64_t time_ns)
 }
 
 /* A name goes to the right of its marker; failing that to the left, if the marker before it leaves
- * room there. Writes from the right, and leaves the pen at the first column that it used. */
+ * room there; failing that, it is cut short. Writes from the right, and leaves the pen at the first
+ * column that it used. */
 static void put_marker(struct pen *pen, int x, int before_x, const char *name)
 {
     struct pen right = {pen->canvas, x, pen->y, pen->end};
@@ -27,8 +28,11 @@ static void put_marker(struct pen *pen, int x, int before_x, const char *name)
         return;
     }
     struct pen left = {pen->canvas, MAX(MIN(before_x + 1, x), pen->x), pen->y, x + 1};
-    if (!pen_put_right(&left, ROLE_MARKER, " %s ▲", name))
+    if (!pen_put_right(&left, ROLE_MARKER, " %s ▲", name)) {
         pen_put_right(&left, ROLE_MARKER, "▲");
+        right = (struct pen){pen->canvas, x + 2, pen->y, pen->end - 1};
+        pen_prose(&right, ROLE_MARKER, name);
+    }
     pen->end = left.end;
 }
 

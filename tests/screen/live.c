@@ -1,0 +1,255 @@
+/* What keys and clicks do to the Live view. */
+#include "tests/screen/explorer.h"
+#include "tui/tour.h"
+#include "tui/widgets/lane.h"
+
+static double shown(const struct explorer *explorer, int gpu, enum direction lane)
+{
+    return lane_shown_gb_per_s(&explorer->app, gpu, lane);
+}
+
+static struct explorer *running(const char *scenario)
+{
+    struct explorer *explorer = explorer_create(scenario);
+    explorer_run(explorer, 4);
+    return explorer;
+}
+
+static void m_steps_h2d_and_leaves_a_marker(void **state)
+{
+    struct explorer *explorer = running("workstation");
+    const double pinned = shown(explorer, 0, DIRECTION_H2D);
+    const double within = shown(explorer, 0, DIRECTION_D2D);
+    explorer_keys(explorer, "m", 3);
+    assert_true(shown(explorer, 0, DIRECTION_H2D) < pinned / 2);
+    assert_near(shown(explorer, 0, DIRECTION_D2D), within, 3);
+    assert_contains(explorer_text(explorer), "m pageable");
+    assert_contains(explorer->text, "▲ pageable");
+    explorer_destroy(explorer);
+}
+
+static void markers_close_together_all_show(void **state)
+{
+    struct explorer *explorer = running("workstation");
+    explorer_keys(explorer, "m", 1);
+    explorer_keys(explorer, "l", 0.6);
+    int count = 0;
+    for (const char *at = strstr(explorer_text(explorer), "▲ pinned"); at && *at != '\n';)
+        count += text_next(&at) == U'▲';
+    assert_int_equal(count, 3);
+    explorer_destroy(explorer);
+}
+
+static void keys_skip_what_cannot_work(void **state)
+{
+    struct explorer *explorer = running("[machine]\nbatch = no\n");
+    const struct settings *settings = &explorer->app.settings;
+    explorer_keys(explorer, "m e", 0.2);
+    assert_contains(explorer_text(explorer), "Only dma can copy pageable memory.");
+    explorer_keys(explorer, "M e m", 0.2);
+    assert_int_equal(settings->memory, MEMORY_WRITE_COMBINED);
+    explorer_keys(explorer, "e", 0.2);
+    assert_int_equal(settings->engine, ENGINE_DMA);
+    for (int i = 0; i < 200; i++) {
+        struct fault fault;
+        explorer_keys(explorer, label("%c", "mdeMmeD"[i * i % 13 % 7]).text, 0);
+        assert_true(settings_check(settings, &fault));
+    }
+    explorer_destroy(explorer);
+}
+
+static void a_size_that_does_not_fit_is_refused_and_the_last_goes_on(void **state)
+{
+    struct explorer *explorer = running("workstation");
+    explorer_keys(explorer, "s 1 . 5 x Backspace M Enter", 1);
+    assert_contains(explorer_text(explorer), "+/- 1536 KiB");
+    explorer_keys(explorer, "s 2 0 0 G Enter", 2);
+    assert_contains(explorer_text(explorer), "200 GiB");
+    assert_contains(explorer->text, "+/- 1536 KiB");
+    assert_true(shown(explorer, 0, DIRECTION_H2D) > 20);
+    explorer_keys(explorer, "s q Enter", 0.1);
+    assert_contains(explorer_text(explorer), "'q'");
+    assert_int_equal(explorer->app.wish, WISH_NONE);
+    explorer_keys(explorer, "+ + -", 0.1);
+    assert_contains(explorer_text(explorer), "+/- 2 MiB");
+    explorer_destroy(explorer);
+}
+
+static void a_copy_that_takes_seconds_is_in_progress_and_never_zero(void **state)
+{
+    struct explorer *explorer = explorer_create("[gpu]\nslot = gen1x1\n");
+    explorer_keys(explorer, "d s 1 G Enter", 0);
+    bool told = false;
+    for (int i = 0; i < 60; i++) {
+        explorer_run(explorer, 0.5);
+        told = told || strstr(explorer_text(explorer), "in progress");
+        assert_false(shown(explorer, 0, DIRECTION_H2D) < 0.1);
+    }
+    assert_true(told && shown(explorer, 0, DIRECTION_H2D) > 0.1);
+    explorer_destroy(explorer);
+}
+
+static void a_baseline_lasts_across_a_change_of_setting(void **state)
+{
+    struct explorer *explorer = running("workstation");
+    explorer_keys(explorer, "b m", 3);
+    assert_contains(explorer_text(explorer), "% on baseline");
+    assert_contains(explorer->text, "24% of 31.5  ▼ ");
+    explorer_keys(explorer, "b", 0);
+    assert_lacks(explorer_text(explorer), "on baseline");
+    explorer_destroy(explorer);
+}
+
+static void the_cursor_reads_out_the_past(void **state)
+{
+    struct explorer *explorer = running("workstation");
+    const double pinned = shown(explorer, 0, DIRECTION_H2D);
+    explorer_keys(explorer, "m", 2);
+    explorer_keys(explorer, "Left Left", 0);
+    assert_contains(explorer_text(explorer), ": pageable, 64 MiB");
+    for (int i = 0; i < 15; i++)
+        explorer_keys(explorer, "Left", 0);
+    assert_contains(explorer_text(explorer), "At 0:02.");
+    assert_contains(explorer->text, ": pinned, 64 MiB");
+    assert_near(shown(explorer, 0, DIRECTION_H2D), pinned, 3);
+    explorer_keys(explorer, "Escape Left Right Right", 0);
+    assert_int_equal(explorer->app.cursor_ns, -1);
+    explorer_destroy(explorer);
+}
+
+static void a_dip_shows_at_the_widest_zoom(void **state)
+{
+    struct explorer *explorer = running("[machine]\ngpus = 1\n");
+    const double usual = shown(explorer, 0, DIRECTION_D2D);
+    explorer_keys(explorer, "l", 1);
+    explorer_keys(explorer, "L", 10);
+    explorer_keys(explorer, "Z Z Left", 0);
+    assert_contains(explorer_text(explorer), "-20 min");
+    assert_true(shown(explorer, 0, DIRECTION_D2D) < 0.6 * usual);
+    explorer_destroy(explorer);
+}
+
+static void space_pauses_the_copies(void **state)
+{
+    struct explorer *explorer = running("workstation");
+    const struct lane *lane = &explorer->app.feed.model.gpus[0]->lanes[DIRECTION_H2D];
+    explorer_keys(explorer, "Space", 1);
+    const uint64_t samples = lane->samples;
+    explorer_run(explorer, 3);
+    assert_int_equal(lane->samples, samples);
+    assert_contains(explorer_text(explorer), "PAUSED");
+    explorer_keys(explorer, "Space", 3);
+    assert_lacks(explorer_text(explorer), "PAUSED");
+    assert_lacks(explorer->text, "fell");
+    assert_int_not_equal(lane->samples, samples);
+    explorer_destroy(explorer);
+}
+
+static void the_mouse_reaches_tabs_settings_gpus_and_graphs(void **state)
+{
+    struct explorer *explorer = running("workstation");
+    struct app *app = &explorer->app;
+    explorer_click(explorer, "GPU 1", 0, 0);
+    assert_int_equal(app->settings.gpu, 1);
+    explorer_click(explorer, "pinned", 0, 0);
+    assert_int_equal(app->settings.memory, MEMORY_PAGEABLE);
+    explorer_click(explorer, " now ", -8, -3);
+    assert_in_range(app->cursor_ns, NS_PER_S, 2 * NS_PER_S);
+    const int64_t dot_ns = app_dot_ns(app);
+    app_wheel(app, -1);
+    assert_true(app_dot_ns(app) > dot_ns);
+    explorer_click(explorer, "Doctor", 0, 0);
+    explorer_run(explorer, 20);
+    explorer_draw(explorer);
+    app_wheel(app, -1);
+    assert_int_equal(app->scroll, MIN(app->most_scroll, 3));
+    explorer_click(explorer, "help", 0, 0);
+    explorer_click(explorer, "Keys", 0, 0);
+    assert_int_equal(app->overlay, OVERLAY_NONE);
+    assert_int_equal(app->settings.experiment, EXPERIMENT_DOCTOR);
+    explorer_destroy(explorer);
+}
+
+static void a_failed_gpu_says_why_while_the_other_goes_on(void **state)
+{
+    struct explorer *explorer = running("lost");
+    explorer_keys(explorer, "Tab", 4);
+    const struct status *status = &explorer->app.feed.model.gpus[1]->status;
+    assert_int_equal(status->state, GPU_FAILED);
+    assert_near(shown(explorer, 0, DIRECTION_H2D), 25.2, 3);
+    for (int view = 4; view >= 1; view--) {
+        explorer_keys(explorer, label("%d", view).text, 0.5);
+        assert_contains(explorer_text(explorer), label("%.20s", status->fault.cause + 1).text);
+        assert_contains(explorer->text, "Ctrl-R try again");
+    }
+    explorer_keys(explorer, "Ctrl-R", 0);
+    assert_int_equal(explorer->app.wish, WISH_START_AFRESH);
+    explorer_destroy(explorer);
+}
+
+static void a_nearly_full_gpu_is_left_alone_until_told(void **state)
+{
+    struct explorer *explorer = running("nearly-full");
+    assert_contains(explorer_text(explorer), "Enter use it anyway");
+    explorer_keys(explorer, "Ctrl-R", 1);
+    assert_true(isnan(shown(explorer, 0, DIRECTION_H2D)));
+    explorer_keys(explorer, "Enter", 2);
+    assert_true(shown(explorer, 0, DIRECTION_H2D) > 20);
+    explorer_destroy(explorer);
+}
+
+static void the_tour_loops_in_under_three_minutes_and_fits(void **state)
+{
+    struct explorer *explorer = explorer_create("tour");
+    const struct tour *tour = &explorer->app.tour;
+    for (int stop = 0; stop < tour_length(); stop++) {
+        const char *last_word = strrchr(tour_caption(tour), ' ') + 1;
+        const char *text = "";
+        while (tour->stop == stop) {
+            text = explorer_text(explorer);
+            explorer_run(explorer, 1);
+            assert_true(explorer->app.clock_ns < 180 * NS_PER_S);
+        }
+        assert_contains(text, last_word);
+        assert_lacks(text, "…");
+    }
+    assert_int_equal(tour->stop, 0);
+    explorer_destroy(explorer);
+}
+
+static void a_presenter_holds_steps_takes_over_and_resumes(void **state)
+{
+    struct explorer *explorer = running("tour");
+    explorer_keys(explorer, "h", 10);
+    assert_contains(explorer_text(explorer), "tour 1/");
+    explorer_keys(explorer, "PgDn PgDn PgUp h m", 12);
+    assert_contains(explorer_text(explorer), "tour 2/");
+    assert_contains(explorer->text, "h resume");
+    assert_contains(explorer->text, "m pageable");
+    explorer_keys(explorer, "h >", 1);
+    assert_contains(explorer_text(explorer), "m pinned");
+    explorer_run(explorer, 5);
+    assert_contains(explorer_text(explorer), "tour 3/");
+    explorer_destroy(explorer);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(m_steps_h2d_and_leaves_a_marker),
+        cmocka_unit_test(markers_close_together_all_show),
+        cmocka_unit_test(keys_skip_what_cannot_work),
+        cmocka_unit_test(a_size_that_does_not_fit_is_refused_and_the_last_goes_on),
+        cmocka_unit_test(a_copy_that_takes_seconds_is_in_progress_and_never_zero),
+        cmocka_unit_test(a_baseline_lasts_across_a_change_of_setting),
+        cmocka_unit_test(the_cursor_reads_out_the_past),
+        cmocka_unit_test(a_dip_shows_at_the_widest_zoom),
+        cmocka_unit_test(space_pauses_the_copies),
+        cmocka_unit_test(the_mouse_reaches_tabs_settings_gpus_and_graphs),
+        cmocka_unit_test(a_failed_gpu_says_why_while_the_other_goes_on),
+        cmocka_unit_test(a_nearly_full_gpu_is_left_alone_until_told),
+        cmocka_unit_test(the_tour_loops_in_under_three_minutes_and_fits),
+        cmocka_unit_test(a_presenter_holds_steps_takes_over_and_resumes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,168 @@
+/* The real binary when it is stopped, killed or left unread, and when its driver lets it down. */
+#include "engine/formats/recording_reader.h"
+#include "tests/screen/terminal.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static struct terminal *demo(void)
+{
+    struct terminal *terminal = terminal_start("exec \"$BWSCOPE\" --demo");
+    terminal_await(terminal, "GB/s");
+    assert_true(terminal->alternate && terminal->mouse && !terminal->cursor);
+    return terminal;
+}
+
+static struct terminal *on_standins(const char *steering, const char *options)
+{
+    return terminal_start(
+        "exec env LD_LIBRARY_PATH=\"$BWSCOPE_STANDINS\" %s \"$BWSCOPE\" --size 1M %s", steering,
+        options);
+}
+
+static void ctrl_c_and_signals_leave_the_terminal_as_found(void **state)
+{
+    static const int numbers[] = {0, SIGTERM, SIGINT, SIGHUP, SIGSEGV, SIGABRT};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct terminal *terminal = demo();
+        if (numbers[i])
+            kill(terminal->job, numbers[i]);
+        else
+            terminal_type(terminal, "\003");
+        const bool crashed = numbers[i] == SIGSEGV || numbers[i] == SIGABRT;
+        assert_int_equal(terminal_await_job(terminal, true) != 0, crashed);
+        terminal_assert_as_found(terminal);
+        terminal_destroy(terminal);
+    }
+}
+
+static void ctrl_z_gives_the_terminal_back_until_fg(void **state)
+{
+    struct terminal *terminal = demo();
+    terminal_type(terminal, "\032");
+    assert_true(WIFSTOPPED(terminal_await_job(terminal, true)));
+    terminal_assert_as_found(terminal);
+    terminal_resize(terminal, 160, 40);
+    kill(-terminal->job, SIGCONT);
+    terminal_await(terminal, "╯╰");
+    assert_true(terminal->alternate && terminal->mouse && !terminal->cursor);
+    terminal_quit(terminal);
+}
+
+static void a_hang_up_ends_it(void **state)
+{
+    struct terminal *terminal = demo();
+    close(terminal->master);
+    terminal->master = -1;
+    assert_int_equal(terminal_await_job(terminal, false), 0);
+    terminal_destroy(terminal);
+}
+
+static void measuring_and_keys_go_on_while_the_terminal_is_not_reading(void **state)
+{
+    struct terminal *terminal = terminal_start("exec \"$BWSCOPE\" --demo --record unread.jsonl");
+    terminal_await(terminal, "GB/s");
+    tcflow(terminal->slave, TCOOFF);
+    terminal_type(terminal, "m");
+    assert_int_equal(
+        run_shell("timeout 30 sh -c 'until grep -q pageable unread.jsonl; do sleep 0.1; done'")
+            .status,
+        0);
+    tcflow(terminal->slave, TCOON);
+    assert_lacks(terminal_await(terminal, "m pageable"), "dropped");
+    tcflow(terminal->slave, TCOOFF);
+    terminal_type(terminal, "q");
+    assert_int_equal(terminal_await_job(terminal, false), 0);
+    terminal_destroy(terminal);
+}
+
+static void the_first_frame_does_not_wait_for_cuda(void **state)
+{
+    struct terminal *terminal = on_standins("STANDIN_FAIL=cuInit STANDIN_ERROR=-1", "");
+    assert_lacks(terminal_await(terminal, "Starting CUDA"), "SIMULATED");
+    terminal_type(terminal, "m");
+    terminal_await(terminal, "m pageable");
+    terminal_quit(terminal);
+}
+
+static void q_works_while_a_gpu_hangs(void **state)
+{
+    struct terminal *terminal =
+        on_standins("STANDIN_FAIL=any STANDIN_ERROR=-1 STANDIN_AFTER=2000", "");
+    terminal_await(terminal, "in progress");
+    terminal_quit(terminal);
+}
+
+static void ctrl_r_tries_a_failed_gpu_again(void **state)
+{
+    struct terminal *terminal =
+        on_standins("STANDIN_FAIL=cuDevicePrimaryCtxRetain STANDIN_ERROR=2 STANDIN_TIMES=1", "");
+    terminal_await(terminal, "Ctrl-R try again");
+    terminal_type(terminal, "\022");
+    terminal_await(terminal, "GB/s");
+    terminal_quit(terminal);
+}
+
+static void ctrl_r_after_a_lost_gpu_starts_afresh_with_the_same_settings(void **state)
+{
+    struct terminal *terminal = on_standins("STANDIN_FAIL=cuMemAlloc STANDIN_ERROR=719", "");
+    terminal_await(terminal, "Ctrl-R try again");
+    terminal_type(terminal, "m?");
+    terminal_await(terminal, "this help");
+    terminal_type(terminal, "\022");
+    assert_contains(terminal_await(terminal, "Stand-in 0"), "m pageable");
+    terminal_quit(terminal);
+}
+
+static void without_a_driver_it_says_why_and_runs_the_demo(void **state)
+{
+    struct terminal *terminal = on_standins("STANDIN_FAIL=cuDriverGetVersion STANDIN_ERROR=34", "");
+    terminal_await(terminal, "SIMULATED");
+    terminal_await(terminal, "stub");
+    terminal_await(terminal, "demo.");
+    terminal_await(terminal, "GB/s");
+    terminal_quit(terminal);
+}
+
+/* The stand-in's clock runs on through a stop, so a sample across it would be as long as the stop.
+ */
+static void a_stop_leaves_a_gap_and_no_slow_sample(void **state)
+{
+    struct terminal *terminal = on_standins("", "--record stopped.jsonl");
+    terminal_await(terminal, "GB/s");
+    kill(terminal->job, SIGSTOP);
+    assert_true(WIFSTOPPED(terminal_await_job(terminal, true)));
+    sleep(3);
+    kill(terminal->job, SIGCONT);
+    terminal_type(terminal, "m");
+    terminal_await(terminal, "cores");
+    terminal_quit(terminal);
+
+    struct fault fault;
+    struct event event;
+    FILE *file = fopen("stopped.jsonl", "re");
+    assert_non_null(file);
+    struct recording_reader *reader = recording_reader_create(fileno(file), "stopped", NULL, 0);
+    while (recording_read(reader, &event, &fault) == READ_EVENT)
+        assert_true(event.type != EVENT_SAMPLE || event.sample.elapsed_ns < 3 * NS_PER_S);
+    recording_reader_destroy(reader);
+    fclose(file);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ctrl_c_and_signals_leave_the_terminal_as_found),
+        cmocka_unit_test(ctrl_z_gives_the_terminal_back_until_fg),
+        cmocka_unit_test(a_hang_up_ends_it),
+        cmocka_unit_test(measuring_and_keys_go_on_while_the_terminal_is_not_reading),
+        cmocka_unit_test(the_first_frame_does_not_wait_for_cuda),
+        cmocka_unit_test(q_works_while_a_gpu_hangs),
+        cmocka_unit_test(ctrl_r_tries_a_failed_gpu_again),
+        cmocka_unit_test(ctrl_r_after_a_lost_gpu_starts_afresh_with_the_same_settings),
+        cmocka_unit_test(without_a_driver_it_says_why_and_runs_the_demo),
+        cmocka_unit_test(a_stop_leaves_a_gap_and_no_slow_sample),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
