@@ -24,6 +24,15 @@ static int draw_framed(struct canvas *canvas, const struct app *app, struct rect
     return sheet_close(&page.sheet);
 }
 
+static int draw_half(struct canvas *canvas, const struct app *app, struct rect area,
+                     const struct section *section)
+{
+    int bar_rows = BAR_MOST_ROWS;
+    while (bar_rows > 0 && rows_needed(section, app, area.width, bar_rows) > area.height)
+        bar_rows--;
+    return draw_framed(canvas, app, area, section, bar_rows);
+}
+
 /* One above the other with the thickest bars that fit; failing that side by side, or as one sheet.
  */
 int sections_draw(struct canvas *canvas, const struct app *app, struct rect body,
@@ -40,8 +49,8 @@ int sections_draw(struct canvas *canvas, const struct app *app, struct rect body
         }
     }
     if (body.width >= SIDE_BY_SIDE_COLUMNS) {
-        const int left = draw_framed(canvas, app, layout_column(body, 0, 2), &sections[0], 0);
-        const int right = draw_framed(canvas, app, layout_column(body, 1, 2), &sections[1], 0);
+        const int left = draw_half(canvas, app, layout_column(body, 0, 2), &sections[0]);
+        const int right = draw_half(canvas, app, layout_column(body, 1, 2), &sections[1]);
         return MAX(left, right);
     }
     struct page page = {sheet_open(canvas, body, sections[0].title, app->scroll), 0};

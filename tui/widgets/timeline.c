@@ -1,5 +1,7 @@
 #include "tui/widgets/timeline.h"
 
+#include <string.h>
+
 struct window window_for(const struct app *app, int columns)
 {
     const int64_t dot_ns = app_dot_ns(app);
@@ -17,22 +19,23 @@ int window_column(const struct window *window, int64_t time_ns)
     return (int)MIN(column, window->columns);
 }
 
-/* A name goes to the right of its marker; failing that to the left, if the marker before it leaves
- * room there; failing that, it is cut short. Writes from the right, and leaves the pen at the first
- * column that it used. */
+/* A name goes to the right of its marker, whole or without its prefix. Failing that it goes to the
+ * left, if it cannot be taken there for the name of the marker before. Writes from the right, and
+ * leaves the pen at the first column that it used. */
 static void put_marker(struct pen *pen, int x, int before_x, const char *name)
 {
+    enum { CLEARANCE_COLUMNS = 4 };
+    const char *colon = strstr(name, ": ");
     struct pen right = {pen->canvas, x, pen->y, pen->end};
-    if (pen_put(&right, ROLE_MARKER, "▲ %s ", name) || pen_put(&right, ROLE_MARKER, "▲%s ", name)) {
+    if (pen_put(&right, ROLE_MARKER, "▲ %s ", name) || pen_put(&right, ROLE_MARKER, "▲%s ", name) ||
+        (colon && pen_put(&right, ROLE_MARKER, "▲%s ", colon + 1))) {
         pen->end = x;
         return;
     }
-    struct pen left = {pen->canvas, MAX(MIN(before_x + 1, x), pen->x), pen->y, x + 1};
-    if (!pen_put_right(&left, ROLE_MARKER, " %s ▲", name)) {
+    struct pen left = {pen->canvas, MAX(MIN(before_x + CLEARANCE_COLUMNS, x), pen->x), pen->y,
+                       x + 1};
+    if (!pen_put_right(&left, ROLE_MARKER, " %s ▲", name))
         pen_put_right(&left, ROLE_MARKER, "▲");
-        right = (struct pen){pen->canvas, x + 2, pen->y, pen->end - 1};
-        pen_prose(&right, ROLE_MARKER, name);
-    }
     pen->end = left.end;
 }
 
