@@ -11,8 +11,12 @@ add_project_arguments('-D_GNU_SOURCE', '-DBWSCOPE_VERSION="@0@"'.format(meson.pr
 # For the product's sources; tests are built without them.
 strict = cc.get_supported_arguments(
   '-Wpedantic', '-Wconversion', '-Wshadow', '-Wformat=2', '-Wcast-qual', '-Wwrite-strings',
-  '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wdouble-promotion', '-Wundef', '-Wvla',
+  '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wundef', '-Wvla',
   '-Wno-format-nonliteral', '-Wno-missing-field-initializers', '-Wno-overlength-strings')
+# clang warns at every NAN, which glibc defines as a float.
+if cc.get_id() == 'gcc'
+  strict += '-Wdouble-promotion'
+endif
 if get_option('strict')
   strict += '-Werror'
 endif
@@ -36,8 +40,12 @@ nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', '/opt/cuda/bin/nvcc',
 if not nvcc.found()
   error('nvcc is missing: install the CUDA Toolkit, or run scripts/setup')
 endif
-toolkit = fs.parent(fs.parent(
-  run_command('readlink', '-f', nvcc.full_path(), check: true).stdout().strip()))
+# nvcc finds its toolkit only when called by its real path, and may be a script that calls the real
+# one. A dry run says where that is.
+nvcc_path = run_command('readlink', '-f', nvcc.full_path(), check: true).stdout().strip()
+dry_run = run_command(nvcc_path, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: false).stderr()
+toolkit = fs.parent(dry_run.contains('_HERE_=') ? dry_run.split('_HERE_=')[1].split('\n')[0]
+                                                : fs.parent(nvcc_path))
 cuda_headers = declare_dependency(
   compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'])
 

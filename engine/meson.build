@@ -1,8 +1,7 @@
-# A failing nvcc.profile lookup follows a symbolic link to nvcc, so it is called by its real path.
 fatbin = custom_target('kernels.fatbin',
   input: 'device/cuda/kernels.cu',
   output: 'kernels.fatbin',
-  command: [toolkit / 'bin/nvcc', '-fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets',
+  command: [nvcc_path, '-fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets',
             '-o', '@OUTPUT@', '@INPUT@'])
 kernels = custom_target('kernels.c', input: fatbin, output: 'kernels.c',
   command: [embed, 'embedded_kernels', '@INPUT@'])

@@ -88,6 +88,7 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
     conductor->step = (struct step){0};
     conductor->finished = settings.paused;
     conductor->began_ns = machine_now(conductor->machine);
+    conductor->monitor.resting = settings.paused;
     conductor->monitor.wants_traffic = settings.pace == PACE_WATCH && !settings.paused;
 }
 

@@ -17,14 +17,19 @@ Colour = tuple[int, int, int]
 Cell = tuple[str, Colour, Colour, bool]
 
 WIDTH, HEIGHT, MARGIN, FRAME_MS = 10, 20, 10, 200
-FONTS = [
-    ImageFont.truetype(f"DejaVuSansMono{weight}.ttf", 16) for weight in ("", "-Bold")
-]
+FONTS = [ImageFont.truetype(f"DejaVuSansMono{weight}.ttf", 16) for weight in ("", "-Bold")]
 DARK: tuple[Colour, Colour] = ((220, 223, 228), (18, 20, 26))
 LIGHT: tuple[Colour, Colour] = ((32, 32, 32), (255, 255, 255))
 BRAILLE_DOTS = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)]
 LINES = {
-    "─": "lr", "│": "ud", "┤": "udl", "├": "udr", "╭": "rd", "╮": "ld", "╰": "ur", "╯": "ul",
+    "─": "lr",
+    "│": "ud",
+    "┤": "udl",
+    "├": "udr",
+    "╭": "rd",
+    "╮": "ld",
+    "╰": "ur",
+    "╯": "ul",
 }
 
 
@@ -80,8 +85,10 @@ def draw_cell(draw: ImageDraw.ImageDraw, x: int, y: int, cell: Cell) -> None:
     elif character in LINES:
         middle = (x + WIDTH // 2, y + HEIGHT // 2)
         ends = {
-            "l": (x, middle[1]), "r": (right, middle[1]),
-            "u": (middle[0], y), "d": (middle[0], bottom),
+            "l": (x, middle[1]),
+            "r": (right, middle[1]),
+            "u": (middle[0], y),
+            "d": (middle[0], bottom),
         }
         for side in LINES[character]:
             draw.line((middle, ends[side]), colour)
@@ -110,7 +117,11 @@ def main() -> None:
         for name in captures
     ]
     frames[0].save(
-        output, save_all=len(frames) > 1, append_images=frames[1:], duration=FRAME_MS, loop=0,
+        output,
+        save_all=len(frames) > 1,
+        append_images=frames[1:],
+        duration=FRAME_MS,
+        loop=0,
         optimize=True,
     )
 

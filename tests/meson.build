@@ -15,8 +15,8 @@ test_env = environment({
 
 subdir('support')
 subdir('unit')
+subdir('driver')
 subdir('screen')
 subdir('cli')
 subdir('doctor')
-subdir('driver')
 subdir('gpu')

@@ -11,9 +11,13 @@ static void add_sizes(struct plan *plan, uint64_t gpus, struct job job, const ui
 {
     for (size_t i = 0; i < count; i++)
         job.reserve_bytes = MAX(job.reserve_bytes, sizes[i]);
+    /* A size's samples are spread over sweeps, so that a passing disturbance cannot take them all.
+     */
+    const size_t sweeps = count > 1 ? job.samples : 1;
+    job.samples /= (uint32_t)sweeps;
     FOR_EACH_BIT (gpu, gpus) {
-        for (size_t i = 0; i < count; i++) {
-            job.spec.size_bytes = sizes[i];
+        for (size_t i = 0; i < sweeps * count; i++) {
+            job.spec.size_bytes = sizes[i % count];
             plan_add(plan, BIT(gpu), job);
         }
     }
@@ -30,6 +34,7 @@ void plan_sizes(struct plan *plan)
     job.spec.waited = plan->settings->waited;
     job.spec.hot = plan->settings->hot;
     job.host_clock = config->host_clock;
+    job.samples = config->sizes ? 3 : 5;
     if (config->size_count > CURVE_POINTS)
         job.turn_ns = ROUGH_TURN_NS;
     if (!config->headless) {

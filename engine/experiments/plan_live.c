@@ -6,18 +6,23 @@
 #define WATCH_NS NS_PER_S
 /* `measure` goes on while p5 and p95 are further apart than this, for a few passes. */
 #define AGREEMENT 0.05
-enum { MEASURE_MOST_PASSES = 4 };
+enum { MEASURE_MOST_PASSES = 3 };
+/* With no duration it should be over at once. This still spans two time slices. */
+#define QUICK_TURN_NS (TURN_NS / 2)
 
-static bool samples_agree(const struct plan *plan, int gpu, const struct job *job)
+/* The job, for only the directions whose samples still disagree. */
+static struct job what_is_unsettled(const struct plan *plan, int gpu, struct job job)
 {
-    struct copy_spec spec = job->spec;
-    FOR_EACH_BIT (direction, job->directions) {
+    struct copy_spec spec = job.spec;
+    uint64_t unsettled = 0;
+    FOR_EACH_BIT (direction, job.directions) {
         spec.direction = (enum direction)direction;
         const struct result *result = model_result(plan->model, gpu, EXPERIMENT_LIVE, &spec);
         if (result && result->p95 - result->p5 > AGREEMENT * result->gb_per_s)
-            return false;
+            unsettled |= BIT(direction);
     }
-    return true;
+    job.directions = unsettled && spec.both_ways ? job.directions : unsettled;
+    return job;
 }
 
 static void plan_measure(struct plan *plan, struct job job)
@@ -29,6 +34,7 @@ static void plan_measure(struct plan *plan, struct job job)
     FOR_EACH_BIT (memory, memories) {
         job.spec.memory = (enum memory_kind)memory;
         job.duration_ns = duration_ns / bit_count(memories);
+        job.turn_ns = duration_ns ? TURN_NS : QUICK_TURN_NS;
         job.samples = duration_ns ? 1 : job.samples;
         if (job.spec.together) {
             plan_add_together(plan, plan->gpus, job);
@@ -37,9 +43,11 @@ static void plan_measure(struct plan *plan, struct job job)
         job.duration_ns /= bit_count(plan->gpus);
         if (plan->pass == 0 && bit_count(plan->gpus) > 1)
             plan_prepare(plan, plan->gpus, job);
-        FOR_EACH_BIT (gpu, plan->gpus)
-            if (plan->pass == 0 || !samples_agree(plan, gpu, &job))
-                plan_add(plan, BIT(gpu), job);
+        FOR_EACH_BIT (gpu, plan->gpus) {
+            const struct job own = plan->pass == 0 ? job : what_is_unsettled(plan, gpu, job);
+            if (own.directions)
+                plan_add(plan, BIT(gpu), own);
+        }
     }
 }
 

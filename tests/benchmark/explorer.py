@@ -139,7 +139,9 @@ def keys(bench: Bench) -> None:
     bench.at_most("First frame", first_frame_ms, 50, " ms")
     bench.at_most("First sample, after the context exists", (samples[0] - opened) / 1e6, 150, " ms")
     bench.at_most("Key to redrawn screen at 200x50, median", median(redraws), 5, " ms")
-    bench.at_most("Key to first sample, the longest", max(restarts) / 1e6 + max(redraws), 200, " ms")
+    bench.at_most(
+        "Key to first sample, the longest", max(restarts) / 1e6 + max(redraws), 200, " ms"
+    )
 
 
 def cost(bench: Bench) -> None:
@@ -152,8 +154,16 @@ def cost(bench: Bench) -> None:
         time.sleep(0.6)
         bench.at_most("CPU when paused, of one core", explorer.cpu_percent(6), 1, "%")
     for size in ("64M", "256M"):
-        counts = [row["samples"] for row in bench.report("measure", "--duration=1", f"--size={size}")["results"]]
-        bench.row(f"Samples a second at {size}, the direction with fewest", str(min(counts)), "at least 25", min(counts) >= 25)
+        counts = [
+            row["samples"]
+            for row in bench.report("measure", "--duration=1", f"--size={size}")["results"]
+        ]
+        bench.row(
+            f"Samples a second at {size}, the direction with fewest",
+            str(min(counts)),
+            "at least 25",
+            min(counts) >= 25,
+        )
 
 
 def d2d_height(screen: str) -> int:
@@ -186,15 +196,24 @@ def outside(bench: Bench) -> None:
             shown.append(explorer.screen())
         loaded = {way: mean(shown_rate(s, way) for s in shown[4:]) for way in ("H2D", "D2D")}
         for way, rate in loaded.items():
-            bench.row(f"{way} beside that job", f"{shown_rate(idle_screen, way):g} to {rate:.4g} GB/s")
+            bench.row(
+                f"{way} beside that job", f"{shown_rate(idle_screen, way):g} to {rate:.4g} GB/s"
+            )
         explorer.press("d", "d", "d")
         answer(job)
         since = explorer.events("settings")[-1]["t_ns"]
         alone = [e for e in explorer.events("sample") if 3e8 < e["t_ns"] - since < 2.3e9]
         truth = sum(e["bytes"] for e in alone[1:]) / (alone[-1]["t_ns"] - alone[0]["t_ns"])
-        bench.ratio("That D2D rate, GB/s against bytes over wall time", loaded["D2D"], truth, 0.9, 1.1)
+        bench.ratio(
+            "That D2D rate, GB/s against bytes over wall time", loaded["D2D"], truth, 0.9, 1.1
+        )
         names = {p.get("name") for e in explorer.events("processes") for p in e["processes"]}
-        bench.row("That job is named", ", ".join(map(str, names)), "python", any("python" in str(name) for name in names))
+        bench.row(
+            "That job is named",
+            ", ".join(map(str, names)),
+            "python",
+            any("python" in str(name) for name in names),
+        )
 
 
 def gentle(bench: Bench) -> None:
@@ -208,13 +227,21 @@ def gentle(bench: Bench) -> None:
                 _, alone = answer(job), answer(job)
                 order(job, work, 1)
                 order(job, work, 1.7)
-                with subprocess.Popen([bench.bwscope, "record", "--gpu=0", "--pace=gentle", "-"],
-                                      stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as beside:
+                with subprocess.Popen(
+                    [bench.bwscope, "record", "--gpu=0", "--pace=gentle", "-"],
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                ) as beside:
                     _, shared = answer(job), answer(job)
                     beside.terminate()
                 losses.append(100 * (1 - shared / alone))
             spread = f"{min(losses):.2f} to {max(losses):.2f}%"
-            bench.at_most(f"What a PyTorch job ({work}) loses to gentle pace ({spread})", median(losses), 1, "%")
+            bench.at_most(
+                f"What a PyTorch job ({work}) loses to gentle pace ({spread})",
+                median(losses),
+                1,
+                "%",
+            )
 
 
 def idle(bench: Bench) -> None:
@@ -223,7 +250,9 @@ def idle(bench: Bench) -> None:
         for _ in range(60):
             time.sleep(5)
             lines |= set(re.findall(r"\w2\w (?:fell|rose) .*?\.", explorer.screen()))
-        bench.row("Shifts reported in five idle minutes", "; ".join(lines) or "none", "none", not lines)
+        bench.row(
+            "Shifts reported in five idle minutes", "; ".join(lines) or "none", "none", not lines
+        )
 
 
 def soak(bench: Bench) -> None:
@@ -252,5 +281,15 @@ def soak(bench: Bench) -> None:
         samples = len(explorer.events("sample"))
     for name, series in zip(("host", "GPU"), zip(*weights)):
         figures = ", ".join(f"{mib:.0f}" for mib in series)
-        bench.row(f"Soak: {name} memory", f"{figures} MiB", "flat", max(series[2:]) <= 1.05 * max(series[:2]))
-    bench.row(f"Soak: dropped of {samples} samples; failures", f"{dropped}; {len(failures)}", "0; 0", not dropped and not failures)
+        bench.row(
+            f"Soak: {name} memory",
+            f"{figures} MiB",
+            "flat",
+            max(series[2:]) <= 1.05 * max(series[:2]),
+        )
+    bench.row(
+        f"Soak: dropped of {samples} samples; failures",
+        f"{dropped}; {len(failures)}",
+        "0; 0",
+        not dropped and not failures,
+    )

@@ -63,7 +63,8 @@ class Bench:
     def ratio(self, what: str, ours: float, theirs: float, least: float, most: float = 0) -> None:
         ratio = ours / theirs
         self.row(
-            what, f"{ours:.4g} / {theirs:.4g} = {ratio:.3f}",
+            what,
+            f"{ours:.4g} / {theirs:.4g} = {ratio:.3f}",
             f"{least} to {most}" if most else f"at least {least}",
             least <= ratio <= (most or ratio),
         )

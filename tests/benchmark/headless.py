@@ -75,7 +75,9 @@ def start(bench: Bench) -> None:
         partial(bandwidth_test, bench.bwscope, "bandwidthTest"),
         partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS),
     )
-    bench.ratio("Seconds for bandwidthTest against `measure`", original["seconds"], ours["seconds"], 1)
+    bench.ratio(
+        "Seconds for bandwidthTest against `measure`", original["seconds"], ours["seconds"], 1
+    )
     bench.ratio("Seconds for nvbandwidth against `measure`", peer["seconds"], ours["seconds"], 4)
     for way in WAYS:
         key = f"{way} 32000000"
@@ -94,7 +96,8 @@ def sizes(bench: Bench) -> None:
         return {f"{row['direction']} {row['size_bytes']}": row["gb_per_s"] for row in rows}
 
     ours, shmoo = alternate(
-        bench.rounds, curve,
+        bench.rounds,
+        curve,
         partial(bandwidth_test, bench.bandwidth_test, "--mode=shmoo", "--htod", "--dtoh"),
     )
     shared = [key for key in ours if key in shmoo and key != "seconds" and int(key[4:]) >= 10**6]
@@ -112,7 +115,9 @@ def overlap(bench: Bench) -> None:
     for size in ("64M", "256M"):
         (runs,) = alternate(bench.rounds, partial(excesses, size))
         worst = max(abs(excess) for run, excess in runs.items() if run != "seconds")
-        bench.at_most(f"`overlap` at {size}, the run furthest from its expected time", worst, 5, "%")
+        bench.at_most(
+            f"`overlap` at {size}, the run furthest from its expected time", worst, 5, "%"
+        )
 
 
 def host(bench: Bench) -> None:
@@ -122,7 +127,9 @@ def host(bench: Bench) -> None:
     rows = bench.report("host")["host"]
     for kernel, mb_per_s in found:
         ours = max(row["gb_per_s"] for row in rows if row["kernel"] == kernel.lower())
-        bench.ratio(f"`host` {kernel.lower()}, GB/s against STREAM", ours, float(mb_per_s) / 1e3, 0.95)
+        bench.ratio(
+            f"`host` {kernel.lower()}, GB/s against STREAM", ours, float(mb_per_s) / 1e3, 0.95
+        )
 
 
 def loads(bench: Bench) -> None:
@@ -133,8 +140,11 @@ def loads(bench: Bench) -> None:
 
 
 def guide(bench: Bench) -> None:
-    for options in (["--memory=all"], ["--memory=pinned", "--engine=kernel"],
-                    ["--memory=pinned", "--engine=batch"]):
+    for options in (
+        ["--memory=all"],
+        ["--memory=pinned", "--engine=kernel"],
+        ["--memory=pinned", "--engine=batch"],
+    ):
         rows = bench.report("sizes", "--from=4K", "--direction=h2d,d2h", *options)["results"]
         for memory in dict.fromkeys(row["memory"] for row in rows):
             own = [row for row in rows if row["memory"] == memory]

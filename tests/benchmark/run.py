@@ -37,14 +37,21 @@ def main() -> int:
     parser.add_argument("--stream", help="STREAM, built with -O3 -march=native and OpenMP")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
-        "--only", nargs="+", choices=[*PARTS, *LONG_PARTS], default=list(PARTS),
+        "--only",
+        nargs="+",
+        choices=[*PARTS, *LONG_PARTS],
+        default=list(PARTS),
         help="idle takes five minutes and soak eight, so they run only when named",
     )
     given = parser.parse_args()
-    bench = Bench(given.bwscope, given.nvbandwidth, given.bandwidth_test, given.stream, given.rounds)
+    bench = Bench(
+        given.bwscope, given.nvbandwidth, given.bandwidth_test, given.stream, given.rounds
+    )
     report = bench.report("measure")
-    print(f"{report['gpus'][0]['name']}, driver {report['machine']['driver']}, "
-          f"{report['machine']['cpu_count']} cores\n\n| What | Figure | Target | |\n|---|---|---|---|")
+    print(
+        f"{report['gpus'][0]['name']}, driver {report['machine']['driver']}, "
+        f"{report['machine']['cpu_count']} cores\n\n| What | Figure | Target | |\n|---|---|---|---|"
+    )
     for name in given.only:
         {**PARTS, **LONG_PARTS}[name](bench)
     return int(bench.missed > 0)

@@ -2,40 +2,10 @@
 #include "engine/device/cuda/cuda_machine.h"
 #include "tests/support/run.h"
 
-struct bench {
-    struct machine *machine;
+static struct {
     struct inventory inventory;
     struct device *device;
-};
-
-static int open_gpu(void **state)
-{
-    struct bench *bench = allocate(1, sizeof *bench);
-    struct fault fault = {FAULT_NONE};
-    bench->machine = cuda_machine_create();
-    if (bench->machine->ops->probe(bench->machine, &bench->inventory, &fault))
-        bench->device = bench->machine->ops->open(bench->machine, 0, &fault);
-    *state = bench;
-    return !bench->device && bench->inventory.machine.gpu_count > 0;
-}
-
-static int close_gpu(void **state)
-{
-    struct bench *bench = *state;
-    if (bench->device)
-        bench->device->ops->close(bench->device);
-    bench->machine->ops->destroy(bench->machine);
-    free(bench);
-    return 0;
-}
-
-static struct device *device_or_skip(void **state)
-{
-    struct device *device = ((struct bench *)*state)->device;
-    if (!device)
-        skip();
-    return device;
-}
+} bench;
 
 enum { GUARD_BYTES = 64, PATTERN = 1, POISON = 2 };
 #define BUFFER_BYTES (32 * MIB)
@@ -105,25 +75,25 @@ static void check_engine(struct device *device, enum copy_engine engine)
 
 static void dma_moves_any_size_and_alignment(void **state)
 {
-    check_engine(device_or_skip(state), ENGINE_DMA);
+    check_engine(bench.device, ENGINE_DMA);
 }
 
 static void the_kernel_moves_any_size_and_alignment(void **state)
 {
-    check_engine(device_or_skip(state), ENGINE_KERNEL);
+    check_engine(bench.device, ENGINE_KERNEL);
 }
 
-static void a_batch_moves_every_piece(void **state)
+static void a_batch_moves_every_piece_or_is_refused(void **state)
 {
-    struct device *device = device_or_skip(state);
-    if (!((struct bench *)*state)->inventory.machine.has_batch)
-        skip();
-    check_engine(device, ENGINE_BATCH);
+    if (bench.inventory.machine.has_batch)
+        check_engine(bench.device, ENGINE_BATCH);
+    else
+        assert_contains(run_shell("\"$BWSCOPE\" measure --engine batch").err, "not available");
 }
 
 static void the_load_kernels_keep_to_their_pixels(void **state)
 {
-    struct device *device = device_or_skip(state);
+    struct device *device = bench.device;
     const uint64_t pixels = 1001;
     const struct buffer_spec spec = {.place = PLACE_GPU, .size_bytes = 4 * pixels + GUARD_BYTES};
     struct buffer *screen = device->ops->allocate(device, spec);
@@ -141,7 +111,6 @@ static void the_load_kernels_keep_to_their_pixels(void **state)
 
 static void measure_reports_every_memory_kind(void **state)
 {
-    device_or_skip(state);
     json_t *report = run_json("\"$BWSCOPE\" measure --gpu 0 --memory all --format json");
     assert_true(json_is_false(json_at(report, "simulated")));
     assert_int_equal(json_array_size(json_at(report, "results")), 3 * MEMORY_COUNT);
@@ -151,7 +120,6 @@ static void measure_reports_every_memory_kind(void **state)
 
 static void a_size_that_does_not_fit_is_refused(void **state)
 {
-    device_or_skip(state);
     const struct outcome outcome = run_shell("\"$BWSCOPE\" measure --gpu 0 --size 100T");
     assert_int_equal(outcome.status, 3);
     assert_contains(outcome.err, "100 TiB does not fit");
@@ -162,10 +130,25 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dma_moves_any_size_and_alignment),
         cmocka_unit_test(the_kernel_moves_any_size_and_alignment),
-        cmocka_unit_test(a_batch_moves_every_piece),
+        cmocka_unit_test(a_batch_moves_every_piece_or_is_refused),
         cmocka_unit_test(the_load_kernels_keep_to_their_pixels),
         cmocka_unit_test(measure_reports_every_memory_kind),
         cmocka_unit_test(a_size_that_does_not_fit_is_refused),
     };
-    return cmocka_run_group_tests(tests, open_gpu, close_gpu);
+    struct fault fault = {FAULT_NONE};
+    struct machine *machine = cuda_machine_create();
+    int failed = 0;
+    /* cmocka's own way of skipping is a failure to meson. */
+    if (!machine->ops->probe(machine, &bench.inventory, &fault)) {
+        printf("1..%zu\n", COUNT_OF(tests));
+        for (size_t i = 0; i < COUNT_OF(tests); i++)
+            printf("ok %zu - %s # SKIP %s\n", i + 1, tests[i].name, fault.cause);
+    } else if ((bench.device = machine->ops->open(machine, 0, &fault))) {
+        failed = cmocka_run_group_tests(tests, NULL, NULL);
+        bench.device->ops->close(bench.device);
+    } else {
+        failed = printf("Bail out! %s\n", fault.cause) > 0;
+    }
+    machine->ops->destroy(machine);
+    return failed;
 }

@@ -45,6 +45,7 @@ void timeline_draw_markers(struct canvas *canvas, const struct app *app, struct 
     struct pen pen = pen_at(canvas, row, 0);
     const struct marker *marker = NULL;
     const char *name = NULL;
+    bool yields = false;
     int x = 0;
     for (size_t age = 0;
          (marker = model_marker(&app->feed.model, age)) && marker->time_ns >= window.first_ns;
@@ -52,8 +53,10 @@ void timeline_draw_markers(struct canvas *canvas, const struct app *app, struct 
         const int before_x = row.x + window_column(&window, marker->time_ns);
         if ((marker->gpu >= 0 && marker->gpu != gpu) || before_x >= (name ? x : pen.end))
             continue;
-        if (name)
+        /* Throttling that follows a program's start must not crowd out that program's name. */
+        if (name && !(yields && x - before_x < text_length(marker->label) + 3))
             put_marker(&pen, x, before_x, name);
+        yields = marker->kind == MARKER_THROTTLE;
         name = marker->label;
         x = before_x;
     }
