@@ -33,7 +33,7 @@ static inline bool bit_has(uint64_t set, int index)
 /* The lowest member that is at least `from`, or -1. */
 static inline int bit_next(uint64_t set, int from)
 {
-    const uint64_t rest = from < 64 ? set >> (unsigned)from : 0;
+    const uint64_t rest = from >= 0 && from < 64 ? set >> (unsigned)from : 0;
     return rest ? from + __builtin_ctzll(rest) : -1;
 }
 

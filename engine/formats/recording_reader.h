@@ -1,4 +1,4 @@
-/* Reads a recording as a stream of events, in fixed memory. docs/formats.md has the format. */
+/* Reads a recording as a stream of events, in fixed memory. docs/scripts.md has the format. */
 #pragma once
 
 #include "engine/analysis/model.h"

@@ -1,4 +1,4 @@
-"""Somebody else's PyTorch job. It reads 'multiply SECONDS' or 'upload SECONDS', and prints its pace."""
+"""Another user's PyTorch job: reads 'multiply SECONDS' or 'upload SECONDS', prints its pace."""
 
 import sys
 import time

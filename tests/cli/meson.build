@@ -1,9 +1,9 @@
-foreach name : ['usage', 'formats', 'config', 'record', 'bandwidth_test']
+foreach name : ['usage', 'formats', 'config', 'record', 'sample', 'bandwidth_test']
   test('cli_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: support),
     env: test_env, protocol: 'tap', depends: bwscope, suite: 'cli')
 endforeach
 
-foreach name : ['manuals', 'watchdog']
+foreach name : ['docs', 'manuals', 'watchdog']
   test('cli_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: [support, cli]),
     env: test_env, protocol: 'tap', depends: [bwscope, manuals], suite: 'cli')
 endforeach
