@@ -40,6 +40,16 @@ static void markers_close_together_all_show(void **state)
     explorer_destroy(explorer);
 }
 
+static void throttling_does_not_hide_the_name_of_its_cause(void **state)
+{
+    struct explorer *explorer = explorer_create("[gpu]\nthrottle-at = 3.2s\n"
+                                                "[process]\nload = compute\nfrom = 3s\n");
+    explorer_run(explorer, 8);
+    assert_contains(explorer_text(explorer), "▲ python");
+    assert_contains(explorer->text, "throttled");
+    explorer_destroy(explorer);
+}
+
 static void keys_skip_what_cannot_work(void **state)
 {
     struct explorer *explorer = running("[machine]\nbatch = no\n");
@@ -238,6 +248,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(m_steps_h2d_and_leaves_a_marker),
         cmocka_unit_test(markers_close_together_all_show),
+        cmocka_unit_test(throttling_does_not_hide_the_name_of_its_cause),
         cmocka_unit_test(keys_skip_what_cannot_work),
         cmocka_unit_test(a_size_that_does_not_fit_is_refused_and_the_last_goes_on),
         cmocka_unit_test(a_copy_that_takes_seconds_is_in_progress_and_never_zero),
