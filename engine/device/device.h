@@ -8,7 +8,7 @@
 
 #include "engine/event.h"
 
-enum { MARK_COUNT = 32, BATCH_PIECES_MOST = 1024 };
+enum { WAKING_MARK_COUNT = 8, MARK_COUNT = 32, BATCH_PIECES_MOST = 1024 };
 
 enum buffer_place { PLACE_HOST, PLACE_GPU };
 
@@ -71,7 +71,7 @@ struct device_ops {
     /* Marks are numbered below MARK_COUNT, and take the GPU's time when their stream gets there. */
     void (*mark)(struct device *device, int stream, int mark);
     bool (*reached)(struct device *device, int mark);
-    /* Waits for a mark asleep. */
+    /* Waits asleep, for a mark below WAKING_MARK_COUNT. The others cost the GPU less. */
     void (*await)(struct device *device, int mark);
     int64_t (*between_ns)(struct device *device, int earlier, int later);
 };

@@ -6,7 +6,7 @@
 /* Well below the watchdog of a GPU that drives a display. */
 #define KERNEL_MOST_NS (200 * NS_PER_MS)
 enum { FIRST_ROUNDS = 256 };
-enum { BEFORE_KERNEL, AFTER_KERNEL, AFTER_COPY, MARKS_PER_STREAM };
+enum moment { BEFORE_KERNEL, AFTER_KERNEL, AFTER_COPY, MOMENT_COUNT };
 
 void overlap_begin(struct overlap_meter *meter)
 {
@@ -31,6 +31,14 @@ static void tighten_starts(struct overlap *run)
     }
 }
 
+/* Every mark slows the run that it times. Unless copies block, all streams can start at once, so
+ * one mark serves as the start of them all. */
+static int mark_of(const struct overlap *run, int stream, enum moment moment)
+{
+    const bool shared = moment == BEFORE_KERNEL && memory_is_locked(run->spec.memory);
+    return WAKING_MARK_COUNT + (shared ? 0 : stream * MOMENT_COUNT + (int)moment);
+}
+
 static void queue_row(const struct overlap_meter *meter, struct task *task,
                       const struct overlap *run)
 {
@@ -44,13 +52,14 @@ static void queue_row(const struct overlap_meter *meter, struct task *task,
         piece.to_offset += done;
         piece.from_offset += done;
         piece.size_bytes = MIN(share, whole.size_bytes - done);
-        device->ops->mark(device, stream, stream * MARKS_PER_STREAM + BEFORE_KERNEL);
+        if (stream == 0 || mark_of(run, stream, BEFORE_KERNEL) != mark_of(run, 0, BEFORE_KERNEL))
+            device->ops->mark(device, stream, mark_of(run, stream, BEFORE_KERNEL));
         if (run->row != OVERLAP_COPY)
             device->ops->compute(device, stream, meter->rounds / (uint32_t)run->streams);
-        device->ops->mark(device, stream, stream * MARKS_PER_STREAM + AFTER_KERNEL);
+        device->ops->mark(device, stream, mark_of(run, stream, AFTER_KERNEL));
         if (run->row != OVERLAP_KERNEL && piece.size_bytes > 0)
             device->ops->copy(device, stream, &piece);
-        device->ops->mark(device, stream, stream * MARKS_PER_STREAM + AFTER_COPY);
+        device->ops->mark(device, stream, mark_of(run, stream, AFTER_COPY));
     }
 }
 
@@ -64,11 +73,11 @@ static struct overlap run_row(const struct overlap_meter *meter, struct task *ta
     queue_row(meter, task, &run);
     for (int stream = 0; stream < run.streams; stream++) {
         device->ops->drain(device, stream);
-        int64_t at_ns[MARKS_PER_STREAM];
-        for (int i = 0; i < MARKS_PER_STREAM; i++) {
-            const int64_t since_ns =
-                device->ops->between_ns(device, 0, stream * MARKS_PER_STREAM + i);
-            at_ns[i] = MAX(since_ns, 0);
+        int64_t at_ns[MOMENT_COUNT];
+        for (enum moment moment = BEFORE_KERNEL; moment < MOMENT_COUNT; moment++) {
+            const int64_t since_ns = device->ops->between_ns(
+                device, mark_of(&run, 0, BEFORE_KERNEL), mark_of(&run, stream, moment));
+            at_ns[moment] = MAX(since_ns, 0);
         }
         const int64_t kernel_end_ns = row == OVERLAP_COPY ? 0 : at_ns[AFTER_KERNEL];
         const int64_t end_ns = row == OVERLAP_KERNEL ? kernel_end_ns : at_ns[AFTER_COPY];

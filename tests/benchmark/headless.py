@@ -28,6 +28,11 @@ def bandwidth_test(*command: str) -> Figures:
     return {f"{way.lower()} {size}": float(rate) for way, rate, size in found}
 
 
+def stream(path: str) -> Figures:
+    found = re.findall(r"^(Copy|Scale|Add|Triad): +([\d.]+)", output_of(path), re.M)
+    return {kernel.lower(): float(mb_per_s) / 1e3 for kernel, mb_per_s in found}
+
+
 def rates(bench: Bench) -> None:
     if not bench.nvbandwidth:
         return
@@ -123,13 +128,14 @@ def overlap(bench: Bench) -> None:
 def host(bench: Bench) -> None:
     if not bench.stream:
         return
-    found = re.findall(r"^(Copy|Scale|Add|Triad): +([\d.]+)", output_of(bench.stream), re.M)
-    rows = bench.report("host")["host"]
-    for kernel, mb_per_s in found:
-        ours = max(row["gb_per_s"] for row in rows if row["kernel"] == kernel.lower())
-        bench.ratio(
-            f"`host` {kernel.lower()}, GB/s against STREAM", ours, float(mb_per_s) / 1e3, 0.95
-        )
+
+    def best() -> Figures:
+        rows = sorted(bench.report("host")["host"], key=lambda row: row["gb_per_s"])
+        return {row["kernel"]: row["gb_per_s"] for row in rows}
+
+    ours, peer = alternate(bench.rounds, best, partial(stream, bench.stream))
+    for kernel in ("copy", "scale", "add", "triad"):
+        bench.ratio(f"`host` {kernel}, GB/s against STREAM", ours[kernel], peer[kernel], 0.95)
 
 
 def loads(bench: Bench) -> None:

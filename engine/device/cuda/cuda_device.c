@@ -140,9 +140,9 @@ static void place_mark(struct device *base, int stream_index, int mark)
 {
     struct cuda_device *device = cuda_device_of(base);
     CUstream stream = cuda_stream(device, stream_index);
+    const unsigned flags = mark < WAKING_MARK_COUNT ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT;
     if (!device->marks[mark])
-        (void)CUDA_TRY(device, "make an event",
-                       EventCreate(&device->marks[mark], CU_EVENT_BLOCKING_SYNC));
+        (void)CUDA_TRY(device, "make an event", EventCreate(&device->marks[mark], flags));
     (void)CUDA_TRY(device, "record an event", EventRecord(device->marks[mark], stream));
 }
 

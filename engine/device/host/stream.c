@@ -58,6 +58,10 @@ static void run_share(void *context, int member)
 {
     const struct stream *stream = context;
     const size_t first = (size_t)member * stream->share;
+    if (stream->kernel == HOST_COPY && stream->bypass[HOST_COPY]) {
+        copy_past_cache(stream->out + first, stream->a + first, stream->share * sizeof(double));
+        return;
+    }
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx")) {
         (stream->bypass[stream->kernel] ? pass_avx_bypassing : pass_avx)(stream, first);

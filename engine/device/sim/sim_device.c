@@ -268,6 +268,8 @@ static bool reached(struct device *base, int mark)
 
 static void await(struct device *base, int mark)
 {
+    if (mark >= WAKING_MARK_COUNT)
+        abort();
     wait_until(base, self(base)->mark_ns[mark]);
 }
 
