@@ -17,6 +17,7 @@ static int run_explorer(const struct options *options, struct recording_reader *
         .replay = reader,
         .record = options->record,
         .overwrite = options->overwrite,
+        .configured = &options->configured,
         .unit = options->unit,
         .theme = options->theme,
         .graph = options->graph,
@@ -70,14 +71,7 @@ int command_replay(const struct options *options)
 int command_record(const struct options *options)
 {
     struct feed *feed = allocate(1, sizeof *feed);
-    int status = headless_run(options, EXPERIMENT_LIVE, feed);
-    const bool empty = feed->recorder && !feed->model.gpu_set && !options->overwrite;
-    status = headless_finish(feed, status);
-    /* A file with nothing measured in it would only be in the way of the next try. */
-    struct stat info;
-    if (empty && strcmp(options->arguments[0], "-") != 0 &&
-        lstat(options->arguments[0], &info) == 0 && S_ISREG(info.st_mode))
-        unlink(options->arguments[0]);
+    const int status = headless_finish(feed, headless_run(options, EXPERIMENT_LIVE, feed));
     free(feed);
     return status;
 }

@@ -12,7 +12,7 @@ static const char see_help[] = "See 'bwscope --help'.";
 void options_init(struct options *options)
 {
     memset(options, 0, sizeof *options);
-    options->engine.settings = settings_default();
+    options->engine.settings = options->configured.settings = settings_default();
     options->engine.may_start_gentle = true;
     options->tolerance_percent = 5;
 }
@@ -57,6 +57,11 @@ static bool take_config_entry(void *context, const struct ini_entry *entry, stru
            fault_locate(fault, key, 0);
 }
 
+static bool takes_memory_list(const struct options *options)
+{
+    return options->command == COMMAND_MEASURE || options->command == COMMAND_SIZES;
+}
+
 bool options_read_config(struct options *options, const char *text, const char *name,
                          struct fault *fault)
 {
@@ -64,6 +69,9 @@ bool options_read_config(struct options *options, const char *text, const char *
         return false;
     if (!bit_has(commands[options->command].formats, (int)options->format))
         options->format = FORMAT_TABLE;
+    if (!takes_memory_list(options))
+        options->engine.memories &= BIT(options->engine.settings.memory);
+    options->configured = (struct defaults){options->engine.settings, options->unit};
     return true;
 }
 
@@ -152,8 +160,7 @@ static bool check_memories(const struct options *options, struct fault *fault)
 {
     const uint64_t memories = options->engine.memories;
     struct settings settings = options->engine.settings;
-    if (bit_count(memories) > 1 && options->command != COMMAND_MEASURE &&
-        options->command != COMMAND_SIZES)
+    if (bit_count(memories) > 1 && !takes_memory_list(options))
         return fault_input(fault, "--memory: only measure and sizes take more than one kind");
     /* "all" means all that can work. */
     FOR_EACH_BIT (memory, memories == BIT(MEMORY_COUNT) - 1 ? 0 : memories) {
@@ -196,6 +203,10 @@ bool options_parse(struct options *options, int count, char **words, struct faul
     if (options->help || options->version ||
         (options->demo && strcasecmp(options->demo, "list") == 0))
         return true;
-    return (options->tethered || read_config_file(options, fault)) &&
+    const enum command_id command = options->command;
+    const bool tethered = options->tethered;
+    options_init(options);
+    options->command = command;
+    return (tethered || read_config_file(options, fault)) &&
            read_words(options, count, words, &given, fault) && check_whole(options, given, fault);
 }

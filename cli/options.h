@@ -43,6 +43,7 @@ struct options {
     const char *arguments[ARGUMENT_MOST]; /* what follows the command and is no option */
     size_t argument_count;
     struct engine_config engine; /* its `gpus` points into this struct */
+    struct defaults configured;
     enum rate_unit unit;
     enum format format;
     enum graph_style graph;

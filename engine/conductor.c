@@ -220,15 +220,27 @@ static void take_request(struct conductor *conductor, const struct request *requ
     schedule_apply(conductor, request->settings, request->retry != 0);
 }
 
-static void look_for_hangs(struct conductor *conductor, int64_t now_ns)
+static void look_at_monitor(struct conductor *conductor, int64_t now_ns)
 {
-    if (!conductor->model.ready &&
-        actor_is_hung(&conductor->monitor.actor, now_ns, conductor->resumed_ns)) {
-        if (!conductor->announced)
-            emit_failure(conductor, -1, &fault_hung);
-        conductor->announced = true;
-        conductor->unread = 0;
+    const bool hung = actor_is_hung(&conductor->monitor.actor, now_ns, conductor->resumed_ns);
+    if (hung && !conductor->announced) {
+        emit_failure(conductor, -1, &fault_hung);
+    } else if (hung && !conductor->blind) {
+        FOR_EACH_BIT (gpu, conductor->model.gpu_set)
+            conductor_emit(conductor,
+                           (struct event){EVENT_TELEMETRY, gpu, .telemetry = telemetry_unknown()});
+        struct event event = {EVENT_NOTICE, -1};
+        fault_set(&event.notice, FAULT_NONE, fault_hung.next_step,
+                  "telemetry has stopped: a call to NVML has not returned");
+        conductor_emit(conductor, event);
     }
+    conductor->blind = hung;
+    conductor->announced = conductor->announced || hung;
+    conductor->unread = hung ? 0 : conductor->unread;
+}
+
+static void look_at_workers(struct conductor *conductor, int64_t now_ns)
+{
     FOR_EACH_BIT (gpu, conductor->model.gpu_set) {
         struct seat *seat = &conductor->seats[gpu];
         if (seat->busy && seat->job.kind != JOB_REST && seat->job.kind != JOB_CLOSE)
@@ -292,7 +304,8 @@ static int64_t step(void *context)
     if (!conductor_has_room(conductor))
         return now_ns + TICK_NS / 4;
 
-    look_for_hangs(conductor, now_ns);
+    look_at_monitor(conductor, now_ns);
+    look_at_workers(conductor, now_ns);
     if (!conductor->model.ready && conductor->announced && !conductor->unread)
         begin(conductor);
     if (conductor->model.ready) {

@@ -34,6 +34,7 @@ struct conductor {
     struct seat seats[SEAT_COUNT];
     struct model model;
     bool announced;  /* the machine has been passed on */
+    bool blind;      /* the monitor is stuck, and its last readings have been withdrawn */
     uint64_t unread; /* GPUs whose first reading the start waits for */
     int64_t stepped_ns, resumed_ns, stopped_ns;
     int64_t load_kept_ns, ticked_ns, results_sent_ns;

@@ -145,6 +145,7 @@ static void start_step(struct conductor *conductor)
     conductor->step_refused = false;
     if (conductor->settings.experiment == EXPERIMENT_DOCTOR)
         conductor->monitor.wants_traffic = job.kind == JOB_REST;
+    job.in_step = job.spec.together && bit_count(step->gpus & working) > 1;
     if (job.kind == JOB_HOST)
         give_job(conductor, HOST_SEAT, job);
     FOR_EACH_BIT (gpu, step->gpus & working) {

@@ -99,6 +99,8 @@ bool app_init(struct app *app, const struct tui_config *config, bool paced)
     app->engine_config.memories = 0;
     app->scenario = config->scenario;
     app->settings = config->engine.settings;
+    app->configured =
+        config->configured ? *config->configured : (struct defaults){settings_default(), UNIT_GB};
     app->unit = config->unit;
     app->graph = config->graph == GRAPH_AUTO ? GRAPH_BRAILLE : config->graph;
     app->zoom = USUAL_ZOOM;

@@ -20,6 +20,7 @@ struct app {
     struct feed feed;
     struct engine_config engine_config;
     const char *scenario; /* NULL for the real machine or a replay */
+    struct defaults configured;
     struct tui_outcome outcome;
     enum wish wish;
 

@@ -7,7 +7,7 @@
 static void add(struct command_line *line, const char *prefix, const char *value)
 {
     static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.,:/";
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.,:/=";
     snprintf(line->words[line->count++], COMMAND_WORD_BYTES, "%s%s", prefix, value);
     const bool quoted = value[strspn(value, plain)] != '\0';
     text_append(line->text, sizeof line->text, "%s%s%s", line->text[0] ? " " : "", prefix,
@@ -28,38 +28,53 @@ static struct label size_word(uint64_t size_bytes)
     return label("%.*s%s", digits, spaced.text, spaced.text + digits + 1);
 }
 
+#define IN(view) BIT(EXPERIMENT_##view)
+#define COPYING (IN(LIVE) | IN(SIZES) | IN(LATENCY))
+
+struct part {
+    const char *option;
+    uint64_t views; /* whose commands take it */
+    struct label value;
+};
+
+enum { PART_COUNT = 14 };
+struct parts {
+    struct part items[PART_COUNT];
+};
+
+static struct label flag_word(bool on)
+{
+    return label("%s", on ? "" : "=no");
+}
+
+static struct parts parts_of(const struct settings *settings, enum rate_unit unit)
+{
+    return (struct parts){{
+        {"--memory=", COPYING | IN(OVERLAP), label("%s", NAME_OF(memory_kinds, settings->memory))},
+        {"--size=", ~IN(SIZES), size_word(settings->size_bytes)},
+        {"--direction=", COPYING, directions_name(settings->directions)},
+        {"--engine=", COPYING, label("%s", NAME_OF(copy_engines, settings->engine))},
+        {"--load=", UINT64_MAX, label("%s", NAME_OF(load_kinds, settings->load))},
+        {"--pace=", IN(LIVE), label("%s", NAME_OF(paces, settings->pace))},
+        {"--numa=", COPYING | IN(OVERLAP), node_name(settings->node)},
+        {"--together", IN(LIVE), flag_word(settings->together)},
+        {"--from=", IN(SIZES), size_word(settings->from_bytes)},
+        {"--to=", IN(SIZES), size_word(settings->to_bytes)},
+        {"--wait", IN(SIZES), flag_word(settings->waited)},
+        {"--hot", IN(SIZES), flag_word(settings->hot)},
+        {"--kernel=", IN(OVERLAP), label("%d", settings->kernel_percent)},
+        {"--units=", UINT64_MAX, label("%s", NAME_OF(rate_units, unit))},
+    }};
+}
+
 struct command_line command_line_for(const struct app *app, bool headless)
 {
-    const struct settings *now = &app->settings;
+    const enum experiment view = app->settings.experiment;
     const struct settings usual = settings_default();
-    const enum experiment view = now->experiment;
-    const char *keys = headless ? views[view].settings_keys : "m+delpnax]";
-    /* Each option goes with the key that changes it; x stands for all that belongs to Sizes. */
-    const struct {
-        char key;
-        bool differs;
-        const char *option;
-        struct label value;
-    } parts[] = {
-        {'m', now->memory != usual.memory,
-         "--memory=", label("%s", NAME_OF(memory_kinds, now->memory))},
-        {'+', now->size_bytes != usual.size_bytes, "--size=", size_word(now->size_bytes)},
-        {'d', now->directions != usual.directions,
-         "--direction=", directions_name(now->directions)},
-        {'e', now->engine != usual.engine,
-         "--engine=", label("%s", NAME_OF(copy_engines, now->engine))},
-        {'l', now->load != usual.load, "--load=", label("%s", NAME_OF(load_kinds, now->load))},
-        {'p', now->pace != usual.pace, "--pace=", label("%s", NAME_OF(paces, now->pace))},
-        {'m', now->node != usual.node, "--numa=", node_name(now->node)},
-        {'a', now->together, "--together", {""}},
-        {'x', now->from_bytes != usual.from_bytes, "--from=", size_word(now->from_bytes)},
-        {'x', now->to_bytes != usual.to_bytes, "--to=", size_word(now->to_bytes)},
-        {'x', now->waited, "--wait", {""}},
-        {'x', now->hot, "--hot", {""}},
-        {']', now->kernel_percent != usual.kernel_percent,
-         "--kernel=", label("%d", now->kernel_percent)},
-        {'l', app->unit != UNIT_GB, "--units=", label("%s", NAME_OF(rate_units, app->unit))},
-    };
+    const struct parts now = parts_of(&app->settings, app->unit);
+    /* An option may be left out only if that gives the same with and without the config file. */
+    const struct parts built_in = parts_of(&usual, UNIT_GB);
+    const struct parts configured = parts_of(&app->configured.settings, app->configured.unit);
     struct command_line line = {.count = 0};
     add(&line, "bwscope", "");
     if (headless)
@@ -68,9 +83,15 @@ struct command_line command_line_for(const struct app *app, bool headless)
         add(&line, "--demo=", app->scenario);
     if (app->engine_config.gpus)
         add(&line, "--gpu=", app->engine_config.gpus);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].differs && strchr(keys, parts[i].key))
-            add(&line, parts[i].option, parts[i].value.text);
+    for (int i = 0; i < PART_COUNT; i++) {
+        const struct part *part = &now.items[i];
+        const bool differs = strcmp(part->value.text, built_in.items[i].value.text) != 0 ||
+                             strcmp(part->value.text, configured.items[i].value.text) != 0;
+        if (differs && (!headless || bit_has(part->views, (int)view)))
+            add(&line, part->option, part->value.text);
+    }
+    if (app->engine_config.force)
+        add(&line, "--force", "");
     if (!headless && strcmp(app->theme.name.text, "default") != 0)
         add(&line, "--theme=", app->theme.name.text);
     return line;

@@ -1,6 +1,7 @@
 /* The keys that write files. They go in the working folder, and never replace one. */
 #include "engine/formats/fields.h"
 #include "engine/formats/report.h"
+#include "engine/formats/text_file.h"
 #include "tui/handlers.h"
 
 #include <errno.h>

@@ -52,6 +52,7 @@ static struct status_line status_of(const struct app *app)
     const struct model *model = &app->feed.model;
     const struct gpu_model *gpu = model->gpus[app->settings.gpu];
     const bool live = app->settings.experiment == EXPERIMENT_LIVE;
+    const int failed = bit_next(model->gpu_set & ~model_working_gpus(model), 0);
     struct status_line line = {ROLE_TITLE, ""};
     if (app->typing) {
         text_format(line.text, sizeof line.text, "Size, such as 4096, 64M or 1.5G: %s_",
@@ -74,6 +75,11 @@ static struct status_line status_of(const struct app *app)
     } else if (gpu && notice_is_fresh(model, gpu->notice_ns) && gpu->notice.next_step[0]) {
         line.style = ROLE_WARNING;
         text_copy(line.text, sizeof line.text, gpu->notice.next_step);
+    } else if (failed >= 0 && !views[app->settings.experiment].has_panels) {
+        const struct fault *fault = &model->gpus[failed]->status.fault;
+        line.style = ROLE_BAD;
+        text_format(line.text, sizeof line.text, "GPU %d: %s.%s", failed, fault->cause,
+                    app->feed.engine ? " Ctrl-R tries again." : "");
     } else if (!live || !explain_latest(model, line.text, sizeof line.text)) {
         line.style = ROLE_DIM;
         text_copy(line.text, sizeof line.text,

@@ -43,11 +43,22 @@ static struct label describe_change(const struct settings *old, const struct set
     return all;
 }
 
+/* As after a refused size: the last change is reversed before anything was measured under it. */
+static bool undoes_last_change(const struct model *model, const struct settings *now)
+{
+    const struct marker *last = model_marker(model, 0);
+    const struct marker *before = model_marker(model, 1);
+    return last && before && last->kind == MARKER_SETTING && last->time_ns >= model->sampled_ns &&
+           settings_copy_alike(&before->settings, now);
+}
+
 void markers_from_settings(struct model *model, const struct settings *now)
 {
     const struct settings *old = model->ready ? &model->settings : now;
     const struct label change = describe_change(old, now, !model->ready);
-    if (change.text[0])
+    if (change.text[0] && undoes_last_change(model, now))
+        model->marker_count--;
+    else if (change.text[0])
         add_marker(model, MARKER_SETTING, -1, now->pace == PACE_WATCH ? "watch" : change.text,
                    "the settings changed")
             ->settings = *now;
@@ -80,11 +91,11 @@ static void follow_link(struct model *model, int index, const struct telemetry *
     if (copying)
         gpu->slower_link_readings = slower ? gpu->slower_link_readings + 1 : 0;
     const bool fell = slower && gpu->slower_link_readings >= LASTING_READINGS;
-    if (fell || (faster && gpu->link_fell)) {
+    if (fell || (faster && condition->link_fell)) {
         const struct label name = link_name(now->link);
         add_marker(model, MARKER_LINK, index, name.text,
                    label("the link retrained to %s", name.text).text);
-        gpu->link_fell = fell;
+        condition->link_fell = fell;
         gpu->slower_link_readings = 0;
     }
     if (fell || faster)

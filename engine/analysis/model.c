@@ -98,7 +98,7 @@ static void fold_sample(struct model *model, struct gpu_model *gpu, const struct
     const int64_t since_ns = lane->last_ns;
     lane->last_gb_per_s = gb_per_s;
     lane->interval_ns = model->now_ns - since_ns;
-    lane->last_ns = model->now_ns;
+    lane->last_ns = model->sampled_ns = model->now_ns;
     if (model->settings.experiment != EXPERIMENT_LIVE)
         return;
 
@@ -186,8 +186,12 @@ static void forget_run(struct model *model)
         if (experiment == EXPERIMENT_OVERLAP)
             memset(gpu->overlap, 0, sizeof gpu->overlap);
         if (doctor)
-            *condition = (struct condition){condition->link, condition->rest_link,
-                                            condition->link_confirmed, NAN, NAN};
+            *condition = (struct condition){condition->link,
+                                            condition->rest_link,
+                                            condition->link_confirmed,
+                                            condition->link_fell,
+                                            NAN,
+                                            NAN};
     }
 }
 

@@ -39,7 +39,7 @@ struct gpu_model {
     struct overlap overlap[OVERLAP_ROW_COUNT]; /* absent while `streams` is 0 */
     /* What the next readings are compared with. */
     int32_t slower_link_readings, throttle_run;
-    bool link_fell, throttling;
+    bool throttling;
     int64_t last_replay_ns;
 };
 
@@ -89,6 +89,7 @@ struct model {
     size_t host_count;
     struct marker markers[MARKER_MOST]; /* circular: use model_marker */
     uint64_t marker_count;
+    int64_t sampled_ns; /* when the last sample came */
 };
 
 void model_init(struct model *model, bool keeps_history);

@@ -37,7 +37,8 @@ void model_snapshot(const struct model *model, event_sink *sink, void *context)
 
 const struct marker *model_marker(const struct model *model, size_t age)
 {
-    if (age >= MIN(model->marker_count, MARKER_MOST))
+    /* The last slot may hold one that was taken back. */
+    if (age >= MIN(model->marker_count, MARKER_MOST - 1))
         return NULL;
     return &model->markers[(model->marker_count - 1 - age) % MARKER_MOST];
 }

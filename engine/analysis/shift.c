@@ -9,7 +9,7 @@
 /* Idle machines drift by a few percent within seconds; real load costs far more. */
 #define LEAST_SHIFT 0.15
 #define LEAST_DEVIATIONS 5.0
-enum { LEAST_SETTLED = 4 };
+enum { LEAST_SETTLED = 4, LEAST_TO_TRIM = 4 };
 
 static void settle(struct shift_detector *detector, double gb_per_s)
 {
@@ -38,11 +38,25 @@ static void end_run(struct shift_detector *detector)
     detector->run_count = 0;
 }
 
-static bool take_block(struct shift_detector *detector, double gb_per_s, struct shift *shift)
+/* A lasting fall is in every sample and a stall in only one, so a fall has to show without the
+ * slowest. */
+static double trimmed_gb_per_s(const struct shift_detector *detector)
+{
+    struct sample rest = detector->block;
+    if (detector->block_samples >= LEAST_TO_TRIM) {
+        rest.bytes -= detector->slowest.bytes;
+        rest.elapsed_ns -= detector->slowest.elapsed_ns;
+    }
+    return sample_gb_per_s(&rest);
+}
+
+static bool take_block(struct shift_detector *detector, struct shift *shift)
 {
     double margin = 0;
     const double level = level_of(detector, &margin);
-    const bool apart = detector->settled_count >= LEAST_SETTLED && fabs(gb_per_s - level) > margin;
+    const double gb_per_s = sample_gb_per_s(&detector->block);
+    const bool apart = detector->settled_count >= LEAST_SETTLED &&
+                       fmax(gb_per_s - level, level - trimmed_gb_per_s(detector)) > margin;
     if (!apart || (detector->run_count > 0 && (detector->run[0] > level) != (gb_per_s > level)))
         end_run(detector);
     if (!apart) {
@@ -68,14 +82,18 @@ bool shift_detect(struct shift_detector *detector, int64_t time_ns, const struct
 {
     if (detector->block_start_ns == 0)
         detector->block_start_ns = time_ns;
-    detector->block_bytes += (double)sample->bytes;
-    detector->block_elapsed_ns += sample->elapsed_ns;
-    if (time_ns - detector->block_start_ns < BLOCK_NS)
+    struct sample *block = &detector->block;
+    block->bytes += sample->bytes;
+    block->elapsed_ns += sample->elapsed_ns;
+    if (detector->block_samples++ == 0 ||
+        sample_gb_per_s(sample) < sample_gb_per_s(&detector->slowest))
+        detector->slowest = *sample;
+    /* The second limit keeps the sum of a made-up recording's times from overflowing. */
+    if (time_ns - detector->block_start_ns < BLOCK_NS && block->elapsed_ns < NEVER)
         return false;
-    const bool shifted =
-        take_block(detector, detector->block_bytes / (double)detector->block_elapsed_ns, shift);
-    detector->block_bytes = 0;
-    detector->block_elapsed_ns = 0;
+    const bool shifted = take_block(detector, shift);
+    *block = (struct sample){0};
+    detector->block_samples = 0;
     detector->block_start_ns = time_ns;
     return shifted;
 }

@@ -10,8 +10,9 @@ enum { SHIFT_MEMORY = 20, SHIFT_RUN = 4 };
 
 /* Zeroed memory has seen nothing. */
 struct shift_detector {
-    double block_bytes;
-    int64_t block_elapsed_ns, block_start_ns;
+    struct sample block, slowest; /* the samples of the block so far, added up; the worst of them */
+    int block_samples;
+    int64_t block_start_ns;
     double settled[SHIFT_MEMORY];
     size_t settled_count;
     double run[SHIFT_RUN];

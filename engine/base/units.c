@@ -208,6 +208,13 @@ struct label format_rate_number(double gb_per_s, enum rate_unit unit)
     return format_number(rate_in(gb_per_s, unit));
 }
 
+struct label format_traffic(double gb_per_s, enum rate_unit unit)
+{
+    return isnan(gb_per_s)   ? label("unknown")
+           : gb_per_s < 0.01 ? label("under 10 MB/s")
+                             : format_rate(gb_per_s, unit);
+}
+
 struct label format_rate(double gb_per_s, enum rate_unit unit)
 {
     return label("%s %s/s", format_rate_number(gb_per_s, unit).text, NAME_OF(rate_units, unit));

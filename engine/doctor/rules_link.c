@@ -14,7 +14,7 @@ static bool outruns(const struct subject *subject, struct link link)
 /* After a link has fallen, the rates may date from before. */
 static bool reading_is_wrong(const struct subject *subject)
 {
-    return outruns(subject, subject->link) && !subject->gpu->link_fell;
+    return outruns(subject, subject->link) && !subject->gpu->condition.link_fell;
 }
 
 /* The best that card and slot can do together, as far as either is known. */

@@ -55,7 +55,8 @@ bool check_other_load(struct subject *subject, struct finding *finding)
         SAY(finding->evidence, " With bwscope quiet, the GPU was %.0f%% busy.",
             condition->quiet_utilisation_percent);
     if (condition->busy && isfinite(condition->quiet_traffic_gb_per_s))
-        SAY(finding->evidence, " Its link carried %s.", gb(condition->quiet_traffic_gb_per_s).text);
+        SAY(finding->evidence, " Its link carried %s.",
+            format_traffic(condition->quiet_traffic_gb_per_s, UNIT_GB).text);
     SAY(finding->evidence, " No rate was judged.");
     return conclude(finding, SEVERITY_NOTE,
                     label("%s is using the GPU",

@@ -4,7 +4,7 @@
 
 /* A load's process has to start and make its context. */
 #define LOAD_START_NS (1500 * NS_PER_MS)
-#define TOGETHER_NS (200 * NS_PER_MS)
+
 /* The first turn starts with nothing coming the other way, and must not sway the sum's median. */
 enum { BOTH_WAYS_SAMPLES = 5 };
 
@@ -70,7 +70,7 @@ struct step *plan_prepare(struct plan *plan, uint64_t gpus, struct job job)
 void plan_add_together(struct plan *plan, uint64_t gpus, struct job job)
 {
     job.spec.together = job.spec.peer < 0;
-    job.duration_ns = MAX(job.duration_ns, TOGETHER_NS);
+    job.duration_ns = MAX(job.duration_ns, SPELL_NS * bit_count(job.directions));
     plan_prepare(plan, gpus, job);
     plan_add(plan, gpus, job);
 }

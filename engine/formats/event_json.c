@@ -168,6 +168,7 @@ static const struct field condition_fields[] = {
     PLAIN(LINK, link),
     PLAIN(LINK, rest_link),
     PLAIN(BOOL, link_confirmed),
+    PLAIN(BOOL, link_fell),
     PLAIN(NUMBER, quiet_utilisation_percent),
     PLAIN(NUMBER, quiet_traffic_gb_per_s),
     PLAIN(BOOL, busy),

@@ -4,9 +4,9 @@
 #include "engine/base/ring.h"
 #include "engine/formats/event_json.h"
 #include "engine/formats/report.h"
+#include "engine/formats/text_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
@@ -23,9 +23,9 @@ enum { EVENT_SLOTS = 2 * RESULT_MOST };
 enum { GIVE_UP_MS = 500 };
 
 struct recorder {
-    char name[200];
+    char name[PATH_MAX];
     int fd;
-    bool is_file, patient;
+    bool is_file, is_new, patient;
     struct ring *events;
     struct bell bell;
     pthread_t thread;
@@ -93,6 +93,9 @@ static void *run_writer(void *argument)
         last = recorder->stopping;
         for (struct event event; ring_pop(recorder->events, &event);) {
             json_t *header = atomic_exchange(&recorder->header, NULL);
+            if (header && recorder->is_file && recorder->fd != STDOUT_FILENO &&
+                ftruncate(recorder->fd, 0) != 0)
+                recorder->error = errno;
             if (header)
                 add_line(recorder, block, header);
             add_line(recorder, block, event_to_json(&event));
@@ -111,31 +114,18 @@ static void release(struct recorder *recorder)
     free(recorder);
 }
 
-int output_open(const char *path, bool overwrite, struct fault *fault)
-{
-    /* A device or a named pipe holds nothing that could be lost. */
-    struct stat info;
-    const bool harmless = overwrite || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
-    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (harmless ? O_TRUNC : O_EXCL), 0666);
-    if (fd < 0) {
-        fault_set(fault, FAULT_INPUT,
-                  errno == EEXIST ? "Choose another name, or add --overwrite." : NULL, "%s",
-                  strerror(errno));
-        fault_locate(fault, path, 0);
-    }
-    return fd;
-}
-
 struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
                                  struct fault *fault)
 {
     const bool standard = strcmp(path, "-") == 0;
+    const bool is_new = !standard && access(path, F_OK) != 0;
     const int fd = standard ? STDOUT_FILENO : output_open(path, overwrite, fault);
     if (fd < 0)
         return NULL;
     struct stat info;
     struct recorder *recorder = allocate(1, sizeof *recorder);
-    text_copy(recorder->name, sizeof recorder->name, standard ? "standard output" : path);
+    snprintf(recorder->name, sizeof recorder->name, "%s", standard ? "standard output" : path);
+    recorder->is_new = is_new;
     recorder->fd = fd;
     recorder->is_file = fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
     recorder->patient = patient;
@@ -159,6 +149,8 @@ bool recorder_destroy(struct recorder *recorder, struct fault *fault)
     pthread_join(recorder->thread, NULL);
     if (recorder->fd != STDOUT_FILENO && close(recorder->fd) != 0 && !recorder->error)
         recorder->error = errno;
+    if (recorder->is_new && !recorder->begun)
+        unlink(recorder->name);
     const bool failed = recorder_failed(recorder, fault);
     release(recorder);
     return !failed;
@@ -177,9 +169,11 @@ static void queue(void *context, const struct event *event)
 
 void recorder_take(struct recorder *recorder, const struct model *model, const struct event *event)
 {
-    if (!model->ready)
-        return;
     const bool first = !recorder->begun;
+    const bool has_subject = model->gpu_set || (model->settings.experiment == EXPERIMENT_HOST &&
+                                                model->driver_fault.kind != FAULT_INPUT);
+    if (!model->ready || (first && recorder->is_file && !has_subject))
+        return;
     if (first) {
         json_t *header = report_describe(model);
         json_t *settings = json_object();
@@ -208,7 +202,7 @@ bool recorder_failed(const struct recorder *recorder, struct fault *fault)
 {
     const int error = recorder->error;
     if (error)
-        fault_input(fault, "could not record to %s: %s", recorder->name,
+        fault_input(fault, "could not record to %.200s: %s", recorder->name,
                     error == ETIMEDOUT ? "it has stopped taking data" : strerror(error));
     return error != 0;
 }

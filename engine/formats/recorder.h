@@ -8,15 +8,12 @@
 
 struct recorder;
 
-/* Opens a file to write, refusing one that exists unless `overwrite`. -1 on failure. */
-int output_open(const char *path, bool overwrite, struct fault *fault);
-
 /* "-" is standard output. A file that exists is refused unless `overwrite`. NULL on failure. With
- * `patient`, the caller waits for room and nothing is dropped. */
+ * `patient`, the caller waits for room and nothing is dropped. A file is neither replaced nor left
+ * behind unless there is something to measure. */
 struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
                                  struct fault *fault);
-/* Writes what is left, giving up on an output that takes nothing for a second. False on an error.
- */
+/* Writes what is left, giving up on an output that has stopped taking data. False on an error. */
 bool recorder_destroy(struct recorder *recorder, struct fault *fault);
 
 /* Call it with each event, after the model has folded that event. */

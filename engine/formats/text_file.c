@@ -1,9 +1,11 @@
 #include "engine/formats/text_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 const char *input_name(const char *path)
 {
@@ -24,6 +26,21 @@ void input_close(FILE *file)
 {
     if (file && file != stdin)
         fclose(file);
+}
+
+int output_open(const char *path, bool overwrite, struct fault *fault)
+{
+    /* A device or a named pipe holds nothing that could be lost. */
+    struct stat info;
+    const bool harmless = overwrite || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
+    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (harmless ? 0 : O_EXCL), 0666);
+    if (fd < 0) {
+        fault_set(fault, FAULT_INPUT,
+                  errno == EEXIST ? "Choose another name, or add --overwrite." : NULL, "%s",
+                  strerror(errno));
+        fault_locate(fault, path, 0);
+    }
+    return fd;
 }
 
 /* Converts in place of `text`, which has room for twice its size. */

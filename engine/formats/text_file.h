@@ -1,4 +1,4 @@
-/* Whole text files that people save by hand. */
+/* Opening the files that users name, and reading the text that they save by hand. */
 #pragma once
 
 #include "engine/base/fault.h"
@@ -12,6 +12,9 @@ FILE *input_open(const char *path, struct fault *fault);
 void input_close(FILE *file);
 /* "standard input" for "-". */
 const char *input_name(const char *path);
+/* Opens a file to write, refusing one that exists unless `overwrite`; emptying that is left to the
+ * caller. -1 on failure. */
+int output_open(const char *path, bool overwrite, struct fault *fault);
 
 /* Returns `bytes` as UTF-8 with \n line ends and no byte-order mark; UTF-16 needs its mark. The
  * caller frees it. NULL if it is not text. */

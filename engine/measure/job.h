@@ -6,6 +6,10 @@
 /* Long enough to span several of the GPU's time slices, so that other load shows. */
 #define TURN_NS (10 * NS_PER_MS)
 
+/* How long GPUs in step keep to one direction, at the least. Only a spell's first and last samples
+ * can miss the others. */
+#define SPELL_NS (20 * TURN_NS)
+
 enum job_kind {
     JOB_REST,    /* stop copying, and keep the buffers */
     JOB_CLOSE,   /* give the GPU back */
@@ -28,9 +32,10 @@ struct job {
     int64_t turn_ns;
     int32_t node;           /* spec.node, worked out for this GPU */
     uint64_t reserve_bytes; /* the largest size that jobs to come will ask for */
-    bool host_clock;        /* time even page-locked copies by the host's clock */
-    bool check_all;         /* compare every byte, not some stretches */
-    bool force;             /* even on a nearly full GPU */
+    bool in_step;    /* other GPUs have this job too, and all copy the same way at one time */
+    bool host_clock; /* time even page-locked copies by the host's clock */
+    bool check_all;  /* compare every byte, not some stretches */
+    bool force;      /* even on a nearly full GPU */
     int32_t kernel_percent; /* OVERLAP */
     int32_t threads;        /* HOST */
     uint64_t kernels;       /* HOST: a set */

@@ -47,7 +47,7 @@ static int64_t step(void *context)
         monitor->probed = true;
         machine->ops->probe(machine, &monitor->inventory, &monitor->probe_fault);
         ring_push(monitor->messages,
-                  &(struct message){.event = {.type = EVENT_MACHINE, .gpu = -1}});
+                  &(struct message){.event = {EVENT_MACHINE, -1, machine_now(machine)}});
         actor_wake(monitor->listener);
         return NEVER;
     }

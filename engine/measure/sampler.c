@@ -14,6 +14,21 @@ enum { TURN_MOST_CALLS = 256, MARKS_PER_CHAIN = 4 };
 /* A longer wait before a burst is another process's time slice, not the cost of starting. */
 #define BURST_START_NS (300 * NS_PER_US)
 
+/* GPUs in step go by the clock, so that they meet on the lanes that they share. One whose copies
+ * outlast a spell still comes to every direction. */
+static enum direction direction_after(const struct task *task, int direction)
+{
+    const struct job *job = &task->job;
+    if (!job->in_step)
+        return task_next_direction(task, direction);
+    /* A nanosecond a byte leaves room for several copies on any but the slowest links. */
+    const int64_t spell = device_now(task->device) / MAX(SPELL_NS, (int64_t)job->spec.size_bytes);
+    enum direction due = task_next_direction(task, -1);
+    for (int64_t skipped = spell % bit_count(job->directions); skipped > 0; skipped--)
+        due = task_next_direction(task, (int)due);
+    return direction < 0 || direction == (int)due ? due : task_next_direction(task, direction);
+}
+
 void sampler_begin(struct sampler *sampler, const struct task *task)
 {
     for (int i = 0; i < DIRECTION_COUNT; i++) {
@@ -22,7 +37,7 @@ void sampler_begin(struct sampler *sampler, const struct task *task)
                                         .call_ns_measured = old->call_ns_measured,
                                         .last_gb_per_s = NAN};
     }
-    sampler->direction = task_next_direction(task, -1);
+    sampler->direction = direction_after(task, -1);
     if (task->job.spec.pace != PACE_GENTLE)
         sampler->next_burst_ns = 0;
 }
@@ -208,7 +223,7 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
         send_sample(sampler, task,
                     (struct sample){streams == 2 ? (enum direction)stream : sampler->direction,
                                     bytes[stream], elapsed_ns, cores});
-    sampler->direction = task_next_direction(task, (int)sampler->direction);
+    sampler->direction = direction_after(task, (int)sampler->direction);
     return elapsed_ns;
 }
 
@@ -220,7 +235,7 @@ static int64_t step_in_turn(struct sampler *sampler, struct task *task, bool win
     while (!wind_down && chain->count < TURNS_IN_FLIGHT && wants_more(sampler, task) &&
            !needs_host_clock(task, sampler->direction)) {
         if (queue_turn(sampler, task, 0, sampler->direction, task->job.turn_ns)->ends_sample)
-            sampler->direction = task_next_direction(task, (int)sampler->direction);
+            sampler->direction = direction_after(task, (int)sampler->direction);
     }
     if (chain->count > 0)
         harvest(sampler, task, 0, true);

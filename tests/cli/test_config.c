@@ -70,6 +70,14 @@ static void a_wrong_scenario_is_named(void **state)
     assert_run(2, "larger than 16 MiB", "$BWSCOPE measure --demo=/dev/zero");
 }
 
+static void a_command_that_takes_one_kind_of_memory_takes_the_first(void **state)
+{
+    scratch_write("bwscope/config.ini", "memory = pageable, pinned\n");
+    assert_run(0, "pinned", CONFIGURED "measure --demo");
+    assert_lacks(assert_run(0, "pageable", CONFIGURED "latency --demo").out, "pinned");
+    assert_run(0, "m pageable", CONFIGURED "--demo");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -77,6 +85,7 @@ int main(void)
         cmocka_unit_test(the_command_line_wins),
         cmocka_unit_test(a_wrong_line_is_named),
         cmocka_unit_test(a_wrong_scenario_is_named),
+        cmocka_unit_test(a_command_that_takes_one_kind_of_memory_takes_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,6 +125,21 @@ static void a_long_file_takes_the_memory_of_a_short_one(void **state)
     assert_true(strtol(run_shell("wc -c <long").out, NULL, 10) > 4 * (long)MIB);
 }
 
+static void a_run_that_cannot_start_costs_no_file_and_leaves_none(void **state)
+{
+    static const char *const commands[] = {"record", "measure --record", "host --record",
+                                           "--record"};
+    scratch_write("precious", "keep me");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        assert_run(2, "no GPU '7'", "$BWSCOPE --demo --gpu 7 --overwrite %s precious", commands[i]);
+        assert_run(2, "no GPU '7'", "$BWSCOPE --demo --gpu 7 %s fresh", commands[i]);
+        assert_run(0, "keep me", "test ! -e fresh && cat precious");
+    }
+    assert_run(0, "% of 31.5",
+               "yes | head -c 1000000 >old; " RECORD
+               "old --duration 1 --overwrite && $BWSCOPE replay old");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +153,7 @@ int main(void)
         cmocka_unit_test(what_cannot_be_read_is_named),
         cmocka_unit_test(unknown_fields_and_events_are_ignored),
         cmocka_unit_test(a_long_file_takes_the_memory_of_a_short_one),
+        cmocka_unit_test(a_run_that_cannot_start_costs_no_file_and_leaves_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -121,6 +121,15 @@ static void markdown_keeps_text_as_text_and_names_nobody(void **state)
     assert_lacks(outcome.out, "pastes");
 }
 
+static void rates_from_before_a_retrain_do_not_discredit_the_link(void **state)
+{
+    const struct outcome outcome = run_shell(
+        "\"$BWSCOPE\" measure --demo=retrain --duration 13 --format json >fell.json; " DOCTOR
+        "fell.json");
+    assert_contains(outcome.out, "[link-narrow]");
+    assert_lacks(outcome.out, "above-link");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +139,7 @@ int main(void)
         cmocka_unit_test(json_lists_all_that_was_read),
         cmocka_unit_test(every_format_says_simulated),
         cmocka_unit_test(markdown_keeps_text_as_text_and_names_nobody),
+        cmocka_unit_test(rates_from_before_a_retrain_do_not_discredit_the_link),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

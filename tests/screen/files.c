@@ -106,6 +106,18 @@ static void c_shows_command_lines_that_the_parser_takes(void **state)
     explorer_destroy(explorer);
 }
 
+static void c_overrides_what_the_config_file_would_change(void **state)
+{
+    struct defaults configured = {settings_default(), UNIT_MB};
+    configured.settings.size_bytes = GIB;
+    configured.settings.together = true;
+    struct explorer *explorer = explorer_create_with(&(struct tui_config){
+        .engine.settings = settings_default(), .scenario = "gen4", .configured = &configured});
+    assert_string_equal(command_line_for(&explorer->app, true).text,
+                        "bwscope measure --demo=gen4 --size=64MiB --together=no --units=GB");
+    explorer_destroy(explorer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +125,7 @@ int main(void)
         cmocka_unit_test(w_writes_results_and_replaces_nothing),
         cmocka_unit_test(r_and_w_say_when_they_cannot_write),
         cmocka_unit_test(c_shows_command_lines_that_the_parser_takes),
+        cmocka_unit_test(c_overrides_what_the_config_file_would_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

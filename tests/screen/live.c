@@ -243,6 +243,28 @@ static void a_presenter_holds_steps_takes_over_and_resumes(void **state)
     explorer_destroy(explorer);
 }
 
+static void views_of_the_whole_machine_name_a_failed_gpu(void **state)
+{
+    struct explorer *explorer = running("lost");
+    explorer_run(explorer, 3);
+    for (int view = 5; view <= 7; view++) {
+        explorer_keys(explorer, label("%d", view).text, 6);
+        assert_contains(explorer_text(explorer),
+                        "GPU 1: the simulated GPU fell off the bus. Ctrl-R tries again.");
+    }
+    explorer_destroy(explorer);
+}
+
+static void overlap_says_when_other_load_blurs_it(void **state)
+{
+    struct explorer *explorer = running("gen4");
+    explorer_keys(explorer, "4", 2);
+    assert_contains(explorer_text(explorer), "8 streams save");
+    explorer_keys(explorer, "l", 3);
+    assert_contains(explorer_text(explorer), "other load blurs these times");
+    explorer_destroy(explorer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -261,6 +283,8 @@ int main(void)
         cmocka_unit_test(a_nearly_full_gpu_is_left_alone_until_told),
         cmocka_unit_test(the_tour_loops_in_under_three_minutes_and_fits),
         cmocka_unit_test(a_presenter_holds_steps_takes_over_and_resumes),
+        cmocka_unit_test(views_of_the_whole_machine_name_a_failed_gpu),
+        cmocka_unit_test(overlap_says_when_other_load_blurs_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

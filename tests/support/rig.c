@@ -12,7 +12,8 @@ struct rig *rig_create(const char *scenario, const struct engine_config *config)
     const struct engine_config defaults = {.settings = settings_default()};
     struct rig *rig = allocate(1, sizeof *rig);
     rig->settings = (config ? config : &defaults)->settings;
-    rig->engine = engine_create(sim_machine_create(&read), config ? config : &defaults);
+    rig->machine = sim_machine_create(&read);
+    rig->engine = engine_create(rig->machine, config ? config : &defaults);
     model_init(&rig->model, true);
     return rig;
 }

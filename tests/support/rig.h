@@ -14,6 +14,7 @@ enum { RIG_IS_SLOW = false };
 
 struct rig {
     struct engine *engine;
+    struct machine *machine; /* the engine's */
     struct model model;
     struct settings settings; /* as last asked for */
     uint64_t requests;

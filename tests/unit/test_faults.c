@@ -1,4 +1,6 @@
 /* One GPU fails at each of its calls in turn. LeakSanitizer sees to it that nothing is lost. */
+#include "engine/device/sim/sim.h"
+#include "engine/measure/load.h"
 #include "tests/support/rig.h"
 
 static const struct {
@@ -123,6 +125,86 @@ static void data_that_goes_wrong_later_is_caught_too(void **state)
     }
 }
 
+/* The simulator never hangs in these calls by itself. */
+static struct machine_ops sound_ops;
+static int64_t readings_stop_ns;
+
+static bool probe_for_ever(struct machine *machine, struct inventory *inventory,
+                           struct fault *fault)
+{
+    machine->ops->set_clock(machine, NEVER);
+    return false;
+}
+
+static struct telemetry read_until_stuck(struct machine *machine, int gpu, bool traffic)
+{
+    const struct telemetry reading = sound_ops.read_telemetry(machine, gpu, traffic);
+    if (machine_now(machine) >= readings_stop_ns)
+        machine->ops->set_clock(machine, NEVER);
+    return reading;
+}
+
+static struct rig *rig_with_ops(struct machine_ops *ops, const struct engine_config *config)
+{
+    struct rig *rig = rig_create("gen4", config);
+    sound_ops = *ops = *rig->machine->ops;
+    rig->machine->ops = ops;
+    return rig;
+}
+
+static void a_driver_that_never_starts_ends_a_command(void **state)
+{
+    struct machine_ops ops;
+    struct rig *rig = rig_with_ops(
+        &ops, &(struct engine_config){.settings = settings_default(), .headless = true});
+    ops.probe = probe_for_ever;
+    rig_run(rig, 59);
+    assert_false(rig->model.progress.done);
+    rig_run(rig, 2);
+    assert_true(rig->model.progress.done);
+    assert_int_equal(rig->model.driver_fault.kind, FAULT_HUNG);
+    rig_destroy(rig);
+}
+
+static void stuck_telemetry_becomes_unknown_and_copies_go_on(void **state)
+{
+    struct machine_ops ops;
+    struct rig *rig = rig_with_ops(&ops, NULL);
+    ops.read_telemetry = read_until_stuck;
+    readings_stop_ns = 2 * NS_PER_S;
+    rig_run(rig, 3);
+    const struct gpu_model *gpu = rig->model.gpus[0];
+    assert_near(gpu->telemetry.temperature_c, 47, 0);
+    rig_run(rig, 6);
+    assert_true(isnan(gpu->telemetry.temperature_c));
+    assert_contains(rig->model.notice.cause, "telemetry has stopped");
+    assert_true(gpu->lanes[DIRECTION_H2D].last_ns > 8 * NS_PER_S);
+    rig_destroy(rig);
+}
+
+static void every_load_stops_with_the_cause(void **state)
+{
+    static struct inventory inventory;
+    static struct scenario scenario;
+    FOR_EACH_BIT (kind, (BIT(LOAD_COUNT) - 1) & ~BIT(LOAD_NONE) & ~BIT(LOAD_HOST)) {
+        for (int call = 1; call < 80; call++) {
+            struct fault fault = {FAULT_NONE};
+            const char *name = failures[call % 3].name;
+            assert_true(scenario_parse(failing(name, call), "test", &scenario, &fault));
+            struct machine *machine = sim_machine_create(&scenario);
+            assert_true(machine->ops->probe(machine, &inventory, &fault));
+            struct load load;
+            bool working = load_init(&load, kind, machine, &inventory, 0, false, &fault);
+            for (int step = 0; working && step < call; step++)
+                working = load_step(&load, &fault) != STEP_DONE;
+            assert_false(working);
+            assert_contains(fault.cause, "the simulated GPU");
+            load_finish(&load);
+            machine->ops->destroy(machine);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +213,9 @@ int main(void)
         cmocka_unit_test(running_out_of_memory_once_can_be_recovered_from),
         cmocka_unit_test(wrong_data_is_caught_before_any_rate_is_given),
         cmocka_unit_test(data_that_goes_wrong_later_is_caught_too),
+        cmocka_unit_test(a_driver_that_never_starts_ends_a_command),
+        cmocka_unit_test(stuck_telemetry_becomes_unknown_and_copies_go_on),
+        cmocka_unit_test(every_load_stops_with_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

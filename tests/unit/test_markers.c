@@ -1,5 +1,6 @@
 /* What is marked on the time axis, and what the status line makes of it. */
 #include "engine/analysis/explain.h"
+#include "engine/base/stats.h"
 #include "tests/support/rig.h"
 
 static const char *news(const struct rig *rig)
@@ -115,6 +116,38 @@ static void five_noisy_minutes_raise_no_news(void **state)
     }
 }
 
+static void a_refused_size_leaves_no_marker(void **state)
+{
+    struct rig *rig = rig_create("gen4", NULL);
+    rig_run(rig, 2);
+    rig->settings.size_bytes = 100 * GIB;
+    rig_apply(rig);
+    rig_run(rig, 2);
+    assert_int_equal(rig->model.gpus[0]->notice.kind, FAULT_NO_ROOM);
+    assert_int_equal(rig->model.marker_count, 1);
+    for (uint64_t size_mib = 32; size_mib <= 64; size_mib *= 2) {
+        rig->settings.size_bytes = size_mib * MIB;
+        rig_apply(rig);
+        rig_run(rig, 1);
+    }
+    assert_int_equal(rig->model.marker_count, 3);
+    rig_destroy(rig);
+}
+
+static void lone_stalls_are_no_shift(void **state)
+{
+    struct shift_detector detector = {0};
+    struct shift shift;
+    uint64_t random = 1;
+    int64_t time_ns = 0;
+    while (time_ns < 3600 * NS_PER_S) {
+        const int64_t elapsed_ns = (random_unit(&random) < 0.02 ? 25 : 10) * NS_PER_MS;
+        time_ns += elapsed_ns + 20 * NS_PER_MS;
+        assert_false(shift_detect(&detector, time_ns,
+                                  &(struct sample){DIRECTION_H2D, 256 * MIB, elapsed_ns}, &shift));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +158,8 @@ int main(void)
         cmocka_unit_test(a_change_of_setting_is_marked_and_is_no_news),
         cmocka_unit_test(a_compositor_and_a_resting_link_are_no_events),
         cmocka_unit_test(five_noisy_minutes_raise_no_news),
+        cmocka_unit_test(a_refused_size_leaves_no_marker),
+        cmocka_unit_test(lone_stalls_are_no_shift),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -175,6 +175,24 @@ static void a_pause_stops_the_copies(void **state)
     rig_destroy(rig);
 }
 
+static void gpus_together_meet_on_a_shared_uplink_in_every_direction(void **state)
+{
+    struct settings settings = settings_default();
+    settings.together = true;
+    for (int headless = 0; headless <= 1; headless++) {
+        struct rig *rig =
+            headless ? rig_finished("shared-uplink", EXPERIMENT_LIVE, &settings)
+                     : rig_create("shared-uplink", &(struct engine_config){.settings = settings});
+        rig_run(rig, 4);
+        for (int gpu = 0; gpu < 8; gpu++) {
+            assert_near(measured(rig, gpu, DIRECTION_H2D), 63.015 * 0.86 / 4, 2);
+            assert_near(measured(rig, gpu, DIRECTION_D2H), 63.015 * 0.86 * 1.04 / 4, 2);
+            assert_true(measured(rig, gpu, DIRECTION_D2D) > 1000);
+        }
+        rig_destroy(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +206,7 @@ int main(void)
         cmocka_unit_test(only_a_hot_buffer_is_served_by_the_cache),
         cmocka_unit_test(gpus_take_turns_unless_told_to_share),
         cmocka_unit_test(a_pause_stops_the_copies),
+        cmocka_unit_test(gpus_together_meet_on_a_shared_uplink_in_every_direction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

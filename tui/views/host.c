@@ -43,6 +43,8 @@ static void write_gpus_by_node(struct page *page, const struct app *app)
         sheet_paragraph(&page->sheet, 0, "", ROLE_DIM, "There is no GPU.");
     FOR_EACH_BIT (gpu, model->gpu_set) {
         page_space(page);
+        if (page_failure(page, app, gpu))
+            continue;
         FOR_EACH_BIT (node, nodes ? nodes : 1) {
             const char *where = node == model->gpus[gpu]->info.node ? "near" : "far";
             const struct label name =

@@ -59,6 +59,17 @@ static void draw_run(struct canvas *canvas, struct rect area, const struct overl
                    ROLE_TITLE);
 }
 
+/* With the GPU to itself, no run beats its expected time, and locked memory comes close to it. */
+static bool overlap_is_disturbed(const struct overlap runs[static OVERLAP_ROW_COUNT])
+{
+    for (int row = OVERLAP_SEQUENCE; row < OVERLAP_ROW_COUNT; row++) {
+        const double excess = overlap_excess_percent(&runs[row]);
+        if ((memory_is_locked(runs[row].spec.memory) ? fabs(excess) : -excess) > ON_TIME_PERCENT)
+            return true;
+    }
+    return false;
+}
+
 int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     if (!panel_open_selected(canvas, app, &body))
@@ -75,7 +86,12 @@ int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
     pen_put(&pen, ROLE_TITLE, "┃ expected");
     const double saved =
         100 - 100 * (double)best->elapsed_ns / (double)MAX(runs[OVERLAP_SEQUENCE].elapsed_ns, 1);
-    if (!memory_is_locked(best->spec.memory) && overlap_excess_percent(best) > ON_TIME_PERCENT)
+    const struct process_list *others = &app->feed.model.gpus[app->settings.gpu]->processes;
+    const bool shared =
+        best->spec.load != LOAD_NONE || (others->count > 0 && !others->items[0].graphics);
+    if (shared && overlap_is_disturbed(runs))
+        pen_put_right(&pen, ROLE_WARNING + BOLD, " other load blurs these times");
+    else if (!memory_is_locked(best->spec.memory) && overlap_excess_percent(best) > ON_TIME_PERCENT)
         pen_put_right(&pen, ROLE_WARNING + BOLD, " %s copies block: the overlap is lost",
                       NAME_OF(memory_kinds, best->spec.memory));
     else

@@ -69,11 +69,6 @@ static struct label reading(double value, const char *unit)
     return isnan(value) ? label("unknown") : label("%.0f%s", value, unit);
 }
 
-static struct label traffic(double gb_per_s, enum rate_unit unit)
-{
-    return isnan(gb_per_s) ? label("unknown") : format_rate(gb_per_s, unit);
-}
-
 static int draw_details(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const struct model *model = &app->feed.model;
@@ -93,8 +88,8 @@ static int draw_details(struct canvas *canvas, const struct app *app, struct rec
                        link_name(now->link).text)},
         {"at most", label("%s for the card, %s in this slot", link_name(gpu->info.card_link).text,
                           link_name(gpu->info.system_link).text)},
-        {"traffic", label("%s in, %s out", traffic(now->to_gpu_gb_per_s, app->unit).text,
-                          traffic(now->from_gpu_gb_per_s, app->unit).text)},
+        {"traffic", label("%s in, %s out", format_traffic(now->to_gpu_gb_per_s, app->unit).text,
+                          format_traffic(now->from_gpu_gb_per_s, app->unit).text)},
         {"replays", reading(now->replays, "")},
         {"utilisation",
          label("%s, our copies included", reading(now->utilisation_percent, "%").text)},

@@ -23,6 +23,7 @@ static void write_matrix(struct page *page, const struct app *app, bool both_way
 {
     const struct model *model = &app->feed.model;
     const uint64_t columns = matrix_columns(page, app);
+    const uint64_t failed = model->gpu_set & ~model_working_gpus(model);
     struct pen pen = sheet_line(&page->sheet);
     pen_put(&pen, ROLE_TITLE, "%-*s", MATRIX_HEAD_COLUMNS, both_ways ? "both ways" : "one way");
     FOR_EACH_BIT (to, columns)
@@ -39,7 +40,9 @@ static void write_matrix(struct page *page, const struct app *app, bool both_way
                                           peer_spec(&model->settings, from, true));
             if (isnan(rate))
                 pen_put(&pen, ROLE_BORDER, "%*s%s ", MATRIX_CELL_COLUMNS - 2, "",
-                        from == to ? "·" : "…");
+                        from == to                       ? "·"
+                        : (BIT(from) | BIT(to)) & failed ? "✗"
+                                                         : "…");
             else
                 pen_put(&pen, (direct ? (int)role_of(DIRECTION_BOTH, 1) : ROLE_WARNING) + BOLD,
                         "%*s%s", MATRIX_CELL_COLUMNS - 1, format_rate_number(rate, app->unit).text,
@@ -65,7 +68,8 @@ static void write_path(struct page *page, const struct app *app)
     const bool several = bit_count(model->gpu_set) > 1;
     sheet_line(&page->sheet);
     FOR_EACH_BIT (gpu, model->gpu_set) {
-        for (int row = 0; row < (several ? 4 : 2); row++) {
+        const int rows = page_failure(page, app, gpu) ? 0 : several ? 4 : 2;
+        for (int row = 0; row < rows; row++) {
             const enum direction direction = (enum direction)(several ? row / 2 : row);
             struct copy_spec spec = link_spec(&model->settings, direction, NODE_NEAR);
             spec.together = several && row % 2;

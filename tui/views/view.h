@@ -11,6 +11,7 @@ struct view {
     bool needs_gpu;
     const char *settings_keys; /* the keys of the settings that bear on it */
     const char *about;         /* for the status line */
+    bool has_panels;           /* in which a GPU's failure shows */
 };
 extern const struct view views[EXPERIMENT_COUNT];
 

@@ -92,6 +92,15 @@ void page_bar(struct page *page, const struct app *app, const char *name, const 
             canvas_put(pen.canvas, x, pen.y, U'·', ROLE_BORDER);
 }
 
+bool page_failure(struct page *page, const struct app *app, int gpu)
+{
+    const struct status *status = &app->feed.model.gpus[gpu]->status;
+    if (status->state == GPU_FAILED)
+        sheet_paragraph(&page->sheet, 7, label("GPU %d", gpu).text, ROLE_BAD,
+                        sentence(status->fault.cause).text);
+    return status->state == GPU_FAILED;
+}
+
 void page_space(struct page *page)
 {
     if (page->bar_rows > 0)

@@ -21,6 +21,8 @@ int sections_draw(struct canvas *canvas, const struct app *app, struct rect body
 
 void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
               double gb_per_s, double most, enum direction colour);
+/* In place of a failed GPU's bars. False if it has not failed. */
+bool page_failure(struct page *page, const struct app *app, int gpu);
 /* A blank line between groups, if there is one to spare. */
 void page_space(struct page *page);
 /* NAN until it has been measured. */
