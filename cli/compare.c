@@ -129,7 +129,7 @@ int command_compare(const struct options *options)
     int status = EXIT_USAGE;
     if (read && compare(sides, options->tolerance_percent, &comparison, &fault)) {
         print_comparison(options, sides, &comparison);
-        status = comparison.slower_count > 0 ? EXIT_PROBLEM : EXIT_DONE;
+        status = comparison_is_worse(&comparison) ? EXIT_PROBLEM : EXIT_DONE;
     } else {
         print_fault(&fault);
     }

@@ -221,6 +221,20 @@ static void print_text(const struct visit *visit, const struct style *style)
         style->item(diagnosis->unchecked[i].text);
 }
 
+/* The GPUs for which no finding before this one has the same labels. The machine's own findings
+ * have no "gpu" label, and count as one. */
+static uint64_t new_series(const struct diagnosis *diagnosis, size_t index)
+{
+    const struct finding *finding = &diagnosis->findings[index];
+    uint64_t gpus = finding->gpus;
+    /* One source's findings of one severity lie together. */
+    for (size_t i = index; i-- > 0 && diagnosis->findings[i].source == finding->source &&
+                           diagnosis->findings[i].severity == finding->severity;)
+        if (strcmp(diagnosis->findings[i].id, finding->id) == 0)
+            gpus &= ~diagnosis->findings[i].gpus;
+    return finding->gpus ? gpus : BIT(0);
+}
+
 static void print_gauges(const struct visit *visit)
 {
     const struct diagnosis *diagnosis = &visit->diagnosis;
@@ -236,12 +250,10 @@ static void print_gauges(const struct visit *visit)
     for (size_t i = 0; i < diagnosis->finding_count; i++) {
         const struct finding *finding = &diagnosis->findings[i];
         problems += finding->severity == SEVERITY_PROBLEM;
-        /* The machine's own findings have no "gpu" label. */
-        FOR_EACH_BIT (gpu, finding->gpus ? finding->gpus : BIT(0))
+        FOR_EACH_BIT (gpu, new_series(diagnosis, i))
             prometheus_value("bwscope_doctor_finding",
-                             json_pack("{ss ss ss so* so*}", "id", finding->id, "severity",
-                                       NAME_OF(severities, finding->severity), "title",
-                                       finding->title, "gpu",
+                             json_pack("{ss ss so* so*}", "id", finding->id, "severity",
+                                       NAME_OF(severities, finding->severity), "gpu",
                                        finding->gpus ? json_integer(gpu) : NULL, "source",
                                        visit->count > 1 ? json_integer(finding->source) : NULL),
                              1);
@@ -288,7 +300,7 @@ static void print_data(const struct visit *visit)
     json_decref(report);
 }
 
-/* `status` is what to exit with if there is no problem. */
+/* `status` is what to exit with if there is no problem. Unreadable input outranks one. */
 static int conclude_visit(struct visit *visit, int status)
 {
     static const struct style plain = {plain_verdict, plain_finding, plain_field, plain_heading,
@@ -304,9 +316,9 @@ static int conclude_visit(struct visit *visit, int status)
         print_text(visit, options->format == FORMAT_TABLE ? &plain : &markdown);
     else
         print_data(visit);
-    if (visit->diagnosis.gpu_failed)
+    if (visit->diagnosis.incomplete && status != EXIT_USAGE)
         status = EXIT_UNMEASURED;
-    if (visit->diagnosis.severity == SEVERITY_PROBLEM)
+    if (visit->diagnosis.severity == SEVERITY_PROBLEM && status != EXIT_USAGE)
         status = EXIT_PROBLEM;
     diagnosis_finish(&visit->diagnosis);
     return status;
@@ -317,7 +329,8 @@ static int judge_machine(const struct options *options)
     struct feed *feed = allocate(1, sizeof *feed);
     int status = headless_run(options, EXPERIMENT_DOCTOR, feed);
     const struct source source = {NULL, &feed->model};
-    if (status != EXIT_USAGE && feed->model.gpu_set)
+    if (status != EXIT_USAGE &&
+        (feed->model.gpu_set || options->expected.gpus > 0 || format_tells_faults(options->format)))
         status = conclude_visit(&(struct visit){options, &source, 1, &(struct runs){0}}, status);
     status = headless_finish(feed, status);
     free(feed);
@@ -330,22 +343,24 @@ static int judge_files(const struct options *options)
     struct fault fault = {FAULT_NONE};
     /* Files are often named after hosts, and lie in users' folders. */
     struct label *aliases = allocate(options->argument_count, sizeof *aliases);
-    bool read = true;
-    for (size_t i = 0; read && i < options->argument_count; i++) {
+    int status = EXIT_DONE;
+    /* One dead machine's file must not keep a fleet from being judged. */
+    for (size_t i = 0; i < options->argument_count; i++) {
         const char *path = options->arguments[i];
         aliases[i] = label("file %zu", i + 1);
-        read = runs_read_file(
-            &runs, path, options->format == FORMAT_MARKDOWN ? aliases[i].text : input_name(path),
-            &fault);
+        const char *name = options->format == FORMAT_MARKDOWN ? aliases[i].text : input_name(path);
+        if (runs_read_file(&runs, path, name, &fault))
+            continue;
+        print_fault(&fault);
+        status = EXIT_USAGE;
+        if (options->argument_count > 1)
+            runs_remark(&runs, name, 0, "it could not be read, and is not judged");
     }
     struct source *sources = runs_sources(&runs);
-    int status = EXIT_USAGE;
-    if (read) {
-        status = conclude_visit(&(struct visit){options, sources, runs.count, &runs}, EXIT_DONE);
-    } else {
+    if (runs.count > 0)
+        status = conclude_visit(&(struct visit){options, sources, runs.count, &runs}, status);
+    else
         remarks_print(&runs, print_warning);
-        print_fault(&fault);
-    }
     free(sources);
     runs_finish(&runs);
     free(aliases);

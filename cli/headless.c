@@ -94,6 +94,8 @@ static void warn_of_doubts(const struct run *run, const struct model *model)
         if (doubt.text[0])
             print_warning("warning: GPU %d: %s", index, doubt.text);
     }
+    if (run->experiment == EXPERIMENT_LATENCY && bit_has(settings->directions, DIRECTION_BOTH))
+        print_warning("warning: latency times one copy at a time, so the two ways took turns");
     if (model->results_overflowed)
         print_warning("warning: only the last %d results were kept", RESULT_MOST);
 }
@@ -118,6 +120,8 @@ static bool start(const struct options *options, struct engine_config *config, s
         print_fault(&fault);
         return false;
     }
+    if (config->paced && isatty(STDERR_FILENO) && strcmp(path, "-") != 0)
+        print_warning("recording to %s; Ctrl-C ends it", path);
     feed_init(feed, machine, config, false);
     return true;
 }
@@ -200,7 +204,8 @@ int headless_command(const struct options *options, enum experiment experiment, 
                           : "");
         status = EXIT_UNMEASURED;
     }
-    if (status == EXIT_USAGE || (!model->gpu_set && !model->host_count)) {
+    if (status == EXIT_USAGE ||
+        (!model->gpu_set && !model->host_count && !format_tells_faults(options->format))) {
         /* There is nothing to show. */
     } else if (options->format == FORMAT_JSON) {
         print_json(report);

@@ -36,6 +36,13 @@ static void print_entry(const char *term, const char *help)
     print_wrapped(help, HELP_COLUMN, HELP_WIDTH);
 }
 
+static struct label choices_for(const struct option_spec *spec, enum command_id command)
+{
+    const bool some_formats = spec->choices == &formats && commands[command].formats;
+    return vocabulary_list_some(spec->choices,
+                                some_formats ? commands[command].formats : UINT64_MAX);
+}
+
 void print_help(enum command_id command)
 {
     const bool all = command == COMMAND_EXPLORE;
@@ -54,7 +61,7 @@ void print_help(enum command_id command)
         if (!spec->help || !(all || bit_has(spec->commands, (int)command)))
             continue;
         text_format(help, sizeof help, "%s%s%s", spec->help, spec->choices ? ": " : "",
-                    spec->choices ? vocabulary_list(spec->choices).text : "");
+                    spec->choices ? choices_for(spec, command).text : "");
         print_entry(option_usage(spec).text, help);
     }
     if (!all)

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "engine/base/embedded.h"
 #include "engine/formats/ini_file.h"
 #include "engine/formats/text_file.h"
 
@@ -71,6 +72,11 @@ bool options_read_config(struct options *options, const char *text, const char *
         options->format = FORMAT_TABLE;
     if (!takes_memory_list(options))
         options->engine.memories &= BIT(options->engine.settings.memory);
+    /* Neither would be what was meant: an explorer that quits, a measurement with no copy in it. */
+    if (options->command == COMMAND_EXPLORE)
+        options->engine.duration_ns = 0;
+    if (options->command == COMMAND_MEASURE && options->engine.settings.pace == PACE_WATCH)
+        options->engine.settings.pace = PACE_FULL;
     options->configured = (struct defaults){options->engine.settings, options->unit};
     return true;
 }
@@ -123,6 +129,13 @@ static const struct option_spec *option_in_word(const char *word)
     return word[1] == '-' ? find_option(word + 2, strcspn(word + 2, "=")) : NULL;
 }
 
+static bool names_scenario(const char *word)
+{
+    const char *extension = strrchr(word, '.');
+    return embedded_find(&embedded_scenarios, word) >= 0 || strcasecmp(word, "list") == 0 ||
+           (word[0] != '-' && extension && strcasecmp(extension, ".ini") == 0);
+}
+
 /* `given` receives the set of options that appear. */
 static bool read_words(struct options *options, int count, char **words, uint64_t *given,
                        struct fault *fault)
@@ -149,6 +162,9 @@ static bool read_words(struct options *options, int count, char **words, uint64_
                 return fault_input(fault, "--%s needs a value: %s", spec->name, spec->help);
             value = words[i];
         }
+        if (!value && spec->optional_value && i + 1 < count && names_scenario(words[i + 1]))
+            return fault_input(fault, "a scenario is written --demo=%.80s, with no space",
+                               words[i + 1]);
         if (!apply(options, spec, value, fault))
             return fault_locate(fault, label("--%s", spec->name).text, 0);
         *given |= BIT(spec - option_specs);
@@ -183,13 +199,20 @@ static bool check_whole(const struct options *options, uint64_t given, struct fa
         options->argument_count > command->most_arguments)
         return fault_set(fault, FAULT_INPUT, see_help, "usage: bwscope %s %s[OPTION...]", name,
                          command->arguments[0] ? label("%s ", command->arguments).text : "");
-    if (command->formats && !bit_has(command->formats, (int)options->format)) {
-        char names[64] = "";
-        FOR_EACH_BIT (format, command->formats)
-            text_join(names, sizeof names, ", ", NAME_OF(formats, format));
-        return fault_input(fault, "--format: %s writes %s, but not %s", name, names,
+    if (command->formats && !bit_has(command->formats, (int)options->format))
+        return fault_input(fault, "--format: %s writes %s, but not %s", name,
+                           vocabulary_list_some(&formats, command->formats).text,
                            NAME_OF(formats, options->format));
-    }
+    const bool judges_only = options->command == COMMAND_DOCTOR &&
+                             (options->argument_count > 0 || options->rate_gb_per_s > 0);
+    /* Compare measures nothing, so what it lacks and measure has is for measuring. */
+    FOR_EACH_BIT (option, judges_only ? given : 0)
+        if (bit_has(option_specs[option].commands, COMMAND_MEASURE) &&
+            !bit_has(option_specs[option].commands, COMMAND_COMPARE))
+            return fault_input(
+                fault,
+                "doctor measures nothing when given a file or --rate, so it does not take --%s",
+                option_specs[option].name);
     return check_memories(options, fault);
 }
 
@@ -204,9 +227,9 @@ bool options_parse(struct options *options, int count, char **words, struct faul
         (options->demo && strcasecmp(options->demo, "list") == 0))
         return true;
     const enum command_id command = options->command;
-    const bool tethered = options->tethered;
+    const bool unconfigured = options->no_config || options->tethered;
     options_init(options);
     options->command = command;
-    return (tethered || read_config_file(options, fault)) &&
+    return (unconfigured || read_config_file(options, fault)) &&
            read_words(options, count, words, &given, fault) && check_whole(options, given, fault);
 }

@@ -19,6 +19,12 @@ enum format {
 };
 extern const struct vocabulary formats;
 
+/* Whether it has a place for why there is no GPU, so that it is printed even then. */
+static inline bool format_tells_faults(enum format format)
+{
+    return format == FORMAT_JSON || format == FORMAT_PROMETHEUS;
+}
+
 enum command_id {
     COMMAND_EXPLORE,
     COMMAND_MEASURE,
@@ -53,7 +59,7 @@ struct options {
     double rate_gb_per_s; /* --rate, or 0 */
     char rate_text[64];   /* as typed */
     double tolerance_percent;
-    bool overwrite, sample, tethered, help, version;
+    bool overwrite, sample, no_config, tethered, help, version;
     char gpus[OPTION_TEXT_BYTES];
     char theme[OPTION_TEXT_BYTES];
 };

@@ -2,6 +2,7 @@
 
 #include "engine/formats/fields.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,6 +109,15 @@ static void print_csv_text(const char *text)
         putchar('"');
 }
 
+/* Six digits or more, and never an exponent, which a shell's arithmetic cannot read. */
+static void print_plain_number(double number)
+{
+    if (number == 0 || (fabs(number) >= 1e-4 && fabs(number) < 1e5))
+        printf("%.6g", number);
+    else
+        printf("%.*f", fabs(number) < 1 ? 12 : 0, number);
+}
+
 static void print_csv_value(const json_t *value)
 {
     if (json_is_string(value))
@@ -115,7 +125,7 @@ static void print_csv_value(const json_t *value)
     else if (json_is_integer(value))
         printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
     else if (json_is_real(value))
-        printf("%.6g", json_real_value(value));
+        print_plain_number(json_real_value(value));
     else if (json_is_boolean(value))
         fputs(json_is_true(value) ? "true" : "false", stdout);
 }

@@ -1,6 +1,7 @@
 /* Prometheus' text format, with its conventions: base units, and facts as labels of an _info gauge.
  */
 #include "cli/output.h"
+#include "engine/formats/event_json.h"
 
 #include <math.h>
 
@@ -42,6 +43,8 @@ void prometheus_value(const char *name, json_t *labels, double value)
 
 static void print_gpus(const struct model *model)
 {
+    prometheus_gauge("bwscope_driver_up", "1 if the driver started and showed a GPU.");
+    prometheus_value("bwscope_driver_up", NULL, model->driver_fault.kind == FAULT_NONE);
     prometheus_gauge("bwscope_gpu_info", "A GPU's identity; always 1.");
     FOR_EACH_BIT (index, model->gpu_set) {
         const struct gpu_info *info = &model->gpus[index]->info;
@@ -67,6 +70,24 @@ static void print_gpus(const struct model *model)
     }
 }
 
+/* All that tells one result from another. */
+static json_t *labels_of(const struct gpu_result *row)
+{
+    static const char *const keys[] = {"direction", "memory", "engine", "size_bytes", "experiment",
+                                       "pace",      "load",   "numa",   "peer",       "both_ways",
+                                       "together",  "waited", "hot"};
+    json_t *fields = json_object();
+    json_t *labels = json_pack("{si}", "gpu", row->gpu);
+    event_write_fields(&(struct event){EVENT_RESULT, .result = row->result}, fields);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        json_t *value = json_object_get(fields, keys[i]);
+        if (!json_is_null(value) && !json_is_false(value))
+            json_object_set(labels, keys[i], value);
+    }
+    json_decref(fields);
+    return labels;
+}
+
 void print_prometheus(const struct model *model, uint64_t experiment_set)
 {
     static const struct term gauges[] = {
@@ -84,15 +105,7 @@ void print_prometheus(const struct model *model, uint64_t experiment_set)
             const double rates[] = {row->result.gb_per_s,
                                     gpu_ceiling_gb_per_s(model->gpus[row->gpu], spec->direction)};
             if (bit_has(experiment_set, (int)row->result.experiment))
-                prometheus_value(gauges[gauge].name,
-                                 json_pack("{sisssssssIssss}", "gpu", row->gpu, "direction",
-                                           NAME_OF(directions, spec->direction), "memory",
-                                           NAME_OF(memory_kinds, spec->memory), "engine",
-                                           NAME_OF(copy_engines, spec->engine), "size_bytes",
-                                           (json_int_t)spec->size_bytes, "experiment",
-                                           NAME_OF(experiments, row->result.experiment), "variant",
-                                           copy_spec_notes(spec).text),
-                                 rates[gauge] * 1e9);
+                prometheus_value(gauges[gauge].name, labels_of(row), rates[gauge] * 1e9);
         }
     }
 }

@@ -195,6 +195,8 @@ const struct option_spec option_specs[] = {
      .command_line_only = true},
     {"tolerance", "PERCENT", IN(COMPARE), "compare: how much slower B may be (5%)",
      parse_tolerance},
+    {"no-config", NULL, EVERY, "do not read the config file", FLAG(no_config),
+     .command_line_only = true},
     {"help", NULL, EVERY, "show this help", FLAG(help), .command_line_only = true},
     {"version", NULL, EVERY, "show the version", FLAG(version), .command_line_only = true},
     /* For the built-in load's process: see engine/device/host/load_child.h. */

@@ -8,6 +8,7 @@
 
 struct machine_info {
     bool simulated;
+    uint64_t unix_time_s; /* when the engine started */
     char driver[32];
     int32_t cuda_version; /* 13000 is 13.0 */
     char cpu[64];

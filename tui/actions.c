@@ -121,9 +121,11 @@ static void next_scenario(struct app *app, int step)
     }
     const int next = cycle(MAX(embedded_find(&embedded_scenarios, app->scenario), 0), step,
                            embedded_scenarios.count);
+    const bool recording = app->feed.recorder != NULL;
     app_stop_recording(app);
     app_open_scenario(app, embedded_scenarios.files[next].name);
-    app_say(app, ROLE_TEXT, "Scenario: %s", app->scenario);
+    app_say(app, ROLE_TEXT, "Scenario: %s%s", app->scenario,
+            recording ? ". The recording has ended." : "");
 }
 
 static void toggle_overlay(struct app *app, enum overlay overlay)

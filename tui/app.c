@@ -27,6 +27,20 @@ int64_t app_dot_ns(const struct app *app)
     return dots_ms[app->zoom] * NS_PER_MS;
 }
 
+bool app_is_paused(const struct app *app)
+{
+    return app->feed.engine ? app->settings.paused
+                            : app->feed.replay.paused || app->feed.replay.ended;
+}
+
+const char *app_absence(const struct app *app)
+{
+    const bool elsewhere = app->settings.experiment != app->feed.model.settings.experiment;
+    return !app->feed.engine && elsewhere ? "not recorded so far"
+           : app_is_paused(app)           ? "paused"
+                                          : "measuring…";
+}
+
 bool notice_is_fresh(const struct model *model, int64_t notice_ns)
 {
     return notice_ns && model->now_ns - notice_ns < NOTICE_NS;

@@ -67,6 +67,9 @@ void app_say(struct app *app, int role, const char *format, ...) PRINTF_LIKE(3);
 void app_say_fault(struct app *app, const struct fault *fault);
 void app_clear_baseline(struct app *app);
 int64_t app_dot_ns(const struct app *app);
+bool app_is_paused(const struct app *app);
+/* What a view says in place of figures that it does not have. */
+const char *app_absence(const struct app *app);
 
 /* frame.c */
 enum { LEAST_COLUMNS = 40, LEAST_ROWS = 12 };

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static void add(struct command_line *line, const char *prefix, const char *value)
+void command_line_add(struct command_line *line, const char *prefix, const char *value)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.,:/=";
@@ -76,23 +76,24 @@ struct command_line command_line_for(const struct app *app, bool headless)
     const struct parts built_in = parts_of(&usual, UNIT_GB);
     const struct parts configured = parts_of(&app->configured.settings, app->configured.unit);
     struct command_line line = {.count = 0};
-    add(&line, "bwscope", "");
+    command_line_add(&line, "bwscope", "");
     if (headless)
-        add(&line, view == EXPERIMENT_LIVE ? "measure" : NAME_OF(experiments, view), "");
+        command_line_add(&line, view == EXPERIMENT_LIVE ? "measure" : NAME_OF(experiments, view),
+                         "");
     if (app->scenario)
-        add(&line, "--demo=", app->scenario);
+        command_line_add(&line, "--demo=", app->scenario);
     if (app->engine_config.gpus)
-        add(&line, "--gpu=", app->engine_config.gpus);
+        command_line_add(&line, "--gpu=", app->engine_config.gpus);
     for (int i = 0; i < PART_COUNT; i++) {
         const struct part *part = &now.items[i];
         const bool differs = strcmp(part->value.text, built_in.items[i].value.text) != 0 ||
                              strcmp(part->value.text, configured.items[i].value.text) != 0;
         if (differs && (!headless || bit_has(part->views, (int)view)))
-            add(&line, part->option, part->value.text);
+            command_line_add(&line, part->option, part->value.text);
     }
     if (app->engine_config.force)
-        add(&line, "--force", "");
+        command_line_add(&line, "--force", "");
     if (!headless && strcmp(app->theme.name.text, "default") != 0)
-        add(&line, "--theme=", app->theme.name.text);
+        command_line_add(&line, "--theme=", app->theme.name.text);
     return line;
 }

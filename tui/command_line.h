@@ -13,3 +13,4 @@ struct command_line {
 
 /* With `headless`, the command of the present view. */
 struct command_line command_line_for(const struct app *app, bool headless);
+void command_line_add(struct command_line *line, const char *prefix, const char *value);

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static struct label fresh_name(const char *extension)
+struct label fresh_file_name(const char *extension)
 {
     char stamp[32] = "";
     struct tm local;
@@ -32,7 +32,7 @@ void toggle_recording(struct app *app, int step)
         return;
     }
     struct fault fault;
-    const struct label name = fresh_name("jsonl");
+    const struct label name = fresh_file_name("jsonl");
     app->feed.recorder = recorder_create(name.text, false, false, &fault);
     if (app->feed.recorder)
         app_say(app, ROLE_TEXT, "Recording to %s", name.text);
@@ -44,7 +44,7 @@ void write_results(struct app *app, int step)
 {
     (void)step;
     struct fault fault;
-    const struct label name = fresh_name("json");
+    const struct label name = fresh_file_name("json");
     const int fd = output_open(name.text, false, &fault);
     if (fd < 0) {
         app_say_fault(app, &fault);

@@ -70,7 +70,7 @@ static void put_state_badges(struct pen *pen, const struct app *app)
         put_badge(pen, ROLE_MARKER + BOLD,
                   feed->replay.speed == 1 ? "REPLAY"
                                           : label("REPLAY %gx", feed->replay.speed).text);
-    if (feed->engine ? app->settings.paused : feed->replay.paused || feed->replay.ended)
+    if (app_is_paused(app))
         put_badge(pen, ROLE_WARNING + BOLD, feed->replay.ended ? "END" : "PAUSED");
     if (feed->recorder)
         put_badge(pen, ROLE_BAD + BOLD, "● REC");

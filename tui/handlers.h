@@ -24,5 +24,7 @@ void change_retry(struct app *app, int step);
 void change_confirm(struct app *app, int step);
 
 /* files.c */
+/* With the date and time, and not yet taken in the working folder. */
+struct label fresh_file_name(const char *extension);
 void toggle_recording(struct app *app, int step);
 void write_results(struct app *app, int step);

@@ -1,6 +1,7 @@
 /* The explorer's loop. It has one place where it waits: for keys, signals and the engine. */
 #include "tui/actions.h"
 #include "tui/command_line.h"
+#include "tui/handlers.h"
 #include "tui/keyboard.h"
 #include "tui/screen.h"
 
@@ -124,10 +125,9 @@ static void wait_for_something(struct explorer *explorer)
     if (app->feed.engine &&
         (!app->feed.model.ready || (gpu && gpu->status.state < GPU_READY && !app->settings.paused)))
         explorer->eager_until_ns = now_ns + EAGER_NS;
-    const bool paused =
-        app->feed.engine ? app->settings.paused : app->feed.replay.paused || app->feed.replay.ended;
+
     const int64_t frame_ns = now_ns < explorer->eager_until_ns ? EAGER_FRAME_NS
-                             : paused                          ? PAUSED_FRAME_NS
+                             : app_is_paused(app)              ? PAUSED_FRAME_NS
                                                                : FRAME_NS;
     const int64_t wait_ns = CLAMP(keyboard_deadline_ns(explorer->keyboard) - now_ns, 0, frame_ns);
     struct tty *tty = &explorer->screen.tty;
@@ -142,16 +142,24 @@ static void wait_for_something(struct explorer *explorer)
     take_input(explorer);
 }
 
-/* Some faults of a real GPU last for the life of the process, so it becomes a new one. */
+/* Some faults of a real GPU last for the life of the process, so it becomes a new one. A recording
+ * goes on in a new file. */
 static void start_afresh(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
+    const bool recording = app->feed.recorder != NULL;
     app_stop_recording(app);
     if (app->scenario) {
         app_open_scenario(app, app->scenario);
+        if (recording)
+            toggle_recording(app, 1);
         return;
     }
     struct command_line line = command_line_for(app, false);
+    if (recording)
+        command_line_add(&line, "--record=", fresh_file_name("jsonl").text);
+    if (app->graph != GRAPH_BRAILLE)
+        command_line_add(&line, "--graph=", NAME_OF(graph_styles, app->graph));
     char *words[COMMAND_MOST_WORDS + 1] = {NULL};
     for (size_t i = 0; i < line.count; i++)
         words[i] = line.words[i];

@@ -52,7 +52,7 @@ static inline uint64_t round_up(uint64_t value, uint64_t multiple)
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* Returns `items` with room for one more than `count`, moved if need be. The capacity is implied
- * by the count, so an array may only ever grow through this call. */
+ * by the count, so an array may only ever grow through this call. It may shrink. */
 void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
 int64_t monotonic_ns(void);

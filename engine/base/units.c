@@ -127,7 +127,9 @@ bool parse_rate_unit(const char *text, enum rate_unit *unit, struct fault *fault
     const char *per = strchr(text, '/');
     const int found =
         strcmp(name.text, "Gb") == 0 ? UNIT_GBIT : vocabulary_find(&rate_units, name.text);
-    if (found < 0 || (per && strcasecmp(per, "/s") != 0))
+    const bool bits = found != UNIT_GBIT && isupper((unsigned char)name.text[0]) &&
+                      name.text[strlen(name.text) - 1] == 'b';
+    if (found < 0 || bits || (per && strcasecmp(per, "/s") != 0))
         return fault_input(fault, "'%.40s' is not one of %s", text,
                            vocabulary_list(&rate_units).text);
     *unit = (enum rate_unit)found;

@@ -23,5 +23,7 @@ int vocabulary_find(const struct vocabulary *vocabulary, const char *name);
 /* "a, b or c" */
 struct label vocabulary_list(const struct vocabulary *vocabulary);
 
+struct label vocabulary_list_some(const struct vocabulary *vocabulary, uint64_t set);
+
 #define NAME_OF(vocabulary, value) ((vocabulary).terms[value].name)
 #define HELP_OF(vocabulary, value) ((vocabulary).terms[value].help)

@@ -52,7 +52,8 @@ bool link_fits(struct link link, double gb_per_s)
 struct link least_link_for(double gb_per_s)
 {
     struct link least = {0, 0};
-    for (struct link link = {1, 0}; link.gen <= LINK_GEN_MOST; link.gen++)
+    /* Hardly anyone has the newest generation, so it is named only where no other will do. */
+    for (struct link link = {1, 0}; link.gen <= LINK_GEN_MOST - link_known(least); link.gen++)
         for (link.width = 1; link.width <= CARD_WIDTH_MOST; link.width *= 2)
             if (link_ceiling_gb_per_s(link) >= gb_per_s &&
                 !(link_ceiling_gb_per_s(link) >= link_ceiling_gb_per_s(least)))

@@ -258,11 +258,15 @@ static void write_verdict(struct comparison *comparison, double tolerance_percen
         faster += comparison->rows[i].change == CHANGE_FASTER;
     char *verdict = comparison->verdict;
     const size_t capacity = sizeof comparison->verdict;
+    if (comparison->lost_gpus)
+        text_format(verdict, capacity, "B has lost %d of A's GPUs. ",
+                    bit_count(comparison->lost_gpus));
     if (comparison->slower_count > 0)
-        text_format(verdict, capacity, "B is slower than A in %zu of %zu rows, by more than",
+        text_append(verdict, capacity, "B is slower than A in %zu of %zu rows, by more than",
                     comparison->slower_count, comparison->row_count);
     else
-        text_format(verdict, capacity, "B is nowhere slower than A by more than");
+        text_append(verdict, capacity, "%s is nowhere slower than A by more than",
+                    comparison->lost_gpus ? "What is left" : "B");
     text_append(verdict, capacity, " %g%% and the noise.", tolerance_percent);
     if (faster > 0)
         text_append(verdict, capacity, " It is faster in %zu.", faster);
@@ -278,6 +282,8 @@ bool compare(const struct side sides[SIDE_COUNT], double tolerance_percent,
     gpus_match(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
     differences_list(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like, comparison);
 
+    comparison->lost_gpus =
+        gpus_lost(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
     struct figures figures = {NULL, 0};
     for (int side = 0; side < SIDE_COUNT; side++)
         for (size_t i = 0; i < sides[side].count; i++)
@@ -293,7 +299,7 @@ bool compare(const struct side sides[SIDE_COUNT], double tolerance_percent,
     }
     free(figures.items);
     write_verdict(comparison, tolerance_percent);
-    return comparison->row_count > 0 ||
+    return comparison->row_count > 0 || comparison->lost_gpus ||
            fault_set(fault, FAULT_INPUT,
                      "Measure both with the same directions, memory, engine and load.",
                      "the two have no result in common");

@@ -37,7 +37,8 @@ struct comparison {
     struct like_row *rows;
     size_t row_count;
     size_t slower_count;
-    size_t unmatched[SIDE_COUNT];   /* results with no like on the other side */
+    uint64_t lost_gpus;           /* of A's: those that work there, and in B have failed or gone */
+    size_t unmatched[SIDE_COUNT]; /* results with no like on the other side */
     struct difference *differences; /* in driver, link, host memory and so on */
     size_t difference_count;
     char verdict[160];
@@ -47,6 +48,11 @@ struct comparison {
 bool compare(const struct side sides[SIDE_COUNT], double tolerance_percent,
              struct comparison *comparison, struct fault *fault);
 void comparison_finish(struct comparison *comparison);
+
+static inline bool comparison_is_worse(const struct comparison *comparison)
+{
+    return comparison->slower_count > 0 || comparison->lost_gpus;
+}
 
 static inline bool measure_is_latency(enum measure measure)
 {

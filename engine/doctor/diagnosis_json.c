@@ -16,16 +16,22 @@ static json_t *index_or_null(int32_t index)
     return index >= 0 ? json_integer(index) : json_null();
 }
 
-static json_t *finding_json(const struct finding *finding)
+static json_t *gpus_json(uint64_t set)
 {
     json_t *gpus = json_array();
-    FOR_EACH_BIT (gpu, finding->gpus)
+    FOR_EACH_BIT (gpu, set)
         json_array_append_new(gpus, json_integer(gpu));
+    return gpus;
+}
+
+static json_t *finding_json(const struct finding *finding)
+{
     return json_pack("{ss ss so so so ss ss ss? ss}", "id", finding->id, "severity",
                      NAME_OF(severities, finding->severity), "source",
                      index_or_null(finding->source), "gpu", index_or_null(finding->gpu), "gpus",
-                     gpus, "title", finding->title, "evidence", finding->evidence, "expected",
-                     finding->expected[0] ? finding->expected : NULL, "advice", finding->advice);
+                     gpus_json(finding->gpus), "title", finding->title, "evidence",
+                     finding->evidence, "expected", finding->expected[0] ? finding->expected : NULL,
+                     "advice", finding->advice);
 }
 
 /* Only what this machine's doctor measured, but everything that a file holds. */
@@ -52,8 +58,9 @@ static json_t *sources_json(const struct source *sources, size_t count)
         }
         json_array_append_new(reports, report);
     }
-    return json_pack("{si sb so so}", "format", REPORT_FORMAT, "simulated",
-                     sources_simulated(sources, count), "sources", reports, "results", results);
+    return json_pack("{si ss sb so so}", "format", REPORT_FORMAT, "bwscope", BWSCOPE_VERSION,
+                     "simulated", sources_simulated(sources, count), "sources", reports, "results",
+                     results);
 }
 
 json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct source *sources,
@@ -67,6 +74,10 @@ json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct source *s
         json_array_append_new(unchecked, json_string(diagnosis->unchecked[i].text));
     json_t *report = count == 1 ? source_json(sources) : sources_json(sources, count);
     json_object_set_new(report, "verdict", json_string(diagnosis->verdict));
+    json_object_set_new(report, "status",
+                        json_string(diagnosis->severity == SEVERITY_PROBLEM ? "problem"
+                                    : diagnosis->healthy                    ? "healthy"
+                                                                            : "inconclusive"));
     json_object_set_new(report, "healthy", json_boolean(diagnosis->healthy));
     json_object_set_new(report, "findings", findings);
     json_object_set_new(report, "unchecked", unchecked);
@@ -108,9 +119,10 @@ json_t *comparison_json(const struct comparison *comparison)
                                                      "a", difference->values[SIDE_A].text, "b",
                                                      difference->values[SIDE_B].text));
     }
-    return json_pack("{si ss sb so so s{sI sI}}", "format", REPORT_FORMAT, "verdict",
-                     comparison->verdict, "slower", comparison->slower_count > 0, "rows", rows,
-                     "differences", differences, "unmatched", "a",
+    return json_pack("{si ss ss sb so so so s{sI sI}}", "format", REPORT_FORMAT, "bwscope",
+                     BWSCOPE_VERSION, "verdict", comparison->verdict, "slower",
+                     comparison_is_worse(comparison), "lost_gpus", gpus_json(comparison->lost_gpus),
+                     "rows", rows, "differences", differences, "unmatched", "a",
                      (json_int_t)comparison->unmatched[SIDE_A], "b",
                      (json_int_t)comparison->unmatched[SIDE_B]);
 }

@@ -25,6 +25,24 @@ void gpus_match(const struct model *a, const struct model *b, int32_t like[GPU_M
         like[bit_next(b->gpu_set, 0)] = bit_next(a->gpu_set, 0);
 }
 
+uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t like[GPU_MOST])
+{
+    uint64_t failed = 0;
+    uint64_t absent = a->gpu_set;
+    bool same_machine = false;
+    FOR_EACH_BIT (gpu, b->gpu_set) {
+        if (like[gpu] < 0)
+            continue;
+        const char *uuid = b->gpus[gpu]->info.uuid;
+        same_machine |= uuid[0] && strcmp(uuid, a->gpus[like[gpu]]->info.uuid) == 0;
+        absent &= ~BIT(like[gpu]);
+        failed |= bit_has(model_working_gpus(b), gpu) ? 0 : BIT(like[gpu]);
+    }
+    const bool shrank = b->driver_fault.kind != FAULT_NONE ||
+                        (same_machine && b->machine.gpu_count < a->machine.gpu_count);
+    return (failed | (shrank ? absent : 0)) & model_working_gpus(a);
+}
+
 /* An empty value is unknown. */
 struct trait {
     const char *name;

@@ -96,6 +96,7 @@ static void judge(const struct source *sources, size_t source_count, bool typed,
         unchecked_list(&subjects[i], sources, source_count, diagnosis);
     }
     for (size_t i = 0, first = 0; i < source_count; i++) {
+        unchecked_list_machine(&sources[i], diagnosis);
         judge_machine(sources[i].model, (int32_t)i, expected, subjects + first, diagnosis);
         first += (size_t)bit_count(sources[i].model->gpu_set);
     }

@@ -28,7 +28,7 @@ struct expectations {
 struct diagnosis {
     enum severity severity; /* the worst */
     bool healthy;           /* every GPU was judged, and found well */
-    bool gpu_failed;        /* one could not be measured */
+    bool incomplete;        /* a GPU could not be measured, or a demand could not be tested */
     char verdict[240];
     struct finding *findings; /* problems first, then ok, then notes */
     size_t finding_count;

@@ -194,7 +194,10 @@ bool check_gpu_count(const struct model *model, const struct expectations *expec
                      struct finding *finding)
 {
     const int present = MAX(model->machine.gpu_count, bit_count(model->gpu_set));
-    const int failed = bit_count(model->gpu_set & ~model_working_gpus(model));
+    int failed = 0;
+    /* One that was left alone is in use, not out of order. */
+    FOR_EACH_BIT (gpu, model->gpu_set & ~model_working_gpus(model))
+        failed += model->gpus[gpu]->status.fault.kind != FAULT_NEARLY_FULL;
     if (!model->ready || present - failed >= expected->gpus)
         return false;
     SAY(finding->evidence, "GPUs found: %d, of which %d failed.", present, failed);

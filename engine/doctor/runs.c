@@ -87,8 +87,9 @@ static bool read_text(struct runs *runs, char *text, const char *name, struct fa
 
 static bool has_results(const struct model *model)
 {
-    bool any =
-        model->result_count + model->host_count > 0 || model_working_gpus(model) != model->gpu_set;
+    bool any = model->result_count + model->host_count > 0 ||
+               model->driver_fault.kind != FAULT_NONE ||
+               model_working_gpus(model) != model->gpu_set;
     FOR_EACH_BIT (gpu, model->gpu_set)
         for (int lane = 0; lane < LANE_COUNT; lane++)
             any |= model->gpus[gpu]->latency[lane].copies > 0;
@@ -127,6 +128,14 @@ bool runs_read_bytes(struct runs *runs, const char *bytes, size_t size_bytes, co
            close_file(runs, first, name, fault);
 }
 
+static void drop_runs(struct runs *runs, size_t first)
+{
+    for (; runs->count > first; runs->count--) {
+        model_finish(runs->items[runs->count - 1].model);
+        free(runs->items[runs->count - 1].model);
+    }
+}
+
 /* Reads until it has a whole line, below stdio, so that either reader can go on from there. */
 static bool read_head(int fd, char *head, size_t *size_bytes)
 {
@@ -160,7 +169,10 @@ bool runs_read_file(struct runs *runs, const char *path, const char *name, struc
     }
     free(head);
     input_close(file);
-    return read && close_file(runs, first, name, fault);
+    if (read && close_file(runs, first, name, fault))
+        return true;
+    drop_runs(runs, first);
+    return false;
 }
 
 struct source *runs_sources(const struct runs *runs)
@@ -173,10 +185,7 @@ struct source *runs_sources(const struct runs *runs)
 
 void runs_finish(struct runs *runs)
 {
-    for (size_t i = 0; i < runs->count; i++) {
-        model_finish(runs->items[i].model);
-        free(runs->items[i].model);
-    }
+    drop_runs(runs, 0);
     free(runs->items);
     free(runs->remarks);
     *runs = (struct runs){0};

@@ -30,7 +30,8 @@ struct runs {
 };
 
 /* Adds a file's runs; "-" is standard input. `name` is what the file is called from then on, and
- * must outlive `runs`. A file without a result is a fault, and its remarks may say why. */
+ * must outlive `runs`. A file without a result is a fault, and its remarks may say why. After a
+ * fault the file has added no run. */
 bool runs_read_file(struct runs *runs, const char *path, const char *name, struct fault *fault);
 /* The same for a file's whole content. */
 bool runs_read_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const char *name,

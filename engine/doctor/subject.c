@@ -42,6 +42,11 @@ double subject_share(const struct subject *subject)
     return rates_slower(subject->pinned) / link_ceiling_gb_per_s(subject->path);
 }
 
+bool subject_escapes_min_rate(const struct subject *subject)
+{
+    return subject->expected->min_gb_per_s > 0 && isnan(rates_faster(subject->pinned));
+}
+
 struct label subject_pinned_text(const struct subject *subject)
 {
     if (subject->typed)

@@ -32,7 +32,7 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
     } gaps[] = {
         {subject->busy, "Rates, on a GPU that another program is using"},
         {!has_rate && !subject->busy, "The link's rate: there is no large pinned one-way copy"},
-        {!has_rate && subject->expected->min_gb_per_s > 0,
+        {subject_escapes_min_rate(subject),
          "--min-rate: there is no pinned rate to hold against it"},
         {has_rate && !subject->typed &&
              isnan(subject->pinned.gb_per_s[DIRECTION_H2D] +
@@ -57,6 +57,13 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
     for (size_t i = 0; i < COUNT_OF(gaps); i++)
         if (gaps[i].applies)
             add(diagnosis, label("%s", gaps[i].line));
+}
+
+void unchecked_list_machine(const struct source *source, struct diagnosis *diagnosis)
+{
+    const struct fault *fault = &source->model->driver_fault;
+    if (fault->kind != FAULT_NONE && source->name)
+        add(diagnosis, label("%s: %s", source->name, fault->cause));
 }
 
 void unchecked_list(const struct subject *subject, const struct source *sources,

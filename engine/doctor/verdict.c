@@ -113,14 +113,29 @@ static const struct subject *first_in_doubt(const struct subject *subjects, size
     return doubtful;
 }
 
+static const struct source *first_without_driver(const struct source *sources, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (sources[i].model->driver_fault.kind != FAULT_NONE)
+            return &sources[i];
+    return NULL;
+}
+
 void verdict_write(const struct source *sources, size_t source_count,
                    const struct subject *subjects, size_t count, struct diagnosis *diagnosis)
 {
     const struct subject *doubtful = first_in_doubt(subjects, count);
-    diagnosis->gpu_failed = doubtful && doubtful->gpu->status.state == GPU_FAILED;
+    const struct source *blind = first_without_driver(sources, source_count);
+    const bool gpu_failed = doubtful && doubtful->gpu->status.state == GPU_FAILED;
+    diagnosis->incomplete = blind || gpu_failed;
+    for (size_t i = 0; i < count; i++)
+        diagnosis->incomplete |= subject_escapes_min_rate(&subjects[i]);
     if (diagnosis->severity == SEVERITY_PROBLEM) {
         name_problems(sources, source_count, diagnosis);
-    } else if (diagnosis->gpu_failed) {
+    } else if (blind) {
+        SAY(diagnosis->verdict, "Inconclusive. %s could not be measured: %s.",
+            blind->name ? blind->name : "This machine", blind->model->driver_fault.cause);
+    } else if (gpu_failed) {
         SAY(diagnosis->verdict, "Inconclusive. GPU %d could not be measured: %s.", doubtful->index,
             doubtful->gpu->status.fault.cause);
     } else if (doubtful) {

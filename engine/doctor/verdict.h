@@ -6,5 +6,6 @@
 /* The findings are complete and in order. */
 void verdict_write(const struct source *sources, size_t source_count,
                    const struct subject *subjects, size_t count, struct diagnosis *diagnosis);
+void unchecked_list_machine(const struct source *source, struct diagnosis *diagnosis);
 void unchecked_list(const struct subject *subject, const struct source *sources,
                     size_t source_count, struct diagnosis *diagnosis);

@@ -40,6 +40,7 @@
 #define OWNER struct machine_info
 static const struct field machine_fields[] = {
     PLAIN(BOOL, simulated),
+    PLAIN(SIZE, unix_time_s),
     PLAIN(TEXT, driver),
     INT("cuda_version", cuda_version, 0, INT32_MAX),
     PLAIN(TEXT, cpu),

@@ -92,6 +92,7 @@ json_t *report_describe(const struct model *model)
         json_pack("{sisssbso}", "format", REPORT_FORMAT, "bwscope", BWSCOPE_VERSION, "simulated",
                   model->machine.simulated, "machine",
                   row_of(&(struct event){EVENT_MACHINE, -1, .machine = model->machine}));
+    event_write_fields(&(struct event){EVENT_NOTICE, .notice = model->driver_fault}, report);
     json_t *gpus = list_in(report, "gpus");
     FOR_EACH_BIT (index, model->gpu_set)
         json_array_append_new(gpus, write_gpu(model->gpus[index], index));
@@ -169,6 +170,11 @@ bool report_read_description(const json_t *report, event_sink *sink, void *conte
         return fault_input(fault, "\"gpus\" must be a list of at most %d", GPU_MOST);
     event.machine.simulated |= json_is_true(json_object_get(report, "simulated"));
     sink(context, &event);
+    if (!event_read_fields(EVENT_STATUS, report, &event, fault))
+        return false;
+    if (event.status.fault.kind != FAULT_NONE)
+        sink(context,
+             &(struct event){EVENT_STATUS, -1, .status = {GPU_FAILED, event.status.fault}});
     for (size_t i = 0; i < json_array_size(gpus); i++)
         if (!read_gpu(json_array_get(gpus, i), sink, context, fault))
             return false;
@@ -205,8 +211,11 @@ static bool read_rows(const json_t *report, const char *key, enum event_type typ
 
 bool report_read(const json_t *report, struct model *model, struct fault *fault)
 {
-    return report_read_description(report, fold, model, fault) &&
-           read_rows(report, "results", EVENT_RESULT, model, fault) &&
+    if (!report_read_description(report, fold, model, fault))
+        return false;
+    /* A report has no settings, but only they end the list of GPUs. */
+    model_fold(model, &(struct event){EVENT_SETTINGS, -1, .change.settings = settings_default()});
+    return read_rows(report, "results", EVENT_RESULT, model, fault) &&
            read_rows(report, "latency", EVENT_LATENCY, model, fault) &&
            read_rows(report, "overlap", EVENT_OVERLAP, model, fault) &&
            read_rows(report, "host", EVENT_HOST, model, fault);

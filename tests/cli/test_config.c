@@ -53,6 +53,7 @@ static void a_wrong_line_is_named(void **state)
     }
     assert_run(0, "Usage", CONFIGURED "--help");
     assert_run(0, "Result = PASS", CONFIGURED "bandwidthTest --demo");
+    assert_run(0, "H2D", CONFIGURED "measure --demo --no-config");
 }
 
 static void a_wrong_scenario_is_named(void **state)
@@ -78,6 +79,14 @@ static void a_command_that_takes_one_kind_of_memory_takes_the_first(void **state
     assert_run(0, "m pageable", CONFIGURED "--demo");
 }
 
+static void a_default_never_defeats_a_command(void **state)
+{
+    scratch_write("bwscope/config.ini", "pace = watch\nduration = 100ms\n");
+    assert_lacks(assert_run(0, "64 MiB", CONFIGURED "measure --demo").out, "watch");
+    assert_contains(assert_run(0, "p watch", CONFIGURED "--demo").out, " 0:0");
+    assert_lacks(run_shell(CONFIGURED "--demo").out, " 0:00 ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -86,6 +95,7 @@ int main(void)
         cmocka_unit_test(a_wrong_line_is_named),
         cmocka_unit_test(a_wrong_scenario_is_named),
         cmocka_unit_test(a_command_that_takes_one_kind_of_memory_takes_the_first),
+        cmocka_unit_test(a_default_never_defeats_a_command),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -152,6 +152,15 @@ static void numbers_have_a_point_in_every_locale(void **state)
                    commands[i], german, commands[i]);
 }
 
+static void csv_has_no_exponents(void **state)
+{
+    assert_lacks(assert_run(0, ",267", "$BWSCOPE latency --demo=gen4 --format csv").out, "e+");
+    scratch_write("slow.ini", "[gpu]\nstall = 100ms\n");
+    assert_lacks(
+        assert_run(0, ",0.0000", "$BWSCOPE measure --demo=slow.ini --size 1 --format csv").out,
+        "e-");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +172,7 @@ int main(void)
         cmocka_unit_test(names_from_outside_stay_text),
         cmocka_unit_test(no_csv_cell_becomes_a_formula),
         cmocka_unit_test(numbers_have_a_point_in_every_locale),
+        cmocka_unit_test(csv_has_no_exponents),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

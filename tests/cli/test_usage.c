@@ -39,7 +39,7 @@ static void wrong_usage_is_named_with_what_is_allowed(void **state)
         {"measure --demo=nowhere", "'nowhere'", "--demo=list"},
         {"measure --demo --memory pageable --engine kernel", "kernel", "pinned"},
         {"sizes --demo --from 2M --to 1M", "--from", "--to"},
-        {"sizes --format prometheus", "prometheus", "table, csv, json"},
+        {"sizes --format prometheus", "prometheus", "table, csv or json"},
         {"measure --theme light", "measure", "--theme"},
         {"measure extra", "usage", "measure"},
         {"load --demo none", "'none'", "compute"},
@@ -102,6 +102,17 @@ static void a_reader_that_leaves_early_is_no_news(void **state)
                         "");
 }
 
+static void what_could_be_misread_is_refused_or_told(void **state)
+{
+    assert_run(2, "--demo=link-narrow, with no space", "$BWSCOPE doctor --demo link-narrow");
+    assert_run(2, "--demo=mine.ini, with no space", "$BWSCOPE measure --demo mine.ini");
+    assert_run(2, "'Mb' is not one of", "$BWSCOPE measure --demo --units Mb");
+    assert_run(2, "'Gib/s' is not one of", "$BWSCOPE measure --demo --units Gib/s");
+    assert_contains(assert_run(0, "H2D", "$BWSCOPE latency --demo=gen4 --direction both").err,
+                    "took turns");
+    assert_lacks(assert_run(0, "table, csv or json", "$BWSCOPE sizes --help").out, "markdown");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +123,7 @@ int main(void)
         cmocka_unit_test(one_gpu_failing_leaves_the_results_of_the_other),
         cmocka_unit_test(other_load_is_warned_of),
         cmocka_unit_test(a_reader_that_leaves_early_is_no_news),
+        cmocka_unit_test(what_could_be_misread_is_refused_or_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

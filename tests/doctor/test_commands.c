@@ -130,6 +130,80 @@ static void rates_from_before_a_retrain_do_not_discredit_the_link(void **state)
     assert_lacks(outcome.out, "above-link");
 }
 
+static void a_health_check_passes_only_what_it_has_tested(void **state)
+{
+    assert_run(0, "", "\"$BWSCOPE\" measure --demo=two-sockets --format json >four.json");
+    assert_run(0, "Healthy", DOCTOR "four.json --expect-gpus 4");
+    assert_contains(assert_run(1, "", DOCTOR "four.json --expect-gpus 8").out, "GPUs found: 4");
+    assert_contains(assert_run(3, "", DOCTOR "--demo=other-load --min-rate 500GB/s").out,
+                    "--min-rate");
+    assert_lacks(assert_run(3, "left alone", DOCTOR "--demo=nearly-full --expect-gpus 1").out,
+                 "expectation");
+    assert_run(2, "does not take --gpu", DOCTOR "four.json --gpu 1");
+    assert_run(2, "does not take --demo", DOCTOR "--rate 1GB/s --demo");
+    assert_run(0, "needs Gen4 x16", DOCTOR "--rate 18GB/s");
+}
+
+static void the_status_has_three_values(void **state)
+{
+    static const char *const cases[][2] = {
+        {"gen4", "healthy"}, {"link-narrow", "problem"}, {"other-load", "inconclusive"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *report = run_json(DOCTOR "--demo=%s --format json || true", cases[i][0]);
+        assert_string_equal(json_string_value(json_at(report, "status")), cases[i][1]);
+    }
+}
+
+static void two_missed_demands_are_one_series(void **state)
+{
+    const char *text =
+        assert_run(1, "", DOCTOR "--demo=gen4 --link gen5x16 --min-rate 50GB/s --format prometheus")
+            .out;
+    assert_int_equal(count_of_text(text, "{id=\"expectation\",severity=\"problem\",gpu=\"0\"} 1\n"),
+                     1);
+    assert_contains(text, "\nbwscope_doctor_problems 2\n");
+}
+
+static void a_dead_machine_is_named_and_the_rest_are_judged(void **state)
+{
+    scratch_write("none.ini", "[machine]\ngpus = 0\n");
+    scratch_write("empty.json", "");
+    assert_run(0, "", "\"$BWSCOPE\" measure --demo=gen4 --format json >good.json");
+    assert_run(3, "has no GPU", "\"$BWSCOPE\" measure --demo=none.ini --format json >dead.json");
+    assert_contains(
+        assert_run(3, "", "\"$BWSCOPE\" measure --demo=none.ini --format prometheus").out,
+        "\nbwscope_driver_up 0\n");
+    const char *text = assert_run(3, "", DOCTOR "dead.json good.json").out;
+    assert_contains(text, "dead.json could not be measured");
+    assert_contains(text, "[healthy]");
+    assert_contains(assert_run(1, "", DOCTOR "dead.json good.json --expect-gpus 1").out,
+                    "(dead.json)");
+    assert_contains(assert_run(1, "", DOCTOR "--demo=none.ini --expect-gpus 1").out,
+                    "GPUs found: 0");
+    text = assert_run(2, "empty.json: there are no results", DOCTOR "empty.json good.json").out;
+    assert_contains(text, "[healthy]");
+    assert_contains(text, "empty.json: it could not be read");
+    assert_contains(assert_run(1, "", COMPARE "good.json dead.json").out, "lost 1 of A's GPUs");
+}
+
+static void a_gpu_that_has_failed_or_gone_makes_b_worse(void **state)
+{
+    static const struct {
+        const char *scenario, *options;
+        int status;
+    } cases[] = {{"gpus = 2", "", 0},
+                 {"gpus = 2", "--gpu 0", 0},
+                 {"gpus = 1", "", 1},
+                 {"gpus = 2\n[gpu 1]\nfail = lost", "", 1}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_run(0, "", "printf '[machine]\n%s\n' >b.ini", cases[i].scenario);
+        run_shell("\"$BWSCOPE\" measure --demo=b.ini %s --format json >b%zu.json", cases[i].options,
+                  i);
+        const char *text = assert_run(cases[i].status, "", COMPARE "b0.json b%zu.json", i).out;
+        assert_int_equal(count_of_text(text, "lost 1 of A's GPUs"), cases[i].status);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +214,11 @@ int main(void)
         cmocka_unit_test(every_format_says_simulated),
         cmocka_unit_test(markdown_keeps_text_as_text_and_names_nobody),
         cmocka_unit_test(rates_from_before_a_retrain_do_not_discredit_the_link),
+        cmocka_unit_test(a_health_check_passes_only_what_it_has_tested),
+        cmocka_unit_test(the_status_has_three_values),
+        cmocka_unit_test(two_missed_demands_are_one_series),
+        cmocka_unit_test(a_dead_machine_is_named_and_the_rest_are_judged),
+        cmocka_unit_test(a_gpu_that_has_failed_or_gone_makes_b_worse),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

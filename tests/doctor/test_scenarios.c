@@ -152,7 +152,7 @@ static void random_healthy_machines_have_no_problem(void **state)
         fclose(file);
         struct rig *rig = rig_finished(scenario, EXPERIMENT_DOCTOR, NULL);
         struct diagnosis diagnosis = judged(&rig->model, (struct expectations){0});
-        if (diagnosis.severity == SEVERITY_PROBLEM || diagnosis.gpu_failed)
+        if (diagnosis.severity == SEVERITY_PROBLEM || diagnosis.incomplete)
             fail_msg("%s\n%s %s", scenario, diagnosis.verdict, diagnosis.findings->evidence);
         healthy += diagnosis.healthy;
         diagnosis_finish(&diagnosis);

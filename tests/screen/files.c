@@ -118,6 +118,22 @@ static void c_overrides_what_the_config_file_would_change(void **state)
     explorer_destroy(explorer);
 }
 
+static void a_replay_says_what_it_does_not_hold(void **state)
+{
+    assert_run(0, "", "\"$BWSCOPE\" record --demo=gen4 --duration 2 live.jsonl");
+    const int fd = open(label("%s/live.jsonl", scratch_folder()).text, O_RDONLY | O_CLOEXEC);
+    struct explorer *explorer = explorer_create_with(
+        &(struct tui_config){.engine.settings = settings_default(),
+                             .replay = recording_reader_create(fd, "live.jsonl", NULL, 0)});
+    explorer_run(explorer, 0.5);
+    for (int view = 2; view <= 5; view++) {
+        explorer_keys(explorer, label("%d", view).text, 0.1);
+        assert_contains(explorer_text(explorer), "not recorded so far");
+    }
+    explorer_destroy(explorer);
+    close(fd);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,6 +142,7 @@ int main(void)
         cmocka_unit_test(r_and_w_say_when_they_cannot_write),
         cmocka_unit_test(c_shows_command_lines_that_the_parser_takes),
         cmocka_unit_test(c_overrides_what_the_config_file_would_change),
+        cmocka_unit_test(a_replay_says_what_it_does_not_hold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -152,6 +152,20 @@ static void a_stop_leaves_a_gap_and_no_slow_sample(void **state)
     fclose(file);
 }
 
+static void a_recording_goes_on_after_starting_afresh(void **state)
+{
+    struct terminal *terminal =
+        on_standins("STANDIN_FAIL=cuMemAlloc STANDIN_ERROR=719", "--record first.jsonl");
+    terminal_await(terminal, "Ctrl-R try again");
+    terminal_type(terminal, "?");
+    terminal_await(terminal, "this help");
+    terminal_type(terminal, "\022");
+    assert_contains(terminal_await(terminal, "Ctrl-R try again"), "REC");
+    terminal_quit(terminal);
+    assert_run(0, "\"lost\"", "cat first.jsonl");
+    assert_run(0, "\"lost\"", "cat bwscope-*.jsonl");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +179,7 @@ int main(void)
         cmocka_unit_test(ctrl_r_after_a_lost_gpu_starts_afresh_with_the_same_settings),
         cmocka_unit_test(without_a_driver_it_says_why_and_runs_the_demo),
         cmocka_unit_test(a_stop_leaves_a_gap_and_no_slow_sample),
+        cmocka_unit_test(a_recording_goes_on_after_starting_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,7 @@ static void write_stream(struct page *page, const struct app *app)
         sheet_paragraph(&page->sheet, 0, "", ROLE_WARNING,
                         NO_BINDING ", so nodes are not measured one by one.");
     sheet_paragraph(&page->sheet, 0, "", ROLE_DIM,
-                    !model->host_count ? "measuring…"
+                    !model->host_count ? app_absence(app)
                                        : label("%.50s; three arrays of %s", model->machine.cpu,
                                                format_amount(model->host[0].array_bytes).text)
                                              .text);

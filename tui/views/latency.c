@@ -89,7 +89,7 @@ int latency_draw(struct canvas *canvas, const struct app *app, struct rect body)
         struct rect area = layout_row(body, slot++, bit_count(lanes));
         struct pen heading = panel_lane_heading(canvas, &area, (enum direction)lane);
         if (!latency->copies) {
-            pen_put(&heading, ROLE_DIM, "  measuring…");
+            pen_put(&heading, ROLE_DIM, "  %s", app_absence(app));
             continue;
         }
         draw_heading(&heading, latency);

@@ -22,7 +22,7 @@ static int column_of(const struct curve *curve, size_t point, int columns)
 static void draw_heading(struct pen *pen, const struct app *app, const struct curve *curve)
 {
     if (!curve->measured) {
-        pen_put(pen, ROLE_DIM, "  measuring…");
+        pen_put(pen, ROLE_DIM, "  %s", app_absence(app));
         return;
     }
     pen_put(pen, ROLE_TITLE + BOLD, "  peak %s", format_rate(curve->peak_gb_per_s, app->unit).text);

@@ -144,6 +144,7 @@ static bool probe(struct machine *base, struct inventory *inventory, struct faul
 {
     struct cuda_machine *machine = self(base);
     struct machine_info *info = &inventory->machine;
+    info->unix_time_s = (uint64_t)time(NULL);
     /* Each library takes a tenth of a second or more to start, so they start side by side. */
     pthread_t helper;
     const bool helped = pthread_create(&helper, NULL, start_nvml, machine) == 0;
