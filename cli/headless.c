@@ -1,40 +1,17 @@
 #include "cli/headless.h"
 
-#include "cli/output.h"
+#include "cli/print/csv.h"
+#include "cli/print/output.h"
+#include "cli/print/prometheus.h"
+#include "cli/stop.h"
+#include "engine/device/machine.h"
 #include "engine/formats/report.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define LOOK_EVERY_NS (50 * NS_PER_MS)
-
-static sigset_t stop_signals(void)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    /* Under nohup it stays ignored. */
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&signals, SIGHUP);
-    return signals;
-}
-
-void catch_stop_signals(void)
-{
-    const sigset_t signals = stop_signals();
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-}
-
-bool stop_was_asked(void)
-{
-    const sigset_t signals = stop_signals();
-    return sigtimedwait(&signals, NULL, &(struct timespec){0, 0}) > 0;
-}
 
 struct run {
     const struct options *options;
@@ -56,7 +33,7 @@ static void tell_fault(struct run *run, int gpu, struct fault fault)
     const bool spared = run->experiment == EXPERIMENT_HOST && gpu < 0 &&
                         fault.kind >= FAULT_NO_DRIVER && fault.kind <= FAULT_UNUSABLE;
     if (!spared && run->status != EXIT_USAGE)
-        run->status = fault.kind == FAULT_INPUT ? EXIT_USAGE : EXIT_UNMEASURED;
+        run->status = (int)exit_status_of(&fault);
     if (gpu >= 0)
         fault_locate(&fault, label("GPU %d", gpu).text, 0);
     if (spared)
@@ -109,7 +86,7 @@ static bool start(const struct options *options, struct engine_config *config, s
     config->may_start_gentle = false;
     /* A simulation with an end need not wait for real time. */
     config->paced = recording && !config->duration_ns;
-    catch_stop_signals();
+    stop_catch_signals();
     struct machine *machine = machine_create(options->demo, &fault);
     if (machine && path)
         feed->recorder =

@@ -14,8 +14,3 @@ int headless_finish(struct feed *feed, int status);
 /* All of a command that prints one experiment. `rows` is the key of the report that CSV shows. */
 int headless_command(const struct options *options, enum experiment experiment, const char *rows,
                      void (*print_table)(const struct model *model, enum rate_unit unit));
-
-/* Holds back the signals that ask a command to stop, for stop_was_asked. Before any thread starts.
- */
-void catch_stop_signals(void);
-bool stop_was_asked(void);

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/output.h"
+#include "cli/print/output.h"
 #include "engine/base/embedded.h"
 #include "engine/device/sim/scenario.h"
 

@@ -1,5 +1,5 @@
 #include "cli/help.h"
-#include "cli/output.h"
+#include "cli/print/output.h"
 
 #include <errno.h>
 #include <locale.h>

@@ -9,6 +9,13 @@
 
 enum exit_status { EXIT_DONE, EXIT_PROBLEM, EXIT_USAGE, EXIT_UNMEASURED };
 
+static inline enum exit_status exit_status_of(const struct fault *fault)
+{
+    return fault->kind == FAULT_NONE    ? EXIT_DONE
+           : fault->kind == FAULT_INPUT ? EXIT_USAGE
+                                        : EXIT_UNMEASURED;
+}
+
 enum format {
     FORMAT_TABLE,
     FORMAT_CSV,

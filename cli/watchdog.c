@@ -1,7 +1,8 @@
 #include "cli/watchdog.h"
 
-#include "cli/headless.h"
-#include "cli/output.h"
+#include "cli/options.h"
+#include "cli/print/output.h"
+#include "cli/stop.h"
 
 #include <poll.h>
 #include <unistd.h>

@@ -16,7 +16,7 @@ struct watchdog {
     atomic_bool resting, stop_asked, finished;
 };
 
-/* Call it after catch_stop_signals, unless `tethered`. */
+/* Call it after stop_catch_signals, unless `tethered`. */
 void watchdog_init(struct watchdog *watchdog, bool tethered);
 void watchdog_finish(struct watchdog *watchdog);
 /* A sign of life. With `resting`, a wait of any length may follow. */

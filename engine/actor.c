@@ -2,11 +2,6 @@
 
 #include <time.h>
 
-static bool is_virtual(const struct actor *actor)
-{
-    return actor->machine->ops->set_clock != NULL;
-}
-
 static void *run_thread(void *argument)
 {
     struct actor *actor = argument;
@@ -34,7 +29,7 @@ void actor_init(struct actor *actor, struct machine *machine, int64_t (*step)(vo
 
 bool actor_start(struct actor *actor)
 {
-    if (is_virtual(actor))
+    if (machine_has_virtual_clock(actor->machine))
         return true;
     actor->has_thread = pthread_create(&actor->thread, NULL, run_thread, actor) == 0;
     return actor->has_thread;
@@ -42,7 +37,7 @@ bool actor_start(struct actor *actor)
 
 void actor_wake(struct actor *actor)
 {
-    if (is_virtual(actor))
+    if (machine_has_virtual_clock(actor->machine))
         actor->wake_ns = MIN(actor->wake_ns, machine_now(actor->machine));
     else
         bell_ring(&actor->bell);
@@ -50,7 +45,7 @@ void actor_wake(struct actor *actor)
 
 bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns)
 {
-    if (is_virtual(actor) && actor->busy_until_ns <= now_ns)
+    if (machine_has_virtual_clock(actor->machine) && actor->busy_until_ns <= now_ns)
         return false;
     const int64_t stepping_since_ns = actor->stepping_since_ns;
     return now_ns - MAX(stepping_since_ns, since_ns) > actor->patience_ns;

@@ -42,9 +42,7 @@ static void seat_worker(struct conductor *conductor, int seat)
     conductor->seats[seat].worker =
         worker_create(conductor->machine, &conductor->monitor.inventory, gpu, &conductor->actor);
     if (!conductor->seats[seat].worker)
-        emit_failure(conductor, gpu,
-                     &(struct fault){FAULT_UNUSABLE, "could not start a thread",
-                                     "Raise this process's limits."});
+        emit_failure(conductor, gpu, &fault_no_thread);
 }
 
 static void announce(struct conductor *conductor)

@@ -78,14 +78,14 @@ struct engine *engine_create(struct machine *machine, const struct engine_config
         .config = &conductor->config, .model = &conductor->model, .settings = &conductor->settings};
     bell_init(&conductor->news);
     model_init(&conductor->model, false);
-    engine->is_virtual = machine->ops->set_clock != NULL;
+    engine->is_virtual = machine_has_virtual_clock(machine);
     bool started = conductor_start(conductor);
     if (started && engine->is_virtual && config->paced)
         started = engine->has_pacer = pthread_create(&engine->pacer, NULL, pace, engine) == 0;
     if (!started) {
-        const struct fault fault = {FAULT_UNUSABLE, "could not start a thread",
-                                    "Raise this process's limits."};
-        conductor_emit(conductor, (struct event){EVENT_STATUS, -1, .status = {GPU_FAILED, fault}});
+
+        conductor_emit(conductor,
+                       (struct event){EVENT_STATUS, -1, .status = {GPU_FAILED, fault_no_thread}});
         conductor_emit(conductor,
                        (struct event){EVENT_SETTINGS, -1, .change.settings = config->settings});
         conductor_emit(conductor, (struct event){EVENT_PROGRESS, -1, .progress.done = true});
@@ -158,9 +158,4 @@ void engine_wait(struct engine *engine, int64_t timeout_ns)
         run_virtual(engine, timeout_ns);
     else
         bell_wait(&engine->conductor.news, timeout_ns);
-}
-
-int engine_fd(const struct engine *engine)
-{
-    return engine->conductor.news.fd;
 }

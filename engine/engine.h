@@ -40,5 +40,3 @@ bool engine_request(struct engine *engine, const struct request *request);
 bool engine_poll(struct engine *engine, struct event *event);
 /* Lets time pass, or less of it if something other than a sample or a reading is waiting. */
 void engine_wait(struct engine *engine, int64_t timeout_ns);
-/* Readable at those same times, until the next engine_wait. */
-int engine_fd(const struct engine *engine);

@@ -1,16 +1,5 @@
 #include "engine/feed.h"
 
-#include "engine/device/cuda/cuda_machine.h"
-#include "engine/device/sim/sim.h"
-
-struct machine *machine_create(const char *scenario, struct fault *fault)
-{
-    if (!scenario)
-        return cuda_machine_create();
-    struct scenario read;
-    return scenario_load(scenario, &read, fault) ? sim_machine_create(&read) : NULL;
-}
-
 void feed_init(struct feed *feed, struct machine *machine, const struct engine_config *config,
                bool keeps_history)
 {

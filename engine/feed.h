@@ -13,9 +13,6 @@ struct feed {
     struct recorder *recorder; /* may be NULL; the feed's to destroy */
 };
 
-/* The real machine, or with a scenario's name or path a simulated one. NULL on failure. */
-struct machine *machine_create(const char *scenario, struct fault *fault);
-
 /* Both are for zeroed or finished memory, and leave `recorder` as it is. */
 void feed_init(struct feed *feed, struct machine *machine, const struct engine_config *config,
                bool keeps_history);

@@ -77,10 +77,8 @@ int32_t gpu_resolve_node(const struct gpu_info *gpu, const struct machine_info *
     if (setting == NODE_FAR && bit_has(machine->nodes, gpu->node)) {
         /* Nodes are numbered socket by socket, so half way round is on another socket. */
         node = gpu->node;
-        for (int steps = bit_count(machine->nodes) / 2; steps > 0; steps--) {
-            const int next = bit_next(machine->nodes, node + 1);
-            node = next >= 0 ? next : bit_next(machine->nodes, 0);
-        }
+        for (int steps = bit_count(machine->nodes) / 2; steps > 0; steps--)
+            node = bit_after(machine->nodes, node);
     }
     return bit_has(machine->nodes, node) ? node : NODE_UNKNOWN;
 }

@@ -46,15 +46,15 @@ bool schedule_send_results(struct conductor *conductor)
 }
 
 /* Whether the work under way is as good for the new settings as for the old. */
-static bool work_stands(const struct settings *old, const struct settings *new)
+static bool work_stands(const struct settings *old, const struct settings *now)
 {
     const bool one_gpu =
-        new->experiment >= EXPERIMENT_SIZES &&new->experiment <= EXPERIMENT_OVERLAP;
-    return settings_copy_alike(old, new) && old->experiment == new->experiment &&
-           old->paused == new->paused && old->load == new->load && old->load_gpu == new->load_gpu &&
-           old->from_bytes == new->from_bytes && old->to_bytes == new->to_bytes &&
-           old->waited == new->waited && old->hot == new->hot &&
-           old->kernel_percent == new->kernel_percent && (!one_gpu || old->gpu == new->gpu);
+        now->experiment >= EXPERIMENT_SIZES && now->experiment <= EXPERIMENT_OVERLAP;
+    return settings_copy_alike(old, now) && old->experiment == now->experiment &&
+           old->paused == now->paused && old->load == now->load && old->load_gpu == now->load_gpu &&
+           old->from_bytes == now->from_bytes && old->to_bytes == now->to_bytes &&
+           old->waited == now->waited && old->hot == now->hot &&
+           old->kernel_percent == now->kernel_percent && (!one_gpu || old->gpu == now->gpu);
 }
 
 void schedule_apply(struct conductor *conductor, struct settings settings, bool restart)

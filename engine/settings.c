@@ -161,11 +161,3 @@ bool node_parse(const char *text, int32_t *node, struct fault *fault)
            fault_input(fault, "'%.40s' is not near, far, off or a node from 0 to %d", text,
                        NODE_MOST - 1);
 }
-
-int choice_parse(const struct vocabulary *vocabulary, const char *text, struct fault *fault)
-{
-    const int found = vocabulary_find(vocabulary, text);
-    if (found < 0)
-        fault_input(fault, "'%.40s' is not one of %s", text, vocabulary_list(vocabulary).text);
-    return found;
-}

@@ -97,5 +97,3 @@ struct label directions_name(uint64_t set);
 bool directions_parse(const char *text, uint64_t *set, struct fault *fault);
 struct label node_name(int32_t node);
 bool node_parse(const char *text, int32_t *node, struct fault *fault);
-/* The index of a name in a vocabulary, or -1 and a fault that lists the names. */
-int choice_parse(const struct vocabulary *vocabulary, const char *text, struct fault *fault);

@@ -1,193 +1,8 @@
 #include "tui/actions.h"
 
-#include "engine/analysis/curve.h"
-#include "engine/base/embedded.h"
 #include "tui/handlers.h"
-#include "tui/tour.h"
 
-#include <math.h>
 #include <string.h>
-
-#define SEEK_NS (10 * NS_PER_S)
-
-static void select_gpu(struct app *app, int gpu)
-{
-    app->settings.gpu = gpu;
-    app_apply(app);
-}
-
-static void next_gpu(struct app *app, int step)
-{
-    int gpu = app->settings.gpu;
-    do
-        gpu = cycle(gpu, step, GPU_MOST);
-    while (!bit_has(app->feed.model.gpu_set, gpu) && gpu != app->settings.gpu);
-    select_gpu(app, gpu);
-}
-
-static void choose_view(struct app *app, int view)
-{
-    app->settings.experiment = (enum experiment)view;
-    app->overlay = OVERLAY_NONE;
-    app->scroll = 0;
-    app->tour.held = true;
-    app_apply(app);
-}
-
-static void toggle_pause(struct app *app, int step)
-{
-    (void)step;
-    app->feed.replay.paused = !app->feed.replay.paused;
-    app->settings.paused = !app->settings.paused;
-    app->tour.held = true;
-    app_apply(app);
-}
-
-static void start_typing(struct app *app, int step)
-{
-    (void)step;
-    app->typing = true;
-    app->typed[0] = '\0';
-}
-
-static void toggle_baseline(struct app *app, int step)
-{
-    (void)step;
-    bool had_one = false;
-    for (int gpu = 0; gpu < GPU_MOST; gpu++)
-        for (int lane = 0; lane < LANE_COUNT; lane++)
-            had_one = had_one || !isnan(app->baseline[gpu][lane]);
-    app_clear_baseline(app);
-    FOR_EACH_BIT (gpu, had_one ? 0 : app->feed.model.gpu_set)
-        for (int lane = 0; lane < LANE_COUNT; lane++)
-            app->baseline[gpu][lane] = app->feed.model.gpus[gpu]->lanes[lane].gb_per_s;
-    app_say(app, ROLE_TEXT, had_one ? "Baseline cleared." : "Baseline pinned; b again clears it.");
-}
-
-static void next_zoom(struct app *app, int step)
-{
-    app->zoom = cycle(app->zoom, step, ZOOM_LEVELS);
-}
-
-static void move_cursor(struct app *app, int step)
-{
-    const int64_t now_ns = app->feed.model.now_ns;
-    if (app->settings.experiment == EXPERIMENT_SIZES) {
-        uint64_t sizes[CURVE_POINTS];
-        const int last = (int)curve_sizes(&app->settings, sizes) - 1;
-        app->size_point = CLAMP(MIN(app->size_point, last) + step, 0, last);
-    } else if (app->settings.experiment == EXPERIMENT_LIVE) {
-        const int64_t at_ns =
-            (app->cursor_ns < 0 ? now_ns : app->cursor_ns) + 2 * app_dot_ns(app) * step;
-        app->cursor_ns = at_ns > now_ns ? -1 : MAX(at_ns, 0);
-    }
-}
-
-static void scroll(struct app *app, int step)
-{
-    app->scroll = CLAMP(app->scroll + step, 0, app->most_scroll);
-}
-
-static void next_unit(struct app *app, int step)
-{
-    app->unit = (enum rate_unit)cycle((int)app->unit, step, UNIT_COUNT);
-}
-
-static void next_graph(struct app *app, int step)
-{
-    app->graph = (enum graph_style)(GRAPH_BRAILLE + cycle((int)app->graph - GRAPH_BRAILLE, step,
-                                                          GRAPH_STYLE_COUNT - GRAPH_BRAILLE));
-    app_say(app, ROLE_TEXT, "Graphs: %s", NAME_OF(graph_styles, app->graph));
-}
-
-static void next_theme(struct app *app, int step)
-{
-    struct fault fault;
-    const struct label name = theme_neighbour(app->theme.name.text, step);
-    if (theme_load(name.text, &app->theme, &fault))
-        app_say(app, ROLE_TEXT, "Theme: %s", name.text);
-    else
-        app_say_fault(app, &fault);
-    /* Even a broken one is stepped past. */
-    app->theme.name = name;
-    app->theme_changed = true;
-}
-
-static void next_scenario(struct app *app, int step)
-{
-    if (!app->scenario) {
-        app_say(app, ROLE_WARNING, "Scenarios belong to the simulator: bwscope --demo");
-        return;
-    }
-    const int next = cycle(MAX(embedded_find(&embedded_scenarios, app->scenario), 0), step,
-                           embedded_scenarios.count);
-    const bool recording = app->feed.recorder != NULL;
-    app_stop_recording(app);
-    app_open_scenario(app, embedded_scenarios.files[next].name);
-    app_say(app, ROLE_TEXT, "Scenario: %s%s", app->scenario,
-            recording ? ". The recording has ended." : "");
-}
-
-static void toggle_overlay(struct app *app, enum overlay overlay)
-{
-    app->overlay = app->overlay == overlay ? OVERLAY_NONE : overlay;
-    app->scroll = 0;
-}
-
-#define OVERLAY_TOGGLE(name, overlay)           \
-    static void name(struct app *app, int step) \
-    {                                           \
-        (void)step;                             \
-        toggle_overlay(app, overlay);           \
-    }
-OVERLAY_TOGGLE(toggle_help, OVERLAY_HELP)
-OVERLAY_TOGGLE(toggle_details, OVERLAY_DETAILS)
-OVERLAY_TOGGLE(toggle_command, OVERLAY_COMMAND)
-
-static void go_back(struct app *app, int step)
-{
-    (void)step;
-    if (app->overlay == OVERLAY_NONE)
-        app->cursor_ns = -1;
-    toggle_overlay(app, OVERLAY_NONE);
-}
-
-static void page(struct app *app, int step)
-{
-    struct replay *replay = &app->feed.replay;
-    if (app->tour.on) {
-        tour_move(app, step);
-    } else if (app->feed.engine) {
-        scroll(app, 10 * step);
-    } else {
-        const int64_t from_ns = replay->ended ? app->feed.model.now_ns : replay->position_ns;
-        app->cursor_ns = -1;
-        if (!replay_seek(replay, &app->feed.model,
-                         from_ns + step * (int64_t)((double)SEEK_NS * fmax(replay->speed, 1))))
-            app_say(app, ROLE_WARNING, "A pipe cannot be rewound.");
-    }
-}
-
-static void change_speed(struct app *app, int step)
-{
-    double *speed = app->tour.on ? &app->tour.speed : &app->feed.replay.speed;
-    *speed = CLAMP(*speed * (step > 0 ? 2 : 0.5), 0.25, app->tour.on ? 2 : 64);
-    if (app->tour.on)
-        app_say(app, ROLE_TEXT, "The tour goes at %gx.", *speed);
-}
-
-static void hold_tour(struct app *app, int step)
-{
-    (void)step;
-    app->tour.held = !app->tour.held;
-    if (app->tour.on && !app->tour.held)
-        tour_move(app, 0);
-}
-
-static void leave(struct app *app, int step)
-{
-    app->wish = step > 0 ? WISH_QUIT : WISH_SUSPEND;
-}
 
 const struct action actions[] = {
     {"m", "M", "kind of host memory", change_memory, true},
@@ -213,17 +28,17 @@ const struct action actions[] = {
     {"b", NULL, "pin a baseline", toggle_baseline},
     {"z", "Z", "zoom time", next_zoom},
     {"Right", "Left", "move the cursor", move_cursor, .shown = "Left Right"},
-    {"Down", "Up", "scroll", scroll, .shown = "Up Down"},
+    {"Down", "Up", "scroll", scroll_by, .shown = "Up Down"},
     {"u", "U", "units", next_unit},
     {"t", "T", "theme", next_theme},
     {"g", "G", "graph style", next_graph},
     {"o", "O", "demo: next scenario", next_scenario},
-    {"PgDn", "PgUp", "replay, tour: step", page, .shown = "PgUp PgDn"},
+    {"PgDn", "PgUp", "replay, tour: step", turn_page, .shown = "PgUp PgDn"},
     {">", "<", "replay, tour: speed", change_speed, .shown = "< >"},
     {"h", NULL, "tour: hold or resume", hold_tour},
     {"Escape", NULL, "close; back to now", go_back},
     {"?", NULL, "this help", toggle_help},
-    {"q", "Ctrl-Z", "quit; Ctrl-Z suspends", leave, .shown = "q Ctrl-C"},
+    {"q", "Ctrl-Z", "quit; Ctrl-Z suspends", quit_or_suspend, .shown = "q Ctrl-C"},
 };
 const size_t action_count = COUNT_OF(actions);
 
@@ -307,5 +122,5 @@ void app_wheel(struct app *app, int step)
     if (app->settings.experiment == EXPERIMENT_LIVE && app->overlay == OVERLAY_NONE)
         app->zoom = CLAMP(app->zoom - step, 0, ZOOM_LEVELS - 1);
     else
-        scroll(app, -3 * step);
+        scroll_by(app, -3 * step);
 }

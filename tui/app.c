@@ -1,8 +1,8 @@
 #include "tui/app.h"
 
+#include "engine/device/machine.h"
 #include "tui/tour.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -44,14 +44,6 @@ const char *app_absence(const struct app *app)
 bool notice_is_fresh(const struct model *model, int64_t notice_ns)
 {
     return notice_ns && model->now_ns - notice_ns < NOTICE_NS;
-}
-
-struct sentence sentence(const char *clause)
-{
-    struct sentence made;
-    text_format(made.text, sizeof made.text, "%s.", clause);
-    made.text[0] = (char)toupper((unsigned char)made.text[0]);
-    return made;
 }
 
 void app_say(struct app *app, int role, const char *format, ...)

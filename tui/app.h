@@ -76,8 +76,3 @@ enum { LEAST_COLUMNS = 40, LEAST_ROWS = 12 };
 void app_draw(struct app *app, struct canvas *canvas, int width, int height);
 
 bool notice_is_fresh(const struct model *model, int64_t notice_ns);
-struct sentence {
-    char text[sizeof((struct fault *)0)->cause + 1];
-};
-/* With a capital and a full stop. */
-struct sentence sentence(const char *clause);

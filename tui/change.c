@@ -72,7 +72,7 @@ void change_load(struct app *app, int step)
 void change_pace(struct app *app, int step)
 {
     app->settings.pace = (enum pace)cycle((int)app->settings.pace, step, PACE_COUNT);
-    app_say(app, ROLE_TEXT, "%s", sentence(HELP_OF(paces, app->settings.pace)).text);
+    app_say(app, ROLE_TEXT, "%s", text_sentence(HELP_OF(paces, app->settings.pace)).text);
 }
 
 void change_node(struct app *app, int step)

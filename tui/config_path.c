@@ -1,5 +1,6 @@
-#include "tui/tui.h"
+#include "tui/config_path.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 bool config_path(char *path, size_t capacity, const char *name)

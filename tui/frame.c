@@ -1,8 +1,9 @@
 /* What surrounds every view: the tabs, the settings and the status line. */
+#include "tui/overlays/overlay.h"
+#include "tui/pen.h"
 #include "tui/status_line.h"
 #include "tui/tour.h"
 #include "tui/views/view.h"
-#include "tui/widgets/panel.h"
 
 static void put_badge(struct pen *pen, int style, const char *text)
 {
@@ -128,7 +129,7 @@ static int draw_view(struct canvas *canvas, const struct app *app, struct rect b
         absent = "The watch pace makes no copies. Press p to measure.";
     if (!absent)
         return view->draw(canvas, app, body);
-    tell_in_middle(canvas, canvas_box(canvas, body, ROLE_BORDER), ROLE_DIM, absent);
+    pen_centred(canvas, canvas_box(canvas, body, ROLE_BORDER), ROLE_DIM, absent);
     return 0;
 }
 

@@ -85,3 +85,10 @@ int pen_paragraph(struct canvas *canvas, struct rect area, int style, const char
     }
     return row;
 }
+
+void pen_centred(struct canvas *canvas, struct rect area, int style, const char *text)
+{
+    const int width = MIN(text_length(text), MAX(area.width - 2, 0));
+    rect_take_top(&area, (area.height - 1) / 2);
+    pen_paragraph(canvas, rect_inset(area, (area.width - width) / 2, 0), style, text);
+}

@@ -22,3 +22,6 @@ void pen_prose(struct pen *pen, int style, const char *text);
 bool pen_key(struct pen *pen, const char *shown, const char *key, int style, const char *text);
 /* Wraps text over an area's rows. Returns how many it used. */
 int pen_paragraph(struct canvas *canvas, struct rect area, int style, const char *text);
+
+/* A line or two in the middle of an area. */
+void pen_centred(struct canvas *canvas, struct rect area, int style, const char *text);

@@ -42,7 +42,7 @@ static void describe_cursor(const struct app *app, struct status_line *line)
 static struct status_line fault_line(const struct fault *fault)
 {
     struct status_line line = {fault->kind == FAULT_NONE ? ROLE_MARKER : ROLE_WARNING, ""};
-    text_format(line.text, sizeof line.text, "%s %s", sentence(fault->cause).text,
+    text_format(line.text, sizeof line.text, "%s %s", text_sentence(fault->cause).text,
                 fault->next_step);
     return line;
 }

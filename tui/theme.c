@@ -4,7 +4,7 @@
 #include "engine/base/embedded.h"
 #include "engine/formats/ini_file.h"
 #include "engine/formats/text_file.h"
-#include "tui/tui.h"
+#include "tui/config_path.h"
 
 #include <glob.h>
 #include <limits.h>

@@ -35,6 +35,3 @@ struct tui_outcome {
 
 /* Runs until the user quits. With no terminal on standard output, it prints one frame as text. */
 struct tui_outcome tui_run(const struct tui_config *config);
-
-/* A path in the user's folder of bwscope settings. False if there is no home to have one in. */
-bool config_path(char *path, size_t capacity, const char *name);

@@ -11,12 +11,15 @@
 #define CAUSE_AFTER_NS (3 * NS_PER_S)
 #define SAME_MOMENT_NS (2 * NS_PER_S)
 
-double shift_percent(const struct shift *shift)
+/* The signed change, in percent. */
+static double shift_percent(const struct shift *shift)
 {
     return 100 * (shift->after_gb_per_s / shift->before_gb_per_s - 1);
 }
 
-const struct marker *explain_cause(const struct model *model, int gpu, const struct shift *shift)
+/* The marker that best explains a shift on a GPU, or NULL. */
+static const struct marker *explain_cause(const struct model *model, int gpu,
+                                          const struct shift *shift)
 {
     const bool fell = shift_percent(shift) < 0;
     const struct marker *best = NULL;
@@ -94,8 +97,7 @@ bool explain_host(const struct model *model, bool *feeds, char *sentence, size_t
     double least_share = INFINITY;
     FOR_EACH_BIT (gpu, model->gpu_set) {
         const double link = gpu_ceiling_gb_per_s(model->gpus[gpu], DIRECTION_H2D);
-        const double near = model_host_gb_per_s(model, model->gpus[gpu]->info.node);
-        const double host = isnan(near) ? model_host_gb_per_s(model, NODE_UNKNOWN) : near;
+        const double host = model_host_gb_per_s_for(model, gpu);
         if (!(host / link < least_share))
             continue;
         least_share = host / link;

@@ -3,12 +3,8 @@
 
 #include "engine/analysis/model.h"
 
-/* The marker that best explains a shift on a GPU, or NULL. */
-const struct marker *explain_cause(const struct model *model, int gpu, const struct shift *shift);
 /* "D2D fell 53% when python (4312) started; H2D and D2H did not move." False if no rate has shifted
  * in the last half minute. */
 bool explain_latest(const struct model *model, char *sentence, size_t capacity);
-/* The signed change, in percent. */
-double shift_percent(const struct shift *shift);
 /* Whether host memory can feed the GPUs' links. False until that is known. */
 bool explain_host(const struct model *model, bool *feeds, char *sentence, size_t capacity);

@@ -1,5 +1,6 @@
 #include "engine/analysis/model.h"
 
+#include "engine/analysis/condition.h"
 #include "engine/analysis/markers.h"
 
 #include <math.h>
@@ -211,7 +212,7 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
     case EVENT_BUFFERS: gpu->buffers = event->buffers; break;
     case EVENT_SAMPLE: fold_sample(model, gpu, &event->sample); break;
     case EVENT_TELEMETRY:
-        markers_from_telemetry(model, event->gpu, &event->telemetry);
+        condition_follow(model, event->gpu, &event->telemetry);
         gpu->telemetry = event->telemetry;
         /* Most readings leave traffic out. */
         if (isnan(event->telemetry.to_gpu_gb_per_s)) {

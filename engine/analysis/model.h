@@ -109,6 +109,11 @@ uint64_t model_working_gpus(const struct model *model);
 /* The fastest triad on a node (NODE_UNKNOWN: on any), or NAN. */
 double model_host_gb_per_s(const struct model *model, int32_t node);
 
+/* The same on a GPU's own node or, if that was not measured, on any. */
+double model_host_gb_per_s_for(const struct model *model, int gpu);
+/* A result's rate, or NAN until there is one. */
+double model_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
+                      struct copy_spec spec);
 /* The link as read while copying; failing that, the best that card and slot can do. */
 struct link gpu_link(const struct gpu_model *gpu);
 /* The most that a direction could carry, or NAN. */

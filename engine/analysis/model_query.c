@@ -62,6 +62,19 @@ double model_host_gb_per_s(const struct model *model, int32_t node)
     return best;
 }
 
+double model_host_gb_per_s_for(const struct model *model, int gpu)
+{
+    const double near = model_host_gb_per_s(model, model->gpus[gpu]->info.node);
+    return isnan(near) ? model_host_gb_per_s(model, NODE_UNKNOWN) : near;
+}
+
+double model_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
+                      struct copy_spec spec)
+{
+    const struct result *result = model_result(model, gpu, experiment, &spec);
+    return result ? result->gb_per_s : (double)NAN;
+}
+
 struct link gpu_link(const struct gpu_model *gpu)
 {
     const struct link best = link_lesser(gpu->info.system_link, gpu->info.card_link);

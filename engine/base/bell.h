@@ -4,7 +4,7 @@
 #include "engine/base/common.h"
 
 struct bell {
-    int fd; /* readable after a ring, for callers with a poll of their own */
+    int fd;
 };
 
 void bell_init(struct bell *bell);

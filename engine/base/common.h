@@ -37,6 +37,13 @@ static inline int bit_next(uint64_t set, int from)
     return rest ? from + __builtin_ctzll(rest) : -1;
 }
 
+/* The next member after `index`, going round; -1 for an empty set. */
+static inline int bit_after(uint64_t set, int index)
+{
+    const int next = bit_next(set, index + 1);
+    return next >= 0 ? next : bit_next(set, 0);
+}
+
 static inline int bit_count(uint64_t set)
 {
     return __builtin_popcountll(set);

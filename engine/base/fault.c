@@ -24,6 +24,9 @@ const struct vocabulary fault_kinds = VOCABULARY(terms);
 const struct fault fault_hung = {FAULT_HUNG, "a call to the driver has not returned",
                                  "Look for Xid lines in dmesg; the GPU may need a reset."};
 
+const struct fault fault_no_thread = {FAULT_UNUSABLE, "could not start a thread",
+                                      "Raise this process's limits."};
+
 bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step, const char *format,
                ...)
 {

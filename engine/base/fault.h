@@ -26,7 +26,7 @@ struct fault {
     char next_step[200]; /* may be empty */
 };
 
-extern const struct fault fault_hung;
+extern const struct fault fault_hung, fault_no_thread;
 
 /* Returns false, so that a failing function can end with it. `next_step` may be NULL. */
 bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step, const char *format,

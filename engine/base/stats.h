@@ -1,4 +1,4 @@
-/* Percentiles of long runs in fixed memory, and seeded random numbers. */
+/* Percentiles of long runs in fixed memory. */
 #pragma once
 
 #include "engine/base/common.h"
@@ -25,10 +25,3 @@ struct spread {
 
 void reservoir_add(struct reservoir *reservoir, double value);
 struct spread reservoir_spread(const struct reservoir *reservoir);
-
-/* The next of a sequence that depends on the first state alone. */
-uint64_t random_next(uint64_t *state);
-/* From 0 up to, but not including, 1. */
-double random_unit(uint64_t *state);
-/* About normal, with mean 0 and deviation 1, and never beyond 3. */
-double random_normal(uint64_t *state);

@@ -162,3 +162,11 @@ size_t text_line_bytes(const char *text, int width)
     }
     return (size_t)((*at && last_break ? last_break : at) - text);
 }
+
+struct sentence text_sentence(const char *clause)
+{
+    struct sentence made;
+    text_format(made.text, sizeof made.text, "%s.", clause);
+    made.text[0] = (char)toupper((unsigned char)made.text[0]);
+    return made;
+}

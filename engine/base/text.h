@@ -26,6 +26,13 @@ int text_length(const char *text);
 /* How many bytes of a text make its first line, broken at a space to fit `width` characters. */
 size_t text_line_bytes(const char *text, int width);
 
+struct sentence {
+    char text[400];
+};
+
+/* With a capital and a full stop. */
+struct sentence text_sentence(const char *clause);
+
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
 /* What follows `prefix` in `text`, ignoring case, or NULL. */

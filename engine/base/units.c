@@ -136,6 +136,20 @@ bool parse_rate_unit(const char *text, enum rate_unit *unit, struct fault *fault
     return true;
 }
 
+int parse_choice(const struct vocabulary *vocabulary, const char *text, struct fault *fault)
+{
+    const int found = vocabulary_find(vocabulary, text);
+    if (found < 0)
+        fault_input(fault, "'%.40s' is not one of %s", text, vocabulary_list(vocabulary).text);
+    return found;
+}
+
+bool parse_whole(const char *text, int32_t least, int32_t most, int32_t *value, struct fault *fault)
+{
+    return text_to_int(text, least, most, value) ||
+           fault_input(fault, "'%.40s' is not a whole number from %d to %d", text, least, most);
+}
+
 bool parse_percent(const char *text, double *percent, struct fault *fault)
 {
     static const struct scale scales[] = {{"%", 1}, {"", 1}, {NULL, 0}};

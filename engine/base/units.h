@@ -15,6 +15,10 @@ bool parse_size(const char *text, uint64_t *size_bytes, struct fault *fault);
 bool parse_duration(const char *text, int64_t *duration_ns, struct fault *fault);
 bool parse_rate(const char *text, double *gb_per_s, struct fault *fault);
 bool parse_rate_unit(const char *text, enum rate_unit *unit, struct fault *fault);
+/* The index of a name in a vocabulary, or -1 and a fault that lists the names. */
+int parse_choice(const struct vocabulary *vocabulary, const char *text, struct fault *fault);
+bool parse_whole(const char *text, int32_t least, int32_t most, int32_t *value,
+                 struct fault *fault);
 bool parse_percent(const char *text, double *percent, struct fault *fault);
 /* Digits with at most one point: no sign, exponent or locale. Returns what follows, or NULL. */
 const char *parse_decimal(const char *text, double *value);

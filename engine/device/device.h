@@ -130,6 +130,11 @@ static inline int64_t machine_now(struct machine *machine)
     return machine->ops->now_ns(machine);
 }
 
+static inline bool machine_has_virtual_clock(const struct machine *machine)
+{
+    return machine->ops->set_clock != NULL;
+}
+
 static inline int64_t device_now(const struct device *device)
 {
     return machine_now(device->machine);

@@ -43,7 +43,7 @@ struct card card_by_name(const char *name)
     return (struct card){ATTACHED_PCIE, {0, 0}};
 }
 
-bool link_fits(struct link link, double gb_per_s)
+static bool link_fits(struct link link, double gb_per_s)
 {
     const double share = gb_per_s / link_ceiling_gb_per_s(link);
     return share >= NORMAL_SHARE && share <= NORMAL_SHARE_MOST;

@@ -15,7 +15,6 @@ struct card {
 
 struct card card_by_name(const char *name);
 
-bool link_fits(struct link link, double gb_per_s);
 /* The link that carries least of those that can carry this rate; unknown if none can. */
 struct link least_link_for(double gb_per_s);
 /* "Gen3 x16, Gen4 x8 or Gen5 x4": the links within `limit` for which both rates are normal or,

@@ -272,8 +272,8 @@ static void write_verdict(struct comparison *comparison, double tolerance_percen
         text_append(verdict, capacity, " It is faster in %zu.", faster);
 }
 
-bool compare(const struct side sides[SIDE_COUNT], double tolerance_percent,
-             struct comparison *comparison, struct fault *fault)
+bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_percent,
+                     struct comparison *comparison, struct fault *fault)
 {
     *comparison = (struct comparison){0};
     if (!check_one_machine(&sides[SIDE_A], fault) || !check_one_machine(&sides[SIDE_B], fault))

@@ -45,8 +45,8 @@ struct comparison {
 };
 
 /* False if a side mixes machines, or the two have nothing in common. Finish it either way. */
-bool compare(const struct side sides[SIDE_COUNT], double tolerance_percent,
-             struct comparison *comparison, struct fault *fault);
+bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_percent,
+                     struct comparison *comparison, struct fault *fault);
 void comparison_finish(struct comparison *comparison);
 
 static inline bool comparison_is_worse(const struct comparison *comparison)

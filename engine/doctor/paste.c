@@ -13,7 +13,8 @@ void paste_remark(struct paste *paste, int64_t line, const char *text)
     runs_remark(paste->runs, paste->file, line, text);
 }
 
-void paste_fail(struct paste *paste)
+/* Ends the reading, with the cause that is in `fault`. */
+static void paste_fail(struct paste *paste)
 {
     fault_locate(paste->fault, paste->file, paste->line);
     paste->failed = true;

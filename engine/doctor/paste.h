@@ -70,8 +70,6 @@ void paste_add_rate(struct paste *paste, int32_t gpu, int32_t devices, struct co
 /* A number with a decimal point or comma, and nothing else. */
 bool paste_number(const char *word, double *value);
 void paste_remark(struct paste *paste, int64_t line, const char *text);
-/* Ends the reading, with the cause that is in `fault`. */
-void paste_fail(struct paste *paste);
 
 /* Each takes one tidied line that is not blank. The second says whether it was its own. */
 void bandwidth_test_read_line(struct paste *paste, const char *line);

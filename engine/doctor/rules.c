@@ -33,8 +33,8 @@ const size_t rule_count = COUNT_OF(rules);
 
 const struct rule healthy_rule = {"healthy", SCOPE_GPU, check_healthy};
 
-bool conclude(struct finding *finding, enum severity severity, const char *title,
-              const char *advice)
+bool finding_conclude(struct finding *finding, enum severity severity, const char *title,
+                      const char *advice)
 {
     finding->severity = severity;
     SAY(finding->title, "%s", title);
@@ -42,23 +42,30 @@ bool conclude(struct finding *finding, enum severity severity, const char *title
     return true;
 }
 
-void expect_link(struct finding *finding, struct link link)
+void finding_expect_link(struct finding *finding, struct link link)
 {
     const double ceiling = link_ceiling_gb_per_s(link);
     if (link_known(link))
         SAY(finding->expected, "%s to %s on %s, whose ceiling is %s each way.",
-            format_number(ceiling * NORMAL_SHARE).text, gb(ceiling * NORMAL_SHARE_MOST).text,
-            link_name(link).text, gb(ceiling).text);
+            format_number(ceiling * NORMAL_SHARE).text, in_gb(ceiling * NORMAL_SHARE_MOST).text,
+            link_name(link).text, in_gb(ceiling).text);
 }
 
-void cite_pinned(struct finding *finding, const struct subject *subject)
+void finding_cite_pinned(struct finding *finding, const struct subject *subject)
 {
     if (!isnan(rates_faster(subject->pinned)))
         text_join(finding->evidence, sizeof finding->evidence, " ",
                   label("%s.", subject_pinned_text(subject).text).text);
 }
 
-struct label gb(double gb_per_s)
+void finding_cite_fits(struct finding *finding, const struct subject *subject)
+{
+    const struct label fits = subject_fits(subject);
+    if (fits.text[0])
+        SAY(finding->evidence, " That fits %s.", fits.text);
+}
+
+struct label in_gb(double gb_per_s)
 {
     return format_rate(gb_per_s, UNIT_GB);
 }

@@ -39,11 +39,13 @@ rule_check check_asymmetric, check_far_numa, check_host_memory, check_siblings, 
 /* For writing findings. Each of `evidence`, `expected` and `advice` is built up by SAY. */
 #define SAY(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
 /* Returns true, so that a rule can end with it. */
-bool conclude(struct finding *finding, enum severity severity, const char *title,
-              const char *advice);
+bool finding_conclude(struct finding *finding, enum severity severity, const char *title,
+                      const char *advice);
 /* Fills in the range that is normal for a link, if it is known. */
-void expect_link(struct finding *finding, struct link link);
+void finding_expect_link(struct finding *finding, struct link link);
 /* Adds a sentence with the pinned rates to the evidence, if there are any. */
-void cite_pinned(struct finding *finding, const struct subject *subject);
+void finding_cite_pinned(struct finding *finding, const struct subject *subject);
+/* The same with the links that they fit. */
+void finding_cite_fits(struct finding *finding, const struct subject *subject);
 /* "24.1 GB/s" */
-struct label gb(double gb_per_s);
+struct label in_gb(double gb_per_s);

@@ -27,13 +27,6 @@ static struct link both_ends(const struct subject *subject)
     return link_lesser(link_lesser(info->card_link, info->system_link), port);
 }
 
-static void cite_fits(struct finding *finding, const struct subject *subject)
-{
-    const struct label fits = subject_fits(subject);
-    if (fits.text[0])
-        SAY(finding->evidence, " That fits %s.", fits.text);
-}
-
 bool check_above_link(struct subject *subject, struct finding *finding)
 {
     const struct link stated = subject->expected->link;
@@ -41,17 +34,18 @@ bool check_above_link(struct subject *subject, struct finding *finding)
     if (subject->attachment != ATTACHED_PCIE || (!misread && !outruns(subject, stated)))
         return false;
     const struct link wrong = misread ? subject->link : stated;
-    cite_pinned(finding, subject);
+    finding_cite_pinned(finding, subject);
     SAY(finding->evidence, " %s carries at most %s.", link_name(wrong).text,
-        gb(link_ceiling_gb_per_s(wrong)).text);
-    cite_fits(finding, subject);
-    expect_link(finding, wrong);
-    return conclude(finding, SEVERITY_NOTE,
-                    label("Copies are faster than %s can be", link_name(wrong).text).text,
-                    misread ? "Go by the rate: tunnels and virtual bridges report links that they "
-                              "do not have."
-                            : "Check the link given with --link, and whether the rate is in bits, "
-                              "or counts both directions.");
+        in_gb(link_ceiling_gb_per_s(wrong)).text);
+    finding_cite_fits(finding, subject);
+    finding_expect_link(finding, wrong);
+    return finding_conclude(
+        finding, SEVERITY_NOTE,
+        label("Copies are faster than %s can be", link_name(wrong).text).text,
+        misread ? "Go by the rate: tunnels and virtual bridges report links that they "
+                  "do not have."
+                : "Check the link given with --link, and whether the rate is in bits, "
+                  "or counts both directions.");
 }
 
 enum shortfall { SHORT_OF_NOTHING, SHORT_BY_DESIGN, SHORT_BY_FAULT };
@@ -78,8 +72,8 @@ static void cite_link(struct subject *subject, struct finding *finding, enum sho
         shortfall == SHORT_BY_FAULT ? "card and slot" : "in another slot the card",
         link_name(best).text,
         label("%.2g", link_ceiling_gb_per_s(best) / link_ceiling_gb_per_s(subject->link)).text);
-    cite_pinned(finding, subject);
-    expect_link(finding, shortfall == SHORT_BY_FAULT ? best : subject->link);
+    finding_cite_pinned(finding, subject);
+    finding_expect_link(finding, shortfall == SHORT_BY_FAULT ? best : subject->link);
     subject->explained |= shortfall == SHORT_BY_FAULT;
 }
 
@@ -90,10 +84,11 @@ bool check_link_narrow(struct subject *subject, struct finding *finding)
         return false;
     cite_link(subject, finding, shortfall);
     if (shortfall == SHORT_BY_FAULT)
-        return conclude(finding, SEVERITY_PROBLEM, "The link is narrower than it should be",
-                        "Power off and reseat the card, without its riser if it has one. If that "
-                        "does not help, see whether the slot shares its lanes with another.");
-    return conclude(
+        return finding_conclude(
+            finding, SEVERITY_PROBLEM, "The link is narrower than it should be",
+            "Power off and reseat the card, without its riser if it has one. If that "
+            "does not help, see whether the slot shares its lanes with another.");
+    return finding_conclude(
         finding, SEVERITY_NOTE,
         label("The slot has %d of the card's %d lanes", subject->link.width, subject->card.width)
             .text,
@@ -108,10 +103,11 @@ bool check_link_slow(struct subject *subject, struct finding *finding)
         return false;
     cite_link(subject, finding, shortfall);
     if (shortfall == SHORT_BY_FAULT)
-        return conclude(finding, SEVERITY_PROBLEM, "The link is slower than it should be",
-                        "Set the slot's PCIe generation to Auto in the BIOS. If it already is, "
-                        "reseat the card, without its riser if it has one.");
-    return conclude(
+        return finding_conclude(
+            finding, SEVERITY_PROBLEM, "The link is slower than it should be",
+            "Set the slot's PCIe generation to Auto in the BIOS. If it already is, "
+            "reseat the card, without its riser if it has one.");
+    return finding_conclude(
         finding, SEVERITY_NOTE,
         label("The slot is Gen%d and the card Gen%d", subject->link.gen, subject->card.gen).text,
         "Nothing is broken. Only a newer slot or host would make copies faster.");
@@ -125,8 +121,8 @@ bool check_link_idle(struct subject *subject, struct finding *finding)
         return false;
     SAY(finding->evidence, "It reads %s at rest and %s while copying.",
         link_name(condition->rest_link).text, link_name(condition->link).text);
-    return conclude(finding, SEVERITY_NOTE, "The link slows down at rest to save power",
-                    "Nothing to do: ignore what nvidia-smi and lspci say of an idle link.");
+    return finding_conclude(finding, SEVERITY_NOTE, "The link slows down at rest to save power",
+                            "Nothing to do: ignore what nvidia-smi and lspci say of an idle link.");
 }
 
 bool check_upstream_limit(struct subject *subject, struct finding *finding)
@@ -136,9 +132,9 @@ bool check_upstream_limit(struct subject *subject, struct finding *finding)
     SAY(finding->evidence, "The card's link is %s, but the hop at %s is %s.",
         link_name(subject->link).text, subject->gpu->info.hops[subject->hop].pci,
         link_name(subject->path).text);
-    cite_pinned(finding, subject);
-    expect_link(finding, subject->path);
-    return conclude(
+    finding_cite_pinned(finding, subject);
+    finding_expect_link(finding, subject->path);
+    return finding_conclude(
         finding, SEVERITY_NOTE,
         label("A %s hop above the GPU limits copies", link_name(subject->path).text).text,
         "If copies limit your work, use a slot wired to the CPU, and not to the chipset, a switch "
@@ -150,13 +146,14 @@ static bool check_below_card(const struct subject *subject, struct finding *find
 {
     if (!(rates_slower(subject->pinned) < NORMAL_SHARE * link_ceiling_gb_per_s(subject->card)))
         return false;
-    cite_pinned(finding, subject);
-    cite_fits(finding, subject);
+    finding_cite_pinned(finding, subject);
+    finding_cite_fits(finding, subject);
     SAY(finding->evidence, " The card can do %s.", link_name(subject->card).text);
-    expect_link(finding, subject->card);
-    return conclude(finding, SEVERITY_NOTE, "Copies are slower than the card's best link allows",
-                    "Look up what the slot can do and give it with --link, or run bwscope doctor "
-                    "on that machine.");
+    finding_expect_link(finding, subject->card);
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "Copies are slower than the card's best link allows",
+        "Look up what the slot can do and give it with --link, or run bwscope doctor "
+        "on that machine.");
 }
 
 bool check_below_link(struct subject *subject, struct finding *finding)
@@ -170,8 +167,8 @@ bool check_below_link(struct subject *subject, struct finding *finding)
         return false;
     SAY(finding->evidence, "%s, as little as %.0f%% of %s.", subject_pinned_text(subject).text,
         floor(100 * share), link_name(subject->path).text);
-    cite_fits(finding, subject);
-    expect_link(finding, subject->path);
+    finding_cite_fits(finding, subject);
+    finding_expect_link(finding, subject->path);
     const char *advice =
         subject->link_read
             ? "Try a slot wired to the CPU and not the chipset. If that changes nothing, look at "
@@ -179,9 +176,10 @@ bool check_below_link(struct subject *subject, struct finding *finding)
             : "Run bwscope doctor on that machine to read the link under load. Suspect the slot, "
               "the chipset, the BIOS and the driver, in that order.";
     if (share < PROBLEM_SHARE)
-        return conclude(finding, SEVERITY_PROBLEM, "Copies are far slower than the link allows",
-                        advice);
-    return conclude(finding, SEVERITY_NOTE, "Copies are a little slow for the link", advice);
+        return finding_conclude(finding, SEVERITY_PROBLEM,
+                                "Copies are far slower than the link allows", advice);
+    return finding_conclude(finding, SEVERITY_NOTE, "Copies are a little slow for the link",
+                            advice);
 }
 
 bool check_healthy(struct subject *subject, struct finding *finding)
@@ -191,11 +189,11 @@ bool check_healthy(struct subject *subject, struct finding *finding)
         subject->gpu->status.state == GPU_FAILED)
         return false;
     if (subject->attachment != ATTACHED_PCIE) {
-        cite_pinned(finding, subject);
+        finding_cite_pinned(finding, subject);
         SAY(finding->evidence, " No PCIe ceiling applies (%s).",
             HELP_OF(attachments, subject->attachment));
-        return conclude(finding, SEVERITY_OK, "Copies work, with no PCIe link in their way",
-                        "Nothing to do.");
+        return finding_conclude(finding, SEVERITY_OK, "Copies work, with no PCIe link in their way",
+                                "Nothing to do.");
     }
     const struct link link = link_known(subject->path) ? subject->path : subject->card;
     const double share = rates_slower(subject->pinned) / link_ceiling_gb_per_s(link);
@@ -206,7 +204,8 @@ bool check_healthy(struct subject *subject, struct finding *finding)
     if (!link_known(subject->path))
         SAY(finding->evidence, " That fits %s, the best that this card can do.",
             link_name(link).text);
-    expect_link(finding, link);
-    return conclude(finding, SEVERITY_OK,
-                    label("Pinned copies are normal for %s", link_name(link).text).text, advice);
+    finding_expect_link(finding, link);
+    return finding_conclude(finding, SEVERITY_OK,
+                            label("Pinned copies are normal for %s", link_name(link).text).text,
+                            advice);
 }

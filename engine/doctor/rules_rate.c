@@ -27,7 +27,7 @@ static bool cite_lopsided(struct finding *finding, const char *memory, struct ra
     if (!(rates_faster(rates) > ratio_most * rates_slower(rates)))
         return false;
     SAY(finding->evidence, "%s copies reach %s H2D and %s D2H.", memory,
-        gb(rates.gb_per_s[DIRECTION_H2D]).text, gb(rates.gb_per_s[DIRECTION_D2H]).text);
+        in_gb(rates.gb_per_s[DIRECTION_H2D]).text, in_gb(rates.gb_per_s[DIRECTION_D2H]).text);
     SAY(finding->expected, "Neither direction over %.0f times the other.", ratio_most);
     return true;
 }
@@ -45,14 +45,16 @@ bool check_asymmetric(struct subject *subject, struct finding *finding)
         return false;
     if (cite_lopsided(finding, "Pinned", subject->pinned, PINNED_RATIO_MOST)) {
         subject->explained = true;
-        return conclude(finding, SEVERITY_PROBLEM, title,
-                        "Try another driver version. If that changes nothing, look at the BIOS's "
-                        "IOMMU and PCIe payload settings.");
+        return finding_conclude(
+            finding, SEVERITY_PROBLEM, title,
+            "Try another driver version. If that changes nothing, look at the BIOS's "
+            "IOMMU and PCIe payload settings.");
     }
     return cite_lopsided(finding, "Pageable", subject->pageable, PAGEABLE_RATIO_MOST) &&
-           conclude(finding, SEVERITY_PROBLEM, title,
-                    "Try pinned memory (bandwidthTest --memory=pinned). If it is even both ways, "
-                    "suspect the driver and try another version.");
+           finding_conclude(
+               finding, SEVERITY_PROBLEM, title,
+               "Try pinned memory (bandwidthTest --memory=pinned). If it is even both ways, "
+               "suspect the driver and try another version.");
 }
 
 bool check_far_numa(struct subject *subject, struct finding *finding)
@@ -67,21 +69,22 @@ bool check_far_numa(struct subject *subject, struct finding *finding)
         if (subject->explained || !(of_link >= FAR_LINK_SHARE_LEAST && of_link < NORMAL_SHARE))
             return false;
         subject->explained = true;
-        cite_pinned(finding, subject);
+        finding_cite_pinned(finding, subject);
         SAY(finding->evidence, " Their memory %s on a far node, and no other was measured.",
             subject->maybe_far ? "may have been" : "was");
-        expect_link(finding, subject->path);
-        return conclude(finding, SEVERITY_NOTE, "Memory on a far NUMA node may be the limit",
-                        advice.text);
+        finding_expect_link(finding, subject->path);
+        return finding_conclude(finding, SEVERITY_NOTE,
+                                "Memory on a far NUMA node may be the limit", advice.text);
     }
     double share = NAN;
     const enum direction way = rates_worst_way(subject->far, subject->pinned, &share);
     if (!(share < NEAR_SHARE))
         return false;
     SAY(finding->evidence, "%s reaches %s from the near node and %s from the far one, %.0f%% less.",
-        direction_title(way), gb(subject->pinned.gb_per_s[way]).text,
-        gb(subject->far.gb_per_s[way]).text, 100 * (1 - share));
-    return conclude(finding, SEVERITY_NOTE, "Memory on the far NUMA node is slower", advice.text);
+        direction_title(way), in_gb(subject->pinned.gb_per_s[way]).text,
+        in_gb(subject->far.gb_per_s[way]).text, 100 * (1 - share));
+    return finding_conclude(finding, SEVERITY_NOTE, "Memory on the far NUMA node is slower",
+                            advice.text);
 }
 
 static bool host_limits(const struct subject *subject, double gb_per_s)
@@ -104,7 +107,7 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
     const double host = subject->host_gb_per_s;
     const double ceiling = link_ceiling_gb_per_s(subject->path);
     enum direction way = DIRECTION_H2D;
-    SAY(finding->evidence, "Host memory gives %s (STREAM triad).", gb(host).text);
+    SAY(finding->evidence, "Host memory gives %s (STREAM triad).", in_gb(host).text);
     if (!subject->explained && host < NORMAL_SHARE_MOST * ceiling &&
         host_limits(subject, rates_faster(subject->pinned))) {
         const double share = subject_share(subject);
@@ -113,24 +116,27 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
                               host < NEAR_SHARE * rates_faster(subject->pinned);
         const bool broken = share < (doubtful ? PROBLEM_SHARE : NORMAL_SHARE);
         subject->explained = share < NORMAL_SHARE;
-        cite_pinned(finding, subject);
-        SAY(finding->expected, "Well above the %s that %s can carry.", gb(ceiling).text,
+        finding_cite_pinned(finding, subject);
+        SAY(finding->expected, "Well above the %s that %s can carry.", in_gb(ceiling).text,
             link_name(subject->path).text);
-        return broken ? conclude(finding, SEVERITY_PROBLEM, "Host memory holds copies back", advice)
-                      : conclude(finding, SEVERITY_NOTE,
-                                 "Host memory barely keeps up with the link", advice);
+        return broken ? finding_conclude(finding, SEVERITY_PROBLEM, "Host memory holds copies back",
+                                         advice)
+                      : finding_conclude(finding, SEVERITY_NOTE,
+                                         "Host memory barely keeps up with the link", advice);
     }
     if (host < COSTLY_SHARE * subject->usual_host_gb_per_s) {
         SAY(finding->expected, "About %s, as with the same CPU elsewhere.",
-            gb(subject->usual_host_gb_per_s).text);
-        return conclude(finding, SEVERITY_NOTE, "Host memory is slower than its like", advice);
+            in_gb(subject->usual_host_gb_per_s).text);
+        return finding_conclude(finding, SEVERITY_NOTE, "Host memory is slower than its like",
+                                advice);
     }
     if (!slow_together(subject, &way) || !host_limits(subject, subject->node_together_gb_per_s))
         return false;
     SAY(finding->evidence, " %s falls from %s alone to %s when its GPUs copy at once, %s in all.",
-        direction_title(way), gb(subject->pinned.gb_per_s[way]).text,
-        gb(subject->together.gb_per_s[way]).text, gb(subject->node_together_gb_per_s).text);
-    return conclude(finding, SEVERITY_NOTE, "Host memory cannot feed all GPUs at once", advice);
+        direction_title(way), in_gb(subject->pinned.gb_per_s[way]).text,
+        in_gb(subject->together.gb_per_s[way]).text, in_gb(subject->node_together_gb_per_s).text);
+    return finding_conclude(finding, SEVERITY_NOTE, "Host memory cannot feed all GPUs at once",
+                            advice);
 }
 
 bool check_siblings(struct subject *subject, struct finding *finding)
@@ -145,15 +151,14 @@ bool check_siblings(struct subject *subject, struct finding *finding)
     subject->explained = true;
     SAY(finding->evidence,
         "Pinned %s reaches %s, %.0f%% of the %s that is usual for the %zu alike.",
-        direction_title(way), gb(subject->pinned.gb_per_s[way]).text, 100 * share, gb(usual).text,
-        subject->sibling_count + 1);
-    const struct label fits = subject_fits(subject);
-    if (fits.text[0])
-        SAY(finding->evidence, " That fits %s.", fits.text);
-    SAY(finding->expected, "About %s, like the others.", gb(usual).text);
-    return conclude(finding, SEVERITY_PROBLEM, "One GPU lags behind others of its kind",
-                    "Swap it with a good one, to see whether the fault follows the card or stays "
-                    "with the slot.");
+        direction_title(way), in_gb(subject->pinned.gb_per_s[way]).text, 100 * share,
+        in_gb(usual).text, subject->sibling_count + 1);
+    finding_cite_fits(finding, subject);
+    SAY(finding->expected, "About %s, like the others.", in_gb(usual).text);
+    return finding_conclude(
+        finding, SEVERITY_PROBLEM, "One GPU lags behind others of its kind",
+        "Swap it with a good one, to see whether the fault follows the card or stays "
+        "with the slot.");
 }
 
 bool check_shared_uplink(struct subject *subject, struct finding *finding)
@@ -162,11 +167,12 @@ bool check_shared_uplink(struct subject *subject, struct finding *finding)
     if (!slow_together(subject, &way) || host_limits(subject, subject->node_together_gb_per_s))
         return false;
     SAY(finding->evidence, "%s reaches %s alone, and %s when all GPUs copy at once.",
-        direction_title(way), gb(subject->pinned.gb_per_s[way]).text,
-        gb(subject->together.gb_per_s[way]).text);
-    return conclude(finding, SEVERITY_NOTE, "GPUs share their way to the host",
-                    "Spread jobs that copy much over different switches, which nvidia-smi topo -m "
-                    "shows, or stagger their copies.");
+        direction_title(way), in_gb(subject->pinned.gb_per_s[way]).text,
+        in_gb(subject->together.gb_per_s[way]).text);
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "GPUs share their way to the host",
+        "Spread jobs that copy much over different switches, which nvidia-smi topo -m "
+        "shows, or stagger their copies.");
 }
 
 bool check_pageable(struct subject *subject, struct finding *finding)
@@ -177,21 +183,23 @@ bool check_pageable(struct subject *subject, struct finding *finding)
         SAY(finding->evidence,
             "Pageable copies reach up to %s. The CPU sets their pace, so they say nothing of the "
             "link.",
-            gb(rates_faster(subject->pageable)).text);
-        expect_link(finding, subject->path);
-        return conclude(finding, SEVERITY_NOTE, "Only pageable memory was measured",
-                        "Measure pinned memory: bwscope doctor, or bandwidthTest --memory=pinned.");
+            in_gb(rates_faster(subject->pageable)).text);
+        finding_expect_link(finding, subject->path);
+        return finding_conclude(
+            finding, SEVERITY_NOTE, "Only pageable memory was measured",
+            "Measure pinned memory: bwscope doctor, or bandwidthTest --memory=pinned.");
     }
     double share = NAN;
     const enum direction way = rates_worst_way(subject->pageable, subject->pinned, &share);
     if (!(share < COSTLY_SHARE))
         return false;
     SAY(finding->evidence, "%s reaches %s pageable and %s pinned.", direction_title(way),
-        gb(subject->pageable.gb_per_s[way]).text, gb(subject->pinned.gb_per_s[way]).text);
+        in_gb(subject->pageable.gb_per_s[way]).text, in_gb(subject->pinned.gb_per_s[way]).text);
     SAY(finding->expected, "Pageable copies reach 13 to 95%% of pinned ones.");
-    return conclude(finding, SEVERITY_NOTE, "Pageable memory is slower than pinned",
-                    "Pin the buffers that you copy often: cudaMallocHost, or pin_memory=True in "
-                    "PyTorch.");
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "Pageable memory is slower than pinned",
+        "Pin the buffers that you copy often: cudaMallocHost, or pin_memory=True in "
+        "PyTorch.");
 }
 
 bool check_small_transfers(struct subject *subject, struct finding *finding)
@@ -204,14 +212,14 @@ bool check_small_transfers(struct subject *subject, struct finding *finding)
         return false;
     SAY(finding->evidence, "Pinned %s copies of %s reach %s",
         direction_title(small->spec.direction), format_size(small->spec.size_bytes).text,
-        gb(small->gb_per_s).text);
+        in_gb(small->gb_per_s).text);
     SAY(finding->expected, "A call costs 2 to 8 µs whatever its size.");
     if (isnan(large)) {
         SAY(finding->evidence, ", and no larger ones were measured.");
-        return conclude(finding, SEVERITY_NOTE, "The copies are too small to show the link",
-                        "Measure copies of 32 MB or more: bwscope doctor does.");
+        return finding_conclude(finding, SEVERITY_NOTE, "The copies are too small to show the link",
+                                "Measure copies of 32 MB or more: bwscope doctor does.");
     }
-    SAY(finding->evidence, ", and large ones %s.", gb(large).text);
-    return conclude(finding, SEVERITY_NOTE, "The copies are too small to fill the link",
-                    "Gather small copies into larger ones; bwscope sizes shows how large.");
+    SAY(finding->evidence, ", and large ones %s.", in_gb(large).text);
+    return finding_conclude(finding, SEVERITY_NOTE, "The copies are too small to fill the link",
+                            "Gather small copies into larger ones; bwscope sizes shows how large.");
 }

@@ -28,9 +28,10 @@ bool check_corrupt(struct subject *subject, struct finding *finding)
     subject->explained = true;
     SAY(finding->evidence, "The check of a copy failed: %s.", status->fault.cause);
     SAY(finding->expected, "Every byte the same as its source.");
-    return conclude(finding, SEVERITY_PROBLEM, "Copied data differs from its source",
-                    "Stop using this GPU for work that matters. Undo any overclock, then test the "
-                    "host's memory and the card's.");
+    return finding_conclude(
+        finding, SEVERITY_PROBLEM, "Copied data differs from its source",
+        "Stop using this GPU for work that matters. Undo any overclock, then test the "
+        "host's memory and the card's.");
 }
 
 /* The likeliest cause of a load: one that has just come, or else the first that computes. */
@@ -58,11 +59,11 @@ bool check_other_load(struct subject *subject, struct finding *finding)
         SAY(finding->evidence, " Its link carried %s.",
             format_traffic(condition->quiet_traffic_gb_per_s, UNIT_GB).text);
     SAY(finding->evidence, " No rate was judged.");
-    return conclude(finding, SEVERITY_NOTE,
-                    label("%s is using the GPU",
-                          suspect && suspect->name[0] ? suspect->name : "Another program")
-                        .text,
-                    "Run doctor again when the GPU is idle.");
+    return finding_conclude(finding, SEVERITY_NOTE,
+                            label("%s is using the GPU",
+                                  suspect && suspect->name[0] ? suspect->name : "Another program")
+                                .text,
+                            "Run doctor again when the GPU is idle.");
 }
 
 bool check_confidential(struct subject *subject, struct finding *finding)
@@ -71,10 +72,10 @@ bool check_confidential(struct subject *subject, struct finding *finding)
         return false;
     subject->explained = true;
     SAY(finding->evidence, "Every copy is encrypted on its way, so the link is not the limit.");
-    cite_pinned(finding, subject);
+    finding_cite_pinned(finding, subject);
     SAY(finding->expected, "A few GB/s, on any link.");
-    return conclude(finding, SEVERITY_NOTE, "Confidential computing is on",
-                    "Copy less, or turn confidential computing off if you do not need it.");
+    return finding_conclude(finding, SEVERITY_NOTE, "Confidential computing is on",
+                            "Copy less, or turn confidential computing off if you do not need it.");
 }
 
 bool check_replays(struct subject *subject, struct finding *finding)
@@ -86,10 +87,10 @@ bool check_replays(struct subject *subject, struct finding *finding)
     SAY(finding->evidence,
         "The replay counter rose by %" PRIu64 ", at %" PRIu64 " of %" PRIu64 " readings.",
         condition->replays, condition->replay_rises, condition->readings);
-    cite_pinned(finding, subject);
+    finding_cite_pinned(finding, subject);
     SAY(finding->expected, "A counter that stands still.");
-    return conclude(finding, SEVERITY_PROBLEM, "The link keeps resending damaged packets",
-                    "Power off and reseat the card, without its riser if it has one.");
+    return finding_conclude(finding, SEVERITY_PROBLEM, "The link keeps resending damaged packets",
+                            "Power off and reseat the card, without its riser if it has one.");
 }
 
 bool check_throttled(struct subject *subject, struct finding *finding)
@@ -109,17 +110,18 @@ bool check_throttled(struct subject *subject, struct finding *finding)
         condition->readings);
     if (link_fell) {
         subject->explained = true;
-        cite_pinned(finding, subject);
-        expect_link(finding, subject->path);
+        finding_cite_pinned(finding, subject);
+        finding_expect_link(finding, subject->path);
     } else {
-        SAY(finding->evidence, " D2D copies reach %s.", gb(subject->d2d->gb_per_s).text);
-        SAY(finding->expected, "70 to 90%% of %s for D2D.", gb(d2d_ceiling).text);
+        SAY(finding->evidence, " D2D copies reach %s.", in_gb(subject->d2d->gb_per_s).text);
+        SAY(finding->expected, "70 to 90%% of %s for D2D.", in_gb(d2d_ceiling).text);
     }
-    return conclude(finding, SEVERITY_PROBLEM, "The GPU is throttled",
-                    bit_has(condition->throttles, THROTTLE_THERMAL)
-                        ? "Check its fans and the airflow around it."
-                        : "Check its power cables and supply, and the limit that nvidia-smi -q -d "
-                          "POWER shows.");
+    return finding_conclude(
+        finding, SEVERITY_PROBLEM, "The GPU is throttled",
+        bit_has(condition->throttles, THROTTLE_THERMAL)
+            ? "Check its fans and the airflow around it."
+            : "Check its power cables and supply, and the limit that nvidia-smi -q -d "
+              "POWER shows.");
 }
 
 bool check_jitter(struct subject *subject, struct finding *finding)
@@ -136,9 +138,10 @@ bool check_jitter(struct subject *subject, struct finding *finding)
             format_size(latency->spec.size_bytes).text, format_duration(latency->p50_ns).text,
             format_duration(latency->worst_ns).text);
         SAY(finding->expected, "999 in 1000 within %.0f times the median.", JITTER_RATIO);
-        return conclude(finding, SEVERITY_NOTE, "Some copies stall",
-                        "If deadlines matter, run bwscope latency while you stop other programs "
-                        "and turn off power saving, one at a time.");
+        return finding_conclude(
+            finding, SEVERITY_NOTE, "Some copies stall",
+            "If deadlines matter, run bwscope latency while you stop other programs "
+            "and turn off power saving, one at a time.");
     }
     return false;
 }
@@ -149,10 +152,11 @@ bool check_no_p2p(struct subject *subject, struct finding *finding)
     if (!peer || bit_has(subject->gpu->info.peers, peer->spec.peer))
         return false;
     SAY(finding->evidence, "Copies to GPU %d go through the host, at %s.", peer->spec.peer,
-        gb(peer->gb_per_s).text);
-    return conclude(finding, SEVERITY_NOTE, "GPUs cannot reach each other directly",
-                    "That is usual for GeForce cards. For others, look at the BIOS's ACS and IOMMU "
-                    "settings.");
+        in_gb(peer->gb_per_s).text);
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "GPUs cannot reach each other directly",
+        "That is usual for GeForce cards. For others, look at the BIOS's ACS and IOMMU "
+        "settings.");
 }
 
 bool check_virtual_machine(struct subject *subject, struct finding *finding)
@@ -162,9 +166,9 @@ bool check_virtual_machine(struct subject *subject, struct finding *finding)
         return false;
     SAY(finding->evidence,
         "The host's bridges and NUMA nodes are hidden, and so are other guests.");
-    return conclude(finding, SEVERITY_NOTE,
-                    machine->wsl ? "This is WSL2" : "This is a virtual machine",
-                    "If copies are slow, have the host checked too.");
+    return finding_conclude(finding, SEVERITY_NOTE,
+                            machine->wsl ? "This is WSL2" : "This is a virtual machine",
+                            "If copies are slow, have the host checked too.");
 }
 
 bool check_expected_link(struct subject *subject, struct finding *finding)
@@ -175,19 +179,21 @@ bool check_expected_link(struct subject *subject, struct finding *finding)
         return false;
     SAY(finding->evidence, "The link is %s.", link_name(subject->link).text);
     SAY(finding->expected, "%s or better (--link).", link_name(wanted).text);
-    return conclude(finding, SEVERITY_PROBLEM, "The link is less than demanded",
-                    "Check that the card is well seated, and in a slot that can do as much.");
+    return finding_conclude(
+        finding, SEVERITY_PROBLEM, "The link is less than demanded",
+        "Check that the card is well seated, and in a slot that can do as much.");
 }
 
 bool check_expected_rate(struct subject *subject, struct finding *finding)
 {
     if (!(rates_slower(subject->pinned) < subject->expected->min_gb_per_s))
         return false;
-    cite_pinned(finding, subject);
+    finding_cite_pinned(finding, subject);
     SAY(finding->expected, "At least %s each way (--min-rate).",
-        gb(subject->expected->min_gb_per_s).text);
-    return conclude(finding, SEVERITY_PROBLEM, "Copies are slower than demanded",
-                    "Follow the other findings. If there are none, this hardware cannot do more.");
+        in_gb(subject->expected->min_gb_per_s).text);
+    return finding_conclude(
+        finding, SEVERITY_PROBLEM, "Copies are slower than demanded",
+        "Follow the other findings. If there are none, this hardware cannot do more.");
 }
 
 bool check_gpu_count(const struct model *model, const struct expectations *expected,
@@ -202,6 +208,7 @@ bool check_gpu_count(const struct model *model, const struct expectations *expec
         return false;
     SAY(finding->evidence, "GPUs found: %d, of which %d failed.", present, failed);
     SAY(finding->expected, "%d in working order (--expect-gpus).", expected->gpus);
-    return conclude(finding, SEVERITY_PROBLEM, "There are fewer GPUs than demanded",
-                    "Check CUDA_VISIBLE_DEVICES, then look for Xid errors in the kernel's log.");
+    return finding_conclude(
+        finding, SEVERITY_PROBLEM, "There are fewer GPUs than demanded",
+        "Check CUDA_VISIBLE_DEVICES, then look for Xid errors in the kernel's log.");
 }

@@ -13,7 +13,8 @@ bool size_is_large(uint64_t size_bytes)
     return size_bytes == 0 || size_bytes >= LARGE_BYTES;
 }
 
-bool spec_is_plain(const struct copy_spec *spec)
+/* Whether nothing was done on purpose to slow or flatter such copies. */
+static bool spec_is_plain(const struct copy_spec *spec)
 {
     return spec->load == LOAD_NONE && spec->pace == PACE_FULL && !spec->both_ways && !spec->hot &&
            !spec->waited && spec->engine != ENGINE_BATCH;
@@ -199,9 +200,7 @@ static void add_host(struct subject *subjects, size_t count)
     for (size_t i = 0; i < count; i++) {
         struct subject *subject = &subjects[i];
         const int32_t node = subject->gpu->info.node;
-        subject->host_gb_per_s = model_host_gb_per_s(subject->model, node);
-        if (isnan(subject->host_gb_per_s))
-            subject->host_gb_per_s = model_host_gb_per_s(subject->model, NODE_UNKNOWN);
+        subject->host_gb_per_s = model_host_gb_per_s_for(subject->model, subject->index);
         /* A neighbour's job takes its part of the host's memory and of a shared uplink. */
         if (any_busy) {
             subject->host_gb_per_s = NAN;

@@ -51,8 +51,6 @@ struct subject *subjects_create(const struct source *sources, size_t source_coun
 
 /* A size of 0 is nvbandwidth's, which goes unprinted and is 512 MiB by default. */
 bool size_is_large(uint64_t size_bytes);
-/* Whether nothing was done on purpose to slow or flatter such copies. */
-bool spec_is_plain(const struct copy_spec *spec);
 
 double rates_slower(struct rates rates);
 double rates_faster(struct rates rates);

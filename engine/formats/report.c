@@ -13,7 +13,8 @@ static json_t *row_of(const struct event *event)
     return row;
 }
 
-json_t *report_result(const struct model *model, const struct gpu_result *row)
+/* One row of a report's "results". */
+static json_t *report_result(const struct model *model, const struct gpu_result *row)
 {
     json_t *json = row_of(&(struct event){EVENT_RESULT, row->gpu, .result = row->result});
     const struct gpu_model *gpu = model->gpus[row->gpu];

@@ -17,8 +17,6 @@ bool report_read_description(const json_t *report, event_sink *sink, void *conte
 /* The machine, its GPUs, and what a set of experiments found. The caller owns the object, and may
  * add keys to it. */
 json_t *report_create(const struct model *model, uint64_t experiment_set);
-/* One row of a report's "results". */
-json_t *report_result(const struct model *model, const struct gpu_result *row);
 /* For one table of both: adds each GPU's copies to "host", with their direction as "kernel". */
 void report_join_host_rows(json_t *report);
 /* Folds a report into a fresh model. */

@@ -1,15 +1,12 @@
 #include "engine/measure/arena.h"
 
-#include "engine/base/stats.h"
 #include "engine/base/units.h"
+#include "engine/measure/budget.h"
 
 #include <string.h>
 
-enum { SLOT_ALIGNMENT = 256, CHECK_STRETCHES = 3 };
+enum { SLOT_ALIGNMENT = 256 };
 #define BATCH_MOST_BYTES (64 * MIB)
-/* Small, because the CPU reads write-combined memory at tens of MB/s. */
-#define CHECK_STRETCH_BYTES (16 * KIB)
-
 struct shape {
     uint32_t pieces;
     uint64_t stride, slot_bytes;
@@ -98,17 +95,6 @@ bool arena_suits(const struct arena *arena, const struct inventory *inventory, i
     return true;
 }
 
-uint64_t gpu_floor_bytes(const struct gpu_info *gpu)
-{
-    return MIN(GIB, gpu->memory_bytes / 10);
-}
-
-static uint64_t gpu_budget_bytes(const struct gpu_info *gpu, uint64_t free_bytes, bool force)
-{
-    const uint64_t floor_bytes = force ? 0 : MIN(gpu_floor_bytes(gpu), free_bytes);
-    return MIN(free_bytes / 100 * GPU_SHARE_PERCENT, free_bytes - floor_bytes);
-}
-
 static bool fits(uint64_t needed_bytes, uint64_t budget_bytes, const char *where,
                  const struct job *job, struct fault *fault)
 {
@@ -124,18 +110,16 @@ static bool choose_need(const struct arena *arena, struct device *device,
 {
     struct machine *machine = device->machine;
     const uint64_t gpu_budget =
-        gpu_budget_bytes(&inventory->gpus[device->gpu],
+        budget_gpu_bytes(&inventory->gpus[device->gpu],
                          device->ops->free_bytes(device) + arena->report.gpu_bytes, job->force);
-    const uint64_t host_budget =
-        (machine->ops->host_free_bytes(machine) / 100 + arena->report.host_bytes / 100) *
-        HOST_SHARE_PERCENT;
+    const uint64_t host_budget = budget_host_bytes(machine, arena->report.host_bytes);
     uint64_t peer_budget = UINT64_MAX;
     if (job->spec.peer >= 0) {
         const double peer_free =
             machine->ops->read_telemetry(machine, job->spec.peer, false).free_bytes;
         if (peer_free >= 0)
             peer_budget =
-                gpu_budget_bytes(&inventory->gpus[job->spec.peer], (uint64_t)peer_free, job->force);
+                budget_gpu_bytes(&inventory->gpus[job->spec.peer], (uint64_t)peer_free, job->force);
     }
     if (device_failed(device))
         return false;
@@ -206,8 +190,8 @@ static uint64_t slot_offset(const struct buffer *buffer, const struct job *job,
     return (count % slots + (halved && direction == DIRECTION_D2H ? slots : 0)) * slot_bytes;
 }
 
-static struct copy first_copy(const struct arena *arena, const struct job *job,
-                              enum direction direction)
+struct copy arena_first_copy(const struct arena *arena, const struct job *job,
+                             enum direction direction)
 {
     static const int targets[DIRECTION_COUNT] = {[DIRECTION_H2D] = ARENA_FIRST,
                                                  [DIRECTION_D2H] = ARENA_HOST,
@@ -227,51 +211,9 @@ static struct copy first_copy(const struct arena *arena, const struct job *job,
 
 struct copy arena_next_copy(struct arena *arena, const struct job *job, enum direction direction)
 {
-    struct copy copy = first_copy(arena, job, direction);
+    struct copy copy = arena_first_copy(arena, job, direction);
     const uint64_t count = job->spec.hot ? 0 : arena->copies[direction]++;
     copy.to_offset = slot_offset(copy.to, job, direction, copy.pieces * copy.stride, count);
     copy.from_offset = slot_offset(copy.from, job, direction, copy.pieces * copy.stride, count);
     return copy;
-}
-
-/* The first bytes, the last, and some between that differ from one check to the next. */
-static size_t choose_stretches(const struct copy *copy, const struct job *job, uint64_t seed,
-                               struct span stretches[static CHECK_STRETCHES])
-{
-    const uint64_t size = copy->size_bytes;
-    const bool whole = (job->check_all && job->spec.memory != MEMORY_WRITE_COMBINED) ||
-                       size <= CHECK_STRETCHES * CHECK_STRETCH_BYTES;
-    const uint64_t length = whole ? size : CHECK_STRETCH_BYTES;
-    const uint64_t piece = random_next(&seed) % copy->pieces;
-    stretches[0] = (struct span){NULL, 0, length};
-    stretches[1] = (struct span){NULL, (copy->pieces - 1) * copy->stride + size - length, length};
-    stretches[2] = (struct span){
-        NULL, piece * copy->stride + random_next(&seed) % (size - length + 1), length};
-    return whole && copy->pieces == 1 ? 1 : CHECK_STRETCHES;
-}
-
-int64_t arena_check(struct arena *arena, struct device *device, const struct job *job,
-                    enum direction direction)
-{
-    const struct copy copy = first_copy(arena, job, direction);
-    const uint64_t seed = ++arena->checks;
-    struct span stretches[CHECK_STRETCHES];
-    const size_t count = choose_stretches(&copy, job, seed, stretches);
-    for (size_t i = 0; i < count; i++) {
-        stretches[i].buffer = copy.from;
-        device->ops->fill(device, stretches[i], seed);
-        stretches[i].buffer = copy.to;
-        device->ops->fill(device, stretches[i], ~seed);
-    }
-    const int64_t start_ns = device_now(device);
-    device->ops->copy(device, 0, &copy);
-    device->ops->drain(device, 0);
-    const int64_t elapsed_ns = device_now(device) - start_ns;
-    for (size_t i = 0; i < count; i++)
-        if (!device->ops->verify(device, stretches[i], seed) && !device_failed(device))
-            fault_set(&device->fault, FAULT_CORRUPT,
-                      "Do not trust this GPU's results: check its seating, riser and memory.",
-                      "a %s %s copy delivered wrong data", format_size(copy.size_bytes).text,
-                      direction_title(direction));
-    return elapsed_ns;
 }

@@ -7,10 +7,6 @@
 #include "engine/device/device.h"
 #include "engine/measure/job.h"
 
-/* The most that bwscope takes of what is free. */
-#define GPU_SHARE_PERCENT 80
-#define HOST_SHARE_PERCENT 50
-
 enum { ARENA_HOST, ARENA_FIRST, ARENA_SECOND, ARENA_PEER, ARENA_BUFFERS };
 
 /* Zeroed memory is an empty one. */
@@ -19,11 +15,7 @@ struct arena {
     struct buffer_spec asked[ARENA_BUFFERS];
     struct buffers report;
     uint64_t copies[DIRECTION_COUNT];
-    uint64_t checks;
 };
-
-/* What a GPU must be left with: 1 GiB, or a tenth of a small one. */
-uint64_t gpu_floor_bytes(const struct gpu_info *gpu);
 
 /* Whether the buffers suit the job as they are. */
 bool arena_suits(const struct arena *arena, const struct inventory *inventory, int gpu,
@@ -33,8 +25,7 @@ void arena_prepare(struct arena *arena, struct device *device, const struct inve
                    const struct job *job);
 void arena_release(struct arena *arena, struct device *device);
 
+/* Between the first slots, without moving on. */
+struct copy arena_first_copy(const struct arena *arena, const struct job *job,
+                             enum direction direction);
 struct copy arena_next_copy(struct arena *arena, const struct job *job, enum direction direction);
-/* Copies a pattern over a poisoned destination and compares; wrong data becomes a fault of the
- * device. The streams must be idle. Returns how long the copy took. */
-int64_t arena_check(struct arena *arena, struct device *device, const struct job *job,
-                    enum direction direction);

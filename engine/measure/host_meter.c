@@ -1,8 +1,11 @@
 #include "engine/measure/host_meter.h"
 
-uint64_t host_array_bytes(struct machine *machine, const struct machine_info *info)
+#include "engine/measure/budget.h"
+
+/* Four times the last cache, as STREAM's rules ask, within a share of the free memory. */
+static uint64_t host_array_bytes(struct machine *machine, const struct machine_info *info)
 {
-    const uint64_t share = machine->ops->host_free_bytes(machine) / 100 * HOST_SHARE_PERCENT / 3;
+    const uint64_t share = budget_host_bytes(machine, 0) / 3;
     return MIN(CLAMP(4 * info->cache_bytes, 256 * MIB, 4 * GIB), MAX(share, MIB));
 }
 

@@ -10,9 +10,6 @@ struct host_meter {
     uint32_t passes;
 };
 
-/* Four times the last cache, as STREAM's rules ask, within a share of the free memory. */
-uint64_t host_array_bytes(struct machine *machine, const struct machine_info *info);
-
 int64_t host_meter_step(struct host_meter *meter, struct machine *machine,
                         const struct machine_info *info, const struct task *task,
                         struct fault *fault);

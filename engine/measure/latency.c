@@ -7,7 +7,7 @@
 /* A stall this long is the process being stopped, unless copies take that long anyway. */
 #define STOPPED_NS NS_PER_S
 
-void histogram_add(struct time_histogram *histogram, double time_ns)
+static void histogram_add(struct time_histogram *histogram, double time_ns)
 {
     const double bin = floor(log2(fmax(time_ns, 1)) * FINE_BINS_PER_DOUBLING);
     const size_t index = (size_t)fmin(bin, FINE_BINS - 1);
@@ -29,7 +29,7 @@ static double percentile_ns(const struct time_histogram *histogram, double perce
     return NAN;
 }
 
-struct latency histogram_summary(const struct time_histogram *histogram)
+static struct latency histogram_summary(const struct time_histogram *histogram)
 {
     struct latency summary = {
         .copies = histogram->total,

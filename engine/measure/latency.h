@@ -13,9 +13,6 @@ struct time_histogram {
     double worst_ns;
 };
 
-void histogram_add(struct time_histogram *histogram, double time_ns);
-struct latency histogram_summary(const struct time_histogram *histogram);
-
 /* Zeroed memory has timed nothing. */
 struct latency_meter {
     uint64_t generation;

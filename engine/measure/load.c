@@ -1,6 +1,6 @@
 #include "engine/measure/load.h"
 
-#include "engine/measure/worker.h"
+#include "engine/measure/budget.h"
 
 #include <math.h>
 
@@ -47,7 +47,7 @@ bool load_init(struct load *load, enum load_kind kind, struct machine *machine,
     };
     if (kind == LOAD_HOST)
         return true;
-    struct device *device = open_with_care(machine, &inventory->gpus[gpu], gpu, force, fault);
+    struct device *device = budget_open_gpu(machine, &inventory->gpus[gpu], gpu, force, fault);
     load->task.device = device;
     if (!device)
         return false;

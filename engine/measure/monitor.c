@@ -55,10 +55,8 @@ static int64_t step(void *context)
     const uint64_t watched = monitor->watched;
     const bool all_traffic = monitor->wants_traffic;
     const bool some_traffic = ++monitor->rounds % ROUNDS_PER_TRAFFIC == 0;
-    if (some_traffic) {
-        const int next = bit_next(watched, monitor->traffic_gpu + 1);
-        monitor->traffic_gpu = next >= 0 ? next : bit_next(watched, 0);
-    }
+    if (some_traffic)
+        monitor->traffic_gpu = bit_after(watched, monitor->traffic_gpu);
     FOR_EACH_BIT (gpu, watched)
         read_gpu(monitor, gpu, all_traffic || (some_traffic && gpu == monitor->traffic_gpu));
     return start_ns + (all_traffic        ? TRAFFIC_EVERY_NS

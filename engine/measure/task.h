@@ -8,6 +8,7 @@ struct task {
     struct device *device;
     struct arena arena;
     struct outlet outlet;
+    uint64_t checks;
     int64_t end_ns; /* when the job's duration is up */
 };
 
@@ -32,6 +33,5 @@ static inline uint64_t task_copy(struct task *task, int stream, enum direction d
 /* The direction after `direction` in the job's set, going round. */
 static inline enum direction task_next_direction(const struct task *task, int direction)
 {
-    const int next = bit_next(task->job.directions, direction + 1);
-    return (enum direction)(next >= 0 ? next : bit_next(task->job.directions, 0));
+    return (enum direction)bit_after(task->job.directions, direction);
 }

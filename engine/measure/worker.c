@@ -1,6 +1,7 @@
 #include "engine/measure/worker.h"
 
-#include "engine/base/units.h"
+#include "engine/measure/budget.h"
+#include "engine/measure/check.h"
 #include "engine/measure/host_meter.h"
 #include "engine/measure/latency.h"
 #include "engine/measure/overlap.h"
@@ -12,7 +13,6 @@ enum { JOB_SLOTS = 64, MESSAGE_SLOTS = 256 };
 /* More than any one step sends, and fewer than samples leave free. */
 enum { MESSAGES_PER_STEP = 16 };
 
-#define CONTEXT_BYTES (600 * MIB)
 #define CHECK_EVERY_NS (5 * NS_PER_S)
 #define GENTLE_CHECK_EVERY_NS (60 * NS_PER_S)
 #define OPEN_PATIENCE_NS (20 * NS_PER_S)
@@ -113,26 +113,13 @@ static int64_t fail(struct worker_state *state, struct fault fault)
     return STEP_AGAIN;
 }
 
-struct device *open_with_care(struct machine *machine, const struct gpu_info *info, int gpu,
-                              bool force, struct fault *fault)
-{
-    const double free_bytes = machine->ops->read_telemetry(machine, gpu, false).free_bytes;
-    if (!force && free_bytes < (double)(CONTEXT_BYTES + gpu_floor_bytes(info))) {
-        fault_set(
-            fault, FAULT_NEARLY_FULL, "Free some of its memory, or use it anyway with --force.",
-            "left alone: only %s of its memory is free", format_amount((uint64_t)free_bytes).text);
-        return NULL;
-    }
-    return machine->ops->open(machine, gpu, fault);
-}
-
 static int64_t step_open(struct worker_state *state)
 {
     struct fault fault = {FAULT_NONE};
     state->worker->actor.patience_ns = OPEN_PATIENCE_NS;
     tell_state(state, GPU_STARTING);
-    state->task.device = open_with_care(state->machine, &state->inventory->gpus[state->gpu],
-                                        state->gpu, state->task.job.force, &fault);
+    state->task.device = budget_open_gpu(state->machine, &state->inventory->gpus[state->gpu],
+                                         state->gpu, state->task.job.force, &fault);
     state->phase = PHASE_BUFFERS;
     return state->task.device ? STEP_AGAIN : fail(state, fault);
 }
@@ -180,7 +167,7 @@ static int64_t step_check(struct worker_state *state)
     tell_state(state, GPU_READY);
     if (state->unchecked) {
         const enum direction direction = (enum direction)bit_next(state->unchecked, 0);
-        const int64_t call_ns = arena_check(&task->arena, task->device, &task->job, direction);
+        const int64_t call_ns = check_copy(task, direction);
         if (!checked_already(state))
             sampler_expect(&state->sampler, task, direction, call_ns);
         state->unchecked &= ~BIT(direction);

@@ -20,7 +20,3 @@ struct worker *worker_create(struct machine *machine, const struct inventory *in
                              struct actor *listener);
 /* After its actor has been joined. */
 void worker_destroy(struct worker *worker);
-
-/* Opens a GPU, unless that would leave it nearly full. NULL on failure. */
-struct device *open_with_care(struct machine *machine, const struct gpu_info *info, int gpu,
-                              bool force, struct fault *fault);

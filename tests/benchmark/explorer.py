@@ -7,6 +7,7 @@ import pty
 import random
 import re
 import select
+import signal
 import struct
 import subprocess
 import sys
@@ -242,6 +243,41 @@ def gentle(bench: Bench) -> None:
                 1,
                 "%",
             )
+
+
+def suspend(bench: Bench) -> None:
+    """Stop the explorer for a minute on a bare pty, since tmux would wake it at once."""
+    ours, theirs = pty.openpty()
+
+    def read_for(seconds: float) -> bytes:
+        end, seen = time.monotonic() + seconds, b""
+        while time.monotonic() < end:
+            seen += os.read(ours, 65536) if select.select([ours], [], [], 0.05)[0] else b""
+        return seen
+
+    with tempfile.TemporaryDirectory() as folder:
+        explorer = Explorer(folder)
+        command = [bench.bwscope, "--gpu=0", "--pace=full", f"--record={explorer.recording}"]
+        with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=ENVIRONMENT) as process:
+            read_for(3)
+            process.send_signal(signal.SIGSTOP)
+            read_for(60)
+            process.send_signal(signal.SIGCONT)
+            drawn = read_for(3)
+            os.write(ours, b"q")
+            read_for(1)
+        resumed = max(event["t_ns"] for event in explorer.events("tick") if event["gap"])
+        shares = []
+        for way in ("h2d", "d2h", "d2d"):
+            own = [event for event in explorer.events("sample") if event["direction"] == way]
+            usual = median(e["bytes"] / e["elapsed_ns"] for e in own if e["t_ns"] < resumed)
+            shares += [e["bytes"] / e["elapsed_ns"] / usual for e in own if e["t_ns"] >= resumed]
+    bench.row(
+        f"The slowest of {len(shares)} samples after a stop of a minute, against those before",
+        f"{min(shares):.3f}",
+        "at least 0.85, where a dip is drawn",
+        min(shares) >= 0.85 and b"fell" not in drawn and process.returncode == 0,
+    )
 
 
 def idle(bench: Bench) -> None:

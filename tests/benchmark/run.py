@@ -10,6 +10,7 @@ import sys
 
 import explorer
 import headless
+import scale
 from harness import Bench
 
 PARTS = {
@@ -25,8 +26,9 @@ PARTS = {
     "cost": explorer.cost,
     "outside": explorer.outside,
     "gentle": explorer.gentle,
+    "scale": scale.scale,
 }
-LONG_PARTS = {"idle": explorer.idle, "soak": explorer.soak}
+LONG_PARTS = {"suspend": explorer.suspend, "idle": explorer.idle, "soak": explorer.soak}
 
 
 def main() -> int:
@@ -41,17 +43,17 @@ def main() -> int:
         nargs="+",
         choices=[*PARTS, *LONG_PARTS],
         default=list(PARTS),
-        help="idle takes five minutes and soak eight, so they run only when named",
+        help="suspend, idle and soak take one, five and eight minutes, and run only when named",
     )
     given = parser.parse_args()
     bench = Bench(
         given.bwscope, given.nvbandwidth, given.bandwidth_test, given.stream, given.rounds
     )
-    report = bench.report("measure")
-    print(
-        f"{report['gpus'][0]['name']}, driver {report['machine']['driver']}, "
-        f"{report['machine']['cpu_count']} cores\n\n| What | Figure | Target | |\n|---|---|---|---|"
-    )
+    if given.only != ["scale"]:
+        report = bench.report("measure")
+        print(f"{report['gpus'][0]['name']}, driver {report['machine']['driver']}, ", end="")
+        print(f"{report['machine']['cpu_count']} cores\n")
+    print("| What | Figure | Target | |\n|---|---|---|---|")
     for name in given.only:
         {**PARTS, **LONG_PARTS}[name](bench)
     return int(bench.missed > 0)

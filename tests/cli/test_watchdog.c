@@ -1,5 +1,5 @@
 /* A load that is stuck in the driver can still be stopped. */
-#include "cli/headless.h"
+#include "cli/stop.h"
 #include "cli/watchdog.h"
 #include "tests/support/run.h"
 
@@ -12,7 +12,7 @@ static void be_stuck(bool tethered)
     int ends[2];
     if (pipe(ends) != 0 || dup2(ends[0], STDIN_FILENO) < 0)
         abort();
-    catch_stop_signals();
+    stop_catch_signals();
     struct watchdog watchdog;
     watchdog_init(&watchdog, tethered);
     if (tethered)

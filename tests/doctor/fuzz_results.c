@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
         }
         const struct side sides[SIDE_COUNT] = {{sources, runs.count}, {sources, runs.count}};
         struct comparison comparison;
-        if (compare(sides, 0, &comparison, &fault) && comparison.slower_count > 0)
+        if (comparison_init(sides, 0, &comparison, &fault) && comparison.slower_count > 0)
             abort();
         comparison_finish(&comparison);
         free(sources);

@@ -17,7 +17,7 @@ static struct label compare_texts(const char *a, const char *b, double tolerance
     struct comparison comparison;
     struct fault fault = {FAULT_NONE};
     struct label outcome = {""};
-    if (!compare(sides, tolerance_percent, &comparison, &fault))
+    if (!comparison_init(sides, tolerance_percent, &comparison, &fault))
         outcome = label("%s", fault.cause);
     for (size_t i = 0; i < comparison.row_count; i++)
         text_join(outcome.text, sizeof outcome.text, " ",
@@ -73,7 +73,7 @@ static struct comparison compare_machines(const char *a, const char *b,
     const struct side sides[SIDE_COUNT] = {{&sources[0], 1}, {&sources[1], 1}};
     struct comparison comparison;
     struct fault fault = {FAULT_NONE};
-    assert_true(compare(sides, 5, &comparison, &fault));
+    assert_true(comparison_init(sides, 5, &comparison, &fault));
     rig_destroy(rigs[0]);
     rig_destroy(rigs[1]);
     return comparison;

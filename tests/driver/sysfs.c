@@ -1,5 +1,6 @@
 /* The sysfs reader, on folders laid out as the kernel's are. */
 #include "engine/device/host/sysfs.h"
+#include "engine/device/host/cgroup.h"
 #include "tests/support/run.h"
 
 #include <limits.h>
@@ -175,8 +176,8 @@ static void nothing_mounted(void **state)
 {
     assert_false(link_known(describe("0000:01:00.0").card_link));
     assert_true(describe_host().cache_bytes > 0);
-    assert_int_equal(sysfs_free_bytes(root.text), UINT64_MAX);
-    assert_int_equal(sysfs_cpu_quota(root.text), 0);
+    assert_int_equal(cgroup_free_bytes(root.text), UINT64_MAX);
+    assert_int_equal(cgroup_cpu_quota(root.text), 0);
     assert_string_equal(sysfs_process_name(root.text, 1).text, "");
 }
 
@@ -191,18 +192,18 @@ static void cgroup_v2_limits_count_at_every_level(void **state)
     put("proc", "self/cgroup", "0::/job/step\n");
     put("sys/fs/cgroup/job/step", "memory.max", "max\n");
     put("sys/fs/cgroup/job/step", "cpu.max", "max 100000\n");
-    assert_int_equal(sysfs_free_bytes(root.text), 8 * GIB);
-    assert_int_equal(sysfs_cpu_quota(root.text), 0);
+    assert_int_equal(cgroup_free_bytes(root.text), 8 * GIB);
+    assert_int_equal(cgroup_cpu_quota(root.text), 0);
 
     const char *job = "sys/fs/cgroup/job";
     put_mib(job, "memory.max", 1000);
     put_mib(job, "memory.current", 300);
     put(job, "memory.stat", "active_file 5\ninactive_file 104857600\n");
     put(job, "cpu.max", "250000 100000\n");
-    assert_int_equal(sysfs_free_bytes(root.text), 800 * MIB);
-    assert_int_equal(sysfs_cpu_quota(root.text), 2);
+    assert_int_equal(cgroup_free_bytes(root.text), 800 * MIB);
+    assert_int_equal(cgroup_cpu_quota(root.text), 2);
     put_mib(job, "memory.high", 100);
-    assert_int_equal(sysfs_free_bytes(root.text), 0);
+    assert_int_equal(cgroup_free_bytes(root.text), 0);
 }
 
 static void check_cgroup_v1(const char *visible_path)
@@ -214,15 +215,15 @@ static void check_cgroup_v1(const char *visible_path)
     put(memory.text, "memory.limit_in_bytes", "9223372036854771712\n");
     put(cpu.text, "cpu.cfs_quota_us", "-1\n");
     put(cpu.text, "cpu.cfs_period_us", "100000\n");
-    assert_int_equal(sysfs_free_bytes(root.text), 8 * GIB);
-    assert_int_equal(sysfs_cpu_quota(root.text), 0);
+    assert_int_equal(cgroup_free_bytes(root.text), 8 * GIB);
+    assert_int_equal(cgroup_cpu_quota(root.text), 0);
 
     put_mib(memory.text, "memory.limit_in_bytes", 1000);
     put_mib(memory.text, "memory.usage_in_bytes", 300);
     put(memory.text, "memory.stat", "inactive_file 5\ntotal_inactive_file 104857600\n");
     put(cpu.text, "cpu.cfs_quota_us", "50000\n");
-    assert_int_equal(sysfs_free_bytes(root.text), 800 * MIB);
-    assert_int_equal(sysfs_cpu_quota(root.text), 1);
+    assert_int_equal(cgroup_free_bytes(root.text), 800 * MIB);
+    assert_int_equal(cgroup_cpu_quota(root.text), 1);
 }
 
 static void cgroup_v1_limits_of_a_batch_job(void **state)

@@ -1,4 +1,4 @@
-#include "engine/base/stats.h"
+#include "engine/base/random.h"
 #include "tests/support/run.h"
 
 static void what_was_not_measured_is_unknown(void **state)

@@ -1,5 +1,5 @@
+#include "engine/base/random.h"
 #include "engine/base/ring.h"
-#include "engine/base/stats.h"
 #include "tests/support/run.h"
 
 #include <pthread.h>

@@ -1,4 +1,5 @@
 /* What people type, what is printed back, and statistics. */
+#include "engine/base/random.h"
 #include "engine/base/stats.h"
 #include "engine/base/units.h"
 #include "tests/support/run.h"

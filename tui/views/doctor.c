@@ -1,6 +1,6 @@
 #include "engine/doctor/doctor.h"
 #include "tui/views/view.h"
-#include "tui/widgets/plot.h"
+#include "tui/widgets/gauge.h"
 #include "tui/widgets/sheet.h"
 
 static const struct {
@@ -64,7 +64,7 @@ int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body)
               progress->pass == 0 ? "Listening for other load…"
                                   : "Measuring the link, memory and latency…");
     pen = pen_at(canvas, middle, 1);
-    pen_meter(&pen, middle.width,
+    gauge_bar(&pen, middle.width,
               progress->pass == 0 ? 0.1 : 0.3 + 0.7 * progress->step / MAX(progress->steps, 1),
               DIRECTION_H2D);
     return 0;

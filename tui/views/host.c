@@ -51,7 +51,7 @@ static void write_gpus_by_node(struct page *page, const struct app *app)
                 nodes ? label("GPU %d, node %d %s", gpu, node, where) : label("GPU %d", gpu);
             FOR_EACH_BIT (lane, DIRECTIONS_HOST) {
                 const enum direction direction = (enum direction)lane;
-                const double rate = measured_gb_per_s(
+                const double rate = model_gb_per_s(
                     model, gpu, EXPERIMENT_HOST,
                     link_spec(&model->settings, direction, nodes ? node : NODE_NEAR));
                 page_bar(page, app, lane == DIRECTION_H2D ? name.text : "",

@@ -22,7 +22,7 @@ static void draw_panel(struct canvas *canvas, const struct app *app, struct rect
                                   CLAMP(inside.height - count, 0, 2)};
         rect_take_top(&inside,
                       pen_paragraph(canvas, room, ROLE_WARNING + BOLD,
-                                    notice ? sentence(state->notice.cause).text : doubt.text));
+                                    notice ? text_sentence(state->notice.cause).text : doubt.text));
     }
     const int lane_rows = inside.height / count;
     int slot = 0;

@@ -77,7 +77,7 @@ int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
     const struct overlap *runs = app->feed.model.gpus[app->settings.gpu]->overlap;
     const struct overlap *best = &runs[OVERLAP_8];
     if (!best->streams) {
-        tell_in_middle(canvas, body, ROLE_DIM, app_absence(app));
+        pen_centred(canvas, body, ROLE_DIM, app_absence(app));
         return 0;
     }
     struct pen pen = pen_at(canvas, rect_take_bottom(&body, body.height > OVERLAP_ROW_COUNT), 0);

@@ -33,11 +33,11 @@ static void write_matrix(struct page *page, const struct app *app, bool both_way
         pen_put(&pen, ROLE_DIM, "from %-*d", MATRIX_HEAD_COLUMNS - 5, from);
         FOR_EACH_BIT (to, columns) {
             const bool direct = bit_has(model->gpus[from]->info.peers, to);
-            double rate = measured_gb_per_s(model, from, EXPERIMENT_PEERS,
-                                            peer_spec(&model->settings, to, both_ways));
+            double rate = model_gb_per_s(model, from, EXPERIMENT_PEERS,
+                                         peer_spec(&model->settings, to, both_ways));
             if (both_ways)
-                rate += measured_gb_per_s(model, to, EXPERIMENT_PEERS,
-                                          peer_spec(&model->settings, from, true));
+                rate += model_gb_per_s(model, to, EXPERIMENT_PEERS,
+                                       peer_spec(&model->settings, from, true));
             if (isnan(rate))
                 pen_put(&pen, ROLE_BORDER, "%*s%s ", MATRIX_CELL_COLUMNS - 2, "",
                         from == to                       ? "·"
@@ -73,7 +73,7 @@ static void write_path(struct page *page, const struct app *app)
             const enum direction direction = (enum direction)(several ? row / 2 : row);
             struct copy_spec spec = link_spec(&model->settings, direction, NODE_NEAR);
             spec.together = several && row % 2;
-            const double rate = measured_gb_per_s(model, gpu, EXPERIMENT_PEERS, spec);
+            const double rate = model_gb_per_s(model, gpu, EXPERIMENT_PEERS, spec);
             page_bar(page, app, row == 0 ? label("GPU %d", gpu).text : "",
                      label("%s %s", direction_title(direction),
                            !several        ? ""

@@ -22,6 +22,3 @@ int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
 int host_draw(struct canvas *canvas, const struct app *app, struct rect body);
 int peers_draw(struct canvas *canvas, const struct app *app, struct rect body);
 int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body);
-
-/* Help, details and the command line, over the view. Returns how far it could be scrolled. */
-int overlay_draw(struct canvas *canvas, const struct app *app, struct rect body);

@@ -1,7 +1,9 @@
 #include "tui/widgets/lane.h"
 
 #include "engine/base/stats.h"
+#include "tui/widgets/gauge.h"
 #include "tui/widgets/panel.h"
+#include "tui/widgets/plot.h"
 #include "tui/widgets/timeline.h"
 
 #include <math.h>
@@ -201,17 +203,17 @@ static void draw_big_number(struct canvas *canvas, const struct app *app, struct
     const double rate = lane_shown_gb_per_s(app, gpu, lane);
     const double share = rate / gpu_ceiling_gb_per_s(app->feed.model.gpus[gpu], lane);
     const struct label number = format_rate_number(rate, app->unit);
-    const int width = big_number(NULL, 0, 0, 0, number.text);
+    const int width = gauge_digits(NULL, 0, 0, 0, number.text);
     rect_take_left(&area, 2);
-    rect_take_top(&area, (area.height - BIG_ROWS - 1) / 2);
+    rect_take_top(&area, (area.height - GAUGE_DIGIT_ROWS - 1) / 2);
     if (isnan(rate) || width > area.width)
         return;
-    big_number(canvas, area.x + area.width - width, area.y, (int)role_of(lane, 1), number.text);
-    struct pen pen = pen_at(canvas, area, BIG_ROWS);
+    gauge_digits(canvas, area.x + area.width - width, area.y, (int)role_of(lane, 1), number.text);
+    struct pen pen = pen_at(canvas, area, GAUGE_DIGIT_ROWS);
     pen_put_right(&pen, ROLE_DIM, " %s/s", NAME_OF(rate_units, app->unit));
     pen.x += 2;
     if (!isnan(share))
-        pen_meter(&pen, pen_room(&pen), share, lane);
+        gauge_bar(&pen, pen_room(&pen), share, lane);
 }
 
 void lane_draw(struct canvas *canvas, const struct app *app, struct rect area, int lane_rows,

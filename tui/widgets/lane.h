@@ -2,7 +2,6 @@
 #pragma once
 
 #include "tui/app.h"
-#include "tui/widgets/plot.h"
 
 /* Where the graph goes within a panel's lanes; the same for each of them. */
 struct rect lane_graph_area(const struct app *app, struct rect lane_area, int lane_rows);

@@ -54,13 +54,6 @@ struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect
     return inside;
 }
 
-void tell_in_middle(struct canvas *canvas, struct rect area, int style, const char *text)
-{
-    const int width = MIN(text_length(text), MAX(area.width - 2, 0));
-    rect_take_top(&area, (area.height - 1) / 2);
-    pen_paragraph(canvas, rect_inset(area, (area.width - width) / 2, 0), style, text);
-}
-
 bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rect inside, int gpu)
 {
     const struct status *status = &app->feed.model.gpus[gpu]->status;
@@ -70,7 +63,7 @@ bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rec
     struct rect area = rect_inset(inside, MAX((inside.width - 64) / 2, 1), 0);
     rect_take_top(&area, (area.height - 5) / 2);
     rect_take_top(&area, pen_paragraph(canvas, area, (spared ? ROLE_WARNING : ROLE_BAD) + BOLD,
-                                       sentence(status->fault.cause).text));
+                                       text_sentence(status->fault.cause).text));
     rect_take_top(&area, pen_paragraph(canvas, area, ROLE_TEXT, status->fault.next_step));
     struct pen pen = pen_at(canvas, area, 1);
     if (app->feed.engine)

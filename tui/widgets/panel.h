@@ -11,5 +11,3 @@ bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rec
 bool panel_open_selected(struct canvas *canvas, const struct app *app, struct rect *area);
 /* Starts a lane's heading with its direction. */
 struct pen panel_lane_heading(struct canvas *canvas, struct rect *lane_area, enum direction lane);
-/* A line or two in the middle of an area. */
-void tell_in_middle(struct canvas *canvas, struct rect area, int style, const char *text);

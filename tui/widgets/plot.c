@@ -154,35 +154,3 @@ double plot_round_up(double value)
         i++;
     return steps[i] * power;
 }
-
-void pen_meter(struct pen *pen, int columns, double share, enum direction lane)
-{
-    columns = MIN(columns, pen_room(pen));
-    for (int i = 0; i < columns; i++) {
-        const bool filled = share > 0 && (i == 0 || i + 0.5 <= share * columns);
-        pen_put(pen, (int)(filled ? role_of(lane, (i + 1.0) / columns) : ROLE_BORDER),
-                filled ? "■" : "·");
-    }
-}
-
-int big_number(struct canvas *canvas, int x, int y, int style, const char *text)
-{
-    /* Five rows of three pixels, in octal from the top. */
-    static const unsigned shapes[] = {075557, 026227, 071747, 071717, 055711,
-                                      074717, 074757, 071111, 075757, 075717};
-    static const uint32_t halves[] = {' ', U'▄', U'▀', U'█'};
-    int width = 0;
-    for (; *text; text++) {
-        const bool digit = *text >= '0' && *text <= '9';
-        const unsigned shape = (digit ? shapes[*text - '0'] : 04U) << 3U;
-        const int columns = digit ? 3 : 1;
-        for (unsigned cell = 0; canvas && cell < BIG_ROWS * (unsigned)columns; cell++) {
-            const unsigned row = cell % BIG_ROWS;
-            const unsigned upper = 17 - 6 * row - cell / BIG_ROWS;
-            canvas_put(canvas, x + width + (int)(cell / BIG_ROWS), y + (int)row,
-                       halves[(shape >> upper & 1U) * 2 + (shape >> (upper - 3) & 1U)], style);
-        }
-        width += columns + 1;
-    }
-    return width - 1;
-}

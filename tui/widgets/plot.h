@@ -24,10 +24,3 @@ enum { AXIS_COLUMNS = 8 };
 struct rect plot_axis(struct canvas *canvas, struct rect area, double top);
 /* The next round number: 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6 or 8, times a power of ten. */
 double plot_round_up(double value);
-
-/* A bar `columns` long, filled to a share of it. */
-void pen_meter(struct pen *pen, int columns, double share, enum direction lane);
-
-enum { BIG_ROWS = 3 };
-/* Digits three rows high. Returns their width; draws them only if there is a canvas. */
-int big_number(struct canvas *canvas, int x, int y, int style, const char *text);

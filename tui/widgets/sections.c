@@ -1,7 +1,7 @@
 #include "tui/widgets/sections.h"
 
 #include "tui/layout.h"
-#include "tui/widgets/plot.h"
+#include "tui/widgets/gauge.h"
 
 #include <math.h>
 
@@ -86,7 +86,7 @@ void page_bar(struct page *page, const struct app *app, const char *name, const 
         put_slab((struct pen){lines[row].canvas, pen.x, lines[row].y, pen.end}, gb_per_s / most,
                  colour, row == 0);
     if (wide && rows == 1)
-        pen_meter(&pen, pen_room(&pen), gb_per_s / most, colour);
+        gauge_bar(&pen, pen_room(&pen), gb_per_s / most, colour);
     for (int x = pen.x; rows > 1 && pen.canvas && x < pen.end; x++)
         if (canvas_at(pen.canvas, x, pen.y)->character == ' ')
             canvas_put(pen.canvas, x, pen.y, U'·', ROLE_BORDER);
@@ -97,7 +97,7 @@ bool page_failure(struct page *page, const struct app *app, int gpu)
     const struct status *status = &app->feed.model.gpus[gpu]->status;
     if (status->state == GPU_FAILED)
         sheet_paragraph(&page->sheet, 7, label("GPU %d", gpu).text, ROLE_BAD,
-                        sentence(status->fault.cause).text);
+                        text_sentence(status->fault.cause).text);
     return status->state == GPU_FAILED;
 }
 
@@ -105,11 +105,4 @@ void page_space(struct page *page)
 {
     if (page->bar_rows > 0)
         sheet_line(&page->sheet);
-}
-
-double measured_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
-                         struct copy_spec spec)
-{
-    const struct result *result = model_result(model, gpu, experiment, &spec);
-    return result ? result->gb_per_s : (double)NAN;
 }

@@ -25,6 +25,3 @@ void page_bar(struct page *page, const struct app *app, const char *name, const 
 bool page_failure(struct page *page, const struct app *app, int gpu);
 /* A blank line between groups, if there is one to spare. */
 void page_space(struct page *page);
-/* NAN until it has been measured. */
-double measured_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
-                         struct copy_spec spec);

@@ -2,6 +2,7 @@
 
 #include "engine/device/cuda/cuda_device.h"
 #include "engine/device/cuda/sensors.h"
+#include "engine/device/host/cgroup.h"
 #include "engine/device/host/load_child.h"
 #include "engine/device/host/stream.h"
 #include "engine/device/host/sysfs.h"
@@ -61,7 +62,7 @@ static int64_t cpu_ns(struct machine *machine)
 static uint64_t host_free_bytes(struct machine *machine)
 {
     (void)machine;
-    return sysfs_free_bytes("");
+    return cgroup_free_bytes("");
 }
 
 static int attribute(const struct driver *driver, CUdevice device, CUdevice_attribute which)

@@ -1,6 +1,6 @@
 #include "engine/device/host/bytes.h"
 
-#include "engine/base/stats.h"
+#include "engine/base/random.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,6 +1,7 @@
 #include "engine/device/host/numa.h"
 
 #include "engine/base/library.h"
+#include "engine/device/host/cgroup.h"
 #include "engine/device/host/sysfs.h"
 
 #include <linux/mempolicy.h>
@@ -11,7 +12,7 @@ void numa_init(struct numa *numa)
         {"set_mempolicy", offsetof(struct numa, set_mempolicy)},
         {"get_mempolicy", offsetof(struct numa, get_mempolicy)},
     };
-    *numa = (struct numa){.cpu_quota = sysfs_cpu_quota("")};
+    *numa = (struct numa){.cpu_quota = cgroup_cpu_quota("")};
     if (sched_getaffinity(0, sizeof numa->allowed, &numa->allowed) != 0)
         CPU_ZERO(&numa->allowed);
     numa->usable =

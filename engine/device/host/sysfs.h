@@ -8,10 +8,6 @@ void sysfs_describe_host(const char *root, struct machine_info *machine);
 /* Fills in the node, the card's best link and the hops of the GPU at `gpu->pci`, where known. */
 void sysfs_describe_gpu(const char *root, struct gpu_info *gpu);
 struct link sysfs_current_link(const char *root, const char *pci);
-/* The least of what the kernel calls available and what each enclosing cgroup has left. */
-uint64_t sysfs_free_bytes(const char *root);
-/* How many cores' worth of time the cgroups allow, or 0 for no limit. */
-int32_t sysfs_cpu_quota(const char *root);
 /* Calls `visit` for each CPU of a node. */
 void sysfs_node_cpus(const char *root, int32_t node, void (*visit)(void *context, int cpu),
                      void *context);

@@ -147,10 +147,7 @@ static bool parse_value(const struct key *key, const char *text, void *value, st
 {
     switch (key->type) {
     case TEXT: text_copy(value, key->size, text); return true;
-    case WHOLE:
-        return text_to_int(text, key->least, key->most, value) ||
-               fault_input(fault, "'%.40s' is not a whole number from %d to %d", text, key->least,
-                           key->most);
+    case WHOLE: return parse_whole(text, key->least, key->most, value, fault);
     case NUMBER: return parse_number(key, text, value, fault);
     case FLAG:
         return text_to_bool(text, value) || fault_input(fault, "'%.40s' is not yes or no", text);
@@ -163,7 +160,7 @@ static bool parse_value(const struct key *key, const char *text, void *value, st
     case LINK: return link_parse(text, value, fault);
     case CHOICE: break;
     }
-    const int choice = choice_parse(key->choices, text, fault);
+    const int choice = parse_choice(key->choices, text, fault);
     memcpy(value, &choice, sizeof choice);
     return choice >= 0;
 }

@@ -1,8 +1,7 @@
 /* Work is scheduled when it is queued: it starts once its stream and its resource are free. Buffers
  * hold the seed of their last pattern instead of bytes. */
+#include "engine/base/random.h"
 #include "engine/device/sim/world.h"
-
-#include "engine/base/stats.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -281,8 +280,21 @@ static int64_t between_ns(struct device *base, int earlier, int later)
 struct device *sim_device_open(struct machine *machine, int gpu, struct fault *fault)
 {
     static const struct device_ops ops = {
-        close_device, free_bytes, allocate_buffer, release,    fill,    verify, copy_bytes,
-        compute,      blend,      drain,           place_mark, reached, await,  between_ns,
+        .close = close_device,
+        .free_bytes = free_bytes,
+        .allocate = allocate_buffer,
+        .release = release,
+        .fill = fill,
+        .verify = verify,
+        .copy = copy_bytes,
+        .compute = compute,
+        .blend = blend,
+        .drain = drain,
+        .mark = place_mark,
+        .reached = reached,
+        .await = await,
+        .between_ns = between_ns,
+
     };
     struct world *world = world_of(machine);
     struct sim_device *device = allocate(1, sizeof *device);

@@ -233,9 +233,20 @@ static bool keep_load(struct machine *machine, enum load_kind kind, int gpu, str
 struct machine *sim_machine_create(const struct scenario *scenario)
 {
     static const struct machine_ops ops = {
-        destroy,   now_ns,         set_clock,      cpu_ns,          host_free_bytes,
-        probe,     read_telemetry, read_processes, sim_device_open, bench_create,
-        bench_run, bench_destroy,  keep_load,
+        .destroy = destroy,
+        .now_ns = now_ns,
+        .set_clock = set_clock,
+        .cpu_ns = cpu_ns,
+        .host_free_bytes = host_free_bytes,
+        .probe = probe,
+        .read_telemetry = read_telemetry,
+        .read_processes = read_processes,
+        .open = sim_device_open,
+        .bench_create = bench_create,
+        .bench_run = bench_run,
+        .bench_destroy = bench_destroy,
+        .keep_load = keep_load,
+
     };
     struct world *world = allocate(1, sizeof *world);
     world->base = (struct machine){.ops = &ops};

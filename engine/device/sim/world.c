@@ -1,7 +1,7 @@
 /* The shares here are rough likenesses of real GPUs. They are no measurement of any. */
 #include "engine/device/sim/world.h"
 
-#include "engine/base/stats.h"
+#include "engine/base/random.h"
 
 #include <math.h>
 

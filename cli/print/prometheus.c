@@ -1,9 +1,9 @@
-/* Prometheus' text format, with its conventions: base units, and facts as labels of an _info gauge.
- */
-#include "cli/output.h"
+#include "cli/print/prometheus.h"
+
 #include "engine/formats/event_json.h"
 
 #include <math.h>
+#include <stdio.h>
 
 void prometheus_gauge(const char *name, const char *help)
 {

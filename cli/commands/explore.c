@@ -1,12 +1,9 @@
-/* The commands around the explorer: plain bwscope, record and replay. */
-#include "cli/headless.h"
-#include "cli/output.h"
+/* The two commands that open the explorer: plain bwscope, and replay. */
+#include "cli/options.h"
+#include "cli/print/output.h"
 #include "engine/base/embedded.h"
 #include "engine/formats/text_file.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static int run_explorer(const struct options *options, struct recording_reader *reader)
@@ -27,9 +24,7 @@ static int run_explorer(const struct options *options, struct recording_reader *
         print_fault(&outcome.warning);
     if (outcome.fault.kind != FAULT_NONE)
         print_fault(&outcome.fault);
-    const int status = outcome.fault.kind == FAULT_NONE    ? EXIT_DONE
-                       : outcome.fault.kind == FAULT_INPUT ? EXIT_USAGE
-                                                           : EXIT_UNMEASURED;
+    const int status = (int)exit_status_of(&outcome.fault);
     if (outcome.thread_left_behind) {
         fflush(stdout);
         _exit(status);
@@ -65,13 +60,5 @@ int command_replay(const struct options *options)
     else
         print_fault(&fault);
     input_close(file);
-    return status;
-}
-
-int command_record(const struct options *options)
-{
-    struct feed *feed = allocate(1, sizeof *feed);
-    const int status = headless_finish(feed, headless_run(options, EXPERIMENT_LIVE, feed));
-    free(feed);
     return status;
 }

@@ -1,6 +1,8 @@
 /* bwscope compare: two files' results, side by side. */
 #include "cli/options.h"
-#include "cli/output.h"
+#include "cli/print/csv.h"
+#include "cli/print/output.h"
+#include "cli/print/table.h"
 #include "engine/doctor/diagnosis_json.h"
 #include "engine/formats/text_file.h"
 
@@ -53,10 +55,7 @@ static void add_row(struct table *table, const struct like_row *row, enum rate_u
 
 static void print_differences(const struct comparison *comparison)
 {
-    struct table table = {"l", 1 + SIDE_COUNT};
-    table_cell(&table, "what differs");
-    table_cell(&table, "A");
-    table_cell(&table, "B");
+    struct table table = table_start("l", "what differs,A,B");
     for (size_t i = 0; i < comparison->difference_count; i++) {
         table_cell(&table, "%s", comparison->differences[i].what.text);
         for (int side = 0; side < SIDE_COUNT; side++)
@@ -71,8 +70,6 @@ static void print_differences(const struct comparison *comparison)
 static void print_table(const struct options *options, const struct side sides[SIDE_COUNT],
                         const struct comparison *comparison)
 {
-    static const char *const headings[] = {"GPU", "copy",   "size",  "A",
-                                           "B",   "change", "noise", "B is"};
     print_wrapped(comparison->verdict, 0, TEXT_WIDTH);
     for (int side = 0; side < SIDE_COUNT; side++) {
         char name[512];
@@ -84,9 +81,7 @@ static void print_table(const struct options *options, const struct side sides[S
         printf("%s%s\n", name,
                sources_simulated(sides[side].runs, sides[side].count) ? " (SIMULATED)" : "");
     }
-    struct table table = {"rlrrrrrl", COUNT_OF(headings)};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_cell(&table, "%s", headings[i]);
+    struct table table = table_start("rlrrrrrl", "GPU,copy,size,A,B,change,noise,B is");
     for (size_t i = 0; i < comparison->row_count; i++)
         add_row(&table, &comparison->rows[i], options->unit);
     putchar('\n');
@@ -127,7 +122,7 @@ int command_compare(const struct options *options)
         sides[side] = (struct side){sources[side], runs[side].count};
     }
     int status = EXIT_USAGE;
-    if (read && compare(sides, options->tolerance_percent, &comparison, &fault)) {
+    if (read && comparison_init(sides, options->tolerance_percent, &comparison, &fault)) {
         print_comparison(options, sides, &comparison);
         status = comparison_is_worse(&comparison) ? EXIT_PROBLEM : EXIT_DONE;
     } else {

@@ -1,47 +1,11 @@
-/* The commands and the options. */
+/* The options, and how each one is read. */
 #include "cli/options.h"
+#include "engine/base/units.h"
 
 #include "engine/selection.h"
 
 #include <stdio.h>
 #include <string.h>
-
-static const struct term format_terms[FORMAT_COUNT] = {
-    [FORMAT_TABLE] = {"table", "for people"},
-    [FORMAT_CSV] = {"csv", "a row for each result"},
-    [FORMAT_JSON] = {"json", "one object"},
-    [FORMAT_MARKDOWN] = {"markdown", "doctor: for a forum"},
-    [FORMAT_PROMETHEUS] = {"prometheus", "measure and doctor: for a textfile collector"},
-};
-const struct vocabulary formats = VOCABULARY(format_terms);
-
-#define USUAL (BIT(FORMAT_TABLE) | BIT(FORMAT_CSV) | BIT(FORMAT_JSON))
-
-const struct command commands[COMMAND_COUNT] = {
-    [COMMAND_EXPLORE] = {NULL, "", 0, 0, 0, "the live explorer", command_explore},
-    [COMMAND_MEASURE] = {"measure", "", 0, 0, USUAL | BIT(FORMAT_PROMETHEUS),
-                         "measure, print and exit", command_measure},
-    [COMMAND_SIZES] = {"sizes", "", 0, 0, USUAL, "rate against size", command_sizes},
-    [COMMAND_LATENCY] = {"latency", "", 0, 0, USUAL, "the time of single copies, and its tail",
-                         command_latency},
-    [COMMAND_OVERLAP] = {"overlap", "", 0, 0, USUAL, "copies beside kernels, over 1 to 8 streams",
-                         command_overlap},
-    [COMMAND_HOST] = {"host", "", 0, 0, USUAL, "host memory's bandwidth, node by node",
-                      command_host},
-    [COMMAND_PEERS] = {"peers", "", 0, 0, USUAL, "GPU to GPU, shared lanes and the PCIe tree",
-                       command_peers},
-    [COMMAND_DOCTOR] = {"doctor", "[FILE...]", 0, ARGUMENT_MOST, BIT(FORMAT_COUNT) - 1,
-                        "judge this machine, or saved or pasted results", command_doctor},
-    [COMMAND_COMPARE] = {"compare", "A B", 2, 2, USUAL, "what differs between two results",
-                         command_compare},
-    [COMMAND_LOAD] = {"load", "KIND", 1, 1, 0, "put load on a GPU", command_load},
-    [COMMAND_RECORD] = {"record", "FILE", 1, 1, 0, "record without a screen; - is standard output",
-                        command_record},
-    [COMMAND_REPLAY] = {"replay", "FILE", 0, 1, 0,
-                        "the explorer on a recording; - is standard input", command_replay},
-    [COMMAND_BANDWIDTH_TEST] = {"bandwidthTest", "...", 0, 0, 0,
-                                "the flags and output of NVIDIA's bandwidthTest", NULL},
-};
 
 static bool keep_text(char *to, const char *text, struct fault *fault)
 {
@@ -60,7 +24,7 @@ static bool parse_memory(struct options *options, const char *text, struct fault
     uint64_t set = 0;
     for (struct label item; text_next_item(&text, &item);) {
         const bool all = strcasecmp(item.text, "all") == 0;
-        const int memory = all ? MEMORY_PINNED : choice_parse(&memory_kinds, item.text, fault);
+        const int memory = all ? MEMORY_PINNED : parse_choice(&memory_kinds, item.text, fault);
         if (memory < 0)
             return false;
         if (!set)
@@ -79,17 +43,10 @@ static bool parse_memory(struct options *options, const char *text, struct fault
 #define CHOICE_PARSER(name, member, vocabulary)                                              \
     static bool parse_##name(struct options *options, const char *text, struct fault *fault) \
     {                                                                                        \
-        const int choice = choice_parse(&(vocabulary), text, fault);                         \
+        const int choice = parse_choice(&(vocabulary), text, fault);                         \
         options->member = (__typeof__(options->member))MAX(choice, 0);                       \
         return choice >= 0;                                                                  \
     }
-
-static bool parse_whole(const char *text, int32_t least, int32_t most, int32_t *value,
-                        struct fault *fault)
-{
-    return text_to_int(text, least, most, value) ||
-           fault_input(fault, "'%.40s' is not a whole number from %d to %d", text, least, most);
-}
 
 CHOICE_PARSER(engine, engine.settings.engine, copy_engines)
 CHOICE_PARSER(load, engine.settings.load, load_kinds)

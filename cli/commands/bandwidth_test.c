@@ -1,7 +1,8 @@
 /* A drop-in for NVIDIA's bandwidthTest. Scripts grep its output, so the layout is the original's to
  * the byte. It reuses one buffer and counts D2D bytes twice, as that did. */
 #include "cli/headless.h"
-#include "cli/output.h"
+#include "cli/print/output.h"
+#include "engine/base/units.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -86,7 +87,7 @@ static bool read_sizes(struct test *test, struct fault *fault)
                  {1000000, 16000000}, {2000000, 32000000}, {4000000, 68000000}};
     struct engine_config *config = &test->options.engine;
     const int mode =
-        flag(test, "mode") ? choice_parse(&modes, flag(test, "mode"), fault) : MODE_QUICK;
+        flag(test, "mode") ? parse_choice(&modes, flag(test, "mode"), fault) : MODE_QUICK;
     if (mode < 0)
         return fault_locate(fault, "--mode", 0);
     test->mode = (enum mode)mode;
@@ -107,7 +108,7 @@ static bool read_flags(struct test *test, struct fault *fault)
     struct engine_config *config = &test->options.engine;
     struct settings *settings = &config->settings;
     const int memory =
-        flag(test, "memory") ? choice_parse(&memories, flag(test, "memory"), fault) : MEMORY_PINNED;
+        flag(test, "memory") ? parse_choice(&memories, flag(test, "memory"), fault) : MEMORY_PINNED;
     if (memory < 0)
         return fault_locate(fault, "--memory", 0);
     settings->memory = memory == MEMORY_PINNED && flag(test, "wc") ? MEMORY_WRITE_COMBINED

@@ -1,7 +1,11 @@
+/* bwscope load: the built-in load, by hand or as the child of another bwscope. */
 #include "engine/measure/load.h"
-#include "cli/headless.h"
-#include "cli/output.h"
+#include "cli/options.h"
+#include "cli/print/output.h"
+#include "cli/stop.h"
 #include "cli/watchdog.h"
+#include "engine/base/units.h"
+#include "engine/device/machine.h"
 #include "engine/selection.h"
 
 #include <poll.h>
@@ -30,7 +34,7 @@ static bool parent_is_there(int64_t *heard_ns)
 
 static void wait_until(struct machine *machine, int64_t time_ns, int64_t began_ns, bool paced)
 {
-    if (machine->ops->set_clock)
+    if (machine_has_virtual_clock(machine))
         machine->ops->set_clock(machine, time_ns);
     const int64_t left_ns = time_ns - (monotonic_ns() - began_ns);
     if (paced && left_ns > 0)
@@ -92,10 +96,10 @@ int command_load(const struct options *options)
 {
     const struct vocabulary real_loads = {load_kinds.terms + 1, load_kinds.count - 1};
     struct fault fault = {FAULT_NONE};
-    const int kind = 1 + choice_parse(&real_loads, options->arguments[0], &fault);
+    const int kind = 1 + parse_choice(&real_loads, options->arguments[0], &fault);
     prctl(PR_SET_NAME, "bwscope-load");
     if (!options->tethered)
-        catch_stop_signals();
+        stop_catch_signals();
     struct machine *machine = kind > 0 ? machine_create(options->demo, &fault) : NULL;
     if (machine) {
         struct watchdog watchdog;
@@ -104,8 +108,7 @@ int command_load(const struct options *options)
         machine->ops->destroy(machine);
         watchdog_finish(&watchdog);
     }
-    if (fault.kind == FAULT_NONE)
-        return EXIT_DONE;
-    print_fault(&fault);
-    return fault.kind == FAULT_INPUT ? EXIT_USAGE : EXIT_UNMEASURED;
+    if (fault.kind != FAULT_NONE)
+        print_fault(&fault);
+    return (int)exit_status_of(&fault);
 }

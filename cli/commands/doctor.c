@@ -1,0 +1,81 @@
+/* bwscope doctor: judges this machine, some files or one rate, and prints the diagnosis. */
+#include "cli/headless.h"
+#include "cli/print/diagnosis.h"
+#include "cli/print/output.h"
+#include "engine/formats/text_file.h"
+
+#include <stdlib.h>
+
+/* `status` is what to exit with if there is no problem. Unreadable input outranks one. */
+static int conclude_visit(struct visit *visit, int status)
+{
+    const struct options *options = visit->options;
+    if (options->rate_gb_per_s > 0)
+        doctor_judge_rate(options->rate_gb_per_s, &options->expected, &visit->diagnosis);
+    else
+        doctor_judge(visit->sources, visit->count, &options->expected, &visit->diagnosis);
+    if (options->format == FORMAT_TABLE || options->format == FORMAT_MARKDOWN)
+        print_diagnosis_text(visit);
+    else
+        print_diagnosis_data(visit);
+    if (visit->diagnosis.incomplete && status != EXIT_USAGE)
+        status = EXIT_UNMEASURED;
+    if (visit->diagnosis.severity == SEVERITY_PROBLEM && status != EXIT_USAGE)
+        status = EXIT_PROBLEM;
+    diagnosis_finish(&visit->diagnosis);
+    return status;
+}
+
+static int judge_machine(const struct options *options)
+{
+    struct feed *feed = allocate(1, sizeof *feed);
+    int status = headless_run(options, EXPERIMENT_DOCTOR, feed);
+    const struct source source = {NULL, &feed->model};
+    if (status != EXIT_USAGE &&
+        (feed->model.gpu_set || options->expected.gpus > 0 || format_tells_faults(options->format)))
+        status = conclude_visit(&(struct visit){options, &source, 1, &(struct runs){0}}, status);
+    status = headless_finish(feed, status);
+    free(feed);
+    return status;
+}
+
+static int judge_files(const struct options *options)
+{
+    struct runs runs = {0};
+    struct fault fault = {FAULT_NONE};
+    /* Files are often named after hosts, and lie in users' folders. */
+    struct label *aliases = allocate(options->argument_count, sizeof *aliases);
+    int status = EXIT_DONE;
+    /* One dead machine's file must not keep a fleet from being judged. */
+    for (size_t i = 0; i < options->argument_count; i++) {
+        const char *path = options->arguments[i];
+        aliases[i] = label("file %zu", i + 1);
+        const char *name = options->format == FORMAT_MARKDOWN ? aliases[i].text : input_name(path);
+        if (runs_read_file(&runs, path, name, &fault))
+            continue;
+        print_fault(&fault);
+        status = EXIT_USAGE;
+        if (options->argument_count > 1)
+            runs_remark(&runs, name, 0, "it could not be read, and is not judged");
+    }
+    struct source *sources = runs_sources(&runs);
+    if (runs.count > 0)
+        status = conclude_visit(&(struct visit){options, sources, runs.count, &runs}, status);
+    else
+        remarks_print(&runs, print_warning);
+    free(sources);
+    runs_finish(&runs);
+    free(aliases);
+    return status;
+}
+
+int command_doctor(const struct options *options)
+{
+    if (options->rate_gb_per_s <= 0)
+        return options->argument_count > 0 ? judge_files(options) : judge_machine(options);
+    if (options->argument_count > 0 || options->expected.gpus > 0) {
+        print_warning("--rate judges one number, and goes with neither files nor --expect-gpus");
+        return EXIT_USAGE;
+    }
+    return conclude_visit(&(struct visit){options, NULL, 0, &(struct runs){0}}, EXIT_DONE);
+}

@@ -1,0 +1,34 @@
+/* bwscope latency: the time of single copies. */
+#include "cli/headless.h"
+#include "cli/print/table.h"
+
+#include <inttypes.h>
+
+static void print_latency(const struct model *model, enum rate_unit unit)
+{
+    (void)unit;
+    struct table table = table_start("rllr", "GPU,copy,memory,size,copies,p50,p99,p99.9,worst");
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        for (int lane = 0; lane < LANE_COUNT; lane++) {
+            const struct latency *latency = &model->gpus[gpu]->latency[lane];
+            const double times_ns[] = {latency->p50_ns, latency->p99_ns, latency->p999_ns,
+                                       latency->worst_ns};
+            if (!latency->copies)
+                continue;
+            table_cell(&table, "%d", gpu);
+            table_cell(&table, "%s", direction_title(latency->spec.direction));
+            table_cell(&table, "%s",
+                       lane == DIRECTION_D2D ? "" : NAME_OF(memory_kinds, latency->spec.memory));
+            table_cell(&table, "%s", format_size(latency->spec.size_bytes).text);
+            table_cell(&table, "%" PRIu64, latency->copies);
+            for (size_t i = 0; i < COUNT_OF(times_ns); i++)
+                table_cell(&table, "%s", format_duration(times_ns[i]).text);
+        }
+    }
+    table_print(&table);
+}
+
+int command_latency(const struct options *options)
+{
+    return headless_command(options, EXPERIMENT_LATENCY, "latency", print_latency);
+}

@@ -1,0 +1,8 @@
+/* bwscope measure: the Live view, once. */
+#include "cli/headless.h"
+#include "cli/print/rates.h"
+
+int command_measure(const struct options *options)
+{
+    return headless_command(options, EXPERIMENT_LIVE, "results", print_rates);
+}

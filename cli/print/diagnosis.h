@@ -1,0 +1,19 @@
+/* Doctor's findings, in each format. */
+#pragma once
+
+#include "cli/options.h"
+#include "engine/doctor/diagnosis_json.h"
+
+/* All that there is to print. */
+struct visit {
+    const struct options *options;
+    const struct source *sources;
+    size_t count;
+    const struct runs *runs;
+    struct diagnosis diagnosis;
+};
+
+/* As a table or as markdown. */
+void print_diagnosis_text(const struct visit *visit);
+/* As CSV, JSON or Prometheus gauges. */
+void print_diagnosis_data(const struct visit *visit);

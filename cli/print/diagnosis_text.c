@@ -1,0 +1,216 @@
+/* A diagnosis for people. */
+#include "cli/print/diagnosis.h"
+#include "cli/print/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TEXT_WIDTH = 88, BADGE_WIDTH = 9, FIELD_WIDTH = 10 };
+/* Past these, a table would bury the findings. JSON always has every rate. */
+enum { SHOWN_SOURCES_MOST = 8, SHOWN_RATES_MOST = 24 };
+
+/* How the table and markdown formats each set the parts of the one layout that they share. */
+struct style {
+    void (*verdict)(const char *text);
+    void (*finding)(const struct finding *finding, const char *title);
+    void (*field)(const char *name, const char *text);
+    void (*heading)(const char *text);
+    void (*item)(const char *text);
+};
+
+static void plain_verdict(const char *text)
+{
+    print_wrapped(text, 0, TEXT_WIDTH);
+}
+
+static void plain_finding(const struct finding *finding, const char *title)
+{
+    char line[384];
+    text_format(line, sizeof line, "%s  [%s]", title, finding->id);
+    printf("\n%-*s", BADGE_WIDTH,
+           finding->severity == SEVERITY_PROBLEM ? "PROBLEM"
+                                                 : NAME_OF(severities, finding->severity));
+    print_wrapped(line, BADGE_WIDTH, TEXT_WIDTH);
+}
+
+static void plain_field(const char *name, const char *text)
+{
+    printf("%*s%-*s", BADGE_WIDTH, "", FIELD_WIDTH, name);
+    print_wrapped(text, BADGE_WIDTH + FIELD_WIDTH, TEXT_WIDTH);
+}
+
+static void plain_heading(const char *text)
+{
+    printf("\n%s\n", text);
+}
+
+static void plain_item(const char *text)
+{
+    fputs("  - ", stdout);
+    print_wrapped(text, 4, TEXT_WIDTH);
+}
+
+/* No name from outside can become a link, a tag, a mention or a table. */
+static void markdown_line(const char *before, const char *text, const char *after)
+{
+    fputs(before, stdout);
+    for (; *text; text++)
+        printf(strchr("\\`*_[]<>|#~&@$", *text) || text_after(text, "://") ? "\\%c" : "%c", *text);
+    puts(after);
+}
+
+static void markdown_verdict(const char *text)
+{
+    markdown_line("**", text, "**");
+}
+
+static void markdown_finding(const struct finding *finding, const char *title)
+{
+    printf("\n#### %s `%s`: ", NAME_OF(severities, finding->severity), finding->id);
+    markdown_line("", title, "\n");
+}
+
+static void markdown_field(const char *name, const char *text)
+{
+    markdown_line(label("- *%s:* ", name).text, text, "");
+}
+
+static void markdown_heading(const char *text)
+{
+    markdown_line("\n#### ", text, "\n");
+}
+
+static void markdown_item(const char *text)
+{
+    markdown_line("- ", text, "");
+}
+
+static void print_finding(const struct visit *visit, const struct style *style,
+                          const struct finding *finding, size_t repeats)
+{
+    const struct label place = finding_place(finding, visit->sources, visit->count);
+    char title[320];
+    text_copy(title, sizeof title, finding->title);
+    if (place.text[0])
+        text_append(title, sizeof title, " (%s%s)", place.text,
+                    repeats ? label(" and %zu more", repeats).text : "");
+    style->finding(finding, title);
+    style->field(bit_count(finding->gpus) > 1 ? label("GPU %d", bit_next(finding->gpus, 0)).text
+                                              : "evidence",
+                 finding->evidence);
+    if (finding->expected[0])
+        style->field("expected", finding->expected);
+    style->field("next step", finding->advice);
+}
+
+/* What is no problem is told once for all the machines that have it. */
+static void print_findings(const struct visit *visit, const struct style *style)
+{
+    const struct diagnosis *diagnosis = &visit->diagnosis;
+    bool *told = allocate(diagnosis->finding_count, sizeof *told);
+    for (size_t i = 0; i < diagnosis->finding_count; i++) {
+        const struct finding *finding = &diagnosis->findings[i];
+        if (told[i])
+            continue;
+        size_t repeats = 0;
+        for (size_t later = i + 1;
+             finding->severity != SEVERITY_PROBLEM && later < diagnosis->finding_count; later++) {
+            const bool alike = strcmp(diagnosis->findings[later].title, finding->title) == 0;
+            told[later] |= alike;
+            repeats += alike;
+        }
+        print_finding(visit, style, finding, repeats);
+    }
+    free(told);
+}
+
+static bool same_but_for_direction(const struct gpu_result *a, const struct gpu_result *b)
+{
+    struct copy_spec spec = b->result.spec;
+    spec.direction = a->result.spec.direction;
+    return a->gpu == b->gpu && copy_spec_equal(&a->result.spec, &spec);
+}
+
+/* A line for each way of copying: "pinned, 64 MiB: H2D 25.2 GB/s, D2H 26.1 GB/s". */
+static void print_rates(const struct style *style, const struct model *model, int gpu,
+                        enum rate_unit unit)
+{
+    int shown = 0;
+    for (size_t i = 0; i < model->result_count && shown <= SHOWN_RATES_MOST;) {
+        const struct gpu_result *first = &model->results[i++];
+        const struct copy_spec *spec = &first->result.spec;
+        if (first->gpu != gpu)
+            continue;
+        char line[384] = "";
+        char rates[160] = "";
+        for (i--; i < model->result_count && same_but_for_direction(first, &model->results[i]); i++)
+            text_join(rates, sizeof rates, ", ",
+                      label("%s %s", direction_title(model->results[i].result.spec.direction),
+                            format_rate(model->results[i].result.gb_per_s, unit).text)
+                          .text);
+        const struct label parts[] = {
+            label("%s", spec_touches_host(spec) ? NAME_OF(memory_kinds, spec->memory) : ""),
+            spec->size_bytes ? format_size(spec->size_bytes) : (struct label){""},
+            copy_spec_notes(spec)};
+        for (size_t part = 0; part < COUNT_OF(parts); part++)
+            if (parts[part].text[0])
+                text_join(line, sizeof line, ", ", parts[part].text);
+        text_join(line, sizeof line, ": ", rates);
+        style->item(++shown > SHOWN_RATES_MOST ? "and more, which --format json lists" : line);
+    }
+}
+
+static void print_source(const struct visit *visit, const struct style *style,
+                         const struct source *source)
+{
+    const struct model *model = source->model;
+    FOR_EACH_BIT (index, model->gpu_set) {
+        const struct gpu_model *gpu = model->gpus[index];
+        char line[512];
+        text_format(line, sizeof line, "%s%sGPU %d", visit->count > 1 ? source->name : "",
+                    visit->count > 1 ? ", " : "", index);
+        if (gpu->info.name[0])
+            text_append(line, sizeof line, ": %s", gpu->info.name);
+        if (link_known(gpu_link(gpu)) || gpu->info.attachment != ATTACHED_PCIE)
+            text_append(line, sizeof line, ", %s", gpu_attachment_name(gpu).text);
+        if (model->machine.driver[0])
+            text_append(line, sizeof line, ", driver %s", model->machine.driver);
+        style->heading(line);
+        print_rates(style, model, index, visit->options->unit);
+    }
+}
+
+void print_diagnosis_text(const struct visit *visit)
+{
+    static const struct style plain = {plain_verdict, plain_finding, plain_field, plain_heading,
+                                       plain_item};
+    static const struct style markdown = {markdown_verdict, markdown_finding, markdown_field,
+                                          markdown_heading, markdown_item};
+
+    const struct style *style = visit->options->format == FORMAT_TABLE ? &plain : &markdown;
+    const struct options *options = visit->options;
+    const struct diagnosis *diagnosis = &visit->diagnosis;
+    char line[512] = "";
+    if (sources_simulated(visit->sources, visit->count))
+        text_copy(line, sizeof line, "SIMULATED.");
+    text_join(line, sizeof line, " ", diagnosis->verdict);
+    style->verdict(line);
+    if (options->rate_gb_per_s > 0) {
+        text_format(line, sizeof line, "%s is %s, judged as a pinned copy one way.",
+                    options->rate_text, format_rate(options->rate_gb_per_s, UNIT_GB).text);
+        style->heading(line);
+    }
+    print_findings(visit, style);
+    for (size_t i = 0; i < visit->count && visit->count <= SHOWN_SOURCES_MOST; i++)
+        print_source(visit, style, &visit->sources[i]);
+    if (visit->runs->remark_count > 0)
+        style->heading("Notes on the input");
+    for (size_t i = 0; i < visit->runs->remark_count; i++) {
+        remark_format(&visit->runs->remarks[i], line, sizeof line);
+        style->item(line);
+    }
+    if (diagnosis->unchecked_count > 0)
+        style->heading("Not checked");
+    for (size_t i = 0; i < diagnosis->unchecked_count; i++)
+        style->item(diagnosis->unchecked[i].text);
+}

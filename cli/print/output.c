@@ -1,0 +1,49 @@
+#include "cli/print/output.h"
+
+#include "engine/formats/fields.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+void print_fault(const struct fault *fault)
+{
+    fprintf(stderr, "bwscope: %s\n%s%s", fault->cause, fault->next_step,
+            fault->next_step[0] ? "\n" : "");
+}
+
+void print_warning(const char *format, ...)
+{
+    char raw[768];
+    char text[sizeof raw];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    text_copy(text, sizeof text, raw);
+    fprintf(stderr, "bwscope: %s\n", text);
+}
+
+void print_wrapped(const char *text, int indent, int width)
+{
+    for (bool first = true; first || *text; first = false) {
+        const size_t bytes = text_line_bytes(text, width - indent);
+        printf("%*s%.*s\n", first ? 0 : indent, "", (int)bytes, text);
+        text += bytes + strspn(text + bytes, " ");
+    }
+}
+
+void print_heading(const struct model *model)
+{
+    if (model->machine.simulated)
+        puts("SIMULATED: these figures come from a model, not from a GPU.");
+    FOR_EACH_BIT (index, model->gpu_set)
+        printf("GPU %d: %s, %s\n", index, model->gpus[index]->info.name,
+               gpu_attachment_name(model->gpus[index]).text);
+    putchar('\n');
+}
+
+void print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_STYLE);
+    putchar('\n');
+}

@@ -1,0 +1,17 @@
+/* The small text files of /sys and /proc. */
+#pragma once
+
+#include "engine/base/common.h"
+
+enum { CPU_MOST = 4096 };
+
+struct file_line {
+    char text[2048];
+};
+
+/* The rest of the first line that starts with `key`; empty if there is none, or no such file. */
+struct file_line kernel_file_line(const char *key, const char *path_format, ...) PRINTF_LIKE(2);
+/* The number that a text starts with, or 0. */
+uint64_t leading_number(const char *text);
+/* Moves to the parent folder. False at the top. */
+bool path_go_up(char *folder);

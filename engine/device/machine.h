@@ -1,0 +1,7 @@
+/* The choice between the two sides of the seam. */
+#pragma once
+
+#include "engine/device/device.h"
+
+/* The real machine, or with a scenario's name or path a simulated one. NULL on failure. */
+struct machine *machine_create(const char *scenario, struct fault *fault);

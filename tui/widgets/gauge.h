@@ -1,0 +1,11 @@
+/* One figure, made large. */
+#pragma once
+
+#include "tui/pen.h"
+
+/* A bar `columns` long, filled to a share of it. */
+void gauge_bar(struct pen *pen, int columns, double share, enum direction lane);
+
+enum { GAUGE_DIGIT_ROWS = 3 };
+/* Digits three rows high. Returns their width; draws them only if there is a canvas. */
+int gauge_digits(struct canvas *canvas, int x, int y, int style, const char *text);
