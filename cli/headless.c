@@ -74,7 +74,7 @@ static void warn_of_doubts(const struct run *run, const struct model *model)
     if (run->experiment == EXPERIMENT_LATENCY && bit_has(settings->directions, DIRECTION_BOTH))
         print_warning("warning: latency times one copy at a time, so the two ways took turns");
     if (model->results_overflowed)
-        print_warning("warning: only the last %d results were kept", RESULT_MOST);
+        print_warning("warning: only the last %zu results were kept", model->result_count);
 }
 
 static bool start(const struct options *options, struct engine_config *config, struct feed *feed)

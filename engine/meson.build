@@ -15,6 +15,7 @@ engine_sources = files(
   'analysis/markers.c',
   'analysis/model.c',
   'analysis/model_query.c',
+  'analysis/results.c',
   'analysis/shift.c',
   'analysis/topology.c',
   'base/bell.c',

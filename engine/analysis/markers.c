@@ -5,7 +5,12 @@
 struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, const char *name,
                            const char *clause)
 {
-    struct marker *marker = &model->markers[model->marker_count++ % MARKER_MOST];
+    if (!model->markers) {
+        /* Without a history there is no time axis to mark. */
+        model->marker_slots = model->keeps_history ? MARKER_MOST : 1;
+        model->markers = allocate(model->marker_slots, sizeof *model->markers);
+    }
+    struct marker *marker = &model->markers[model->marker_count++ % model->marker_slots];
     *marker = (struct marker){
         .kind = kind, .gpu = gpu, .time_ns = model->now_ns, .settings = model->settings};
     text_copy(marker->label, sizeof marker->label, name);

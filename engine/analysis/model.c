@@ -2,6 +2,7 @@
 
 #include "engine/analysis/condition.h"
 #include "engine/analysis/markers.h"
+#include "engine/analysis/results.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,6 +26,8 @@ void model_finish(struct model *model)
         free(model->gpus[gpu]);
     }
     free(model->results);
+    free(model->result_slots);
+    free(model->markers);
     model_init(model, model->keeps_history);
 }
 
@@ -127,32 +130,6 @@ static void fold_sample(struct model *model, struct gpu_model *gpu, const struct
         lane->samples = 0;
 }
 
-static struct gpu_result *find_result(const struct model *model, int gpu,
-                                      enum experiment experiment, const struct copy_spec *spec)
-{
-    for (size_t i = model->result_count; i-- > 0;) {
-        struct gpu_result *row = &model->results[i];
-        if (row->gpu == gpu && row->result.experiment == experiment &&
-            copy_spec_equal(&row->result.spec, spec))
-            return row;
-    }
-    return NULL;
-}
-
-static void fold_result(struct model *model, int gpu, const struct result *result)
-{
-    struct gpu_result *row = find_result(model, gpu, result->experiment, &result->spec);
-    if (!row && model->result_count == RESULT_MOST) {
-        memmove(model->results, model->results + 1, (RESULT_MOST - 1) * sizeof *model->results);
-        model->results_overflowed = true;
-        row = &model->results[RESULT_MOST - 1];
-    } else if (!row) {
-        model->results = grow(model->results, model->result_count, sizeof *model->results);
-        row = &model->results[model->result_count++];
-    }
-    *row = (struct gpu_result){gpu, *result};
-}
-
 static void fold_host(struct model *model, const struct host_result *result)
 {
     for (size_t i = 0; i < model->host_count; i++) {
@@ -172,11 +149,8 @@ static void forget_run(struct model *model)
 {
     const enum experiment experiment = model->settings.experiment;
     const bool doctor = experiment == EXPERIMENT_DOCTOR;
-    size_t kept = 0;
-    for (size_t i = 0; i < model->result_count; i++)
-        if (!doctor || model->results[i].result.experiment != EXPERIMENT_DOCTOR)
-            model->results[kept++] = model->results[i];
-    model->result_count = kept;
+    if (doctor)
+        results_forget(model, EXPERIMENT_DOCTOR);
     if (doctor || experiment == EXPERIMENT_HOST)
         model->host_count = 0;
     FOR_EACH_BIT (index, model->gpu_set) {
@@ -225,7 +199,7 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
         gpu->processes = event->processes;
         break;
     case EVENT_CONDITION: gpu->condition = event->condition; break;
-    case EVENT_RESULT: fold_result(model, event->gpu, &event->result); break;
+    case EVENT_RESULT: results_put(model, event->gpu, &event->result); break;
     case EVENT_LATENCY:
         if ((int)event->latency.spec.direction < LANE_COUNT)
             gpu->latency[event->latency.spec.direction] = event->latency;
@@ -270,11 +244,4 @@ void model_fold(struct model *model, const struct event *event)
         fold_for_machine(model, event);
     else if (bit_has(model->gpu_set, event->gpu))
         fold_for_gpu(model, model->gpus[event->gpu], event);
-}
-
-const struct result *model_result(const struct model *model, int gpu, enum experiment experiment,
-                                  const struct copy_spec *spec)
-{
-    const struct gpu_result *row = find_result(model, gpu, experiment, spec);
-    return row ? &row->result : NULL;
 }

@@ -84,10 +84,13 @@ struct model {
     struct gpu_model *gpus[GPU_MOST]; /* NULL outside `gpu_set` */
     struct gpu_result *results;       /* the latest of each, in the order that they first came */
     size_t result_count;
+    uint16_t *result_slots; /* see results.c */
+    size_t result_slot_count;
     bool results_overflowed; /* the oldest were given up at RESULT_MOST */
     struct host_result host[HOST_RESULT_MOST];
     size_t host_count;
-    struct marker markers[MARKER_MOST]; /* circular: use model_marker */
+    struct marker *markers; /* circular: use model_marker */
+    size_t marker_slots;
     uint64_t marker_count;
     int64_t sampled_ns; /* when the last sample came */
 };

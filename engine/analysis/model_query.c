@@ -38,9 +38,9 @@ void model_snapshot(const struct model *model, event_sink *sink, void *context)
 const struct marker *model_marker(const struct model *model, size_t age)
 {
     /* The last slot may hold one that was taken back. */
-    if (age >= MIN(model->marker_count, MARKER_MOST - 1))
+    if (age >= model->marker_count || age + 1 >= model->marker_slots)
         return NULL;
-    return &model->markers[(model->marker_count - 1 - age) % MARKER_MOST];
+    return &model->markers[(model->marker_count - 1 - age) % model->marker_slots];
 }
 
 uint64_t model_working_gpus(const struct model *model)

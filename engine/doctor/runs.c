@@ -61,7 +61,8 @@ static bool read_recording(struct runs *runs, int fd, const char *head, size_t h
     if (read && recording_was_cut(reader))
         runs_remark(runs, name, 0, "its last line is cut short, and was not read");
     if (read && model->results_overflowed)
-        runs_remark(runs, name, 0, label("only its last %d results were kept", RESULT_MOST).text);
+        runs_remark(runs, name, 0,
+                    label("only its last %zu results were kept", model->result_count).text);
     recording_reader_destroy(reader);
     return read;
 }
@@ -137,16 +138,18 @@ static void drop_runs(struct runs *runs, size_t first)
 }
 
 /* Reads until it has a whole line, below stdio, so that either reader can go on from there. */
-static bool read_head(int fd, char *head, size_t *size_bytes)
+static bool read_head(int fd, char **head, size_t *size_bytes)
 {
     const size_t block_bytes = 16 * KIB;
-    while (*size_bytes + block_bytes <= RECORDING_LINE_MOST_BYTES &&
-           !memchr(head, '\n', *size_bytes)) {
-        const ssize_t count = read(fd, head + *size_bytes, block_bytes);
+    size_t blocks = 0;
+    do {
+        if (*size_bytes == blocks * block_bytes)
+            *head = grow(*head, blocks++, block_bytes);
+        const ssize_t count = read(fd, *head + *size_bytes, blocks * block_bytes - *size_bytes);
         if (count == 0 || (count < 0 && errno != EINTR))
             return count == 0;
         *size_bytes += (size_t)MAX(count, 0);
-    }
+    } while (*size_bytes < RECORDING_LINE_MOST_BYTES && !memchr(*head, '\n', *size_bytes));
     return true;
 }
 
@@ -156,10 +159,10 @@ bool runs_read_file(struct runs *runs, const char *path, const char *name, struc
     if (!file)
         return false;
     const size_t first = runs->count;
-    char *head = allocate(RECORDING_LINE_MOST_BYTES, 1);
+    char *head = NULL;
     size_t head_bytes = 0;
     bool read = false;
-    if (!read_head(fileno(file), head, &head_bytes)) {
+    if (!read_head(fileno(file), &head, &head_bytes)) {
         fault_input(fault, "%s", strerror(errno));
         fault_locate(fault, name, 0);
     } else if (starts_recording(head, head_bytes)) {

@@ -20,7 +20,7 @@ def recording(bench: Bench, folder: Path, times: int, command: str) -> Command:
 
 def paste(bench: Bench, folder: Path, times: int, command: str) -> Command:
     path = folder / f"{times}.txt"
-    sizes = ("--mode=range", "--start=1M", "--increment=100K", f"--end={1024 + 8000 * times}K")
+    sizes = ("--mode=range", "--start=1M", "--increment=100K", f"--end={924 + 20000 * times}K")
     path.write_text(output_of(bench.bwscope, "bandwidthTest", "--demo=gen4", *sizes))
     return [command, str(path), str(path)]
 
@@ -40,7 +40,7 @@ def machine(_bench: Bench, folder: Path, times: int) -> Command:
 CASES: dict[str, Callable[[Bench, Path, int], Command]] = {
     "`replay` of 10 minutes, and of 1": partial(recording, command="replay"),
     "`doctor` on those recordings": partial(recording, command="doctor"),
-    "`doctor` on pastes of 2400 rates, and of 240": partial(paste, command="doctor"),
+    "`doctor` on pastes of 6000 rates, and of 600": partial(paste, command="doctor"),
     "`compare` on those pastes": partial(paste, command="compare"),
     "`doctor` on 1000 reports of eight GPUs, and on 100": fleet,
     "`measure` on 60 simulated GPUs, and on 6": machine,
