@@ -54,12 +54,32 @@ static void the_examples_of_files_are_accepted(void **state)
     assert_int_equal(json_integer_value(json_at(report, "gpus.1.link.width")), 4);
 }
 
+/* Those that need no GPU, terminal or other program. Some show a fault, and so exit 1. */
+static void the_examples_of_commands_run(void **state)
+{
+    char *lines = strdup(
+        assert_run(
+            0, "bwscope compare",
+            "cd \"$BWSCOPE_SOURCE\" && cat README.md docs/*.md | sed -n '/^```sh/,/^```$/p' | "
+            "grep -E '^bwscope .*(--demo|--rate|--sample|compare)'")
+            .out);
+    char *rest = lines;
+    for (const char *line; (line = strsep(&rest, "\n")) && *line;) {
+        const struct outcome outcome = run_shell("bwscope() { \"$BWSCOPE\" \"$@\"; }; %s\n", line);
+        const bool shows_fault = strstr(line, "simulated fault") || strstr(line, "compare");
+        if (outcome.status != shows_fault)
+            fail_msg("%s: exit %d: %s", line, outcome.status, outcome.err);
+    }
+    free(lines);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(usage_has_every_command_option_key_and_theme),
         cmocka_unit_test(scripts_has_every_event_and_field_of_a_result),
         cmocka_unit_test(the_examples_of_files_are_accepted),
+        cmocka_unit_test(the_examples_of_commands_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

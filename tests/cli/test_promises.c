@@ -1,0 +1,56 @@
+/* What users of release 1.0 wrote or stored. The files in release-1.0/ never change. */
+#include "tests/support/run.h"
+
+#define RELEASE "\"$BWSCOPE_SOURCE\"/tests/cli/release-1.0"
+#define CONFIGURED "XDG_CONFIG_HOME=" RELEASE " $BWSCOPE --demo=" RELEASE "/scenario.ini "
+
+static void check_words(const char *command, const char *output, char *words)
+{
+    json_t *report = json_loads(output, 0, NULL);
+    for (const char *word; (word = strsep(&words, " "));)
+        if (report ? !json_at(report, word) : !strstr(output, word))
+            fail_msg("bwscope %s has no %s", command, word);
+    json_decref(report);
+}
+
+static void every_field_and_option_is_still_there(void **state)
+{
+    assert_run(0, "",
+               "$BWSCOPE measure --demo=gen4 --format json >a.json && "
+               "$BWSCOPE measure --demo=link-slow --format json >b.json");
+    char *list = strdup(assert_run(0, "\n$ ", "grep '^[^#]' " RELEASE "/output.txt").out);
+    const char *command = "";
+    const char *output = "";
+    char *rest = list;
+    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+        if (line[0] == '$') {
+            command = line + 2;
+            output = run_shell("$BWSCOPE %s", command).out;
+        } else {
+            check_words(command, output, line);
+        }
+    }
+    free(list);
+}
+
+static void a_config_a_theme_and_a_scenario_still_mean_the_same(void **state)
+{
+    json_t *report = run_json(CONFIGURED "measure");
+    assert_string_equal(json_string_value(json_at(report, "gpus.0.name")), "Frozen");
+    assert_int_equal(json_integer_value(json_at(report, "gpus.1.link.width")), 8);
+    assert_string_equal(json_string_value(json_at(report, "results.0.memory")), "registered");
+    assert_string_equal(json_string_value(json_at(report, "results.0.pace")), "gentle");
+    assert_int_equal(json_integer_value(json_at(report, "results.0.size_bytes")), 8 * MIB);
+    /* 20 GB/s, halved from the far node, and 3% more by kernel. */
+    assert_near(json_number_value(json_at(report, "results.0.gb_per_s")), 10.3, 1);
+    assert_run(0, "GiB/s", CONFIGURED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_field_and_option_is_still_there),
+        cmocka_unit_test(a_config_a_theme_and_a_scenario_still_mean_the_same),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
