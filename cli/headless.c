@@ -97,7 +97,7 @@ static bool start(const struct options *options, struct engine_config *config, s
         print_fault(&fault);
         return false;
     }
-    if (config->paced && isatty(STDERR_FILENO) && strcmp(path, "-") != 0)
+    if (path && config->paced && isatty(STDERR_FILENO) && strcmp(path, "-") != 0)
         print_warning("recording to %s; Ctrl-C ends it", path);
     feed_init(feed, machine, config, false);
     return true;

@@ -1,7 +1,6 @@
 /* The options, and how each one is read. */
 #include "cli/options.h"
 #include "engine/base/units.h"
-
 #include "engine/selection.h"
 
 #include <stdio.h>
@@ -152,7 +151,7 @@ const struct option_spec option_specs[] = {
      .command_line_only = true},
     {"tolerance", "PERCENT", IN(COMPARE), "compare: how much slower B may be (5%)",
      parse_tolerance},
-    {"no-config", NULL, EVERY, "do not read the config file", FLAG(no_config),
+    {"no-config", NULL, EVERY, "do not read the config file", FLAG(configured.no_config),
      .command_line_only = true},
     {"help", NULL, EVERY, "show this help", FLAG(help), .command_line_only = true},
     {"version", NULL, EVERY, "show the version", FLAG(version), .command_line_only = true},

@@ -137,6 +137,22 @@ static bool names_scenario(const char *word)
            (word[0] != '-' && extension && strcasecmp(extension, ".ini") == 0);
 }
 
+/* Its value follows an equals sign, or is the `next` word, which may be NULL. */
+static bool take_option(struct options *options, const struct option_spec *spec, const char *word,
+                        const char *next, struct fault *fault)
+{
+    const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
+    if (!value && spec->optional_value && next && names_scenario(next))
+        return fault_input(fault, "a scenario is written --demo=%.80s, with no space", next);
+    if (!value && spec->value && !spec->optional_value) {
+        if (!next)
+            return fault_input(fault, "--%s needs a value: %s", spec->name, spec->help);
+        value = next;
+    }
+    return apply(options, spec, value, fault) ||
+           fault_locate(fault, label("--%s", spec->name).text, 0);
+}
+
 /* `given` receives the set of options that appear. */
 static bool read_words(struct options *options, int count, char **words, uint64_t *given,
                        struct fault *fault)
@@ -157,17 +173,10 @@ static bool read_words(struct options *options, int count, char **words, uint64_
         const struct option_spec *spec = option_in_word(word);
         if (!spec)
             return unknown_option(word, fault);
-        const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
-        if (!value && spec->value && !spec->optional_value) {
-            if (++i == count)
-                return fault_input(fault, "--%s needs a value: %s", spec->name, spec->help);
-            value = words[i];
-        }
-        if (!value && spec->optional_value && i + 1 < count && names_scenario(words[i + 1]))
-            return fault_input(fault, "a scenario is written --demo=%.80s, with no space",
-                               words[i + 1]);
-        if (!apply(options, spec, value, fault))
-            return fault_locate(fault, label("--%s", spec->name).text, 0);
+        const bool spaced = !strchr(word, '=') && spec->value && !spec->optional_value;
+        if (!take_option(options, spec, word, i + 1 < count ? words[i + 1] : NULL, fault))
+            return false;
+        i += spaced;
         *given |= BIT(spec - option_specs);
     }
     return true;
@@ -228,7 +237,7 @@ bool options_parse(struct options *options, int count, char **words, struct faul
         (options->demo && strcasecmp(options->demo, "list") == 0))
         return true;
     const enum command_id command = options->command;
-    const bool unconfigured = options->no_config || options->tethered;
+    const bool unconfigured = options->configured.no_config || options->tethered;
     options_init(options);
     options->command = command;
     return (unconfigured || read_config_file(options, fault)) &&

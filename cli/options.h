@@ -66,7 +66,7 @@ struct options {
     double rate_gb_per_s; /* --rate, or 0 */
     char rate_text[64];   /* as typed */
     double tolerance_percent;
-    bool overwrite, sample, no_config, tethered, help, version;
+    bool overwrite, sample, tethered, help, version;
     char gpus[OPTION_TEXT_BYTES];
     char theme[OPTION_TEXT_BYTES];
 };

@@ -1,7 +1,5 @@
 #include "engine/conductor.h"
 
-#include <stdlib.h>
-
 /* Keeps a pass whose every step is refused from going round as fast as it can. */
 #define PASS_LEAST_NS (100 * NS_PER_MS)
 

@@ -34,7 +34,7 @@ const struct action actions[] = {
     {"g", "G", "graph style", next_graph},
     {"o", "O", "demo: next scenario", next_scenario},
     {"PgDn", "PgUp", "replay, tour: step", turn_page, .shown = "PgUp PgDn"},
-    {">", "<", "replay, tour: speed", change_speed, .shown = "< >"},
+    {">", "<", "replay, tour: speed", next_speed, .shown = "< >"},
     {"h", NULL, "tour: hold or resume", hold_tour},
     {"Escape", NULL, "close; back to now", go_back},
     {"?", NULL, "this help", toggle_help},

@@ -91,6 +91,8 @@ struct command_line command_line_for(const struct app *app, bool headless)
         if (differs && (!headless || bit_has(part->views, (int)view)))
             command_line_add(&line, part->option, part->value.text);
     }
+    if (app->configured.no_config)
+        command_line_add(&line, "--no-config", "");
     if (app->engine_config.force)
         command_line_add(&line, "--force", "");
     if (!headless && strcmp(app->theme.name.text, "default") != 0)

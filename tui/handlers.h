@@ -39,7 +39,7 @@ void next_theme(struct app *app, int step);
 void next_scenario(struct app *app, int step);
 void go_back(struct app *app, int step);
 void turn_page(struct app *app, int step);
-void change_speed(struct app *app, int step);
+void next_speed(struct app *app, int step);
 void hold_tour(struct app *app, int step);
 void quit_or_suspend(struct app *app, int step);
 void toggle_help(struct app *app, int step);

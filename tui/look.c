@@ -1,5 +1,4 @@
-/* The keys that change what is looked at, and how. change.c has those that change what is measured.
- */
+/* The keys that change what is looked at, and how. */
 #include "engine/analysis/curve.h"
 #include "engine/base/embedded.h"
 #include "tui/handlers.h"
@@ -167,7 +166,7 @@ void turn_page(struct app *app, int step)
     }
 }
 
-void change_speed(struct app *app, int step)
+void next_speed(struct app *app, int step)
 {
     double *speed = app->tour.on ? &app->tour.speed : &app->feed.replay.speed;
     *speed = CLAMP(*speed * (step > 0 ? 2 : 0.5), 0.25, app->tour.on ? 2 : 64);

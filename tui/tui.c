@@ -158,8 +158,9 @@ static void start_afresh(struct explorer *explorer)
     struct command_line line = command_line_for(app, false);
     if (recording)
         command_line_add(&line, "--record=", fresh_file_name("jsonl").text);
-    if (app->graph != GRAPH_BRAILLE)
-        command_line_add(&line, "--graph=", NAME_OF(graph_styles, app->graph));
+    /* Even the usual ones, which the config file may not have. */
+    command_line_add(&line, "--graph=", NAME_OF(graph_styles, app->graph));
+    command_line_add(&line, "--theme=", app->theme.name.text);
     char *words[COMMAND_MOST_WORDS + 1] = {NULL};
     for (size_t i = 0; i < line.count; i++)
         words[i] = line.words[i];

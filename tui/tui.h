@@ -13,6 +13,7 @@ extern const struct vocabulary graph_styles;
 struct defaults {
     struct settings settings;
     enum rate_unit unit;
+    bool no_config; /* it was given none */
 };
 
 struct tui_config {

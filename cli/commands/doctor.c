@@ -45,21 +45,22 @@ static int judge_files(const struct options *options)
     struct fault fault = {FAULT_NONE};
     /* Files are often named after hosts, and lie in users' folders. */
     struct label *aliases = allocate(options->argument_count, sizeof *aliases);
-    int status = EXIT_DONE;
+    size_t unread = 0;
+    bool room = true;
     /* One dead machine's file must not keep a fleet from being judged. */
-    for (size_t i = 0; i < options->argument_count; i++) {
+    for (size_t i = 0; room && i < options->argument_count; i++) {
         const char *path = options->arguments[i];
         aliases[i] = label("file %zu", i + 1);
         const char *name = options->format == FORMAT_MARKDOWN ? aliases[i].text : input_name(path);
         if (runs_read_file(&runs, path, name, &fault))
             continue;
         print_fault(&fault);
-        status = EXIT_USAGE;
-        if (options->argument_count > 1)
-            runs_remark(&runs, name, 0, "it could not be read, and is not judged");
+        unread++;
+        room = runs_add_unread(&runs, name, &fault);
     }
     struct source *sources = runs_sources(&runs);
-    if (runs.count > 0)
+    int status = unread ? EXIT_USAGE : EXIT_DONE;
+    if (room && unread < options->argument_count)
         status = conclude_visit(&(struct visit){options, sources, runs.count, &runs}, status);
     else
         remarks_print(&runs, print_warning);

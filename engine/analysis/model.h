@@ -109,6 +109,8 @@ const struct result *model_result(const struct model *model, int gpu, enum exper
 const struct marker *model_marker(const struct model *model, size_t age);
 /* The GPUs that have not failed. */
 uint64_t model_working_gpus(const struct model *model);
+/* Those that have, and were not merely left alone for being nearly full. */
+uint64_t model_broken_gpus(const struct model *model);
 /* The fastest triad on a node (NODE_UNKNOWN: on any), or NAN. */
 double model_host_gb_per_s(const struct model *model, int32_t node);
 

@@ -1,4 +1,4 @@
-/* Reading a model; model.c has the folding. */
+/* Reading a model; model.c has the folding, and results.c the search for a result. */
 #include "engine/analysis/model.h"
 
 #include <math.h>
@@ -50,6 +50,15 @@ uint64_t model_working_gpus(const struct model *model)
         if (model->gpus[gpu]->status.state != GPU_FAILED)
             working |= BIT(gpu);
     return working;
+}
+
+uint64_t model_broken_gpus(const struct model *model)
+{
+    uint64_t broken = 0;
+    FOR_EACH_BIT (gpu, model->gpu_set & ~model_working_gpus(model))
+        if (model->gpus[gpu]->status.fault.kind != FAULT_NEARLY_FULL)
+            broken |= BIT(gpu);
+    return broken;
 }
 
 double model_host_gb_per_s(const struct model *model, int32_t node)

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Static_assert(RESULT_MOST <= UINT16_MAX, "a slot holds a place in the list");
+
 /* The slot that holds such a result, or the empty one where it would go. */
 static uint16_t *slot_for(const struct model *model, int gpu, enum experiment experiment,
                           const struct copy_spec *spec)

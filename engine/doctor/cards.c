@@ -68,7 +68,9 @@ static struct label links_that_fit_both(double a_gb_per_s, double b_gb_per_s, st
     struct label last = {""};
     for (struct link link = {1, 0}; link.gen <= most.gen; link.gen++) {
         for (link.width = 1; link.width <= most.width; link.width *= 2) {
-            if (!link_fits(link, a_gb_per_s) || !link_fits(link, b_gb_per_s))
+            const bool far_fetched = link.gen == LINK_GEN_MOST && limit.gen != link.gen &&
+                                     !last.text[0] && least_link_for(b_gb_per_s).gen != link.gen;
+            if (far_fetched || !link_fits(link, a_gb_per_s) || !link_fits(link, b_gb_per_s))
                 continue;
             if (last.text[0])
                 text_join(list.text, sizeof list.text, ", ", last.text);

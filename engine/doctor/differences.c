@@ -36,10 +36,11 @@ uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t l
         const char *uuid = b->gpus[gpu]->info.uuid;
         same_machine |= uuid[0] && strcmp(uuid, a->gpus[like[gpu]]->info.uuid) == 0;
         absent &= ~BIT(like[gpu]);
-        failed |= bit_has(model_working_gpus(b), gpu) ? 0 : BIT(like[gpu]);
+        failed |= bit_has(model_broken_gpus(b), gpu) ? BIT(like[gpu]) : 0;
     }
     const bool shrank = b->driver_fault.kind != FAULT_NONE ||
-                        (same_machine && b->machine.gpu_count < a->machine.gpu_count);
+                        (same_machine && b->machine.gpu_count < a->machine.gpu_count &&
+                         b->machine.gpu_count == bit_count(b->gpu_set));
     return (failed | (shrank ? absent : 0)) & model_working_gpus(a);
 }
 

@@ -200,10 +200,7 @@ bool check_gpu_count(const struct model *model, const struct expectations *expec
                      struct finding *finding)
 {
     const int present = MAX(model->machine.gpu_count, bit_count(model->gpu_set));
-    int failed = 0;
-    /* One that was left alone is in use, not out of order. */
-    FOR_EACH_BIT (gpu, model->gpu_set & ~model_working_gpus(model))
-        failed += model->gpus[gpu]->status.fault.kind != FAULT_NEARLY_FULL;
+    const int failed = bit_count(model_broken_gpus(model));
     if (!model->ready || present - failed >= expected->gpus)
         return false;
     SAY(finding->evidence, "GPUs found: %d, of which %d failed.", present, failed);

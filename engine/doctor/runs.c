@@ -121,20 +121,22 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     return fault_locate(fault, name, 0);
 }
 
+/* The runs from `first` on. Returns `keep`. */
+static bool keep_or_drop(struct runs *runs, size_t first, bool keep)
+{
+    for (; !keep && runs->count > first; runs->count--) {
+        model_finish(runs->items[runs->count - 1].model);
+        free(runs->items[runs->count - 1].model);
+    }
+    return keep;
+}
+
 bool runs_read_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const char *name,
                      struct fault *fault)
 {
     const size_t first = runs->count;
-    return read_text(runs, text_decode(bytes, size_bytes, fault), name, fault) &&
-           close_file(runs, first, name, fault);
-}
-
-static void drop_runs(struct runs *runs, size_t first)
-{
-    for (; runs->count > first; runs->count--) {
-        model_finish(runs->items[runs->count - 1].model);
-        free(runs->items[runs->count - 1].model);
-    }
+    const bool read = read_text(runs, text_decode(bytes, size_bytes, fault), name, fault);
+    return keep_or_drop(runs, first, read && close_file(runs, first, name, fault));
 }
 
 /* Reads until it has a whole line, below stdio, so that either reader can go on from there. */
@@ -172,10 +174,19 @@ bool runs_read_file(struct runs *runs, const char *path, const char *name, struc
     }
     free(head);
     input_close(file);
-    if (read && close_file(runs, first, name, fault))
-        return true;
-    drop_runs(runs, first);
-    return false;
+    return keep_or_drop(runs, first, read && close_file(runs, first, name, fault));
+}
+
+bool runs_add_unread(struct runs *runs, const char *name, struct fault *fault)
+{
+    struct model *model = runs_add(runs, name, 0, fault);
+    if (!model)
+        return false;
+    text_copy(runs->items[runs->count - 1].name, sizeof runs->items->name, name);
+    model_fold(model,
+               &(struct event){EVENT_STATUS, -1,
+                               .status = {GPU_FAILED, {FAULT_INPUT, "it could not be read"}}});
+    return true;
 }
 
 struct source *runs_sources(const struct runs *runs)
@@ -188,7 +199,7 @@ struct source *runs_sources(const struct runs *runs)
 
 void runs_finish(struct runs *runs)
 {
-    drop_runs(runs, 0);
+    keep_or_drop(runs, 0, false);
     free(runs->items);
     free(runs->remarks);
     *runs = (struct runs){0};

@@ -36,6 +36,9 @@ bool runs_read_file(struct runs *runs, const char *path, const char *name, struc
 /* The same for a file's whole content. */
 bool runs_read_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const char *name,
                      struct fault *fault);
+/* Stands for a file that could not be read, so that no verdict overlooks it. False past RUN_MOST.
+ */
+bool runs_add_unread(struct runs *runs, const char *name, struct fault *fault);
 void runs_finish(struct runs *runs);
 
 /* One for each run. The caller frees the array. */

@@ -45,7 +45,17 @@ double subject_share(const struct subject *subject)
 
 bool subject_escapes_min_rate(const struct subject *subject)
 {
-    return subject->expected->min_gb_per_s > 0 && isnan(rates_faster(subject->pinned));
+    const double *rates = subject->pinned.gb_per_s;
+    return subject->expected->min_gb_per_s > 0 && !subject->typed &&
+           isnan(rates[DIRECTION_H2D] + rates[DIRECTION_D2H]);
+}
+
+bool subject_escapes_link(const struct subject *subject)
+{
+    /* For a paste, which tells no UUID, --link is a fact that the user adds and no demand. */
+    return link_known(subject->expected->link) && subject->gpu->info.uuid[0] &&
+           !subject->link_read &&
+           (subject->attachment != ATTACHED_PCIE || isnan(rates_faster(subject->pinned)));
 }
 
 struct label subject_pinned_text(const struct subject *subject)

@@ -59,8 +59,9 @@ enum direction rates_worst_way(struct rates rates, struct rates reference, doubl
 
 /* The slower pinned direction's share of what the path can carry. */
 double subject_share(const struct subject *subject);
-/* Whether --min-rate was given, and there is no rate to hold against it. */
+/* Whether --min-rate, or --link, was demanded and cannot be tested in full. */
 bool subject_escapes_min_rate(const struct subject *subject);
+bool subject_escapes_link(const struct subject *subject);
 /* "Pinned copies reach 44.1 GB/s H2D and 49.1 GB/s D2H" */
 struct label subject_pinned_text(const struct subject *subject);
 /* The links that its pinned rates fit, within what the card and the slot can have. */

@@ -32,8 +32,7 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
     } gaps[] = {
         {subject->busy, "Rates, on a GPU that another program is using"},
         {!has_rate && !subject->busy, "The link's rate: there is no large pinned one-way copy"},
-        {subject_escapes_min_rate(subject),
-         "--min-rate: there is no pinned rate to hold against it"},
+        {subject_escapes_min_rate(subject), "--min-rate: it needs a pinned rate each way"},
         {has_rate && !subject->typed &&
              isnan(subject->pinned.gb_per_s[DIRECTION_H2D] +
                    subject->pinned.gb_per_s[DIRECTION_D2H]),

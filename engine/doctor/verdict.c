@@ -129,17 +129,20 @@ void verdict_write(const struct source *sources, size_t source_count,
     const bool gpu_failed = doubtful && doubtful->gpu->status.state == GPU_FAILED;
     diagnosis->incomplete = blind || gpu_failed;
     for (size_t i = 0; i < count; i++)
-        diagnosis->incomplete |= subject_escapes_min_rate(&subjects[i]);
+        diagnosis->incomplete |=
+            subject_escapes_min_rate(&subjects[i]) || subject_escapes_link(&subjects[i]);
     if (diagnosis->severity == SEVERITY_PROBLEM) {
         name_problems(sources, source_count, diagnosis);
     } else if (blind) {
-        SAY(diagnosis->verdict, "Inconclusive. %s could not be measured: %s.",
+        SAY(diagnosis->verdict, "Inconclusive. %s cannot be judged: %s.",
             blind->name ? blind->name : "This machine", blind->model->driver_fault.cause);
     } else if (gpu_failed) {
         SAY(diagnosis->verdict, "Inconclusive. GPU %d could not be measured: %s.", doubtful->index,
             doubtful->gpu->status.fault.cause);
     } else if (doubtful) {
         explain_doubt(doubtful, diagnosis);
+    } else if (diagnosis->incomplete) {
+        SAY(diagnosis->verdict, "Inconclusive. What was demanded could not be tested.");
     } else if (count == 0) {
         SAY(diagnosis->verdict, "Inconclusive. There is no GPU to judge.");
     } else {

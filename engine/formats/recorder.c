@@ -30,6 +30,7 @@ struct recorder {
     struct bell bell;
     pthread_t thread;
     _Atomic(json_t *) header; /* handed to the writer once */
+    atomic_bool wanted;       /* until then events wait in the ring, and the file is not touched */
     atomic_bool stopping;
     atomic_int error;
 
@@ -91,7 +92,7 @@ static void *run_writer(void *argument)
     for (bool last = false; !last;) {
         bell_wait(&recorder->bell, WRITE_EVERY_NS);
         last = recorder->stopping;
-        for (struct event event; ring_pop(recorder->events, &event);) {
+        for (struct event event; recorder->wanted && ring_pop(recorder->events, &event);) {
             json_t *header = atomic_exchange(&recorder->header, NULL);
             if (header && recorder->is_file && recorder->fd != STDOUT_FILENO &&
                 ftruncate(recorder->fd, 0) != 0)
@@ -109,6 +110,7 @@ static void *run_writer(void *argument)
 
 static void release(struct recorder *recorder)
 {
+    json_decref(recorder->header);
     bell_finish(&recorder->bell);
     ring_destroy(recorder->events);
     free(recorder);
@@ -128,6 +130,7 @@ struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
     recorder->is_new = is_new;
     recorder->fd = fd;
     recorder->is_file = fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
+    recorder->wanted = standard || !recorder->is_file;
     recorder->patient = patient;
     recorder->events = ring_create(EVENT_SLOTS, sizeof(struct event));
     bell_init(&recorder->bell);
@@ -149,7 +152,7 @@ bool recorder_destroy(struct recorder *recorder, struct fault *fault)
     pthread_join(recorder->thread, NULL);
     if (recorder->fd != STDOUT_FILENO && close(recorder->fd) != 0 && !recorder->error)
         recorder->error = errno;
-    if (recorder->is_new && !recorder->begun)
+    if (recorder->is_new && !recorder->wanted)
         unlink(recorder->name);
     const bool failed = recorder_failed(recorder, fault);
     release(recorder);
@@ -167,13 +170,22 @@ static void queue(void *context, const struct event *event)
     recorder->dropped += recorder->behind;
 }
 
+/* Something was measured, a GPU broke, or the run has gone on too long to be held back. */
+static bool is_worth_a_file(const struct recorder *recorder, const struct model *model,
+                            const struct event *event)
+{
+    return model->sampled_ns || model->result_count || model->host_count ||
+           model_broken_gpus(model) || event->type == EVENT_LATENCY ||
+           event->type == EVENT_OVERLAP || ring_room(recorder->events) < EVENT_SLOTS / 2;
+}
+
 void recorder_take(struct recorder *recorder, const struct model *model, const struct event *event)
 {
     const bool first = !recorder->begun;
-    const bool has_subject = model->gpu_set || (model->settings.experiment == EXPERIMENT_HOST &&
-                                                model->driver_fault.kind != FAULT_INPUT);
-    if (!model->ready || (first && recorder->is_file && !has_subject))
+    if (!model->ready)
         return;
+    if (!recorder->wanted && is_worth_a_file(recorder, model, event))
+        recorder->wanted = true;
     if (first) {
         json_t *header = report_describe(model);
         json_t *settings = json_object();

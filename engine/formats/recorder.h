@@ -10,7 +10,7 @@ struct recorder;
 
 /* "-" is standard output. A file that exists is refused unless `overwrite`. NULL on failure. With
  * `patient`, the caller waits for room and nothing is dropped. A file is neither replaced nor left
- * behind unless there is something to measure. */
+ * behind unless something is measured or a GPU breaks. */
 struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
                                  struct fault *fault);
 /* Writes what is left, giving up on an output that has stopped taking data. False on an error. */

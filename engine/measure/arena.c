@@ -3,8 +3,6 @@
 #include "engine/base/units.h"
 #include "engine/measure/budget.h"
 
-#include <string.h>
-
 enum { SLOT_ALIGNMENT = 256 };
 #define BATCH_MOST_BYTES (64 * MIB)
 struct shape {

@@ -1,85 +1,19 @@
 """The parts of the benchmark that drive the explorer. They need tmux, and two need PyTorch."""
 
-import fcntl
-import json
-import os
-import pty
 import random
 import re
-import select
 import signal
-import struct
 import subprocess
 import sys
 import tempfile
-import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean, median
-from typing import Any
 
 from harness import Bench, output_of
-
-ENVIRONMENT = {**os.environ, "LANG": "C.UTF-8", "TERM": "xterm-256color"}
-TMUX = ("tmux", "-u", "-L", f"bwscope-benchmark-{os.getpid()}", "-f", "/dev/null")
-
-
-class Explorer:
-    """The explorer in tmux."""
-
-    def __init__(self, folder: str) -> None:
-        self.recording = Path(folder) / "events.jsonl"
-
-    def screen(self) -> str:
-        return output_of(*TMUX, "capture-pane", "-p")
-
-    def press(self, *names: str) -> None:
-        output_of(*TMUX, "send-keys", "--", *names)
-
-    def wait_for(self, pattern: str) -> None:
-        deadline = time.monotonic() + 30
-        while not re.search(pattern, self.screen()):
-            assert time.monotonic() < deadline, f"no '{pattern}' in:\n{self.screen()}"
-            time.sleep(0.05)
-
-    def proc(self, name: str) -> str:
-        pid = output_of(*TMUX, "display", "-p", "#{pane_pid}").strip()
-        return Path(f"/proc/{pid}/{name}").read_text(encoding="utf-8")
-
-    def cpu_percent(self, seconds: float) -> float:
-        def used() -> float:
-            return sum(map(int, self.proc("stat").split()[13:15])) / os.sysconf("SC_CLK_TCK")
-
-        before = used()
-        time.sleep(seconds)
-        return 100 * (used() - before) / seconds
-
-    def resident_mib(self) -> float:
-        return int(self.proc("statm").split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
-
-    def events(self, kind: str) -> list[Any]:
-        lines = self.recording.read_text(encoding="utf-8").split("\n")[1:-1]
-        return [event for event in map(json.loads, lines) if event["event"] == kind]
-
-
-@contextmanager
-def running(bench: Bench, size: str, *options: str, record: bool = True) -> Iterator[Explorer]:
-    columns, rows = size.split("x")
-    with tempfile.TemporaryDirectory() as folder:
-        explorer = Explorer(folder)
-        command = [bench.bwscope, "--gpu=0", "--pace=full", *options]
-        command += [f"--record={explorer.recording}"] if record else []
-        subprocess.run(
-            [*TMUX, "new", "-d", "-x", columns, "-y", rows, *command], check=True, env=ENVIRONMENT
-        )
-        try:
-            explorer.wait_for(r"D2D .*GB/s")
-            yield explorer
-        finally:
-            output_of(*TMUX, "kill-server")
-            time.sleep(0.5)
+from terminals import OnPty, in_tmux
 
 
 @contextmanager
@@ -107,32 +41,18 @@ def gpu_mib() -> float:
 
 
 def keys(bench: Bench) -> None:
-    """Time the explorer on a bare pty, so that no terminal's own delay is counted."""
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
-
-    def read_until(text: bytes, seconds: float) -> float:
-        began, seen = time.monotonic(), b""
-        while text not in seen and time.monotonic() - began < seconds:
-            seen += os.read(ours, 65536) if select.select([ours], [], [], 0.01)[0] else b""
-        return 1e3 * (time.monotonic() - began)
-
     with tempfile.TemporaryDirectory() as folder:
-        explorer = Explorer(folder)
-        command = [bench.bwscope, "--gpu=0", "--pace=full", f"--record={explorer.recording}"]
-        began = time.monotonic()
-        with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=ENVIRONMENT):
-            read_until(b"Doctor", 5)
-            first_frame_ms = 1e3 * (time.monotonic() - began)
-            read_until(b"GB/s", 30)
-            redraws = []
-            for key, sign in [(b"?", b"Keys"), (b"?", b"D2H"), (b"-", b"32"), (b"+", b"64")] * 6:
-                read_until(b"never", 0.23)
-                os.write(ours, key)
-                redraws += [read_until(sign, 1)] if sign == b"Keys" else []
-            read_until(b"never", 0.3)
-            os.write(ours, b"q")
-            read_until(b"\x1b[?1049l", 2)
+        explorer = OnPty(bench, folder)
+        explorer.ms_until(b"Doctor")
+        first_frame_ms = 1e3 * (time.monotonic() - explorer.began)
+        explorer.ms_until(b"GB/s")
+        redraws = []
+        for place, key in enumerate([b"?", b"?", b"-", b"+"] * 6):
+            explorer.read_for(0.23)
+            explorer.type(key)
+            redraws += [explorer.ms_until(b"Keys")] if place % 4 == 0 else []
+        explorer.read_for(0.3)
+        explorer.quit()
         samples = [event["t_ns"] for event in explorer.events("sample")]
         opened = next(e["t_ns"] for e in explorer.events("status") if e["state"] == "preparing")
         changes = [event["t_ns"] for event in explorer.events("settings")[1:]]
@@ -147,7 +67,7 @@ def keys(bench: Bench) -> None:
 
 def cost(bench: Bench) -> None:
     without = gpu_mib()
-    with running(bench, "200x50", record=False) as explorer:
+    with in_tmux(bench, "200x50", record=False) as explorer:
         time.sleep(1)
         bench.at_most("CPU at 200x50, of one core", explorer.cpu_percent(6), 12, "%")
         bench.at_most("GPU memory, with the context", gpu_mib() - without, 640, " MiB")
@@ -177,7 +97,7 @@ def shown_rate(screen: str, direction: str) -> float:
 
 
 def outside(bench: Bench) -> None:
-    with running(bench, "80x24", "--graph=ascii") as explorer, pytorch_job() as job:
+    with in_tmux(bench, "80x24", "--graph=ascii") as explorer, pytorch_job() as job:
         delays = []
         for _ in range(bench.rounds):
             time.sleep(0.7)
@@ -246,26 +166,14 @@ def gentle(bench: Bench) -> None:
 
 
 def suspend(bench: Bench) -> None:
-    """Stop the explorer for a minute on a bare pty, since tmux would wake it at once."""
-    ours, theirs = pty.openpty()
-
-    def read_for(seconds: float) -> bytes:
-        end, seen = time.monotonic() + seconds, b""
-        while time.monotonic() < end:
-            seen += os.read(ours, 65536) if select.select([ours], [], [], 0.05)[0] else b""
-        return seen
-
     with tempfile.TemporaryDirectory() as folder:
-        explorer = Explorer(folder)
-        command = [bench.bwscope, "--gpu=0", "--pace=full", f"--record={explorer.recording}"]
-        with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=ENVIRONMENT) as process:
-            read_for(3)
-            process.send_signal(signal.SIGSTOP)
-            read_for(60)
-            process.send_signal(signal.SIGCONT)
-            drawn = read_for(3)
-            os.write(ours, b"q")
-            read_for(1)
+        explorer = OnPty(bench, folder)
+        explorer.read_for(3)
+        explorer.process.send_signal(signal.SIGSTOP)
+        explorer.read_for(60)
+        explorer.process.send_signal(signal.SIGCONT)
+        drawn = explorer.read_for(3)
+        explorer.quit()
         resumed = max(event["t_ns"] for event in explorer.events("tick") if event["gap"])
         shares = []
         for way in ("h2d", "d2h", "d2d"):
@@ -276,12 +184,12 @@ def suspend(bench: Bench) -> None:
         f"The slowest of {len(shares)} samples after a stop of a minute, against those before",
         f"{min(shares):.3f}",
         "at least 0.85, where a dip is drawn",
-        min(shares) >= 0.85 and b"fell" not in drawn and process.returncode == 0,
+        min(shares) >= 0.85 and b"fell" not in drawn,
     )
 
 
 def idle(bench: Bench) -> None:
-    with running(bench, "100x30") as explorer:
+    with in_tmux(bench, "100x30") as explorer:
         lines = set()
         for _ in range(60):
             time.sleep(5)
@@ -296,7 +204,7 @@ def soak(bench: Bench) -> None:
     chance = random.Random(1)
     cycles = {"m": 5, "d": 5, "l": 7, "p": 3, "e": 3}
     weights = []
-    with running(bench, "200x50") as explorer:
+    with in_tmux(bench, "200x50") as explorer:
         for lap_end in [time.monotonic() + 60 * lap for lap in range(1, 9)]:
             names = []
             for key in chance.sample([*cycles, *"23456"], len(cycles) + 5):

@@ -135,6 +135,10 @@ static void a_run_that_cannot_start_costs_no_file_and_leaves_none(void **state)
         assert_run(2, "no GPU '7'", "$BWSCOPE --demo --gpu 7 %s fresh", commands[i]);
         assert_run(0, "keep me", "test ! -e fresh && cat precious");
     }
+    assert_run(3, "left alone",
+               "$BWSCOPE record precious --overwrite --demo=nearly-full --duration 1");
+    assert_run(3, "does not fit", "$BWSCOPE measure --demo --size 900G --record fresh");
+    assert_run(0, "keep me", "test ! -e fresh && cat precious");
     assert_run(0, "% of 31.5",
                "yes | head -c 1000000 >old; " RECORD
                "old --duration 1 --overwrite && $BWSCOPE replay old");

@@ -139,6 +139,12 @@ static void a_health_check_passes_only_what_it_has_tested(void **state)
                     "--min-rate");
     assert_lacks(assert_run(3, "left alone", DOCTOR "--demo=nearly-full --expect-gpus 1").out,
                  "expectation");
+    assert_contains(assert_run(3, "", DOCTOR "--demo=integrated --link gen5x16").out,
+                    "Inconclusive");
+    assert_run(3, "",
+               "\"$BWSCOPE\" measure --demo=asymmetric --direction d2h --format json | " DOCTOR
+               "- --min-rate 20GB/s");
+    assert_run(0, "needs Gen4 x16", DOCTOR "--rate 20GB/s --min-rate 10GB/s");
     assert_run(2, "does not take --gpu", DOCTOR "four.json --gpu 1");
     assert_run(2, "does not take --demo", DOCTOR "--rate 1GB/s --demo");
     assert_run(0, "needs Gen4 x16", DOCTOR "--rate 18GB/s");
@@ -174,7 +180,7 @@ static void a_dead_machine_is_named_and_the_rest_are_judged(void **state)
         assert_run(3, "", "\"$BWSCOPE\" measure --demo=none.ini --format prometheus").out,
         "\nbwscope_driver_up 0\n");
     const char *text = assert_run(3, "", DOCTOR "dead.json good.json").out;
-    assert_contains(text, "dead.json could not be measured");
+    assert_contains(text, "dead.json cannot be judged");
     assert_contains(text, "[healthy]");
     assert_contains(assert_run(1, "", DOCTOR "dead.json good.json --expect-gpus 1").out,
                     "(dead.json)");
@@ -182,7 +188,7 @@ static void a_dead_machine_is_named_and_the_rest_are_judged(void **state)
                     "GPUs found: 0");
     text = assert_run(2, "empty.json: there are no results", DOCTOR "empty.json good.json").out;
     assert_contains(text, "[healthy]");
-    assert_contains(text, "empty.json: it could not be read");
+    assert_contains(text, "Inconclusive. empty.json cannot be judged");
     assert_contains(assert_run(1, "", COMPARE "good.json dead.json").out, "lost 1 of A's GPUs");
 }
 
@@ -193,6 +199,7 @@ static void a_gpu_that_has_failed_or_gone_makes_b_worse(void **state)
         int status;
     } cases[] = {{"gpus = 2", "", 0},
                  {"gpus = 2", "--gpu 0", 0},
+                 {"gpus = 2\n[gpu 1]\nmemory-used = 23.9G", "", 0},
                  {"gpus = 1", "", 1},
                  {"gpus = 2\n[gpu 1]\nfail = lost", "", 1}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

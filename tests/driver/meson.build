@@ -4,12 +4,12 @@ test_env.set('BWSCOPE_STANDINS', standin_folder)
 fixture = static_library('fixture', 'fixture.c', dependencies: support)
 foreach name : ['bytes', 'sysfs', 'numa', 'machine', 'device', 'device_faults', 'binary',
                 'binary_faults', 'load_child']
-  test('driver/' + name,
-    executable('driver_' + name, name + '.c', link_with: fixture,
+  test('driver_' + name,
+    executable('test_' + name, 'test_' + name + '.c', link_with: fixture,
       dependencies: [support, cuda_headers]),
     env: test_env, protocol: 'tap', suite: 'driver', depends: [bwscope, standins])
 endforeach
 
-test('driver/nvml_header',
-  executable('driver_nvml_header', 'nvml_header.c', dependencies: [support, cuda_headers]),
+test('driver_nvml_header',
+  executable('test_nvml_header', 'test_nvml_header.c', dependencies: [support, cuda_headers]),
   env: test_env, protocol: 'tap', suite: 'driver')

@@ -2,8 +2,8 @@ screen_support = static_library('screen_support', 'explorer.c', 'terminal.c',
   dependencies: [support, tui, vterm])
 
 foreach name : ['layout', 'live', 'files', 'themes', 'storm', 'terminals', 'mishaps']
-  test('screen/' + name,
-    executable('screen_' + name, name + '.c', link_with: screen_support,
+  test('screen_' + name,
+    executable('test_' + name, 'test_' + name + '.c', link_with: screen_support,
       dependencies: [support, cli, vterm, cc.find_library('util', required: false)]),
     env: test_env, protocol: 'tap', suite: 'screen', depends: [bwscope, standins])
 endforeach

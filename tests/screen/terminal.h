@@ -19,8 +19,7 @@ struct terminal {
     char text[65536];
 };
 
-/* Runs a shell command in the scratch folder, at 80x24 with TERM=xterm-256color in a UTF-8 locale.
- */
+/* Runs a shell command in the scratch folder: 80x24, TERM=xterm-256color, a UTF-8 locale. */
 struct terminal *terminal_start(const char *format, ...) PRINTF_LIKE(1);
 /* Kills the job if it is still there. */
 void terminal_destroy(struct terminal *terminal);

@@ -7,9 +7,9 @@
 
 /* A rig has one thread, so long runs are cut short where only races are being looked for. */
 #ifdef __SANITIZE_THREAD__
-enum { RIG_IS_SLOW = true };
+enum { UNDER_THREAD_SANITIZER = true };
 #else
-enum { RIG_IS_SLOW = false };
+enum { UNDER_THREAD_SANITIZER = false };
 #endif
 
 struct rig {

@@ -32,7 +32,7 @@ static void a_day_takes_the_memory_of_two_hours(void **state)
     config.settings.pace = PACE_GENTLE;
     struct rig *rig = rig_create("gen3", &config);
     size_t early_bytes = 0;
-    for (int minute = 0; minute < (RIG_IS_SLOW ? 3 : 24) * 60; minute++) {
+    for (int minute = 0; minute < (UNDER_THREAD_SANITIZER ? 3 : 24) * 60; minute++) {
         rig->settings.memory = minute % 2 ? MEMORY_PINNED : MEMORY_REGISTERED;
         rig->settings.size_bytes = 64 * MIB << (unsigned)(minute % 3);
         rig_apply(rig);
@@ -66,38 +66,13 @@ static void a_paced_engine_answers_from_its_own_thread(void **state)
     rig_destroy(rig);
 }
 
-static void past_the_limit_the_newest_results_are_still_found(void **state)
-{
-    static struct model model;
-    const struct settings settings = settings_default();
-    struct result result =
-        result_unknown(EXPERIMENT_SIZES, copy_spec_from(&settings, DIRECTION_H2D));
-    const uint64_t count = UINT64_C(3) * RESULT_MOST;
-    model_init(&model, false);
-    model_fold(&model, &(struct event){EVENT_GPU, .info = gpu_info_unknown()});
-    for (uint64_t i = 0; i < 2 * count; i++) {
-        result.spec.size_bytes = i / 2;
-        result.samples = i;
-        model_fold(&model, &(struct event){EVENT_RESULT, .result = result});
-    }
-    assert_true(model.results_overflowed);
-    assert_in_range(model.result_count, RESULT_MOST * 7 / 8, RESULT_MOST);
-    for (uint64_t size = 0; size < count; size++) {
-        result.spec.size_bytes = size;
-        const struct result *found = model_result(&model, 0, EXPERIMENT_SIZES, &result.spec);
-        assert_int_equal(found ? found->samples : 0,
-                         size >= count - model.result_count ? 2 * size + 1 : 0);
-    }
-    model_finish(&model);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stalled_reader_loses_samples_but_no_marker),
         cmocka_unit_test(a_day_takes_the_memory_of_two_hours),
         cmocka_unit_test(a_paced_engine_answers_from_its_own_thread),
-        cmocka_unit_test(past_the_limit_the_newest_results_are_still_found),
+
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

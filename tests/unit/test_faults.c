@@ -23,7 +23,7 @@ static const char *failing(const char *failure, int call)
 /* Every call while a GPU is set up and makes its first turns, and ever fewer after that. */
 static int next_call(int call)
 {
-    return RIG_IS_SLOW ? call * 8 : call < 40 ? call + 1 : call * 2;
+    return UNDER_THREAD_SANITIZER ? call * 8 : call < 40 ? call + 1 : call * 2;
 }
 
 static void expect_second_gpu_measured(const struct rig *rig)
@@ -73,7 +73,7 @@ static void every_experiment_ends_and_measures_the_other_gpu(void **state)
 static void the_live_view_goes_on_with_the_other_gpu(void **state)
 {
     for (size_t failure = 1; failure < COUNT_OF(failures); failure++) {
-        for (int call = 1; call < 200; call += RIG_IS_SLOW ? 100 : 13) {
+        for (int call = 1; call < 200; call += UNDER_THREAD_SANITIZER ? 100 : 13) {
             struct rig *rig = rig_create(failing(failures[failure].name, call), NULL);
             rig_run(rig, failures[failure].kind == FAULT_HUNG ? 23 : 2);
             const struct lane *lane = &rig->model.gpus[1]->lanes[DIRECTION_H2D];

@@ -1,7 +1,6 @@
 /* A recording of random use replays to what was on the screen. */
 #include "engine/base/random.h"
 #include "engine/device/machine.h"
-#include "engine/device/sim/sim.h"
 #include "engine/feed.h"
 #include "engine/formats/report.h"
 #include "tests/support/run.h"

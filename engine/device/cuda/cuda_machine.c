@@ -8,7 +8,6 @@
 #include "engine/device/host/sysfs.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>

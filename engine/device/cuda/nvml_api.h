@@ -1,5 +1,5 @@
 /* The part of NVML's interface that bwscope uses. Not every toolkit has nvml.h, so it is declared
- * here; tests/driver/nvml_header.c holds it against the real header. */
+ * here; tests/driver/test_nvml_header.c holds it against the real header. */
 #pragma once
 
 typedef struct nvmlDevice_st *nvml_device;

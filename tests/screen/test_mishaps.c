@@ -127,8 +127,7 @@ static void without_a_driver_it_says_why_and_runs_the_demo(void **state)
     terminal_quit(terminal);
 }
 
-/* The stand-in's clock runs on through a stop, so a sample across it would be as long as the stop.
- */
+/* The stand-in's clock runs on through a stop, so a sample across one would be as long. */
 static void a_stop_leaves_a_gap_and_no_slow_sample(void **state)
 {
     struct terminal *terminal = on_standins("", "--record stopped.jsonl");
@@ -146,8 +145,14 @@ static void a_stop_leaves_a_gap_and_no_slow_sample(void **state)
     FILE *file = fopen("stopped.jsonl", "re");
     assert_non_null(file);
     struct recording_reader *reader = recording_reader_create(fileno(file), "stopped", NULL, 0);
-    while (recording_read(reader, &event, &fault) == READ_EVENT)
+    bool gap = false;
+    int samples_after = 0;
+    while (recording_read(reader, &event, &fault) == READ_EVENT) {
+        gap = gap || (event.type == EVENT_TICK && event.tick.gap);
+        samples_after += gap && event.type == EVENT_SAMPLE;
         assert_true(event.type != EVENT_SAMPLE || event.sample.elapsed_ns < 3 * NS_PER_S);
+    }
+    assert_true(samples_after > 0);
     recording_reader_destroy(reader);
     fclose(file);
 }

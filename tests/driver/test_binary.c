@@ -63,8 +63,12 @@ static void peers_are_measured_with_and_without_access(void **state)
 
 static void the_other_experiments_keep_the_drivers_rules(void **state)
 {
-    run_json("\"$BWSCOPE\" latency --format json --size 4K --duration 200ms");
-    run_json("\"$BWSCOPE\" overlap --format json --size 1M");
+    json_t *report = run_json("\"$BWSCOPE\" latency --format json --size 4K --duration 200ms");
+    assert_int_equal(json_array_size(json_at(report, "latency")), 3);
+    assert_true(json_integer_value(json_at(report, "latency.2.copies")) >= 3);
+    report = run_json("\"$BWSCOPE\" overlap --format json --size 1M");
+    assert_int_equal(json_array_size(json_at(report, "overlap.5.streams")), 8);
+    assert_true(json_integer_value(json_at(report, "overlap.5.elapsed_ns")) > 0);
 }
 
 static void an_unchosen_gpu_is_left_alone(void **state)

@@ -80,7 +80,7 @@ static void each_call_fails_in_turn(void **state)
     };
     static const CUresult errors[] = {CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_UNKNOWN,
                                       CUDA_ERROR_ECC_UNCORRECTABLE};
-    /* device_faults.c tries every error on every call; here they take turns. */
+    /* test_device_faults.c tries every error on every call; here they take turns. */
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         const CUresult error = errors[i % COUNT_OF(errors)];
         steer("FAIL=%s ERROR=%d AFTER=%d", calls[i].function, error, calls[i].after);

@@ -115,6 +115,8 @@ static void c_overrides_what_the_config_file_would_change(void **state)
         .engine.settings = settings_default(), .scenario = "gen4", .configured = &configured});
     assert_string_equal(command_line_for(&explorer->app, true).text,
                         "bwscope measure --demo=gen4 --size=64MiB --together=no --units=GB");
+    explorer->app.configured.no_config = true;
+    assert_contains(command_line_for(&explorer->app, false).text, " --no-config");
     explorer_destroy(explorer);
 }
 
