@@ -38,6 +38,7 @@ void sampler_begin(struct sampler *sampler, const struct task *task)
                                         .last_gb_per_s = NAN};
     }
     sampler->direction = direction_after(task, -1);
+    sampler->harvested = DIRECTION_COUNT;
     if (task->job.spec.pace != PACE_GENTLE)
         sampler->next_burst_ns = 0;
 }
@@ -173,6 +174,11 @@ static void harvest(struct sampler *sampler, struct task *task, int stream, bool
 {
     const struct turn turn = finish_turn(sampler, task->device, stream);
     struct way *way = &sampler->ways[turn.direction];
+    /* A spell's first turn may have run before the other GPUs joined it. */
+    if (task->job.in_step && !runs_both_ways(task) && turn.direction != sampler->harvested &&
+        turn.planned_ns < SPELL_NS / 4)
+        counts = false;
+    sampler->harvested = turn.direction;
     /* One that came out short could lie within a single time slice: it joins the next. */
     const bool whole = turn.ends_sample && way->sample.elapsed_ns >= task->job.turn_ns / 2;
     if (counts && whole)

@@ -39,6 +39,7 @@ struct sampler {
     struct chain chains[2]; /* the second is for D2H when both ways run at once */
     struct way ways[DIRECTION_COUNT];
     enum direction direction;
+    enum direction harvested; /* that of the last turn to end */
     int64_t next_burst_ns;
 };
 

@@ -188,6 +188,10 @@ static void gpus_together_meet_on_a_shared_uplink_in_every_direction(void **stat
             assert_near(measured(rig, gpu, DIRECTION_H2D), 63.015 * 0.86 / 4, 2);
             assert_near(measured(rig, gpu, DIRECTION_D2H), 63.015 * 0.86 * 1.04 / 4, 2);
             assert_true(measured(rig, gpu, DIRECTION_D2D) > 1000);
+            const struct history *history = rig->model.gpus[gpu]->lanes[DIRECTION_H2D].history;
+            for (int64_t at_ns = NS_PER_S; !headless && at_ns < 3 * NS_PER_S; at_ns += NS_PER_S / 5)
+                assert_near(history_read(history, at_ns, at_ns + NS_PER_S / 5).mean,
+                            63.015 * 0.86 / 4, 5);
         }
         rig_destroy(rig);
     }

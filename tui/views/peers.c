@@ -65,7 +65,7 @@ static void write_path(struct page *page, const struct app *app)
             pen_put(&pen, ROLE_WARNING + BOLD, "  ◀ narrowest");
     }
     free(lines);
-    const bool several = bit_count(model->gpu_set) > 1;
+    const bool several = bit_count(model_working_gpus(model)) > 1;
     sheet_line(&page->sheet);
     FOR_EACH_BIT (gpu, model->gpu_set) {
         const int rows = page_failure(page, app, gpu) ? 0 : several ? 4 : 2;
