@@ -122,7 +122,7 @@ def outside(bench: Bench) -> None:
             )
         explorer.press("d", "d", "d")
         answer(job)
-        since = explorer.events("settings")[-1]["t_ns"]
+        since = next(e["t_ns"] for e in explorer.events("settings") if e["directions"] == ["d2d"])
         alone = [e for e in explorer.events("sample") if 3e8 < e["t_ns"] - since < 2.3e9]
         truth = sum(e["bytes"] for e in alone[1:]) / (alone[-1]["t_ns"] - alone[0]["t_ns"])
         bench.ratio(

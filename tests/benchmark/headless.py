@@ -100,15 +100,14 @@ def sizes(bench: Bench) -> None:
         rows = bench.report("sizes", *options)["results"]
         return {f"{row['direction']} {row['size_bytes']}": row["gb_per_s"] for row in rows}
 
-    ours, shmoo = alternate(
-        bench.rounds,
-        curve,
-        partial(bandwidth_test, bench.bandwidth_test, "--mode=shmoo", "--htod", "--dtoh"),
-    )
+    sweep = partial(bandwidth_test, bench.bandwidth_test, "--mode=shmoo", "--htod", "--dtoh")
+    shmoo, ours, again = alternate(bench.rounds, sweep, curve, sweep)
     shared = [key for key in ours if key in shmoo and key != "seconds" and int(key[4:]) >= 10**6]
     worst = max(shared, key=lambda key: abs(ours[key] / shmoo[key] - 1))
     what = f"`sizes` against shmoo, the furthest of {len(shared)} points ({worst} bytes)"
     bench.ratio(what, ours[worst], shmoo[worst], 0.95, 1.05)
+    noise = max((again[key] / shmoo[key] for key in shared), key=lambda ratio: abs(ratio - 1))
+    bench.row("shmoo against itself, which is this machine's noise", f"{noise:.3f}")
     bench.ratio("Seconds for shmoo against `sizes`", shmoo["seconds"], ours["seconds"], 1)
 
 

@@ -46,11 +46,23 @@ static void a_config_a_theme_and_a_scenario_still_mean_the_same(void **state)
     assert_run(0, "GiB/s", CONFIGURED);
 }
 
+static void a_report_of_an_h100_still_opens_whole(void **state)
+{
+    json_t *report = run_json("$BWSCOPE doctor --format json " RELEASE "/report.json");
+    assert_string_equal(json_string_value(json_at(report, "status")), "healthy");
+    assert_string_equal(json_string_value(json_at(report, "machine.driver")), "580.178.04");
+    assert_int_equal(json_array_size(json_at(report, "results")), 5);
+    assert_near(json_number_value(json_at(report, "results.0.gb_per_s")), 50.0154, 0.001);
+    assert_near(json_number_value(json_at(report, "latency.0.p50_ns")), 93790.6, 0.001);
+    assert_near(json_number_value(json_at(report, "host.0.gb_per_s")), 91.3818, 0.001);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_and_option_is_still_there),
         cmocka_unit_test(a_config_a_theme_and_a_scenario_still_mean_the_same),
+        cmocka_unit_test(a_report_of_an_h100_still_opens_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
