@@ -237,12 +237,25 @@ static void look_at_monitor(struct conductor *conductor, int64_t now_ns)
     conductor->unread = hung ? 0 : conductor->unread;
 }
 
+/* Before any reading is judged, so that our own work is never taken for another program's. That
+ * goes for the receiver of a peer copy too. */
+static void note_activity(struct conductor *conductor, int64_t now_ns)
+{
+    FOR_EACH_BIT (gpu, conductor->model.gpu_set) {
+        struct seat *seat = &conductor->seats[gpu];
+        if (!seat->busy || seat->job.kind == JOB_REST || seat->job.kind == JOB_CLOSE)
+            continue;
+        seat->active_ns = now_ns;
+        if (seat->job.spec.peer >= 0)
+            conductor->seats[seat->job.spec.peer].active_ns = now_ns;
+    }
+}
+
 static void look_at_workers(struct conductor *conductor, int64_t now_ns)
 {
     FOR_EACH_BIT (gpu, conductor->model.gpu_set) {
         struct seat *seat = &conductor->seats[gpu];
-        if (seat->busy && seat->job.kind != JOB_REST && seat->job.kind != JOB_CLOSE)
-            seat->active_ns = now_ns;
+
         if (!seat->worker || seat->hung ||
             !actor_is_hung(&seat->worker->actor, now_ns, conductor->resumed_ns))
             continue;
@@ -295,6 +308,7 @@ static int64_t step(void *context)
     conductor->stepped_ns = now_ns;
     if (gap && conductor_has_room(conductor))
         tick(conductor, true);
+    note_activity(conductor, now_ns);
     const int64_t next_message_ns = take_messages(conductor, now_ns);
     for (struct request request;
          conductor_has_room(conductor) && ring_pop(conductor->requests, &request);)

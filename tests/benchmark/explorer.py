@@ -191,11 +191,14 @@ def suspend(bench: Bench) -> None:
 def idle(bench: Bench) -> None:
     with in_tmux(bench, "100x30") as explorer:
         lines = set()
-        for _ in range(60):
+        for _ in range(bench.idle_seconds // 5):
             time.sleep(5)
             lines |= set(re.findall(r"\w2\w (?:fell|rose) .*?\.", explorer.screen()))
         bench.row(
-            "Shifts reported in five idle minutes", "; ".join(lines) or "none", "none", not lines
+            f"Shifts reported in {bench.idle_seconds} idle seconds",
+            "; ".join(lines) or "none",
+            "none",
+            not lines,
         )
 
 

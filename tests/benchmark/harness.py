@@ -41,6 +41,7 @@ class Bench:
     bandwidth_test: str | None
     stream: str | None
     rounds: int
+    idle_seconds: int
     missed: int = 0
 
     def report(self, command: str, *options: str) -> Any:

@@ -38,6 +38,7 @@ def main() -> int:
     parser.add_argument("--bandwidth-test")
     parser.add_argument("--stream", help="STREAM, built with -O3 -march=native and OpenMP")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--idle-seconds", type=int, default=300)
     parser.add_argument(
         "--only",
         nargs="+",
@@ -47,7 +48,12 @@ def main() -> int:
     )
     given = parser.parse_args()
     bench = Bench(
-        given.bwscope, given.nvbandwidth, given.bandwidth_test, given.stream, given.rounds
+        given.bwscope,
+        given.nvbandwidth,
+        given.bandwidth_test,
+        given.stream,
+        given.rounds,
+        given.idle_seconds,
     )
     if given.only != ["scale"]:
         report = bench.report("measure")

@@ -161,6 +161,29 @@ static void without_peer_access_copies_go_through_the_host(void **state)
     rig_destroy(rig);
 }
 
+static void our_own_copies_never_count_as_quiet(void **state)
+{
+    struct engine_config config = {.settings = settings_default()};
+    config.settings.experiment = EXPERIMENT_PEERS;
+    struct rig *rig = rig_create("shared-uplink", &config);
+    int64_t used_ns[8] = {0};
+    int quiet = 0;
+    for (int slice = 0; slice < 300; slice++) {
+        engine_wait(rig->engine, NS_PER_S / 10);
+        for (struct event event; engine_poll(rig->engine, &event);) {
+            if (event.type == EVENT_RESULT && event.result.spec.peer >= 0)
+                used_ns[event.result.spec.peer] = event.time_ns;
+            if (event.type != EVENT_TELEMETRY || event.telemetry.activity != ACTIVITY_QUIET)
+                continue;
+            quiet++;
+            assert_near(event.telemetry.utilisation_percent, 0, 0);
+            assert_true(!used_ns[event.gpu] || event.time_ns - used_ns[event.gpu] > NS_PER_S);
+        }
+    }
+    assert_true(quiet > 8);
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +197,7 @@ int main(void)
         cmocka_unit_test(four_gpus_share_each_uplink),
         cmocka_unit_test(split_lanes_are_halved_alone_and_together),
         cmocka_unit_test(without_peer_access_copies_go_through_the_host),
+        cmocka_unit_test(our_own_copies_never_count_as_quiet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
