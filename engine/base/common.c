@@ -1,18 +1,15 @@
 #include "engine/base/common.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
-enum { CACHE_LINE_BYTES = 64 };
+#include <time.h>
 
 void *allocate(size_t count, size_t size)
 {
-    const size_t bytes = round_up(MAX(count * size, 1), CACHE_LINE_BYTES);
-    void *memory = aligned_alloc(CACHE_LINE_BYTES, bytes);
+    void *memory = calloc(MAX(count, 1), MAX(size, 1));
     if (!memory)
         abort();
-    return memset(memory, 0, bytes);
+    return memory;
 }
 
 void *grow(void *items, size_t count, size_t size)

@@ -54,7 +54,7 @@ static inline uint64_t round_up(uint64_t value, uint64_t multiple)
     return (value + multiple - 1) / multiple * multiple;
 }
 
-/* Zeroed, cache-line aligned memory for bookkeeping; release it with free(). It aborts rather than
+/* Zeroed memory for bookkeeping; release it with free(). It aborts rather than
  * fail, so copy buffers, whose size the user chooses, never come from here. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -26,7 +26,8 @@ struct ring *ring_create(size_t capacity, size_t item_bytes)
     struct ring *ring = allocate(1, sizeof *ring);
     ring->capacity = capacity;
     ring->item_bytes = item_bytes;
-    ring->items = allocate(capacity, item_bytes);
+    /* Touched now, so that the producer never waits for a page. */
+    ring->items = memset(allocate(capacity, item_bytes), 0, capacity * item_bytes);
     return ring;
 }
 

@@ -175,16 +175,18 @@ def suspend(bench: Bench) -> None:
         drawn = explorer.read_for(3)
         explorer.quit()
         resumed = max(event["t_ns"] for event in explorer.events("tick") if event["gap"])
-        shares = []
+        before, after = [], []
         for way in ("h2d", "d2h", "d2d"):
             own = [event for event in explorer.events("sample") if event["direction"] == way]
-            usual = median(e["bytes"] / e["elapsed_ns"] for e in own if e["t_ns"] < resumed)
-            shares += [e["bytes"] / e["elapsed_ns"] / usual for e in own if e["t_ns"] >= resumed]
+            rates = [event["bytes"] / event["elapsed_ns"] for event in own]
+            count = sum(event["t_ns"] < resumed for event in own)
+            before += [min(rates[:count]) / median(rates[:count])]
+            after += [min(rates[count : count + 5]) / median(rates[:count])]
     bench.row(
-        f"The slowest of {len(shares)} samples after a stop of a minute, against those before",
-        f"{min(shares):.3f}",
-        "at least 0.85, where a dip is drawn",
-        min(shares) >= 0.85 and b"fell" not in drawn,
+        "The slowest sample just after a stop of a minute; before it; both against the median",
+        f"{min(after):.3f}; {min(before):.3f}",
+        "no dip (0.85) that was not there before",
+        min(after) >= min(0.85, *before) and b"fell" not in drawn,
     )
 
 

@@ -94,20 +94,26 @@ def sizes(bench: Bench) -> None:
     if not bench.bandwidth_test:
         return
 
-    def curve() -> Figures:
+    def curve(*extra: str) -> Figures:
         # Doubling from here passes through 1,000,000, as shmoo does.
         options = ("--from=15625", "--to=64MB", "--memory=pinned", "--direction=h2d,d2h")
-        rows = bench.report("sizes", *options)["results"]
+        rows = bench.report("sizes", *options, *extra)["results"]
         return {f"{row['direction']} {row['size_bytes']}": row["gb_per_s"] for row in rows}
 
     sweep = partial(bandwidth_test, bench.bandwidth_test, "--mode=shmoo", "--htod", "--dtoh")
-    shmoo, ours, again = alternate(bench.rounds, sweep, curve, sweep)
+    shmoo, ours, hot, again = alternate(bench.rounds, sweep, curve, partial(curve, "--hot"), sweep)
     shared = [key for key in ours if key in shmoo and key != "seconds" and int(key[4:]) >= 10**6]
-    worst = max(shared, key=lambda key: abs(ours[key] / shmoo[key] - 1))
+
+    def furthest(other: Figures) -> str:
+        return max(shared, key=lambda key: abs(other[key] / shmoo[key] - 1))
+
+    worst = furthest(ours)
     what = f"`sizes` against shmoo, the furthest of {len(shared)} points ({worst} bytes)"
     bench.ratio(what, ours[worst], shmoo[worst], 0.95, 1.05)
-    noise = max((again[key] / shmoo[key] for key in shared), key=lambda ratio: abs(ratio - 1))
-    bench.row("shmoo against itself, which is this machine's noise", f"{noise:.3f}")
+    # These tell whether a miss comes from the CPU's cache, or from the machine's noise.
+    for name, other in (("`sizes --hot`, which reuses one buffer", hot), ("shmoo again", again)):
+        worst = furthest(other)
+        bench.row(f"The same for {name} ({worst} bytes)", f"{other[worst] / shmoo[worst]:.3f}")
     bench.ratio("Seconds for shmoo against `sizes`", shmoo["seconds"], ours["seconds"], 1)
 
 
