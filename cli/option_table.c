@@ -122,7 +122,7 @@ const struct option_spec option_specs[] = {
     {"to", "SIZE", IN(EXPLORE) | IN(SIZES), "sizes: the largest (256M)", parse_to},
     {"wait", NULL, IN(EXPLORE) | IN(SIZES), "sizes: wait for each copy instead of queueing them",
      FLAG(engine.settings.waited)},
-    {"hot", NULL, IN(EXPLORE) | IN(SIZES), "sizes: reuse one buffer, so that caches can hold it",
+    {"hot", NULL, IN(EXPLORE) | IN(SIZES), "sizes: reuse every buffer, so that caches can hold it",
      FLAG(engine.settings.hot)},
     {"kernel", "PERCENT", IN(EXPLORE) | IN(OVERLAP),
      "overlap: the kernel's length against the copy's (80)", parse_kernel},

@@ -74,7 +74,7 @@ struct settings {
     bool paused;
     uint64_t from_bytes, to_bytes; /* Sizes: the range */
     bool waited;                   /* Sizes: wait for each copy before making the next */
-    bool hot;                      /* Sizes: reuse one buffer, so that caches can hold it */
+    bool hot;                      /* Sizes: reuse every buffer, so that caches can hold it */
     int32_t kernel_percent;        /* Overlap: the kernel's length, against the copy's */
 };
 

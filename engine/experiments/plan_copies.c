@@ -33,6 +33,8 @@ void plan_sizes(struct plan *plan)
     struct job job = plan_job(plan);
     job.spec.waited = plan->settings->waited;
     job.spec.hot = plan->settings->hot;
+    /* Programs pin a buffer to use it again, and the CPU's cache then helps small copies. */
+    job.reuses_locked = true;
     job.host_clock = config->host_clock;
     job.samples = config->sizes ? 3 : 5;
     if (config->size_count > CURVE_POINTS)

@@ -183,9 +183,13 @@ void arena_release(struct arena *arena, struct device *device)
 static uint64_t slot_offset(const struct buffer *buffer, const struct job *job,
                             enum direction direction, uint64_t slot_bytes, uint64_t count)
 {
-    const bool halved = job->spec.both_ways && buffer->spec.place == PLACE_HOST;
+    const bool on_host = buffer->spec.place == PLACE_HOST;
+    const bool halved = job->spec.both_ways && on_host;
+    const bool stays =
+        job->spec.hot || (job->reuses_locked && on_host && memory_is_locked(job->spec.memory));
     const uint64_t slots = buffer->spec.size_bytes / slot_bytes / (halved ? 2 : 1);
-    return (count % slots + (halved && direction == DIRECTION_D2H ? slots : 0)) * slot_bytes;
+    const uint64_t first = halved && direction == DIRECTION_D2H ? slots : 0;
+    return (first + (stays ? 0 : count % slots)) * slot_bytes;
 }
 
 struct copy arena_first_copy(const struct arena *arena, const struct job *job,
@@ -210,7 +214,7 @@ struct copy arena_first_copy(const struct arena *arena, const struct job *job,
 struct copy arena_next_copy(struct arena *arena, const struct job *job, enum direction direction)
 {
     struct copy copy = arena_first_copy(arena, job, direction);
-    const uint64_t count = job->spec.hot ? 0 : arena->copies[direction]++;
+    const uint64_t count = arena->copies[direction]++;
     copy.to_offset = slot_offset(copy.to, job, direction, copy.pieces * copy.stride, count);
     copy.from_offset = slot_offset(copy.from, job, direction, copy.pieces * copy.stride, count);
     return copy;

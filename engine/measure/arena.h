@@ -1,7 +1,8 @@
 /* A worker's buffers, and the walk through them.
  *
- * Successive copies use successive slots of buffers that are larger than the caches, so that no
- * copy finds its data already there. Pinning is slow, so buffers are kept while they still suit. */
+ * Unless the job reuses one, successive copies use successive slots of buffers that are larger than
+ * the caches, so that no copy finds its data already there. Pinning is slow, so buffers are kept
+ * while they still suit. */
 #pragma once
 
 #include "engine/device/device.h"

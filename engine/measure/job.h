@@ -32,10 +32,11 @@ struct job {
     int64_t turn_ns;
     int32_t node;           /* spec.node, worked out for this GPU */
     uint64_t reserve_bytes; /* the largest size that jobs to come will ask for */
-    bool in_step;    /* other GPUs have this job too, and all copy the same way at one time */
-    bool host_clock; /* time even page-locked copies by the host's clock */
-    bool check_all;  /* compare every byte, not some stretches */
-    bool force;      /* even on a nearly full GPU */
+    bool in_step;       /* other GPUs have this job too, and all copy the same way at one time */
+    bool host_clock;    /* time even page-locked copies by the host's clock */
+    bool reuses_locked; /* keep to one slot of a page-locked host buffer; the others still rotate */
+    bool check_all;     /* compare every byte, not some stretches */
+    bool force;         /* even on a nearly full GPU */
     int32_t kernel_percent; /* OVERLAP */
     int32_t threads;        /* HOST */
     uint64_t kernels;       /* HOST: a set */

@@ -94,14 +94,14 @@ def sizes(bench: Bench) -> None:
     if not bench.bandwidth_test:
         return
 
-    def curve(*extra: str) -> Figures:
+    def curve() -> Figures:
         # Doubling from here passes through 1,000,000, as shmoo does.
         options = ("--from=15625", "--to=64MB", "--memory=pinned", "--direction=h2d,d2h")
-        rows = bench.report("sizes", *options, *extra)["results"]
+        rows = bench.report("sizes", *options)["results"]
         return {f"{row['direction']} {row['size_bytes']}": row["gb_per_s"] for row in rows}
 
     sweep = partial(bandwidth_test, bench.bandwidth_test, "--mode=shmoo", "--htod", "--dtoh")
-    shmoo, ours, hot, again = alternate(bench.rounds, sweep, curve, partial(curve, "--hot"), sweep)
+    shmoo, ours, again = alternate(bench.rounds, sweep, curve, sweep)
     shared = [key for key in ours if key in shmoo and key != "seconds" and int(key[4:]) >= 10**6]
 
     def furthest(other: Figures) -> str:
@@ -110,10 +110,9 @@ def sizes(bench: Bench) -> None:
     worst = furthest(ours)
     what = f"`sizes` against shmoo, the furthest of {len(shared)} points ({worst} bytes)"
     bench.ratio(what, ours[worst], shmoo[worst], 0.95, 1.05)
-    # These tell whether a miss comes from the CPU's cache, or from the machine's noise.
-    for name, other in (("`sizes --hot`, which reuses one buffer", hot), ("shmoo again", again)):
-        worst = furthest(other)
-        bench.row(f"The same for {name} ({worst} bytes)", f"{other[worst] / shmoo[worst]:.3f}")
+    # This tells whether a miss comes from the machine's noise.
+    worst = furthest(again)
+    bench.row(f"The same for shmoo again ({worst} bytes)", f"{again[worst] / shmoo[worst]:.3f}")
     bench.ratio("Seconds for shmoo against `sizes`", shmoo["seconds"], ours["seconds"], 1)
 
 

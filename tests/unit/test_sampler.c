@@ -197,6 +197,71 @@ static void gpus_together_meet_on_a_shared_uplink_in_every_direction(void **stat
     }
 }
 
+/* How far into each kind of buffer any copy began. */
+static struct {
+    const struct machine_ops *machine_ops;
+    const struct device_ops *device_ops;
+    struct device_ops watching_ops;
+    uint64_t host_bytes, gpu_bytes;
+} walk;
+
+static void copy_watched(struct device *device, int stream, const struct copy *copy)
+{
+    const bool up = copy->from->spec.place == PLACE_HOST;
+    walk.host_bytes = MAX(walk.host_bytes, up ? copy->from_offset : copy->to_offset);
+    walk.gpu_bytes = MAX(walk.gpu_bytes, up ? copy->to_offset : copy->from_offset);
+    walk.device_ops->copy(device, stream, copy);
+}
+
+static struct device *open_watched(struct machine *machine, int gpu, struct fault *fault)
+{
+    struct device *device = walk.machine_ops->open(machine, gpu, fault);
+    walk.device_ops = device->ops;
+    walk.watching_ops = *device->ops;
+    walk.watching_ops.copy = copy_watched;
+    device->ops = &walk.watching_ops;
+    return device;
+}
+
+static void sizes_alone_reuses_its_page_locked_buffer(void **state)
+{
+    /* The last slots of 64 MiB on the host, and of twice the GPU's 72 MiB cache. */
+    static const struct {
+        enum experiment experiment;
+        enum memory_kind memory;
+        bool hot;
+        uint64_t host_mib, gpu_mib;
+    } cases[] = {
+        {EXPERIMENT_LIVE, MEMORY_PINNED, false, 60, 140},
+        {EXPERIMENT_SIZES, MEMORY_PINNED, false, 0, 140},
+        {EXPERIMENT_SIZES, MEMORY_REGISTERED, false, 0, 140},
+        {EXPERIMENT_SIZES, MEMORY_PAGEABLE, false, 60, 140},
+        {EXPERIMENT_SIZES, MEMORY_STAGED, false, 60, 140},
+        {EXPERIMENT_SIZES, MEMORY_PAGEABLE, true, 0, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct engine_config config = {.settings = settings_default(), .headless = true};
+        struct settings *settings = &config.settings;
+        settings->experiment = cases[i].experiment;
+        settings->memory = cases[i].memory;
+        config.memories = BIT(cases[i].memory);
+        settings->hot = cases[i].hot;
+        settings->directions = DIRECTIONS_HOST;
+        settings->size_bytes = settings->from_bytes = settings->to_bytes = 4 * MIB;
+        struct rig *rig = rig_create("gen4", &config);
+        walk.machine_ops = rig->machine->ops;
+        walk.host_bytes = walk.gpu_bytes = 0;
+        struct machine_ops ops = *walk.machine_ops;
+        ops.open = open_watched;
+        rig->machine->ops = &ops;
+        rig_run(rig, 5);
+        assert_true(rig->model.progress.done);
+        assert_int_equal(walk.host_bytes, cases[i].host_mib * MIB);
+        assert_int_equal(walk.gpu_bytes, cases[i].gpu_mib * MIB);
+        rig_destroy(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -211,6 +276,7 @@ int main(void)
         cmocka_unit_test(gpus_take_turns_unless_told_to_share),
         cmocka_unit_test(a_pause_stops_the_copies),
         cmocka_unit_test(gpus_together_meet_on_a_shared_uplink_in_every_direction),
+        cmocka_unit_test(sizes_alone_reuses_its_page_locked_buffer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
