@@ -31,7 +31,8 @@ cli = declare_dependency(dependencies: tui,
 
 bwscope = executable('bwscope', 'main.c', c_args: strict, dependencies: cli, install: true)
 
-manual = executable('manual', 'manual.c', c_args: strict, dependencies: cli)
+manual = executable('manual', 'manual/completions.c', 'manual/main.c', 'manual/man_page.c',
+  c_args: strict, dependencies: cli)
 share = get_option('datadir')
 manuals = []
 foreach kind, file : {

@@ -95,6 +95,9 @@ struct option_spec {
 };
 extern const struct option_spec option_specs[];
 extern const size_t option_count;
+#define FOR_EACH_OPTION(spec)                                                                   \
+    for (const struct option_spec *(spec) = option_specs; (spec) < option_specs + option_count; \
+         (spec)++)
 
 /* Reads the config file, and then the command line over it. */
 bool options_parse(struct options *options, int count, char **words, struct fault *fault);

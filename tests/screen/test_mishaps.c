@@ -134,7 +134,7 @@ static void a_stop_leaves_a_gap_and_no_slow_sample(void **state)
     terminal_await(terminal, "GB/s");
     kill(terminal->job, SIGSTOP);
     assert_true(WIFSTOPPED(terminal_await_job(terminal, true)));
-    sleep(3);
+    sleep(3); /* the length of the stop: nothing is being waited for */
     kill(terminal->job, SIGCONT);
     terminal_type(terminal, "m");
     terminal_await(terminal, "cores");
