@@ -5,9 +5,6 @@
 /* A load's process has to start and make its context. */
 #define LOAD_START_NS (1500 * NS_PER_MS)
 
-/* The first turn starts with nothing coming the other way, and must not sway the sum's median. */
-enum { BOTH_WAYS_SAMPLES = 5 };
-
 void plan_make(struct plan *plan)
 {
     static void (*const planners[EXPERIMENT_COUNT])(struct plan *) = {
@@ -41,10 +38,8 @@ struct job plan_job(const struct plan *plan)
         .turn_ns = TURN_NS,
     };
     job.spec.pace = PACE_FULL;
-    if (job.spec.both_ways) {
+    if (job.spec.both_ways)
         job.directions = DIRECTIONS_HOST;
-        job.samples = BOTH_WAYS_SAMPLES;
-    }
     return job;
 }
 
@@ -70,7 +65,10 @@ struct step *plan_prepare(struct plan *plan, uint64_t gpus, struct job job)
 void plan_add_together(struct plan *plan, uint64_t gpus, struct job job)
 {
     job.spec.together = job.spec.peer < 0;
-    job.duration_ns = MAX(job.duration_ns, SPELL_NS * bit_count(job.directions));
+    /* They end by the clock: one that stayed on for more samples would have the lanes to itself. */
+    job.samples = 1;
+    job.duration_ns =
+        MAX(job.duration_ns, spell_ns(job.spec.size_bytes) * bit_count(job.directions));
     plan_prepare(plan, gpus, job);
     plan_add(plan, gpus, job);
 }
@@ -80,7 +78,6 @@ void plan_add_peer(struct plan *plan, uint64_t gpus, int to)
     struct job job = plan_job(plan);
     job.spec = peer_spec(plan->settings, to, bit_count(gpus) == 2);
     job.directions = BIT(DIRECTION_PEER);
-    job.samples = job.spec.both_ways ? BOTH_WAYS_SAMPLES : 3;
     if (job.spec.both_ways)
         plan_prepare(plan, gpus, job);
     plan_add(plan, gpus, job);

@@ -6,9 +6,12 @@
 /* Long enough to span several of the GPU's time slices, so that other load shows. */
 #define TURN_NS (10 * NS_PER_MS)
 
-/* How long GPUs in step keep to one direction, at the least. Only a spell's first and last samples
- * can miss the others. */
-#define SPELL_NS (20 * TURN_NS)
+/* How long GPUs in step keep to one direction. Two nanoseconds a byte leave room for several copies
+ * on any but the slowest links. */
+static inline int64_t spell_ns(uint64_t size_bytes)
+{
+    return MAX(20 * TURN_NS, 2 * (int64_t)size_bytes);
+}
 
 enum job_kind {
     JOB_REST,    /* stop copying, and keep the buffers */

@@ -4,6 +4,7 @@
 
 /* The driver's launch queue blocks near a thousand entries. */
 enum { TURN_MOST_CALLS = 256, MARKS_PER_CHAIN = 4 };
+enum { SPELL_LEAST_TURNS = 6 };
 #define LEAD_IN_BYTES (16 * MIB)
 
 /* Gentle pace keeps the GPU for well under a hundredth of the time. */
@@ -21,12 +22,18 @@ static enum direction direction_after(const struct task *task, int direction)
     const struct job *job = &task->job;
     if (!job->in_step)
         return task_next_direction(task, direction);
-    /* A nanosecond a byte leaves room for several copies on any but the slowest links. */
-    const int64_t spell = device_now(task->device) / MAX(SPELL_NS, (int64_t)job->spec.size_bytes);
+    const int64_t spell = device_now(task->device) / spell_ns(job->spec.size_bytes);
     enum direction due = task_next_direction(task, -1);
     for (int64_t skipped = spell % bit_count(job->directions); skipped > 0; skipped--)
         due = task_next_direction(task, (int)due);
     return direction < 0 || direction == (int)due ? due : task_next_direction(task, direction);
+}
+
+static void begin_runs(struct sampler *sampler)
+{
+    for (size_t i = 0; i < COUNT_OF(sampler->chains); i++)
+        sampler->chains[i].run = 0;
+    sampler->sampled = 0;
 }
 
 void sampler_begin(struct sampler *sampler, const struct task *task)
@@ -38,7 +45,7 @@ void sampler_begin(struct sampler *sampler, const struct task *task)
                                         .last_gb_per_s = NAN};
     }
     sampler->direction = direction_after(task, -1);
-    sampler->harvested = DIRECTION_COUNT;
+    begin_runs(sampler);
     if (task->job.spec.pace != PACE_GENTLE)
         sampler->next_burst_ns = 0;
 }
@@ -69,35 +76,59 @@ static bool runs_both_ways(const struct task *task)
     return task->job.spec.both_ways && task->job.spec.peer < 0;
 }
 
+/* Whether another GPU's copies are meant to run beside these. */
+static bool has_company(const struct task *task)
+{
+    return task->job.in_step || (task->job.spec.both_ways && task->job.spec.peer >= 0);
+}
+
 static bool needs_host_clock(const struct task *task, enum direction direction)
 {
     return task->job.spec.waited || task->job.host_clock ||
            (bit_has(DIRECTIONS_HOST, (int)direction) && !memory_is_locked(task->job.spec.memory));
 }
 
+static uint64_t reported_directions(const struct task *task)
+{
+    return task->job.directions | (runs_both_ways(task) ? BIT(DIRECTION_BOTH) : 0);
+}
+
+bool sampler_has_covered(const struct sampler *sampler, const struct task *task)
+{
+    return (reported_directions(task) & ~sampler->sampled) == 0;
+}
+
 static bool wants_more(const struct sampler *sampler, const struct task *task)
 {
-    FOR_EACH_BIT (direction, task->job.directions) {
+    /* Where some turns are left out, one in flight may never become a sample. */
+    const bool all_count = !runs_both_ways(task) && !has_company(task);
+    FOR_EACH_BIT (direction, reported_directions(task)) {
         const struct way *way = &sampler->ways[direction];
-        if (way->sent + (runs_both_ways(task) ? 0 : way->promised) < task->job.samples)
+        if (way->sent + (all_count ? way->promised : 0) < task->job.samples)
             return true;
     }
     return device_now(task->device) < task->end_ns;
 }
 
-static void send_sample(struct sampler *sampler, const struct task *task, struct sample sample)
+static void send_one(struct sampler *sampler, const struct task *task, struct sample sample)
 {
-    sample.elapsed_ns = MAX(sample.elapsed_ns, 1);
     struct way *way = &sampler->ways[sample.direction];
     way->sent++;
     way->last_gb_per_s = (double)sample.bytes / (double)sample.elapsed_ns;
+    sampler->sampled |= BIT(sample.direction);
     task_send(task, &(struct event){.type = EVENT_SAMPLE, .sample = sample});
+}
 
-    const double sum = way->last_gb_per_s + sampler->ways[DIRECTION_H2D].last_gb_per_s;
+static void send_sample(struct sampler *sampler, const struct task *task, struct sample sample)
+{
+    sample.elapsed_ns = MAX(sample.elapsed_ns, 1);
+    send_one(sampler, task, sample);
+    const double sum =
+        sampler->ways[DIRECTION_D2H].last_gb_per_s + sampler->ways[DIRECTION_H2D].last_gb_per_s;
     if (runs_both_ways(task) && sample.direction == DIRECTION_D2H && !isnan(sum)) {
         sample.direction = DIRECTION_BOTH;
         sample.bytes = (uint64_t)llround(sum * (double)sample.elapsed_ns);
-        task_send(task, &(struct event){.type = EVENT_SAMPLE, .sample = sample});
+        send_one(sampler, task, sample);
     }
 }
 
@@ -170,15 +201,33 @@ static struct turn finish_turn(struct sampler *sampler, struct device *device, i
     return turn;
 }
 
+/* With copies this long, a direction may get too few turns on end to leave any out. */
+static bool outlasts_spells(const struct sampler *sampler, const struct task *task)
+{
+    bool outlasts = false;
+    FOR_EACH_BIT (direction, task->job.in_step && !runs_both_ways(task) ? task->job.directions : 0)
+        outlasts |= SPELL_LEAST_TURNS * sampler->ways[direction].call_ns >
+                    (double)spell_ns(task->job.spec.size_bytes);
+    return outlasts;
+}
+
+/* Whether a turn that has just ended may have missed the copies that were to run beside it. */
+static bool ran_alone(const struct chain *chain, const struct task *task, const struct turn *turn)
+{
+    if (!has_company(task))
+        return runs_both_ways(task) && chain->run == 1;
+    const bool last = chain->count == 0 || chain->turns[0].direction != turn->direction;
+    return last || chain->run <= TURNS_IN_FLIGHT;
+}
+
 static void harvest(struct sampler *sampler, struct task *task, int stream, bool counts)
 {
     const struct turn turn = finish_turn(sampler, task->device, stream);
     struct way *way = &sampler->ways[turn.direction];
-    /* A spell's first turn may have run before the other GPUs joined it. */
-    if (task->job.in_step && !runs_both_ways(task) && turn.direction != sampler->harvested &&
-        turn.planned_ns < SPELL_NS / 4)
-        counts = false;
-    sampler->harvested = turn.direction;
+    struct chain *chain = &sampler->chains[stream];
+    chain->run = turn.direction == chain->run_direction ? chain->run + 1 : 1;
+    chain->run_direction = turn.direction;
+    counts = counts && (!ran_alone(chain, task, &turn) || outlasts_spells(sampler, task));
     /* One that came out short could lie within a single time slice: it joins the next. */
     const bool whole = turn.ends_sample && way->sample.elapsed_ns >= task->job.turn_ns / 2;
     if (counts && whole)
@@ -320,9 +369,12 @@ static int64_t step_gently(struct sampler *sampler, struct task *task, bool wind
 
 int64_t sampler_step(struct sampler *sampler, struct task *task, bool wind_down)
 {
-    if (task->job.spec.pace == PACE_GENTLE)
-        return step_gently(sampler, task, wind_down);
-    if (runs_both_ways(task) && !needs_host_clock(task, DIRECTION_H2D))
-        return step_both_ways(sampler, task, wind_down);
-    return step_in_turn(sampler, task, wind_down);
+    const bool two_chains = runs_both_ways(task) && !needs_host_clock(task, DIRECTION_H2D);
+    const int64_t next_ns = task->job.spec.pace == PACE_GENTLE
+                                ? step_gently(sampler, task, wind_down)
+                            : two_chains ? step_both_ways(sampler, task, wind_down)
+                                         : step_in_turn(sampler, task, wind_down);
+    if (next_ns == STEP_DONE)
+        begin_runs(sampler);
+    return next_ns;
 }

@@ -23,6 +23,8 @@ struct chain {
     int count;
     unsigned marks_placed;
     int64_t oldest_began_ns;
+    uint64_t run; /* how many turns on end have finished in `run_direction` */
+    enum direction run_direction;
 };
 
 struct way {
@@ -39,7 +41,7 @@ struct sampler {
     struct chain chains[2]; /* the second is for D2H when both ways run at once */
     struct way ways[DIRECTION_COUNT];
     enum direction direction;
-    enum direction harvested; /* that of the last turn to end */
+    uint64_t sampled; /* the directions that have had a sample since it last stood still */
     int64_t next_burst_ns;
 };
 
@@ -49,5 +51,8 @@ void sampler_expect(struct sampler *sampler, const struct task *task, enum direc
                     int64_t call_ns);
 /* With `wind_down` it queues nothing new, and is STEP_DONE when nothing is in flight. */
 int64_t sampler_step(struct sampler *sampler, struct task *task, bool wind_down);
+/* Whether each direction has had a sample since the last start. Winding down before that could
+ * keep very long copies from ever being counted. */
+bool sampler_has_covered(const struct sampler *sampler, const struct task *task);
 /* Waits for what is in flight, and forgets it. */
 void sampler_abandon(struct sampler *sampler, struct device *device);

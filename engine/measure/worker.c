@@ -187,7 +187,7 @@ static int64_t step_sample(struct worker_state *state)
     const bool gentle = state->task.job.spec.pace == PACE_GENTLE;
     if (machine_now(state->machine) - state->checked_ns >
             (gentle ? GENTLE_CHECK_EVERY_NS : CHECK_EVERY_NS) &&
-        state->sampler.ways[bit_next(state->task.job.directions, 0)].sent > 0)
+        sampler_has_covered(&state->sampler, &state->task))
         state->phase = PHASE_WIND_DOWN;
     const int64_t next_ns =
         sampler_step(&state->sampler, &state->task, state->phase == PHASE_WIND_DOWN);

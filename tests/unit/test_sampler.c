@@ -262,6 +262,66 @@ static void sizes_alone_reuses_its_page_locked_buffer(void **state)
     }
 }
 
+static void expect_throughout(const struct result *result, double gb_per_s)
+{
+    assert_near(result->p5, gb_per_s, 3);
+    assert_near(result->p95, gb_per_s, 3);
+}
+
+static struct rig *finished_on(const char *scenario, enum experiment experiment,
+                               struct settings settings, uint64_t size_bytes)
+{
+    settings.size_bytes = settings.from_bytes = settings.to_bytes = size_bytes;
+    return rig_finished(scenario, experiment, &settings);
+}
+
+static void both_ways_count_no_turn_that_ran_alone(void **state)
+{
+    static const struct {
+        enum experiment experiment;
+        uint64_t size_bytes;
+    } cases[] = {
+        {EXPERIMENT_LIVE, 64 * MIB}, {EXPERIMENT_SIZES, 16 * MIB}, {EXPERIMENT_SIZES, 256 * MIB}};
+    struct settings settings = settings_default();
+    settings.directions = BIT(DIRECTION_BOTH);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = finished_on("gen4", cases[i].experiment, settings, cases[i].size_bytes);
+        expect_throughout(rig_result(rig, 0, copy_spec_from(&rig->settings, DIRECTION_H2D)),
+                          0.85 * SIM_H2D_GB_PER_S);
+        expect_throughout(rig_result(rig, 0, copy_spec_from(&rig->settings, DIRECTION_BOTH)),
+                          0.85 * (SIM_H2D_GB_PER_S + SIM_D2H_GB_PER_S));
+        rig_destroy(rig);
+    }
+}
+
+static void gpus_together_count_no_turn_that_ran_alone(void **state)
+{
+    struct settings settings = settings_default();
+    settings.together = true;
+    for (uint64_t size_bytes = 16 * MIB; size_bytes <= GIB; size_bytes *= 4) {
+        struct rig *rig = finished_on("[machine]\ngpus = 4\n[gpu]\nuplink = gen4x16\nswitch = 1",
+                                      EXPERIMENT_LIVE, settings, size_bytes);
+        struct copy_spec spec = copy_spec_from(&rig->settings, DIRECTION_H2D);
+        spec.together = true;
+        for (int gpu = 0; gpu < 4; gpu++)
+            expect_throughout(rig_result(rig, gpu, spec), SIM_H2D_GB_PER_S / 4);
+        rig_destroy(rig);
+    }
+}
+
+static void copies_that_outlast_the_time_between_checks_are_counted(void **state)
+{
+    for (int mode = 1; mode <= 3; mode++) {
+        struct settings settings = settings_default();
+        settings.together = mode != 2;
+        settings.directions = mode >= 2 ? BIT(DIRECTION_BOTH) : DIRECTIONS_ALL;
+        struct rig *rig = finished_on("[machine]\ngpus = 2\n[gpu]\nlink = gen3x1", EXPERIMENT_LIVE,
+                                      settings, 4 * GIB);
+        assert_int_equal(rig->model.result_count, 6);
+        rig_destroy(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -277,6 +337,9 @@ int main(void)
         cmocka_unit_test(a_pause_stops_the_copies),
         cmocka_unit_test(gpus_together_meet_on_a_shared_uplink_in_every_direction),
         cmocka_unit_test(sizes_alone_reuses_its_page_locked_buffer),
+        cmocka_unit_test(both_ways_count_no_turn_that_ran_alone),
+        cmocka_unit_test(gpus_together_count_no_turn_that_ran_alone),
+        cmocka_unit_test(copies_that_outlast_the_time_between_checks_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
