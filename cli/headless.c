@@ -116,6 +116,15 @@ static bool recording_is_over(const struct run *run, const struct feed *feed, in
            !model_working_gpus(model) || recorder_failed(feed->recorder, &unused);
 }
 
+/* The engine would go on with other settings, as in the explorer. While nothing has been measured,
+ * there is still time to leave the file alone. */
+static bool recording_is_refused(const struct run *run, const struct model *model,
+                                 const struct event *event)
+{
+    return run->options->command == COMMAND_RECORD && !model->sampled_ns &&
+           event->type == EVENT_NOTICE && event->notice.kind != FAULT_NONE;
+}
+
 int headless_run(const struct options *options, enum experiment experiment, struct feed *feed)
 {
     struct run run = {options, experiment, EXIT_DONE,
@@ -126,11 +135,14 @@ int headless_run(const struct options *options, enum experiment experiment, stru
         return EXIT_USAGE;
 
     bool ending = false;
+    bool refused = false;
     for (int64_t began_ns = NEVER; !feed->model.progress.done && run.status != EXIT_USAGE;) {
         engine_wait(feed->engine, LOOK_EVERY_NS);
-        for (struct event event; feed_next(feed, &event);)
+        for (struct event event; !refused && feed_next(feed, &event);) {
             follow(&run, &event);
-        if (ending && feed->model.settings.paused)
+            refused = recording_is_refused(&run, &feed->model, &event);
+        }
+        if (refused || (ending && feed->model.settings.paused))
             break;
         const bool stopped = stop_was_asked();
         if (stopped && options->command != COMMAND_RECORD)
@@ -147,6 +159,14 @@ int headless_run(const struct options *options, enum experiment experiment, stru
     clear_progress(&run);
     warn_of_doubts(&run, &feed->model);
     return run.status;
+}
+
+int headless_found_nothing(const struct model *model)
+{
+    print_warning(
+        "nothing could be measured%s",
+        model->settings.pace == PACE_WATCH ? ": the link's traffic counters cannot be read" : "");
+    return EXIT_UNMEASURED;
 }
 
 int headless_finish(struct feed *feed, int status)
@@ -174,13 +194,8 @@ int headless_command(const struct options *options, enum experiment experiment, 
     const struct model *model = &feed->model;
     int status = headless_run(options, experiment, feed);
     json_t *report = report_create(model, BIT(experiment));
-    if (status == EXIT_DONE && json_array_size(json_object_get(report, rows)) == 0) {
-        print_warning("nothing could be measured%s",
-                      model->settings.pace == PACE_WATCH
-                          ? ": the link's traffic counters cannot be read"
-                          : "");
-        status = EXIT_UNMEASURED;
-    }
+    if (status == EXIT_DONE && json_array_size(json_object_get(report, rows)) == 0)
+        status = headless_found_nothing(model);
     if (status == EXIT_USAGE ||
         (!model->gpu_set && !model->host_count && !format_tells_faults(options->format))) {
         /* There is nothing to show. */

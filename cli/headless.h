@@ -8,6 +8,8 @@
  * Returns EXIT_DONE; EXIT_USAGE; or EXIT_UNMEASURED if anything could not be measured, in which
  * case the model still holds the rest. Follow it with headless_finish, whatever it returns. */
 int headless_run(const struct options *options, enum experiment experiment, struct feed *feed);
+/* Says so, and returns the exit status. */
+int headless_found_nothing(const struct model *model);
 /* Returns the exit status. With a thread stuck in the driver, it ends the process itself. */
 int headless_finish(struct feed *feed, int status);
 

@@ -154,9 +154,12 @@ bool recorder_destroy(struct recorder *recorder, struct fault *fault)
         recorder->error = errno;
     if (recorder->is_new && !recorder->wanted)
         unlink(recorder->name);
-    const bool failed = recorder_failed(recorder, fault);
+    const bool written =
+        !recorder_failed(recorder, fault) &&
+        (recorder->wanted ||
+         fault_input(fault, "nothing was measured, so %.200s was not written", recorder->name));
     release(recorder);
-    return !failed;
+    return written;
 }
 
 static void queue(void *context, const struct event *event)

@@ -13,7 +13,8 @@ struct recorder;
  * behind unless something is measured or a GPU breaks. */
 struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
                                  struct fault *fault);
-/* Writes what is left, giving up on an output that has stopped taking data. False on an error. */
+/* Writes what is left, giving up on an output that has stopped taking data. False on an error,
+ * and if no file was written. */
 bool recorder_destroy(struct recorder *recorder, struct fault *fault);
 
 /* Call it with each event, after the model has folded that event. */

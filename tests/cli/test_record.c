@@ -138,6 +138,10 @@ static void a_run_that_cannot_start_costs_no_file_and_leaves_none(void **state)
     assert_run(3, "left alone",
                "$BWSCOPE record precious --overwrite --demo=nearly-full --duration 1");
     assert_run(3, "does not fit", "$BWSCOPE measure --demo --size 900G --record fresh");
+    assert_run(3, "does not fit", RECORD "precious --overwrite --size 900G --duration 1");
+    assert_run(3, "precious was not written",
+               "$BWSCOPE record precious --overwrite --demo=wsl2 --pace watch --duration 5");
+    assert_run(3, "traffic counters", "$BWSCOPE record - --demo=wsl2 --pace watch --duration 5");
     assert_run(0, "keep me", "test ! -e fresh && cat precious");
     assert_run(0, "% of 31.5",
                "yes | head -c 1000000 >old; " RECORD
