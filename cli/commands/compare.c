@@ -38,7 +38,7 @@ static struct label row_name(const struct like_row *row)
 
 static void add_row(struct table *table, const struct like_row *row, enum rate_unit unit)
 {
-    const bool judged = !isnan(row->noise_percent);
+    const bool judged = row->change != CHANGE_UNJUDGED;
     table_cell(table, "%s", row->gpu < 0 ? "" : label("%d", row->gpu).text);
     table_cell(table, "%s", row_name(row).text);
     table_cell(table, "%s", sizes_name(row).text);
@@ -50,7 +50,7 @@ static void add_row(struct table *table, const struct like_row *row, enum rate_u
     table_cell(table, "%s",
                isfinite(row->change_percent) ? label("%+.1f%%", row->change_percent).text : "-");
     table_cell(table, "%s", judged ? label("%.1f%%", row->noise_percent).text : "-");
-    table_cell(table, "%s", judged ? HELP_OF(changes, row->change) : "too few copies to tell");
+    table_cell(table, "%s", HELP_OF(changes, row->change));
 }
 
 static void print_differences(const struct comparison *comparison)
@@ -124,7 +124,9 @@ int command_compare(const struct options *options)
     int status = EXIT_USAGE;
     if (read && comparison_init(sides, options->tolerance_percent, &comparison, &fault)) {
         print_comparison(options, sides, &comparison);
-        status = comparison_is_worse(&comparison) ? EXIT_PROBLEM : EXIT_DONE;
+        status = comparison_is_worse(&comparison) ? EXIT_PROBLEM
+                 : comparison.unmeasured_gpus     ? EXIT_UNMEASURED
+                                                  : EXIT_DONE;
     } else {
         print_fault(&fault);
     }

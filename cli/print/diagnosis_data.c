@@ -50,20 +50,33 @@ static void print_gauges(const struct visit *visit)
     prometheus_value("bwscope_doctor_healthy", NULL, diagnosis->healthy);
 }
 
-/* A row for each finding, or one that holds the verdict if there is none. */
-static void print_rows(const struct visit *visit, json_t *findings)
+/* "0 1 5" */
+static json_t *gpus_cell(uint64_t gpus)
 {
-    for (size_t i = 0; i < json_array_size(findings); i++) {
+    char text[3 * GPU_MOST] = "";
+    FOR_EACH_BIT (gpu, gpus)
+        text_join(text, sizeof text, " ", label("%d", gpu).text);
+    return json_string(text);
+}
+
+/* A row for each finding, or one that holds the verdict if there is none. */
+static void print_rows(const struct visit *visit, const json_t *report)
+{
+    json_t *rows = json_object_get(report, "findings");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
         const struct finding *finding = &visit->diagnosis.findings[i];
-        json_object_set_new(json_array_get(findings, i), "place",
+        json_object_set_new(json_array_get(rows, i), "gpus", gpus_cell(finding->gpus));
+        json_object_set_new(json_array_get(rows, i), "place",
                             json_string(finding_place(finding, visit->sources, visit->count).text));
     }
-    if (json_array_size(findings) == 0)
-        json_array_append_new(findings,
-                              json_pack("{sn sn sn sn ss sn sn sn sn}", "id", "severity", "source",
-                                        "gpu", "title", visit->diagnosis.verdict, "evidence",
-                                        "expected", "advice", "place"));
-    print_csv(findings, sources_simulated(visit->sources, visit->count));
+    if (json_array_size(rows) == 0)
+        json_array_append_new(rows,
+                              json_pack("{sn sn sn sn sn ss sn sn sn sn}", "id", "severity",
+                                        "source", "gpu", "gpus", "title", visit->diagnosis.verdict,
+                                        "evidence", "expected", "advice", "place"));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        json_object_set(json_array_get(rows, i), "status", json_object_get(report, "status"));
+    print_csv(rows, sources_simulated(visit->sources, visit->count));
 }
 
 void print_diagnosis_data(const struct visit *visit)
@@ -80,7 +93,7 @@ void print_diagnosis_data(const struct visit *visit)
     if (visit->options->format == FORMAT_JSON)
         print_json(report);
     else if (visit->options->format == FORMAT_CSV)
-        print_rows(visit, json_object_get(report, "findings"));
+        print_rows(visit, report);
     else
         print_gauges(visit);
     json_decref(report);

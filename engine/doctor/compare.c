@@ -21,6 +21,7 @@ static const struct term change_terms[CHANGE_COUNT] = {
     [CHANGE_FASTER] = {"faster", "faster"},
     [CHANGE_TOLERATED] = {"tolerated", "slower, within tolerance"},
     [CHANGE_SLOWER] = {"slower", "SLOWER"},
+    [CHANGE_UNJUDGED] = {"unjudged", "too few copies to tell"},
 };
 const struct vocabulary changes = VOCABULARY(change_terms);
 
@@ -186,8 +187,10 @@ static void pool_repeats(struct figures *figures)
 static void add_row(struct comparison *comparison, const struct figure *a, const struct figure *b,
                     double tolerance_percent)
 {
+    /* The change is a share of A, so B's noise must be too: else a deep fall would hide in it. */
+    const double scale = a->value > 0 && isfinite(b->noise_percent) ? b->value / a->value : 1;
     const double noise =
-        fmax(hypot(a->noise_percent, b->noise_percent), least_noise_percent[a->measure]);
+        fmax(hypot(a->noise_percent, scale * b->noise_percent), least_noise_percent[a->measure]);
     struct like_row row = {
         .measure = a->measure,
         .gpu = a->gpu,
@@ -198,7 +201,9 @@ static void add_row(struct comparison *comparison, const struct figure *a, const
         .noise_percent = isfinite(noise) ? noise : (double)NAN,
     };
     const double loss = measure_is_latency(row.measure) ? row.change_percent : -row.change_percent;
-    if (loss > noise)
+    if (!isfinite(noise))
+        row.change = CHANGE_UNJUDGED;
+    else if (loss > noise)
         row.change = loss > tolerance_percent ? CHANGE_SLOWER : CHANGE_TOLERATED;
     else if (-loss > noise)
         row.change = CHANGE_FASTER;
@@ -261,12 +266,19 @@ static void write_verdict(struct comparison *comparison, double tolerance_percen
     if (comparison->lost_gpus)
         text_format(verdict, capacity, "B has lost %d of A's GPUs. ",
                     bit_count(comparison->lost_gpus));
+    if (comparison->unmeasured_gpus)
+        text_append(verdict, capacity, "B could not measure %d of A's GPUs. ",
+                    bit_count(comparison->unmeasured_gpus));
+    if (comparison->row_count == 0) {
+        text_append(verdict, capacity, "Nothing is left to compare.");
+        return;
+    }
     if (comparison->slower_count > 0)
         text_append(verdict, capacity, "B is slower than A in %zu of %zu rows, by more than",
                     comparison->slower_count, comparison->row_count);
     else
         text_append(verdict, capacity, "%s is nowhere slower than A by more than",
-                    comparison->lost_gpus ? "What is left" : "B");
+                    comparison->lost_gpus | comparison->unmeasured_gpus ? "What is left" : "B");
     text_append(verdict, capacity, " %g%% and the noise.", tolerance_percent);
     if (faster > 0)
         text_append(verdict, capacity, " It is faster in %zu.", faster);
@@ -284,6 +296,8 @@ bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_perce
 
     comparison->lost_gpus =
         gpus_lost(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
+    comparison->unmeasured_gpus =
+        gpus_unmeasured(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
     struct figures figures = {NULL, 0};
     for (int side = 0; side < SIDE_COUNT; side++)
         for (size_t i = 0; i < sides[side].count; i++)
@@ -299,7 +313,7 @@ bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_perce
     }
     free(figures.items);
     write_verdict(comparison, tolerance_percent);
-    return comparison->row_count > 0 || comparison->lost_gpus ||
+    return comparison->row_count > 0 || comparison->lost_gpus || comparison->unmeasured_gpus ||
            fault_set(fault, FAULT_INPUT,
                      "Measure both with the same directions, memory, engine and load.",
                      "the two have no result in common");

@@ -14,7 +14,14 @@ struct side {
 enum measure { MEASURE_RATE, MEASURE_P50, MEASURE_P99, MEASURE_P999, MEASURE_HOST, MEASURE_COUNT };
 extern const struct vocabulary measures;
 
-enum change { CHANGE_NOISE, CHANGE_FASTER, CHANGE_TOLERATED, CHANGE_SLOWER, CHANGE_COUNT };
+enum change {
+    CHANGE_NOISE,
+    CHANGE_FASTER,
+    CHANGE_TOLERATED,
+    CHANGE_SLOWER,
+    CHANGE_UNJUDGED,
+    CHANGE_COUNT
+};
 extern const struct vocabulary changes;
 
 struct like_row {
@@ -38,10 +45,11 @@ struct comparison {
     size_t row_count;
     size_t slower_count;
     uint64_t lost_gpus;           /* of A's: those that work there, and in B have failed or gone */
+    uint64_t unmeasured_gpus;     /* and those that B left alone, being nearly full */
     size_t unmatched[SIDE_COUNT]; /* results with no like on the other side */
     struct difference *differences; /* in driver, link, host memory and so on */
     size_t difference_count;
-    char verdict[160];
+    char verdict[224];
 };
 
 /* False if a side mixes machines, or the two have nothing in common. Finish it either way. */

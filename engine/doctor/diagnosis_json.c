@@ -1,6 +1,6 @@
 #include "engine/doctor/diagnosis_json.h"
 
-#include "engine/formats/fields.h"
+#include "engine/formats/event_json.h"
 #include "engine/formats/report.h"
 
 bool sources_simulated(const struct source *sources, size_t count)
@@ -87,13 +87,21 @@ json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct source *s
 static json_t *row_json(const struct like_row *row)
 {
     const bool host = row->measure == MEASURE_HOST;
-    const bool host_copy = !host && spec_touches_host(&row->spec);
-    json_t *json = json_pack("{so ss ss? ss? ss ss}", "gpu", index_or_null(row->gpu), "measure",
-                             NAME_OF(measures, row->measure), "direction",
-                             host ? NULL : NAME_OF(directions, row->spec.direction), "memory",
-                             host_copy ? NAME_OF(memory_kinds, row->spec.memory) : NULL, "notes",
-                             copy_spec_notes(&row->spec).text, "unit",
-                             measure_is_latency(row->measure) ? "ns" : "GB/s");
+    json_t *json = json_pack("{so ss}", "gpu", index_or_null(row->gpu), "measure",
+                             NAME_OF(measures, row->measure));
+    json_t *spec = json_object();
+    copy_spec_write_fields(&row->spec, spec);
+    json_object_del(spec, "size_bytes");
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (spec, key, value)
+        json_object_set(json, key, host ? json_null() : value);
+    json_decref(spec);
+    if (!spec_touches_host(&row->spec))
+        json_object_set_new(json, "memory", json_null());
+    json_object_set_new(json, "notes", json_string(copy_spec_notes(&row->spec).text));
+    json_object_set_new(json, "unit",
+                        json_string(measure_is_latency(row->measure) ? "ns" : "GB/s"));
     for (int side = 0; side < SIDE_COUNT; side++) {
         const char *name = side == SIDE_A ? "a" : "b";
         const json_int_t size_bytes = (json_int_t)row->sizes_bytes[side];
@@ -119,12 +127,12 @@ json_t *comparison_json(const struct comparison *comparison)
                                                      "a", difference->values[SIDE_A].text, "b",
                                                      difference->values[SIDE_B].text));
     }
-    return json_pack("{si ss ss sb so so so s{sI sI}}", "format", REPORT_FORMAT, "bwscope",
-                     BWSCOPE_VERSION, "verdict", comparison->verdict, "slower",
-                     comparison_is_worse(comparison), "lost_gpus", gpus_json(comparison->lost_gpus),
-                     "rows", rows, "differences", differences, "unmatched", "a",
-                     (json_int_t)comparison->unmatched[SIDE_A], "b",
-                     (json_int_t)comparison->unmatched[SIDE_B]);
+    return json_pack(
+        "{si ss ss sb so so so so s{sI sI}}", "format", REPORT_FORMAT, "bwscope", BWSCOPE_VERSION,
+        "verdict", comparison->verdict, "slower", comparison_is_worse(comparison), "lost_gpus",
+        gpus_json(comparison->lost_gpus), "unmeasured_gpus", gpus_json(comparison->unmeasured_gpus),
+        "rows", rows, "differences", differences, "unmatched", "a",
+        (json_int_t)comparison->unmatched[SIDE_A], "b", (json_int_t)comparison->unmatched[SIDE_B]);
 }
 
 json_t *remarks_json(const struct runs *runs)

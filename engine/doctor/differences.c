@@ -44,6 +44,14 @@ uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t l
     return (failed | (shrank ? absent : 0)) & model_working_gpus(a);
 }
 
+uint64_t gpus_unmeasured(const struct model *a, const struct model *b, const int32_t like[GPU_MOST])
+{
+    uint64_t unmeasured = 0;
+    FOR_EACH_BIT (gpu, b->gpu_set & ~model_working_gpus(b) & ~model_broken_gpus(b))
+        unmeasured |= like[gpu] >= 0 ? BIT(like[gpu]) : 0;
+    return unmeasured & model_working_gpus(a);
+}
+
 /* An empty value is unknown. */
 struct trait {
     const char *name;

@@ -114,10 +114,14 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     }
     if (any)
         return true;
-    fault_set(fault, FAULT_INPUT,
-              "Expected a bwscope recording or JSON report, or the output of bandwidthTest or "
-              "nvbandwidth with its headings. For a single number, use bwscope doctor --rate.",
-              "there are no results in it");
+    if (runs->count > first && runs->items[first].model->machine.cpu_count > 0)
+        fault_set(fault, FAULT_INPUT, "Use a report or recording of bwscope measure or doctor.",
+                  "there are no results in it that can be judged: no rate and no latency");
+    else
+        fault_set(fault, FAULT_INPUT,
+                  "Expected a bwscope recording or JSON report, or the output of bandwidthTest or "
+                  "nvbandwidth with its headings. For a single number, use bwscope doctor --rate.",
+                  "there are no results in it");
     return fault_locate(fault, name, 0);
 }
 

@@ -4,6 +4,8 @@
 /* Longer than utilisation takes to forget our own copies. */
 #define QUIET_NS (1400 * NS_PER_MS)
 #define LATENCY_NS (600 * NS_PER_MS)
+/* Enough readings to be sure that a link has slowed since the probe. */
+#define LINK_FALL_NS (1200 * NS_PER_MS)
 #define SMALLEST_JUDGED_BYTES (4 * MIB)
 /* A copy this long still leaves room for a few in a sample. */
 #define COPY_MOST_NS (3 * NS_PER_MS)
@@ -28,21 +30,24 @@ static uint64_t size_for(const struct plan *plan, int gpu)
     return size_bytes;
 }
 
+static void look_for_stalls(struct plan *plan)
+{
+    struct job job = pinned_job(plan, BIT(DIRECTION_H2D), SMALLEST_JUDGED_BYTES);
+    job.kind = JOB_LATENCY;
+    job.duration_ns = MAX(LATENCY_NS, plan->config->duration_ns / bit_count(plan->gpus));
+    plan_add_each(plan, plan->gpus, job);
+}
+
 static void examine(struct plan *plan, int gpu)
 {
-    const uint64_t size_bytes = size_for(plan, gpu);
-    struct job job = pinned_job(plan, DIRECTIONS_ALL, size_bytes);
+    struct job job = pinned_job(plan, DIRECTIONS_ALL, size_for(plan, gpu));
     job.check_all = true;
     job.samples = 9;
+    job.duration_ns = plan->config->duration_ns ? LINK_FALL_NS : 0;
     plan_add(plan, BIT(gpu), job);
 
     if (plan->settings->size_bytes < SMALLEST_JUDGED_BYTES)
         plan_add(plan, BIT(gpu), pinned_job(plan, BIT(DIRECTION_H2D), plan->settings->size_bytes));
-
-    job = pinned_job(plan, BIT(DIRECTION_H2D), SMALLEST_JUDGED_BYTES);
-    job.kind = JOB_LATENCY;
-    job.duration_ns = MAX(LATENCY_NS, plan->config->duration_ns / bit_count(plan->gpus));
-    plan_add(plan, BIT(gpu), job);
 }
 
 static void examine_other_memory(struct plan *plan, int gpu)
@@ -77,6 +82,8 @@ void plan_doctor(struct plan *plan)
     }
     if (plan->pass != 1)
         return;
+    /* This takes all of a long duration. Rates follow it, to show what has gone wrong meanwhile. */
+    look_for_stalls(plan);
     uint64_t common_bytes = UINT64_MAX;
     FOR_EACH_BIT (gpu, plan->gpus) {
         examine(plan, gpu);

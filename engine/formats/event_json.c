@@ -336,6 +336,11 @@ static struct event event_unknown(enum event_type type)
 /* Every body starts where the union does. */
 #define BODY_OFFSET offsetof(struct event, machine)
 
+void copy_spec_write_fields(const struct copy_spec *spec, json_t *object)
+{
+    fields_write(spec_fields, spec, object);
+}
+
 void event_write_fields(const struct event *event, json_t *object)
 {
     fields_write(bodies[event->type], (const char *)event + BODY_OFFSET, object);

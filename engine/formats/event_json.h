@@ -6,6 +6,8 @@
 
 extern const struct vocabulary event_types;
 
+/* Adds the fields that say how a result was copied. */
+void copy_spec_write_fields(const struct copy_spec *spec, json_t *object);
 /* Adds an event's own fields to an object. */
 void event_write_fields(const struct event *event, json_t *object);
 /* Reads them into an event of the given type, whose other fields become unknown. */

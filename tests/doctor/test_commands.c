@@ -199,7 +199,7 @@ static void a_gpu_that_has_failed_or_gone_makes_b_worse(void **state)
         int status;
     } cases[] = {{"gpus = 2", "", 0},
                  {"gpus = 2", "--gpu 0", 0},
-                 {"gpus = 2\n[gpu 1]\nmemory-used = 23.9G", "", 0},
+                 {"gpus = 2\n[gpu 1]\nmemory-used = 23.9G", "", 3},
                  {"gpus = 1", "", 1},
                  {"gpus = 2\n[gpu 1]\nfail = lost", "", 1}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -207,8 +207,65 @@ static void a_gpu_that_has_failed_or_gone_makes_b_worse(void **state)
         run_shell("\"$BWSCOPE\" measure --demo=b.ini %s --format json >b%zu.json", cases[i].options,
                   i);
         const char *text = assert_run(cases[i].status, "", COMPARE "b0.json b%zu.json", i).out;
-        assert_int_equal(count_of_text(text, "lost 1 of A's GPUs"), cases[i].status);
+        assert_int_equal(count_of_text(text, "lost 1 of A's GPUs"), cases[i].status == 1);
+        assert_int_equal(count_of_text(text, "could not measure 1 of"), cases[i].status == 3);
     }
+    assert_run(0, "\"unmeasured_gpus\":[1]", COMPARE "b0.json b2.json --format json | tr -d ' \n'");
+    run_shell("\"$BWSCOPE\" measure --demo=nearly-full --format json >full.json");
+    assert_contains(assert_run(3, "", COMPARE "b3.json full.json").out, "Nothing is left");
+}
+
+static void a_long_visit_sees_what_goes_wrong_during_it(void **state)
+{
+    assert_contains(assert_run(1, "", DOCTOR "--demo=retrain --duration 12s").out, "[link-narrow]");
+    scratch_write("heat.ini", "[gpu]\nthrottle-at = 10s\n");
+    assert_contains(assert_run(1, "", DOCTOR "--demo=heat.ini --duration 20s").out, "[throttled]");
+    assert_run(0, "Healthy", DOCTOR "--demo=gen4 --duration 12s");
+}
+
+static void a_fall_during_b_is_not_taken_for_noise(void **state)
+{
+    assert_run(0, "", "\"$BWSCOPE\" measure --demo=gen4 --format json >steady.json");
+    assert_run(0, "", "\"$BWSCOPE\" measure --demo=retrain --duration 30 --format json >fell.json");
+    assert_contains(assert_run(1, "", COMPARE "steady.json fell.json").out, "in 2 of 3 rows");
+    assert_run(0, "faster in 2", COMPARE "fell.json steady.json");
+}
+
+static void compared_rows_differ_in_their_fields(void **state)
+{
+    assert_run(0, "", "\"$BWSCOPE\" peers --demo=no-p2p --format json >peers.json");
+    json_t *rows = json_at(run_json(COMPARE "peers.json peers.json --format json"), "rows");
+    static const char *const keys[] = {"gpu", "direction", "peer", "both_ways", "together"};
+    assert_int_equal(json_array_size(rows), 12);
+    for (size_t a = 0; a < json_array_size(rows); a++) {
+        for (size_t b = 0; b < a; b++) {
+            bool same = true;
+            for (size_t i = 0; i < COUNT_OF(keys); i++) {
+                const json_t *value = json_at(json_array_get(rows, a), keys[i]);
+                assert_non_null(value);
+                same = same && json_equal(value, json_at(json_array_get(rows, b), keys[i]));
+            }
+            assert_false(same);
+        }
+    }
+    assert_run(0, "", "\"$BWSCOPE\" latency --demo=gen4 --format json >few.json");
+    assert_run(0, ",unjudged,", COMPARE "few.json few.json --format csv | grep p99.9");
+}
+
+static void csv_has_a_notes_gpus_and_the_status(void **state)
+{
+    assert_run(0, ",,0 1 2 3 4 5 6 7,",
+               DOCTOR "--demo=shared-uplink --format csv | grep ^shared-up");
+    assert_run(0, "", "\"$BWSCOPE\" measure --demo=gen4 --format json >well.json");
+    assert_run(0, ",healthy,true", DOCTOR "well.json --format csv");
+    assert_contains(assert_run(2, "", DOCTOR "well.json missing --format csv").out,
+                    ",inconclusive,true");
+}
+
+static void a_report_with_nothing_to_judge_is_known_for_one(void **state)
+{
+    assert_run(2, "no rate and no latency",
+               "\"$BWSCOPE\" overlap --demo --format json | " DOCTOR "-");
 }
 
 int main(void)
@@ -226,6 +283,11 @@ int main(void)
         cmocka_unit_test(two_missed_demands_are_one_series),
         cmocka_unit_test(a_dead_machine_is_named_and_the_rest_are_judged),
         cmocka_unit_test(a_gpu_that_has_failed_or_gone_makes_b_worse),
+        cmocka_unit_test(a_long_visit_sees_what_goes_wrong_during_it),
+        cmocka_unit_test(a_fall_during_b_is_not_taken_for_noise),
+        cmocka_unit_test(compared_rows_differ_in_their_fields),
+        cmocka_unit_test(csv_has_a_notes_gpus_and_the_status),
+        cmocka_unit_test(a_report_with_nothing_to_judge_is_known_for_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
