@@ -194,6 +194,26 @@ static void a_crowd_of_processes_fills_the_list(void **state)
     probed_destroy(probed);
 }
 
+static void threads_that_help_each_other_leave_no_element_out(void **state)
+{
+    /* Shares of less than a chunk, and of several with a part of one over. */
+    static const uint64_t sizes_bytes[] = {100 * KIB, 17 * MIB + 8};
+    struct probed *probed = probed_create();
+    struct machine *machine = probed->machine;
+    for (int32_t threads = 1; threads <= 5; threads += 2) {
+        for (size_t i = 0; i < COUNT_OF(sizes_bytes); i++) {
+            struct host_bench *bench = machine->ops->bench_create(machine, NODE_UNKNOWN, threads,
+                                                                  sizes_bytes[i], &probed->fault);
+            assert_non_null(bench);
+            for (int pass = 0; pass < 2 * HOST_KERNEL_COUNT; pass++)
+                assert_true(machine->ops->bench_run(machine, bench, (enum host_kernel)(pass / 2)) >
+                            1);
+            machine->ops->bench_destroy(machine, bench);
+        }
+    }
+    probed_destroy(probed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,6 +228,7 @@ int main(void)
         STANDIN_TEST(the_replay_counter_keeps_all_its_bits),
         STANDIN_TEST(we_are_not_among_the_others_even_in_a_container),
         STANDIN_TEST(a_crowd_of_processes_fills_the_list),
+        STANDIN_TEST(threads_that_help_each_other_leave_no_element_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
