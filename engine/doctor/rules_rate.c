@@ -8,6 +8,8 @@
 /* Healthy directions differ by a fifth when pinned, and by up to twice when the CPU copies too. */
 #define PINNED_RATIO_MOST 2.0
 #define PAGEABLE_RATIO_MOST 4.0
+/* Busy host memory has brought a sound H100 to 4 times, and a driver's fault has given 10. */
+#define BUSY_HOST_RATIO_MOST 7.0
 /* Healthy machines of one kind have given 68% and 88% of a link, or 0.77 of each other. */
 #define SIBLING_SHARE 0.70
 /* The same but for noise and drift. */
@@ -50,11 +52,20 @@ bool check_asymmetric(struct subject *subject, struct finding *finding)
             "Try another driver version. If that changes nothing, look at the BIOS's "
             "IOMMU and PCIe payload settings.");
     }
-    return cite_lopsided(finding, "Pageable", subject->pageable, PAGEABLE_RATIO_MOST) &&
-           finding_conclude(
-               finding, SEVERITY_PROBLEM, title,
-               "Try pinned memory (bandwidthTest --memory=pinned). If it is even both ways, "
-               "suspect the driver and try another version.");
+    if (!cite_lopsided(finding, "Pageable", subject->pageable, PAGEABLE_RATIO_MOST))
+        return false;
+    if (isnan(subject->pinned.gb_per_s[DIRECTION_H2D] + subject->pinned.gb_per_s[DIRECTION_D2H]))
+        return finding_conclude(
+            finding, SEVERITY_PROBLEM, title,
+            "Try pinned memory (bandwidthTest --memory=pinned). If it is even both ways, "
+            "suspect the driver and try another version.");
+    finding_cite_pinned(finding, subject);
+    if (rates_faster(subject->pageable) > BUSY_HOST_RATIO_MOST * rates_slower(subject->pageable))
+        return finding_conclude(finding, SEVERITY_PROBLEM, title,
+                                "The link is even both ways, so try another driver version.");
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "Pageable copies are far slower one way",
+        "Use pinned memory. If the host is idle, try another driver version too.");
 }
 
 bool check_far_numa(struct subject *subject, struct finding *finding)

@@ -132,6 +132,26 @@ static void the_manual_lists_the_rules(void **state)
     free(manual);
 }
 
+static void set_pageable_h2d(struct model *model, double gb_per_s)
+{
+    for (size_t i = 0; i < model->result_count; i++) {
+        struct result *result = &model->results[i].result;
+        if (result->spec.memory == MEMORY_PAGEABLE && result->spec.direction == DIRECTION_H2D)
+            result->gb_per_s = gb_per_s;
+    }
+}
+
+static void a_busy_hosts_lopsided_pageable_copies_are_no_problem(void **state)
+{
+    /* D2H is 9.8 GB/s. */
+    struct rig *rig = rig_finished("gen4", EXPERIMENT_DOCTOR, NULL);
+    set_pageable_h2d(&rig->model, 2.2);
+    expect_findings(&rig->model, (struct expectations){0}, "", "asymmetric");
+    set_pageable_h2d(&rig->model, 1);
+    expect_findings(&rig->model, (struct expectations){0}, "asymmetric", "");
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +162,7 @@ int main(void)
         cmocka_unit_test(the_odd_machine_is_named),
         cmocka_unit_test(a_typed_rate_is_judged_by_its_share),
         cmocka_unit_test(the_manual_lists_the_rules),
+        cmocka_unit_test(a_busy_hosts_lopsided_pageable_copies_are_no_problem),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
