@@ -33,21 +33,19 @@ if static
 endif
 
 # Only the toolkit's headers and compiler are used: dependency('cuda') would link its runtime.
-fs = import('fs')
 python = find_program('python3')
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', '/opt/cuda/bin/nvcc',
-  meson.project_source_root() / '.toolkit/nvidia/cu13/bin/nvcc', required: false)
-if not nvcc.found()
-  error('nvcc is missing: install the CUDA Toolkit, or run scripts/setup')
+toolkit_script = [python, files('scripts/toolkit.py')]
+toolkit = run_command(toolkit_script, 'find', check: false)
+if toolkit.stderr() != ''
+  message(toolkit.stderr().strip())
 endif
-# nvcc finds its toolkit only when called by its real path, and may be a script that calls the real
-# one. A dry run says where that is.
-nvcc_path = run_command('readlink', '-f', nvcc.full_path(), check: true).stdout().strip()
-dry_run = run_command(nvcc_path, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: false).stderr()
-toolkit = fs.parent(dry_run.contains('_HERE_=') ? dry_run.split('_HERE_=')[1].split('\n')[0]
-                                                : fs.parent(nvcc_path))
+if toolkit.returncode() != 0
+  error('there is no CUDA Toolkit 12 or newer with NVRTC: install one, or run scripts/setup')
+endif
+nvcc = toolkit.stdout().split('\n')[0]
+cuda_folder = toolkit.stdout().split('\n')[1]
 cuda_headers = declare_dependency(
-  compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'])
+  compile_args: cuda_folder == '/usr/include' ? [] : ['-isystem', cuda_folder])
 
 root = include_directories('.')
 embed = [python, files('scripts/embed.py'), '@OUTPUT@']

@@ -1,8 +1,7 @@
 fatbin = custom_target('kernels.fatbin',
   input: 'device/cuda/kernels.cu',
   output: 'kernels.fatbin',
-  command: [nvcc_path, '-fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets',
-            '-o', '@OUTPUT@', '@INPUT@'])
+  command: [toolkit_script, 'compile', nvcc, '@INPUT@', '@OUTPUT@'])
 kernels = custom_target('kernels.c', input: fatbin, output: 'kernels.c',
   command: [embed, 'embedded_kernels', '@INPUT@'])
 

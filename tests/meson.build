@@ -4,7 +4,8 @@ if not cmocka.found() or not vterm.found()
   subdir_done()
 endif
 
-add_test_setup('default', is_default: true, timeout_multiplier: 10)
+add_test_setup('default', is_default: true, timeout_multiplier: 10,
+  exe_wrapper: find_program('support/tap'))
 test_args = ['-Wno-missing-field-initializers', '-Wno-unused-parameter']
 test_env = environment({
   'BWSCOPE': bwscope.full_path(),

@@ -138,7 +138,7 @@ int main(void)
     struct fault fault = {FAULT_NONE};
     struct machine *machine = cuda_machine_create();
     int failed = 0;
-    /* cmocka's own way of skipping is a failure to meson. */
+    /* cmocka's own way of skipping cannot give the reason. */
     if (!machine->ops->probe(machine, &bench.inventory, &fault)) {
         printf("1..%zu\n", COUNT_OF(tests));
         for (size_t i = 0; i < COUNT_OF(tests); i++)
