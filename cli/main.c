@@ -17,7 +17,7 @@ static bool is_bandwidth_test(int count, char **words)
     while (first < count && words[first][0] == '-')
         first++;
     return strcmp(basename(words[0]), name) == 0 ||
-           (first < count && strcasecmp(words[first], name) == 0);
+           (first < count && text_same(words[first], name));
 }
 
 static int run(int count, char **words)
@@ -32,7 +32,7 @@ static int run(int count, char **words)
         print_help(options->command);
     } else if (options->version) {
         puts("bwscope " BWSCOPE_VERSION);
-    } else if (options->demo && strcasecmp(options->demo, "list") == 0) {
+    } else if (options->demo && text_same(options->demo, "list")) {
         print_scenarios();
     } else if (!commands[options->command].run) {
         print_warning("bandwidthTest takes its own flags, after its name");

@@ -22,7 +22,7 @@ static bool parse_memory(struct options *options, const char *text, struct fault
 {
     uint64_t set = 0;
     for (struct label item; text_next_item(&text, &item);) {
-        const bool all = strcasecmp(item.text, "all") == 0;
+        const bool all = text_same(item.text, "all");
         const int memory = all ? MEMORY_PINNED : parse_choice(&memory_kinds, item.text, fault);
         if (memory < 0)
             return false;

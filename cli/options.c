@@ -22,8 +22,7 @@ void options_init(struct options *options)
 static const struct option_spec *find_option(const char *name, size_t length)
 {
     for (size_t i = 0; i < option_count; i++)
-        if (strlen(option_specs[i].name) == length &&
-            strncasecmp(option_specs[i].name, name, length) == 0)
+        if (text_after(name, option_specs[i].name) == name + length)
             return &option_specs[i];
     return NULL;
 }
@@ -106,7 +105,7 @@ static bool take_word(struct options *options, const char *word, bool *has_comma
     char names[200] = "";
     for (int i = 1; i < COMMAND_COUNT; i++) {
         options->command = (enum command_id)i;
-        if (strcasecmp(word, commands[i].name) == 0)
+        if (text_same(word, commands[i].name))
             return true;
         text_join(names, sizeof names, ", ", commands[i].name);
     }
@@ -133,8 +132,8 @@ static const struct option_spec *option_in_word(const char *word)
 static bool names_scenario(const char *word)
 {
     const char *extension = strrchr(word, '.');
-    return embedded_find(&embedded_scenarios, word) >= 0 || strcasecmp(word, "list") == 0 ||
-           (word[0] != '-' && extension && strcasecmp(extension, ".ini") == 0);
+    return embedded_find(&embedded_scenarios, word) >= 0 || text_same(word, "list") ||
+           (word[0] != '-' && extension && text_same(extension, ".ini"));
 }
 
 /* Its value follows an equals sign, or is the `next` word, which may be NULL. */
@@ -233,8 +232,7 @@ bool options_parse(struct options *options, int count, char **words, struct faul
     options_init(options);
     if (!read_words(options, count, words, &given, fault))
         return false;
-    if (options->help || options->version ||
-        (options->demo && strcasecmp(options->demo, "list") == 0))
+    if (options->help || options->version || (options->demo && text_same(options->demo, "list")))
         return true;
     const enum command_id command = options->command;
     const bool unconfigured = options->configured.no_config || options->tethered;

@@ -29,7 +29,7 @@ bool selection_is_well_formed(const char *list, struct fault *fault)
 {
     int32_t index = 0;
     for (struct label item; text_next_item(&list, &item);)
-        if (strcasecmp(item.text, "all") != 0 && !text_to_int(item.text, 0, INT32_MAX, &index) &&
+        if (!text_same(item.text, "all") && !text_to_int(item.text, 0, INT32_MAX, &index) &&
             pci_number(item.text) < 0 && !is_uuid(item.text))
             return fault_input(fault, "'%s' is not all, an index, a PCI address or a UUID",
                                item.text);
@@ -42,7 +42,7 @@ static uint64_t matches(const struct inventory *inventory, const char *item)
     for (int gpu = 0; gpu < inventory->machine.gpu_count; gpu++) {
         const struct gpu_info *info = &inventory->gpus[gpu];
         int32_t index = -1;
-        if (strcasecmp(item, "all") == 0 || text_to_int(item, gpu, gpu, &index) ||
+        if (text_same(item, "all") || text_to_int(item, gpu, gpu, &index) ||
             (pci_number(item) >= 0 && pci_number(item) == pci_number(info->pci)) ||
             (is_uuid(item) && text_after(info->uuid, item)))
             set |= BIT(gpu);

@@ -1,7 +1,5 @@
 #include "engine/settings.h"
 
-#include <strings.h>
-
 static const struct term direction_terms[DIRECTION_COUNT] = {
     [DIRECTION_H2D] = {"h2d", "host → GPU"},  [DIRECTION_D2H] = {"d2h", "GPU → host"},
     [DIRECTION_D2D] = {"d2d", "within GPU"},  [DIRECTION_BOTH] = {"both", "both ways"},
@@ -125,7 +123,7 @@ bool directions_parse(const char *text, uint64_t *set, struct fault *fault)
     struct label item;
     for (const char *list = text; known && text_next_item(&list, &item);) {
         const int found = vocabulary_find(&directions, item.text);
-        if (strcasecmp(item.text, "all") == 0)
+        if (text_same(item.text, "all"))
             read |= DIRECTIONS_ALL;
         else if (found >= 0 && found < LANE_COUNT)
             read |= BIT(found);
@@ -152,7 +150,7 @@ struct label node_name(int32_t node)
 bool node_parse(const char *text, int32_t *node, struct fault *fault)
 {
     for (int32_t named = NODE_OFF; named <= NODE_NEAR; named++) {
-        if (strcasecmp(text, node_name(named).text) == 0) {
+        if (text_same(text, node_name(named).text)) {
             *node = named;
             return true;
         }

@@ -77,7 +77,7 @@ static void start_engine(struct app *app, struct machine *machine)
     app_clear_baseline(app);
     feed_init(&app->feed, machine, &app->engine_config, true);
     app->tour = (struct tour){.on = false};
-    if (app->scenario && strcasecmp(app->scenario, "tour") == 0)
+    if (app->scenario && text_same(app->scenario, "tour"))
         tour_begin(app);
 }
 

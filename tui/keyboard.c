@@ -1,6 +1,5 @@
 #include "tui/keyboard.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,7 +78,7 @@ static struct label key_name(const TermKeyKey *key)
         if (key->modifiers & TERMKEY_KEYMOD_CTRL)
             return character == 'j'   ? label("Enter")
                    : character == 'h' ? label("Backspace")
-                                      : label("Ctrl-%c", toupper(character));
+                                      : label("Ctrl-%c", ascii_upper((char)character));
         return character == ' ' ? label("Space") : label("%c", character);
     }
     for (size_t i = 0; key->type == TERMKEY_TYPE_KEYSYM && i < COUNT_OF(names); i++)

@@ -124,7 +124,7 @@ static bool read_flags(struct test *test, struct fault *fault)
 
     int32_t index = 0;
     config->gpus = flag(test, "device") ? flag(test, "device") : "0";
-    test->all_devices = strcasecmp(config->gpus, "all") == 0;
+    test->all_devices = text_same(config->gpus, "all");
     if (!test->all_devices && !text_to_int(config->gpus, 0, INT32_MAX, &index))
         return fault_input(fault, "--device: '%.40s' is not a GPU's number or all", config->gpus);
     const char *demo = flag(test, "demo");

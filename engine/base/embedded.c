@@ -1,11 +1,11 @@
 #include "engine/base/embedded.h"
 
-#include <strings.h>
+#include "engine/base/text.h"
 
 int embedded_find(const struct embedded_folder *folder, const char *name)
 {
     for (int i = 0; i < folder->count; i++)
-        if (strcasecmp(folder->files[i].name, name) == 0)
+        if (text_same(folder->files[i].name, name))
             return i;
     return -1;
 }

@@ -112,8 +112,36 @@ char *text_trim(char *text)
 
 const char *text_after(const char *text, const char *prefix)
 {
-    const size_t length = strlen(prefix);
-    return strncasecmp(text, prefix, length) == 0 ? text + length : NULL;
+    for (; *prefix; text++, prefix++)
+        if (ascii_lower(*text) != ascii_lower(*prefix))
+            return NULL;
+    return text;
+}
+
+bool text_same(const char *a, const char *b)
+{
+    const char *rest = text_after(a, b);
+    return rest && !*rest;
+}
+
+const char *text_find(const char *text, const char *part)
+{
+    for (; *text; text++)
+        if (text_after(text, part))
+            return text;
+    return NULL;
+}
+
+struct label text_path_end(const char *path)
+{
+    enum { KEPT_BYTES = 64 };
+    const size_t length = strlen(path);
+    if (length <= KEPT_BYTES)
+        return label("%s", path);
+    const char *end = path + length - KEPT_BYTES;
+    while (((unsigned char)*end & 0xc0U) == 0x80)
+        end++;
+    return label("...%s", end);
 }
 
 bool text_next_item(const char **list, struct label *item)
@@ -142,7 +170,7 @@ bool text_to_bool(const char *text, bool *value)
 {
     static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(text, words[i]) == 0) {
+        if (text_same(text, words[i])) {
             *value = i % 2 == 1;
             return true;
         }
@@ -167,6 +195,6 @@ struct sentence text_sentence(const char *clause)
 {
     struct sentence made;
     text_format(made.text, sizeof made.text, "%s.", clause);
-    made.text[0] = (char)toupper((unsigned char)made.text[0]);
+    made.text[0] = ascii_upper(made.text[0]);
     return made;
 }

@@ -35,8 +35,26 @@ struct sentence text_sentence(const char *clause);
 
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
-/* What follows `prefix` in `text`, ignoring case, or NULL. */
+/* A path that leaves room for the rest of a message: its end, which names the file. */
+struct label text_path_end(const char *path);
+
+/* Case is folded in ASCII only. The C library follows the locale, and in a Turkish one I is not the
+ * capital of i. */
+static inline char ascii_lower(char letter)
+{
+    return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
+}
+
+static inline char ascii_upper(char letter)
+{
+    return (char)(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
+}
+
+/* These three ignore case. text_after returns what follows the prefix, or NULL. */
+bool text_same(const char *a, const char *b);
 const char *text_after(const char *text, const char *prefix);
+const char *text_find(const char *text, const char *part);
+
 /* Copies the next comma-separated item, trimmed. False when the list has run out. */
 bool text_next_item(const char **list, struct label *item);
 /* A whole decimal number within the limits, and nothing else. */

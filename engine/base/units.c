@@ -58,7 +58,7 @@ static double parse_scaled(const char *text, const struct scale *scales)
         return NAN;
     struct label unit = label("%s", rest);
     for (; scales->name; scales++)
-        if (strcasecmp(text_trim(unit.text), scales->name) == 0)
+        if (text_same(text_trim(unit.text), scales->name))
             return number * scales->factor;
     return NAN;
 }
@@ -95,7 +95,7 @@ static double bytes_per_unit(const char *unit)
     const char *bits = text_after(unit, "bit");
     const char *rest = bytes ? bytes : bits ? bits : text_after(unit, "b");
     for (size_t i = 0; rest && i < COUNT_OF(endings); i++)
-        if (strcasecmp(rest, endings[i]) == 0)
+        if (text_same(rest, endings[i]))
             return bytes || (!bits && unit[0] == 'B') ? 1 : 0.125;
     return NAN;
 }
@@ -129,7 +129,7 @@ bool parse_rate_unit(const char *text, enum rate_unit *unit, struct fault *fault
         strcmp(name.text, "Gb") == 0 ? UNIT_GBIT : vocabulary_find(&rate_units, name.text);
     const bool bits = found != UNIT_GBIT && isupper((unsigned char)name.text[0]) &&
                       name.text[strlen(name.text) - 1] == 'b';
-    if (found < 0 || bits || (per && strcasecmp(per, "/s") != 0))
+    if (found < 0 || bits || (per && !text_same(per, "/s")))
         return fault_input(fault, "'%.40s' is not one of %s", text,
                            vocabulary_list(&rate_units).text);
     *unit = (enum rate_unit)found;

@@ -1,11 +1,9 @@
 #include "engine/base/vocabulary.h"
 
-#include <strings.h>
-
 int vocabulary_find(const struct vocabulary *vocabulary, const char *name)
 {
     for (int i = 0; i < vocabulary->count; i++)
-        if (strcasecmp(vocabulary->terms[i].name, name) == 0)
+        if (text_same(vocabulary->terms[i].name, name))
             return i;
     return -1;
 }

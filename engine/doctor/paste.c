@@ -49,7 +49,7 @@ static void take_address(char *name, struct gpu_info *gpu)
         if (address[length] != ')' || length != domain + strlen(":00:00") || domain < 4)
             continue;
         for (size_t i = 0; i < length; i++)
-            address[i] = (char)tolower((unsigned char)address[i]);
+            address[i] = ascii_lower(address[i]);
         text_format(gpu->pci, sizeof gpu->pci, "%.10s.0", address + domain - 4);
         *open = '\0';
         return;

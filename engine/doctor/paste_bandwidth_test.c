@@ -27,12 +27,12 @@ static double unit_gb_per_s(const char *text)
 
 static void read_memory(struct bandwidth_table *table, const char *text)
 {
-    if (strcasestr(text, "pinned") || strcasestr(text, "paged") || strcasestr(text, "pageable")) {
-        table->spec.memory = strcasestr(text, "pinned") ? MEMORY_PINNED : MEMORY_PAGEABLE;
+    if (text_find(text, "pinned") || text_find(text, "paged") || text_find(text, "pageable")) {
+        table->spec.memory = text_find(text, "pinned") ? MEMORY_PINNED : MEMORY_PAGEABLE;
         table->knows_memory = true;
     }
     if (table->spec.memory == MEMORY_PINNED &&
-        (strcasestr(text, "Write-Combined") || strcasestr(text, "WriteCombined")))
+        (text_find(text, "Write-Combined") || text_find(text, "WriteCombined")))
         table->spec.memory = MEMORY_WRITE_COMBINED;
 }
 
@@ -150,7 +150,7 @@ static bool read_row(struct paste *paste, const char *line)
 /* The number in "NAME = 42.0 GB/s", and what follows it; or NULL. */
 static const char *csv_field(const char *line, const char *name, double *value)
 {
-    const char *field = strcasestr(line, name);
+    const char *field = text_find(line, name);
     if (!field)
         return NULL;
     field += strlen(name);
@@ -194,7 +194,7 @@ static void read_other(struct paste *paste, const char *line)
     struct bandwidth_table *table = &paste->table;
     const bool dots = line[strspn(line, ".")] == '\0' || text_after(line, "\xe2\x80\xa6");
     if (table->state == TABLE_HEADED &&
-        (strcasestr(line, " Memory Transfers") || text_after(line, "Write-Combined")))
+        (text_find(line, " Memory Transfers") || text_after(line, "Write-Combined")))
         read_memory(table, line);
     else if (!dots)
         table->state = TABLE_NONE;
@@ -209,10 +209,10 @@ static void read_other(struct paste *paste, const char *line)
 
 void bandwidth_test_read_line(struct paste *paste, const char *line)
 {
-    const char *csv = strcasestr(line, "bandwidthTest-");
-    if (csv && strcasestr(csv, "Bandwidth ="))
+    const char *csv = text_find(line, "bandwidthTest-");
+    if (csv && text_find(csv, "Bandwidth ="))
         read_csv(paste, csv + strlen("bandwidthTest-"));
-    else if (strcasestr(line, "Transfer Size (Bytes)"))
+    else if (text_find(line, "Transfer Size (Bytes)"))
         read_columns(paste, line);
     else if (!read_heading(&paste->table, line) && !read_row(paste, line))
         read_other(paste, line);

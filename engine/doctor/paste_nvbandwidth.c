@@ -28,11 +28,10 @@ static bool spec_of_test(const char *name, struct copy_spec *spec)
 {
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         const char *ending = text_after(name, tests[i].stem);
-        if (!ending ||
-            (*ending && strcasecmp(ending, "_ce") != 0 && strcasecmp(ending, "_sm") != 0))
+        if (!ending || (*ending && !text_same(ending, "_ce") && !text_same(ending, "_sm")))
             continue;
         *spec = paste_spec(tests[i].direction);
-        spec->engine = strcasecmp(ending, "_sm") == 0 ? ENGINE_KERNEL : ENGINE_DMA;
+        spec->engine = text_same(ending, "_sm") ? ENGINE_KERNEL : ENGINE_DMA;
         spec->both_ways = tests[i].both_ways;
         spec->together = tests[i].together;
         return true;
@@ -44,8 +43,7 @@ static bool spec_of_test(const char *name, struct copy_spec *spec)
 static bool add_cell(struct bandwidth_matrix *matrix, const char *word)
 {
     double value = 0;
-    if (matrix->cell_count == GPU_MOST ||
-        (strcasecmp(word, "N/A") != 0 && !paste_number(word, &value)))
+    if (matrix->cell_count == GPU_MOST || (!text_same(word, "N/A") && !paste_number(word, &value)))
         return false;
     matrix->cells[matrix->cell_count++] = value;
     return true;
@@ -137,7 +135,7 @@ static void read_sum(struct paste *paste, const char *text)
         sum = NAN;
     if (!test->text[0])
         *test = name;
-    else if (strcasecmp(test->text, name.text) != 0 && !paste->line_is_cut)
+    else if (!text_same(test->text, name.text) && !paste->line_is_cut)
         test->text[0] = '\0';
     close_matrix(paste, sum);
 }
@@ -190,7 +188,7 @@ static void read_json_test(struct paste *paste, const json_t *test)
     const json_t *rows = json_object_get(test, "bandwidth_matrix");
     const json_t *row = json_array_get(rows, 0);
     struct bandwidth_matrix *matrix = &paste->matrix;
-    if (strcasecmp(string_at(test, "status"), "Error") == 0)
+    if (text_same(string_at(test, "status"), "Error"))
         paste_remark(paste, paste->line,
                      label("nvbandwidth says that %.48s failed", string_at(test, "name")).text);
     if (!rows)

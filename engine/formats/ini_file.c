@@ -17,7 +17,7 @@ static struct label lowered(const char *text)
 {
     struct label copy = label("%s", text);
     for (char *at = copy.text; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+        *at = ascii_lower(*at);
     return label("%s", text_trim(copy.text));
 }
 

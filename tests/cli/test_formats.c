@@ -161,6 +161,23 @@ static void csv_has_no_exponents(void **state)
         "e-");
 }
 
+/* In Turkish, I is not the capital of i. */
+static void case_is_folded_alike_in_every_locale(void **state)
+{
+    static const char turkish[] = "LOCPATH=$PWD LC_ALL=tr_TR.UTF-8";
+    if (run_shell("localedef -i tr_TR -f UTF-8 ./tr_TR.UTF-8").status != 0)
+        skip();
+    assert_run(0, "UTF-8", "%s locale charmap", turkish);
+    scratch_write("bwscope/config.ini", "SIZE = 2MIB\n");
+    assert_run(0, "pinned  2 MiB",
+               "XDG_CONFIG_HOME=$PWD %s $BWSCOPE measure --demo=LINK-IDLE --memory PINNED "
+               "--DIRECTION h2d --units GIB",
+               turkish);
+    assert_run(0, "Healthy",
+               "%s $BWSCOPE doctor --link gen5x16 $BWSCOPE_SOURCE/tests/doctor/pastes/quick.txt",
+               turkish);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +190,7 @@ int main(void)
         cmocka_unit_test(no_csv_cell_becomes_a_formula),
         cmocka_unit_test(numbers_have_a_point_in_every_locale),
         cmocka_unit_test(csv_has_no_exponents),
+        cmocka_unit_test(case_is_folded_alike_in_every_locale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,7 +7,6 @@
 #include "engine/device/host/stream.h"
 #include "engine/device/host/sysfs.h"
 
-#include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
@@ -77,7 +76,7 @@ static void identify(const struct driver *driver, CUdevice device, struct gpu_in
         text_copy(gpu->name, sizeof gpu->name, text);
     if (driver->DeviceGetPCIBusId(text, sizeof text - 1, device) == CUDA_SUCCESS) {
         for (char *at = text; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
+            *at = ascii_lower(*at);
         text_copy(gpu->pci, sizeof gpu->pci, text);
     }
     CUuuid uuid = {{0}};

@@ -77,8 +77,8 @@ void sysfs_describe_host(const char *root, struct machine_info *machine)
     machine->memory_bytes =
         KIB * leading_number(kernel_file_line("MemTotal", "%s/proc/meminfo", root).text);
     machine->nodes = read_nodes(root, "has_cpu") & read_nodes(root, "has_memory");
-    machine->wsl = strcasestr(kernel_file_line("", "%s/proc/sys/kernel/osrelease", root).text,
-                              "microsoft") != NULL;
+    machine->wsl = text_find(kernel_file_line("", "%s/proc/sys/kernel/osrelease", root).text,
+                             "microsoft") != NULL;
     machine->virtual_machine =
         machine->wsl ||
         strstr(kernel_file_line("flags", "%s/proc/cpuinfo", root).text, "hypervisor");

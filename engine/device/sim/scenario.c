@@ -154,7 +154,7 @@ static bool parse_value(const struct key *key, const char *text, void *value, st
     case SIZE: return parse_size(text, value, fault);
     case TIME:
         *(int64_t *)value = 0;
-        return strcmp(text, "0") == 0 || strcasecmp(text, "0s") == 0 ||
+        return strcmp(text, "0") == 0 || text_same(text, "0s") ||
                parse_duration(text, value, fault);
     case RATE: return parse_sim_rate(text, value, fault);
     case LINK: return link_parse(text, value, fault);
