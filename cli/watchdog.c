@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "cli/print/output.h"
 #include "cli/stop.h"
+#include "engine/base/thread.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -38,7 +39,7 @@ void watchdog_init(struct watchdog *watchdog, bool tethered)
 {
     *watchdog = (struct watchdog){.tethered = tethered};
     bell_init(&watchdog->bell);
-    watchdog->has_thread = pthread_create(&watchdog->thread, NULL, watch, watchdog) == 0;
+    watchdog->has_thread = thread_start(&watchdog->thread, watch, watchdog);
 }
 
 void watchdog_finish(struct watchdog *watchdog)

@@ -31,7 +31,7 @@ bool actor_start(struct actor *actor)
 {
     if (machine_has_virtual_clock(actor->machine))
         return true;
-    actor->has_thread = pthread_create(&actor->thread, NULL, run_thread, actor) == 0;
+    actor->has_thread = thread_start(&actor->thread, run_thread, actor);
     return actor->has_thread;
 }
 

@@ -6,9 +6,9 @@
 #pragma once
 
 #include "engine/base/bell.h"
+#include "engine/base/thread.h"
 #include "engine/device/device.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 struct actor {

@@ -5,8 +5,6 @@
 #include <math.h>
 
 #define TICK_NS (100 * NS_PER_MS)
-/* The conductor steps every tick, so a silence this long means that the process was stopped. */
-#define STOPPED_NS (400 * NS_PER_MS)
 /* How long utilisation goes on showing work that has ended. */
 #define UTILISATION_LAG_NS (1100 * NS_PER_MS)
 #define RESULTS_EVERY_NS NS_PER_S
@@ -14,7 +12,7 @@ enum { EVENTS_PER_MESSAGE = 3 * GPU_MOST };
 
 bool conductor_has_room(const struct conductor *conductor)
 {
-    return ring_room(conductor->events) >= EVENTS_PER_MESSAGE;
+    return ring_room(conductor->events) >= EVENTS_PER_MESSAGE + conductor->tally.changed_count;
 }
 
 void conductor_emit(struct conductor *conductor, struct event event)
@@ -39,8 +37,10 @@ static void seat_worker(struct conductor *conductor, int seat)
 {
     const int gpu = seat == HOST_SEAT ? -1 : seat;
     conductor->seats[seat].force = conductor->config.force;
-    conductor->seats[seat].worker =
-        worker_create(conductor->machine, &conductor->monitor.inventory, gpu, &conductor->actor);
+    conductor->seats[seat].worker = worker_create(
+        (struct worker_shared){conductor->machine, &conductor->monitor.inventory, &conductor->actor,
+                               &conductor->host_budget, &conductor->heartbeat},
+        gpu);
     if (!conductor->seats[seat].worker)
         emit_failure(conductor, gpu, &fault_no_thread);
 }
@@ -96,8 +96,8 @@ static void begin(struct conductor *conductor)
 static void take_sample(struct conductor *conductor, struct seat *seat, const struct event *event)
 {
     /* One that spans a stop of the process would draw a dip that no copy had. */
-    if (event->time_ns > conductor->stopped_ns &&
-        event->time_ns - event->sample.elapsed_ns < conductor->resumed_ns)
+    if (heartbeat_stopped_during(&conductor->heartbeat, event->time_ns - event->sample.elapsed_ns,
+                                 event->time_ns))
         return;
     conductor_emit(conductor, *event);
     if (!conductor->step.throwaway)
@@ -220,7 +220,8 @@ static void take_request(struct conductor *conductor, const struct request *requ
 
 static void look_at_monitor(struct conductor *conductor, int64_t now_ns)
 {
-    const bool hung = actor_is_hung(&conductor->monitor.actor, now_ns, conductor->resumed_ns);
+    const bool hung =
+        actor_is_hung(&conductor->monitor.actor, now_ns, conductor->heartbeat.resumed_ns);
     if (hung && !conductor->announced) {
         emit_failure(conductor, -1, &fault_hung);
     } else if (hung && !conductor->blind) {
@@ -257,7 +258,7 @@ static void look_at_workers(struct conductor *conductor, int64_t now_ns)
         struct seat *seat = &conductor->seats[gpu];
 
         if (!seat->worker || seat->hung ||
-            !actor_is_hung(&seat->worker->actor, now_ns, conductor->resumed_ns))
+            !actor_is_hung(&seat->worker->actor, now_ns, conductor->heartbeat.resumed_ns))
             continue;
         seat->hung = true;
         seat->busy = false;
@@ -300,12 +301,7 @@ static int64_t step(void *context)
 {
     struct conductor *conductor = context;
     const int64_t now_ns = machine_now(conductor->machine);
-    const bool gap = now_ns - conductor->stepped_ns > STOPPED_NS;
-    if (gap) {
-        conductor->stopped_ns = conductor->stepped_ns;
-        conductor->resumed_ns = now_ns;
-    }
-    conductor->stepped_ns = now_ns;
+    const bool gap = heartbeat_beat(&conductor->heartbeat, now_ns);
     if (gap && conductor_has_room(conductor))
         tick(conductor, true);
     note_activity(conductor, now_ns);
@@ -332,6 +328,7 @@ static int64_t step(void *context)
 
 bool conductor_start(struct conductor *conductor)
 {
+    conductor->host_budget = HOST_BUDGET_EMPTY;
     /* Each of the two wakes the other, so both must be whole before either runs. */
     actor_init(&conductor->actor, conductor->machine, step, conductor);
     monitor_init(&conductor->monitor, conductor->machine, &conductor->actor);

@@ -36,7 +36,8 @@ struct conductor {
     bool announced;  /* the machine has been passed on */
     bool blind;      /* the monitor is stuck, and its last readings have been withdrawn */
     uint64_t unread; /* GPUs whose first reading the start waits for */
-    int64_t stepped_ns, resumed_ns, stopped_ns;
+    struct heartbeat heartbeat;
+    struct host_budget host_budget;
     int64_t load_kept_ns, ticked_ns, results_sent_ns;
 
     struct settings settings;
@@ -56,7 +57,8 @@ struct conductor {
 /* False if no thread could be had. */
 bool conductor_start(struct conductor *conductor);
 void conductor_emit(struct conductor *conductor, struct event event);
-/* Whether the event ring could take whatever one message or request leads to. */
+/* Whether the event ring could take whatever one message or request leads to, besides the results
+ * that are waiting in the tally. */
 bool conductor_has_room(const struct conductor *conductor);
 
 /* Announces new settings, and starts over if they change what is measured. */
@@ -64,5 +66,5 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
 /* Starts the next step, if the one before has ended. */
 void schedule_advance(struct conductor *conductor);
 void schedule_refused(struct conductor *conductor, int gpu, const struct fault *fault);
-/* False if some results are still waiting for room. */
-bool schedule_send_results(struct conductor *conductor);
+/* conductor_has_room keeps room for these. */
+void schedule_send_results(struct conductor *conductor);

@@ -81,7 +81,7 @@ struct engine *engine_create(struct machine *machine, const struct engine_config
     engine->is_virtual = machine_has_virtual_clock(machine);
     bool started = conductor_start(conductor);
     if (started && engine->is_virtual && config->paced)
-        started = engine->has_pacer = pthread_create(&engine->pacer, NULL, pace, engine) == 0;
+        started = engine->has_pacer = thread_start(&engine->pacer, pace, engine);
     if (!started) {
 
         conductor_emit(conductor,

@@ -32,15 +32,11 @@ static void deliver_jobs(struct conductor *conductor)
     }
 }
 
-bool schedule_send_results(struct conductor *conductor)
+void schedule_send_results(struct conductor *conductor)
 {
     conductor->results_sent_ns = machine_now(conductor->machine);
-    for (struct event event; conductor_has_room(conductor);) {
-        if (!tally_take(&conductor->tally, &event))
-            return true;
+    for (struct event event; tally_take(&conductor->tally, &event);)
         conductor_emit(conductor, event);
-    }
-    return false;
 }
 
 /* Whether the work under way is as good for the new settings as for the old. */
@@ -190,8 +186,8 @@ void schedule_advance(struct conductor *conductor)
     while (!conductor->finished && !anyone_busy(conductor) && conductor_has_room(conductor)) {
         const bool prompt =
             conductor->settings.experiment != EXPERIMENT_LIVE || conductor->config.headless;
-        if (prompt && !schedule_send_results(conductor))
-            break;
+        if (prompt)
+            schedule_send_results(conductor);
         if (conductor->step.decisive && !conductor->step_refused) {
             conductor->last_good = conductor->settings;
             conductor->has_last_good = true;

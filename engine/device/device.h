@@ -10,6 +10,9 @@
 
 enum { WAKING_MARK_COUNT = 8, MARK_COUNT = 32, BATCH_PIECES_MOST = 1024 };
 
+/* The most that a staged buffer pins besides itself. */
+#define STAGING_MOST_BYTES (72 * MIB)
+
 enum buffer_place { PLACE_HOST, PLACE_GPU };
 
 struct buffer_spec {
@@ -50,6 +53,8 @@ struct device {
 struct device_ops {
     void (*close)(struct device *device);
 
+    /* The CPU time of the calling thread, and of the threads that stage this device's copies. */
+    int64_t (*cpu_ns)(struct device *device);
     uint64_t (*free_bytes)(struct device *device);
     /* Every page is touched, and none is zero. NULL on failure. */
     struct buffer *(*allocate)(struct device *device, struct buffer_spec spec);
@@ -99,8 +104,6 @@ struct machine_ops {
     /* Only a virtual clock has this. Calls move such a clock on by the time they would take, and
      * all of them must come from one thread. */
     void (*set_clock)(struct machine *machine, int64_t now_ns);
-    /* Any thread. The CPU time of the whole process. */
-    int64_t (*cpu_ns)(struct machine *machine);
     /* Any thread. What the process could allocate without swapping or meeting its limit. */
     uint64_t (*host_free_bytes)(struct machine *machine);
 

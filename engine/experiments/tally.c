@@ -27,6 +27,7 @@ void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec
     struct tally_row *row = find_row(tally, sample->gpu, experiment, &spec);
     reservoir_add(&row->rates, sample_gb_per_s(&sample->sample));
     row->cpu_cores_sum += sample->sample.cpu_cores;
+    tally->changed_count += !row->changed;
     row->changed = true;
     if (spec.direction == DIRECTION_D2D) {
         row->result.cached = buffers->cached;
@@ -39,11 +40,12 @@ void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec
 
 bool tally_take(struct tally *tally, struct event *event)
 {
-    for (size_t i = 0; i < tally->count; i++) {
+    for (size_t i = 0; tally->changed_count > 0; i++) {
         struct tally_row *row = &tally->rows[i];
         if (!row->changed)
             continue;
         row->changed = false;
+        tally->changed_count--;
         const struct spread spread = reservoir_spread(&row->rates);
         row->result.gb_per_s = spread.median;
         row->result.p5 = spread.p5;

@@ -15,7 +15,7 @@ struct tally_row {
 /* Zeroed memory is an empty one. */
 struct tally {
     struct tally_row *rows;
-    size_t count;
+    size_t count, changed_count;
 };
 
 void tally_clear(struct tally *tally);

@@ -1,7 +1,6 @@
 #include "engine/measure/arena.h"
 
 #include "engine/base/units.h"
-#include "engine/measure/budget.h"
 
 enum { SLOT_ALIGNMENT = 256 };
 #define BATCH_MOST_BYTES (64 * MIB)
@@ -103,6 +102,33 @@ static bool fits(uint64_t needed_bytes, uint64_t budget_bytes, const char *where
                      where, format_amount(budget_bytes).text);
 }
 
+static uint64_t host_cost_bytes(const struct buffer_spec *spec)
+{
+    return spec->size_bytes + (spec->memory == MEMORY_STAGED ? STAGING_MOST_BYTES : 0);
+}
+
+/* What the arena will hold on the host once it meets a need. */
+static uint64_t host_bytes_for(const struct arena *arena, const struct need *need)
+{
+    return host_cost_bytes(keeps(arena, need, ARENA_HOST) ? &arena->asked[ARENA_HOST]
+                                                          : &need->specs[ARENA_HOST]);
+}
+
+static bool reserve_on_host(const struct arena *arena, struct machine *machine,
+                            const struct need *need, const struct job *job, struct fault *fault)
+{
+    const uint64_t wanted_bytes = host_bytes_for(arena, need);
+    uint64_t spare_bytes = 0;
+    if (host_budget_reserve(arena->host_budget, machine, host_cost_bytes(&arena->asked[ARENA_HOST]),
+                            wanted_bytes, &spare_bytes))
+        return true;
+    fits(wanted_bytes, spare_bytes, "host", job, fault);
+    text_append(fault->next_step, sizeof fault->next_step,
+                " All GPUs together get half of the host's free memory.");
+    return false;
+}
+
+/* If it succeeds, the host's share of `need` has been reserved. */
 static bool choose_need(const struct arena *arena, struct device *device,
                         const struct inventory *inventory, const struct job *job, struct need *need)
 {
@@ -110,7 +136,6 @@ static bool choose_need(const struct arena *arena, struct device *device,
     const uint64_t gpu_budget =
         budget_gpu_bytes(&inventory->gpus[device->gpu],
                          device->ops->free_bytes(device) + arena->report.gpu_bytes, job->force);
-    const uint64_t host_budget = budget_host_bytes(machine, arena->report.host_bytes);
     uint64_t peer_budget = UINT64_MAX;
     if (job->spec.peer >= 0) {
         const double peer_free =
@@ -128,8 +153,8 @@ static bool choose_need(const struct arena *arena, struct device *device,
         const struct buffer_spec *specs = need->specs;
         if (fits(specs[ARENA_FIRST].size_bytes + specs[ARENA_SECOND].size_bytes, gpu_budget, "GPU",
                  job, &refusal) &&
-            fits(specs[ARENA_HOST].size_bytes, host_budget, "host", job, &refusal) &&
-            fits(specs[ARENA_PEER].size_bytes, peer_budget, "the other GPU's", job, &refusal))
+            fits(specs[ARENA_PEER].size_bytes, peer_budget, "the other GPU's", job, &refusal) &&
+            reserve_on_host(arena, machine, need, job, &refusal))
             return true;
     }
     device->fault = refusal;
@@ -149,6 +174,8 @@ void arena_prepare(struct arena *arena, struct device *device, const struct inve
     struct need need;
     if (!choose_need(arena, device, inventory, job, &need))
         return;
+    const uint64_t held_bytes = host_cost_bytes(&arena->asked[ARENA_HOST]);
+    const uint64_t wanted_bytes = host_bytes_for(arena, &need);
     for (int i = 0; i < ARENA_BUFFERS; i++)
         if (!keeps(arena, &need, i))
             release_one(arena, device, i);
@@ -163,6 +190,8 @@ void arena_prepare(struct arena *arena, struct device *device, const struct inve
         if (i == ARENA_HOST)
             report->setup_ns = device_now(device) - start_ns;
     }
+    host_budget_settle(arena->host_budget, held_bytes, wanted_bytes,
+                       host_cost_bytes(&arena->asked[ARENA_HOST]));
     report->host_bytes = arena->asked[ARENA_HOST].size_bytes;
     report->gpu_bytes =
         arena->asked[ARENA_FIRST].size_bytes + arena->asked[ARENA_SECOND].size_bytes;
@@ -174,9 +203,11 @@ void arena_prepare(struct arena *arena, struct device *device, const struct inve
 
 void arena_release(struct arena *arena, struct device *device)
 {
+    const uint64_t held_bytes = host_cost_bytes(&arena->asked[ARENA_HOST]);
     for (int i = 0; i < ARENA_BUFFERS; i++)
         release_one(arena, device, i);
-    *arena = (struct arena){.report.node = NODE_UNKNOWN};
+    host_budget_return(arena->host_budget, held_bytes);
+    *arena = (struct arena){arena->host_budget, .report.node = NODE_UNKNOWN};
 }
 
 /* Both ways at once, each way keeps to its own half of the host buffer. */

@@ -5,13 +5,14 @@
  * while they still suit. */
 #pragma once
 
-#include "engine/device/device.h"
+#include "engine/measure/budget.h"
 #include "engine/measure/job.h"
 
 enum { ARENA_HOST, ARENA_FIRST, ARENA_SECOND, ARENA_PEER, ARENA_BUFFERS };
 
-/* Zeroed memory is an empty one. */
+/* It is empty if all but `host_budget` is zero. */
 struct arena {
+    struct host_budget *host_budget;
     struct buffer *buffers[ARENA_BUFFERS];
     struct buffer_spec asked[ARENA_BUFFERS];
     struct buffers report;

@@ -2,8 +2,8 @@
 
 #include "engine/base/units.h"
 
-/* The most that bwscope takes of what is free. */
-enum { GPU_SHARE_PERCENT = 80, HOST_SHARE_PERCENT = 50 };
+/* The most that bwscope takes of a GPU's free memory. Of the host's it takes half. */
+enum { GPU_SHARE_PERCENT = 80 };
 #define CONTEXT_BYTES (600 * MIB)
 
 /* What a GPU must be left with: 1 GiB, or a tenth of a small one. */
@@ -18,9 +18,40 @@ uint64_t budget_gpu_bytes(const struct gpu_info *gpu, uint64_t free_bytes, bool 
     return MIN(free_bytes / 100 * GPU_SHARE_PERCENT, free_bytes - kept_bytes);
 }
 
-uint64_t budget_host_bytes(struct machine *machine, uint64_t held_bytes)
+bool host_budget_reserve(struct host_budget *budget, struct machine *machine, uint64_t held_bytes,
+                         uint64_t wanted_bytes, uint64_t *spare_bytes)
 {
-    return (machine->ops->host_free_bytes(machine) / 100 + held_bytes / 100) * HOST_SHARE_PERCENT;
+    pthread_mutex_lock(&budget->lock);
+    /* While another thread allocates, there is no telling how much of its reservation the kernel
+     * still counts as free. The limit from before it began stands until then. */
+    if (budget->unsettled == 0)
+        budget->limit_bytes =
+            machine->ops->host_free_bytes(machine) / 2 + budget->reserved_bytes / 2;
+    const uint64_t others_bytes = budget->reserved_bytes - held_bytes;
+    *spare_bytes = budget->limit_bytes - MIN(others_bytes, budget->limit_bytes);
+    const bool granted = wanted_bytes <= MAX(*spare_bytes, held_bytes);
+    if (granted) {
+        budget->reserved_bytes = others_bytes + MAX(held_bytes, wanted_bytes);
+        budget->unsettled++;
+    }
+    pthread_mutex_unlock(&budget->lock);
+    return granted;
+}
+
+void host_budget_settle(struct host_budget *budget, uint64_t held_bytes, uint64_t wanted_bytes,
+                        uint64_t got_bytes)
+{
+    pthread_mutex_lock(&budget->lock);
+    budget->reserved_bytes = budget->reserved_bytes - MAX(held_bytes, wanted_bytes) + got_bytes;
+    budget->unsettled--;
+    pthread_mutex_unlock(&budget->lock);
+}
+
+void host_budget_return(struct host_budget *budget, uint64_t bytes)
+{
+    pthread_mutex_lock(&budget->lock);
+    budget->reserved_bytes -= bytes;
+    pthread_mutex_unlock(&budget->lock);
 }
 
 struct device *budget_open_gpu(struct machine *machine, const struct gpu_info *info, int gpu,

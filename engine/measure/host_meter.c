@@ -1,12 +1,29 @@
 #include "engine/measure/host_meter.h"
 
-#include "engine/measure/budget.h"
+#include "engine/base/units.h"
 
-/* Four times the last cache, as STREAM's rules ask, within a share of the free memory. */
-static uint64_t host_array_bytes(struct machine *machine, const struct machine_info *info)
+enum { ARRAYS = 3 };
+
+/* Each array is four times the last cache, as STREAM's rules ask, or as large as can be spared. */
+static void create_bench(struct host_meter *meter, struct machine *machine,
+                         const struct machine_info *info, const struct job *job,
+                         struct fault *fault)
 {
-    const uint64_t share = budget_host_bytes(machine, 0) / 3;
-    return MIN(CLAMP(4 * info->cache_bytes, 256 * MIB, 4 * GIB), MAX(share, MIB));
+    uint64_t wanted_bytes = ARRAYS * CLAMP(4 * info->cache_bytes, 256 * MIB, 4 * GIB);
+    for (uint64_t spare_bytes = 0;
+         !host_budget_reserve(meter->budget, machine, 0, wanted_bytes, &spare_bytes);
+         wanted_bytes = spare_bytes) {
+        if (spare_bytes < ARRAYS * MIB) {
+            fault_set(fault, FAULT_NO_ROOM, "Free some memory, or choose a smaller size.",
+                      "host memory cannot be measured: only %s of it can be spared",
+                      format_amount(spare_bytes).text);
+            return;
+        }
+    }
+    meter->bench =
+        machine->ops->bench_create(machine, job->node, job->threads, wanted_bytes / ARRAYS, fault);
+    meter->reserved_bytes = meter->bench ? wanted_bytes : 0;
+    host_budget_settle(meter->budget, 0, wanted_bytes, meter->reserved_bytes);
 }
 
 int64_t host_meter_step(struct host_meter *meter, struct machine *machine,
@@ -15,8 +32,7 @@ int64_t host_meter_step(struct host_meter *meter, struct machine *machine,
 {
     const struct job *job = &task->job;
     if (!meter->bench) {
-        meter->bench = machine->ops->bench_create(machine, job->node, job->threads,
-                                                  host_array_bytes(machine, info), fault);
+        create_bench(meter, machine, info, job, fault);
         meter->kernel = bit_next(job->kernels, 0);
         return meter->bench ? STEP_AGAIN : STEP_DONE;
     }
@@ -42,7 +58,9 @@ int64_t host_meter_step(struct host_meter *meter, struct machine *machine,
 
 void host_meter_finish(struct host_meter *meter, struct machine *machine)
 {
-    if (meter->bench)
+    if (meter->bench) {
         machine->ops->bench_destroy(machine, meter->bench);
-    *meter = (struct host_meter){0};
+        host_budget_return(meter->budget, meter->reserved_bytes);
+    }
+    *meter = (struct host_meter){meter->budget};
 }

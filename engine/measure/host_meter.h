@@ -3,8 +3,10 @@
 
 #include "engine/measure/task.h"
 
-/* Zeroed memory is an idle one. */
+/* It is idle if all but `budget` is zero. */
 struct host_meter {
+    struct host_budget *budget;
+    uint64_t reserved_bytes;
     struct host_bench *bench;
     int kernel;
     uint32_t passes;

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #define REPORT_EVERY_NS (200 * NS_PER_MS)
-/* A stall this long is the process being stopped, unless copies take that long anyway. */
-#define STOPPED_NS NS_PER_S
 
 static void histogram_add(struct time_histogram *histogram, double time_ns)
 {
@@ -86,9 +84,8 @@ int64_t latency_step(struct latency_meter *meter, struct task *task)
         task_copy(task, 0, meter->direction);
         device->ops->drain(device, 0);
         now_ns = device_now(device);
-        const double time_ns = (double)(now_ns - start_ns);
-        if (now_ns - start_ns < STOPPED_NS || !(time_ns > 100 * percentile_ns(histogram, 50)))
-            histogram_add(histogram, time_ns);
+        if (!task_stopped_during(task, start_ns, now_ns))
+            histogram_add(histogram, (double)(now_ns - start_ns));
     }
     meter->direction = task_next_direction(task, (int)meter->direction);
     if (now_ns >= task->end_ns)

@@ -7,6 +7,7 @@ struct load {
     enum load_kind kind;
     struct machine *machine;
     const struct inventory *inventory;
+    struct host_budget host_budget;
     struct task task;
     struct host_meter host;
     uint32_t rounds;

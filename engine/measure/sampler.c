@@ -249,9 +249,8 @@ static bool ran_dry(const struct chain *chain, struct device *device)
 static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t sample_ns)
 {
     struct device *device = task->device;
-    struct machine *machine = device->machine;
     const int streams = runs_both_ways(task) ? 2 : 1;
-    const int64_t cpu_before_ns = machine->ops->cpu_ns(machine);
+    const int64_t cpu_before_ns = device->ops->cpu_ns(device);
     const int64_t start_ns = device_now(device);
     uint64_t bytes[2] = {0, 0};
     /* Calls that return at once have to be counted out, since the clock does not show their work.
@@ -272,8 +271,7 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
         device->ops->drain(device, stream);
     const int64_t elapsed_ns = MAX(device_now(device) - start_ns, 1);
     learn(way, elapsed_ns, calls);
-    const double cores =
-        (double)(machine->ops->cpu_ns(machine) - cpu_before_ns) / (double)elapsed_ns;
+    const double cores = (double)(device->ops->cpu_ns(device) - cpu_before_ns) / (double)elapsed_ns;
     for (int stream = 0; stream < streams; stream++)
         send_sample(sampler, task,
                     (struct sample){streams == 2 ? (enum direction)stream : sampler->direction,

@@ -1,6 +1,7 @@
 /* A job in a worker's hands, as the ways of measuring see it. */
 #pragma once
 
+#include "engine/base/heartbeat.h"
 #include "engine/measure/arena.h"
 
 struct task {
@@ -8,6 +9,7 @@ struct task {
     struct device *device;
     struct arena arena;
     struct outlet outlet;
+    const struct heartbeat *heartbeat;
     uint64_t checks;
     int64_t end_ns; /* when the job's duration is up */
 };
@@ -20,6 +22,13 @@ static inline void task_send(const struct task *task, const struct event *event)
 {
     if (!device_failed(task->device))
         task->outlet.send(task->outlet.context, event);
+}
+
+/* A virtual clock never stops, and a worker's time on one runs ahead of the heartbeat's. */
+static inline bool task_stopped_during(const struct task *task, int64_t from_ns, int64_t to_ns)
+{
+    return !machine_has_virtual_clock(task->device->machine) &&
+           heartbeat_stopped_during(task->heartbeat, from_ns, to_ns);
 }
 
 /* Queues the next copy of a direction. Returns its bytes. */

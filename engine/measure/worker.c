@@ -1,6 +1,5 @@
 #include "engine/measure/worker.h"
 
-#include "engine/measure/budget.h"
 #include "engine/measure/check.h"
 #include "engine/measure/host_meter.h"
 #include "engine/measure/latency.h"
@@ -249,13 +248,17 @@ static int64_t step_phase(struct worker_state *state)
     bool has_new_job = false;
     while (ring_pop(state->worker->jobs, &job))
         has_new_job = true;
+    /* The time allowed grows with the bytes that the step may handle: those of the job in hand,
+     * whose copies a new job waits for, and those of the buffers that it may free. */
+    const struct buffers *held = &state->task.arena.report;
+    const bool may_free = has_new_job || state->phase == PHASE_BUFFERS;
+    const uint64_t bytes = MAX(state->task.job.spec.size_bytes, state->task.job.reserve_bytes) +
+                           (may_free ? held->host_bytes + held->gpu_bytes : 0);
+    state->worker->actor.patience_ns = STEP_PATIENCE_NS + PATIENCE_NS_PER_BYTE * (int64_t)bytes;
     if (has_new_job) {
         take_job(state, &job);
         return STEP_AGAIN;
     }
-    /* A step that ends a job may have to wait for the copies of the one before. */
-    const uint64_t bytes = MAX(state->task.job.spec.size_bytes, state->task.job.reserve_bytes);
-    state->worker->actor.patience_ns = STEP_PATIENCE_NS + PATIENCE_NS_PER_BYTE * (int64_t)bytes;
     switch (state->phase) {
     case PHASE_OPEN: return step_open(state);
     case PHASE_BUFFERS: return step_buffers(state);
@@ -279,22 +282,23 @@ static int64_t step(void *context)
     return next_ns == STEP_DONE ? end_job(state) : next_ns;
 }
 
-struct worker *worker_create(struct machine *machine, const struct inventory *inventory, int gpu,
-                             struct actor *listener)
+struct worker *worker_create(struct worker_shared shared, int gpu)
 {
     struct worker *worker = allocate(1, sizeof *worker);
     struct worker_state *state = allocate(1, sizeof *state);
-    state->machine = machine;
-    state->inventory = inventory;
+    state->machine = shared.machine;
+    state->inventory = shared.inventory;
     state->gpu = gpu;
-    state->listener = listener;
+    state->listener = shared.listener;
+    state->task.arena.host_budget = state->host.budget = shared.host_budget;
+    state->task.heartbeat = shared.heartbeat;
     state->worker = worker;
     state->task.outlet = (struct outlet){send_event, state};
     state->task.arena.report.node = NODE_UNKNOWN;
     worker->state = state;
     worker->jobs = ring_create(JOB_SLOTS, sizeof(struct job));
     worker->messages = ring_create(MESSAGE_SLOTS, sizeof(struct message));
-    actor_init(&worker->actor, machine, step, worker);
+    actor_init(&worker->actor, shared.machine, step, worker);
     worker->actor.finish = close_device;
     worker->actor.patience_ns = OPEN_PATIENCE_NS;
     if (actor_start(&worker->actor))

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "engine/actor.h"
+#include "engine/base/heartbeat.h"
 #include "engine/base/ring.h"
+#include "engine/measure/budget.h"
 #include "engine/measure/job.h"
 
 struct worker_state;
@@ -15,8 +17,16 @@ struct worker {
     struct worker_state *state;
 };
 
-/* `listener` is woken for each message. It and the inventory must outlive the worker. */
-struct worker *worker_create(struct machine *machine, const struct inventory *inventory, int gpu,
-                             struct actor *listener);
+/* What all workers have in common. All of it must outlive them. */
+struct worker_shared {
+    struct machine *machine;
+    const struct inventory *inventory;
+    struct actor *listener; /* is woken for each message */
+    struct host_budget *host_budget;
+    const struct heartbeat *heartbeat;
+};
+
+/* NULL if no thread could be had. */
+struct worker *worker_create(struct worker_shared shared, int gpu);
 /* After its actor has been joined. */
 void worker_destroy(struct worker *worker);

@@ -3,7 +3,7 @@ test_env.set('BWSCOPE_STANDINS', standin_folder)
 
 fixture = static_library('fixture', 'fixture.c', dependencies: support)
 foreach name : ['bytes', 'sysfs', 'numa', 'machine', 'device', 'device_faults', 'binary',
-                'binary_faults', 'load_child']
+                'binary_faults', 'load_child', 'workers']
   test('driver_' + name,
     executable('test_' + name, 'test_' + name + '.c', link_with: fixture,
       dependencies: [support, cuda_headers]),

@@ -184,6 +184,49 @@ static void our_own_copies_never_count_as_quiet(void **state)
     rig_destroy(rig);
 }
 
+static void latency_keeps_a_stall_of_over_a_second(void **state)
+{
+    struct engine_config config = {settings_default(), .headless = true, 60 * NS_PER_S};
+    config.settings.experiment = EXPERIMENT_LATENCY;
+    config.settings.size_bytes = MIB;
+    struct rig *rig = rig_create("[gpu]\nstall = 1100ms", &config);
+    rig_run(rig, 63);
+    assert_near(rig->model.gpus[0]->latency[DIRECTION_H2D].worst_ns, 1.1e9, 0.1);
+    rig_destroy(rig);
+}
+
+/* The reader is so far behind that the ring has room for only some of the last results. */
+static void results_outlive_a_change_of_settings_when_the_ring_is_nearly_full(void **state)
+{
+    struct engine_config config = {.settings = settings_default()};
+    config.settings.size_bytes = 16 * MIB;
+    config.settings.together = true;
+    struct rig *rig = rig_create("[machine]\ngpus = 64\nmemory = 1024G\nmemory-rate = 2000 GB/s\n"
+                                 "[gpu]\nmemory-rate = 50 GB/s",
+                                 &config);
+    engine_wait(rig->engine, 5 * NS_PER_S);
+    struct event event;
+    for (int i = 0; i < 400 && engine_poll(rig->engine, &event); i++)
+        model_fold(&rig->model, &event);
+    rig->settings.paused = true;
+    rig_apply(rig);
+    uint64_t sent_last[GPU_MOST][LANE_COUNT] = {{0}};
+    while (!rig->model.settings.paused) {
+        engine_wait(rig->engine, 10 * NS_PER_MS);
+        for (int i = 0; i < 10 && engine_poll(rig->engine, &event); i++) {
+            model_fold(&rig->model, &event);
+            if (event.type == EVENT_SAMPLE)
+                sent_last[event.gpu][event.sample.direction] = EVENT_SAMPLE;
+            if (event.type == EVENT_RESULT)
+                sent_last[event.gpu][event.result.spec.direction] = EVENT_RESULT;
+        }
+    }
+    for (int gpu = 0; gpu < GPU_MOST; gpu++)
+        FOR_EACH_BIT (direction, DIRECTIONS_ALL)
+            assert_int_equal(sent_last[gpu][direction], EVENT_RESULT);
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +241,8 @@ int main(void)
         cmocka_unit_test(split_lanes_are_halved_alone_and_together),
         cmocka_unit_test(without_peer_access_copies_go_through_the_host),
         cmocka_unit_test(our_own_copies_never_count_as_quiet),
+        cmocka_unit_test(latency_keeps_a_stall_of_over_a_second),
+        cmocka_unit_test(results_outlive_a_change_of_settings_when_the_ring_is_nearly_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

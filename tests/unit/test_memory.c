@@ -93,6 +93,63 @@ static void watching_holds_no_memory_and_shows_the_traffic(void **state)
     rig_destroy(rig);
 }
 
+static void eight_gpus_share_half_of_the_hosts_memory(void **state)
+{
+    struct settings settings = settings_default();
+    settings.size_bytes = 8 * GIB;
+    struct rig *rig = rig_finished("[machine]\ngpus = 8\nmemory = 64G\n[gpu]\nmemory = 80G",
+                                   EXPERIMENT_LIVE, &settings);
+    for (int gpu = 0; gpu < 8; gpu++) {
+        assert_int_equal(rig->model.gpus[gpu]->buffers.host_bytes, gpu < 4 ? 8 * GIB : 0);
+        assert_int_equal(rig->model.gpus[gpu]->notice.kind, gpu < 4 ? FAULT_NONE : FAULT_NO_ROOM);
+    }
+    rig_destroy(rig);
+}
+
+static const struct machine_ops *real_machine;
+static const struct device_ops *real_device;
+
+/* Unpinning takes a second for each GiB, as it can in a virtual machine. */
+static void release_slowly(struct device *device, struct buffer *buffer)
+{
+    if (buffer && buffer->spec.place == PLACE_HOST)
+        real_machine->set_clock(device->machine, device_now(device) + buffer->spec.size_bytes);
+    real_device->release(device, buffer);
+}
+
+static struct device *open_slow_to_release(struct machine *machine, int gpu, struct fault *fault)
+{
+    static struct device_ops ops;
+    struct device *device = real_machine->open(machine, gpu, fault);
+    real_device = device->ops;
+    ops = *real_device;
+    ops.release = release_slowly;
+    device->ops = &ops;
+    return device;
+}
+
+static void freeing_large_buffers_is_no_hang(void **state)
+{
+    for (int closes = 0; closes <= 1; closes++) {
+        struct rig *rig = rig_create("[gpu]\nmemory = 80G", NULL);
+        real_machine = rig->machine->ops;
+        struct machine_ops ops = *real_machine;
+        ops.open = open_slow_to_release;
+        rig->machine->ops = &ops;
+        resize(rig, 16 * GIB);
+        rig_run(rig, 10);
+        rig->settings.paused = true;
+        resize(rig, 16 * GIB);
+        rig->settings.paused = false;
+        rig->settings.pace = closes ? PACE_WATCH : PACE_FULL;
+        resize(rig, MIB);
+        rig_run(rig, 20);
+        assert_int_equal(rig->model.gpus[0]->status.state, GPU_READY);
+        assert_int_equal(rig->model.gpus[0]->buffers.host_bytes, closes ? 0 : 64 * MIB);
+        rig_destroy(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +158,8 @@ int main(void)
         cmocka_unit_test(a_nearly_full_gpu_is_left_alone_until_forced),
         cmocka_unit_test(only_a_gpu_at_work_makes_the_start_gentle),
         cmocka_unit_test(watching_holds_no_memory_and_shows_the_traffic),
+        cmocka_unit_test(eight_gpus_share_half_of_the_hosts_memory),
+        cmocka_unit_test(freeing_large_buffers_is_no_hang),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

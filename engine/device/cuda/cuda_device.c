@@ -2,6 +2,8 @@
  * they do in other programs. Only marks are made to sleep. */
 #include "engine/device/cuda/cuda_device.h"
 
+#include "engine/base/thread.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -39,6 +41,11 @@ static void close_device(struct device *base)
         device->driver->DevicePrimaryCtxRelease(device->handle);
     }
     free(device);
+}
+
+static int64_t cpu_ns(struct device *base)
+{
+    return thread_cpu_ns(pthread_self()) + staging_cpu_ns(cuda_device_of(base)->staging);
 }
 
 static uint64_t free_bytes(struct device *base)
@@ -207,6 +214,7 @@ struct device *cuda_device_open(struct machine *machine, const struct driver *dr
 {
     static const struct device_ops ops = {
         .close = close_device,
+        .cpu_ns = cpu_ns,
         .free_bytes = free_bytes,
         .allocate = cuda_allocate,
         .release = cuda_release,

@@ -25,7 +25,8 @@ struct cuda_device {
     CUdevice handle;
     CUcontext context;
     unsigned multiprocessors, threads_per_multiprocessor;
-    int peer_buffers[GPU_MOST]; /* direct ones: access to a peer ends with the last of them */
+    int peer_buffers[GPU_MOST];    /* direct ones: access to a peer ends with the last of them */
+    const struct staging *staging; /* of the latest staged buffer; NULL once that is gone */
     /* Each of these is made when first used. */
     CUstream streams[STREAM_MOST];
     CUevent marks[MARK_COUNT];
@@ -71,6 +72,8 @@ void cuda_blend(struct device *base, int stream, struct buffer *screen, struct b
 /* staging.c: pageable memory moved through pinned buffers by a team of threads. */
 struct staging *staging_create(struct cuda_device *device, int32_t node);
 void staging_destroy(struct staging *staging);
+/* What its threads have used so far. 0 for NULL. */
+int64_t staging_cpu_ns(const struct staging *staging);
 /* Returns when the last byte has landed. */
 void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu, size_t size_bytes,
                   bool to_gpu);

@@ -49,14 +49,6 @@ static int64_t now_ns(struct machine *machine)
     return monotonic_ns() - self(machine)->start_ns;
 }
 
-static int64_t cpu_ns(struct machine *machine)
-{
-    (void)machine;
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 static uint64_t host_free_bytes(struct machine *machine)
 {
     (void)machine;
@@ -266,7 +258,6 @@ struct machine *cuda_machine_create(void)
     static const struct machine_ops ops = {
         .destroy = destroy,
         .now_ns = now_ns,
-        .cpu_ns = cpu_ns,
         .host_free_bytes = host_free_bytes,
         .probe = probe,
         .read_telemetry = read_telemetry,

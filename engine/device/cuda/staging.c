@@ -15,7 +15,7 @@
 /* Well past a core's own cache: the GPU writes at half speed to lines that a core still holds. */
 #define RING_BYTES (3 * CHUNK_MOST_BYTES)
 /* More only contend for the same memory. */
-enum { THREADS_MOST = 12 };
+enum { THREADS_MOST = STAGING_MOST_BYTES / RING_BYTES };
 
 struct porter {
     CUstream stream;
@@ -139,6 +139,7 @@ struct staging *staging_create(struct cuda_device *device, int32_t node)
                   "could not start a staging thread");
         return staging;
     }
+    device->staging = staging;
     const size_t threads = (size_t)team_size(staging->team);
     staging->porters = allocate(threads, sizeof *staging->porters);
     if (!CUDA_TRY(device, "pin staging memory",
@@ -157,6 +158,11 @@ struct staging *staging_create(struct cuda_device *device, int32_t node)
     return staging;
 }
 
+int64_t staging_cpu_ns(const struct staging *staging)
+{
+    return staging ? team_cpu_ns(staging->team) : 0;
+}
+
 void staging_destroy(struct staging *staging)
 {
     if (!staging)
@@ -172,6 +178,8 @@ void staging_destroy(struct staging *staging)
     }
     if (staging->pinned)
         driver->MemFreeHost(staging->pinned);
+    if (staging->device->staging == staging)
+        staging->device->staging = NULL;
     team_destroy(staging->team);
     free(staging->porters);
     free(staging);

@@ -1,6 +1,7 @@
 #include "engine/device/host/team.h"
 
-#include <pthread.h>
+#include "engine/base/thread.h"
+
 #include <semaphore.h>
 #include <stdlib.h>
 
@@ -62,7 +63,7 @@ struct team *team_create(const struct numa *numa, int32_t node, int size, bool p
         struct member *member = &team->members[team->size];
         *member = (struct member){.team = team, .index = team->size};
         sem_init(&member->start, 0, 0);
-        if (pthread_create(&member->thread, NULL, serve, member) != 0)
+        if (!thread_start(&member->thread, serve, member))
             break;
     }
     if (team->size > 0)
@@ -93,6 +94,14 @@ void team_destroy(struct team *team)
 int team_size(const struct team *team)
 {
     return team->size;
+}
+
+int64_t team_cpu_ns(const struct team *team)
+{
+    int64_t total_ns = 0;
+    for (int i = 0; i < team->size; i++)
+        total_ns += thread_cpu_ns(team->members[i].thread);
+    return total_ns;
 }
 
 void team_run(struct team *team, void (*work)(void *context, int member), void *context)

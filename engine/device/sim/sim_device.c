@@ -24,6 +24,7 @@ struct sim_device {
     struct world *world;
     struct sim_gpu *gpu;
     uint64_t random;
+    int64_t cpu_ns;
     int64_t stream_ready_ns[STREAM_MOST];
     int64_t mark_ns[MARK_COUNT];
 };
@@ -61,6 +62,11 @@ static bool begin_call(struct device *base)
 static void close_device(struct device *base)
 {
     free(base);
+}
+
+static int64_t cpu_ns(struct device *base)
+{
+    return self(base)->cpu_ns;
 }
 
 static uint64_t gpu_free_bytes(const struct sim_gpu *gpu)
@@ -216,7 +222,7 @@ static void copy_bytes(struct device *base, int stream, const struct copy *copy)
                             (stalls ? spec->stall_ns : 0);
     schedule(device, stream, resource, work_ns);
     if (copy_touches_host(copy) && !memory_is_locked(host->memory)) {
-        world->cpu_ns +=
+        device->cpu_ns +=
             work_ns * (host->memory == MEMORY_STAGED ? staging_threads(world, copy) : 1);
         world->now_ns = device->stream_ready_ns[stream];
     }
@@ -281,6 +287,7 @@ struct device *sim_device_open(struct machine *machine, int gpu, struct fault *f
 {
     static const struct device_ops ops = {
         .close = close_device,
+        .cpu_ns = cpu_ns,
         .free_bytes = free_bytes,
         .allocate = allocate_buffer,
         .release = release,

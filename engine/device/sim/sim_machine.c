@@ -28,11 +28,6 @@ static void set_clock(struct machine *machine, int64_t time_ns)
     world_of(machine)->now_ns = time_ns;
 }
 
-static int64_t cpu_ns(struct machine *machine)
-{
-    return world_of(machine)->cpu_ns;
-}
-
 static uint64_t host_free_bytes(struct machine *machine)
 {
     const struct world *world = world_of(machine);
@@ -236,7 +231,6 @@ struct machine *sim_machine_create(const struct scenario *scenario)
         .destroy = destroy,
         .now_ns = now_ns,
         .set_clock = set_clock,
-        .cpu_ns = cpu_ns,
         .host_free_bytes = host_free_bytes,
         .probe = probe,
         .read_telemetry = read_telemetry,

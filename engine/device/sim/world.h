@@ -20,7 +20,7 @@ struct sim_gpu {
 struct world {
     struct machine base;
     struct scenario scenario;
-    int64_t now_ns, cpu_ns;
+    int64_t now_ns;
     uint64_t host_allocated_bytes;
     enum load_kind load; /* the built-in one */
     int load_gpu;
