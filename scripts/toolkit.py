@@ -18,10 +18,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OLDEST_RELEASE = 12
+SCRIPTS = Path(__file__).resolve().parent
 OTHER_PLACES = [
     Path("/usr/local/cuda/bin"),
     Path("/opt/cuda/bin"),
-    Path(__file__).resolve().parent.parent / ".toolkit/nvidia/cu13/bin",
+    SCRIPTS.parent / ".toolkit/nvidia/cu13/bin",
 ]
 
 
@@ -44,14 +45,12 @@ def first_file(folders: list[Path], name: str) -> Path:
 
 
 def open_toolkit(nvcc: Path) -> Toolkit:
-    # nvcc may be a script that calls the real one. A dry run prints the real one's folders before
-    # it looks for a host compiler, so its exit status does not matter.
-    dry_run = subprocess.run(
-        [nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], capture_output=True, errors="replace"
-    )
+    # nvcc may be a script that calls the real one. A dry run prints the real one's folders.
+    command = [str(nvcc), "--dryrun", "-ccbin", str(SCRIPTS / "preprocess-as-c"), "-E", "-x", "cu"]
+    dry_run = subprocess.run([*command, os.devnull], capture_output=True, errors="replace")
     told = dict(re.findall(r"^#\$ (\w+)=(.*)$", dry_run.stderr, re.MULTILINE))
     if "_HERE_" not in told:
-        raise Unfit("it does not say where its toolkit is")
+        raise Unfit(f"its dry run failed: {dry_run.stderr.strip()}")
     here = Path(told["_HERE_"])
 
     def folders(variable: str) -> list[Path]:
