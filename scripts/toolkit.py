@@ -66,6 +66,9 @@ def open_toolkit(nvcc: Path) -> Toolkit:
     # The nvcc of NVIDIA's wheels names a lib64 that they do not have, and Debian's only stubs.
     libraries += [here.parent / "lib", Path("/usr/lib", f"{os.uname().machine}-linux-gnu")]
     nvrtc = first_file(libraries, f"libnvrtc.so.{release}")
+    # NVRTC opens this by its bare name, which finds it only if it is loaded already.
+    for builtins in nvrtc.parent.glob(f"libnvrtc-builtins.so.{release}.*"):
+        ctypes.CDLL(str(builtins))
     programs = [here, *map(Path, told.get("PATH", "").split(os.pathsep))]
     fatbinary = first_file(programs, "fatbinary")
     return Toolkit(header.parent.resolve(), ctypes.CDLL(str(nvrtc)), fatbinary)
