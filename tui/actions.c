@@ -102,6 +102,14 @@ void app_press(struct app *app, const char *key)
     }
 }
 
+void app_paste(struct app *app, const char *key)
+{
+    if (!app->typing)
+        app_say(app, ROLE_WARNING, "Pasted text is not taken as keys.");
+    else if (!key[1] || strcmp(key, "Space") == 0)
+        type_key(app, key);
+}
+
 void app_click(struct app *app, const struct canvas *canvas, int x, int y)
 {
     const struct hit *hit = canvas_hit_at(canvas, x, y);

@@ -19,6 +19,8 @@ extern const size_t action_count;
 struct label action_keys(const struct action *action);
 
 void app_press(struct app *app, const char *key);
+/* One key of a paste. Only a prompt takes it, and only as text. */
+void app_paste(struct app *app, const char *key);
 /* `canvas` holds the frame that was clicked on. */
 void app_click(struct app *app, const struct canvas *canvas, int x, int y);
 /* Up is 1. */

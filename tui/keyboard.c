@@ -6,9 +6,13 @@
 #include <termkey.h>
 #include <unistd.h>
 
+/* If the end of a paste is lost, keys are keys again after this long without any. */
+#define PASTE_TIMEOUT_NS (2 * NS_PER_S)
+
 struct keyboard {
     TermKey *termkey;
     int64_t deadline_ns;
+    int64_t pasting_until_ns;
 };
 
 /* With terminfo's key_mouse, termkey takes a modern mouse report for the old kind. */
@@ -106,6 +110,23 @@ static struct input interpret(TermKey *termkey, const TermKeyKey *key)
                           .y = input.y - 1};
 }
 
+/* Follows the brackets around a paste. True for a key that lies between them. */
+static bool is_pasted(struct keyboard *keyboard, const TermKeyKey *key, int64_t now_ns)
+{
+    enum { PASTE_STARTS = 200, PASTE_ENDS = 201 };
+    long arguments[16] = {0};
+    size_t count = COUNT_OF(arguments);
+    unsigned long command = 0;
+    const bool tilde = termkey_interpret_csi(keyboard->termkey, key, arguments, &count, &command) ==
+                           TERMKEY_RES_KEY &&
+                       command == '~';
+    const bool pasted =
+        (tilde && arguments[0] == PASTE_STARTS) ||
+        (now_ns < keyboard->pasting_until_ns && !(tilde && arguments[0] == PASTE_ENDS));
+    keyboard->pasting_until_ns = pasted ? now_ns + PASTE_TIMEOUT_NS : 0;
+    return pasted;
+}
+
 struct input keyboard_next(struct keyboard *keyboard, int64_t now_ns)
 {
     struct input input = {INPUT_NONE};
@@ -120,6 +141,8 @@ struct input keyboard_next(struct keyboard *keyboard, int64_t now_ns)
         if (result != TERMKEY_RES_KEY)
             break;
         input = interpret(keyboard->termkey, &key);
+        if (is_pasted(keyboard, &key, now_ns))
+            input.kind = input.kind == INPUT_KEY ? INPUT_PASTED : INPUT_NONE;
     }
     return input;
 }

@@ -3,11 +3,11 @@
 
 #include "engine/base/text.h"
 
-enum input_kind { INPUT_NONE, INPUT_KEY, INPUT_CLICK, INPUT_WHEEL };
+enum input_kind { INPUT_NONE, INPUT_KEY, INPUT_PASTED, INPUT_CLICK, INPUT_WHEEL };
 
 struct input {
     enum input_kind kind;
-    struct label key; /* spelled as in actions.h */
+    struct label key; /* spelled as in actions.h; a paste comes as the keys that would type it */
     int x, y;         /* of a click, from 0; for the wheel, y is 1 for up and -1 for down */
 };
 

@@ -9,6 +9,9 @@
 
 #define MOUSE_ON "\033[?1000h\033[?1006h"
 #define MOUSE_OFF "\033[?1006l\033[?1000l"
+/* Bracketed paste: the terminal marks where pasted text starts and ends. */
+#define PASTE_ON "\033[?2004h"
+#define PASTE_OFF "\033[?2004l"
 enum { DIRECT_COLOURS = 1 << 24 };
 
 enum charset screen_charset(void)
@@ -71,11 +74,12 @@ bool screen_open(struct screen *screen, struct fault *fault)
 void screen_enter(struct screen *screen)
 {
     char farewell[320];
-    snprintf(farewell, sizeof farewell, "%s%s%s%s", screen->has_mouse ? MOUSE_OFF : "",
+    snprintf(farewell, sizeof farewell, PASTE_OFF "%s%s%s%s", screen->has_mouse ? MOUSE_OFF : "",
              capability("sgr0").text, capability("cnorm").text, capability("rmcup").text);
     tty_make_raw(&screen->tty, farewell);
     if (screen->has_mouse)
         fputs(MOUSE_ON, screen->tty.queue);
+    fputs(PASTE_ON, screen->tty.queue);
     fflush(screen->tty.queue);
     refresh();
     curs_set(0);
@@ -88,6 +92,7 @@ void screen_leave(struct screen *screen)
         endwin();
         if (screen->has_mouse)
             fputs(MOUSE_OFF, screen->tty.queue);
+        fputs(PASTE_OFF, screen->tty.queue);
         tty_restore(&screen->tty);
     }
 }

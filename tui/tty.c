@@ -11,28 +11,59 @@
 
 #define RESTORE_PATIENCE_NS (250 * NS_PER_MS)
 
-static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGQUIT};
-
-/* A signal handler can be given nothing, so this one has to be global. */
+/* A signal handler can be given nothing, so this has to be global. */
 static struct {
     const struct tty *tty;
     char farewell[320];
-    struct sigaction before[COUNT_OF(crashes)];
+    bool caught[NSIG];
+    struct sigaction before[NSIG];
 } rescue;
 
 static void stand_down(void)
 {
-    for (size_t i = 0; i < COUNT_OF(crashes); i++)
-        sigaction(crashes[i], &rescue.before[i], NULL);
+    for (int number = 1; number < NSIG; number++)
+        if (rescue.caught[number])
+            sigaction(number, &rescue.before[number], NULL);
 }
 
-static void on_crash(int number)
+static void on_fatal_signal(int number)
 {
-    const ssize_t written = write(rescue.tty->out, rescue.farewell, strlen(rescue.farewell));
-    (void)written;
-    tcsetattr(rescue.tty->in, TCSANOW, &rescue.tty->cooked);
+    if (tty_is_ours(rescue.tty)) {
+        const ssize_t written = write(rescue.tty->out, rescue.farewell, strlen(rescue.farewell));
+        (void)written;
+        tcsetattr(rescue.tty->in, TCSANOW, &rescue.tty->cooked);
+    }
     stand_down();
     raise(number);
+}
+
+static bool is_among(int number, const int *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] == number)
+            return true;
+    return false;
+}
+
+/* A signal that is ignored or has a handler ends nothing, unless it is a crash. */
+static void catch_fatal_signals(void)
+{
+    static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU};
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+    const struct sigaction action = {.sa_handler = on_fatal_signal};
+    for (int number = 1; number < NSIG; number++)
+        rescue.caught[number] = !is_among(number, harmless, COUNT_OF(harmless)) &&
+                                sigaction(number, NULL, &rescue.before[number]) == 0 &&
+                                (rescue.before[number].sa_handler == SIG_DFL ||
+                                 is_among(number, crashes, COUNT_OF(crashes))) &&
+                                sigaction(number, &action, NULL) == 0;
+}
+
+bool tty_is_ours(const struct tty *tty)
+{
+    /* A terminal that does not control this process has no foreground job. */
+    const pid_t foreground = tcgetpgrp(tty->in);
+    return foreground <= 0 || foreground == getpgrp();
 }
 
 bool tty_open(struct tty *tty, struct fault *fault)
@@ -73,8 +104,7 @@ void tty_make_raw(struct tty *tty, const char *farewell)
         tcgetattr(tty->in, &tty->cooked);
         rescue.tty = tty;
         snprintf(rescue.farewell, sizeof rescue.farewell, "%s", farewell);
-        for (size_t i = 0; i < COUNT_OF(crashes); i++)
-            sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash}, &rescue.before[i]);
+        catch_fatal_signals();
     }
     struct termios raw = tty->cooked;
     cfmakeraw(&raw);
@@ -108,7 +138,9 @@ void tty_restore(struct tty *tty)
         poll(&(struct pollfd){tty->out, POLLOUT, 0}, 1, 20);
     if (!tty->raw)
         return;
-    tcsetattr(tty->in, TCSANOW, &tty->cooked);
+    /* After a SIGSTOP the shell has taken the terminal back, and set the modes that it wants. */
+    if (tty_is_ours(tty))
+        tcsetattr(tty->in, TCSANOW, &tty->cooked);
     stand_down();
     tty->raw = false;
 }

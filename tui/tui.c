@@ -28,6 +28,7 @@ struct explorer {
     struct screen screen;
     struct keyboard *keyboard;
     int signals;
+    bool has_terminal;
     int64_t eager_until_ns;
 };
 
@@ -61,16 +62,14 @@ static void print_frame(struct explorer *explorer)
     canvas_print(&explorer->canvas, screen_charset(), stdout);
 }
 
-/* Before any thread starts, so that none of them takes a signal. */
-static int catch_signals(void)
+static sigset_t handled_signals(void)
 {
     static const int numbers[] = {SIGWINCH, SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGCONT};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(&signals, numbers[i]);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    return signals;
 }
 
 /* The whole job stops, as it would have if the terminal had sent the signal. */
@@ -84,7 +83,7 @@ static void suspend(struct explorer *explorer, bool whole_job)
     kill(whole_job ? 0 : getpid(), SIGTSTP);
     pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
-    screen_enter(&explorer->screen);
+    explorer->has_terminal = false;
 }
 
 static void take_signals(struct explorer *explorer)
@@ -94,12 +93,30 @@ static void take_signals(struct explorer *explorer)
         if (info.ssi_signo == SIGWINCH)
             screen_resize(&explorer->screen);
         else if (info.ssi_signo == SIGCONT)
-            screen_enter(&explorer->screen);
+            explorer->has_terminal = false;
         else if (info.ssi_signo == SIGTSTP)
             suspend(explorer, false);
         else
             explorer->app.wish = WISH_QUIT;
     }
+}
+
+/* A background job stops until it is brought to the foreground. The kernel would stop it inside
+ * tcsetattr, and again after each SIGCONT, so that `kill %1` would never be seen. */
+static void take_terminal(struct explorer *explorer)
+{
+    for (;;) {
+        take_signals(explorer);
+        if (explorer->app.wish == WISH_QUIT)
+            return;
+        if (tty_is_ours(&explorer->screen.tty))
+            break;
+        raise(SIGTTOU);
+        /* A job whose shell has gone is not stopped, and must not spin. */
+        poll(&(struct pollfd){explorer->signals, POLLIN, 0}, 1, (int)(FRAME_NS / NS_PER_MS));
+    }
+    screen_enter(&explorer->screen);
+    explorer->has_terminal = true;
 }
 
 static void take_input(struct explorer *explorer)
@@ -109,6 +126,8 @@ static void take_input(struct explorer *explorer)
                              (input = keyboard_next(explorer->keyboard, monotonic_ns())).kind;) {
         if (input.kind == INPUT_KEY)
             app_press(app, input.key.text);
+        else if (input.kind == INPUT_PASTED)
+            app_paste(app, input.key.text);
         else if (input.kind == INPUT_CLICK)
             app_click(app, &explorer->canvas, input.x, input.y);
         else
@@ -135,10 +154,12 @@ static void wait_for_something(struct explorer *explorer)
                                {explorer->signals, POLLIN, 0},
                                {tty_send(tty) ? -1 : tty->out, POLLOUT, 0}};
     poll(watched, COUNT_OF(watched), (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
+    take_signals(explorer);
+    if (!explorer->has_terminal)
+        return;
     if (watched[0].revents & (POLLHUP | POLLERR | POLLNVAL) ||
         (watched[0].revents && !keyboard_read(explorer->keyboard, tty->in)))
         explorer->app.wish = WISH_QUIT;
-    take_signals(explorer);
     take_input(explorer);
 }
 
@@ -160,7 +181,7 @@ static void start_afresh(struct explorer *explorer)
         command_line_add(&line, "--record=", fresh_file_name("jsonl").text);
     /* Even the usual ones, which the config file may not have. */
     command_line_add(&line, "--graph=", NAME_OF(graph_styles, app->graph));
-    command_line_add(&line, "--theme=", app->theme.name.text);
+    command_line_add(&line, "--theme=", app->theme.name);
     char *words[COMMAND_MOST_WORDS + 1] = {NULL};
     for (size_t i = 0; i < line.count; i++)
         words[i] = line.words[i];
@@ -176,7 +197,10 @@ static void explore(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
     struct screen *screen = &explorer->screen;
-    screen_enter(screen);
+    /* Until now a signal ended the process, which may have been waiting to open a named pipe. */
+    const sigset_t signals = handled_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    explorer->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     app->theme_changed = true;
     for (int64_t before_ns = monotonic_ns(); app->wish != WISH_QUIT;) {
         if (app->wish == WISH_SUSPEND)
@@ -184,6 +208,10 @@ static void explore(struct explorer *explorer)
         if (app->wish == WISH_START_AFRESH)
             start_afresh(explorer);
         app->wish = WISH_NONE;
+        if (!explorer->has_terminal)
+            take_terminal(explorer);
+        if (app->wish == WISH_QUIT)
+            break;
         const int64_t now_ns = monotonic_ns();
         app_update(app, MIN(now_ns - before_ns, NS_PER_S));
         before_ns = now_ns;
@@ -200,12 +228,22 @@ static void explore(struct explorer *explorer)
     }
 }
 
+/* What is left to do is printing, which a stalled terminal could block for ever. */
+static void release_signals(const struct explorer *explorer)
+{
+    const sigset_t signals = handled_signals();
+    for (struct signalfd_siginfo info; read(explorer->signals, &info, sizeof info) > 0;)
+        continue;
+    close(explorer->signals);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 struct tui_outcome tui_run(const struct tui_config *config)
 {
     struct explorer *explorer = allocate(1, sizeof *explorer);
     struct app *app = &explorer->app;
     const bool interactive = isatty(STDOUT_FILENO);
-    explorer->signals = interactive ? catch_signals() : -1;
+    explorer->signals = -1;
     const bool has_screen = interactive && screen_open(&explorer->screen, &app->outcome.fault);
     if (has_screen)
         explorer->keyboard =
@@ -223,9 +261,9 @@ struct tui_outcome tui_run(const struct tui_config *config)
     keyboard_destroy(explorer->keyboard);
     if (has_screen)
         screen_close(&explorer->screen);
-    if (explorer->signals >= 0)
-        close(explorer->signals);
     app_finish(app);
+    if (explorer->signals >= 0)
+        release_signals(explorer);
     canvas_finish(&explorer->canvas);
     const struct tui_outcome outcome = app->outcome;
     free(explorer);

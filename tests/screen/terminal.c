@@ -109,6 +109,17 @@ void terminal_type(const struct terminal *terminal, const char *bytes)
     assert_int_equal(write(terminal->master, bytes, strlen(bytes)), strlen(bytes));
 }
 
+void terminal_paste(const struct terminal *terminal, const char *text)
+{
+    char bracket[16];
+    vterm_keyboard_start_paste(terminal->vterm);
+    const int start = (int)vterm_output_read(terminal->vterm, bracket, sizeof bracket);
+    assert_true(dprintf(terminal->master, "%.*s%s", start, bracket, text) > 0);
+    vterm_keyboard_end_paste(terminal->vterm);
+    const int end = (int)vterm_output_read(terminal->vterm, bracket, sizeof bracket);
+    assert_true(dprintf(terminal->master, "%.*s", end, bracket) >= 0);
+}
+
 void terminal_click(const struct terminal *terminal, int button, int x, int y)
 {
     for (const char *end = "Mm"; *end; end++)
@@ -197,6 +208,8 @@ void terminal_assert_as_found(struct terminal *terminal)
     assert_false(fcntl(terminal->slave, F_GETFL) & O_NONBLOCK);
     assert_false(terminal->alternate);
     assert_false(terminal->mouse);
+    vterm_keyboard_start_paste(terminal->vterm);
+    assert_int_equal(vterm_output_get_buffer_current(terminal->vterm), 0);
     assert_true(terminal->cursor);
 }
 

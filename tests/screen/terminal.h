@@ -24,6 +24,8 @@ struct terminal *terminal_start(const char *format, ...) PRINTF_LIKE(1);
 /* Kills the job if it is still there. */
 void terminal_destroy(struct terminal *terminal);
 void terminal_type(const struct terminal *terminal, const char *bytes);
+/* In brackets only if the job has asked for them. */
+void terminal_paste(const struct terminal *terminal, const char *text);
 /* A press and release, as xterm reports them. Columns and rows count from 0. */
 void terminal_click(const struct terminal *terminal, int button, int x, int y);
 void terminal_resize(struct terminal *terminal, int width, int height);

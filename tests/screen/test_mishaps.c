@@ -23,15 +23,16 @@ static struct terminal *on_standins(const char *steering, const char *options)
 
 static void ctrl_c_and_signals_leave_the_terminal_as_found(void **state)
 {
-    static const int numbers[] = {0, SIGTERM, SIGINT, SIGHUP, SIGSEGV, SIGABRT};
+    static const int numbers[] = {0,       SIGTERM, SIGINT,  SIGHUP,  SIGSEGV, SIGABRT,
+                                  SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPWR};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct terminal *terminal = demo();
         if (numbers[i])
             kill(terminal->job, numbers[i]);
         else
             terminal_type(terminal, "\003");
-        const bool crashed = numbers[i] == SIGSEGV || numbers[i] == SIGABRT;
-        assert_int_equal(terminal_await_job(terminal, true) != 0, crashed);
+        const bool handled = i < 4;
+        assert_int_equal(terminal_await_job(terminal, true) == 0, handled);
         terminal_assert_as_found(terminal);
         terminal_destroy(terminal);
     }
@@ -171,6 +172,43 @@ static void a_recording_goes_on_after_starting_afresh(void **state)
     assert_run(0, "\"lost\"", "cat bwscope-*.jsonl");
 }
 
+static void kill_ends_a_job_that_is_stopped_or_in_the_background(void **state)
+{
+    /* The inner shell has job control, so each of these runs outside the foreground. */
+    static const char *const scripts[] = {
+        "\"$BWSCOPE\" --demo & until grep -q \"^State:.T\" /proc/$!/status; do sleep 0.05; done",
+        "\"$BWSCOPE\" --demo",
+    };
+    for (size_t i = 0; i < COUNT_OF(scripts); i++) {
+        struct terminal *terminal =
+            terminal_start("exec bash -mc '%s; job=$(jobs -p); kill %%1; "
+                           "while kill -0 $job 2>/dev/null; do sleep 0.05; done; echo ended'",
+                           scripts[i]);
+        if (i == 1) {
+            terminal_await(terminal, "GB/s");
+            terminal_type(terminal, "\032");
+        }
+        terminal_await(terminal, "ended");
+        terminal_assert_as_found(terminal);
+        terminal_destroy(terminal);
+    }
+}
+
+static void a_paste_is_not_keys_and_only_a_prompt_takes_it(void **state)
+{
+    struct terminal *terminal = demo();
+    terminal_paste(terminal, "tail -f run.log\rq");
+    const char *screen = terminal_await(terminal, "Pasted text");
+    assert_contains(screen, "no load");
+    assert_lacks(screen, "REC");
+    terminal_type(terminal, "s");
+    terminal_paste(terminal, "3 MiB\r");
+    terminal_await(terminal, "3 MiB_");
+    terminal_type(terminal, "\r");
+    terminal_await(terminal, "+/- 3 MiB");
+    terminal_quit(terminal);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +223,8 @@ int main(void)
         cmocka_unit_test(without_a_driver_it_says_why_and_runs_the_demo),
         cmocka_unit_test(a_stop_leaves_a_gap_and_no_slow_sample),
         cmocka_unit_test(a_recording_goes_on_after_starting_afresh),
+        cmocka_unit_test(kill_ends_a_job_that_is_stopped_or_in_the_background),
+        cmocka_unit_test(a_paste_is_not_keys_and_only_a_prompt_takes_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
