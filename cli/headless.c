@@ -86,11 +86,12 @@ static bool start(const struct options *options, struct engine_config *config, s
     config->may_start_gentle = false;
     /* A simulation with an end need not wait for real time. */
     config->paced = recording && !config->duration_ns;
-    stop_catch_signals();
     struct machine *machine = machine_create(options->demo, &fault);
     if (machine && path)
-        feed->recorder =
-            recorder_create(path, options->overwrite, options->demo && !config->paced, &fault);
+        feed->recorder = recorder_create((struct recorder_config){path, options->overwrite,
+                                                                  options->demo && !config->paced,
+                                                                  stop_was_asked},
+                                         &fault);
     if (fault.kind != FAULT_NONE) {
         if (machine)
             machine->ops->destroy(machine);
@@ -99,6 +100,7 @@ static bool start(const struct options *options, struct engine_config *config, s
     }
     if (path && config->paced && isatty(STDERR_FILENO) && strcmp(path, "-") != 0)
         print_warning("recording to %s; Ctrl-C ends it", path);
+    stop_catch_signals();
     feed_init(feed, machine, config, false);
     return true;
 }
@@ -145,7 +147,7 @@ int headless_run(const struct options *options, enum experiment experiment, stru
         if (refused || (ending && feed->model.settings.paused))
             break;
         const bool stopped = stop_was_asked();
-        if (stopped && options->command != COMMAND_RECORD)
+        if (stopped && !ending && options->command != COMMAND_RECORD)
             tell_fault(&run, -1, (struct fault){FAULT_UNUSABLE, "stopped before the end"});
         if (stopped && !feed->model.ready)
             break;

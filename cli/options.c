@@ -111,7 +111,7 @@ static bool take_word(struct options *options, const char *word, bool *has_comma
     }
     return fault_set(fault, FAULT_INPUT,
                      options->demo ? "A scenario is written --demo=NAME." : see_help,
-                     "'%.60s' is not a command; the commands are %s", word, names);
+                     "'%s' is not a command; the commands are %s", text_path_end(word).text, names);
 }
 
 static bool unknown_option(const char *word, struct fault *fault)
@@ -142,7 +142,8 @@ static bool take_option(struct options *options, const struct option_spec *spec,
 {
     const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
     if (!value && spec->optional_value && next && names_scenario(next))
-        return fault_input(fault, "a scenario is written --demo=%.80s, with no space", next);
+        return fault_input(fault, "a scenario is written --demo=%s, with no space",
+                           text_path_end(next).text);
     if (!value && spec->value && !spec->optional_value) {
         if (!next)
             return fault_input(fault, "--%s needs a value: %s", spec->name, spec->help);

@@ -1,7 +1,17 @@
 #include "cli/stop.h"
 
-#include <pthread.h>
+#include "engine/base/thread.h"
+
+#include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* Together they are longer than a recording waits for a pipe, and shorter than a second. */
+enum { LOOK_EVERY_MS = 50, STALLED_LOOKS = 14 };
+
+/* Signals belong to the process, and so does this. */
+static atomic_bool asked;
 
 static sigset_t stop_signals(void)
 {
@@ -16,14 +26,38 @@ static sigset_t stop_signals(void)
     return signals;
 }
 
-void stop_catch_signals(void)
+static bool is_stalled(int fd)
+{
+    return poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 0) == 0;
+}
+
+static void *await_signal(void *argument)
 {
     const sigset_t signals = stop_signals();
+    int number = SIGTERM;
+    sigwait(&signals, &number);
+    asked = true;
+    for (int looks = 0; looks < STALLED_LOOKS; poll(NULL, 0, LOOK_EVERY_MS))
+        looks += is_stalled(STDOUT_FILENO) || is_stalled(STDERR_FILENO);
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    raise(number);
+    return argument;
+}
+
+void stop_catch_signals(void)
+{
+    static bool catching;
+    const sigset_t signals = stop_signals();
+    pthread_t thread;
+    if (catching || !thread_start(&thread, await_signal, NULL))
+        return;
+    catching = true;
+    pthread_detach(thread);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
 bool stop_was_asked(void)
 {
-    const sigset_t signals = stop_signals();
-    return sigtimedwait(&signals, NULL, &(struct timespec){0, 0}) > 0;
+    return asked;
 }

@@ -120,7 +120,8 @@ bool app_init(struct app *app, const struct tui_config *config, bool paced)
 
     struct machine *machine = machine_create(config->scenario, fault);
     if (machine && config->record)
-        app->feed.recorder = recorder_create(config->record, config->overwrite, false, fault);
+        app->feed.recorder =
+            recorder_create((struct recorder_config){config->record, config->overwrite}, fault);
     if (fault->kind == FAULT_NONE)
         start_engine(app, machine);
     else if (machine)
@@ -176,6 +177,12 @@ static void lose_machine(struct app *app, struct fault fault)
         app->outcome.fault = fault;
         app->wish = WISH_QUIT;
     } else if (!app->scenario) {
+        /* The recording was meant to be of a real GPU, and may be about to replace one. */
+        if (app->feed.recorder)
+            text_append(fault.next_step, sizeof fault.next_step, " Nothing is recorded.");
+        struct fault unused;
+        recorder_destroy(app->feed.recorder, &unused);
+        app->feed.recorder = NULL;
         app->outcome.warning = fault;
         app->banner_until_ns = app->clock_ns + BANNER_NS;
         app_open_scenario(app, DEFAULT_SCENARIO);

@@ -95,7 +95,7 @@ struct command_line command_line_for(const struct app *app, bool headless)
         command_line_add(&line, "--no-config", "");
     if (app->engine_config.force)
         command_line_add(&line, "--force", "");
-    if (!headless && strcmp(app->theme.name.text, "default") != 0)
-        command_line_add(&line, "--theme=", app->theme.name.text);
+    if (!headless && strcmp(app->theme.name, "default") != 0)
+        command_line_add(&line, "--theme=", app->theme.name);
     return line;
 }

@@ -3,7 +3,7 @@
 
 #include "tui/app.h"
 
-enum { COMMAND_MOST_WORDS = 24, COMMAND_WORD_BYTES = 512 };
+enum { COMMAND_MOST_WORDS = 24, COMMAND_WORD_BYTES = PATH_MAX + 16 };
 
 struct command_line {
     char words[COMMAND_MOST_WORDS][COMMAND_WORD_BYTES];

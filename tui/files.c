@@ -33,7 +33,7 @@ void toggle_recording(struct app *app, int step)
     }
     struct fault fault;
     const struct label name = fresh_file_name("jsonl");
-    app->feed.recorder = recorder_create(name.text, false, false, &fault);
+    app->feed.recorder = recorder_create((struct recorder_config){.path = name.text}, &fault);
     if (app->feed.recorder)
         app_say(app, ROLE_TEXT, "Recording to %s", name.text);
     else

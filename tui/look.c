@@ -101,13 +101,13 @@ void next_graph(struct app *app, int step)
 void next_theme(struct app *app, int step)
 {
     struct fault fault;
-    const struct label name = theme_neighbour(app->theme.name.text, step);
+    const struct label name = theme_neighbour(app->theme.name, step);
     if (theme_load(name.text, &app->theme, &fault))
         app_say(app, ROLE_TEXT, "Theme: %s", name.text);
     else
         app_say_fault(app, &fault);
     /* Even a broken one is stepped past. */
-    app->theme.name = name;
+    text_copy(app->theme.name, sizeof app->theme.name, name.text);
     app->theme_changed = true;
 }
 

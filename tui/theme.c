@@ -118,7 +118,8 @@ static bool overlay(const char *text, const char *file_name, struct theme *theme
 
 bool theme_parse(const char *text, const char *file_name, struct theme *theme, struct fault *fault)
 {
-    struct theme read = {.name = label("%s", file_name)};
+    struct theme read = {.background = 0};
+    snprintf(read.name, sizeof read.name, "%s", file_name);
     if (!overlay(embedded_themes.files[0].data, "default", &read, fault) ||
         !overlay(text, file_name, &read, fault))
         return false;
@@ -137,7 +138,8 @@ bool theme_load(const char *name, struct theme *theme, struct fault *fault)
         return theme_parse(embedded_themes.files[built_in].data,
                            embedded_themes.files[built_in].name, theme, fault);
     if (!is_users && access(name, F_OK) != 0) {
-        fault_input(fault, "--theme: '%.80s' is not a file, a theme of yours, or one of", name);
+        fault_input(fault, "--theme: '%s' is not a file, a theme of yours, or one of",
+                    text_path_end(name).text);
         for (int i = 0; i < embedded_themes.count; i++)
             text_append(fault->cause, sizeof fault->cause, "%s %s", i ? "," : "",
                         embedded_themes.files[i].name);
@@ -146,7 +148,7 @@ bool theme_load(const char *name, struct theme *theme, struct fault *fault)
     char *text = text_file_read(is_users ? own : name, fault);
     const bool read = text && theme_parse(text, is_users ? own : name, theme, fault);
     if (read)
-        theme->name = label("%s", name);
+        snprintf(theme->name, sizeof theme->name, "%s", name);
     free(text);
     return read;
 }

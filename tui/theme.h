@@ -4,6 +4,8 @@
 #include "engine/event.h"
 #include "tui/colour.h"
 
+#include <limits.h>
+
 enum { GRADIENT_STEPS = 8 };
 
 enum role {
@@ -32,7 +34,7 @@ static inline enum role role_of(enum direction lane, double level)
 }
 
 struct theme {
-    struct label name;
+    char name[PATH_MAX]; /* or its path, which has to be whole to be given as an option again */
     int32_t colours[ROLE_COUNT];
     int32_t background, selected_background;
 };

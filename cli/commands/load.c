@@ -98,9 +98,9 @@ int command_load(const struct options *options)
     struct fault fault = {FAULT_NONE};
     const int kind = 1 + parse_choice(&real_loads, options->arguments[0], &fault);
     prctl(PR_SET_NAME, "bwscope-load");
+    struct machine *machine = kind > 0 ? machine_create(options->demo, &fault) : NULL;
     if (!options->tethered)
         stop_catch_signals();
-    struct machine *machine = kind > 0 ? machine_create(options->demo, &fault) : NULL;
     if (machine) {
         struct watchdog watchdog;
         watchdog_init(&watchdog, options->tethered);

@@ -5,7 +5,11 @@
 #include "engine/analysis/history.h"
 #include "engine/analysis/shift.h"
 
-enum { RESULT_MOST = 8192, HOST_RESULT_MOST = 512, MARKER_MOST = 512, RECENT_SAMPLES = 256 };
+enum { MARKER_MOST = 512, RECENT_SAMPLES = 256 };
+/* Sizes makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3 directions. */
+enum { RESULTS_PER_GPU = 1024, RESULT_ROOM_LEAST = 8 * RESULTS_PER_GPU };
+/* Each node and the whole machine, with one thread and with all. */
+enum { HOST_RESULT_MOST = (NODE_MOST + 1) * 2 * HOST_KERNEL_COUNT };
 
 /* Utilisation from which a GPU counts as in use. A compositor alone stays well below it. */
 #define BUSY_PERCENT 30.0
@@ -84,9 +88,9 @@ struct model {
     struct gpu_model *gpus[GPU_MOST]; /* NULL outside `gpu_set` */
     struct gpu_result *results;       /* the latest of each, in the order that they first came */
     size_t result_count;
-    uint16_t *result_slots; /* see results.c */
+    uint32_t *result_slots; /* see results.c */
     size_t result_slot_count;
-    bool results_overflowed; /* the oldest were given up at RESULT_MOST */
+    bool results_overflowed; /* the oldest were given up at model_result_room */
     struct host_result host[HOST_RESULT_MOST];
     size_t host_count;
     struct marker *markers; /* circular: use model_marker */
@@ -105,6 +109,8 @@ void model_snapshot(const struct model *model, event_sink *sink, void *context);
 /* NULL if there is none. */
 const struct result *model_result(const struct model *model, int gpu, enum experiment experiment,
                                   const struct copy_spec *spec);
+/* How many results it can keep. */
+size_t model_result_room(const struct model *model);
 /* The marker `age` places before the newest, or NULL. */
 const struct marker *model_marker(const struct model *model, size_t age);
 /* The GPUs that have not failed. */

@@ -7,10 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(RESULT_MOST <= UINT16_MAX, "a slot holds a place in the list");
+size_t model_result_room(const struct model *model)
+{
+    return (size_t)MAX(bit_count(model->gpu_set) * RESULTS_PER_GPU, RESULT_ROOM_LEAST);
+}
 
 /* The slot that holds such a result, or the empty one where it would go. */
-static uint16_t *slot_for(const struct model *model, int gpu, enum experiment experiment,
+static uint32_t *slot_for(const struct model *model, int gpu, enum experiment experiment,
                           const struct copy_spec *spec)
 {
     uint64_t key = spec->size_bytes;
@@ -18,7 +21,7 @@ static uint16_t *slot_for(const struct model *model, int gpu, enum experiment ex
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         key = key * 131 + (uint32_t)parts[i];
     for (uint64_t at = random_next(&key);; at++) {
-        uint16_t *slot = &model->result_slots[at % model->result_slot_count];
+        uint32_t *slot = &model->result_slots[at % model->result_slot_count];
         const struct gpu_result *row = *slot ? &model->results[*slot - 1] : NULL;
         if (!row || (row->gpu == gpu && row->result.experiment == experiment &&
                      copy_spec_equal(&row->result.spec, spec)))
@@ -29,7 +32,7 @@ static uint16_t *slot_for(const struct model *model, int gpu, enum experiment ex
 static void index_row(const struct model *model, size_t place)
 {
     const struct gpu_result *row = &model->results[place];
-    *slot_for(model, row->gpu, row->result.experiment, &row->result.spec) = (uint16_t)(place + 1);
+    *slot_for(model, row->gpu, row->result.experiment, &row->result.spec) = (uint32_t)(place + 1);
 }
 
 static void index_all(struct model *model)
@@ -63,10 +66,11 @@ void results_put(struct model *model, int gpu, const struct result *result)
         return;
     }
     /* An eighth goes at once, so that making room is seldom. */
-    const bool full = model->result_count == RESULT_MOST;
+    const size_t room = model_result_room(model);
+    const bool full = model->result_count == room;
     if (full) {
-        model->result_count -= RESULT_MOST / 8;
-        memmove(model->results, model->results + RESULT_MOST / 8,
+        model->result_count -= room / 8;
+        memmove(model->results, model->results + room / 8,
                 model->result_count * sizeof *model->results);
         model->results_overflowed = true;
     }

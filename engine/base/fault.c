@@ -43,11 +43,11 @@ bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step,
 
 bool fault_locate(struct fault *fault, const char *file, int64_t line)
 {
-    /* The end of a long path names the file, and leaves room for the cause. */
-    const size_t skipped = strlen(file) > 120 ? strlen(file) - 120 : 0;
     const struct label number = label(":%" PRId64, line);
-    text_format(fault->cause, sizeof fault->cause, "%s%s%s: %s", skipped ? "..." : "",
-                file + skipped, line ? number.text : "", fault->cause);
+    const size_t length = strlen(file) + strlen(number.text) + strlen(": ") + strlen(fault->cause);
+    text_format(fault->cause, sizeof fault->cause, "%s%s: %s",
+                length < sizeof fault->cause ? file : text_path_end(file).text,
+                line ? number.text : "", fault->cause);
     return false;
 }
 

@@ -250,8 +250,9 @@ static bool check_one_machine(const struct side *side, struct fault *fault)
             if (strcmp(model->gpus[gpu]->info.name, first->gpus[gpu]->info.name) != 0 ||
                 strcmp(model->gpus[gpu]->info.uuid, first->gpus[gpu]->info.uuid) != 0)
                 return fault_set(fault, FAULT_INPUT, "Put each machine in a file of its own.",
-                                 "%s and %s are runs on different GPUs", side->runs[0].name,
-                                 side->runs[i].name);
+                                 "%s and %s are runs on different GPUs",
+                                 text_path_end(side->runs[0].name).text,
+                                 text_path_end(side->runs[i].name).text);
     }
     return true;
 }

@@ -32,7 +32,7 @@ struct diagnosis {
     char verdict[240];
     struct finding *findings; /* problems first, then ok, then notes */
     size_t finding_count;
-    struct label *unchecked; /* what could not be checked, and why */
+    struct sentence *unchecked; /* what could not be checked, and why */
     size_t unchecked_count;
 };
 

@@ -111,8 +111,8 @@ void paste_add_rate(struct paste *paste, int32_t gpu, int32_t devices, struct co
     if (devices > 1)
         text_format(info.name, sizeof info.name, "mean of %d GPUs", devices);
     const bool room =
-        ++paste->rate_count <= RESULT_MOST ||
-        fault_input(paste->fault, "a file may hold %d rates, and no more", RESULT_MOST);
+        ++paste->rate_count <= RESULT_ROOM_LEAST ||
+        fault_input(paste->fault, "a file may hold %d rates, and no more", RESULT_ROOM_LEAST);
     if (!room ||
         !((paste->model && fits_run(paste->model, gpu, &info, &spec)) || start_run(paste))) {
         paste_fail(paste);
@@ -147,6 +147,20 @@ static void read_document(struct paste *paste, const json_t *document)
         paste_remark(paste, paste->line,
                      "this JSON is neither a bwscope report nor nvbandwidth's, and was not read");
     }
+}
+
+/* jansson builds a whole document in memory, at 200 bytes or more for each object and 40 for each
+ * number. No report within the limit on a file's size comes near these counts. */
+static bool has_too_many_values(const char *text)
+{
+    enum { CONTAINERS_MOST = 200000, COMMAS_MOST = 2000000 };
+    size_t containers = 0;
+    size_t commas = 0;
+    for (; *text; text++) {
+        containers += *text == '{' || *text == '[';
+        commas += *text == ',';
+    }
+    return containers > CONTAINERS_MOST || commas > COMMAS_MOST;
 }
 
 /* Reads the JSON object that starts at `text`, and returns where it ends or goes wrong. */
@@ -249,6 +263,10 @@ static void read_lines(struct paste *paste, const char *text)
 
 bool paste_read(char *text, const char *file, struct runs *runs, struct fault *fault)
 {
+    if (has_too_many_values(text)) {
+        fault_input(fault, "it holds far more values than any report or tool's output does");
+        return fault_locate(fault, file, 0);
+    }
     struct paste *paste = allocate(1, sizeof *paste);
     paste->runs = runs;
     paste->file = file;

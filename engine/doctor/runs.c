@@ -37,7 +37,9 @@ void runs_remark(struct runs *runs, const char *file, int64_t line, const char *
 
 void remark_format(const struct remark *remark, char *to, size_t capacity)
 {
-    text_format(to, capacity, "%s%s: %s", remark->file,
+    text_format(to, capacity, "%s%s: %s",
+                strlen(remark->file) < capacity / 2 ? remark->file
+                                                    : text_path_end(remark->file).text,
                 remark->line ? label(":%" PRId64, remark->line).text : "", remark->text);
 }
 
@@ -97,6 +99,13 @@ static bool has_results(const struct model *model)
     return any;
 }
 
+/* It leaves room for a line number. */
+static void name_run(struct run *run, const char *file)
+{
+    text_copy(run->name, sizeof run->name,
+              strlen(file) < sizeof run->name - 16 ? file : text_path_end(file).text);
+}
+
 /* Names the runs from `first` on, which are one file's, and checks that they hold something. */
 static bool close_file(struct runs *runs, size_t first, const char *name, struct fault *fault)
 {
@@ -104,7 +113,7 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     for (size_t i = first; i < runs->count; i++) {
         struct run *run = &runs->items[i];
         any |= has_results(run->model);
-        text_copy(run->name, sizeof run->name, name);
+        name_run(run, name);
         if (runs->count - first == 1)
             run->line = 0;
         else if (run->line > 0)
@@ -186,7 +195,7 @@ bool runs_add_unread(struct runs *runs, const char *name, struct fault *fault)
     struct model *model = runs_add(runs, name, 0, fault);
     if (!model)
         return false;
-    text_copy(runs->items[runs->count - 1].name, sizeof runs->items->name, name);
+    name_run(&runs->items[runs->count - 1], name);
     model_fold(model,
                &(struct event){EVENT_STATUS, -1,
                                .status = {GPU_FAILED, {FAULT_INPUT, "it could not be read"}}});

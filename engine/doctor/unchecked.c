@@ -6,8 +6,10 @@
 /* Keeps the list short, and the search for repeats quick, however many machines there are. */
 enum { UNCHECKED_MOST = 64 };
 
-static void add(struct diagnosis *diagnosis, struct label line)
+static void add(struct diagnosis *diagnosis, const char *place, const char *what)
 {
+    struct sentence line;
+    text_format(line.text, sizeof line.text, "%s%s%s", place, place[0] ? ": " : "", what);
     if (diagnosis->unchecked_count == UNCHECKED_MOST)
         return;
     for (size_t i = 0; i < diagnosis->unchecked_count; i++)
@@ -55,14 +57,14 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
     };
     for (size_t i = 0; i < COUNT_OF(gaps); i++)
         if (gaps[i].applies)
-            add(diagnosis, label("%s", gaps[i].line));
+            add(diagnosis, "", gaps[i].line);
 }
 
 void unchecked_list_machine(const struct source *source, struct diagnosis *diagnosis)
 {
     const struct fault *fault = &source->model->driver_fault;
     if (fault->kind != FAULT_NONE && source->name)
-        add(diagnosis, label("%s: %s", source->name, fault->cause));
+        add(diagnosis, text_path_end(source->name).text, fault->cause);
 }
 
 void unchecked_list(const struct subject *subject, const struct source *sources,
@@ -72,13 +74,12 @@ void unchecked_list(const struct subject *subject, const struct source *sources,
     const struct label place = finding_place(&about, sources, source_count);
     const struct status *status = &subject->gpu->status;
     if (status->state == GPU_FAILED) {
-        add(diagnosis,
-            label("%s: %s", place.text[0] ? place.text : "The GPU", status->fault.cause));
+        add(diagnosis, place.text[0] ? place.text : "The GPU", status->fault.cause);
         return;
     }
     const struct label fits = subject_fits(subject);
     if (!link_known(subject->link) && !link_known(subject->card) && fits.text[0] &&
         subject->attachment == ATTACHED_PCIE)
-        add(diagnosis, label("The link, without --link: the rates fit %s", fits.text));
+        add(diagnosis, "The link, without --link", label("the rates fit %s", fits.text).text);
     list_gaps(subject, diagnosis);
 }

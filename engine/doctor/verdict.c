@@ -25,10 +25,7 @@ struct label finding_place(const struct finding *finding, const struct source *s
         return (struct label){""};
     const struct source *source = &sources[finding->source];
     const char *name = count > 1 && source->name ? source->name : "";
-    /* It is the end of a long path that tells files apart. */
-    const size_t name_most = 64;
-    const size_t cut = strlen(name) > name_most ? strlen(name) - name_most : 0;
-    struct label place = label("%s%s", cut ? "..." : "", name + cut);
+    struct label place = text_path_end(name);
     if (finding->gpus && source->model->gpu_set != BIT(0))
         text_join(place.text, sizeof place.text, ", ",
                   label("GPU%s %s", bit_count(finding->gpus) > 1 ? "s" : "",
@@ -135,7 +132,8 @@ void verdict_write(const struct source *sources, size_t source_count,
         name_problems(sources, source_count, diagnosis);
     } else if (blind) {
         SAY(diagnosis->verdict, "Inconclusive. %s cannot be judged: %s.",
-            blind->name ? blind->name : "This machine", blind->model->driver_fault.cause);
+            blind->name ? text_path_end(blind->name).text : "This machine",
+            blind->model->driver_fault.cause);
     } else if (gpu_failed) {
         SAY(diagnosis->verdict, "Inconclusive. GPU %d could not be measured: %s.", doubtful->index,
             doubtful->gpu->status.fault.cause);

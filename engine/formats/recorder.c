@@ -2,6 +2,7 @@
 
 #include "engine/base/bell.h"
 #include "engine/base/ring.h"
+#include "engine/base/thread.h"
 #include "engine/formats/event_json.h"
 #include "engine/formats/report.h"
 #include "engine/formats/text_file.h"
@@ -9,47 +10,68 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Room for the largest snapshot, and for a minute of events behind it. */
-enum { EVENT_SLOTS = 2 * RESULT_MOST };
 #define STATE_EVERY_NS (10 * NS_PER_S)
 #define WRITE_EVERY_NS (50 * NS_PER_MS)
-enum { GIVE_UP_MS = 500 };
+/* At the end of a recording, a pipe is waited for this long. */
+#define GIVE_UP_NS (400 * NS_PER_MS)
+enum { POLL_MS = 50 };
 
 struct recorder {
     char name[PATH_MAX];
     int fd;
     bool is_file, is_new, patient;
-    struct ring *events;
+    bool (*must_hurry)(void);
+    bool replaces;       /* it is a named file, whose content the recording takes the place of */
+    struct ring *events; /* made when the number of GPUs is known */
+    size_t slots;
     struct bell bell;
     pthread_t thread;
     _Atomic(json_t *) header; /* handed to the writer once */
     atomic_bool wanted;       /* until then events wait in the ring, and the file is not touched */
     atomic_bool stopping;
     atomic_int error;
+    int64_t give_up_ns; /* the writer's */
 
     bool begun, behind;
     int64_t state_ns;
     uint64_t dropped;
 };
 
+static bool is_hurried(const struct recorder *recorder)
+{
+    return recorder->must_hurry ? recorder->must_hurry() : recorder->stopping;
+}
+
+/* Waits a moment for a pipe to have room. Once the recording is ending, one that takes nothing is
+ * given up on, and in a hurry so is one that is merely slow. */
+static bool pipe_has_room(struct recorder *recorder)
+{
+    const bool hurried = is_hurried(recorder);
+    const bool ending = hurried || (recorder->stopping && !recorder->patient);
+    const int wait_ms = monotonic_ns() > recorder->give_up_ns ? 0 : POLL_MS;
+    const bool has_room = poll(&(struct pollfd){recorder->fd, POLLOUT, 0}, 1, wait_ms) != 0;
+    if (!ending || (has_room && !hurried))
+        recorder->give_up_ns = NEVER;
+    else if (recorder->give_up_ns == NEVER)
+        recorder->give_up_ns = monotonic_ns() + GIVE_UP_NS;
+    if (!has_room && monotonic_ns() > recorder->give_up_ns)
+        recorder->error = ETIMEDOUT;
+    return has_room;
+}
+
 /* A pipe is given only what it can take at once, so that the thread can always be stopped. */
 static void write_all(struct recorder *recorder, const char *bytes, size_t size)
 {
     while (size > 0 && !recorder->error) {
-        const bool stopping = recorder->stopping;
-        if (!recorder->is_file &&
-            poll(&(struct pollfd){recorder->fd, POLLOUT, 0}, 1, GIVE_UP_MS) == 0) {
-            if (stopping && !recorder->patient)
-                recorder->error = ETIMEDOUT;
+        if (!recorder->is_file && !pipe_has_room(recorder))
             continue;
-        }
         const ssize_t count =
             write(recorder->fd, bytes, recorder->is_file ? size : MIN(size, PIPE_BUF));
         if (count < 0 && errno != EINTR && errno != EAGAIN)
@@ -93,9 +115,10 @@ static void *run_writer(void *argument)
         bell_wait(&recorder->bell, WRITE_EVERY_NS);
         last = recorder->stopping;
         for (struct event event; recorder->wanted && ring_pop(recorder->events, &event);) {
+            if (recorder->error)
+                continue;
             json_t *header = atomic_exchange(&recorder->header, NULL);
-            if (header && recorder->is_file && recorder->fd != STDOUT_FILENO &&
-                ftruncate(recorder->fd, 0) != 0)
+            if (header && recorder->replaces && ftruncate(recorder->fd, 0) != 0)
                 recorder->error = errno;
             if (header)
                 add_line(recorder, block, header);
@@ -116,12 +139,27 @@ static void release(struct recorder *recorder)
     free(recorder);
 }
 
-struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
-                                 struct fault *fault)
+/* Two writers would damage one file. A file system without locks cannot tell, and is let be. */
+static int open_alone(const char *path, bool overwrite, struct fault *fault)
 {
+    struct stat info;
+    const int fd = output_open(path, overwrite, fault);
+    if (fd < 0 || fstat(fd, &info) != 0 || !S_ISREG(info.st_mode) ||
+        flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return fd;
+    close(fd);
+    fault_set(fault, FAULT_INPUT, "Choose another name, or stop the other recording.",
+              "another program is recording to it");
+    fault_locate(fault, path, 0);
+    return -1;
+}
+
+struct recorder *recorder_create(struct recorder_config config, struct fault *fault)
+{
+    const char *path = config.path;
     const bool standard = strcmp(path, "-") == 0;
     const bool is_new = !standard && access(path, F_OK) != 0;
-    const int fd = standard ? STDOUT_FILENO : output_open(path, overwrite, fault);
+    const int fd = standard ? STDOUT_FILENO : open_alone(path, config.overwrite, fault);
     if (fd < 0)
         return NULL;
     struct stat info;
@@ -130,11 +168,12 @@ struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
     recorder->is_new = is_new;
     recorder->fd = fd;
     recorder->is_file = fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
-    recorder->wanted = standard || !recorder->is_file;
-    recorder->patient = patient;
-    recorder->events = ring_create(EVENT_SLOTS, sizeof(struct event));
+    recorder->replaces = recorder->is_file && !standard;
+    recorder->patient = config.patient;
+    recorder->must_hurry = config.must_hurry;
+    recorder->give_up_ns = NEVER;
     bell_init(&recorder->bell);
-    if (pthread_create(&recorder->thread, NULL, run_writer, recorder) == 0)
+    if (thread_start(&recorder->thread, run_writer, recorder))
         return recorder;
     fault_input(fault, "could not start a thread to record with");
     if (!standard)
@@ -150,14 +189,14 @@ bool recorder_destroy(struct recorder *recorder, struct fault *fault)
     recorder->stopping = true;
     bell_ring(&recorder->bell);
     pthread_join(recorder->thread, NULL);
-    if (recorder->fd != STDOUT_FILENO && close(recorder->fd) != 0 && !recorder->error)
-        recorder->error = errno;
     if (recorder->is_new && !recorder->wanted)
         unlink(recorder->name);
-    const bool written =
-        !recorder_failed(recorder, fault) &&
-        (recorder->wanted ||
-         fault_input(fault, "nothing was measured, so %.200s was not written", recorder->name));
+    if (recorder->fd != STDOUT_FILENO && close(recorder->fd) != 0 && !recorder->error)
+        recorder->error = errno;
+    const bool written = !recorder_failed(recorder, fault) &&
+                         (recorder->wanted || !recorder->replaces ||
+                          fault_input(fault, "nothing was measured, so %s was not written",
+                                      text_path_end(recorder->name).text));
     release(recorder);
     return written;
 }
@@ -173,22 +212,41 @@ static void queue(void *context, const struct event *event)
     recorder->dropped += recorder->behind;
 }
 
-/* Something was measured, a GPU broke, or the run has gone on too long to be held back. */
-static bool is_worth_a_file(const struct recorder *recorder, const struct model *model,
-                            const struct event *event)
+static bool is_worth_a_file(const struct model *model, const struct event *event)
 {
     return model->sampled_ns || model->result_count || model->host_count ||
-           model_broken_gpus(model) || event->type == EVENT_LATENCY ||
-           event->type == EVENT_OVERLAP || ring_room(recorder->events) < EVENT_SLOTS / 2;
+           model_broken_gpus(model) || event->type == EVENT_LATENCY || event->type == EVENT_OVERLAP;
+}
+
+/* Room for the largest snapshot, and for as many events again behind it. */
+static void create_ring(struct recorder *recorder, const struct model *model)
+{
+    for (recorder->slots = 1; recorder->slots < 2 * model_result_room(model);)
+        recorder->slots *= 2;
+    recorder->events = ring_create(recorder->slots, sizeof(struct event));
+}
+
+/* The writer leaves the ring alone until the recording is wanted, so this thread may empty it. The
+ * recording then begins again, from a new header and snapshot. */
+static void forget_backlog(struct recorder *recorder)
+{
+    for (struct event event; ring_pop(recorder->events, &event);)
+        continue;
+    json_decref(atomic_exchange(&recorder->header, NULL));
+    recorder->begun = false;
 }
 
 void recorder_take(struct recorder *recorder, const struct model *model, const struct event *event)
 {
-    const bool first = !recorder->begun;
     if (!model->ready)
         return;
-    if (!recorder->wanted && is_worth_a_file(recorder, model, event))
+    if (!recorder->events)
+        create_ring(recorder, model);
+    if (!recorder->wanted && (!recorder->replaces || is_worth_a_file(model, event)))
         recorder->wanted = true;
+    if (!recorder->wanted && ring_room(recorder->events) < recorder->slots / 2)
+        forget_backlog(recorder);
+    const bool first = !recorder->begun;
     if (first) {
         json_t *header = report_describe(model);
         json_t *settings = json_object();
@@ -200,7 +258,7 @@ void recorder_take(struct recorder *recorder, const struct model *model, const s
     } else if (event->type != EVENT_STATE) {
         queue(recorder, event);
     }
-    const bool caught_up = recorder->behind && ring_room(recorder->events) == EVENT_SLOTS;
+    const bool caught_up = recorder->behind && ring_room(recorder->events) == recorder->slots;
     if (caught_up) {
         recorder->behind = false;
         queue(recorder, &(struct event){EVENT_TICK, -1, model->now_ns,
@@ -217,7 +275,7 @@ bool recorder_failed(const struct recorder *recorder, struct fault *fault)
 {
     const int error = recorder->error;
     if (error)
-        fault_input(fault, "could not record to %.200s: %s", recorder->name,
+        fault_input(fault, "could not record to %s: %s", text_path_end(recorder->name).text,
                     error == ETIMEDOUT ? "it has stopped taking data" : strerror(error));
     return error != 0;
 }

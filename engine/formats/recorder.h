@@ -8,11 +8,18 @@
 
 struct recorder;
 
-/* "-" is standard output. A file that exists is refused unless `overwrite`. NULL on failure. With
- * `patient`, the caller waits for room and nothing is dropped. A file is neither replaced nor left
+struct recorder_config {
+    const char *path; /* "-" is standard output */
+    bool overwrite;   /* without it, a file that exists is refused */
+    bool patient;     /* the caller waits for the output, and nothing is dropped */
+    /* True once the process should end, which cuts short any wait for a pipe. Any thread calls it.
+     * NULL is the same as true from the start of recorder_destroy. */
+    bool (*must_hurry)(void);
+};
+
+/* NULL on failure. It waits for a named pipe to get a reader. A file is neither replaced nor left
  * behind unless something is measured or a GPU breaks. */
-struct recorder *recorder_create(const char *path, bool overwrite, bool patient,
-                                 struct fault *fault);
+struct recorder *recorder_create(struct recorder_config config, struct fault *fault);
 /* Writes what is left, giving up on an output that has stopped taking data. False on an error,
  * and if no file was written. */
 bool recorder_destroy(struct recorder *recorder, struct fault *fault);

@@ -2,6 +2,7 @@
 
 #include "engine/formats/event_json.h"
 #include "engine/formats/report.h"
+#include "engine/formats/text_file.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -122,6 +123,8 @@ static bool is_header(const json_t *json)
 
 bool recording_has_header(const char *first_line, size_t size_bytes)
 {
+    if (size_bytes > RECORDING_LINE_MOST_BYTES)
+        return false;
     json_t *json = parse_line((struct line){first_line, size_bytes, true}, NULL);
     const bool found = is_header(json);
     json_decref(json);
@@ -154,6 +157,14 @@ static bool is_blank(struct line line)
     return true;
 }
 
+/* The second of two joined files may start in the middle of a line, if the first was cut short. */
+static bool holds_header(struct line line, const json_t *json)
+{
+    static const char start[] = "{\"format\":";
+    return json ? is_header(json) && !json_object_get(json, "event")
+                : line.whole && memmem(line.text, line.size_bytes, start, sizeof start - 1);
+}
+
 /* Leaves the type at EVENT_TYPE_COUNT for a line that holds no event. */
 static bool take_line(struct recording_reader *reader, struct line line, struct event *event,
                       struct fault *fault)
@@ -165,7 +176,11 @@ static bool take_line(struct recording_reader *reader, struct line line, struct 
     json_t *json = parse_line(line, &error);
     bool good = true;
     if (!reader->has_header)
-        good = take_header(reader, json, fault);
+        good = input_is_uncompressed(line.text, line.size_bytes, fault) &&
+               take_header(reader, json, fault);
+    else if (holds_header(line, json))
+        good = fault_set(fault, FAULT_INPUT, "Split the file there, and give each part by itself.",
+                         "a second recording starts here, and a file can hold only one");
     else if (json)
         good = event_from_json(json, event, fault);
     else if (line.whole)

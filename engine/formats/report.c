@@ -191,9 +191,9 @@ static bool read_rows(const json_t *report, const char *key, enum event_type typ
                       struct model *model, struct fault *fault)
 {
     const json_t *rows = json_object_get(report, key);
-    if (rows && !json_is_null(rows) &&
-        (!json_is_array(rows) || json_array_size(rows) > RESULT_MOST))
-        return fault_input(fault, "\"%s\" must be a list of at most %d", key, RESULT_MOST);
+    const size_t room = model_result_room(model);
+    if (rows && !json_is_null(rows) && (!json_is_array(rows) || json_array_size(rows) > room))
+        return fault_input(fault, "\"%s\" must be a list of at most %zu", key, room);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         struct event event;

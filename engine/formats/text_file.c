@@ -43,6 +43,27 @@ int output_open(const char *path, bool overwrite, struct fault *fault)
     return fd;
 }
 
+bool input_is_uncompressed(const char *bytes, size_t size_bytes, struct fault *fault)
+{
+    static const struct {
+        const char *magic, *name, *unpack;
+    } formats[] = {
+        {"\x1f\x8b", "gzip", "zcat"},      {"\x28\xb5\x2f\xfd", "zstd", "zstdcat"},
+        {"\xfd\x37zXZ", "xz", "xzcat"},    {"BZh91AY", "bzip2", "bzcat"},
+        {"PK\x03\x04", "zip", "unzip -p"},
+    };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const size_t length = strlen(formats[i].magic);
+        if (size_bytes >= length && memcmp(bytes, formats[i].magic, length) == 0)
+            return fault_set(
+                fault, FAULT_INPUT,
+                label("Unpack it, or pipe '%s FILE' in and name the file -.", formats[i].unpack)
+                    .text,
+                "it is compressed with %s", formats[i].name);
+    }
+    return true;
+}
+
 /* Converts in place of `text`, which has room for twice its size. */
 static bool from_utf16(char *text, size_t *size_bytes)
 {
@@ -63,6 +84,8 @@ static bool from_utf16(char *text, size_t *size_bytes)
 
 char *text_decode(const char *bytes, size_t size_bytes, struct fault *fault)
 {
+    if (!input_is_uncompressed(bytes, size_bytes, fault))
+        return NULL;
     char *text = memcpy(allocate(2 * size_bytes + 4, 1), bytes, size_bytes);
     const bool utf16 = memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0;
     if ((utf16 && !from_utf16(text, &size_bytes)) || memchr(text, '\0', size_bytes)) {
@@ -105,9 +128,9 @@ char *text_file_read_rest(FILE *file, const char *head, size_t head_bytes, struc
     char *text = NULL;
     if (error)
         fault_input(fault, "%s", strerror(error));
-    else if (total > TEXT_FILE_MOST_BYTES)
+    else if (total > TEXT_FILE_MOST_BYTES && input_is_uncompressed(bytes, size_bytes, fault))
         fault_input(fault, "it is larger than 16 MiB, the limit for all but recordings");
-    else
+    else if (total <= TEXT_FILE_MOST_BYTES)
         text = text_decode(bytes, size_bytes, fault);
     free(bytes);
     return text;

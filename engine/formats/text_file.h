@@ -16,6 +16,9 @@ const char *input_name(const char *path);
  * caller. -1 on failure. */
 int output_open(const char *path, bool overwrite, struct fault *fault);
 
+/* False, with the way to unpack it, if a file starts as a compressed one does. */
+bool input_is_uncompressed(const char *bytes, size_t size_bytes, struct fault *fault);
+
 /* Returns `bytes` as UTF-8 with \n line ends and no byte-order mark; UTF-16 needs its mark. The
  * caller frees it. NULL if it is not text. */
 char *text_decode(const char *bytes, size_t size_bytes, struct fault *fault);

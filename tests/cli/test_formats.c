@@ -174,8 +174,31 @@ static void case_is_folded_alike_in_every_locale(void **state)
                "--DIRECTION h2d --units GIB",
                turkish);
     assert_run(0, "Healthy",
-               "%s $BWSCOPE doctor --link gen5x16 $BWSCOPE_SOURCE/tests/doctor/pastes/quick.txt",
+               "%s $BWSCOPE doctor --link gen4x16 $BWSCOPE_SOURCE/tests/doctor/pastes/quick.txt",
                turkish);
+}
+
+static void peers_keeps_every_row_at_the_limit_of_gpus(void **state)
+{
+    scratch_write("most.ini", "[machine]\ngpus = 64\nmemory = 1024G\n");
+    json_t *report = run_json("$BWSCOPE peers --demo=most.ini --format json --record most.jsonl | "
+                              "tee most.json");
+    const size_t rows = 64 * 4 + 64 * 63 * 2;
+    assert_int_equal(json_array_size(json_at(report, "results")), rows);
+    for (int i = 0; i < 2; i++) {
+        report = run_json("$BWSCOPE doctor --format json most.json%s; true", i ? "l" : "");
+        assert_int_equal(json_array_size(json_at(report, "results")), rows);
+    }
+}
+
+static void json_that_would_fill_memory_is_refused_unparsed(void **state)
+{
+    static const char *const values[] = {"{},", "[],", "0,"};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_run(2, "far more values",
+                   "{ printf '{\"gpus\":['; yes '%s' | tr -d '\\n' | head -c 15000000; } | "
+                   "$BWSCOPE doctor -",
+                   values[i]);
 }
 
 int main(void)
@@ -191,6 +214,8 @@ int main(void)
         cmocka_unit_test(numbers_have_a_point_in_every_locale),
         cmocka_unit_test(csv_has_no_exponents),
         cmocka_unit_test(case_is_folded_alike_in_every_locale),
+        cmocka_unit_test(peers_keeps_every_row_at_the_limit_of_gpus),
+        cmocka_unit_test(json_that_would_fill_memory_is_refused_unparsed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* record, and replay with no terminal. */
 #include "tests/support/run.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -83,11 +84,16 @@ static void what_cannot_be_read_is_named(void **state)
         {"sed '30s/\"t_ns\":/&-/' good", "bad:30: "},
         {"sed 1d good", "bad:1: this is not a bwscope recording"},
         {"true", "empty"},
+        {"gzip <good", "bad:1: it is compressed with gzip"},
+        {"cat good good", "a second recording starts here"},
+        {"head -c -9 good; cat good", "a second recording starts here"},
         {"head -n 1 good; head -c 2000000 /dev/zero", "bad:2: the line is longer than 1 MiB"},
     };
     record_good();
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_run(2, cases[i][1], "{ %s; } >bad; $BWSCOPE replay bad", cases[i][0]);
+    assert_run(2, "bad: it is compressed with gzip", "gzip <good >bad; $BWSCOPE doctor bad");
+    assert_run(2, "a second recording starts here", "cat good good | $BWSCOPE doctor -");
 }
 
 static void unknown_fields_and_events_are_ignored(void **state)
@@ -148,6 +154,82 @@ static void a_run_that_cannot_start_costs_no_file_and_leaves_none(void **state)
                "old --duration 1 --overwrite && $BWSCOPE replay old");
 }
 
+static void neither_the_demo_nor_a_long_wait_replaces_a_file(void **state)
+{
+    scratch_write("precious", "keep me");
+    scratch_write("broken/libcuda.so.1", "");
+    assert_contains(
+        assert_run(0, "SIMULATED", "LD_LIBRARY_PATH=broken $BWSCOPE --record precious --overwrite")
+            .err,
+        "Nothing is recorded");
+    assert_run(3, "precious was not written",
+               "$BWSCOPE record precious --overwrite --demo=wsl2 --pace watch --duration 2000");
+    assert_run(0, "keep me", "cat precious");
+}
+
+static void a_second_writer_is_refused(void **state)
+{
+    assert_run(2, "open.jsonl: another program is recording to it",
+               RECORD_IN_BACKGROUND RECORD
+               "open.jsonl --overwrite --duration 1; status=$?; kill $!; wait; exit $status");
+    assert_run(0, "% of 31.5", "$BWSCOPE replay open.jsonl");
+}
+
+/* Each command is blocked by a pipe that nobody reads. The limit on the wait for its end only turns
+ * a hang into a failed test. */
+static void sigterm_ends_it_whatever_it_waits_for(void **state)
+{
+    static const char *const commands[] = {
+        "record unopened --demo",
+        "measure --demo=unopened",
+        "load h2d --demo=unopened",
+        "record full --demo --duration 1h",
+        "record - --demo --duration 1h >full",
+        "record - --demo >full 2>&1",
+        "measure --demo --format json >full",
+    };
+    assert_run(0, "", "mkfifo unopened full");
+    const int full = open(label("%s/full", scratch_folder()).text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    while (write(full, "....", 4) > 0)
+        continue;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const int status = run_shell("timeout -k 30 0.7 $BWSCOPE %s", commands[i]).status;
+        if (status != 124)
+            fail_msg("%s: status %d", commands[i], status);
+    }
+    close(full);
+}
+
+static void a_slow_reader_gets_all_of_a_simulated_run(void **state)
+{
+    assert_run(0, "",
+               RECORD "whole --duration 20 && mkfifo late && { " RECORD "late --duration 20 & } && "
+                      "{ sleep 1; cat; } <late | cmp whole && wait $!");
+}
+
+static void a_long_path_leaves_room_for_the_cause(void **state)
+{
+    static const char *const cases[][2] = {
+        {"replay $p/x", "/x: No such file"},
+        {"record --demo $p/no/x", "/no/x: No such file"},
+        {"--demo=$p/x", "/x' is neither a built-in scenario nor a file"},
+        {"--demo --theme $p/x", "/x' is not a file"},
+        {"--demo $p/x.ini", "/x.ini, with no space"},
+        {"compare $p/empty $p/empty", "/empty: there are no results"},
+    };
+    for (int length = 100; length <= 250; length += 150) {
+        assert_run(0, "", "p=%0*d/%0*d; mkdir -p $p; : >$p/empty", length, 0, length - 99, 0);
+        for (size_t i = 0; i < COUNT_OF(cases); i++)
+            assert_run(2, cases[i][1], "p=%0*d/%0*d; $BWSCOPE %s", length, 0, length - 99, 0,
+                       cases[i][0]);
+        assert_contains(run_shell("p=%0*d/%0*d; $BWSCOPE measure --demo --format json >$p/good;"
+                                  "$BWSCOPE doctor $p/good $p/empty",
+                                  length, 0, length - 99, 0)
+                            .out,
+                        "/empty: it could not");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +244,11 @@ int main(void)
         cmocka_unit_test(unknown_fields_and_events_are_ignored),
         cmocka_unit_test(a_long_file_takes_the_memory_of_a_short_one),
         cmocka_unit_test(a_run_that_cannot_start_costs_no_file_and_leaves_none),
+        cmocka_unit_test(neither_the_demo_nor_a_long_wait_replaces_a_file),
+        cmocka_unit_test(a_second_writer_is_refused),
+        cmocka_unit_test(sigterm_ends_it_whatever_it_waits_for),
+        cmocka_unit_test(a_slow_reader_gets_all_of_a_simulated_run),
+        cmocka_unit_test(a_long_path_leaves_room_for_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -269,7 +269,7 @@ static void expect_refusal(const char *head, const char *line, int times, const 
 static void limits_are_refused_by_name(void **state)
 {
     expect_refusal("", "Device %d: A\n", GPU_MOST, "paste:64: bwscope reads GPUs 0 to 63");
-    expect_refusal(HEADING COLUMNS, "%d 1.0\n", RESULT_MOST + 1, "8192 rates");
+    expect_refusal(HEADING COLUMNS, "%d 1.0\n", RESULT_ROOM_LEAST + 1, "8192 rates");
     expect_refusal("", TABLE("1.0"), RUN_MOST + 1, label("%d runs", RUN_MOST).text);
     expect_refusal("", COLUMNS, 10 * REMARK_MOST, "no results");
     expect_refusal("", "{\n", 100000, "no results");

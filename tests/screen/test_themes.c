@@ -32,7 +32,7 @@ static void check_legible(const struct theme *theme, int32_t background)
         const int32_t behind = role == ROLE_SELECTED ? theme->selected_background : background;
         if (role != ROLE_BORDER && theme->colours[role] != COLOUR_DEFAULT &&
             contrast(theme->colours[role], behind) < 2.5)
-            fail_msg("role %d of %s is faint on %06x", role, theme->name.text, behind);
+            fail_msg("role %d of %s is faint on %06x", role, theme->name, behind);
     }
 }
 

@@ -39,7 +39,7 @@ static struct feed *record(uint64_t seed, uint64_t experiment_count, int changes
 {
     struct fault fault = {FAULT_NONE};
     struct feed *feed = allocate(1, sizeof *feed);
-    feed->recorder = recorder_create(path(), true, true, &fault);
+    feed->recorder = recorder_create((struct recorder_config){path(), true, true}, &fault);
     feed_init(feed, machine_create(seed % 2 ? "workstation" : "far-numa", &fault),
               &(struct engine_config){.settings = settings_default()}, true);
     for (int i = 0; i < changes; i++) {
@@ -153,7 +153,8 @@ static void an_output_that_stalls_holds_nobody_up(void **state)
     struct fault fault = {FAULT_NONE};
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
     struct feed *feed = allocate(1, sizeof *feed);
-    feed->recorder = recorder_create(label("/dev/fd/%d", ends[1]).text, false, false, &fault);
+    feed->recorder =
+        recorder_create((struct recorder_config){label("/dev/fd/%d", ends[1]).text}, &fault);
     feed_init(feed, machine_create("gen4", &fault),
               &(struct engine_config){.settings = settings_default()}, false);
     while (recorder_dropped(feed->recorder) == 0) {

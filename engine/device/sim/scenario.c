@@ -256,7 +256,8 @@ bool scenario_load(const char *name, struct scenario *scenario, struct fault *fa
         return scenario_parse(embedded_scenarios.files[built_in].data, name, scenario, fault);
     if (access(name, F_OK) != 0)
         return fault_set(fault, FAULT_INPUT, "--demo=list names the built-in ones.",
-                         "'%s' is neither a built-in scenario nor a file", name);
+                         "'%s' is neither a built-in scenario nor a file",
+                         text_path_end(name).text);
     char *text = text_file_read(name, fault);
     const bool read = text && scenario_parse(text, name, scenario, fault);
     free(text);
