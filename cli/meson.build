@@ -1,6 +1,6 @@
 cli_sources = files(
   'command_table.c',
-  'commands/bandwidth_test.c',
+  'commands/bandwidthtest.c',
   'commands/compare.c',
   'commands/doctor.c',
   'commands/explore.c',

@@ -1,7 +1,7 @@
 /* The options, and how each one is read. */
 #include "cli/options.h"
 #include "engine/base/units.h"
-#include "engine/selection.h"
+#include "engine/device/selection.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -155,7 +155,7 @@ const struct option_spec option_specs[] = {
      .command_line_only = true},
     {"help", NULL, EVERY, "show this help", FLAG(help), .command_line_only = true},
     {"version", NULL, EVERY, "show the version", FLAG(version), .command_line_only = true},
-    /* For the built-in load's process: see engine/device/host/load_child.h. */
+    /* For the built-in load's process: see engine/host/load_child.h. */
     {"tethered", NULL, IN(LOAD), NULL, FLAG(tethered), .command_line_only = true},
 };
 const size_t option_count = COUNT_OF(option_specs);

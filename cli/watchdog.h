@@ -2,7 +2,7 @@
  * without an engine, which would otherwise neither end nor answer Ctrl-C. */
 #pragma once
 
-#include "engine/base/bell.h"
+#include "engine/base/wakeup.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "engine/conductor.h"
+#include "engine/run/conductor.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 #include "engine/formats/recorder.h"
-#include "engine/replay.h"
+#include "engine/formats/replay.h"
 
 struct feed {
     struct engine *engine; /* NULL for a replay */

@@ -1,4 +1,4 @@
-#include "engine/analysis/curve.h"
+#include "engine/model/curve.h"
 #include "tui/handlers.h"
 
 static bool can_work(const struct app *app, const struct settings *settings)

@@ -1,7 +1,7 @@
 /* Where GPUs and lanes go. Arithmetic alone. */
 #pragma once
 
-#include "engine/event.h"
+#include "engine/types/event.h"
 #include "tui/rect.h"
 
 /* A GPU with neither a panel nor a row has scrolled out of sight. */

@@ -1,6 +1,6 @@
 /* The keys that change what is looked at, and how. */
-#include "engine/analysis/curve.h"
 #include "engine/base/embedded.h"
+#include "engine/model/curve.h"
 #include "tui/handlers.h"
 #include "tui/tour.h"
 

@@ -1,6 +1,6 @@
 #include "tui/status_line.h"
 
-#include "engine/analysis/explain.h"
+#include "engine/model/explain.h"
 #include "tui/views/view.h"
 
 #include <stdlib.h>

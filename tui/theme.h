@@ -1,7 +1,7 @@
 /* Views draw with roles, never colours. A theme gives each role its colour. */
 #pragma once
 
-#include "engine/event.h"
+#include "engine/types/event.h"
 #include "tui/colour.h"
 
 #include <limits.h>

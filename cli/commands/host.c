@@ -2,7 +2,7 @@
 #include "cli/headless.h"
 #include "cli/print/rates.h"
 #include "cli/print/table.h"
-#include "engine/analysis/explain.h"
+#include "engine/model/explain.h"
 
 #include <stdio.h>
 

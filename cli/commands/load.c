@@ -6,7 +6,7 @@
 #include "cli/watchdog.h"
 #include "engine/base/units.h"
 #include "engine/device/machine.h"
-#include "engine/selection.h"
+#include "engine/device/selection.h"
 
 #include <poll.h>
 #include <stdlib.h>

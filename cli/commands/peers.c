@@ -1,7 +1,7 @@
 /* bwscope peers: rates between GPUs, and the PCIe tree. */
 #include "cli/headless.h"
 #include "cli/print/rates.h"
-#include "engine/analysis/topology.h"
+#include "engine/model/topology.h"
 
 #include <stdio.h>
 

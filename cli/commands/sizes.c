@@ -1,7 +1,7 @@
 /* bwscope sizes: rate against size. */
 #include "cli/headless.h"
 #include "cli/print/table.h"
-#include "engine/analysis/curve.h"
+#include "engine/model/curve.h"
 
 #include <stdio.h>
 

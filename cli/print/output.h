@@ -1,8 +1,8 @@
 /* Printing results and messages. Text from outside has already been through text_copy. */
 #pragma once
 
-#include "engine/analysis/model.h"
 #include "engine/base/units.h"
+#include "engine/model/model.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "engine/analysis/model.h"
+#include "engine/model/model.h"
 
 #include <jansson.h>
 

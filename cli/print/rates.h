@@ -1,7 +1,7 @@
 /* The table of a model's results. */
 #pragma once
 
-#include "engine/analysis/model.h"
 #include "engine/base/units.h"
+#include "engine/model/model.h"
 
 void print_rates(const struct model *model, enum rate_unit unit);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "engine/event.h"
+#include "engine/types/event.h"
 
 enum { WAKING_MARK_COUNT = 8, MARK_COUNT = 32, BATCH_PIECES_MOST = 1024 };
 

@@ -1,8 +1,8 @@
 /* Diagnoses and comparisons as JSON. The caller owns what these return. */
 #pragma once
 
-#include "engine/doctor/compare.h"
-#include "engine/doctor/runs.h"
+#include "engine/compare/compare.h"
+#include "engine/import/runs.h"
 
 #include <jansson.h>
 

@@ -1,7 +1,7 @@
 /* Judges results: is this normal, and if not, why? Pure functions of a model. */
 #pragma once
 
-#include "engine/analysis/model.h"
+#include "engine/model/model.h"
 
 enum severity { SEVERITY_OK, SEVERITY_NOTE, SEVERITY_PROBLEM, SEVERITY_COUNT };
 extern const struct vocabulary severities;

@@ -3,8 +3,8 @@
  * with it is false and no rule fires on what was not measured. */
 #pragma once
 
-#include "engine/doctor/cards.h"
 #include "engine/doctor/doctor.h"
+#include "engine/model/cards.h"
 
 /* From this size up, the cost of a call is a few percent of a copy even on the fastest link. */
 #define LARGE_BYTES UINT64_C(4000000)

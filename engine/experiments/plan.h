@@ -2,9 +2,9 @@
  * found; it ends with a pass that has no step. */
 #pragma once
 
-#include "engine/analysis/model.h"
 #include "engine/engine.h"
 #include "engine/measure/job.h"
+#include "engine/model/model.h"
 
 /* One job, given to several GPUs at once. The next step starts when they have all finished. */
 struct step {

@@ -1,6 +1,6 @@
 /* The experiments on one GPU's copies: Sizes, Latency and Overlap. */
-#include "engine/analysis/curve.h"
 #include "engine/experiments/plan.h"
+#include "engine/model/curve.h"
 
 /* The first pass of Sizes is rough, to have a curve within a second. */
 #define ROUGH_TURN_NS (2 * NS_PER_MS)

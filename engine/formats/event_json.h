@@ -1,8 +1,8 @@
 /* Events as JSON, in recordings and reports. A name here, once released, never changes. */
 #pragma once
 
-#include "engine/event.h"
 #include "engine/formats/fields.h"
+#include "engine/types/event.h"
 
 extern const struct vocabulary event_types;
 

@@ -1,7 +1,7 @@
 #include "engine/formats/fields.h"
 
-#include "engine/base/link.h"
-#include "engine/settings.h"
+#include "engine/types/link.h"
+#include "engine/types/settings.h"
 
 #include <math.h>
 #include <string.h>

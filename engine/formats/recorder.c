@@ -1,8 +1,8 @@
 #include "engine/formats/recorder.h"
 
-#include "engine/base/bell.h"
 #include "engine/base/ring.h"
 #include "engine/base/thread.h"
+#include "engine/base/wakeup.h"
 #include "engine/formats/event_json.h"
 #include "engine/formats/report.h"
 #include "engine/formats/text_file.h"

@@ -4,7 +4,7 @@
  * thread calls all of these. */
 #pragma once
 
-#include "engine/analysis/model.h"
+#include "engine/model/model.h"
 
 struct recorder;
 

@@ -1,7 +1,7 @@
 /* Reads a recording as a stream of events, in fixed memory. docs/scripts.md has the format. */
 #pragma once
 
-#include "engine/analysis/model.h"
+#include "engine/model/model.h"
 
 #include <stdio.h>
 

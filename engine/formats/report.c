@@ -1,8 +1,8 @@
 #include "engine/formats/report.h"
 
-#include "engine/analysis/curve.h"
-#include "engine/analysis/explain.h"
 #include "engine/formats/event_json.h"
+#include "engine/model/curve.h"
+#include "engine/model/explain.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The JSON report: what `--format json` prints and what doctor and compare read back. */
 #pragma once
 
-#include "engine/analysis/model.h"
+#include "engine/model/model.h"
 
 #include <jansson.h>
 

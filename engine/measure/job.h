@@ -1,7 +1,7 @@
 /* What the conductor hands a worker, and what comes back. */
 #pragma once
 
-#include "engine/event.h"
+#include "engine/types/event.h"
 
 /* Long enough to span several of the GPU's time slices, so that other load shows. */
 #define TURN_NS (10 * NS_PER_MS)

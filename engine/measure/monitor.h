@@ -2,8 +2,8 @@
  * times a second, and at once when woken. */
 #pragma once
 
-#include "engine/actor.h"
 #include "engine/base/ring.h"
+#include "engine/measure/actor.h"
 
 struct monitor {
     struct actor actor;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/heartbeat.h"
-#include "engine/measure/arena.h"
+#include "engine/measure/buffer_set.h"
 
 struct task {
     struct job job;

@@ -2,9 +2,9 @@
  * ends the one before. The worker for gpu -1 measures the host. */
 #pragma once
 
-#include "engine/actor.h"
 #include "engine/base/heartbeat.h"
 #include "engine/base/ring.h"
+#include "engine/measure/actor.h"
 #include "engine/measure/budget.h"
 #include "engine/measure/job.h"
 

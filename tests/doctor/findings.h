@@ -1,7 +1,7 @@
 /* What the tests of doctor and compare share. */
 #pragma once
 
-#include "engine/doctor/runs.h"
+#include "engine/import/runs.h"
 #include "tests/support/rig.h"
 
 /* The ids of one severity, in order and with a space between them. */

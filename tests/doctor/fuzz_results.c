@@ -1,6 +1,6 @@
 /* Any bytes as a file of results: read, judged, and compared with themselves. */
-#include "engine/doctor/compare.h"
-#include "engine/doctor/runs.h"
+#include "engine/compare/compare.h"
+#include "engine/import/runs.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Which rows compare pairs, and when it calls B slower. */
 #include "tests/doctor/findings.h"
 
-#include "engine/doctor/compare.h"
+#include "engine/compare/compare.h"
 
 #define CSV(tag, rate, size) \
     "bandwidthTest-" tag ", Bandwidth = " rate " GB/s, Time = 0.001 s, Size = " size " bytes\n"

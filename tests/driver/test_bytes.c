@@ -1,5 +1,5 @@
 /* The CPU's copy and the pattern, at any size and alignment. */
-#include "engine/device/host/bytes.h"
+#include "engine/host/bytes.h"
 #include "tests/support/run.h"
 
 /* Around each length at which the copy changes its way: a word, a line, a page, four pages. */

@@ -1,6 +1,6 @@
 /* The sysfs reader, on folders laid out as the kernel's are. */
-#include "engine/device/host/cgroup.h"
-#include "engine/device/host/sysfs.h"
+#include "engine/host/cgroup.h"
+#include "engine/host/sysfs.h"
 #include "tests/support/run.h"
 
 #include <limits.h>

@@ -1,9 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "engine/analysis/curve.h"
-#include "engine/analysis/explain.h"
-#include "engine/analysis/topology.h"
 #include "engine/formats/report.h"
+#include "engine/model/curve.h"
+#include "engine/model/explain.h"
+#include "engine/model/topology.h"
 
 void fuzz_use_model(const struct model *model)
 {

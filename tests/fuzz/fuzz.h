@@ -1,7 +1,7 @@
 /* What the libFuzzer targets share. scripts/fuzz builds and runs them. */
 #pragma once
 
-#include "engine/analysis/model.h"
+#include "engine/model/model.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Sizes, durations, rates, links and lists. What is read can be written and read again. */
 #include "engine/base/units.h"
-#include "engine/selection.h"
+#include "engine/device/selection.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Helpers that the tests share. Each fails the running test if it cannot do its job. */
 #pragma once
 
-#include "engine/analysis/model.h"
 #include "engine/device/sim/scenario.h"
+#include "engine/model/model.h"
 
 #include <jansson.h>
 

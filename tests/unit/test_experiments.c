@@ -1,7 +1,7 @@
 /* Sizes, Latency, Overlap, Host and Peers on machines with known answers. */
-#include "engine/analysis/curve.h"
-#include "engine/analysis/explain.h"
-#include "engine/analysis/topology.h"
+#include "engine/model/curve.h"
+#include "engine/model/explain.h"
+#include "engine/model/topology.h"
 #include "tests/support/rig.h"
 
 #define H100_H2D_GB_PER_S (63.015 * 0.86)

@@ -1,6 +1,6 @@
 /* What is marked on the time axis, and what the status line makes of it. */
-#include "engine/analysis/explain.h"
 #include "engine/base/random.h"
+#include "engine/model/explain.h"
 #include "tests/support/rig.h"
 
 static const char *news(const struct rig *rig)

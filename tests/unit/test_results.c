@@ -1,5 +1,5 @@
 /* The model's list of results. */
-#include "engine/analysis/model.h"
+#include "engine/model/model.h"
 #include "tests/support/run.h"
 
 static void past_the_limit_the_newest_results_are_still_found(void **state)

@@ -1,4 +1,4 @@
-#include "engine/analysis/explain.h"
+#include "engine/model/explain.h"
 #include "tui/views/view.h"
 #include "tui/widgets/sections.h"
 

@@ -1,4 +1,4 @@
-#include "engine/analysis/topology.h"
+#include "engine/model/topology.h"
 #include "tui/views/view.h"
 #include "tui/widgets/sections.h"
 

@@ -1,4 +1,4 @@
-#include "engine/analysis/curve.h"
+#include "engine/model/curve.h"
 #include "tui/layout.h"
 #include "tui/views/view.h"
 #include "tui/widgets/panel.h"

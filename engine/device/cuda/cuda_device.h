@@ -3,7 +3,7 @@
 
 #include "engine/device/cuda/driver.h"
 #include "engine/device/device.h"
-#include "engine/device/host/numa.h"
+#include "engine/host/numa.h"
 
 enum kernel { KERNEL_COPY_16, KERNEL_COPY_1, KERNEL_COMPUTE, KERNEL_BLEND, KERNEL_COUNT };
 

@@ -2,10 +2,10 @@
 
 #include "engine/device/cuda/cuda_device.h"
 #include "engine/device/cuda/sensors.h"
-#include "engine/device/host/cgroup.h"
-#include "engine/device/host/load_child.h"
-#include "engine/device/host/stream.h"
-#include "engine/device/host/sysfs.h"
+#include "engine/host/cgroup.h"
+#include "engine/host/load_child.h"
+#include "engine/host/stream_bench.h"
+#include "engine/host/sysfs.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "engine/device/cuda/cuda_device.h"
 
-#include "engine/device/host/bytes.h"
+#include "engine/host/bytes.h"
 
 #include <stdlib.h>
 #include <string.h>

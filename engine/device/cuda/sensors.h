@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/device/cuda/nvml_api.h"
-#include "engine/hardware.h"
+#include "engine/types/hardware.h"
 
 /* Two handles for a MIG slice, which answers only for its memory and its processes; otherwise the
  * same one twice. NULL where NVML does not know the GPU. */

@@ -3,8 +3,8 @@
  * one holds nobody up. */
 #include "engine/device/cuda/cuda_device.h"
 
-#include "engine/device/host/bytes.h"
-#include "engine/device/host/team.h"
+#include "engine/host/bytes.h"
+#include "engine/host/thread_pool.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A simulated machine's description. docs/scenarios.md has the file format. */
 #pragma once
 
-#include "engine/hardware.h"
+#include "engine/types/hardware.h"
 
 enum sim_failure {
     FAILS_NEVER,

@@ -1,0 +1,106 @@
+#include "engine/host/cgroup.h"
+
+#include "engine/base/text.h"
+#include "engine/host/procfs.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#define NO_LIMIT UINT64_MAX
+
+struct cgroup {
+    bool v1;
+    struct file_line path;
+};
+
+/* Lines are "ID:CONTROLLERS:PATH". Version 2 names no controller, and has those that no other line
+ * does. */
+static struct cgroup find_cgroup(const char *root, const char *controller)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/self/cgroup", root);
+    struct cgroup found = {false, {""}};
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return found;
+    for (struct file_line line; !found.v1 && fgets(line.text, sizeof line.text, file);) {
+        char *rest = line.text;
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        if (!rest)
+            continue;
+        found.v1 = strstr(label(",%s,", controllers).text, label(",%s,", controller).text) != NULL;
+        if (found.v1 || !controllers[0])
+            snprintf(found.path.text, sizeof found.path.text, "%s", text_trim(rest));
+    }
+    fclose(file);
+    return found;
+}
+
+/* The least that `read` finds in this process's cgroup and those above it. A container may see its
+ * own at the top and none of the path, so a missing folder does not end the search. */
+static uint64_t least_in_cgroups(const char *root, const char *controller,
+                                 uint64_t (*read)(const char *folder, bool v1))
+{
+    struct cgroup group = find_cgroup(root, controller);
+    uint64_t least = NO_LIMIT;
+    do {
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, group.v1 ? controller : "",
+                 group.path.text);
+        const uint64_t value = read(folder, group.v1);
+        least = MIN(least, value);
+    } while (path_go_up(group.path.text));
+    return least;
+}
+
+/* "max", "-1" and a missing file all mean none. */
+static uint64_t read_limit(const char *folder, const char *name)
+{
+    const uint64_t limit = leading_number(kernel_file_line("", "%s/%s", folder, name).text);
+    return limit ? limit : NO_LIMIT;
+}
+
+static uint64_t room_in(const char *folder, bool v1)
+{
+    const uint64_t hard = read_limit(folder, v1 ? "memory.limit_in_bytes" : "memory.max");
+    /* Past this one, a process is slowed to a crawl. */
+    const uint64_t soft = read_limit(folder, "memory.high");
+    const uint64_t limit = MIN(hard, soft);
+    if (limit == NO_LIMIT)
+        return NO_LIMIT;
+    const uint64_t used = leading_number(
+        kernel_file_line("", "%s/%s", folder, v1 ? "memory.usage_in_bytes" : "memory.current")
+            .text);
+    const uint64_t reclaimable = leading_number(
+        kernel_file_line(v1 ? "total_inactive_file" : "inactive_file", "%s/memory.stat", folder)
+            .text);
+    const uint64_t held = used - MIN(used, reclaimable);
+    return limit - MIN(limit, held);
+}
+
+uint64_t cgroup_free_bytes(const char *root)
+{
+    const uint64_t available =
+        KIB * leading_number(kernel_file_line("MemAvailable", "%s/proc/meminfo", root).text);
+    const uint64_t allowed = least_in_cgroups(root, "memory", room_in);
+    return available ? MIN(available, allowed) : allowed;
+}
+
+static uint64_t cores_in(const char *folder, bool v1)
+{
+    const uint64_t quota_us = read_limit(folder, v1 ? "cpu.cfs_quota_us" : "cpu.max");
+    /* Version 2 has the period after the quota. */
+    const struct file_line line =
+        kernel_file_line("", "%s/%s", folder, v1 ? "cpu.cfs_period_us" : "cpu.max");
+    const char *space = strchr(line.text, ' ');
+    const uint64_t period_us = leading_number(space ? space : line.text);
+    return quota_us != NO_LIMIT && period_us ? MAX(quota_us / period_us, 1) : NO_LIMIT;
+}
+
+int32_t cgroup_cpu_quota(const char *root)
+{
+    const uint64_t cores = least_in_cgroups(root, "cpu", cores_in);
+    return cores > CPU_MOST ? 0 : (int32_t)cores;
+}

@@ -1,0 +1,106 @@
+#include "engine/host/load_child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A dying CUDA process takes a tenth of a second to go, which the caller cannot wait for. */
+static void reap(struct load_child *child, int newly_killed)
+{
+    for (int i = 0; i < RETIRING_MOST; i++) {
+        if (child->retiring[i] && waitpid(child->retiring[i], NULL, WNOHANG) != 0)
+            child->retiring[i] = 0;
+        if (!child->retiring[i]) {
+            child->retiring[i] = newly_killed;
+            newly_killed = 0;
+        }
+    }
+}
+
+static void stop(struct load_child *child)
+{
+    if (child->kind == LOAD_NONE)
+        return;
+    kill(child->pid, SIGKILL);
+    close(child->socket);
+    reap(child, child->pid);
+    child->kind = LOAD_NONE;
+}
+
+static int spawn(enum load_kind kind, int gpu, int socket, pid_t *pid)
+{
+    struct label words[] = {{"bwscope"},
+                            {"load"},
+                            label("%s", NAME_OF(load_kinds, kind)),
+                            label("--gpu=%d", gpu),
+                            {"--tethered"}};
+    char *arguments[COUNT_OF(words) + 1] = {NULL};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        arguments[i] = words[i].text;
+
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, socket, STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    /* It must not inherit our blocked signals, nor get those that the terminal sends to us. */
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    const int error = posix_spawn(pid, "/proc/self/exe", &files, &attributes, arguments, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+static bool start(struct load_child *child, enum load_kind kind, int gpu, struct fault *fault)
+{
+    int ends[2];
+    pid_t pid = 0;
+    int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
+    if (!error) {
+        error = spawn(kind, gpu, ends[1], &pid);
+        close(ends[1]);
+        if (error)
+            close(ends[0]);
+    }
+    if (error || pid <= 0)
+        return fault_set(fault, FAULT_UNSUPPORTED, NULL, "the load could not be started: %s",
+                         strerror(error));
+    child->kind = kind;
+    child->gpu = gpu;
+    child->socket = ends[0];
+    child->pid = pid;
+    return true;
+}
+
+bool load_child_keep(struct load_child *child, enum load_kind kind, int gpu, struct fault *fault)
+{
+    reap(child, 0);
+    if (kind != child->kind || gpu != child->gpu)
+        stop(child);
+    if (kind == LOAD_NONE)
+        return true;
+    if (child->kind == LOAD_NONE && !start(child, kind, gpu, fault))
+        return false;
+
+    /* The child writes only to say why it is giving up. */
+    char complaint[200] = "";
+    if (recv(child->socket, complaint, sizeof complaint - 1, MSG_DONTWAIT) < 0 && errno == EAGAIN) {
+        send(child->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+        return true;
+    }
+    stop(child);
+    complaint[strcspn(complaint, "\n")] = '\0';
+    const char *reason = text_after(complaint, "bwscope: ");
+    return fault_set(fault, FAULT_UNSUPPORTED, NULL, "the %s load stopped: %s",
+                     NAME_OF(load_kinds, kind), reason ? reason : "its process ended");
+}

@@ -1,0 +1,22 @@
+/* The built-in load's process, seen from its parent.
+ *
+ * The child is `bwscope load` with a socket as its standard input. It works only while bytes keep
+ * arriving there and exits at the end of the stream, so it rests when its parent is stopped and
+ * dies with it, whatever the signal. */
+#pragma once
+
+#include "engine/types/settings.h"
+
+#include <stdatomic.h>
+
+enum { RETIRING_MOST = 8 };
+
+/* Zeroed memory is "no load". */
+struct load_child {
+    enum load_kind kind;
+    atomic_int gpu, pid; /* of the latest child, even a dead one; any thread may read these */
+    int socket;
+    int retiring[RETIRING_MOST]; /* killed, and not yet waited for */
+};
+
+bool load_child_keep(struct load_child *child, enum load_kind kind, int gpu, struct fault *fault);

@@ -1,0 +1,69 @@
+#include "engine/host/numa.h"
+
+#include "engine/base/library.h"
+#include "engine/host/cgroup.h"
+#include "engine/host/sysfs.h"
+
+#include <linux/mempolicy.h>
+
+void numa_init(struct numa *numa)
+{
+    static const struct symbol symbols[] = {
+        {"set_mempolicy", offsetof(struct numa, set_mempolicy)},
+        {"get_mempolicy", offsetof(struct numa, get_mempolicy)},
+    };
+    *numa = (struct numa){.cpu_quota = cgroup_cpu_quota("")};
+    if (sched_getaffinity(0, sizeof numa->allowed, &numa->allowed) != 0)
+        CPU_ZERO(&numa->allowed);
+    numa->usable =
+        library_load("libnuma.so.1", symbols, COUNT_OF(symbols), numa) && numa->set_mempolicy &&
+        numa->get_mempolicy &&
+        numa->get_mempolicy(&numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes,
+                            NULL, 0) == 0 &&
+        numa->set_mempolicy(numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes) == 0;
+}
+
+static void add_cpu(void *set, int cpu)
+{
+    CPU_SET((size_t)cpu, (cpu_set_t *)set);
+}
+
+cpu_set_t numa_cpus(const struct numa *numa, int32_t node)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    if (node >= 0)
+        sysfs_node_cpus("", node, add_cpu, &cpus);
+    CPU_AND(&cpus, &cpus, &numa->allowed);
+    return CPU_COUNT(&cpus) ? cpus : numa->allowed;
+}
+
+int numa_thread_count(const struct numa *numa, int32_t node)
+{
+    const cpu_set_t cpus = numa_cpus(numa, node);
+    const int count = MAX(CPU_COUNT(&cpus), 1);
+    return numa->cpu_quota ? MIN(count, numa->cpu_quota) : count;
+}
+
+void numa_move_thread(const struct numa *numa, int32_t node)
+{
+    const cpu_set_t cpus = numa_cpus(numa, node);
+    sched_setaffinity(0, sizeof cpus, &cpus);
+    if (!numa->usable)
+        return;
+    /* Preferred, not bound: a full node must not call in the out-of-memory killer. The second word
+     * is there because the kernel reads one bit fewer than it is told. */
+    const unsigned long preferred[2] = {node >= 0 ? BIT(node) : 0};
+    /* A cpuset may forbid the node, and the last one must not linger in its place. */
+    if (node < 0 || numa->set_mempolicy(MPOL_PREFERRED, preferred, 8 * sizeof preferred) != 0)
+        numa->set_mempolicy(numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes);
+}
+
+int32_t numa_node_of(const struct numa *numa, void *address)
+{
+    int node = NODE_UNKNOWN;
+    if (!numa->usable ||
+        numa->get_mempolicy(&node, NULL, 0, address, MPOL_F_NODE | MPOL_F_ADDR) != 0)
+        return NODE_UNKNOWN;
+    return node < NODE_MOST ? node : NODE_UNKNOWN;
+}

@@ -1,0 +1,46 @@
+#include "engine/host/procfs.h"
+
+#include "engine/base/text.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct file_line kernel_file_line(const char *key, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+
+    struct file_line found = {""};
+    struct file_line line;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return found;
+    while (fgets(line.text, sizeof line.text, file)) {
+        if (strncmp(line.text, key, strlen(key)) == 0) {
+            char *rest = line.text + strlen(key);
+            snprintf(found.text, sizeof found.text, "%s", text_trim(rest + strspn(rest, " \t:")));
+            break;
+        }
+    }
+    fclose(file);
+    return found;
+}
+
+uint64_t leading_number(const char *text)
+{
+    return strtoull(text, NULL, 10);
+}
+
+bool path_go_up(char *folder)
+{
+    char *slash = strrchr(folder, '/');
+    if (slash)
+        *slash = '\0';
+    return slash != NULL;
+}

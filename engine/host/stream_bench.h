@@ -1,0 +1,10 @@
+/* The four kernels of McCalpin's STREAM benchmark, behind the seam's bench calls. */
+#pragma once
+
+#include "engine/device/device.h"
+#include "engine/host/numa.h"
+
+struct host_bench *stream_create(const struct numa *numa, int32_t node, int32_t threads,
+                                 uint64_t array_bytes, struct fault *fault);
+int64_t stream_run(struct host_bench *bench, enum host_kernel kernel);
+void stream_destroy(struct host_bench *bench);

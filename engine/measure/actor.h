@@ -1,0 +1,44 @@
+/* Step functions, and the two ways of running them.
+ *
+ * An actor does a short piece of work and says when it wants to run next. With a real clock each
+ * actor has a thread. With a virtual one they all run on the caller's thread in the order of their
+ * times, which makes a simulated run quick and the same every time. */
+#pragma once
+
+#include "engine/base/thread.h"
+#include "engine/base/wakeup.h"
+#include "engine/device/device.h"
+
+#include <stdatomic.h>
+
+struct actor {
+    int64_t (*step)(void *self); /* returns when to step again: 0 for at once, NEVER if woken */
+    void (*finish)(void *self);  /* on the actor's own thread; may be NULL */
+    void *self;
+    _Atomic int64_t patience_ns; /* how long the present step may take before it counts as hung */
+
+    struct machine *machine;
+    _Atomic int64_t stepping_since_ns;
+    atomic_bool stopping;
+    bool has_thread;
+    pthread_t thread;
+    struct bell bell;
+    int64_t wake_ns, busy_until_ns; /* with a virtual clock */
+};
+
+/* On zeroed memory. It can be woken from then on. */
+void actor_init(struct actor *actor, struct machine *machine, int64_t (*step)(void *self),
+                void *self);
+/* False if no thread could be had. */
+bool actor_start(struct actor *actor);
+void actor_wake(struct actor *actor);
+/* Whether one step has outlasted its patience, not counting time before `since_ns`. */
+bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns);
+/* These two accept an actor that was never started. `deadline_ns` is on the monotonic clock;
+ * joining is false if the actor is still at work by then. */
+void actor_ask_to_stop(struct actor *actor);
+bool actor_join(struct actor *actor, int64_t deadline_ns);
+
+/* With a virtual clock: when the actor can next step, and taking that step. */
+int64_t actor_due_ns(const struct actor *actor);
+void actor_step_at(struct actor *actor, int64_t now_ns);

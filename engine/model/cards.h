@@ -1,0 +1,22 @@
+/* What a card's name and a rate say about a link that nobody has read. */
+#pragma once
+
+#include "engine/types/hardware.h"
+
+/* Shares of a link's ceiling. Healthy pinned copies reach 68 to 91% in public reports. */
+#define NORMAL_SHARE 0.65
+#define NORMAL_SHARE_MOST 0.95
+#define PROBLEM_SHARE 0.55
+
+struct card {
+    enum attachment attachment;
+    struct link link; /* its best; unknown for a name that is not listed */
+};
+
+struct card card_by_name(const char *name);
+
+/* The link that carries least of those that can carry this rate; unknown if none can. */
+struct link least_link_for(double gb_per_s);
+/* "Gen3 x16, Gen4 x8 or Gen5 x4": the links within `limit` for which both rates are normal or,
+ * failing that, the faster one. Empty if there are none. */
+struct label links_that_fit(double slower_gb_per_s, double faster_gb_per_s, struct link limit);

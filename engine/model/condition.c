@@ -1,0 +1,96 @@
+#include "engine/model/condition.h"
+
+#include "engine/model/markers.h"
+
+#include <math.h>
+
+/* A link takes a moment to wake, and a slowdown reason can flicker during a clock change. */
+enum { LASTING_READINGS = 3 };
+#define REPLAY_MARKER_EVERY_NS (10 * NS_PER_S)
+/* Far more than a desktop puts on the link. */
+#define BUSY_TRAFFIC_SHARE 0.15
+
+/* Only a link that is being used can be said to have slowed: at rest it may just be saving power.
+ */
+static void follow_link(struct model *model, int index, const struct telemetry *now)
+{
+    struct gpu_model *gpu = model->gpus[index];
+    struct condition *condition = &gpu->condition;
+    const bool copying = now->activity == ACTIVITY_COPYING;
+    const double ceiling = link_ceiling_gb_per_s(now->link);
+    if (!link_known(now->link))
+        return;
+    if (!copying && !(link_ceiling_gb_per_s(condition->rest_link) <= ceiling))
+        condition->rest_link = now->link;
+
+    const bool slower = ceiling < link_ceiling_gb_per_s(condition->link);
+    const bool faster = !slower && !link_equal(now->link, condition->link);
+    if (copying)
+        gpu->slower_link_readings = slower ? gpu->slower_link_readings + 1 : 0;
+    const bool fell = slower && gpu->slower_link_readings >= LASTING_READINGS;
+    if (fell || (faster && condition->link_fell)) {
+        const struct label name = link_name(now->link);
+        markers_add(model, MARKER_LINK, index, name.text,
+                    label("the link retrained to %s", name.text).text);
+        condition->link_fell = fell;
+        gpu->slower_link_readings = 0;
+    }
+    if (fell || faster)
+        condition->link = now->link;
+    condition->link_confirmed = condition->link_confirmed || copying;
+}
+
+static void follow_throttles(struct model *model, int index, const struct telemetry *now)
+{
+    struct gpu_model *gpu = model->gpus[index];
+    const bool throttled = now->throttles != 0;
+    gpu->condition.throttled_readings += throttled;
+    gpu->condition.throttles |= now->throttles;
+    gpu->throttle_run = throttled == gpu->throttling ? 0 : gpu->throttle_run + 1;
+    if (gpu->throttle_run < LASTING_READINGS)
+        return;
+    gpu->throttling = throttled;
+    gpu->throttle_run = 0;
+    markers_add(model, MARKER_THROTTLE, index, throttled ? "throttled" : "full speed",
+                throttled ? label("throttling began (%s)", throttles_name(now->throttles).text).text
+                          : "throttling ended");
+}
+
+static void follow_replays(struct model *model, int index, const struct telemetry *now)
+{
+    struct gpu_model *gpu = model->gpus[index];
+    const double rise = fmod(now->replays - gpu->telemetry.replays + 0x1p32, 0x1p32);
+    /* Half the counter's range is no rise, but a reset. */
+    if (!(rise > 0 && rise < 0x1p31))
+        return;
+    gpu->condition.replay_rises++;
+    gpu->condition.replays += (uint64_t)rise;
+    if (!gpu->last_replay_ns || model->now_ns - gpu->last_replay_ns > REPLAY_MARKER_EVERY_NS)
+        markers_add(model, MARKER_REPLAYS, index, "replays", "the link began to replay packets");
+    gpu->last_replay_ns = model->now_ns;
+}
+
+static void follow_quiet(struct gpu_model *gpu, const struct telemetry *now, bool first)
+{
+    struct condition *condition = &gpu->condition;
+    const double traffic = fmax(now->to_gpu_gb_per_s, now->from_gpu_gb_per_s);
+    condition->quiet_utilisation_percent = now->utilisation_percent;
+    if (!isnan(traffic))
+        condition->quiet_traffic_gb_per_s = traffic;
+    /* The first reading may still show a program that has just ended. */
+    const bool doubtful = first && gpu->processes.known && gpu->processes.count == 0;
+    const struct link best = link_lesser(gpu->info.system_link, gpu->info.card_link);
+    condition->busy =
+        (now->utilisation_percent >= BUSY_PERCENT && !doubtful) ||
+        condition->quiet_traffic_gb_per_s > BUSY_TRAFFIC_SHARE * link_ceiling_gb_per_s(best);
+}
+
+void condition_follow(struct model *model, int gpu, const struct telemetry *now)
+{
+    follow_link(model, gpu, now);
+    follow_throttles(model, gpu, now);
+    follow_replays(model, gpu, now);
+    if (now->activity == ACTIVITY_QUIET)
+        follow_quiet(model->gpus[gpu], now, model->now_ns < NS_PER_S || !model->ready);
+    model->gpus[gpu]->condition.readings++;
+}

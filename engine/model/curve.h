@@ -1,0 +1,27 @@
+/* Rate against size, and what can be read off it. */
+#pragma once
+
+#include "engine/model/model.h"
+
+enum { CURVE_POINTS = 52 };
+#define CURVE_USUAL_MEMORIES (BIT(MEMORY_PINNED) | BIT(MEMORY_PAGEABLE))
+
+/* Doublings from the start of the settings' range, and its end. Returns how many. */
+size_t curve_sizes(const struct settings *settings, uint64_t sizes[static CURVE_POINTS]);
+
+/* Unknown figures are NAN. */
+struct curve {
+    struct copy_spec spec;
+    size_t count, measured;
+    uint64_t sizes[CURVE_POINTS];
+    double gb_per_s[CURVE_POINTS];
+    double peak_gb_per_s;
+    double fixed_ns;               /* what a copy costs besides its bytes */
+    double half_bytes, most_bytes; /* the sizes that reach 50% and 90% of the peak */
+};
+
+/* At the model's settings, but for the memory and direction. */
+struct curve curve_read(const struct model *model, int gpu, enum memory_kind memory,
+                        enum direction direction);
+/* A size read off a curve: "180 KiB", or "-". */
+struct label curve_size_name(double size_bytes);

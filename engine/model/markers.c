@@ -1,0 +1,97 @@
+#include "engine/model/markers.h"
+
+#include "engine/base/units.h"
+
+struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, const char *name,
+                           const char *clause)
+{
+    if (!model->markers) {
+        /* Without a history there is no time axis to mark. */
+        model->marker_slots = model->keeps_history ? MARKER_MOST : 1;
+        model->markers = allocate(model->marker_slots, sizeof *model->markers);
+    }
+    struct marker *marker = &model->markers[model->marker_count++ % model->marker_slots];
+    *marker = (struct marker){
+        .kind = kind, .gpu = gpu, .time_ns = model->now_ns, .settings = model->settings};
+    text_copy(marker->label, sizeof marker->label, name);
+    text_copy(marker->clause, sizeof marker->clause, clause);
+    return marker;
+}
+
+static struct label describe_change(const struct settings *old, const struct settings *now,
+                                    bool first)
+{
+    const struct {
+        bool changed;
+        struct label name;
+    } parts[] = {
+        {first || old->memory != now->memory, label("%s", NAME_OF(memory_kinds, now->memory))},
+        {old->size_bytes != now->size_bytes, format_size(now->size_bytes)},
+        {old->directions != now->directions, directions_name(now->directions)},
+        {old->engine != now->engine, label("%s", NAME_OF(copy_engines, now->engine))},
+        {old->node != now->node, label("numa %s", node_name(now->node).text)},
+        {old->pace != now->pace, label("%s", NAME_OF(paces, now->pace))},
+        {old->together != now->together, label(now->together ? "together" : "in turn")},
+    };
+    struct label all = {""};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].changed)
+            text_join(all.text, sizeof all.text, ", ", parts[i].name.text);
+    return all;
+}
+
+/* As after a refused size: the last change is reversed before anything was measured under it. */
+static bool undoes_last_change(const struct model *model, const struct settings *now)
+{
+    const struct marker *last = model_marker(model, 0);
+    const struct marker *before = model_marker(model, 1);
+    return last && before && last->kind == MARKER_SETTING && last->time_ns >= model->sampled_ns &&
+           settings_copy_alike(&before->settings, now);
+}
+
+void markers_from_settings(struct model *model, const struct settings *now)
+{
+    const struct settings *old = model->ready ? &model->settings : now;
+    const struct label change = describe_change(old, now, !model->ready);
+    if (change.text[0] && undoes_last_change(model, now))
+        model->marker_count--;
+    else if (change.text[0])
+        markers_add(model, MARKER_SETTING, -1, now->pace == PACE_WATCH ? "watch" : change.text,
+                    "the settings changed")
+            ->settings = *now;
+    if (old->load == now->load)
+        return;
+    const bool starts = now->load != LOAD_NONE;
+    const enum load_kind kind = starts ? now->load : old->load;
+    markers_add(
+        model, MARKER_LOAD, kind == LOAD_HOST ? -1 : (starts ? now : old)->load_gpu,
+        label("load: %s", NAME_OF(load_kinds, now->load)).text,
+        label("the %s load %s", NAME_OF(load_kinds, kind), starts ? "started" : "stopped").text)
+        ->settings = *now;
+}
+
+static void mark_strangers(struct model *model, int gpu, const struct process_list *list,
+                           const struct process_list *other, enum marker_kind kind)
+{
+    for (int i = 0; i < list->count; i++) {
+        const struct process *process = &list->items[i];
+        if (process->ours || process_find(other, process->pid))
+            continue;
+        const struct label full = process_name(process);
+        const char *name = process->name[0] ? process->name : full.text;
+        const bool arrives = kind == MARKER_ARRIVAL;
+        markers_add(model, kind, gpu, arrives ? name : label("%s left", name).text,
+                    label("%s %s", full.text, arrives ? "started" : "ended").text);
+        if (arrives && !process->graphics)
+            model->gpus[gpu]->condition.newcomer = *process;
+    }
+}
+
+void markers_from_processes(struct model *model, int gpu, const struct process_list *now)
+{
+    const struct process_list *old = &model->gpus[gpu]->processes;
+    if (!old->known || !now->known)
+        return;
+    mark_strangers(model, gpu, old, now, MARKER_DEPARTURE);
+    mark_strangers(model, gpu, now, old, MARKER_ARRIVAL);
+}

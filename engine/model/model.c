@@ -1,0 +1,247 @@
+#include "engine/model/model.h"
+
+#include "engine/model/condition.h"
+#include "engine/model/markers.h"
+#include "engine/model/results.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The shown rate forgets with this time constant: steady enough to read, quick enough to follow. */
+#define SMOOTHING_NS (300.0 * NS_PER_MS)
+
+void model_init(struct model *model, bool keeps_history)
+{
+    memset(model, 0, sizeof *model);
+    model->keeps_history = keeps_history;
+    model->settings = settings_default();
+}
+
+void model_finish(struct model *model)
+{
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        for (int lane = 0; lane < LANE_COUNT; lane++)
+            history_destroy(model->gpus[gpu]->lanes[lane].history);
+        free(model->gpus[gpu]);
+    }
+    free(model->results);
+    free(model->result_slots);
+    free(model->markers);
+    model_init(model, model->keeps_history);
+}
+
+static void restart_lane(struct lane *lane, int64_t now_ns)
+{
+    *lane = (struct lane){.history = lane->history,
+                          .gb_per_s = NAN,
+                          .cpu_cores = NAN,
+                          .last_gb_per_s = NAN,
+                          .last_ns = now_ns};
+}
+
+static void fold_gpu(struct model *model, const struct event *event)
+{
+    if (event->gpu < 0 || event->gpu >= GPU_MOST)
+        return;
+    if (!model->gpus[event->gpu]) {
+        struct gpu_model *gpu = allocate(1, sizeof *gpu);
+        gpu->telemetry = telemetry_unknown();
+        gpu->buffers.node = NODE_UNKNOWN;
+        gpu->condition.quiet_utilisation_percent = gpu->condition.quiet_traffic_gb_per_s = NAN;
+        for (int lane = 0; lane < LANE_COUNT; lane++)
+            restart_lane(&gpu->lanes[lane], model->now_ns);
+        model->gpus[event->gpu] = gpu;
+        model->gpu_set |= BIT(event->gpu);
+    }
+    model->gpus[event->gpu]->info = event->info;
+}
+
+static void interrupt_lanes(struct gpu_model *gpu, int64_t now_ns)
+{
+    for (int i = 0; i < LANE_COUNT; i++) {
+        gpu->lanes[i].unbroken = false;
+        gpu->lanes[i].last_ns = now_ns;
+    }
+}
+
+static void fold_settings(struct model *model, const struct settings_change *change)
+{
+    const struct settings *old = &model->settings;
+    const struct settings *now = &change->settings;
+    const bool restarts = !settings_copy_alike(old, now) || old->experiment != now->experiment;
+    markers_from_settings(model, now);
+    FOR_EACH_BIT (index, model->gpu_set) {
+        struct gpu_model *gpu = model->gpus[index];
+        if (old->paused != now->paused)
+            interrupt_lanes(gpu, model->now_ns);
+        for (int i = 0; i < LANE_COUNT; i++) {
+            if (restarts)
+                restart_lane(&gpu->lanes[i], model->now_ns);
+            else if (old->load != now->load)
+                gpu->lanes[i].samples = 0;
+        }
+        if (restarts)
+            gpu->notice_ns = 0;
+    }
+    if (restarts) {
+        model->progress = (struct progress){0};
+        model->notice_ns = 0;
+    }
+    model->settings = *now;
+    model->request = change->request;
+    model->ready = true;
+}
+
+static void fold_sample(struct model *model, struct gpu_model *gpu, const struct sample *sample)
+{
+    if ((int)sample->direction >= LANE_COUNT || sample->elapsed_ns <= 0)
+        return;
+    struct lane *lane = &gpu->lanes[sample->direction];
+    const double gb_per_s = sample_gb_per_s(sample);
+    const int64_t since_ns = lane->last_ns;
+    lane->last_gb_per_s = gb_per_s;
+    lane->interval_ns = model->now_ns - since_ns;
+    lane->last_ns = model->sampled_ns = model->now_ns;
+    if (model->settings.experiment != EXPERIMENT_LIVE)
+        return;
+
+    const double kept = exp(-(double)lane->interval_ns / SMOOTHING_NS);
+    lane->smooth_bytes = lane->smooth_bytes * kept + (double)sample->bytes;
+    lane->smooth_ns = lane->smooth_ns * kept + (double)sample->elapsed_ns;
+    lane->gb_per_s = lane->smooth_bytes / lane->smooth_ns;
+    lane->cpu_cores = isnan(lane->cpu_cores)
+                          ? sample->cpu_cores
+                          : lane->cpu_cores * kept + sample->cpu_cores * (1 - kept);
+    lane->recent[lane->samples++ % RECENT_SAMPLES] = (float)gb_per_s;
+    if (!model->keeps_history)
+        return;
+
+    /* A sample stands for its lane until the next, while other directions and GPUs have their turn.
+     */
+    if (!lane->history)
+        lane->history = history_create();
+    const bool held = lane->unbroken || lane->interval_ns < NS_PER_S;
+    history_add(lane->history, held ? since_ns : MAX(since_ns, model->now_ns - sample->elapsed_ns),
+                model->now_ns, gb_per_s);
+    lane->unbroken = true;
+    if (model->settings.pace != PACE_WATCH &&
+        shift_detect(&lane->detector, model->now_ns, sample, &lane->shift))
+        lane->samples = 0;
+}
+
+static void fold_host(struct model *model, const struct host_result *result)
+{
+    for (size_t i = 0; i < model->host_count; i++) {
+        struct host_result *row = &model->host[i];
+        if (row->node == result->node && row->threads == result->threads &&
+            row->kernel == result->kernel) {
+            *row = row->gb_per_s > result->gb_per_s ? *row : *result;
+            return;
+        }
+    }
+    if (model->host_count < HOST_RESULT_MOST)
+        model->host[model->host_count++] = *result;
+}
+
+/* Figures that pool a whole run are forgotten when their experiment starts over. */
+static void forget_run(struct model *model)
+{
+    const enum experiment experiment = model->settings.experiment;
+    const bool doctor = experiment == EXPERIMENT_DOCTOR;
+    if (doctor)
+        results_forget(model, EXPERIMENT_DOCTOR);
+    if (doctor || experiment == EXPERIMENT_HOST)
+        model->host_count = 0;
+    FOR_EACH_BIT (index, model->gpu_set) {
+        struct gpu_model *gpu = model->gpus[index];
+        struct condition *condition = &gpu->condition;
+        if (doctor || experiment == EXPERIMENT_LATENCY)
+            memset(gpu->latency, 0, sizeof gpu->latency);
+        if (experiment == EXPERIMENT_OVERLAP)
+            memset(gpu->overlap, 0, sizeof gpu->overlap);
+        if (doctor)
+            *condition = (struct condition){condition->link,
+                                            condition->rest_link,
+                                            condition->link_confirmed,
+                                            condition->link_fell,
+                                            NAN,
+                                            NAN};
+    }
+}
+
+static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struct event *event)
+{
+    const struct telemetry before = gpu->telemetry;
+    switch (event->type) {
+    case EVENT_STATUS:
+        if (gpu->status.state != event->status.state)
+            interrupt_lanes(gpu, model->now_ns);
+        gpu->status = event->status;
+        break;
+    case EVENT_NOTICE:
+        gpu->notice = event->notice;
+        gpu->notice_ns = MAX(model->now_ns, 1);
+        break;
+    case EVENT_BUFFERS: gpu->buffers = event->buffers; break;
+    case EVENT_SAMPLE: fold_sample(model, gpu, &event->sample); break;
+    case EVENT_TELEMETRY:
+        condition_follow(model, event->gpu, &event->telemetry);
+        gpu->telemetry = event->telemetry;
+        /* Most readings leave traffic out. */
+        if (isnan(event->telemetry.to_gpu_gb_per_s)) {
+            gpu->telemetry.to_gpu_gb_per_s = before.to_gpu_gb_per_s;
+            gpu->telemetry.from_gpu_gb_per_s = before.from_gpu_gb_per_s;
+        }
+        break;
+    case EVENT_PROCESSES:
+        markers_from_processes(model, event->gpu, &event->processes);
+        gpu->processes = event->processes;
+        break;
+    case EVENT_CONDITION: gpu->condition = event->condition; break;
+    case EVENT_RESULT: results_put(model, event->gpu, &event->result); break;
+    case EVENT_LATENCY:
+        if ((int)event->latency.spec.direction < LANE_COUNT)
+            gpu->latency[event->latency.spec.direction] = event->latency;
+        break;
+    case EVENT_OVERLAP: gpu->overlap[event->overlap.row] = event->overlap; break;
+    default: break;
+    }
+}
+
+static void fold_for_machine(struct model *model, const struct event *event)
+{
+    switch (event->type) {
+    case EVENT_MACHINE: model->machine = event->machine; break;
+    case EVENT_SETTINGS: fold_settings(model, &event->change); break;
+    case EVENT_STATUS: model->driver_fault = event->status.fault; break;
+    case EVENT_NOTICE:
+        model->notice = event->notice;
+        model->notice_ns = MAX(model->now_ns, 1);
+        break;
+    case EVENT_HOST: fold_host(model, &event->host); break;
+    case EVENT_PROGRESS:
+        if (event->progress.pass == 0 && event->progress.step == 0 && event->progress.steps > 0)
+            forget_run(model);
+        model->progress = event->progress;
+        break;
+    case EVENT_TICK:
+        model->dropped = event->tick.dropped;
+        FOR_EACH_BIT (gpu, event->tick.gap ? model->gpu_set : 0)
+            interrupt_lanes(model->gpus[gpu], model->now_ns);
+        break;
+    default: break;
+    }
+}
+
+void model_fold(struct model *model, const struct event *event)
+{
+    model->now_ns = MAX(model->now_ns, event->time_ns);
+    if (event->type == EVENT_GPU)
+        fold_gpu(model, event);
+    else if (event->gpu < 0 || event->type == EVENT_MACHINE || event->type == EVENT_SETTINGS ||
+             event->type == EVENT_HOST)
+        fold_for_machine(model, event);
+    else if (bit_has(model->gpu_set, event->gpu))
+        fold_for_gpu(model, model->gpus[event->gpu], event);
+}

@@ -1,0 +1,141 @@
+/* Everything that is known, folded from the event stream. The screen, the headless commands, doctor
+ * and replay all read this and nothing else. One thread owns a model. */
+#pragma once
+
+#include "engine/model/history.h"
+#include "engine/model/shift.h"
+
+enum { MARKER_MOST = 512, RECENT_SAMPLES = 256 };
+/* Sizes makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3 directions. */
+enum { RESULTS_PER_GPU = 1024, RESULT_ROOM_LEAST = 8 * RESULTS_PER_GPU };
+/* Each node and the whole machine, with one thread and with all. */
+enum { HOST_RESULT_MOST = (NODE_MOST + 1) * 2 * HOST_KERNEL_COUNT };
+
+/* Utilisation from which a GPU counts as in use. A compositor alone stays well below it. */
+#define BUSY_PERCENT 30.0
+
+struct lane {
+    struct history *history; /* NULL until the first sample, or if the model keeps none */
+    double gb_per_s;         /* smoothed to be read; NAN before the first sample of a setting */
+    double cpu_cores;
+    double smooth_bytes, smooth_ns;
+    float recent[RECENT_SAMPLES];
+    uint64_t samples;
+    double last_gb_per_s;
+    int64_t last_ns;     /* when the last sample came, or the setting began */
+    int64_t interval_ns; /* between the last two samples */
+    bool unbroken;       /* nothing has interrupted measuring since the last sample */
+    struct shift_detector detector;
+    struct shift shift; /* the latest */
+};
+
+struct gpu_model {
+    struct gpu_info info;
+    struct status status;
+    struct fault notice;
+    int64_t notice_ns;
+    struct buffers buffers;
+    struct telemetry telemetry;
+    struct process_list processes;
+    struct condition condition;
+    struct lane lanes[LANE_COUNT];
+    struct latency latency[LANE_COUNT];        /* absent while `copies` is 0 */
+    struct overlap overlap[OVERLAP_ROW_COUNT]; /* absent while `streams` is 0 */
+    /* What the next readings are compared with. */
+    int32_t slower_link_readings, throttle_run;
+    bool throttling;
+    int64_t last_replay_ns;
+};
+
+enum marker_kind {
+    MARKER_SETTING,
+    MARKER_LOAD,
+    MARKER_ARRIVAL,
+    MARKER_DEPARTURE,
+    MARKER_LINK,
+    MARKER_THROTTLE,
+    MARKER_REPLAYS
+};
+
+struct marker {
+    enum marker_kind kind;
+    int32_t gpu; /* -1 for all */
+    int64_t time_ns;
+    char label[48];           /* for the time axis: "python" */
+    char clause[72];          /* to follow "when": "python (4312) started" */
+    struct settings settings; /* in force from then on */
+};
+
+struct gpu_result {
+    int32_t gpu;
+    struct result result;
+};
+
+struct model {
+    bool keeps_history;
+    bool ready; /* the machine, its GPUs and the settings are known */
+    int64_t now_ns;
+    struct machine_info machine;
+    struct fault driver_fault; /* why there is no GPU */
+    struct fault notice;       /* the latest that concerns no one GPU */
+    int64_t notice_ns;
+    struct settings settings;
+    uint64_t request;
+    struct progress progress;
+    uint64_t dropped;
+
+    uint64_t gpu_set;
+    struct gpu_model *gpus[GPU_MOST]; /* NULL outside `gpu_set` */
+    struct gpu_result *results;       /* the latest of each, in the order that they first came */
+    size_t result_count;
+    uint32_t *result_slots; /* see results.c */
+    size_t result_slot_count;
+    bool results_overflowed; /* the oldest were given up at model_result_room */
+    struct host_result host[HOST_RESULT_MOST];
+    size_t host_count;
+    struct marker *markers; /* circular: use model_marker */
+    size_t marker_slots;
+    uint64_t marker_count;
+    int64_t sampled_ns; /* when the last sample came */
+};
+
+void model_init(struct model *model, bool keeps_history);
+void model_finish(struct model *model);
+/* An event about a GPU that no EVENT_GPU has introduced is ignored. */
+void model_fold(struct model *model, const struct event *event);
+/* Emits events that bring any model of the same machine to this one's state, history apart. */
+void model_snapshot(const struct model *model, event_sink *sink, void *context);
+
+/* NULL if there is none. */
+const struct result *model_result(const struct model *model, int gpu, enum experiment experiment,
+                                  const struct copy_spec *spec);
+/* How many results it can keep. */
+size_t model_result_room(const struct model *model);
+/* The marker `age` places before the newest, or NULL. */
+const struct marker *model_marker(const struct model *model, size_t age);
+/* The GPUs that have not failed. */
+uint64_t model_working_gpus(const struct model *model);
+/* Those that have, and were not merely left alone for being nearly full. */
+uint64_t model_broken_gpus(const struct model *model);
+/* The fastest triad on a node (NODE_UNKNOWN: on any), or NAN. */
+double model_host_gb_per_s(const struct model *model, int32_t node);
+
+/* The same on a GPU's own node or, if that was not measured, on any. */
+double model_host_gb_per_s_for(const struct model *model, int gpu);
+/* A result's rate, or NAN until there is one. */
+double model_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
+                      struct copy_spec spec);
+/* The link as read while copying; failing that, the best that card and slot can do. */
+struct link gpu_link(const struct gpu_model *gpu);
+/* The most that a direction could carry, or NAN. */
+double gpu_ceiling_gb_per_s(const struct gpu_model *gpu, enum direction direction);
+/* "PCIe Gen4 x4 of x16", or how else it is attached. */
+struct label gpu_attachment_name(const struct gpu_model *gpu);
+/* The other compute processes by name, or "another program". */
+struct label gpu_others_name(const struct gpu_model *gpu);
+/* Why the host buffers are not where the settings want them; empty if they are. */
+struct label gpu_placement_doubt(const struct model *model, int gpu);
+#define NO_BINDING "Binding memory to a node is not permitted here"
+/* One kernel's rate on the same node and threads as `row`, or NAN. */
+double model_host_kernel(const struct model *model, const struct host_result *row,
+                         enum host_kernel kernel);

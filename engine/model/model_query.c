@@ -1,0 +1,162 @@
+/* Reading a model; model.c has the folding, and results.c the search for a result. */
+#include "engine/model/model.h"
+
+#include <math.h>
+
+void model_snapshot(const struct model *model, event_sink *sink, void *context)
+{
+    const int64_t now = model->now_ns;
+    sink(context, &(struct event){EVENT_STATE, -1, now});
+    sink(context,
+         &(struct event){EVENT_SETTINGS, -1, now, .change = {model->settings, model->request}});
+    sink(context, &(struct event){EVENT_PROGRESS, -1, now, .progress = model->progress});
+    if (model->driver_fault.kind != FAULT_NONE)
+        sink(context,
+             &(struct event){EVENT_STATUS, -1, now, .status = {GPU_FAILED, model->driver_fault}});
+    FOR_EACH_BIT (index, model->gpu_set) {
+        const struct gpu_model *gpu = model->gpus[index];
+        sink(context, &(struct event){EVENT_STATUS, index, now, .status = gpu->status});
+        sink(context, &(struct event){EVENT_BUFFERS, index, now, .buffers = gpu->buffers});
+        sink(context, &(struct event){EVENT_PROCESSES, index, now, .processes = gpu->processes});
+        sink(context, &(struct event){EVENT_CONDITION, index, now, .condition = gpu->condition});
+        for (int i = 0; i < LANE_COUNT; i++)
+            if (gpu->latency[i].copies)
+                sink(context,
+                     &(struct event){EVENT_LATENCY, index, now, .latency = gpu->latency[i]});
+        for (int i = 0; i < OVERLAP_ROW_COUNT; i++)
+            if (gpu->overlap[i].streams)
+                sink(context,
+                     &(struct event){EVENT_OVERLAP, index, now, .overlap = gpu->overlap[i]});
+    }
+    for (size_t i = 0; i < model->result_count; i++)
+        sink(context, &(struct event){EVENT_RESULT, model->results[i].gpu, now,
+                                      .result = model->results[i].result});
+    for (size_t i = 0; i < model->host_count; i++)
+        sink(context, &(struct event){EVENT_HOST, -1, now, .host = model->host[i]});
+}
+
+const struct marker *model_marker(const struct model *model, size_t age)
+{
+    /* The last slot may hold one that was taken back. */
+    if (age >= model->marker_count || age + 1 >= model->marker_slots)
+        return NULL;
+    return &model->markers[(model->marker_count - 1 - age) % model->marker_slots];
+}
+
+uint64_t model_working_gpus(const struct model *model)
+{
+    uint64_t working = 0;
+    FOR_EACH_BIT (gpu, model->gpu_set)
+        if (model->gpus[gpu]->status.state != GPU_FAILED)
+            working |= BIT(gpu);
+    return working;
+}
+
+uint64_t model_broken_gpus(const struct model *model)
+{
+    uint64_t broken = 0;
+    FOR_EACH_BIT (gpu, model->gpu_set & ~model_working_gpus(model))
+        if (model->gpus[gpu]->status.fault.kind != FAULT_NEARLY_FULL)
+            broken |= BIT(gpu);
+    return broken;
+}
+
+double model_host_gb_per_s(const struct model *model, int32_t node)
+{
+    double best = NAN;
+    for (size_t i = 0; i < model->host_count; i++)
+        if (model->host[i].kernel == HOST_TRIAD &&
+            (node == NODE_UNKNOWN || model->host[i].node == node))
+            best = fmax(best, model->host[i].gb_per_s);
+    return best;
+}
+
+double model_host_gb_per_s_for(const struct model *model, int gpu)
+{
+    const double near = model_host_gb_per_s(model, model->gpus[gpu]->info.node);
+    return isnan(near) ? model_host_gb_per_s(model, NODE_UNKNOWN) : near;
+}
+
+double model_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
+                      struct copy_spec spec)
+{
+    const struct result *result = model_result(model, gpu, experiment, &spec);
+    return result ? result->gb_per_s : (double)NAN;
+}
+
+struct link gpu_link(const struct gpu_model *gpu)
+{
+    const struct link best = link_lesser(gpu->info.system_link, gpu->info.card_link);
+    if (gpu->info.attachment != ATTACHED_PCIE)
+        return (struct link){0, 0};
+    if (gpu->condition.link_confirmed || !link_known(best))
+        return gpu->condition.link;
+    /* A resting link is slower, but no narrower. */
+    return link_lesser(best, (struct link){best.gen, gpu->condition.link.width});
+}
+
+double gpu_ceiling_gb_per_s(const struct gpu_model *gpu, enum direction direction)
+{
+    switch (direction) {
+    case DIRECTION_H2D:
+    case DIRECTION_D2H: return link_ceiling_gb_per_s(gpu_link(gpu));
+    case DIRECTION_BOTH: return 2 * link_ceiling_gb_per_s(gpu_link(gpu));
+    /* A copy reads each byte and writes it. */
+    case DIRECTION_D2D: return gpu->info.memory_gb_per_s / 2;
+    default: return NAN;
+    }
+}
+
+struct label gpu_attachment_name(const struct gpu_model *gpu)
+{
+    if (gpu->info.attachment != ATTACHED_PCIE)
+        return label("%s", HELP_OF(attachments, gpu->info.attachment));
+    const struct link best =
+        link_known(gpu->info.card_link) ? gpu->info.card_link : gpu->info.system_link;
+    return link_known(gpu_link(gpu)) ? label("PCIe %s", link_name_against(gpu_link(gpu), best).text)
+                                     : label("link unknown");
+}
+
+struct label gpu_others_name(const struct gpu_model *gpu)
+{
+    struct label names = {""};
+    for (int i = 0, named = 0; i < gpu->processes.count && named < 3; i++) {
+        if (!gpu->processes.items[i].graphics) {
+            text_join(names.text, sizeof names.text, ", ",
+                      process_name(&gpu->processes.items[i]).text);
+            named++;
+        }
+    }
+    return names.text[0] ? names : label("another program");
+}
+
+struct label gpu_placement_doubt(const struct model *model, int gpu)
+{
+    const int32_t setting = model->settings.node;
+    const bool one_node = bit_count(model->machine.nodes) < 2;
+    const int32_t wanted = gpu_resolve_node(&model->gpus[gpu]->info, &model->machine, setting);
+    const int32_t landed = model->gpus[gpu]->buffers.node;
+    if (setting == NODE_OFF || (one_node && setting != NODE_FAR))
+        return (struct label){""};
+    if (one_node)
+        return label("There is only one NUMA node, so none is far");
+    if (!model->machine.can_bind)
+        return label(NO_BINDING);
+    if (wanted < 0 && setting == NODE_FAR)
+        return label("The GPU's own node is unknown, so none is far");
+    const bool settled = model->gpus[gpu]->status.state == GPU_READY &&
+                         model->settings.experiment == EXPERIMENT_LIVE;
+    if (settled && wanted >= 0 && landed >= 0 && wanted != landed)
+        return label("Host buffers are on node %d, not %d", landed, wanted);
+    return (struct label){""};
+}
+
+double model_host_kernel(const struct model *model, const struct host_result *row,
+                         enum host_kernel kernel)
+{
+    for (const struct host_result *other = model->host; other < model->host + model->host_count;
+         other++)
+        if (other->node == row->node && other->threads == row->threads && other->kernel == kernel)
+            return other->gb_per_s;
+    return NAN;
+}

@@ -1,0 +1,93 @@
+/* The index is a hash table, at most half full, of places in the list plus one. It is made anew
+ * whenever the list grows or loses a row. */
+#include "engine/model/results.h"
+
+#include "engine/base/random.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+size_t model_result_room(const struct model *model)
+{
+    return (size_t)MAX(bit_count(model->gpu_set) * RESULTS_PER_GPU, RESULT_ROOM_LEAST);
+}
+
+/* The slot that holds such a result, or the empty one where it would go. */
+static uint32_t *slot_for(const struct model *model, int gpu, enum experiment experiment,
+                          const struct copy_spec *spec)
+{
+    uint64_t key = spec->size_bytes;
+    const int parts[] = {gpu, (int)experiment, (int)spec->direction, (int)spec->memory, spec->peer};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        key = key * 131 + (uint32_t)parts[i];
+    for (uint64_t at = random_next(&key);; at++) {
+        uint32_t *slot = &model->result_slots[at % model->result_slot_count];
+        const struct gpu_result *row = *slot ? &model->results[*slot - 1] : NULL;
+        if (!row || (row->gpu == gpu && row->result.experiment == experiment &&
+                     copy_spec_equal(&row->result.spec, spec)))
+            return slot;
+    }
+}
+
+static void index_row(const struct model *model, size_t place)
+{
+    const struct gpu_result *row = &model->results[place];
+    *slot_for(model, row->gpu, row->result.experiment, &row->result.spec) = (uint32_t)(place + 1);
+}
+
+static void index_all(struct model *model)
+{
+    free(model->result_slots);
+    model->result_slot_count = 4 * model->result_count + 1;
+    model->result_slots = allocate(model->result_slot_count, sizeof *model->result_slots);
+    for (size_t place = 0; place < model->result_count; place++)
+        index_row(model, place);
+}
+
+/* Counted from 1; 0 if there is none. */
+static size_t place_of(const struct model *model, int gpu, enum experiment experiment,
+                       const struct copy_spec *spec)
+{
+    return model->result_count ? *slot_for(model, gpu, experiment, spec) : 0;
+}
+
+const struct result *model_result(const struct model *model, int gpu, enum experiment experiment,
+                                  const struct copy_spec *spec)
+{
+    const size_t place = place_of(model, gpu, experiment, spec);
+    return place ? &model->results[place - 1].result : NULL;
+}
+
+void results_put(struct model *model, int gpu, const struct result *result)
+{
+    const size_t place = place_of(model, gpu, result->experiment, &result->spec);
+    if (place) {
+        model->results[place - 1].result = *result;
+        return;
+    }
+    /* An eighth goes at once, so that making room is seldom. */
+    const size_t room = model_result_room(model);
+    const bool full = model->result_count == room;
+    if (full) {
+        model->result_count -= room / 8;
+        memmove(model->results, model->results + room / 8,
+                model->result_count * sizeof *model->results);
+        model->results_overflowed = true;
+    }
+    model->results = grow(model->results, model->result_count, sizeof *model->results);
+    model->results[model->result_count++] = (struct gpu_result){gpu, *result};
+    if (full || 2 * model->result_count > model->result_slot_count)
+        index_all(model);
+    else
+        index_row(model, model->result_count - 1);
+}
+
+void results_forget(struct model *model, enum experiment experiment)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < model->result_count; i++)
+        if (model->results[i].result.experiment != experiment)
+            model->results[kept++] = model->results[i];
+    model->result_count = kept;
+    index_all(model);
+}

@@ -1,0 +1,14 @@
+/* The PCIe tree from the CPUs down to the GPUs, as lines to show. */
+#pragma once
+
+#include "engine/model/model.h"
+
+struct tree_line {
+    struct label branches; /* the drawing to the left of the name */
+    struct label name;
+    bool narrowest; /* it carries less than what is below it could */
+};
+enum { TREE_MOST_LINES = GPU_MOST * (HOP_MOST + 1) };
+
+/* Returns how many lines there are. */
+size_t topology_tree(const struct model *model, struct tree_line lines[static TREE_MOST_LINES]);

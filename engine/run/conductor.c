@@ -1,0 +1,336 @@
+#include "engine/run/conductor.h"
+
+#include "engine/device/selection.h"
+
+#include <math.h>
+
+#define TICK_NS (100 * NS_PER_MS)
+/* How long utilisation goes on showing work that has ended. */
+#define UTILISATION_LAG_NS (1100 * NS_PER_MS)
+#define RESULTS_EVERY_NS NS_PER_S
+enum { EVENTS_PER_MESSAGE = 3 * GPU_MOST };
+
+bool conductor_has_room(const struct conductor *conductor)
+{
+    return ring_room(conductor->events) >= EVENTS_PER_MESSAGE + conductor->tally.changed_count;
+}
+
+void conductor_emit(struct conductor *conductor, struct event event)
+{
+    event.time_ns = MAX(event.time_ns ? event.time_ns : machine_now(conductor->machine),
+                        conductor->model.now_ns);
+    model_fold(&conductor->model, &event);
+    if (event_may_drop(&event)) {
+        ring_offer(conductor->events, &event);
+    } else {
+        ring_push(conductor->events, &event);
+        bell_ring(&conductor->news);
+    }
+}
+
+static void emit_failure(struct conductor *conductor, int gpu, const struct fault *fault)
+{
+    conductor_emit(conductor, (struct event){EVENT_STATUS, gpu, .status = {GPU_FAILED, *fault}});
+}
+
+static void seat_worker(struct conductor *conductor, int seat)
+{
+    const int gpu = seat == HOST_SEAT ? -1 : seat;
+    conductor->seats[seat].force = conductor->config.force;
+    conductor->seats[seat].worker = worker_create(
+        (struct worker_shared){conductor->machine, &conductor->monitor.inventory, &conductor->actor,
+                               &conductor->host_budget, &conductor->heartbeat},
+        gpu);
+    if (!conductor->seats[seat].worker)
+        emit_failure(conductor, gpu, &fault_no_thread);
+}
+
+static void announce(struct conductor *conductor)
+{
+    const struct inventory *inventory = &conductor->monitor.inventory;
+    struct fault fault = conductor->monitor.probe_fault;
+    uint64_t gpus = 0;
+    if (fault.kind == FAULT_NONE)
+        select_gpus(inventory, conductor->config.gpus, &gpus, &fault);
+    const int32_t node = conductor->settings.node;
+    if (node >= 0 && !bit_has(inventory->machine.nodes | 1U, node)) {
+        fault_input(&fault, "--numa: this machine has no node %d with CPUs and memory", node);
+        gpus = 0;
+    }
+    conductor_emit(conductor, (struct event){EVENT_MACHINE, -1, .machine = inventory->machine});
+    if (fault.kind != FAULT_NONE)
+        emit_failure(conductor, -1, &fault);
+    FOR_EACH_BIT (gpu, gpus) {
+        conductor_emit(conductor, (struct event){EVENT_GPU, gpu, .info = inventory->gpus[gpu]});
+        seat_worker(conductor, gpu);
+    }
+    if (fault.kind != FAULT_INPUT)
+        seat_worker(conductor, HOST_SEAT);
+    conductor->announced = true;
+    conductor->unread = gpus;
+    conductor->monitor.watched = gpus;
+    actor_wake(&conductor->monitor.actor);
+}
+
+/* Measuring starts once each GPU has been seen as it was without us. */
+static void begin(struct conductor *conductor)
+{
+    struct settings settings = conductor->settings;
+    int busy = -1;
+    FOR_EACH_BIT (gpu, conductor->model.gpu_set)
+        if (conductor->model.gpus[gpu]->telemetry.utilisation_percent >= BUSY_PERCENT)
+            busy = gpu;
+    const bool eases =
+        busy >= 0 && conductor->config.may_start_gentle && settings.pace == PACE_FULL;
+    if (eases)
+        settings.pace = PACE_GENTLE;
+    schedule_apply(conductor, settings, true);
+    if (eases) {
+        struct event event = {EVENT_NOTICE, -1};
+        fault_set(&event.notice, FAULT_NONE, NULL,
+                  "GPU %d is in use, so the pace is gentle; p changes it", busy);
+        conductor_emit(conductor, event);
+    }
+}
+
+static void take_sample(struct conductor *conductor, struct seat *seat, const struct event *event)
+{
+    /* One that spans a stop of the process would draw a dip that no copy had. */
+    if (heartbeat_stopped_during(&conductor->heartbeat, event->time_ns - event->sample.elapsed_ns,
+                                 event->time_ns))
+        return;
+    conductor_emit(conductor, *event);
+    if (!conductor->step.throwaway)
+        tally_add(&conductor->tally, conductor->settings.experiment, seat->job.spec, event,
+                  &conductor->model.gpus[event->gpu]->buffers);
+    seat->sampling_since_ns = MIN(seat->sampling_since_ns, event->time_ns);
+    if (!seat->link_asked && seat->job.kind == JOB_SAMPLE)
+        actor_wake(&conductor->monitor.actor);
+    seat->link_asked = true;
+}
+
+static enum activity activity_at(const struct seat *seat, int64_t time_ns)
+{
+    if (seat->busy && seat->job.kind == JOB_SAMPLE && seat->job.spec.pace == PACE_FULL &&
+        (seat->job.directions & DIRECTIONS_HOST) && time_ns >= seat->sampling_since_ns)
+        return ACTIVITY_COPYING;
+    return !seat->active_ns || time_ns - seat->active_ns >= UTILISATION_LAG_NS ? ACTIVITY_QUIET
+                                                                               : ACTIVITY_OTHER;
+}
+
+static void take_telemetry(struct conductor *conductor, struct event event)
+{
+    struct seat *seat = &conductor->seats[event.gpu];
+    event.telemetry.activity = activity_at(seat, event.time_ns);
+    conductor_emit(conductor, event);
+    conductor->unread &= ~BIT(event.gpu);
+    if (!seat->busy || seat->job.spec.pace != PACE_WATCH)
+        return;
+    const double rates[] = {[DIRECTION_H2D] = event.telemetry.to_gpu_gb_per_s,
+                            [DIRECTION_D2H] = event.telemetry.from_gpu_gb_per_s};
+    FOR_EACH_BIT (direction, DIRECTIONS_HOST) {
+        if (isnan(rates[direction]))
+            continue;
+        const struct sample sample = {(enum direction)direction,
+                                      (uint64_t)(rates[direction] * (double)TICK_NS), TICK_NS, NAN};
+        take_sample(conductor, seat,
+                    &(struct event){EVENT_SAMPLE, event.gpu, event.time_ns, .sample = sample});
+    }
+}
+
+static void take_from_worker(struct conductor *conductor, struct seat *seat,
+                             const struct message *message)
+{
+    const struct event *event = &message->event;
+    const bool current = seat->busy && message->job == seat->job.id;
+    if (message->done) {
+        seat->busy = seat->busy && !current;
+    } else if (event->type == EVENT_STATUS || event->type == EVENT_BUFFERS) {
+        /* True of the GPU, whichever job found it out. A failure stands until a retry. */
+        if (conductor->model.gpus[event->gpu]->status.state != GPU_FAILED)
+            conductor_emit(conductor, *event);
+    } else if (current && event->type == EVENT_SAMPLE) {
+        take_sample(conductor, seat, event);
+    } else if (current && event->type == EVENT_NOTICE) {
+        schedule_refused(conductor, event->gpu, &event->notice);
+    } else if (current) {
+        conductor_emit(conductor, *event);
+    }
+}
+
+/* The ring whose next message is the oldest; NULL if all are empty. */
+static struct ring *oldest_ring(struct conductor *conductor, struct seat **seat, int64_t *time_ns)
+{
+    struct ring *oldest = NULL;
+    *time_ns = NEVER;
+    for (int i = -1; i < SEAT_COUNT; i++) {
+        if (i >= 0 && (!conductor->seats[i].worker || conductor->seats[i].hung))
+            continue;
+        struct ring *ring =
+            i < 0 ? conductor->monitor.messages : conductor->seats[i].worker->messages;
+        const struct message *message = ring_peek(ring);
+        if (message && message->event.time_ns < *time_ns) {
+            oldest = ring;
+            *time_ns = message->event.time_ns;
+            *seat = i < 0 ? NULL : &conductor->seats[i];
+        }
+    }
+    return oldest;
+}
+
+/* Returns the time of the first message that is left. With a virtual clock it may lie ahead. */
+static int64_t take_messages(struct conductor *conductor, int64_t now_ns)
+{
+    while (conductor_has_room(conductor)) {
+        struct seat *seat = NULL;
+        int64_t time_ns = NEVER;
+        struct ring *ring = oldest_ring(conductor, &seat, &time_ns);
+        struct message message;
+        if (!ring || time_ns > now_ns || !ring_pop(ring, &message))
+            return time_ns;
+        if (seat)
+            take_from_worker(conductor, seat, &message);
+        else if (message.event.type == EVENT_TELEMETRY)
+            take_telemetry(conductor, message.event);
+        else if (message.event.type != EVENT_MACHINE)
+            conductor_emit(conductor, message.event);
+        else if (!conductor->announced)
+            announce(conductor);
+    }
+    return NEVER;
+}
+
+static void take_request(struct conductor *conductor, const struct request *request)
+{
+    conductor->request = request->number;
+    if (!conductor->model.ready) {
+        conductor->settings = request->settings;
+        return;
+    }
+    FOR_EACH_BIT (gpu, request->retry & conductor->model.gpu_set &
+                           ~model_working_gpus(&conductor->model)) {
+        struct seat *seat = &conductor->seats[gpu];
+        if (seat->hung || !seat->worker)
+            continue;
+        seat->force = seat->force || request->force;
+        conductor_emit(conductor, (struct event){EVENT_STATUS, gpu, .status.state = GPU_STARTING});
+    }
+    schedule_apply(conductor, request->settings, request->retry != 0);
+}
+
+static void look_at_monitor(struct conductor *conductor, int64_t now_ns)
+{
+    const bool hung =
+        actor_is_hung(&conductor->monitor.actor, now_ns, conductor->heartbeat.resumed_ns);
+    if (hung && !conductor->announced) {
+        emit_failure(conductor, -1, &fault_hung);
+    } else if (hung && !conductor->blind) {
+        FOR_EACH_BIT (gpu, conductor->model.gpu_set)
+            conductor_emit(conductor,
+                           (struct event){EVENT_TELEMETRY, gpu, .telemetry = telemetry_unknown()});
+        struct event event = {EVENT_NOTICE, -1};
+        fault_set(&event.notice, FAULT_NONE, fault_hung.next_step,
+                  "telemetry has stopped: a call to NVML has not returned");
+        conductor_emit(conductor, event);
+    }
+    conductor->blind = hung;
+    conductor->announced = conductor->announced || hung;
+    conductor->unread = hung ? 0 : conductor->unread;
+}
+
+/* Before any reading is judged, so that our own work is never taken for another program's. That
+ * goes for the receiver of a peer copy too. */
+static void note_activity(struct conductor *conductor, int64_t now_ns)
+{
+    FOR_EACH_BIT (gpu, conductor->model.gpu_set) {
+        struct seat *seat = &conductor->seats[gpu];
+        if (!seat->busy || seat->job.kind == JOB_REST || seat->job.kind == JOB_CLOSE)
+            continue;
+        seat->active_ns = now_ns;
+        if (seat->job.spec.peer >= 0)
+            conductor->seats[seat->job.spec.peer].active_ns = now_ns;
+    }
+}
+
+static void look_at_workers(struct conductor *conductor, int64_t now_ns)
+{
+    FOR_EACH_BIT (gpu, conductor->model.gpu_set) {
+        struct seat *seat = &conductor->seats[gpu];
+
+        if (!seat->worker || seat->hung ||
+            !actor_is_hung(&seat->worker->actor, now_ns, conductor->heartbeat.resumed_ns))
+            continue;
+        seat->hung = true;
+        seat->busy = false;
+        emit_failure(conductor, gpu, &fault_hung);
+    }
+}
+
+static void keep_load(struct conductor *conductor, int64_t now_ns)
+{
+    struct machine *machine = conductor->machine;
+    struct settings settings = conductor->settings;
+    struct event failure = {EVENT_NOTICE, -1};
+    if (now_ns - conductor->load_kept_ns < TICK_NS / 2)
+        return;
+    conductor->load_kept_ns = now_ns;
+    if (machine->ops->keep_load(machine, settings.load, settings.load_gpu, &failure.notice))
+        return;
+    settings.load = LOAD_NONE;
+    schedule_apply(conductor, settings, false);
+    conductor_emit(conductor, failure);
+}
+
+static void tick(struct conductor *conductor, bool gap)
+{
+    uint64_t dropped = ring_dropped(conductor->events) + ring_dropped(conductor->monitor.messages);
+    FOR_EACH_BIT (gpu, conductor->model.gpu_set)
+        if (conductor->seats[gpu].worker)
+            dropped += ring_dropped(conductor->seats[gpu].worker->messages);
+    /* A tick can itself be dropped, so telling of each loss at once would make more of them. */
+    const int64_t now_ns = machine_now(conductor->machine);
+    const int64_t since_ns =
+        dropped != conductor->model.dropped ? conductor->ticked_ns : conductor->model.now_ns;
+    if (!gap && now_ns - since_ns < TICK_NS)
+        return;
+    conductor->ticked_ns = now_ns;
+    conductor_emit(conductor, (struct event){EVENT_TICK, -1, .tick = {dropped, gap}});
+}
+
+static int64_t step(void *context)
+{
+    struct conductor *conductor = context;
+    const int64_t now_ns = machine_now(conductor->machine);
+    const bool gap = heartbeat_beat(&conductor->heartbeat, now_ns);
+    if (gap && conductor_has_room(conductor))
+        tick(conductor, true);
+    note_activity(conductor, now_ns);
+    const int64_t next_message_ns = take_messages(conductor, now_ns);
+    for (struct request request;
+         conductor_has_room(conductor) && ring_pop(conductor->requests, &request);)
+        take_request(conductor, &request);
+    if (!conductor_has_room(conductor))
+        return now_ns + TICK_NS / 4;
+
+    look_at_monitor(conductor, now_ns);
+    look_at_workers(conductor, now_ns);
+    if (!conductor->model.ready && conductor->announced && !conductor->unread)
+        begin(conductor);
+    if (conductor->model.ready) {
+        keep_load(conductor, now_ns);
+        if (now_ns - conductor->results_sent_ns >= RESULTS_EVERY_NS)
+            schedule_send_results(conductor);
+        schedule_advance(conductor);
+    }
+    tick(conductor, false);
+    return MIN(next_message_ns, now_ns + TICK_NS);
+}
+
+bool conductor_start(struct conductor *conductor)
+{
+    conductor->host_budget = HOST_BUDGET_EMPTY;
+    /* Each of the two wakes the other, so both must be whole before either runs. */
+    actor_init(&conductor->actor, conductor->machine, step, conductor);
+    monitor_init(&conductor->monitor, conductor->machine, &conductor->actor);
+    return actor_start(&conductor->monitor.actor) && actor_start(&conductor->actor);
+}

@@ -1,0 +1,200 @@
+#include "engine/run/conductor.h"
+
+/* Keeps a pass whose every step is refused from going round as fast as it can. */
+#define PASS_LEAST_NS (100 * NS_PER_MS)
+
+static void give_job(struct conductor *conductor, int index, struct job job)
+{
+    struct seat *seat = &conductor->seats[index];
+    if (!seat->worker || seat->hung)
+        return;
+    job.id = ++conductor->jobs_given;
+    job.generation = conductor->generation;
+    job.force = seat->force;
+    if (index != HOST_SEAT)
+        job.node = gpu_resolve_node(&conductor->model.gpus[index]->info, &conductor->model.machine,
+                                    job.spec.node);
+    seat->job = job;
+    seat->busy = true;
+    seat->sampling_since_ns = NEVER;
+    seat->undelivered = true;
+}
+
+/* A worker in a long call takes no jobs, and its ring may fill: only the newest job matters. */
+static void deliver_jobs(struct conductor *conductor)
+{
+    for (int i = 0; i < SEAT_COUNT; i++) {
+        struct seat *seat = &conductor->seats[i];
+        if (seat->undelivered && ring_push(seat->worker->jobs, &seat->job)) {
+            seat->undelivered = false;
+            actor_wake(&seat->worker->actor);
+        }
+    }
+}
+
+void schedule_send_results(struct conductor *conductor)
+{
+    conductor->results_sent_ns = machine_now(conductor->machine);
+    for (struct event event; tally_take(&conductor->tally, &event);)
+        conductor_emit(conductor, event);
+}
+
+/* Whether the work under way is as good for the new settings as for the old. */
+static bool work_stands(const struct settings *old, const struct settings *now)
+{
+    const bool one_gpu =
+        now->experiment >= EXPERIMENT_SIZES && now->experiment <= EXPERIMENT_OVERLAP;
+    return settings_copy_alike(old, now) && old->experiment == now->experiment &&
+           old->paused == now->paused && old->load == now->load && old->load_gpu == now->load_gpu &&
+           old->from_bytes == now->from_bytes && old->to_bytes == now->to_bytes &&
+           old->waited == now->waited && old->hot == now->hot &&
+           old->kernel_percent == now->kernel_percent && (!one_gpu || old->gpu == now->gpu);
+}
+
+void schedule_apply(struct conductor *conductor, struct settings settings, bool restart)
+{
+    const uint64_t gpus = conductor->model.gpu_set;
+    if (!bit_has(gpus, settings.gpu))
+        settings.gpu = MAX(bit_next(gpus, 0), 0);
+    if (!bit_has(gpus, settings.load_gpu))
+        settings.load_gpu = settings.gpu;
+    if (!gpus && settings.load != LOAD_HOST)
+        settings.load = LOAD_NONE;
+    restart = restart || !work_stands(&conductor->settings, &settings);
+    if (restart)
+        schedule_send_results(conductor);
+    conductor->settings = settings;
+    conductor->load_kept_ns = -NEVER;
+    conductor_emit(conductor,
+                   (struct event){EVENT_SETTINGS, -1, .change = {settings, conductor->request}});
+    if (!restart)
+        return;
+
+    conductor->generation++;
+    tally_clear(&conductor->tally);
+    for (int i = 0; i < SEAT_COUNT; i++) {
+        conductor->seats[i].link_asked = false;
+        if (conductor->seats[i].busy)
+            give_job(conductor, i, (struct job){.kind = JOB_REST});
+    }
+    conductor->plan.pass = -1;
+    conductor->next_step = conductor->plan.count;
+    conductor->step = (struct step){0};
+    conductor->finished = settings.paused;
+    conductor->began_ns = machine_now(conductor->machine);
+    conductor->monitor.resting = settings.paused;
+    conductor->monitor.wants_traffic = settings.pace == PACE_WATCH && !settings.paused;
+}
+
+/* The last settings that worked; else the defaults; else ever smaller copies. */
+static bool find_fallback(struct conductor *conductor, struct settings *settings)
+{
+    const struct settings refused = *settings;
+    const bool remembers =
+        conductor->has_last_good && !settings_copy_alike(&conductor->last_good, settings);
+    const struct settings good = remembers ? conductor->last_good : settings_default();
+    conductor->has_last_good = false;
+    settings->memory = good.memory;
+    settings->engine = good.engine;
+    settings->size_bytes = remembers ? good.size_bytes : MIN(good.size_bytes, refused.size_bytes);
+    if (remembers) {
+        settings->directions = good.directions;
+        settings->node = good.node;
+    }
+    if (settings_copy_alike(settings, &refused) && settings->size_bytes > MIB)
+        settings->size_bytes = MAX(settings->size_bytes / 4, MIB);
+    return !settings_copy_alike(settings, &refused);
+}
+
+void schedule_refused(struct conductor *conductor, int gpu, const struct fault *fault)
+{
+    struct settings settings = conductor->settings;
+    conductor->step_refused = true;
+    if (conductor->step.decisive && !conductor->config.headless) {
+        if (!find_fallback(conductor, &settings)) {
+            conductor_emit(conductor,
+                           (struct event){EVENT_STATUS, gpu, .status = {GPU_FAILED, *fault}});
+            return;
+        }
+        schedule_apply(conductor, settings, true);
+    }
+    conductor_emit(conductor, (struct event){EVENT_NOTICE, gpu, .notice = *fault});
+}
+
+static void tell_progress(struct conductor *conductor)
+{
+    const struct progress progress = {conductor->plan.pass, (int32_t)conductor->next_step,
+                                      (int32_t)conductor->plan.count, conductor->finished};
+    if (conductor->settings.experiment != EXPERIMENT_LIVE || conductor->config.headless)
+        conductor_emit(conductor, (struct event){EVENT_PROGRESS, -1, .progress = progress});
+}
+
+static void start_step(struct conductor *conductor)
+{
+    tell_progress(conductor);
+    const struct step *step = &conductor->plan.steps[conductor->next_step++];
+    const uint64_t working = model_working_gpus(&conductor->model);
+    struct job job = step->job;
+    conductor->step = *step;
+    conductor->step_refused = false;
+    if (conductor->settings.experiment == EXPERIMENT_DOCTOR)
+        conductor->monitor.wants_traffic = job.kind == JOB_REST;
+    job.in_step = job.spec.together && bit_count(step->gpus & working) > 1;
+    if (job.kind == JOB_HOST)
+        give_job(conductor, HOST_SEAT, job);
+    FOR_EACH_BIT (gpu, step->gpus & working) {
+        const bool to_peer = bit_has(job.directions, DIRECTION_PEER);
+        if (to_peer && job.spec.both_ways)
+            job.spec.peer = bit_next(step->gpus & ~BIT(gpu), 0);
+        if (!to_peer || bit_has(working, job.spec.peer))
+            give_job(conductor, gpu, job);
+    }
+}
+
+static bool anyone_busy(const struct conductor *conductor)
+{
+    for (int i = 0; i < SEAT_COUNT; i++)
+        if (conductor->seats[i].busy)
+            return true;
+    return false;
+}
+
+/* False if it is too soon. */
+static bool start_pass(struct conductor *conductor)
+{
+    struct plan *plan = &conductor->plan;
+    const int64_t now_ns = machine_now(conductor->machine);
+    const bool idle_pass =
+        conductor->step_refused || conductor->jobs_given == conductor->jobs_before_pass;
+    if (plan->pass >= 0 && idle_pass && now_ns - conductor->pass_began_ns < PASS_LEAST_NS)
+        return false;
+    plan->pass += plan->pass < INT32_MAX;
+    plan->gpus = model_working_gpus(&conductor->model);
+    plan->elapsed_ns = now_ns - conductor->began_ns;
+    plan_make(plan);
+    conductor->next_step = 0;
+    conductor->pass_began_ns = now_ns;
+    conductor->jobs_before_pass = conductor->jobs_given;
+    conductor->finished = plan->count == 0;
+    if (conductor->finished)
+        tell_progress(conductor);
+    return !conductor->finished;
+}
+
+void schedule_advance(struct conductor *conductor)
+{
+    while (!conductor->finished && !anyone_busy(conductor) && conductor_has_room(conductor)) {
+        const bool prompt =
+            conductor->settings.experiment != EXPERIMENT_LIVE || conductor->config.headless;
+        if (prompt)
+            schedule_send_results(conductor);
+        if (conductor->step.decisive && !conductor->step_refused) {
+            conductor->last_good = conductor->settings;
+            conductor->has_last_good = true;
+        }
+        if (conductor->next_step == conductor->plan.count && !start_pass(conductor))
+            break;
+        start_step(conductor);
+    }
+    deliver_jobs(conductor);
+}

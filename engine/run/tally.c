@@ -1,0 +1,59 @@
+#include "engine/run/tally.h"
+
+#include <stdlib.h>
+
+void tally_clear(struct tally *tally)
+{
+    free(tally->rows);
+    *tally = (struct tally){0};
+}
+
+static struct tally_row *find_row(struct tally *tally, int gpu, enum experiment experiment,
+                                  const struct copy_spec *spec)
+{
+    for (size_t i = tally->count; i-- > 0;)
+        if (tally->rows[i].gpu == gpu && copy_spec_equal(&tally->rows[i].result.spec, spec))
+            return &tally->rows[i];
+    tally->rows = grow(tally->rows, tally->count, sizeof *tally->rows);
+    tally->rows[tally->count] =
+        (struct tally_row){.gpu = gpu, .result = result_unknown(experiment, *spec)};
+    return &tally->rows[tally->count++];
+}
+
+void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec spec,
+               const struct event *sample, const struct buffers *buffers)
+{
+    spec.direction = sample->sample.direction;
+    struct tally_row *row = find_row(tally, sample->gpu, experiment, &spec);
+    reservoir_add(&row->rates, sample_gb_per_s(&sample->sample));
+    row->cpu_cores_sum += sample->sample.cpu_cores;
+    tally->changed_count += !row->changed;
+    row->changed = true;
+    if (spec.direction == DIRECTION_D2D) {
+        row->result.cached = buffers->cached;
+    } else if (spec.direction != DIRECTION_PEER && buffers->host_bytes) {
+        row->result.landed_node = buffers->node;
+        row->result.setup_ms_per_gib =
+            (double)buffers->setup_ns / 1e6 * (double)GIB / (double)buffers->host_bytes;
+    }
+}
+
+bool tally_take(struct tally *tally, struct event *event)
+{
+    for (size_t i = 0; tally->changed_count > 0; i++) {
+        struct tally_row *row = &tally->rows[i];
+        if (!row->changed)
+            continue;
+        row->changed = false;
+        tally->changed_count--;
+        const struct spread spread = reservoir_spread(&row->rates);
+        row->result.gb_per_s = spread.median;
+        row->result.p5 = spread.p5;
+        row->result.p95 = spread.p95;
+        row->result.samples = row->rates.seen;
+        row->result.cpu_cores = row->cpu_cores_sum / (double)row->rates.seen;
+        *event = (struct event){.type = EVENT_RESULT, .gpu = row->gpu, .result = row->result};
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,25 @@
+/* Pools the samples of each GPU and spec into results. */
+#pragma once
+
+#include "engine/base/stats.h"
+#include "engine/types/event.h"
+
+struct tally_row {
+    int32_t gpu;
+    struct result result;
+    struct reservoir rates;
+    double cpu_cores_sum;
+    bool changed;
+};
+
+/* Zeroed memory is an empty one. */
+struct tally {
+    struct tally_row *rows;
+    size_t count, changed_count;
+};
+
+void tally_clear(struct tally *tally);
+void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec spec,
+               const struct event *sample, const struct buffers *buffers);
+/* Gives a result that has changed since it was last taken. False if there is none. */
+bool tally_take(struct tally *tally, struct event *event);

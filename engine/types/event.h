@@ -1,0 +1,216 @@
+/* The one stream that leaves the engine. Every event is a plain value with no pointer in it, so it
+ * can cross a ring or be written to a recording as it is. */
+#pragma once
+
+#include "engine/types/hardware.h"
+
+/* One way of copying. With a GPU and an experiment, it names a result. */
+struct copy_spec {
+    enum direction direction;
+    enum memory_kind memory;
+    enum copy_engine engine;
+    uint64_t size_bytes;
+    int32_t node; /* as asked for; see struct buffers for where the pages are */
+    int32_t peer; /* the receiving GPU, or -1 */
+    bool both_ways;
+    bool together;
+    bool waited;
+    bool hot;
+    enum pace pace;
+    enum load_kind load;
+};
+
+/* About ten milliseconds of copies in one direction, ending at the event's time. */
+struct sample {
+    enum direction direction;
+    uint64_t bytes;
+    int64_t elapsed_ns;
+    double cpu_cores; /* NAN unless the CPU moves the bytes */
+};
+
+static inline double sample_gb_per_s(const struct sample *sample)
+{
+    return (double)sample->bytes / (double)sample->elapsed_ns;
+}
+
+/* The memory that a GPU's copies now run through. */
+struct buffers {
+    uint64_t host_bytes, gpu_bytes;
+    int32_t node;     /* where the host pages really landed */
+    int64_t setup_ns; /* to allocate, touch and lock the host buffer */
+    bool cached;      /* too little room to rotate D2D past the GPU's cache */
+};
+
+/* All samples of one spec since its settings took effect. */
+struct result {
+    enum experiment experiment;
+    struct copy_spec spec;
+    double gb_per_s; /* the median */
+    double p5, p95;
+    uint64_t samples;
+    double cpu_cores;
+    double setup_ms_per_gib;
+    int32_t landed_node;
+    bool cached;
+};
+
+enum { LATENCY_BINS = 96, LATENCY_BINS_PER_DOUBLING = 8 };
+
+/* Single copies as their caller sees them. Bin i starts at 2^((first_bin + i) / 8) ns, and the last
+ * one also holds everything slower. */
+struct latency {
+    struct copy_spec spec;
+    uint64_t copies;
+    double p50_ns, p99_ns, p999_ns, worst_ns;
+    int32_t first_bin;
+    uint64_t bins[LATENCY_BINS];
+};
+
+enum overlap_row {
+    OVERLAP_COPY,
+    OVERLAP_KERNEL,
+    OVERLAP_SEQUENCE,
+    OVERLAP_2,
+    OVERLAP_4,
+    OVERLAP_8,
+    OVERLAP_ROW_COUNT
+};
+extern const struct vocabulary overlap_rows;
+enum { STREAM_MOST = 8 };
+
+/* One stream's share of a run, from the run's start. An absent part has no length. */
+struct overlap_piece {
+    int64_t kernel_start_ns, kernel_end_ns, copy_start_ns, copy_end_ns;
+};
+
+struct overlap {
+    struct copy_spec spec;
+    enum overlap_row row;
+    int64_t elapsed_ns, expected_ns;
+    int32_t streams;
+    struct overlap_piece pieces[STREAM_MOST];
+};
+
+static inline double overlap_excess_percent(const struct overlap *run)
+{
+    return 100 * ((double)run->elapsed_ns / (double)MAX(run->expected_ns, 1) - 1);
+}
+
+enum host_kernel { HOST_COPY, HOST_SCALE, HOST_ADD, HOST_TRIAD, HOST_KERNEL_COUNT };
+extern const struct vocabulary host_kernels;
+
+/* How many arrays a kernel reads or writes. */
+static inline int host_kernel_arrays(enum host_kernel kernel)
+{
+    return kernel >= HOST_ADD ? 3 : 2;
+}
+
+/* The best pass of one STREAM kernel, counting bytes read and bytes written. */
+struct host_result {
+    int32_t node; /* NODE_UNKNOWN for the whole machine */
+    int32_t threads;
+    enum host_kernel kernel;
+    double gb_per_s;
+    uint64_t array_bytes;
+};
+
+/* What a GPU's telemetry has added up to. The model works it out; a snapshot carries it over. */
+struct condition {
+    struct link link;      /* while copying */
+    struct link rest_link; /* the lowest seen while not */
+    bool link_confirmed;   /* `link` was read under load, and is not merely the best seen */
+    bool link_fell;        /* it has retrained to less, so earlier rates may be above it */
+    double quiet_utilisation_percent, quiet_traffic_gb_per_s;
+    bool busy;               /* other programs were at work while we were quiet */
+    struct process newcomer; /* a compute process that arrived during the run; pid 0 if none */
+    uint64_t readings;
+    uint64_t throttled_readings;
+    uint64_t throttles;
+    uint64_t replay_rises; /* readings at which the counter had risen */
+    uint64_t replays;
+};
+
+enum gpu_state { GPU_STARTING, GPU_PREPARING, GPU_READY, GPU_FAILED, GPU_STATE_COUNT };
+extern const struct vocabulary gpu_states;
+
+struct status {
+    enum gpu_state state;
+    struct fault fault; /* when FAILED */
+};
+
+struct progress {
+    int32_t pass;
+    int32_t step, steps;
+    bool done;
+};
+
+/* Whose settings these are: the count of the last request that the engine had seen. */
+struct settings_change {
+    struct settings settings;
+    uint64_t request;
+};
+
+struct tick {
+    uint64_t dropped; /* events lost to full rings so far */
+    bool gap;         /* the process was stopped until now */
+};
+
+enum event_type {
+    EVENT_MACHINE,
+    EVENT_GPU,
+    EVENT_SETTINGS, /* the first one ends the list of GPUs */
+    EVENT_STATUS,   /* of a GPU, or with gpu -1 of the driver */
+    EVENT_NOTICE,   /* a fault that measuring goes on after */
+    EVENT_BUFFERS,
+    EVENT_SAMPLE,
+    EVENT_TELEMETRY,
+    EVENT_PROCESSES,
+    EVENT_CONDITION,
+    EVENT_RESULT,
+    EVENT_LATENCY,
+    EVENT_OVERLAP,
+    EVENT_HOST,
+    EVENT_PROGRESS,
+    EVENT_TICK,
+    EVENT_STATE, /* a snapshot follows, so a replay can start here */
+    EVENT_TYPE_COUNT
+};
+
+struct event {
+    enum event_type type;
+    int32_t gpu;     /* -1 if it concerns none */
+    int64_t time_ns; /* since the engine started */
+    union {
+        struct machine_info machine;
+        struct gpu_info info;
+        struct settings_change change;
+        struct status status;
+        struct fault notice;
+        struct buffers buffers;
+        struct sample sample;
+        struct telemetry telemetry;
+        struct process_list processes;
+        struct condition condition;
+        struct result result;
+        struct latency latency;
+        struct overlap overlap;
+        struct host_result host;
+        struct progress progress;
+        struct tick tick;
+    };
+};
+
+typedef void event_sink(void *context, const struct event *event);
+
+/* Whether a later event makes up for losing this one. */
+bool event_may_drop(const struct event *event);
+
+struct copy_spec copy_spec_from(const struct settings *settings, enum direction direction);
+/* Pinned copies by DMA at the settings' size, which is how a link itself is measured. */
+struct copy_spec link_spec(const struct settings *settings, enum direction direction, int32_t node);
+struct copy_spec peer_spec(const struct settings *settings, int peer, bool both_ways);
+bool copy_spec_equal(const struct copy_spec *a, const struct copy_spec *b);
+/* What sets a spec apart besides direction, memory and size: "kernel, both ways". May be empty. */
+struct label copy_spec_notes(const struct copy_spec *spec);
+/* A result with no figure in it yet. */
+struct result result_unknown(enum experiment experiment, struct copy_spec spec);

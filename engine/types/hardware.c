@@ -1,0 +1,111 @@
+#include "engine/types/hardware.h"
+
+#include <math.h>
+
+static const struct term attachment_terms[ATTACHMENT_COUNT] = {
+    [ATTACHED_PCIE] = {"pcie", "PCIe"},
+    [ATTACHED_C2C] = {"c2c", "NVLink-C2C"},
+    [ATTACHED_INTEGRATED] = {"integrated", "integrated"},
+};
+const struct vocabulary attachments = VOCABULARY(attachment_terms);
+
+static const struct term throttle_terms[] = {
+    [THROTTLE_POWER_CAP] = {"power-cap", "power cap"},
+    [THROTTLE_THERMAL] = {"thermal", "heat"},
+    [THROTTLE_POWER_BRAKE] = {"power-brake", "power brake"},
+    [THROTTLE_HARDWARE] = {"hardware", "hardware slowdown"},
+};
+const struct vocabulary throttles = VOCABULARY(throttle_terms);
+
+static const struct term activity_terms[ACTIVITY_COUNT] = {
+    [ACTIVITY_QUIET] = {"quiet", NULL},
+    [ACTIVITY_COPYING] = {"copying", NULL},
+    [ACTIVITY_OTHER] = {"other", NULL},
+};
+const struct vocabulary activities = VOCABULARY(activity_terms);
+
+struct gpu_info gpu_info_unknown(void)
+{
+    return (struct gpu_info){.node = NODE_UNKNOWN, .memory_gb_per_s = NAN};
+}
+
+struct telemetry telemetry_unknown(void)
+{
+    return (struct telemetry){
+        .activity = ACTIVITY_OTHER,
+        .to_gpu_gb_per_s = NAN,
+        .from_gpu_gb_per_s = NAN,
+        .replays = NAN,
+        .utilisation_percent = NAN,
+        .core_mhz = NAN,
+        .memory_mhz = NAN,
+        .power_w = NAN,
+        .power_limit_w = NAN,
+        .temperature_c = NAN,
+        .free_bytes = NAN,
+    };
+}
+
+const char *gpu_short_name(const struct gpu_info *gpu)
+{
+    const char *after_maker = text_after(gpu->name, "NVIDIA ");
+    const char *name = after_maker ? after_maker : gpu->name;
+    const char *after_brand = text_after(name, "GeForce ");
+    return after_brand ? after_brand : name;
+}
+
+int gpu_narrowest_hop(const struct gpu_info *gpu, struct link link)
+{
+    int narrowest = -1;
+    /* Gen2 x2 and Gen3 x1 differ by their encoding alone. */
+    double least = link_ceiling_gb_per_s(link) * 0.95;
+    for (int hop = 1; hop < gpu->hop_count; hop++) {
+        if (link_ceiling_gb_per_s(gpu->hops[hop].link) < least) {
+            least = link_ceiling_gb_per_s(gpu->hops[hop].link);
+            narrowest = hop;
+        }
+    }
+    return narrowest;
+}
+
+int32_t gpu_resolve_node(const struct gpu_info *gpu, const struct machine_info *machine,
+                         int32_t setting)
+{
+    if (!machine_choosable_nodes(machine) || setting == NODE_OFF)
+        return NODE_UNKNOWN;
+    int32_t node = setting == NODE_NEAR ? gpu->node : setting;
+    if (setting == NODE_FAR && bit_has(machine->nodes, gpu->node)) {
+        /* Nodes are numbered socket by socket, so half way round is on another socket. */
+        node = gpu->node;
+        for (int steps = bit_count(machine->nodes) / 2; steps > 0; steps--)
+            node = bit_after(machine->nodes, node);
+    }
+    return bit_has(machine->nodes, node) ? node : NODE_UNKNOWN;
+}
+
+struct label throttles_name(uint64_t set)
+{
+    struct label name = {""};
+    FOR_EACH_BIT (reason, set & (BIT(throttles.count) - 1))
+        text_join(name.text, sizeof name.text, ", ", HELP_OF(throttles, reason));
+    return name;
+}
+
+struct label process_name(const struct process *process)
+{
+    return process->name[0] ? label("%s (%d)", process->name, process->pid)
+                            : label("process %d", process->pid);
+}
+
+const struct process *process_find(const struct process_list *list, int32_t pid)
+{
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i].pid == pid)
+            return &list->items[i];
+    return NULL;
+}
+
+uint64_t machine_choosable_nodes(const struct machine_info *machine)
+{
+    return machine->can_bind && bit_count(machine->nodes) > 1 ? machine->nodes : 0;
+}

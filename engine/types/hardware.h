@@ -1,0 +1,109 @@
+/* What is known about the machine and its GPUs: facts that stay, and readings that change.
+ *
+ * Unknown is NAN for a number, an empty string for text, and zero for a link or a size. */
+#pragma once
+
+#include "engine/types/link.h"
+#include "engine/types/settings.h"
+
+struct machine_info {
+    bool simulated;
+    uint64_t unix_time_s; /* when the engine started */
+    char driver[32];
+    int32_t cuda_version; /* 13000 is 13.0 */
+    char cpu[64];
+    int32_t cpu_count;    /* that this process may use */
+    uint64_t cache_bytes; /* the last level, all sockets together */
+    uint64_t memory_bytes;
+    uint64_t nodes; /* the set of NUMA nodes that have CPUs and memory */
+    bool can_bind;  /* memory may be placed on a chosen node */
+    bool virtual_machine;
+    bool wsl;
+    bool has_telemetry;
+    bool has_batch;
+    int32_t gpu_count; /* selected or not */
+};
+
+enum attachment { ATTACHED_PCIE, ATTACHED_C2C, ATTACHED_INTEGRATED, ATTACHMENT_COUNT };
+extern const struct vocabulary attachments;
+
+/* One link on the way from a GPU to the CPU, named by the port at its upper end. */
+struct hop {
+    char pci[20];
+    struct link link; /* for the first hop, the port's own best; above, the most the hop carries */
+};
+enum { HOP_MOST = 6 };
+
+struct gpu_info {
+    char name[64];
+    char uuid[48];
+    char pci[20];
+    enum attachment attachment;
+    struct link card_link;   /* the card's own best */
+    struct link system_link; /* the best for card and slot together */
+    int32_t node;
+    uint64_t memory_bytes;
+    uint64_t cache_bytes;
+    double memory_gb_per_s; /* reads and writes together */
+    bool confidential;
+    uint64_t peers; /* the set of GPUs that it can reach directly */
+    int32_t hop_count;
+    struct hop hops[HOP_MOST]; /* from the GPU upwards */
+};
+
+enum throttle { THROTTLE_POWER_CAP, THROTTLE_THERMAL, THROTTLE_POWER_BRAKE, THROTTLE_HARDWARE };
+extern const struct vocabulary throttles;
+
+/* What bwscope itself was doing to a GPU when a reading was taken. */
+enum activity {
+    ACTIVITY_QUIET,   /* nothing, for long enough that utilisation is other programs' alone */
+    ACTIVITY_COPYING, /* keeping the link busy */
+    ACTIVITY_OTHER,
+    ACTIVITY_COUNT
+};
+extern const struct vocabulary activities;
+
+struct telemetry {
+    enum activity activity;
+    struct link link;
+    double to_gpu_gb_per_s, from_gpu_gb_per_s; /* all traffic, with protocol overhead */
+    double replays;                            /* a 32-bit counter */
+    double utilisation_percent;
+    double core_mhz, memory_mhz;
+    double power_w, power_limit_w;
+    double temperature_c;
+    double free_bytes;
+    bool throttles_known;
+    uint64_t throttles;
+};
+
+struct process {
+    int32_t pid;
+    char name[20];
+    bool graphics;
+    bool ours; /* the built-in load */
+};
+enum { PROCESS_MOST = 16 };
+
+/* Everyone on a GPU but this process. Compute processes come first. */
+struct process_list {
+    bool known;
+    int32_t count;
+    struct process items[PROCESS_MOST];
+};
+
+struct gpu_info gpu_info_unknown(void);
+struct telemetry telemetry_unknown(void);
+/* The name without its maker and brand. */
+const char *gpu_short_name(const struct gpu_info *gpu);
+/* The hop above the slot that carries less than `link`, the least of them; or -1. */
+int gpu_narrowest_hop(const struct gpu_info *gpu, struct link link);
+/* The nodes that memory can be put on; none if there is no choice to make. */
+uint64_t machine_choosable_nodes(const struct machine_info *machine);
+/* The node that a setting means for this GPU, or NODE_UNKNOWN to leave it to the kernel. */
+int32_t gpu_resolve_node(const struct gpu_info *gpu, const struct machine_info *machine,
+                         int32_t setting);
+struct label throttles_name(uint64_t set);
+/* "python (4312)" */
+struct label process_name(const struct process *process);
+const struct process *process_find(const struct process_list *list, int32_t pid);
