@@ -3,7 +3,7 @@
 #include "engine/base/embedded.h"
 #include "engine/formats/ini_file.h"
 #include "engine/formats/text_file.h"
-#include "tui/config_path.h"
+#include "tui/draw/config_path.h"
 
 #include <stdlib.h>
 #include <string.h>

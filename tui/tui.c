@@ -1,9 +1,9 @@
 /* The explorer's loop. It has one place where it waits: for keys, signals and the engine. */
-#include "tui/actions.h"
-#include "tui/command_line.h"
-#include "tui/handlers.h"
-#include "tui/keyboard.h"
-#include "tui/screen.h"
+#include "tui/app/command_line.h"
+#include "tui/keys/actions.h"
+#include "tui/keys/handlers.h"
+#include "tui/terminal/keyboard.h"
+#include "tui/terminal/screen.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 #include "cli/manual/manual.h"
-#include "tui/actions.h"
+#include "tui/keys/actions.h"
 
 #include <stdio.h>
 

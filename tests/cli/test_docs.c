@@ -3,7 +3,7 @@
 #include "engine/base/embedded.h"
 #include "engine/formats/event_json.h"
 #include "tests/support/run.h"
-#include "tui/actions.h"
+#include "tui/keys/actions.h"
 
 static const char *page(const char *name)
 {

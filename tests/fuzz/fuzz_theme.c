@@ -1,6 +1,6 @@
 /* A theme: whatever is accepted gives each role a colour. */
 #include "tests/fuzz/fuzz.h"
-#include "tui/theme.h"
+#include "tui/draw/theme.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
 {

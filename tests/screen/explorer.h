@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tests/support/run.h"
-#include "tui/actions.h"
+#include "tui/keys/actions.h"
 
 struct explorer {
     struct app app;

@@ -1,7 +1,7 @@
 /* What the explorer hands on: recordings, results and command lines. */
 #include "cli/options.h"
 #include "tests/screen/explorer.h"
-#include "tui/command_line.h"
+#include "tui/app/command_line.h"
 
 #include <fcntl.h>
 #include <unistd.h>

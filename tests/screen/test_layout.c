@@ -1,5 +1,5 @@
 /* Every view, at every size of terminal and with any number of GPUs. */
-#include "tui/layout.h"
+#include "tui/draw/layout.h"
 
 #include "tests/screen/explorer.h"
 

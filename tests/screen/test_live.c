@@ -1,7 +1,7 @@
 /* What keys and clicks do to the Live view. */
 #include "tests/screen/explorer.h"
-#include "tui/tour.h"
-#include "tui/widgets/lane.h"
+#include "tui/app/tour.h"
+#include "tui/widgets/series.h"
 
 static double shown(const struct explorer *explorer, int gpu, enum direction lane)
 {

@@ -1,5 +1,5 @@
 /* The command lines for the present settings. */
-#include "tui/command_line.h"
+#include "tui/app/command_line.h"
 #include "tui/overlays/overlay.h"
 
 int overlay_draw_command(struct canvas *canvas, const struct app *app, struct rect body)

@@ -1,6 +1,6 @@
 /* The keys, from the table of actions. */
-#include "tui/actions.h"
-#include "tui/layout.h"
+#include "tui/draw/layout.h"
+#include "tui/keys/actions.h"
 #include "tui/overlays/overlay.h"
 
 int overlay_draw_help(struct canvas *canvas, const struct app *app, struct rect body)

@@ -1,7 +1,7 @@
 /* Sheets that open over a view. Each way of drawing returns how far it could be scrolled. */
 #pragma once
 
-#include "tui/app.h"
+#include "tui/app/app.h"
 #include "tui/widgets/sheet.h"
 
 int overlay_draw(struct canvas *canvas, const struct app *app, struct rect body);

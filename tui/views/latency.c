@@ -1,4 +1,4 @@
-#include "tui/layout.h"
+#include "tui/draw/layout.h"
 #include "tui/views/view.h"
 #include "tui/widgets/panel.h"
 #include "tui/widgets/plot.h"

@@ -1,7 +1,7 @@
-#include "tui/layout.h"
+#include "tui/draw/layout.h"
 #include "tui/views/view.h"
-#include "tui/widgets/lane.h"
 #include "tui/widgets/panel.h"
+#include "tui/widgets/series.h"
 #include "tui/widgets/timeline.h"
 
 static void draw_panel(struct canvas *canvas, const struct app *app, struct rect area, int gpu,

@@ -1,5 +1,5 @@
 #include "engine/model/curve.h"
-#include "tui/layout.h"
+#include "tui/draw/layout.h"
 #include "tui/views/view.h"
 #include "tui/widgets/panel.h"
 #include "tui/widgets/plot.h"

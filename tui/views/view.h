@@ -1,8 +1,8 @@
 /* A view draws one experiment. Adding one is a file here and a row in views.c. */
 #pragma once
 
-#include "tui/app.h"
-#include "tui/canvas.h"
+#include "tui/app/app.h"
+#include "tui/draw/canvas.h"
 
 struct view {
     const char *title;

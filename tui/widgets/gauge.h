@@ -1,7 +1,7 @@
 /* One figure, made large. */
 #pragma once
 
-#include "tui/pen.h"
+#include "tui/draw/pen.h"
 
 /* A bar `columns` long, filled to a share of it. */
 void gauge_bar(struct pen *pen, int columns, double share, enum direction lane);

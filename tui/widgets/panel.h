@@ -1,7 +1,7 @@
 /* A GPU's frame, and what all views write in it. */
 #pragma once
 
-#include "tui/app.h"
+#include "tui/app/app.h"
 
 /* Draws a GPU's frame with what fits of its name, link and telemetry. Returns the inside. */
 struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect area, int index);

@@ -1,7 +1,7 @@
 /* Graphs in braille, blocks or ASCII. A cell is two dots wide whatever the style. */
 #pragma once
 
-#include "tui/pen.h"
+#include "tui/draw/pen.h"
 #include "tui/tui.h"
 
 struct plot {

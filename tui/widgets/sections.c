@@ -1,6 +1,6 @@
 #include "tui/widgets/sections.h"
 
-#include "tui/layout.h"
+#include "tui/draw/layout.h"
 #include "tui/widgets/gauge.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A view made of two sheets of text and bars, arranged to suit the room. */
 #pragma once
 
-#include "tui/app.h"
+#include "tui/app/app.h"
 #include "tui/widgets/sheet.h"
 
 struct page {

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tui/pen.h"
+#include "tui/draw/pen.h"
 
 struct sheet {
     struct canvas *canvas;

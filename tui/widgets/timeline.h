@@ -1,7 +1,7 @@
 /* The time axis that live graphs share. */
 #pragma once
 
-#include "tui/app.h"
+#include "tui/app/app.h"
 
 /* The stretch of history on a graph. Dots lie on multiples of their length, so a scrolling graph
  * keeps its shape. */

@@ -1,0 +1,233 @@
+#include "tui/app/app.h"
+
+#include "engine/device/machine.h"
+#include "tui/app/tour.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#define MESSAGE_NS (4 * NS_PER_S)
+#define NOTICE_NS (10 * NS_PER_S)
+#define BANNER_NS (20 * NS_PER_S)
+/* A replay that has a long way to go still lets keys through. */
+enum { EVENTS_PER_UPDATE = 20000, USUAL_ZOOM = 1, USUAL_SIZE_POINT = 10 };
+
+static const struct term graph_terms[GRAPH_STYLE_COUNT] = {
+    [GRAPH_AUTO] = {"auto", "the best that the terminal and locale allow"},
+    [GRAPH_BRAILLE] = {"braille", "2 by 4 dots in a cell"},
+    [GRAPH_BLOCK] = {"block", "for fonts without braille"},
+    [GRAPH_ASCII] = {"ascii", "for any terminal"},
+};
+const struct vocabulary graph_styles = VOCABULARY(graph_terms);
+
+int64_t app_dot_ns(const struct app *app)
+{
+    static const int64_t dots_ms[ZOOM_LEVELS] = {50, 100, 200, 500, 1000, 2000, 5000, 10000, 30000};
+    return dots_ms[app->zoom] * NS_PER_MS;
+}
+
+bool app_is_paused(const struct app *app)
+{
+    return app->feed.engine ? app->settings.paused
+                            : app->feed.replay.paused || app->feed.replay.ended;
+}
+
+const char *app_absence(const struct app *app)
+{
+    const bool elsewhere = app->settings.experiment != app->feed.model.settings.experiment;
+    return !app->feed.engine && elsewhere ? "not recorded so far"
+           : app_is_paused(app)           ? "paused"
+                                          : "measuring…";
+}
+
+bool notice_is_fresh(const struct model *model, int64_t notice_ns)
+{
+    return notice_ns && model->now_ns - notice_ns < NOTICE_NS;
+}
+
+void app_say(struct app *app, int role, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(app->message, sizeof app->message, format, arguments);
+    va_end(arguments);
+    app->message_role = role;
+    app->message_until_ns = app->clock_ns + (role == ROLE_BAD ? NOTICE_NS : MESSAGE_NS);
+}
+
+void app_say_fault(struct app *app, const struct fault *fault)
+{
+    app_say(app, ROLE_BAD, "%s. %s", fault->cause, fault->next_step);
+}
+
+void app_clear_baseline(struct app *app)
+{
+    for (int gpu = 0; gpu < GPU_MOST; gpu++)
+        for (int lane = 0; lane < LANE_COUNT; lane++)
+            app->baseline[gpu][lane] = NAN;
+}
+
+static void start_engine(struct app *app, struct machine *machine)
+{
+    app->engine_config.settings = app->settings;
+    app->request = (struct request){.number = 0};
+    app->unsent = false;
+    app->cursor_ns = -1;
+    app_clear_baseline(app);
+    feed_init(&app->feed, machine, &app->engine_config, true);
+    app->tour = (struct tour){.on = false};
+    if (app->scenario && text_same(app->scenario, "tour"))
+        tour_begin(app);
+}
+
+void app_open_scenario(struct app *app, const char *scenario)
+{
+    struct fault fault;
+    struct machine *machine = machine_create(scenario, &fault);
+    if (!machine) {
+        app_say_fault(app, &fault);
+        return;
+    }
+    app->outcome.thread_left_behind |= !feed_finish(&app->feed);
+    app->scenario = scenario;
+    /* What was chosen for one machine may not be there on the next. */
+    app->engine_config.gpus = NULL;
+    app->settings.node = app->settings.node >= 0 ? NODE_NEAR : app->settings.node;
+    start_engine(app, machine);
+}
+
+bool app_init(struct app *app, const struct tui_config *config, bool paced)
+{
+    struct fault *fault = &app->outcome.fault;
+    app->engine_config = config->engine;
+    app->engine_config.paced = paced;
+    app->engine_config.memories = 0;
+    app->scenario = config->scenario;
+    app->settings = config->engine.settings;
+    app->configured =
+        config->configured ? *config->configured : (struct defaults){settings_default(), UNIT_GB};
+    app->unit = config->unit;
+    app->graph = config->graph == GRAPH_AUTO ? GRAPH_BRAILLE : config->graph;
+    app->zoom = USUAL_ZOOM;
+    app->size_point = USUAL_SIZE_POINT;
+    app->cursor_ns = -1;
+    app_clear_baseline(app);
+    if (config->replay)
+        feed_init_replay(&app->feed, config->replay);
+    if (!theme_load(config->theme ? config->theme : "", &app->theme, fault) || config->replay)
+        return fault->kind == FAULT_NONE;
+
+    struct machine *machine = machine_create(config->scenario, fault);
+    if (machine && config->record)
+        app->feed.recorder =
+            recorder_create((struct recorder_config){config->record, config->overwrite}, fault);
+    if (fault->kind == FAULT_NONE)
+        start_engine(app, machine);
+    else if (machine)
+        machine->ops->destroy(machine);
+    return fault->kind == FAULT_NONE;
+}
+
+void app_stop_recording(struct app *app)
+{
+    struct fault fault;
+    if (!recorder_destroy(app->feed.recorder, &fault)) {
+        app_say_fault(app, &fault);
+        app->outcome.warning = fault;
+    }
+    app->feed.recorder = NULL;
+}
+
+void app_finish(struct app *app)
+{
+    app_stop_recording(app);
+    app->outcome.thread_left_behind |= !feed_finish(&app->feed);
+}
+
+void app_apply(struct app *app)
+{
+    if (!app->feed.engine)
+        return;
+    app->request.settings = app->settings;
+    app->request.number += !app->unsent;
+    app->unsent = !engine_request(app->feed.engine, &app->request);
+    if (!app->unsent)
+        app->request = (struct request){.number = app->request.number};
+}
+
+static void follow_settings(struct app *app)
+{
+    const struct model *model = &app->feed.model;
+    const struct settings before = app->settings;
+    if (!model->ready || app->unsent || (app->feed.engine && model->request != app->request.number))
+        return;
+    app->settings = model->settings;
+    /* In a replay the viewer's own choice of view and GPU stands until the recording changes it. */
+    if (!app->feed.engine && model->settings.experiment == app->replayed.experiment)
+        app->settings.experiment = before.experiment;
+    if (!app->feed.engine && model->settings.gpu == app->replayed.gpu)
+        app->settings.gpu = before.gpu;
+    app->replayed = model->settings;
+}
+
+static void lose_machine(struct app *app, struct fault fault)
+{
+    if (fault.kind == FAULT_INPUT) {
+        app->outcome.fault = fault;
+        app->wish = WISH_QUIT;
+    } else if (!app->scenario) {
+        /* The recording was meant to be of a real GPU, and may be about to replace one. */
+        if (app->feed.recorder)
+            text_append(fault.next_step, sizeof fault.next_step, " Nothing is recorded.");
+        struct fault unused;
+        recorder_destroy(app->feed.recorder, &unused);
+        app->feed.recorder = NULL;
+        app->outcome.warning = fault;
+        app->banner_until_ns = app->clock_ns + BANNER_NS;
+        app_open_scenario(app, DEFAULT_SCENARIO);
+    }
+}
+
+static void follow_replay(struct app *app)
+{
+    const struct replay *replay = &app->feed.replay;
+    if (replay->fault.kind != FAULT_NONE) {
+        app->outcome.fault = replay->fault;
+        if (!app->feed.model.ready)
+            app->wish = WISH_QUIT;
+    } else if (recording_was_cut(replay->reader)) {
+        text_copy(app->outcome.warning.cause, sizeof app->outcome.warning.cause,
+                  "warning: the recording's last line was cut short, and is left out");
+    }
+}
+
+void app_update(struct app *app, int64_t elapsed_ns)
+{
+    struct feed *feed = &app->feed;
+    app->clock_ns += elapsed_ns;
+    if (app->unsent)
+        app_apply(app);
+    if (feed->engine)
+        engine_wait(feed->engine, app->scenario && !app->engine_config.paced ? elapsed_ns : 0);
+    else
+        replay_advance(&feed->replay, elapsed_ns);
+    struct event event;
+    for (int i = 0; i < EVENTS_PER_UPDATE && feed_next(feed, &event); i++)
+        if (feed->engine && event.type == EVENT_STATUS && event.gpu < 0)
+            lose_machine(app, event.status.fault);
+    follow_settings(app);
+    if (!bit_has(feed->model.gpu_set, app->settings.gpu))
+        app->settings.gpu = MAX(bit_next(feed->model.gpu_set, 0), 0);
+    if (!feed->engine)
+        follow_replay(app);
+    struct fault fault;
+    if (feed->recorder && recorder_failed(feed->recorder, &fault))
+        app_stop_recording(app);
+    if (app->cursor_ns >= 0)
+        app->cursor_ns =
+            CLAMP(app->cursor_ns, feed->model.now_ns - HISTORY_SPAN_NS, feed->model.now_ns);
+    tour_update(app);
+    if (app->engine_config.duration_ns && app->clock_ns >= app->engine_config.duration_ns)
+        app->wish = WISH_QUIT;
+}

@@ -1,0 +1,78 @@
+/* The explorer's state: a feed, and how the user has chosen to look at it. It knows no terminal, so
+ * tests drive it with keys and draw it on a canvas. */
+#pragma once
+
+#include "tui/draw/pen.h"
+#include "tui/tui.h"
+
+enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_DETAILS, OVERLAY_COMMAND };
+enum wish { WISH_NONE, WISH_QUIT, WISH_SUSPEND, WISH_START_AFRESH };
+enum { ZOOM_LEVELS = 9 };
+
+struct tour {
+    bool on, held;
+    int stop;
+    double speed;
+    int64_t began_ns;
+};
+
+struct app {
+    struct feed feed;
+    struct engine_config engine_config;
+    const char *scenario; /* NULL for the real machine or a replay */
+    struct defaults configured;
+    struct tui_outcome outcome;
+    enum wish wish;
+
+    /* As the user wants them. They run ahead of the model's until the engine has answered. */
+    struct settings settings;
+    struct request request;
+    bool unsent;
+    struct settings replayed; /* the last that a replay brought */
+
+    struct theme theme;
+    bool theme_changed;
+    enum rate_unit unit;
+    enum graph_style graph;
+    int zoom;
+    bool fits_data;
+    int64_t cursor_ns; /* -1 for none */
+    int size_point;
+    int scroll, most_scroll;
+    double baseline[GPU_MOST][LANE_COUNT];
+    enum overlay overlay;
+    bool typing;
+    char typed[24];
+    struct tour tour;
+
+    int64_t clock_ns; /* real time, as app_update has been told it */
+    char message[512];
+    int message_role;
+    int64_t message_until_ns;
+    int64_t banner_until_ns; /* for why the demo is running */
+};
+
+/* On zeroed memory. Without `paced`, simulated time passes only in app_update. False leaves the
+ * cause in `outcome`; finish it either way. */
+bool app_init(struct app *app, const struct tui_config *config, bool paced);
+void app_finish(struct app *app);
+/* Takes in all that has happened, after `elapsed_ns` of real time. */
+void app_update(struct app *app, int64_t elapsed_ns);
+/* Sends `settings` to the engine. */
+void app_apply(struct app *app);
+/* Starts over on a scenario. */
+void app_open_scenario(struct app *app, const char *scenario);
+void app_stop_recording(struct app *app);
+void app_say(struct app *app, int role, const char *format, ...) PRINTF_LIKE(3);
+void app_say_fault(struct app *app, const struct fault *fault);
+void app_clear_baseline(struct app *app);
+int64_t app_dot_ns(const struct app *app);
+bool app_is_paused(const struct app *app);
+/* What a view says in place of figures that it does not have. */
+const char *app_absence(const struct app *app);
+
+/* frame.c */
+enum { LEAST_COLUMNS = 40, LEAST_ROWS = 12 };
+void app_draw(struct app *app, struct canvas *canvas, int width, int height);
+
+bool notice_is_fresh(const struct model *model, int64_t notice_ns);

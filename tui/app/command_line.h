@@ -1,0 +1,16 @@
+/* The command that gives the explorer's present settings. */
+#pragma once
+
+#include "tui/app/app.h"
+
+enum { COMMAND_MOST_WORDS = 24, COMMAND_WORD_BYTES = PATH_MAX + 16 };
+
+struct command_line {
+    char words[COMMAND_MOST_WORDS][COMMAND_WORD_BYTES];
+    size_t count;
+    char text[1024]; /* the words, quoted for a shell */
+};
+
+/* With `headless`, the command of the present view. */
+struct command_line command_line_for(const struct app *app, bool headless);
+void command_line_add(struct command_line *line, const char *prefix, const char *value);

@@ -1,0 +1,96 @@
+#include "tui/app/tour.h"
+
+static const struct stop {
+    int seconds;
+    const char *caption;
+    struct settings settings; /* what differs from the defaults */
+} stops[] = {
+    {8,
+     "bwscope copies to, from and within a GPU, and draws the rates live. This is ordinary "
+     "pageable memory.",
+     {.memory = MEMORY_PAGEABLE}},
+    {9,
+     "Pinned memory lets the GPU fetch the bytes itself. The dotted line is the most that the link "
+     "can carry.",
+     {0}},
+    {8,
+     "Small copies are mostly overhead: at 16 KiB, much of the link stands idle.",
+     {.size_bytes = 16 * KIB}},
+    {8,
+     "One batch call for a thousand such pieces wins most of it back.",
+     {.size_bytes = 16 * KIB, .engine = ENGINE_BATCH}},
+    {8,
+     "A link has lanes each way, so both directions can run at once.",
+     {.directions = BIT(DIRECTION_BOTH)}},
+    {6, "Back to large copies, in turn. Now watch D2D as another process starts.", {0}},
+    {10,
+     "Its kernels share the GPU's time, which halves D2D. The link has engines of its own, and "
+     "holds.",
+     {.load = LOAD_COMPUTE}},
+    {9, "A process that copies takes its share of the link instead.", {.load = LOAD_H2D}},
+    {10,
+     "Sizes shows how large a copy has to be to fill the link.",
+     {.experiment = EXPERIMENT_SIZES}},
+    {8,
+     "Latency times single copies, so that a rare slow one stands out.",
+     {.experiment = EXPERIMENT_LATENCY, .size_bytes = MIB}},
+    {9, "Split over streams, a copy hides behind the kernel.", {.experiment = EXPERIMENT_OVERLAP}},
+    {8,
+     "But not from pageable memory, where each copy blocks its caller.",
+     {.experiment = EXPERIMENT_OVERLAP, .memory = MEMORY_PAGEABLE}},
+    {8,
+     "Host asks whether the machine's own memory can feed the link.",
+     {.experiment = EXPERIMENT_HOST}},
+    {7,
+     "Peers shows the path to the CPU and, with more GPUs, the rates between them.",
+     {.experiment = EXPERIMENT_PEERS}},
+    {12,
+     "Doctor puts it together: is this normal, and if not, why not?",
+     {.experiment = EXPERIMENT_DOCTOR}},
+};
+
+int tour_length(void)
+{
+    return (int)COUNT_OF(stops);
+}
+
+const char *tour_caption(const struct tour *tour)
+{
+    return stops[tour->stop].caption;
+}
+
+void tour_move(struct app *app, int step)
+{
+    struct tour *tour = &app->tour;
+    tour->stop = (tour->stop + step + tour_length()) % tour_length();
+    tour->began_ns = app->feed.model.now_ns;
+    const struct settings *wanted = &stops[tour->stop].settings;
+    struct settings *settings = &app->settings;
+    *settings = settings_default();
+    settings->experiment = wanted->experiment;
+    settings->memory = wanted->memory;
+    settings->engine = wanted->engine;
+    settings->load = wanted->load;
+    if (wanted->size_bytes)
+        settings->size_bytes = wanted->size_bytes;
+    if (wanted->directions)
+        settings->directions = wanted->directions;
+    app->cursor_ns = -1;
+    app->scroll = 0;
+    app_apply(app);
+}
+
+void tour_begin(struct app *app)
+{
+    app->tour = (struct tour){.on = true, .speed = 1};
+    tour_move(app, 0);
+}
+
+void tour_update(struct app *app)
+{
+    const struct tour *tour = &app->tour;
+    if (tour->on && !tour->held &&
+        (double)(app->feed.model.now_ns - tour->began_ns) * tour->speed >=
+            stops[tour->stop].seconds * 1e9)
+        tour_move(app, 1);
+}

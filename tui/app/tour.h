@@ -1,0 +1,13 @@
+/* The captioned tour. It only changes settings, as a user would. */
+#pragma once
+
+#include "tui/app/app.h"
+
+enum { CAPTION_ROWS = 2 };
+
+void tour_begin(struct app *app);
+void tour_update(struct app *app);
+/* Goes `step` stops on, and puts that stop's settings back in place. */
+void tour_move(struct app *app, int step);
+const char *tour_caption(const struct tour *tour);
+int tour_length(void);

@@ -1,0 +1,51 @@
+/* A frame as a grid of cells. Views draw here and know nothing of terminals. */
+#pragma once
+
+#include "tui/draw/glyph.h"
+#include "tui/draw/rect.h"
+#include "tui/draw/theme.h"
+
+#include <stdio.h>
+
+struct cell {
+    uint32_t character;
+    uint8_t role;
+    bool bold;
+    bool is_text; /* as against lines and graphs, which may be drawn over */
+};
+
+/* Add this to a role. */
+enum { BOLD = 0x100 };
+
+/* What a click means: a key, a GPU to select, and for a graph the time under each column. */
+struct hit {
+    struct rect area;
+    char key[12];
+    int gpu;
+    int64_t first_ns, column_ns;
+};
+enum { HIT_MOST = 384, CANVAS_MOST_COLUMNS = 1000, CANVAS_MOST_ROWS = 500 };
+
+struct canvas {
+    int width, height;
+    struct cell *cells;
+    struct hit hits[HIT_MOST];
+    int hit_count;
+    int mistakes; /* cells drawn off the edge or over text; tests want none */
+};
+
+/* Blanks it at a size. Zeroed memory is a canvas with no cells. */
+void canvas_reset(struct canvas *canvas, int width, int height);
+void canvas_finish(struct canvas *canvas);
+/* NULL off the edge. */
+struct cell *canvas_at(const struct canvas *canvas, int x, int y);
+void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, int style);
+void canvas_put_text(struct canvas *canvas, int x, int y, uint32_t character, int style);
+void canvas_clear(struct canvas *canvas, struct rect area);
+/* Returns the inside. */
+struct rect canvas_box(struct canvas *canvas, struct rect area, enum role role);
+void canvas_add_hit(struct canvas *canvas, struct hit hit);
+/* The one added last, or NULL. */
+const struct hit *canvas_hit_at(const struct canvas *canvas, int x, int y);
+/* As plain text. */
+void canvas_print(const struct canvas *canvas, enum charset charset, FILE *file);

@@ -1,0 +1,178 @@
+/* Theme files have btop's syntax. Where bwscope has a key of its own, one of btop's stands in. */
+#include "tui/draw/theme.h"
+
+#include "engine/base/embedded.h"
+#include "engine/formats/ini_file.h"
+#include "engine/formats/text_file.h"
+#include "tui/draw/config_path.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BASIC_RED = 1, BASIC_GREEN, BASIC_YELLOW, BASIC_BLUE, BASIC_MAGENTA, BASIC_CYAN };
+enum { STOPS = 3, UNSET = -2, BACKGROUND = ROLE_GRADIENTS, SELECTED_BACKGROUND, FIRST_GRADIENT };
+
+static const struct slot {
+    const char *keys[2]; /* the first that a file has is used */
+    int basic;
+} slots[FIRST_GRADIENT + LANE_COUNT] = {
+    [ROLE_TEXT] = {{"main_fg"}, COLOUR_DEFAULT},
+    [ROLE_TITLE] = {{"title", "main_fg"}, COLOUR_DEFAULT},
+    [ROLE_KEY] = {{"hi_fg"}, BASIC_YELLOW},
+    [ROLE_SELECTED] = {{"selected_fg"}, COLOUR_DEFAULT},
+    [ROLE_DIM] = {{"dim", "graph_text"}, COLOUR_DEFAULT},
+    [ROLE_AXIS] = {{"graph_text"}, COLOUR_DEFAULT},
+    [ROLE_BORDER] = {{"div_line", "inactive_fg"}, BASIC_BLUE},
+    [ROLE_FOCUS] = {{"cpu_box"}, BASIC_CYAN},
+    [ROLE_GOOD] = {{"good"}, BASIC_GREEN},
+    [ROLE_WARNING] = {{"warning"}, BASIC_YELLOW},
+    [ROLE_BAD] = {{"bad"}, BASIC_RED},
+    [ROLE_MARKER] = {{"marker", "hi_fg"}, BASIC_MAGENTA},
+    [BACKGROUND] = {{"main_bg"}},
+    [SELECTED_BACKGROUND] = {{"selected_bg"}},
+    [FIRST_GRADIENT + DIRECTION_H2D] = {{"h2d", "upload"}, BASIC_CYAN},
+    [FIRST_GRADIENT + DIRECTION_D2H] = {{"d2h", "download"}, BASIC_GREEN},
+    [FIRST_GRADIENT + DIRECTION_D2D] = {{"d2d", "cpu"}, BASIC_YELLOW},
+    [FIRST_GRADIENT + DIRECTION_BOTH] = {{"sum", "used"}, BASIC_MAGENTA},
+};
+
+struct theme_file {
+    int32_t values[COUNT_OF(slots)][2][STOPS];
+    bool any;
+};
+
+int role_basic_colour(enum role role)
+{
+    return slots[role < ROLE_GRADIENTS
+                     ? (int)role
+                     : FIRST_GRADIENT + ((int)role - ROLE_GRADIENTS) / GRADIENT_STEPS]
+        .basic;
+}
+
+static bool take_entry(void *context, const struct ini_entry *entry, struct fault *fault)
+{
+    static const char *const endings[STOPS] = {"_start", "_mid", "_end"};
+    struct theme_file *reading = context;
+    for (size_t slot = 0; slot < COUNT_OF(slots); slot++) {
+        for (size_t key = 0; key < 2 && slots[slot].keys[key]; key++) {
+            const bool gradient = slot >= FIRST_GRADIENT;
+            for (int stop = 0; stop < (gradient ? STOPS : 1); stop++) {
+                const struct label name =
+                    label("theme[%s%s]", slots[slot].keys[key], gradient ? endings[stop] : "");
+                if (strcmp(name.text, entry->key) != 0)
+                    continue;
+                reading->any = true;
+                if (!colour_parse(entry->value, &reading->values[slot][key][stop], fault))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+static void fill_gradient(const int32_t stops[static STOPS], int32_t *colours)
+{
+    for (int step = 0; step < GRADIENT_STEPS; step++) {
+        const double at = (double)step / (GRADIENT_STEPS - 1);
+        if (stops[0] < 0 || stops[2] < 0)
+            colours[step] = stops[0];
+        else if (stops[1] < 0)
+            colours[step] = colour_mix(stops[0], stops[2], at);
+        else
+            colours[step] = at < 0.5 ? colour_mix(stops[0], stops[1], 2 * at)
+                                     : colour_mix(stops[1], stops[2], 2 * at - 1);
+    }
+}
+
+/* Sets what the text names, and leaves the rest. */
+static bool overlay(const char *text, const char *file_name, struct theme *theme,
+                    struct fault *fault)
+{
+    struct theme_file reading = {.any = false};
+    for (size_t slot = 0; slot < COUNT_OF(slots); slot++)
+        for (int i = 0; i < 2 * STOPS; i++)
+            reading.values[slot][i / STOPS][i % STOPS] = UNSET;
+    if (!ini_read(text, file_name, take_entry, &reading, fault))
+        return false;
+    if (!reading.any) {
+        fault_input(fault, "there is no line such as theme[main_fg]=\"#d0d0d0\"");
+        return fault_locate(fault, file_name, 0);
+    }
+    for (int slot = 0; slot < (int)COUNT_OF(slots); slot++) {
+        const int32_t *stops = reading.values[slot][reading.values[slot][0][0] == UNSET];
+        if (stops[0] == UNSET)
+            continue;
+        if (slot >= FIRST_GRADIENT)
+            fill_gradient(stops,
+                          &theme->colours[role_of((enum direction)(slot - FIRST_GRADIENT), 0)]);
+        else if (slot >= BACKGROUND)
+            *(slot == BACKGROUND ? &theme->background : &theme->selected_background) = stops[0];
+        else
+            theme->colours[slot] = stops[0];
+    }
+    return true;
+}
+
+bool theme_parse(const char *text, const char *file_name, struct theme *theme, struct fault *fault)
+{
+    struct theme read = {.background = 0};
+    snprintf(read.name, sizeof read.name, "%s", file_name);
+    if (!overlay(embedded_themes.files[0].data, "default", &read, fault) ||
+        !overlay(text, file_name, &read, fault))
+        return false;
+    *theme = read;
+    return true;
+}
+
+bool theme_load(const char *name, struct theme *theme, struct fault *fault)
+{
+    name = name[0] ? name : embedded_themes.files[0].name;
+    char own[PATH_MAX];
+    const bool is_users =
+        config_path(own, sizeof own, label("themes/%s.theme", name).text) && access(own, F_OK) == 0;
+    const int built_in = embedded_find(&embedded_themes, name);
+    if (!is_users && built_in >= 0)
+        return theme_parse(embedded_themes.files[built_in].data,
+                           embedded_themes.files[built_in].name, theme, fault);
+    if (!is_users && access(name, F_OK) != 0) {
+        fault_input(fault, "--theme: '%s' is not a file, a theme of yours, or one of",
+                    text_path_end(name).text);
+        for (int i = 0; i < embedded_themes.count; i++)
+            text_append(fault->cause, sizeof fault->cause, "%s %s", i ? "," : "",
+                        embedded_themes.files[i].name);
+        return false;
+    }
+    char *text = text_file_read(is_users ? own : name, fault);
+    const bool read = text && theme_parse(text, is_users ? own : name, theme, fault);
+    if (read)
+        snprintf(theme->name, sizeof theme->name, "%s", name);
+    free(text);
+    return read;
+}
+
+struct label theme_neighbour(const char *name, int step)
+{
+    enum { THEME_MOST = 256 };
+    struct label names[THEME_MOST];
+    int count = 0;
+    for (; count < embedded_themes.count; count++)
+        names[count] = label("%s", embedded_themes.files[count].name);
+    char pattern[PATH_MAX];
+    glob_t found;
+    if (config_path(pattern, sizeof pattern, "themes/*.theme") &&
+        glob(pattern, 0, NULL, &found) == 0) {
+        for (size_t i = 0; i < found.gl_pathc && count < THEME_MOST; i++) {
+            const char *file = strrchr(found.gl_pathv[i], '/') + 1;
+            names[count] = label("%.*s", (int)(strlen(file) - strlen(".theme")), file);
+            count += embedded_find(&embedded_themes, names[count].text) < 0;
+        }
+        globfree(&found);
+    }
+    for (int i = 0; i < count; i++)
+        if (strcmp(names[i].text, name) == 0)
+            return names[(i + step + count) % count];
+    return label("%s", embedded_themes.files[0].name);
+}

@@ -1,0 +1,49 @@
+/* Views draw with roles, never colours. A theme gives each role its colour. */
+#pragma once
+
+#include "engine/types/event.h"
+#include "tui/draw/colour.h"
+
+#include <limits.h>
+
+enum { GRADIENT_STEPS = 8 };
+
+enum role {
+    ROLE_TEXT,
+    ROLE_TITLE,
+    ROLE_KEY,
+    ROLE_SELECTED,
+    ROLE_DIM,
+    ROLE_AXIS,
+    ROLE_BORDER,
+    ROLE_FOCUS,
+    ROLE_GOOD,
+    ROLE_WARNING,
+    ROLE_BAD,
+    ROLE_MARKER,
+    ROLE_GRADIENTS, /* GRADIENT_STEPS for each lane; see role_of */
+    ROLE_COUNT = ROLE_GRADIENTS + LANE_COUNT * GRADIENT_STEPS
+};
+
+/* A direction's colour, from its darkest at 0 to its brightest at 1. */
+static inline enum role role_of(enum direction lane, double level)
+{
+    const int step = (int)(level * GRADIENT_STEPS);
+    return (enum role)(ROLE_GRADIENTS + (int)lane % LANE_COUNT * GRADIENT_STEPS +
+                       CLAMP(step, 0, GRADIENT_STEPS - 1));
+}
+
+struct theme {
+    char name[PATH_MAX]; /* or its path, which has to be whole to be given as an option again */
+    int32_t colours[ROLE_COUNT];
+    int32_t background, selected_background;
+};
+
+bool theme_parse(const char *text, const char *file_name, struct theme *theme, struct fault *fault);
+/* By the name of a user's theme or a built-in one, or by path. Empty is the default. */
+bool theme_load(const char *name, struct theme *theme, struct fault *fault);
+/* The name `step` places on among the built-in themes and the user's. */
+struct label theme_neighbour(const char *name, int step);
+
+/* One of the eight basic colours, for terminals that have no more; or COLOUR_DEFAULT. */
+int role_basic_colour(enum role role);

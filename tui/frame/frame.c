@@ -1,0 +1,158 @@
+/* What surrounds every view: the tabs, the settings and the status line. */
+#include "tui/app/tour.h"
+#include "tui/draw/pen.h"
+#include "tui/frame/status_line.h"
+#include "tui/overlays/overlay.h"
+#include "tui/views/view.h"
+
+static void put_badge(struct pen *pen, int style, const char *text)
+{
+    pen_put_right(pen, style, " %s ", text);
+}
+
+static bool is_simulated(const struct app *app)
+{
+    return app->scenario || app->feed.model.machine.simulated;
+}
+
+static void draw_tabs(struct canvas *canvas, const struct app *app, struct rect row)
+{
+    struct pen pen = pen_at(canvas, row, 0);
+    if (is_simulated(app))
+        put_badge(&pen, ROLE_WARNING + BOLD, "SIMULATED");
+    if (pen_room(&pen) >= 69 || (pen_room(&pen) >= 38 && pen_room(&pen) < 61))
+        pen_put(&pen, ROLE_TITLE + BOLD, pen_room(&pen) >= 80 ? " bwscope  " : " bwscope");
+    const int room = pen_room(&pen);
+    for (int i = 0; i < EXPERIMENT_COUNT; i++) {
+        const struct label key = label("%d", i + 1);
+        const bool chosen = i == (int)app->settings.experiment;
+        const bool after_chosen = i == (int)app->settings.experiment + 1;
+        pen.x += 1 + (room >= 72 && !chosen && !after_chosen);
+        if (chosen)
+            pen_put(&pen, ROLE_SELECTED + BOLD, " %s %s ", key.text, views[i].title);
+        else if (room >= 61)
+            pen_key(&pen, key.text, key.text, ROLE_DIM, views[i].title);
+        else if (pen_key(&pen, key.text, key.text, ROLE_DIM, ""))
+            canvas_clear(canvas, (struct rect){--pen.x, pen.y, 1, 1});
+    }
+    pen_put_right(&pen, ROLE_DIM, " %s ", format_clock(app->feed.model.now_ns).text);
+}
+
+/* Empty for a setting that there is no choice in. */
+static struct label setting_text(const struct app *app, char key)
+{
+    const struct settings *now = &app->settings;
+    const struct model *model = &app->feed.model;
+    const bool nodes = bit_count(model->machine.nodes) > 1 || now->node != NODE_NEAR;
+    switch (key) {
+    case 'm': return label("%s", NAME_OF(memory_kinds, now->memory));
+    case '+': return format_size(now->size_bytes);
+    case 'd': return directions_name(now->directions);
+    case 'e': return label("%s", NAME_OF(copy_engines, now->engine));
+    case 'l':
+        return now->load == LOAD_NONE ? label("no load")
+                                      : label("%s", NAME_OF(load_kinds, now->load));
+    case 'p': return label("%s", NAME_OF(paces, now->pace));
+    case 'n':
+        return label("%s%s", now->node >= 0 ? "node " : "", nodes ? node_name(now->node).text : "");
+    case 'a':
+        return label("%s", now->together                   ? "together"
+                           : bit_count(model->gpu_set) > 1 ? "in turn"
+                                                           : "");
+    case 'x': return label(now->hot ? "hot cache" : now->waited ? "waiting for each" : "queued");
+    default: return label("kernel %d%%", now->kernel_percent);
+    }
+}
+
+static void put_state_badges(struct pen *pen, const struct app *app)
+{
+    const struct feed *feed = &app->feed;
+    if (!feed->engine)
+        put_badge(pen, ROLE_MARKER + BOLD,
+                  feed->replay.speed == 1 ? "REPLAY"
+                                          : label("REPLAY %gx", feed->replay.speed).text);
+    if (app_is_paused(app))
+        put_badge(pen, ROLE_WARNING + BOLD, feed->replay.ended ? "END" : "PAUSED");
+    if (feed->recorder)
+        put_badge(pen, ROLE_BAD + BOLD, "● REC");
+    const uint64_t dropped =
+        feed->model.dropped + (feed->recorder ? recorder_dropped(feed->recorder) : 0);
+    if (dropped)
+        put_badge(pen, ROLE_WARNING, label("%llu dropped", (unsigned long long)dropped).text);
+}
+
+static void draw_settings(struct canvas *canvas, const struct app *app, struct rect row)
+{
+    struct pen pen = pen_at(canvas, row, 0);
+    put_state_badges(&pen, app);
+    const int gap = row.width >= 100 ? 3 : 2;
+    pen.x++;
+    for (const char *key = views[app->settings.experiment].settings_keys; *key; key++) {
+        const struct label text = setting_text(app, *key);
+        const char name[] = {*key, '\0'};
+        const bool notable = (*key == 'l' && app->settings.load != LOAD_NONE) ||
+                             (*key == 'p' && app->settings.pace != PACE_FULL);
+        if (text.text[0] && pen_key(&pen,
+                                    *key == '+'   ? "+/-"
+                                    : *key == ']' ? "[ ]"
+                                                  : name,
+                                    name, notable ? ROLE_MARKER + BOLD : ROLE_TEXT, text.text))
+            pen.x += gap;
+    }
+}
+
+static void draw_caption(struct canvas *canvas, const struct app *app, struct rect area)
+{
+    area = rect_inset(area, 1, 0);
+    const struct rect side = rect_take_right(&area, 12);
+    struct pen pen = pen_at(canvas, side, 0);
+    pen_put_right(&pen, ROLE_DIM, "tour %d/%d", app->tour.stop + 1, tour_length());
+    pen = pen_at(canvas, side, 1);
+    pen.x = pen.end - (app->tour.held ? 8 : 6);
+    pen_key(&pen, "h", "h", ROLE_DIM, app->tour.held ? "resume" : "hold");
+    pen_paragraph(canvas, area, ROLE_TITLE + BOLD, tour_caption(&app->tour));
+}
+
+static int draw_view(struct canvas *canvas, const struct app *app, struct rect body)
+{
+    const struct model *model = &app->feed.model;
+    const struct view *view = &views[app->settings.experiment];
+    const char *absent = NULL;
+    if (!model->ready)
+        absent = !app->feed.engine ? "Waiting for the recording…"
+                 : app->scenario   ? "Starting…"
+                                   : "Starting CUDA…";
+    else if (view->needs_gpu && !bit_has(model->gpu_set, app->settings.gpu))
+        absent = "There is no GPU.";
+    else if (app->feed.engine && app->settings.pace == PACE_WATCH &&
+             app->settings.experiment != EXPERIMENT_LIVE)
+        absent = "The watch pace makes no copies. Press p to measure.";
+    if (!absent)
+        return view->draw(canvas, app, body);
+    pen_centred(canvas, canvas_box(canvas, body, ROLE_BORDER), ROLE_DIM, absent);
+    return 0;
+}
+
+void app_draw(struct app *app, struct canvas *canvas, int width, int height)
+{
+    canvas_reset(canvas, width, height);
+    struct rect body = {0, 0, canvas->width, canvas->height};
+    if (width < LEAST_COLUMNS || height < LEAST_ROWS) {
+        pen_paragraph(
+            canvas, body, ROLE_WARNING,
+            label("bwscope needs more room: at least %dx%d.", LEAST_COLUMNS, LEAST_ROWS).text);
+        return;
+    }
+    draw_tabs(canvas, app, rect_take_top(&body, 1));
+    draw_settings(canvas, app, rect_take_top(&body, 1));
+    status_line_draw(canvas, app, &body);
+    if (app->tour.on)
+        draw_caption(canvas, app, rect_take_bottom(&body, CAPTION_ROWS));
+    const int scroll = app->scroll;
+    app->scroll = app->overlay == OVERLAY_NONE ? scroll : 0;
+    app->most_scroll = draw_view(canvas, app, body);
+    app->scroll = scroll;
+    if (app->overlay != OVERLAY_NONE)
+        app->most_scroll = overlay_draw(canvas, app, body);
+    app->scroll = MIN(app->scroll, app->most_scroll);
+}

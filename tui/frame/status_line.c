@@ -1,0 +1,113 @@
+#include "tui/frame/status_line.h"
+
+#include "engine/model/explain.h"
+#include "tui/views/view.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct status_line {
+    int style;
+    char text[640];
+};
+
+static void describe_cursor(const struct app *app, struct status_line *line)
+{
+    const struct model *model = &app->feed.model;
+    const int64_t reach_ns = 2 * app_dot_ns(app);
+    const struct settings *then = NULL;
+    char nearby[200] = "";
+    const struct marker *marker = NULL;
+    for (size_t age = 0; (marker = model_marker(model, age)); age++) {
+        if (!then && marker->time_ns <= app->cursor_ns)
+            then = &marker->settings;
+        if (llabs(marker->time_ns - app->cursor_ns) <= reach_ns &&
+            (marker->gpu < 0 || marker->gpu == app->settings.gpu))
+            text_append(nearby, sizeof nearby, "; %s",
+                        marker->kind == MARKER_SETTING ? label("▲ %s", marker->label).text
+                                                       : marker->clause);
+    }
+    text_format(line->text, sizeof line->text, "At %s.%d", format_clock(app->cursor_ns).text,
+                (int)(app->cursor_ns % NS_PER_S / (100 * NS_PER_MS)));
+    if (then) {
+        const struct copy_spec spec = copy_spec_from(then, DIRECTION_BOTH);
+        const struct label notes = copy_spec_notes(&spec);
+        text_append(line->text, sizeof line->text, ": %s, %s%s%s",
+                    NAME_OF(memory_kinds, then->memory), format_size(then->size_bytes).text,
+                    notes.text[0] ? ", " : "", notes.text);
+    }
+    text_append(line->text, sizeof line->text, "%s. Escape returns to now.", nearby);
+}
+
+static struct status_line fault_line(const struct fault *fault)
+{
+    struct status_line line = {fault->kind == FAULT_NONE ? ROLE_MARKER : ROLE_WARNING, ""};
+    text_format(line.text, sizeof line.text, "%s %s", text_sentence(fault->cause).text,
+                fault->next_step);
+    return line;
+}
+
+static struct status_line status_of(const struct app *app)
+{
+    const struct model *model = &app->feed.model;
+    const struct gpu_model *gpu = model->gpus[app->settings.gpu];
+    const bool live = app->settings.experiment == EXPERIMENT_LIVE;
+    const int failed = bit_next(model->gpu_set & ~model_working_gpus(model), 0);
+    struct status_line line = {ROLE_TITLE, ""};
+    if (app->typing) {
+        text_format(line.text, sizeof line.text, "Size, such as 4096, 64M or 1.5G: %s_",
+                    app->typed);
+    } else if (app->clock_ns < app->message_until_ns) {
+        line.style = app->message_role;
+        text_copy(line.text, sizeof line.text, app->message);
+    } else if (app->clock_ns < app->banner_until_ns) {
+        line = fault_line(&app->outcome.warning);
+        text_append(line.text, sizeof line.text, " This is the demo.");
+    } else if (app->feed.replay.fault.kind != FAULT_NONE) {
+        line.style = ROLE_BAD;
+        text_copy(line.text, sizeof line.text, app->feed.replay.fault.cause);
+    } else if (live && app->cursor_ns >= 0) {
+        describe_cursor(app, &line);
+    } else if (notice_is_fresh(model, model->notice_ns)) {
+        line = fault_line(&model->notice);
+    } else if (gpu && !live && notice_is_fresh(model, gpu->notice_ns)) {
+        line = fault_line(&gpu->notice);
+    } else if (gpu && notice_is_fresh(model, gpu->notice_ns) && gpu->notice.next_step[0]) {
+        line.style = ROLE_WARNING;
+        text_copy(line.text, sizeof line.text, gpu->notice.next_step);
+    } else if (failed >= 0 && !views[app->settings.experiment].has_panels) {
+        const struct fault *fault = &model->gpus[failed]->status.fault;
+        line.style = ROLE_BAD;
+        text_format(line.text, sizeof line.text, "GPU %d: %s.%s", failed, fault->cause,
+                    app->feed.engine ? " Ctrl-R tries again." : "");
+    } else if (!live || !explain_latest(model, line.text, sizeof line.text)) {
+        line.style = ROLE_DIM;
+        text_copy(line.text, sizeof line.text,
+                  live && app->settings.pace == PACE_WATCH
+                      ? "All traffic on the link, with its protocol overhead"
+                      : views[app->settings.experiment].about);
+    }
+    return line;
+}
+
+void status_line_draw(struct canvas *canvas, const struct app *app, struct rect *body)
+{
+    struct status_line line = status_of(app);
+    const char *text = text_trim(line.text);
+    const int most_rows = body->height >= 20 ? 3 : 1;
+    int rows = 0;
+    for (const char *rest = text; *rest && rows < most_rows; rows++) {
+        rest += text_line_bytes(rest, body->width - 2);
+        rest += strspn(rest, " ");
+    }
+    struct rect area = rect_inset(rect_take_bottom(body, MAX(rows, 1)), 1, 0);
+    enum { HINT_COLUMNS = 14 };
+    if (text_length(text) + 2 + HINT_COLUMNS <= area.width || line.style == ROLE_DIM) {
+        struct pen pen = pen_at(canvas, rect_take_right(&area, HINT_COLUMNS), area.height - 1);
+        pen_key(&pen, "?", "?", ROLE_DIM, "help");
+        pen.x += 2;
+        pen_key(&pen, "q", "q", ROLE_DIM, "quit");
+        rect_take_right(&area, 2);
+    }
+    pen_paragraph(canvas, area, line.style, text);
+}

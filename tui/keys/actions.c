@@ -1,0 +1,134 @@
+#include "tui/keys/actions.h"
+
+#include "tui/keys/handlers.h"
+
+#include <string.h>
+
+const struct action actions[] = {
+    {"m", "M", "kind of host memory", change_memory, true},
+    {"+", "-", "double or halve the size", change_size, true},
+    {"s", NULL, "type a size", start_typing, true},
+    {"d", "D", "direction", change_direction, true},
+    {"e", "E", "engine", change_engine, true},
+    {"l", "L", "load on the selected GPU", change_load, true},
+    {"p", "P", "pace", change_pace, true},
+    {"n", "N", "NUMA node of the buffers", change_node, true},
+    {"a", NULL, "GPUs in turn or together", change_together, true},
+    {"x", "X", "scale; in Sizes, the mode", change_mode},
+    {"]", "[", "Overlap: kernel's length", change_kernel, true, "[ ]"},
+    {"Enter", NULL, "take this size, or GPU", change_confirm, true},
+    {"Ctrl-R", NULL, "try again", change_retry, true},
+    {"Space", NULL, "pause", toggle_pause},
+    {"r", NULL, "record", toggle_recording, true},
+    {"w", NULL, "write results as JSON", write_results},
+    {"c", NULL, "show the command line", toggle_command},
+    {"1", NULL, "choose the view", NULL, .shown = "1 to 7"},
+    {"Tab", "Shift-Tab", "select a GPU", next_gpu, .shown = "Tab"},
+    {"i", NULL, "details of that GPU", toggle_details},
+    {"b", NULL, "pin a baseline", toggle_baseline},
+    {"z", "Z", "zoom time", next_zoom},
+    {"Right", "Left", "move the cursor", move_cursor, .shown = "Left Right"},
+    {"Down", "Up", "scroll", scroll_by, .shown = "Up Down"},
+    {"u", "U", "units", next_unit},
+    {"t", "T", "theme", next_theme},
+    {"g", "G", "graph style", next_graph},
+    {"o", "O", "demo: next scenario", next_scenario},
+    {"PgDn", "PgUp", "replay, tour: step", turn_page, .shown = "PgUp PgDn"},
+    {">", "<", "replay, tour: speed", next_speed, .shown = "< >"},
+    {"h", NULL, "tour: hold or resume", hold_tour},
+    {"Escape", NULL, "close; back to now", go_back},
+    {"?", NULL, "this help", toggle_help},
+    {"q", "Ctrl-Z", "quit; Ctrl-Z suspends", quit_or_suspend, .shown = "q Ctrl-C"},
+};
+const size_t action_count = COUNT_OF(actions);
+
+struct label action_keys(const struct action *action)
+{
+    const bool capital =
+        action->back_key && action->back_key[0] >= 'A' && action->back_key[0] <= 'Z';
+    if (action->shown || !action->back_key || capital)
+        return label("%s", action->shown ? action->shown : action->key);
+    return label("%s %s", action->key, action->back_key);
+}
+
+static void type_key(struct app *app, const char *key)
+{
+    const size_t length = strlen(app->typed);
+    app->typing = strcmp(key, "Enter") != 0 && strcmp(key, "Escape") != 0;
+    if (strcmp(key, "Enter") == 0 && length > 0) {
+        change_size_typed(app, app->typed);
+        app_apply(app);
+    } else if (strcmp(key, "Backspace") == 0 && length > 0) {
+        app->typed[length - 1] = '\0';
+    } else if (!key[1] || strcmp(key, "Space") == 0) {
+        text_append(app->typed, sizeof app->typed, "%s", key[1] ? " " : key);
+    }
+}
+
+static void run_action(struct app *app, const struct action *action, int step)
+{
+    const bool measures = action->measures || (action->run == change_mode &&
+                                               app->settings.experiment == EXPERIMENT_SIZES);
+    if (measures && !app->feed.engine) {
+        app_say(app, ROLE_WARNING, "A replay shows what was measured; that cannot be changed.");
+        return;
+    }
+    action->run(app, step);
+    if (measures) {
+        app->tour.held = true;
+        app_apply(app);
+    }
+}
+
+void app_press(struct app *app, const char *key)
+{
+    static const char *const synonyms[][2] = {
+        {"=", "+"}, {"_", "-"}, {"Q", "q"}, {"Ctrl-C", "q"}, {"F1", "?"}};
+    app->message_until_ns = app->banner_until_ns = 0;
+    if (app->typing && !text_after(key, "Ctrl-")) {
+        type_key(app, key);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        key = strcmp(key, synonyms[i][0]) == 0 ? synonyms[i][1] : key;
+    if (key[0] >= '1' && key[0] < '1' + EXPERIMENT_COUNT) {
+        choose_view(app, key[0] - '1');
+        return;
+    }
+    for (const struct action *action = actions; action < actions + action_count; action++) {
+        const bool back = action->back_key && strcmp(key, action->back_key) == 0;
+        if (back || strcmp(key, action->key) == 0)
+            run_action(app, action, back ? -1 : 1);
+    }
+}
+
+void app_paste(struct app *app, const char *key)
+{
+    if (!app->typing)
+        app_say(app, ROLE_WARNING, "Pasted text is not taken as keys.");
+    else if (!key[1] || strcmp(key, "Space") == 0)
+        type_key(app, key);
+}
+
+void app_click(struct app *app, const struct canvas *canvas, int x, int y)
+{
+    const struct hit *hit = canvas_hit_at(canvas, x, y);
+    if (!hit)
+        return;
+    app->typing = false;
+    if (hit->key[0])
+        app_press(app, hit->key);
+    else if (bit_has(app->feed.model.gpu_set, hit->gpu) && hit->gpu != app->settings.gpu)
+        select_gpu(app, hit->gpu);
+    else if (hit->column_ns)
+        app->cursor_ns =
+            CLAMP(hit->first_ns + (x - hit->area.x) * hit->column_ns, 0, app->feed.model.now_ns);
+}
+
+void app_wheel(struct app *app, int step)
+{
+    if (app->settings.experiment == EXPERIMENT_LIVE && app->overlay == OVERLAY_NONE)
+        app->zoom = CLAMP(app->zoom - step, 0, ZOOM_LEVELS - 1);
+    else
+        scroll_by(app, -3 * step);
+}

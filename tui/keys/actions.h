@@ -1,0 +1,27 @@
+/* What keys do. Dispatch, the help screen and the manual page all read the one table. */
+#pragma once
+
+#include "tui/app/app.h"
+
+/* A key is spelled as its character, or as "Tab", "Shift-Tab", "Left", "PgUp", "Space", "Ctrl-R".
+ */
+struct action {
+    const char *key;
+    const char *back_key; /* the same, with a step of -1; may be NULL */
+    const char *help;
+    void (*run)(struct app *app, int step);
+    bool measures;     /* it changes what is measured, which a replay cannot */
+    const char *shown; /* in place of the keys' own names; may be NULL */
+};
+extern const struct action actions[];
+extern const size_t action_count;
+
+struct label action_keys(const struct action *action);
+
+void app_press(struct app *app, const char *key);
+/* One key of a paste. Only a prompt takes it, and only as text. */
+void app_paste(struct app *app, const char *key);
+/* `canvas` holds the frame that was clicked on. */
+void app_click(struct app *app, const struct canvas *canvas, int x, int y);
+/* Up is 1. */
+void app_wheel(struct app *app, int step);

@@ -1,0 +1,66 @@
+/* The keys that write files. They go in the working folder, and never replace one. */
+#include "engine/formats/fields.h"
+#include "engine/formats/report.h"
+#include "engine/formats/text_file.h"
+#include "tui/keys/handlers.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+struct label fresh_file_name(const char *extension)
+{
+    char stamp[32] = "";
+    struct tm local;
+    const time_t now = time(NULL);
+    if (localtime_r(&now, &local))
+        strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
+    struct label name = label("bwscope-%s.%s", stamp, extension);
+    for (int copy = 2; access(name.text, F_OK) == 0; copy++)
+        name = label("bwscope-%s-%d.%s", stamp, copy, extension);
+    return name;
+}
+
+void toggle_recording(struct app *app, int step)
+{
+    (void)step;
+    if (app->feed.recorder) {
+        app_say(app, ROLE_TEXT, "Recording stopped.");
+        app_stop_recording(app);
+        return;
+    }
+    struct fault fault;
+    const struct label name = fresh_file_name("jsonl");
+    app->feed.recorder = recorder_create((struct recorder_config){.path = name.text}, &fault);
+    if (app->feed.recorder)
+        app_say(app, ROLE_TEXT, "Recording to %s", name.text);
+    else
+        app_say_fault(app, &fault);
+}
+
+void write_results(struct app *app, int step)
+{
+    (void)step;
+    struct fault fault;
+    const struct label name = fresh_file_name("json");
+    const int fd = output_open(name.text, false, &fault);
+    if (fd < 0) {
+        app_say_fault(app, &fault);
+        return;
+    }
+    json_t *report = report_create(&app->feed.model, EXPERIMENTS_ALL);
+    char *text = json_dumps(report, JSON_INDENT(2) | JSON_STYLE);
+    int error = text && dprintf(fd, "%s\n", text) > 0 ? 0 : errno;
+    if (close(fd) != 0 && !error)
+        error = errno;
+    free(text);
+    json_decref(report);
+    if (error) {
+        unlink(name.text);
+        app_say(app, ROLE_BAD, "Could not write %s: %s", name.text, strerror(error));
+    } else {
+        app_say(app, ROLE_GOOD, "Saved %s", name.text);
+    }
+}

@@ -1,0 +1,150 @@
+#include "engine/model/curve.h"
+#include "tui/keys/handlers.h"
+
+static bool can_work(const struct app *app, const struct settings *settings)
+{
+    const struct model *model = &app->feed.model;
+    struct fault unused;
+    return settings_check(settings, &unused) &&
+           (settings->engine != ENGINE_BATCH || !model->ready || model->machine.has_batch);
+}
+
+void change_memory(struct app *app, int step)
+{
+    struct settings tried = app->settings;
+    do
+        tried.memory = (enum memory_kind)cycle((int)tried.memory, step, MEMORY_COUNT);
+    while (!can_work(app, &tried) && tried.memory != app->settings.memory);
+    app->settings = tried;
+}
+
+void change_engine(struct app *app, int step)
+{
+    struct settings tried = app->settings;
+    do
+        tried.engine = (enum copy_engine)cycle((int)tried.engine, step, ENGINE_COUNT);
+    while (!can_work(app, &tried) && tried.engine != app->settings.engine);
+    if (tried.engine == app->settings.engine)
+        app_say(app, ROLE_WARNING, "Only dma can copy %s memory.",
+                NAME_OF(memory_kinds, tried.memory));
+    app->settings = tried;
+}
+
+void change_direction(struct app *app, int step)
+{
+    static const uint64_t sets[] = {DIRECTIONS_ALL, BIT(DIRECTION_H2D), BIT(DIRECTION_D2H),
+                                    BIT(DIRECTION_D2D), BIT(DIRECTION_BOTH)};
+    struct settings tried = app->settings;
+    int at = 0;
+    for (int i = 0; i < (int)COUNT_OF(sets); i++)
+        at = sets[i] == tried.directions ? i : at;
+    for (size_t tries = 0; tries < COUNT_OF(sets); tries++) {
+        at = cycle(at, step, (int)COUNT_OF(sets));
+        tried.directions = sets[at];
+        if (can_work(app, &tried))
+            break;
+    }
+    app->settings = tried;
+}
+
+/* To the next power of two. */
+void change_size(struct app *app, int step)
+{
+    const uint64_t size = app->settings.size_bytes;
+    const uint64_t below = BIT(63 - __builtin_clzll(size));
+    const uint64_t next = step > 0 ? 2 * below : below < size ? below : below / 2;
+    app->settings.size_bytes = CLAMP(next, 1, SIZE_MOST_BYTES);
+}
+
+void change_size_typed(struct app *app, const char *text)
+{
+    struct fault fault;
+    if (!parse_size(text, &app->settings.size_bytes, &fault))
+        app_say_fault(app, &fault);
+}
+
+void change_load(struct app *app, int step)
+{
+    app->settings.load = (enum load_kind)cycle((int)app->settings.load, step, LOAD_COUNT);
+    app->settings.load_gpu = app->settings.gpu;
+}
+
+void change_pace(struct app *app, int step)
+{
+    app->settings.pace = (enum pace)cycle((int)app->settings.pace, step, PACE_COUNT);
+    app_say(app, ROLE_TEXT, "%s", text_sentence(HELP_OF(paces, app->settings.pace)).text);
+}
+
+void change_node(struct app *app, int step)
+{
+    int32_t choices[NODE_MOST + 3] = {NODE_NEAR, NODE_FAR};
+    int count = 2;
+    FOR_EACH_BIT (node, machine_choosable_nodes(&app->feed.model.machine))
+        choices[count++] = node;
+    choices[count++] = NODE_OFF;
+    int at = 0;
+    for (int i = 0; i < count; i++)
+        at = choices[i] == app->settings.node ? i : at;
+    app->settings.node = choices[cycle(at, step, count)];
+}
+
+void change_together(struct app *app, int step)
+{
+    (void)step;
+    app->settings.together = !app->settings.together;
+}
+
+void change_mode(struct app *app, int step)
+{
+    struct settings *settings = &app->settings;
+    if (settings->experiment != EXPERIMENT_SIZES) {
+        app->fits_data = !app->fits_data;
+        app_say(app, ROLE_TEXT, "Live graphs are scaled to %s.",
+                app->fits_data ? "the data" : "the ceiling");
+        return;
+    }
+    const int mode = cycle(settings->hot ? 2 : settings->waited, step, 3);
+    settings->waited = mode == 1;
+    settings->hot = mode == 2;
+}
+
+void change_kernel(struct app *app, int step)
+{
+    static const int32_t percents[] = {10, 25, 50, 80, 100, 150, 200, 400, 1000};
+    const int32_t now = app->settings.kernel_percent;
+    for (size_t i = 0; app->settings.experiment == EXPERIMENT_OVERLAP && i < COUNT_OF(percents);
+         i++) {
+        const int32_t percent = percents[step > 0 ? COUNT_OF(percents) - 1 - i : i];
+        if ((percent - now) * step > 0)
+            app->settings.kernel_percent = percent;
+    }
+}
+
+void change_retry(struct app *app, int step)
+{
+    (void)step;
+    const struct model *model = &app->feed.model;
+    app->request.retry = UINT64_MAX;
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        const enum fault_kind kind = model->gpus[gpu]->status.fault.kind;
+        /* These last for the life of the process. */
+        if (kind == FAULT_LOST || kind == FAULT_HUNG)
+            app->wish = WISH_START_AFRESH;
+    }
+}
+
+void change_confirm(struct app *app, int step)
+{
+    (void)step;
+    struct settings *settings = &app->settings;
+    const struct gpu_model *gpu = app->feed.model.gpus[settings->gpu];
+    if (gpu && gpu->status.fault.kind == FAULT_NEARLY_FULL) {
+        app->request.retry |= BIT(settings->gpu);
+        app->request.force = true;
+    } else if (settings->experiment == EXPERIMENT_SIZES) {
+        uint64_t sizes[CURVE_POINTS];
+        const size_t count = curve_sizes(settings, sizes);
+        settings->size_bytes = sizes[MIN((size_t)app->size_point, count - 1)];
+        settings->experiment = EXPERIMENT_LIVE;
+    }
+}

@@ -1,0 +1,164 @@
+#include "tui/terminal/screen.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <stdlib.h>
+#include <string.h>
+#include <termcap.h>
+#include <wchar.h>
+
+#define MOUSE_ON "\033[?1000h\033[?1006h"
+#define MOUSE_OFF "\033[?1006l\033[?1000l"
+/* Bracketed paste: the terminal marks where pasted text starts and ends. */
+#define PASTE_ON "\033[?2004h"
+#define PASTE_OFF "\033[?2004l"
+enum { DIRECT_COLOURS = 1 << 24 };
+
+enum charset screen_charset(void)
+{
+    const char *term = getenv("TERM");
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0 || (term && text_after(term, "vt")))
+        return CHARSET_ASCII;
+    return term && text_after(term, "linux") ? CHARSET_CONSOLE : CHARSET_UNICODE;
+}
+
+/* Empty if the terminal has none. Padding is for terminals slower than any still in use. */
+static struct label capability(const char *name)
+{
+    struct label value = {""};
+    const char *text = tigetstr(name);
+    if (text && (intptr_t)text != -1)
+        snprintf(value.text, sizeof value.text, "%.*s", (int)strcspn(text, "$"), text);
+    return value;
+}
+
+bool screen_open(struct screen *screen, struct fault *fault)
+{
+    static const char use_measure[] = "Use 'bwscope measure', which prints plain text.";
+    const char *term = getenv("TERM");
+    *screen = (struct screen){.charset = screen_charset()};
+    if (!term || !term[0] || strcmp(term, "dumb") == 0)
+        return fault_set(fault, FAULT_INPUT, use_measure, "TERM is %s, so the explorer cannot draw",
+                         term && term[0] ? term : "not set");
+    if (!tty_open(&screen->tty, fault))
+        return false;
+    /* A name that this machine does not know is nearly always a newer likeness of xterm.
+     * Each is looked up first, because newterm leaks when it fails. */
+    const char *const names[] = {term, "xterm-256color", "xterm", "vt100"};
+    for (size_t i = 0; !screen->curses && i < COUNT_OF(names); i++) {
+        screen->term = label("%s", names[i]);
+        if (tgetent(NULL, names[i]) > 0)
+            screen->curses = newterm(names[i], screen->tty.queue, screen->tty.queue);
+    }
+    if (!screen->curses || !capability("cup").text[0]) {
+        fault_set(fault, FAULT_INPUT, use_measure, "the terminal '%s' %s", term,
+                  screen->curses ? "cannot move its cursor"
+                                 : "is unknown, and no terminfo is installed");
+        if (screen->curses)
+            delscreen(screen->curses);
+        tty_close(&screen->tty);
+        return false;
+    }
+    const char *no_colour = getenv("NO_COLOR");
+    screen->has_colour = !(no_colour && no_colour[0]) && has_colors() && start_color() == OK &&
+                         use_default_colors() == OK && COLOR_PAIRS > ROLE_COUNT;
+    screen->has_mouse = capability("kmous").text[0] && screen->charset != CHARSET_CONSOLE;
+    typeahead(-1);
+    leaveok(stdscr, TRUE);
+    /* Until endwin has run once, ncurses writes at every move of the cursor. */
+    refresh();
+    endwin();
+    return true;
+}
+
+void screen_enter(struct screen *screen)
+{
+    char farewell[320];
+    snprintf(farewell, sizeof farewell, PASTE_OFF "%s%s%s%s", screen->has_mouse ? MOUSE_OFF : "",
+             capability("sgr0").text, capability("cnorm").text, capability("rmcup").text);
+    tty_make_raw(&screen->tty, farewell);
+    if (screen->has_mouse)
+        fputs(MOUSE_ON, screen->tty.queue);
+    fputs(PASTE_ON, screen->tty.queue);
+    fflush(screen->tty.queue);
+    refresh();
+    curs_set(0);
+    screen_resize(screen);
+}
+
+void screen_leave(struct screen *screen)
+{
+    if (screen->tty.raw) {
+        endwin();
+        if (screen->has_mouse)
+            fputs(MOUSE_OFF, screen->tty.queue);
+        fputs(PASTE_OFF, screen->tty.queue);
+        tty_restore(&screen->tty);
+    }
+}
+
+void screen_close(struct screen *screen)
+{
+    screen_leave(screen);
+    delscreen(screen->curses);
+    tty_close(&screen->tty);
+}
+
+void screen_resize(struct screen *screen)
+{
+    tty_size(&screen->tty, &screen->width, &screen->height);
+    screen->width = MIN(screen->width, CANVAS_MOST_COLUMNS);
+    screen->height = MIN(screen->height, CANVAS_MOST_ROWS);
+    resize_term(screen->height, screen->width);
+    clearok(curscr, TRUE);
+}
+
+static int colour_number(int32_t colour)
+{
+    if (colour == COLOUR_DEFAULT)
+        return -1;
+    /* With direct colour, the lowest numbers still mean the palette. */
+    return COLORS >= DIRECT_COLOURS ? (colour < 256 ? colour + 256 : colour)
+                                    : colour_index_256(colour);
+}
+
+void screen_use_theme(const struct screen *screen, const struct theme *theme)
+{
+    for (int role = 0; screen->has_colour && role < ROLE_COUNT; role++) {
+        const int32_t background =
+            role == ROLE_SELECTED ? theme->selected_background : theme->background;
+        if (COLORS >= 256)
+            init_extended_pair(role + 1, colour_number(theme->colours[role]),
+                               colour_number(background));
+        else
+            init_extended_pair(role + 1, role_basic_colour((enum role)role), -1);
+    }
+}
+
+void screen_show(struct screen *screen, const struct canvas *canvas)
+{
+    const bool rich = screen->has_colour && COLORS >= 256;
+    cchar_t row[CANVAS_MOST_COLUMNS];
+    for (int y = 0; y < canvas->height; y++) {
+        const struct cell *cells = canvas_at(canvas, 0, y);
+        for (int x = 0; x < canvas->width; x++) {
+            const struct cell *cell = &cells[x];
+            if (x > 0 && cell->character == cell[-1].character && cell->role == cell[-1].role &&
+                cell->bold == cell[-1].bold) {
+                row[x] = row[x - 1];
+                continue;
+            }
+            wchar_t glyph[2] = {(wchar_t)glyph_in(screen->charset, cell->character), 0};
+            /* A wide or combining character in a name would push the rest of its row aside. */
+            if (wcwidth(glyph[0]) != 1)
+                glyph[0] = '?';
+            const attr_t attributes =
+                (cell->bold ? A_BOLD : 0) | (cell->role == ROLE_SELECTED && !rich ? A_REVERSE : 0);
+            setcchar(&row[x], glyph, attributes, (short)(screen->has_colour ? cell->role + 1 : 0),
+                     NULL);
+        }
+        mvadd_wchnstr(y, 0, row, canvas->width);
+    }
+    refresh();
+    tty_send(&screen->tty);
+}
