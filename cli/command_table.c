@@ -25,7 +25,7 @@ const struct command commands[COMMAND_COUNT] = {
                       command_host},
     [COMMAND_PEERS] = {"peers", "", 0, 0, USUAL, "GPU to GPU, shared lanes and the PCIe tree",
                        command_peers},
-    [COMMAND_DOCTOR] = {"doctor", "[FILE...]", 0, ARGUMENT_MOST, BIT(FORMAT_COUNT) - 1,
+    [COMMAND_DOCTOR] = {"doctor", "[FILE...]", 0, ARGUMENT_MAX, BIT(FORMAT_COUNT) - 1,
                         "judge this machine, or saved or pasted results", command_doctor},
     [COMMAND_COMPARE] = {"compare", "A B", 2, 2, USUAL, "what differs between two results",
                          command_compare},

@@ -57,13 +57,13 @@ PARSER(copy_size, parse_size(text, &options->engine.settings.size_bytes, fault))
 PARSER(from, parse_size(text, &options->engine.settings.from_bytes, fault))
 PARSER(to, parse_size(text, &options->engine.settings.to_bytes, fault))
 PARSER(numa, node_parse(text, &options->engine.settings.node, fault))
-PARSER(kernel, parse_whole(text, KERNEL_PERCENT_LEAST, KERNEL_PERCENT_MOST,
+PARSER(kernel, parse_whole(text, KERNEL_PERCENT_MIN, KERNEL_PERCENT_MAX,
                            &options->engine.settings.kernel_percent, fault))
 PARSER(units, parse_rate_unit(text, &options->unit, fault))
 PARSER(theme, keep_text(options->theme, text, fault))
 PARSER(time, parse_duration(text, &options->engine.duration_ns, fault))
 PARSER(link, link_parse(text, &options->expected.link, fault))
-PARSER(expect_gpus, parse_whole(text, 1, GPU_MOST, &options->expected.gpus, fault))
+PARSER(expect_gpus, parse_whole(text, 1, GPU_MAX, &options->expected.gpus, fault))
 PARSER(min_rate, parse_rate(text, &options->expected.min_gb_per_s, fault))
 PARSER(tolerance, parse_percent(text, &options->tolerance_percent, fault))
 

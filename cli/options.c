@@ -95,8 +95,8 @@ static bool read_config_file(struct options *options, struct fault *fault)
 static bool take_word(struct options *options, const char *word, bool *has_command,
                       struct fault *fault)
 {
-    if (*has_command && options->argument_count == ARGUMENT_MOST)
-        return fault_input(fault, "there are more than %d files", ARGUMENT_MOST);
+    if (*has_command && options->argument_count == ARGUMENT_MAX)
+        return fault_input(fault, "there are more than %d files", ARGUMENT_MAX);
     if (*has_command) {
         options->arguments[options->argument_count++] = word;
         return true;
@@ -205,8 +205,8 @@ static bool check_whole(const struct options *options, uint64_t given, struct fa
         if (!bit_has(option_specs[option].commands, (int)options->command))
             return fault_set(fault, FAULT_INPUT, see_help, "%s does not take --%s", name,
                              option_specs[option].name);
-    if (options->argument_count < command->least_arguments ||
-        options->argument_count > command->most_arguments)
+    if (options->argument_count < command->min_arguments ||
+        options->argument_count > command->max_arguments)
         return fault_set(fault, FAULT_INPUT, see_help, "usage: bwscope %s %s[OPTION...]", name,
                          command->arguments[0] ? label("%s ", command->arguments).text : "");
     if (command->formats && !bit_has(command->formats, (int)options->format))

@@ -49,11 +49,11 @@ enum command_id {
     COMMAND_COUNT
 };
 
-enum { ARGUMENT_MOST = 1024, OPTION_TEXT_BYTES = 4096 };
+enum { ARGUMENT_MAX = 1024, OPTION_TEXT_BYTES = 4096 };
 
 struct options {
     enum command_id command;
-    const char *arguments[ARGUMENT_MOST]; /* what follows the command and is no option */
+    const char *arguments[ARGUMENT_MAX]; /* what follows the command and is no option */
     size_t argument_count;
     struct engine_config engine; /* its `gpus` points into this struct */
     struct defaults configured;
@@ -74,7 +74,7 @@ struct options {
 struct command {
     const char *name; /* NULL for the explorer */
     const char *arguments;
-    size_t least_arguments, most_arguments;
+    size_t min_arguments, max_arguments;
     uint64_t formats;
     const char *help;
     int (*run)(const struct options *options);

@@ -182,7 +182,7 @@ static void start_afresh(struct explorer *explorer)
     /* Even the usual ones, which the config file may not have. */
     command_line_add(&line, "--graph=", NAME_OF(graph_styles, app->graph));
     command_line_add(&line, "--theme=", app->theme.name);
-    char *words[COMMAND_MOST_WORDS + 1] = {NULL};
+    char *words[COMMAND_MAX_WORDS + 1] = {NULL};
     for (size_t i = 0; i < line.count; i++)
         words[i] = line.words[i];
     char path[4096] = "";

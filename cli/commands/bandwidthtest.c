@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define QUICK_BYTES UINT64_C(32000000)
-enum { SIZE_MOST = 2048 };
+enum { SIZES_MAX = 2048 };
 enum mode { MODE_QUICK, MODE_RANGE, MODE_SHMOO };
 
 static const struct term mode_terms[] = {
@@ -21,7 +21,7 @@ struct test {
     char **words;
     enum mode mode;
     bool all_devices;
-    uint64_t sizes[SIZE_MOST];
+    uint64_t sizes[SIZES_MAX];
     struct options options;
 };
 
@@ -72,8 +72,8 @@ static bool read_range(struct test *test, struct fault *fault)
     }
     if (values[0] > values[1])
         return fault_input(fault, "--start is larger than --end");
-    if ((values[1] - values[0]) / values[2] >= SIZE_MOST)
-        return fault_input(fault, "the range has more than %d sizes: raise --increment", SIZE_MOST);
+    if ((values[1] - values[0]) / values[2] >= SIZES_MAX)
+        return fault_input(fault, "the range has more than %d sizes: raise --increment", SIZES_MAX);
     for (uint64_t size = values[0]; size <= values[1]; size += values[2])
         test->sizes[test->options.engine.size_count++] = size;
     return true;

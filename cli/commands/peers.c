@@ -7,7 +7,7 @@
 
 static void print_peers(const struct model *model, enum rate_unit unit)
 {
-    struct tree_line lines[TREE_MOST_LINES];
+    struct tree_line lines[TREE_MAX_LINES];
     const size_t count = topology_tree(model, lines);
     print_rates(model, unit);
     putchar('\n');

@@ -26,8 +26,8 @@ static void print_curves(const struct curve *curves, size_t count, enum rate_uni
             const struct label cells[] = {{""},
                                           format_rate_number(curves[i].peak_gb_per_s, unit),
                                           format_duration(curves[i].fixed_ns),
-                                          curve_size_name(curves[i].half_bytes),
-                                          curve_size_name(curves[i].most_bytes)};
+                                          curve_size_name(curves[i].size_50_bytes),
+                                          curve_size_name(curves[i].size_90_bytes)};
             table_cell(&table, "%s", cells[line].text);
         }
     }

@@ -53,7 +53,7 @@ static void print_gauges(const struct visit *visit)
 /* "0 1 5" */
 static json_t *gpus_cell(uint64_t gpus)
 {
-    char text[3 * GPU_MOST] = "";
+    char text[3 * GPU_MAX] = "";
     FOR_EACH_BIT (gpu, gpus)
         text_join(text, sizeof text, " ", label("%d", gpu).text);
     return json_string(text);

@@ -7,7 +7,7 @@
 
 enum { TEXT_WIDTH = 88, BADGE_WIDTH = 9, FIELD_WIDTH = 10 };
 /* Past these, a table would bury the findings. JSON always has every rate. */
-enum { SHOWN_SOURCES_MOST = 8, SHOWN_RATES_MOST = 24 };
+enum { SHOWN_SOURCES_MAX = 8, SHOWN_RATES_MAX = 24 };
 
 /* How the table and markdown formats each set the parts of the one layout that they share. */
 struct style {
@@ -136,7 +136,7 @@ static void print_rates(const struct style *style, const struct model *model, in
                         enum rate_unit unit)
 {
     int shown = 0;
-    for (size_t i = 0; i < model->result_count && shown <= SHOWN_RATES_MOST;) {
+    for (size_t i = 0; i < model->result_count && shown <= SHOWN_RATES_MAX;) {
         const struct gpu_result *first = &model->results[i++];
         const struct copy_spec *spec = &first->result.spec;
         if (first->gpu != gpu)
@@ -156,7 +156,7 @@ static void print_rates(const struct style *style, const struct model *model, in
             if (parts[part].text[0])
                 text_join(line, sizeof line, ", ", parts[part].text);
         text_join(line, sizeof line, ": ", rates);
-        style->item(++shown > SHOWN_RATES_MOST ? "and more, which --format json lists" : line);
+        style->item(++shown > SHOWN_RATES_MAX ? "and more, which --format json lists" : line);
     }
 }
 
@@ -201,7 +201,7 @@ void print_diagnosis_text(const struct visit *visit)
         style->heading(line);
     }
     print_findings(visit, style);
-    for (size_t i = 0; i < visit->count && visit->count <= SHOWN_SOURCES_MOST; i++)
+    for (size_t i = 0; i < visit->count && visit->count <= SHOWN_SOURCES_MAX; i++)
         print_source(visit, style, &visit->sources[i]);
     if (visit->runs->remark_count > 0)
         style->heading("Notes on the input");

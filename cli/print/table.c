@@ -26,8 +26,8 @@ void table_cell(struct table *table, const char *format, ...)
 
 void table_print(struct table *table)
 {
-    int widths[TABLE_MOST_COLUMNS] = {0};
-    bool used[TABLE_MOST_COLUMNS] = {false};
+    int widths[TABLE_MAX_COLUMNS] = {0};
+    bool used[TABLE_MAX_COLUMNS] = {false};
     for (size_t i = 0; i < table->count; i++) {
         const size_t column = i % table->columns;
         const int length = text_length(table->cells[i].text);

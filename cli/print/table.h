@@ -3,7 +3,7 @@
 
 #include "engine/base/text.h"
 
-enum { TABLE_MOST_COLUMNS = 24 };
+enum { TABLE_MAX_COLUMNS = 24 };
 
 struct table {
     const char *alignment; /* 'l' or 'r' for each column; the last one repeats */

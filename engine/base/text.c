@@ -156,11 +156,11 @@ bool text_next_item(const char **list, struct label *item)
     return true;
 }
 
-bool text_to_int(const char *text, int32_t least, int32_t most, int32_t *value)
+bool text_to_int(const char *text, int32_t min, int32_t max, int32_t *value)
 {
     char *end = NULL;
     const long long number = strtoll(text, &end, 10);
-    if (end == text || *end || number < least || number > most)
+    if (end == text || *end || number < min || number > max)
         return false;
     *value = (int32_t)number;
     return true;

@@ -58,6 +58,6 @@ const char *text_find(const char *text, const char *part);
 /* Copies the next comma-separated item, trimmed. False when the list has run out. */
 bool text_next_item(const char **list, struct label *item);
 /* A whole decimal number within the limits, and nothing else. */
-bool text_to_int(const char *text, int32_t least, int32_t most, int32_t *value);
+bool text_to_int(const char *text, int32_t min, int32_t max, int32_t *value);
 /* Yes, no, true, false, on, off, 1 or 0. */
 bool text_to_bool(const char *text, bool *value);

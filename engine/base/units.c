@@ -66,7 +66,7 @@ static double parse_scaled(const char *text, const struct scale *scales)
 bool parse_size(const char *text, uint64_t *size_bytes, struct fault *fault)
 {
     const double bytes = parse_scaled(text, size_scales);
-    if (!(bytes >= 1 && bytes <= (double)SIZE_MOST_BYTES))
+    if (!(bytes >= 1 && bytes <= (double)SIZE_MAX_BYTES))
         return fault_input(fault,
                            "'%.40s' is not a size from 1 byte to 1024T, such as 4096, 64M, 1.5G "
                            "or 32MB",
@@ -144,10 +144,10 @@ int parse_choice(const struct vocabulary *vocabulary, const char *text, struct f
     return found;
 }
 
-bool parse_whole(const char *text, int32_t least, int32_t most, int32_t *value, struct fault *fault)
+bool parse_whole(const char *text, int32_t min, int32_t max, int32_t *value, struct fault *fault)
 {
-    return text_to_int(text, least, most, value) ||
-           fault_input(fault, "'%.40s' is not a whole number from %d to %d", text, least, most);
+    return text_to_int(text, min, max, value) ||
+           fault_input(fault, "'%.40s' is not a whole number from %d to %d", text, min, max);
 }
 
 bool parse_percent(const char *text, double *percent, struct fault *fault)

@@ -8,7 +8,7 @@
 enum rate_unit { UNIT_GB, UNIT_GIB, UNIT_MB, UNIT_GBIT, UNIT_COUNT };
 extern const struct vocabulary rate_units;
 
-#define SIZE_MOST_BYTES (1024 * KIB * GIB)
+#define SIZE_MAX_BYTES (1024 * KIB * GIB)
 
 /* Each parser leaves its result alone on failure, and says what is allowed. */
 bool parse_size(const char *text, uint64_t *size_bytes, struct fault *fault);
@@ -17,8 +17,7 @@ bool parse_rate(const char *text, double *gb_per_s, struct fault *fault);
 bool parse_rate_unit(const char *text, enum rate_unit *unit, struct fault *fault);
 /* The index of a name in a vocabulary, or -1 and a fault that lists the names. */
 int parse_choice(const struct vocabulary *vocabulary, const char *text, struct fault *fault);
-bool parse_whole(const char *text, int32_t least, int32_t most, int32_t *value,
-                 struct fault *fault);
+bool parse_whole(const char *text, int32_t min, int32_t max, int32_t *value, struct fault *fault);
 bool parse_percent(const char *text, double *percent, struct fault *fault);
 /* Digits with at most one point: no sign, exponent or locale. Returns what follows, or NULL. */
 const char *parse_decimal(const char *text, double *value);

@@ -27,7 +27,7 @@ const struct vocabulary changes = VOCABULARY(change_terms);
 
 /* How far a figure moves from run to run on an unchanged machine, at the least. The spread within
  * one run does not show that, and a paste has no spread at all. */
-static const double least_noise_percent[MEASURE_COUNT] = {
+static const double min_noise_percent[MEASURE_COUNT] = {
     [MEASURE_RATE] = 1,   [MEASURE_P50] = 10, [MEASURE_P99] = 50,
     [MEASURE_P999] = 100, [MEASURE_HOST] = 5,
 };
@@ -35,7 +35,7 @@ static const double least_noise_percent[MEASURE_COUNT] = {
 /* A few samples show less spread than there is: that of this many is doubled. */
 #define FEW_SAMPLES 5.0
 /* A percentile with fewer copies than this beyond it is an accident. */
-#define TAIL_COPIES_LEAST 10
+#define TAIL_COPIES_MIN 10
 
 enum { KIND_FIELDS = 13 };
 
@@ -61,9 +61,9 @@ struct origin {
 
 static int32_t number_in_a(const struct origin *origin, int32_t gpu)
 {
-    if (!origin->like || gpu < 0 || gpu >= GPU_MOST)
+    if (!origin->like || gpu < 0 || gpu >= GPU_MAX)
         return gpu;
-    return origin->like[gpu] >= 0 ? origin->like[gpu] : GPU_MOST + gpu;
+    return origin->like[gpu] >= 0 ? origin->like[gpu] : GPU_MAX + gpu;
 }
 
 static void add(struct figures *figures, const struct origin *origin, struct figure figure)
@@ -106,7 +106,7 @@ static void collect_latency(struct figures *figures, const struct origin *origin
         {MEASURE_P999, latency->p999_ns, 0.001},
     };
     for (size_t i = 0; i < COUNT_OF(tails) && latency->copies > 0; i++) {
-        const bool enough = (double)latency->copies * tails[i].beyond >= TAIL_COPIES_LEAST;
+        const bool enough = (double)latency->copies * tails[i].beyond >= TAIL_COPIES_MIN;
         add(figures, origin,
             (struct figure){.measure = tails[i].measure,
                             .gpu = gpu,
@@ -190,7 +190,7 @@ static void add_row(struct comparison *comparison, const struct figure *a, const
     /* The change is a share of A, so B's noise must be too: else a deep fall would hide in it. */
     const double scale = a->value > 0 && isfinite(b->noise_percent) ? b->value / a->value : 1;
     const double noise =
-        fmax(hypot(a->noise_percent, scale * b->noise_percent), least_noise_percent[a->measure]);
+        fmax(hypot(a->noise_percent, scale * b->noise_percent), min_noise_percent[a->measure]);
     struct like_row row = {
         .measure = a->measure,
         .gpu = a->gpu,
@@ -291,7 +291,7 @@ bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_perce
     *comparison = (struct comparison){0};
     if (!check_one_machine(&sides[SIDE_A], fault) || !check_one_machine(&sides[SIDE_B], fault))
         return false;
-    int32_t like[GPU_MOST];
+    int32_t like[GPU_MAX];
     gpus_match(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
     differences_list(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like, comparison);
 

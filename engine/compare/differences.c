@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-void gpus_match(const struct model *a, const struct model *b, int32_t like[GPU_MOST])
+void gpus_match(const struct model *a, const struct model *b, int32_t like[GPU_MAX])
 {
     uint64_t free_set = a->gpu_set;
-    for (int i = 0; i < GPU_MOST; i++)
+    for (int i = 0; i < GPU_MAX; i++)
         like[i] = -1;
     FOR_EACH_BIT (theirs, b->gpu_set) {
         const char *uuid = b->gpus[theirs]->info.uuid;
@@ -25,7 +25,7 @@ void gpus_match(const struct model *a, const struct model *b, int32_t like[GPU_M
         like[bit_next(b->gpu_set, 0)] = bit_next(a->gpu_set, 0);
 }
 
-uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t like[GPU_MOST])
+uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t like[GPU_MAX])
 {
     uint64_t failed = 0;
     uint64_t absent = a->gpu_set;
@@ -44,7 +44,7 @@ uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t l
     return (failed | (shrank ? absent : 0)) & model_working_gpus(a);
 }
 
-uint64_t gpus_unmeasured(const struct model *a, const struct model *b, const int32_t like[GPU_MOST])
+uint64_t gpus_unmeasured(const struct model *a, const struct model *b, const int32_t like[GPU_MAX])
 {
     uint64_t unmeasured = 0;
     FOR_EACH_BIT (gpu, b->gpu_set & ~model_working_gpus(b) & ~model_broken_gpus(b))
@@ -57,9 +57,9 @@ struct trait {
     const char *name;
     struct label value;
 };
-enum { TRAIT_MOST = 8 };
+enum { TRAIT_MAX = 8 };
 struct traits {
-    struct trait items[TRAIT_MOST];
+    struct trait items[TRAIT_MAX];
 };
 
 static struct label known(bool is_known, struct label value)
@@ -107,7 +107,7 @@ static struct traits gpu_traits(const struct gpu_model *gpu)
 static void add_differing(struct comparison *comparison, struct label prefix, struct traits a,
                           struct traits b)
 {
-    for (int i = 0; i < TRAIT_MOST; i++) {
+    for (int i = 0; i < TRAIT_MAX; i++) {
         const struct label ours = a.items[i].value;
         const struct label theirs = b.items[i].value;
         if (!ours.text[0] || !theirs.text[0] || strcmp(ours.text, theirs.text) == 0)
@@ -119,7 +119,7 @@ static void add_differing(struct comparison *comparison, struct label prefix, st
     }
 }
 
-void differences_list(const struct model *a, const struct model *b, const int32_t like[GPU_MOST],
+void differences_list(const struct model *a, const struct model *b, const int32_t like[GPU_MAX],
                       struct comparison *comparison)
 {
     add_differing(comparison, (struct label){""}, machine_traits(a), machine_traits(b));

@@ -8,10 +8,10 @@
 
 #include "engine/types/event.h"
 
-enum { WAKING_MARK_COUNT = 8, MARK_COUNT = 32, BATCH_PIECES_MOST = 1024 };
+enum { WAKING_MARK_COUNT = 8, MARK_COUNT = 32, BATCH_PIECES_MAX = 1024 };
 
 /* The most that a staged buffer pins besides itself. */
-#define STAGING_MOST_BYTES (72 * MIB)
+#define STAGING_MAX_BYTES (72 * MIB)
 
 enum buffer_place { PLACE_HOST, PLACE_GPU };
 
@@ -63,7 +63,7 @@ struct device_ops {
     void (*fill)(struct device *device, struct span span, uint64_t seed);
     bool (*verify)(struct device *device, struct span span, uint64_t seed);
 
-    /* Streams are numbered below STREAM_MOST. A copy of unlocked host memory blocks its caller. */
+    /* Streams are numbered below STREAM_MAX. A copy of unlocked host memory blocks its caller. */
     void (*copy)(struct device *device, int stream, const struct copy *copy);
     /* Arithmetic on every multiprocessor, for a time proportional to `rounds`. */
     void (*compute)(struct device *device, int stream, uint32_t rounds);
@@ -93,7 +93,7 @@ struct machine {
 
 struct inventory {
     struct machine_info machine;
-    struct gpu_info gpus[GPU_MOST];
+    struct gpu_info gpus[GPU_MAX];
 };
 
 struct machine_ops {

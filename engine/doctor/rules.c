@@ -47,7 +47,7 @@ void finding_expect_link(struct finding *finding, struct link link)
     const double ceiling = link_ceiling_gb_per_s(link);
     if (link_known(link))
         SAY(finding->expected, "%s to %s on %s, whose ceiling is %s each way.",
-            format_number(ceiling * NORMAL_SHARE).text, in_gb(ceiling * NORMAL_SHARE_MOST).text,
+            format_number(ceiling * NORMAL_SHARE).text, in_gb(ceiling * NORMAL_SHARE_MAX).text,
             link_name(link).text, in_gb(ceiling).text);
 }
 

@@ -6,38 +6,38 @@
 #include <math.h>
 
 /* Healthy directions differ by a fifth when pinned, and by up to twice when the CPU copies too. */
-#define PINNED_RATIO_MOST 2.0
-#define PAGEABLE_RATIO_MOST 4.0
+#define PINNED_RATIO_MAX 2.0
+#define PAGEABLE_RATIO_MAX 4.0
 /* Busy host memory has brought a sound H100 to 4 times, and a driver's fault has given 10. */
-#define BUSY_HOST_RATIO_MOST 7.0
+#define BUSY_HOST_RATIO_MAX 7.0
 /* Healthy machines of one kind have given 68% and 88% of a link, or 0.77 of each other. */
 #define SIBLING_SHARE 0.70
 /* The same but for noise and drift. */
 #define NEAR_SHARE 0.90
 /* The far node has cost up to 60% of a normal rate in public reports. */
-#define FAR_LINK_SHARE_LEAST 0.30
+#define FAR_LINK_SHARE_MIN 0.30
 /* A cost worth telling of. */
 #define COSTLY_SHARE 0.80
 /* Copies that host memory holds back run at about its STREAM rate. One far below them only shows
  * that there were too few cores to fill the memory. */
-#define HOST_LIMIT_LEAST 0.60
-#define HOST_LIMIT_MOST 1.25
+#define HOST_LIMIT_MIN 0.60
+#define HOST_LIMIT_MAX 1.25
 
 static bool cite_lopsided(struct finding *finding, const char *memory, struct rates rates,
-                          double ratio_most)
+                          double ratio_max)
 {
-    if (!(rates_faster(rates) > ratio_most * rates_slower(rates)))
+    if (!(rates_faster(rates) > ratio_max * rates_slower(rates)))
         return false;
     SAY(finding->evidence, "%s copies reach %s H2D and %s D2H.", memory,
         in_gb(rates.gb_per_s[DIRECTION_H2D]).text, in_gb(rates.gb_per_s[DIRECTION_D2H]).text);
-    SAY(finding->expected, "Neither direction over %.0f times the other.", ratio_most);
+    SAY(finding->expected, "Neither direction over %.0f times the other.", ratio_max);
     return true;
 }
 
 static bool pageable_is_lopsided(const struct subject *subject)
 {
     return subject->attachment == ATTACHED_PCIE && !subject->explained &&
-           rates_faster(subject->pageable) > PAGEABLE_RATIO_MOST * rates_slower(subject->pageable);
+           rates_faster(subject->pageable) > PAGEABLE_RATIO_MAX * rates_slower(subject->pageable);
 }
 
 bool check_asymmetric(struct subject *subject, struct finding *finding)
@@ -45,14 +45,14 @@ bool check_asymmetric(struct subject *subject, struct finding *finding)
     const char *title = "One direction is far slower than the other";
     if (subject->attachment != ATTACHED_PCIE || subject->explained)
         return false;
-    if (cite_lopsided(finding, "Pinned", subject->pinned, PINNED_RATIO_MOST)) {
+    if (cite_lopsided(finding, "Pinned", subject->pinned, PINNED_RATIO_MAX)) {
         subject->explained = true;
         return finding_conclude(
             finding, SEVERITY_PROBLEM, title,
             "Try another driver version. If that changes nothing, look at the BIOS's "
             "IOMMU and PCIe payload settings.");
     }
-    if (!cite_lopsided(finding, "Pageable", subject->pageable, PAGEABLE_RATIO_MOST))
+    if (!cite_lopsided(finding, "Pageable", subject->pageable, PAGEABLE_RATIO_MAX))
         return false;
     if (isnan(subject->pinned.gb_per_s[DIRECTION_H2D] + subject->pinned.gb_per_s[DIRECTION_D2H]))
         return finding_conclude(
@@ -60,7 +60,7 @@ bool check_asymmetric(struct subject *subject, struct finding *finding)
             "Try pinned memory (bandwidthTest --memory=pinned). If it is even both ways, "
             "suspect the driver and try another version.");
     finding_cite_pinned(finding, subject);
-    if (rates_faster(subject->pageable) > BUSY_HOST_RATIO_MOST * rates_slower(subject->pageable))
+    if (rates_faster(subject->pageable) > BUSY_HOST_RATIO_MAX * rates_slower(subject->pageable))
         return finding_conclude(finding, SEVERITY_PROBLEM, title,
                                 "The link is even both ways, so try another driver version.");
     return finding_conclude(
@@ -77,7 +77,7 @@ bool check_far_numa(struct subject *subject, struct finding *finding)
             : label("Run each job on its GPU's own node: here numactl -N %d -m %d.", node, node);
     if (subject->pinned_is_far || subject->maybe_far) {
         const double of_link = subject_share(subject);
-        if (subject->explained || !(of_link >= FAR_LINK_SHARE_LEAST && of_link < NORMAL_SHARE))
+        if (subject->explained || !(of_link >= FAR_LINK_SHARE_MIN && of_link < NORMAL_SHARE))
             return false;
         subject->explained = true;
         finding_cite_pinned(finding, subject);
@@ -100,8 +100,8 @@ bool check_far_numa(struct subject *subject, struct finding *finding)
 
 static bool host_limits(const struct subject *subject, double gb_per_s)
 {
-    return subject->host_gb_per_s >= HOST_LIMIT_LEAST * gb_per_s &&
-           subject->host_gb_per_s <= HOST_LIMIT_MOST * gb_per_s;
+    return subject->host_gb_per_s >= HOST_LIMIT_MIN * gb_per_s &&
+           subject->host_gb_per_s <= HOST_LIMIT_MAX * gb_per_s;
 }
 
 static bool slow_together(const struct subject *subject, enum direction *way)
@@ -119,7 +119,7 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
     const double ceiling = link_ceiling_gb_per_s(subject->path);
     enum direction way = DIRECTION_H2D;
     SAY(finding->evidence, "Host memory gives %s (STREAM triad).", in_gb(host).text);
-    if (!subject->explained && host < NORMAL_SHARE_MOST * ceiling &&
+    if (!subject->explained && host < NORMAL_SHARE_MAX * ceiling &&
         host_limits(subject, rates_faster(subject->pinned))) {
         const double share = subject_share(subject);
         /* A guest's triad, or one that copies outrun, may only show how few the cores are. */

@@ -13,7 +13,7 @@ enum { LASTING_READINGS = 3, LASTING_ONE_IN = 20 };
 #define FULL_D2D_BYTES (32 * MIB)
 /* The scheduler alone delays a short copy by more than three times, but seldom by a millisecond. */
 #define JITTER_RATIO 3.0
-#define JITTER_LEAST_NS 1e6
+#define JITTER_MIN_NS 1e6
 
 static bool lasts(uint64_t readings, const struct condition *condition)
 {
@@ -130,7 +130,7 @@ bool check_jitter(struct subject *subject, struct finding *finding)
         const struct latency *latency = &subject->gpu->latency[way];
         if (latency->copies == 0 || latency->spec.load != LOAD_NONE ||
             !(latency->p999_ns > JITTER_RATIO * latency->p50_ns) ||
-            !(latency->p999_ns > latency->p50_ns + JITTER_LEAST_NS))
+            !(latency->p999_ns > latency->p50_ns + JITTER_MIN_NS))
             continue;
         SAY(finding->evidence,
             "Of %" PRIu64 " %s copies of %s, the median took %s and the slowest %s.",

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* With more sizes than this, a small one is a step of a sweep and not the size in use. */
-enum { SIZES_IN_USE_MOST = 2 };
+enum { SIZES_IN_USE_MAX = 2 };
 
 bool size_is_large(uint64_t size_bytes)
 {
@@ -170,7 +170,7 @@ static void pick_results(struct subject *subject)
     subject->pageable = rates_of(picks.pageable);
     subject->together = rates_of(picks.together);
     if (picks.small && (picks.small->experiment == EXPERIMENT_DOCTOR ||
-                        picks.sizes[picks.small->spec.direction] <= SIZES_IN_USE_MOST ||
+                        picks.sizes[picks.small->spec.direction] <= SIZES_IN_USE_MAX ||
                         isnan(rates_faster(subject->pinned))))
         subject->small = picks.small;
 }

@@ -4,13 +4,13 @@
 #include <string.h>
 
 /* Keeps the list short, and the search for repeats quick, however many machines there are. */
-enum { UNCHECKED_MOST = 64 };
+enum { UNCHECKED_MAX = 64 };
 
 static void add(struct diagnosis *diagnosis, const char *place, const char *what)
 {
     struct sentence line;
     text_format(line.text, sizeof line.text, "%s%s%s", place, place[0] ? ": " : "", what);
-    if (diagnosis->unchecked_count == UNCHECKED_MOST)
+    if (diagnosis->unchecked_count == UNCHECKED_MAX)
         return;
     for (size_t i = 0; i < diagnosis->unchecked_count; i++)
         if (strcmp(diagnosis->unchecked[i].text, line.text) == 0)

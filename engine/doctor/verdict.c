@@ -49,13 +49,13 @@ static const struct finding *find(const struct diagnosis *diagnosis, const struc
 static void suggest_links(const struct subject *subject, struct diagnosis *diagnosis)
 {
     const struct label fits = subject_fits(subject);
-    const struct link least = least_link_for(rates_faster(subject->pinned));
+    const struct link min = least_link_for(rates_faster(subject->pinned));
     if (fits.text[0])
         SAY(diagnosis->verdict, " That fits %s; give --link for a verdict.", fits.text);
-    else if (link_known(least))
+    else if (link_known(min))
         SAY(diagnosis->verdict,
             " That fits no link well, and needs %s or more; give --link for a verdict.",
-            link_name(least).text);
+            link_name(min).text);
     else
         SAY(diagnosis->verdict, " No PCIe link is that fast.");
 }

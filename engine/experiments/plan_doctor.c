@@ -8,7 +8,7 @@
 #define LINK_FALL_NS (1200 * NS_PER_MS)
 #define SMALLEST_JUDGED_BYTES (4 * MIB)
 /* A copy this long still leaves room for a few in a sample. */
-#define COPY_MOST_NS (3 * NS_PER_MS)
+#define COPY_MAX_NS (3 * NS_PER_MS)
 
 static struct job pinned_job(const struct plan *plan, uint64_t direction_set, uint64_t size_bytes)
 {
@@ -25,7 +25,7 @@ static uint64_t size_for(const struct plan *plan, int gpu)
     const double gb_per_s = plan->model->gpus[gpu]->lanes[DIRECTION_H2D].last_gb_per_s;
     uint64_t size_bytes = 64 * MIB;
     while (size_bytes > SMALLEST_JUDGED_BYTES &&
-           (double)size_bytes > gb_per_s * (double)COPY_MOST_NS)
+           (double)size_bytes > gb_per_s * (double)COPY_MAX_NS)
         size_bytes /= 2;
     return size_bytes;
 }

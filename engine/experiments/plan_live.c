@@ -6,7 +6,7 @@
 #define WATCH_NS NS_PER_S
 /* `measure` goes on while p5 and p95 are further apart than this, for a few passes. */
 #define AGREEMENT 0.05
-enum { MEASURE_MOST_PASSES = 3 };
+enum { MEASURE_MAX_PASSES = 3 };
 /* With no duration it should be over at once. This still spans two time slices. */
 #define QUICK_TURN_NS (TURN_NS / 2)
 
@@ -29,7 +29,7 @@ static void plan_measure(struct plan *plan, struct job job)
 {
     const int64_t duration_ns = plan->config->duration_ns;
     const uint64_t memories = plan_memories(plan, 0);
-    if (plan->pass >= (duration_ns || job.spec.together ? 1 : MEASURE_MOST_PASSES))
+    if (plan->pass >= (duration_ns || job.spec.together ? 1 : MEASURE_MAX_PASSES))
         return;
     FOR_EACH_BIT (memory, memories) {
         job.spec.memory = (enum memory_kind)memory;

@@ -8,9 +8,9 @@
         name, FIELD_##type, AT(member) \
     }
 #define PLAIN(type, member) NAMED(#member, type, member)
-#define INT(name, member, least, most)           \
-    {                                            \
-        name, FIELD_INT, AT(member), least, most \
+#define INT(name, member, min, max)           \
+    {                                         \
+        name, FIELD_INT, AT(member), min, max \
     }
 #define POSITIVE(member)                    \
     {                                       \
@@ -53,7 +53,7 @@ static const struct field machine_fields[] = {
     PLAIN(BOOL, wsl),
     PLAIN(BOOL, has_telemetry),
     PLAIN(BOOL, has_batch),
-    INT("gpu_count", gpu_count, 0, GPU_MOST),
+    INT("gpu_count", gpu_count, 0, GPU_MAX),
     END,
 };
 #undef OWNER
@@ -70,13 +70,13 @@ static const struct field gpu_fields[] = {
     CHOICE("attachment", attachment, attachments),
     PLAIN(LINK, card_link),
     PLAIN(LINK, system_link),
-    INT("node", node, 0, NODE_MOST - 1),
+    INT("node", node, 0, NODE_MAX - 1),
     PLAIN(SIZE, memory_bytes),
     PLAIN(SIZE, cache_bytes),
     PLAIN(NUMBER, memory_gb_per_s),
     PLAIN(BOOL, confidential),
     PLAIN(SET, peers),
-    ARRAY("hops", hops, hop_fields, hop_count, HOP_MOST),
+    ARRAY("hops", hops, hop_fields, hop_count, HOP_MAX),
     END,
 };
 #undef OWNER
@@ -91,15 +91,15 @@ static const struct field settings_fields[] = {
     NAMED("numa", NODE, node),
     CHOICE("pace", pace, paces),
     CHOICE("load", load, load_kinds),
-    INT("load_gpu", load_gpu, 0, GPU_MOST - 1),
-    INT("selected_gpu", gpu, 0, GPU_MOST - 1),
+    INT("load_gpu", load_gpu, 0, GPU_MAX - 1),
+    INT("selected_gpu", gpu, 0, GPU_MAX - 1),
     PLAIN(BOOL, together),
     PLAIN(BOOL, paused),
     POSITIVE(from_bytes),
     POSITIVE(to_bytes),
     PLAIN(BOOL, waited),
     PLAIN(BOOL, hot),
-    INT("kernel_percent", kernel_percent, KERNEL_PERCENT_LEAST, KERNEL_PERCENT_MOST),
+    INT("kernel_percent", kernel_percent, KERNEL_PERCENT_MIN, KERNEL_PERCENT_MAX),
     END,
 };
 #undef OWNER
@@ -116,7 +116,7 @@ static const struct field status_fields[] = {CHOICE("state", state, gpu_states),
 
 #define OWNER struct buffers
 static const struct field buffers_fields[] = {
-    PLAIN(COUNT, host_bytes), PLAIN(COUNT, gpu_bytes), INT("node", node, 0, NODE_MOST - 1),
+    PLAIN(COUNT, host_bytes), PLAIN(COUNT, gpu_bytes), INT("node", node, 0, NODE_MAX - 1),
     PLAIN(COUNT, setup_ns),   PLAIN(BOOL, cached),     END,
 };
 #undef OWNER
@@ -159,7 +159,7 @@ static const struct field process_fields[] = {INT("pid", pid, 0, INT32_MAX), PLA
 #define OWNER struct process_list
 static const struct field process_list_fields[] = {
     NAMED("processes_known", BOOL, known),
-    ARRAY("processes", items, process_fields, count, PROCESS_MOST),
+    ARRAY("processes", items, process_fields, count, PROCESS_MAX),
     END,
 };
 #undef OWNER
@@ -190,7 +190,7 @@ static const struct field spec_fields[] = {
     CHOICE("engine", engine, copy_engines),
     PLAIN(SIZE, size_bytes),
     NAMED("numa", NODE, node),
-    INT("peer", peer, 0, GPU_MOST - 1),
+    INT("peer", peer, 0, GPU_MAX - 1),
     PLAIN(BOOL, both_ways),
     PLAIN(BOOL, together),
     PLAIN(BOOL, waited),
@@ -210,7 +210,7 @@ static const struct field result_fields[] = {
     PLAIN(SIZE, samples),
     PLAIN(NUMBER, cpu_cores),
     PLAIN(NUMBER, setup_ms_per_gib),
-    INT("landed_node", landed_node, 0, NODE_MOST - 1),
+    INT("landed_node", landed_node, 0, NODE_MAX - 1),
     PLAIN(BOOL, cached),
     CHOICE("experiment", experiment, experiments),
     END,
@@ -243,14 +243,14 @@ static const struct field overlap_fields[] = {
     CHOICE("run", row, overlap_rows),
     PLAIN(COUNT, elapsed_ns),
     PLAIN(COUNT, expected_ns),
-    ARRAY("streams", pieces, piece_fields, streams, STREAM_MOST),
+    ARRAY("streams", pieces, piece_fields, streams, STREAM_MAX),
     END,
 };
 #undef OWNER
 
 #define OWNER struct host_result
 static const struct field host_fields[] = {
-    INT("node", node, 0, NODE_MOST - 1),
+    INT("node", node, 0, NODE_MAX - 1),
     INT("threads", threads, 1, INT32_MAX),
     CHOICE("kernel", kernel, host_kernels),
     PLAIN(NUMBER, gb_per_s),
@@ -271,7 +271,7 @@ static const struct field tick_fields[] = {PLAIN(COUNT, dropped), PLAIN(BOOL, ga
 
 #define OWNER struct event
 static const struct field envelope_fields[] = {NAMED("t_ns", COUNT, time_ns),
-                                               INT("gpu", gpu, 0, GPU_MOST - 1), END};
+                                               INT("gpu", gpu, 0, GPU_MAX - 1), END};
 #undef OWNER
 
 static const struct field no_fields[] = {END};

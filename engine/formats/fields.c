@@ -7,12 +7,12 @@
 #include <string.h>
 
 /* Above any real count or time, and low enough that sums of them cannot overflow. */
-#define COUNT_MOST (INT64_C(1) << 56U)
-#define NUMBER_MOST 1e18
+#define COUNT_MAX (INT64_C(1) << 56U)
+#define NUMBER_MAX 1e18
 
 static const struct field link_fields[] = {
-    {"gen", FIELD_INT, offsetof(struct link, gen), sizeof(int32_t), 1, LINK_GEN_MOST},
-    {"width", FIELD_INT, offsetof(struct link, width), sizeof(int32_t), 1, LINK_WIDTH_MOST},
+    {"gen", FIELD_INT, offsetof(struct link, gen), sizeof(int32_t), 1, LINK_GEN_MAX},
+    {"width", FIELD_INT, offsetof(struct link, width), sizeof(int32_t), 1, LINK_WIDTH_MAX},
     {NULL},
 };
 
@@ -49,7 +49,7 @@ static json_t *write_list(const struct field *field, const char *owner)
         for (size_t i = 0; i < (size_t)*count; i++)
             json_array_append_new(
                 list, write_object(field->fields,
-                                   (const char *)value + i * field->size / (size_t)field->most));
+                                   (const char *)value + i * field->size / (size_t)field->max));
     }
     return list;
 }
@@ -87,12 +87,12 @@ void fields_write(const struct field *fields, const void *from, json_t *object)
     }
 }
 
-static bool read_whole(const json_t *json, int64_t least, int64_t most, int64_t *value)
+static bool read_whole(const json_t *json, int64_t min, int64_t max, int64_t *value)
 {
     /* Some tools rewrite 64 as 64.0. */
     const double number = json_number_value(json);
-    if (!json_is_number(json) || number != floor(number) || number < (double)least ||
-        number > (double)most)
+    if (!json_is_number(json) || number != floor(number) || number < (double)min ||
+        number > (double)max)
         return false;
     *value = json_is_integer(json) ? json_integer_value(json) : (int64_t)number;
     return true;
@@ -112,17 +112,17 @@ static bool read_list(const struct field *field, const json_t *list, char *owner
 {
     void *value = owner + field->offset;
     const size_t count = json_array_size(list);
-    const size_t most = field->type == FIELD_ARRAY ? (size_t)field->most
-                        : field->type == FIELD_SET ? 64
-                                                   : field->size / sizeof(uint64_t);
-    bool good = json_is_array(list) && count <= most;
+    const size_t max = field->type == FIELD_ARRAY ? (size_t)field->max
+                       : field->type == FIELD_SET ? 64
+                                                  : field->size / sizeof(uint64_t);
+    bool good = json_is_array(list) && count <= max;
     memset(value, 0, field->size);
     for (size_t i = 0; good && i < count; i++) {
         const json_t *item = json_array_get(list, i);
         if (field->type == FIELD_ARRAY) {
-            good = fields_read(field->fields, item, (char *)value + i * field->size / most, fault);
+            good = fields_read(field->fields, item, (char *)value + i * field->size / max, fault);
         } else if (field->type == FIELD_COUNTS) {
-            good = read_whole(item, 0, COUNT_MOST, (int64_t *)value + i);
+            good = read_whole(item, 0, COUNT_MAX, (int64_t *)value + i);
         } else {
             const int member = read_member(field, item);
             good = member >= 0;
@@ -142,15 +142,15 @@ static bool read_value(const struct field *field, const json_t *json, char *owne
     switch (field->type) {
     case FIELD_BOOL: *(bool *)value = json_is_true(json); return json_is_boolean(json);
     case FIELD_INT:
-        if (!read_whole(json, field->least, field->most, &whole))
+        if (!read_whole(json, field->min, field->max, &whole))
             return false;
         *(int32_t *)value = (int32_t)whole;
         return true;
     case FIELD_COUNT:
-    case FIELD_SIZE: return read_whole(json, field->least, COUNT_MOST, value);
+    case FIELD_SIZE: return read_whole(json, field->min, COUNT_MAX, value);
     case FIELD_NUMBER:
         *(double *)value = json_number_value(json);
-        return json_is_number(json) && *(double *)value >= 0 && *(double *)value <= NUMBER_MOST;
+        return json_is_number(json) && *(double *)value >= 0 && *(double *)value <= NUMBER_MAX;
     case FIELD_TEXT:
         text_copy(value, field->size, json_is_string(json) ? json_string_value(json) : "");
         return json_is_string(json);

@@ -10,7 +10,7 @@
 
 enum field_type {
     FIELD_BOOL,
-    FIELD_INT,    /* int32_t from `least` to `most`; -1 is written as null */
+    FIELD_INT,    /* int32_t from `min` to `max`; -1 is written as null */
     FIELD_COUNT,  /* a 64-bit integer that is not negative */
     FIELD_SIZE,   /* the same, where 0 means unknown and is written as null */
     FIELD_NUMBER, /* a double that is not negative; NAN is written as null */
@@ -20,7 +20,7 @@ enum field_type {
     FIELD_LINK,
     FIELD_NODE,   /* a --numa setting */
     FIELD_OBJECT, /* a nested struct; without a name, its fields join its owner's */
-    FIELD_ARRAY,  /* of `most` structs at most, whose number is the int32_t at `count_offset` */
+    FIELD_ARRAY,  /* of `max` structs at most, whose number is the int32_t at `count_offset` */
     FIELD_COUNTS, /* an array of uint64_t, written without its trailing zeros */
 };
 
@@ -28,7 +28,7 @@ struct field {
     const char *name;
     enum field_type type;
     size_t offset, size; /* a size of 0 ends a table */
-    int32_t least, most;
+    int32_t min, max;
     const struct vocabulary *choices;
     const struct field *fields;
     size_t count_offset;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define READ_BYTES (64 * KIB)
-enum { HEADER_EVENTS = 2 + 4 * GPU_MOST };
+enum { HEADER_EVENTS = 2 + 4 * GPU_MAX };
 
 struct recording_reader {
     int fd;
@@ -35,7 +35,7 @@ struct recording_reader *recording_reader_create(int fd, const char *name, const
     struct recording_reader *reader = allocate(1, sizeof *reader);
     reader->fd = fd;
     reader->name = name;
-    reader->capacity = MAX(head_bytes, RECORDING_LINE_MOST_BYTES + READ_BYTES);
+    reader->capacity = MAX(head_bytes, RECORDING_LINE_MAX_BYTES + READ_BYTES);
     reader->buffer = allocate(reader->capacity, 1);
     if (head_bytes)
         memcpy(reader->buffer, head, head_bytes);
@@ -91,7 +91,7 @@ static enum reading next_line(struct recording_reader *reader, struct line *line
         const size_t left = reader->end - reader->start;
         const char *newline = memchr(text, '\n', left);
         const size_t size = newline ? (size_t)(newline - text) : left;
-        if (size > RECORDING_LINE_MOST_BYTES) {
+        if (size > RECORDING_LINE_MAX_BYTES) {
             reader->line++;
             fault_input(fault, "the line is longer than 1 MiB, so this is no recording");
             return READ_FAILED;
@@ -123,7 +123,7 @@ static bool is_header(const json_t *json)
 
 bool recording_has_header(const char *first_line, size_t size_bytes)
 {
-    if (size_bytes > RECORDING_LINE_MOST_BYTES)
+    if (size_bytes > RECORDING_LINE_MAX_BYTES)
         return false;
     json_t *json = parse_line((struct line){first_line, size_bytes, true}, NULL);
     const bool found = is_header(json);

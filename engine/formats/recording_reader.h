@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#define RECORDING_LINE_MOST_BYTES MIB
+#define RECORDING_LINE_MAX_BYTES MIB
 
 struct recording_reader;
 

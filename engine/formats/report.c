@@ -62,8 +62,9 @@ static void add_curves(json_t *list, const struct model *model, int gpu)
                               NAME_OF(directions, lane), "memory", NAME_OF(memory_kinds, memory),
                               "peak_gb_per_s", json_number_or_null(curve.peak_gb_per_s), "fixed_ns",
                               json_number_or_null(curve.fixed_ns), "size_50_percent_bytes",
-                              json_number_or_null(round(curve.half_bytes)), "size_90_percent_bytes",
-                              json_number_or_null(round(curve.most_bytes))));
+                              json_number_or_null(round(curve.size_50_bytes)),
+                              "size_90_percent_bytes",
+                              json_number_or_null(round(curve.size_90_bytes))));
         }
     }
 }
@@ -142,8 +143,8 @@ static bool read_gpu(const json_t *json, event_sink *sink, void *context, struct
     const json_t *index = json_object_get(json, "index");
     const json_t *condition = json_object_get(json, "condition");
     if (!json_is_number(index) || json_number_value(index) < 0 ||
-        json_number_value(index) >= GPU_MOST)
-        return fault_input(fault, "a GPU needs an \"index\" from 0 to %d", GPU_MOST - 1);
+        json_number_value(index) >= GPU_MAX)
+        return fault_input(fault, "a GPU needs an \"index\" from 0 to %d", GPU_MAX - 1);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         struct event event;
         const bool nested = parts[i] == EVENT_CONDITION && condition;
@@ -167,8 +168,8 @@ bool report_read_description(const json_t *report, event_sink *sink, void *conte
     if (!report_check_format(report, fault) ||
         !event_read_fields(EVENT_MACHINE, machine ? machine : report, &event, fault))
         return false;
-    if (!json_is_array(gpus) || json_array_size(gpus) > GPU_MOST)
-        return fault_input(fault, "\"gpus\" must be a list of at most %d", GPU_MOST);
+    if (!json_is_array(gpus) || json_array_size(gpus) > GPU_MAX)
+        return fault_input(fault, "\"gpus\" must be a list of at most %d", GPU_MAX);
     event.machine.simulated |= json_is_true(json_object_get(report, "simulated"));
     sink(context, &event);
     if (!event_read_fields(EVENT_STATUS, report, &event, fault))

@@ -121,16 +121,16 @@ char *text_file_read_rest(FILE *file, const char *head, size_t head_bytes, struc
     size_t total = fwrite(head, 1, head_bytes, whole);
     char block[16384];
     for (size_t count;
-         total <= TEXT_FILE_MOST_BYTES && (count = fread(block, 1, sizeof block, file));)
+         total <= TEXT_FILE_MAX_BYTES && (count = fread(block, 1, sizeof block, file));)
         total += fwrite(block, 1, count, whole);
     const int error = ferror(file) ? errno : 0;
     fclose(whole);
     char *text = NULL;
     if (error)
         fault_input(fault, "%s", strerror(error));
-    else if (total > TEXT_FILE_MOST_BYTES && input_is_uncompressed(bytes, size_bytes, fault))
+    else if (total > TEXT_FILE_MAX_BYTES && input_is_uncompressed(bytes, size_bytes, fault))
         fault_input(fault, "it is larger than 16 MiB, the limit for all but recordings");
-    else if (total <= TEXT_FILE_MOST_BYTES)
+    else if (total <= TEXT_FILE_MAX_BYTES)
         text = text_decode(bytes, size_bytes, fault);
     free(bytes);
     return text;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#define TEXT_FILE_MOST_BYTES (16 * MIB)
+#define TEXT_FILE_MAX_BYTES (16 * MIB)
 
 /* Opens a file to read; "-" is standard input. NULL on failure. */
 FILE *input_open(const char *path, struct fault *fault);

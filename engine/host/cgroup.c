@@ -40,19 +40,19 @@ static struct cgroup find_cgroup(const char *root, const char *controller)
 
 /* The least that `read` finds in this process's cgroup and those above it. A container may see its
  * own at the top and none of the path, so a missing folder does not end the search. */
-static uint64_t least_in_cgroups(const char *root, const char *controller,
-                                 uint64_t (*read)(const char *folder, bool v1))
+static uint64_t min_in_cgroups(const char *root, const char *controller,
+                               uint64_t (*read)(const char *folder, bool v1))
 {
     struct cgroup group = find_cgroup(root, controller);
-    uint64_t least = NO_LIMIT;
+    uint64_t min = NO_LIMIT;
     do {
         char folder[PATH_MAX];
         snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, group.v1 ? controller : "",
                  group.path.text);
         const uint64_t value = read(folder, group.v1);
-        least = MIN(least, value);
+        min = MIN(min, value);
     } while (path_go_up(group.path.text));
-    return least;
+    return min;
 }
 
 /* "max", "-1" and a missing file all mean none. */
@@ -84,7 +84,7 @@ uint64_t cgroup_free_bytes(const char *root)
 {
     const uint64_t available =
         KIB * leading_number(kernel_file_line("MemAvailable", "%s/proc/meminfo", root).text);
-    const uint64_t allowed = least_in_cgroups(root, "memory", room_in);
+    const uint64_t allowed = min_in_cgroups(root, "memory", room_in);
     return available ? MIN(available, allowed) : allowed;
 }
 
@@ -101,6 +101,6 @@ static uint64_t cores_in(const char *folder, bool v1)
 
 int32_t cgroup_cpu_quota(const char *root)
 {
-    const uint64_t cores = least_in_cgroups(root, "cpu", cores_in);
-    return cores > CPU_MOST ? 0 : (int32_t)cores;
+    const uint64_t cores = min_in_cgroups(root, "cpu", cores_in);
+    return cores > CPU_MAX ? 0 : (int32_t)cores;
 }

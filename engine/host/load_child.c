@@ -12,7 +12,7 @@
 /* A dying CUDA process takes a tenth of a second to go, which the caller cannot wait for. */
 static void reap(struct load_child *child, int newly_killed)
 {
-    for (int i = 0; i < RETIRING_MOST; i++) {
+    for (int i = 0; i < RETIRING_MAX; i++) {
         if (child->retiring[i] && waitpid(child->retiring[i], NULL, WNOHANG) != 0)
             child->retiring[i] = 0;
         if (!child->retiring[i]) {

@@ -9,14 +9,14 @@
 
 #include <stdatomic.h>
 
-enum { RETIRING_MOST = 8 };
+enum { RETIRING_MAX = 8 };
 
 /* Zeroed memory is "no load". */
 struct load_child {
     enum load_kind kind;
     atomic_int gpu, pid; /* of the latest child, even a dead one; any thread may read these */
     int socket;
-    int retiring[RETIRING_MOST]; /* killed, and not yet waited for */
+    int retiring[RETIRING_MAX]; /* killed, and not yet waited for */
 };
 
 bool load_child_keep(struct load_child *child, enum load_kind kind, int gpu, struct fault *fault);

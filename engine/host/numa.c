@@ -65,5 +65,5 @@ int32_t numa_node_of(const struct numa *numa, void *address)
     if (!numa->usable ||
         numa->get_mempolicy(&node, NULL, 0, address, MPOL_F_NODE | MPOL_F_ADDR) != 0)
         return NODE_UNKNOWN;
-    return node < NODE_MOST ? node : NODE_UNKNOWN;
+    return node < NODE_MAX ? node : NODE_UNKNOWN;
 }

@@ -3,7 +3,7 @@
 
 #include "engine/base/common.h"
 
-enum { CPU_MOST = 4096 };
+enum { CPU_MAX = 4096 };
 
 struct file_line {
     char text[2048];

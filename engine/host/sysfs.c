@@ -17,14 +17,14 @@ static void visit_list(const char *list, void (*visit)(void *context, int member
     for (char *end = NULL; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
         const long first = strtol(list, &end, 10);
         const long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        for (long member = first; member <= last && member < CPU_MOST; member++)
+        for (long member = first; member <= last && member < CPU_MAX; member++)
             visit(context, (int)member);
     }
 }
 
 static void add_node(void *set, int node)
 {
-    if (node < NODE_MOST)
+    if (node < NODE_MAX)
         *(uint64_t *)set |= BIT(node);
 }
 
@@ -91,7 +91,7 @@ static struct link read_link(const char *folder, const char *which)
     parse_decimal(kernel_file_line("", "%s/%s_link_speed", folder, which).text, &gt_per_s);
     const uint64_t width =
         leading_number(kernel_file_line("", "%s/%s_link_width", folder, which).text);
-    if (!(gt_per_s >= 2.5 && gt_per_s <= 64) || width < 1 || width > LINK_WIDTH_MOST)
+    if (!(gt_per_s >= 2.5 && gt_per_s <= 64) || width < 1 || width > LINK_WIDTH_MAX)
         return (struct link){0, 0};
     const int gen = gt_per_s < 5 ? 1 : gt_per_s < 8 ? 2 : (int)lround(log2(gt_per_s));
     return (struct link){gen, (int32_t)width};
@@ -111,11 +111,11 @@ void sysfs_describe_gpu(const char *root, struct gpu_info *gpu)
     snprintf(entry, sizeof entry, "%s/sys/bus/pci/devices/%s", root, gpu->pci);
     if (!gpu->pci[0] || !realpath(entry, folder))
         return;
-    text_to_int(kernel_file_line("", "%s/numa_node", folder).text, 0, NODE_MOST - 1, &gpu->node);
+    text_to_int(kernel_file_line("", "%s/numa_node", folder).text, 0, NODE_MAX - 1, &gpu->node);
     gpu->card_link = read_link(folder, "max");
 
     /* Folders alternate between the lower and the upper end of a link. */
-    for (gpu->hop_count = 0; gpu->hop_count < HOP_MOST; path_go_up(folder)) {
+    for (gpu->hop_count = 0; gpu->hop_count < HOP_MAX; path_go_up(folder)) {
         const struct link lower_best = read_link(folder, "max");
         const struct link now = read_link(folder, "current");
         path_go_up(folder);

@@ -62,8 +62,8 @@ bool paste_name_gpu(struct paste *paste, const char *text)
     const char *colon = parse_decimal(text, &number);
     if (!colon || *colon != ':' || memchr(text, '.', (size_t)(colon - text)))
         return false;
-    if (number >= GPU_MOST) {
-        fault_input(paste->fault, "bwscope reads GPUs 0 to %d, and no more", GPU_MOST - 1);
+    if (number >= GPU_MAX) {
+        fault_input(paste->fault, "bwscope reads GPUs 0 to %d, and no more", GPU_MAX - 1);
         paste_fail(paste);
         return true;
     }
@@ -111,8 +111,8 @@ void paste_add_rate(struct paste *paste, int32_t gpu, int32_t devices, struct co
     if (devices > 1)
         text_format(info.name, sizeof info.name, "mean of %d GPUs", devices);
     const bool room =
-        ++paste->rate_count <= RESULT_ROOM_LEAST ||
-        fault_input(paste->fault, "a file may hold %d rates, and no more", RESULT_ROOM_LEAST);
+        ++paste->rate_count <= RESULT_ROOM_MIN ||
+        fault_input(paste->fault, "a file may hold %d rates, and no more", RESULT_ROOM_MIN);
     if (!room ||
         !((paste->model && fits_run(paste->model, gpu, &info, &spec)) || start_run(paste))) {
         paste_fail(paste);
@@ -153,14 +153,14 @@ static void read_document(struct paste *paste, const json_t *document)
  * number. No report within the limit on a file's size comes near these counts. */
 static bool has_too_many_values(const char *text)
 {
-    enum { CONTAINERS_MOST = 200000, COMMAS_MOST = 2000000 };
+    enum { CONTAINERS_MAX = 200000, COMMAS_MAX = 2000000 };
     size_t containers = 0;
     size_t commas = 0;
     for (; *text; text++) {
         containers += *text == '{' || *text == '[';
         commas += *text == ',';
     }
-    return containers > CONTAINERS_MOST || commas > COMMAS_MOST;
+    return containers > CONTAINERS_MAX || commas > COMMAS_MAX;
 }
 
 /* Reads the JSON object that starts at `text`, and returns where it ends or goes wrong. */
@@ -209,7 +209,7 @@ static void unquote(char *text)
 }
 
 /* Single spaces, and none of the marks that close code and emphasis. */
-static void tidy(const char *from, size_t length, char line[static PASTE_LINE_MOST])
+static void tidy(const char *from, size_t length, char line[static PASTE_LINE_MAX])
 {
     size_t used = 0;
     for (size_t i = 0; i < length; i++) {
@@ -246,7 +246,7 @@ static void read_lines(struct paste *paste, const char *text)
     for (const char *at = text; at < end && !paste->failed; at++) {
         const size_t length = strcspn(at, "\n");
         const char *start = at + strspn(at, " ");
-        char line[PASTE_LINE_MOST];
+        char line[PASTE_LINE_MAX];
         paste->line++;
         paste->line_is_cut = at + length == end;
         if (start >= json_end && *start == '{') {
@@ -272,7 +272,7 @@ bool paste_read(char *text, const char *file, struct runs *runs, struct fault *f
     paste->file = file;
     paste->fault = fault;
     paste->machine.simulated = strstr(text, "SIMULATED") != NULL;
-    for (int i = 0; i < GPU_MOST; i++)
+    for (int i = 0; i < GPU_MAX; i++)
         paste->gpus[i] = gpu_info_unknown();
     uncolour(text);
     unquote(text);

@@ -11,7 +11,7 @@
 #include <jansson.h>
 
 /* Longer lines are prose, or JSON. */
-enum { PASTE_LINE_MOST = 2048 };
+enum { PASTE_LINE_MAX = 2048 };
 
 /* A bandwidthTest table, from its heading to its last row. */
 struct bandwidth_table {
@@ -31,8 +31,8 @@ struct bandwidth_matrix {
     bool damaged;
     int64_t line; /* of its first row; 0 until there is one */
     int rows, column_count, cell_count;
-    int32_t columns[GPU_MOST];
-    double cells[GPU_MOST];
+    int32_t columns[GPU_MAX];
+    double cells[GPU_MAX];
 };
 
 struct paste {
@@ -45,7 +45,7 @@ struct paste {
     bool after_blank;
 
     struct machine_info machine; /* as far as the lines so far tell */
-    struct gpu_info gpus[GPU_MOST];
+    struct gpu_info gpus[GPU_MAX];
     int32_t last_gpu;    /* that a line named */
     bool listing;        /* the last line named one */
     struct model *model; /* the current run's, or NULL */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Its least size. A smaller number at the start of a line is something else. */
-enum { SIZE_LEAST_BYTES = 1000 };
+enum { SIZE_MIN_BYTES = 1000 };
 
 static const struct {
     const char *heading, *tag;
@@ -108,7 +108,7 @@ static void read_columns(struct paste *paste, const char *line)
 
 static bool is_size(double number)
 {
-    return number >= 1 && number <= (double)SIZE_MOST_BYTES && number == floor(number);
+    return number >= 1 && number <= (double)SIZE_MAX_BYTES && number == floor(number);
 }
 
 static bool continues_table(const struct paste *paste, double size_bytes)
@@ -132,7 +132,7 @@ static bool read_row(struct paste *paste, const char *line)
     if (table->state == TABLE_SKIPPED)
         return true;
     if (table->state != TABLE_ROWS) {
-        if (!whole || size_bytes < SIZE_LEAST_BYTES)
+        if (!whole || size_bytes < SIZE_MIN_BYTES)
             return false;
         skip_table(paste, "no column titles give its unit");
     } else if (!whole) {

@@ -43,7 +43,7 @@ static bool spec_of_test(const char *name, struct copy_spec *spec)
 static bool add_cell(struct bandwidth_matrix *matrix, const char *word)
 {
     double value = 0;
-    if (matrix->cell_count == GPU_MOST || (!text_same(word, "N/A") && !paste_number(word, &value)))
+    if (matrix->cell_count == GPU_MAX || (!text_same(word, "N/A") && !paste_number(word, &value)))
         return false;
     matrix->cells[matrix->cell_count++] = value;
     return true;
@@ -95,10 +95,10 @@ static void read_columns(struct bandwidth_matrix *matrix, const char *line)
 {
     for (struct label word; *line && !matrix->damaged;) {
         line = next_word(line, &word);
-        const int32_t least =
+        const int32_t min =
             matrix->column_count ? matrix->columns[matrix->column_count - 1] + 1 : 0;
         int32_t gpu = 0;
-        matrix->damaged = !text_to_int(word.text, least, GPU_MOST - 1, &gpu);
+        matrix->damaged = !text_to_int(word.text, min, GPU_MAX - 1, &gpu);
         if (!matrix->damaged)
             matrix->columns[matrix->column_count++] = gpu;
     }

@@ -12,9 +12,9 @@
 
 struct model *runs_add(struct runs *runs, const char *file, int64_t line, struct fault *fault)
 {
-    if (runs->count == RUN_MOST) {
+    if (runs->count == RUN_MAX) {
         fault_input(fault, "there are more than %d runs, the limit for all files together",
-                    RUN_MOST);
+                    RUN_MAX);
         return NULL;
     }
     struct model *model = allocate(1, sizeof *model);
@@ -26,11 +26,11 @@ struct model *runs_add(struct runs *runs, const char *file, int64_t line, struct
 
 void runs_remark(struct runs *runs, const char *file, int64_t line, const char *text)
 {
-    if (runs->remark_count > REMARK_MOST)
+    if (runs->remark_count > REMARK_MAX)
         return;
     struct remark remark = {.file = file, .line = line};
     text_copy(remark.text, sizeof remark.text,
-              runs->remark_count < REMARK_MOST ? text : "more was left unread from here on");
+              runs->remark_count < REMARK_MAX ? text : "more was left unread from here on");
     runs->remarks = grow(runs->remarks, runs->remark_count, sizeof remark);
     runs->remarks[runs->remark_count++] = remark;
 }
@@ -164,7 +164,7 @@ static bool read_head(int fd, char **head, size_t *size_bytes)
         if (count == 0 || (count < 0 && errno != EINTR))
             return count == 0;
         *size_bytes += (size_t)MAX(count, 0);
-    } while (*size_bytes < RECORDING_LINE_MOST_BYTES && !memchr(*head, '\n', *size_bytes));
+    } while (*size_bytes < RECORDING_LINE_MAX_BYTES && !memchr(*head, '\n', *size_bytes));
     return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "engine/doctor/doctor.h"
 
-enum { RUN_MOST = 2048, REMARK_MOST = 100 };
+enum { RUN_MAX = 2048, REMARK_MAX = 100 };
 
 /* What one machine gave at one time. A paste may hold several. */
 struct run {
@@ -25,7 +25,7 @@ struct remark {
 struct runs {
     struct run *items;
     size_t count;
-    struct remark *remarks; /* the first REMARK_MOST, then one to say that there are more */
+    struct remark *remarks; /* the first REMARK_MAX, then one to say that there are more */
     size_t remark_count;
 };
 
@@ -36,7 +36,7 @@ bool runs_read_file(struct runs *runs, const char *path, const char *name, struc
 /* The same for a file's whole content. */
 bool runs_read_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const char *name,
                      struct fault *fault);
-/* Stands for a file that could not be read, so that no verdict overlooks it. False past RUN_MOST.
+/* Stands for a file that could not be read, so that no verdict overlooks it. False past RUN_MAX.
  */
 bool runs_add_unread(struct runs *runs, const char *name, struct fault *fault);
 void runs_finish(struct runs *runs);
@@ -47,6 +47,6 @@ struct source *runs_sources(const struct runs *runs);
 void remark_format(const struct remark *remark, char *to, size_t capacity);
 void remarks_print(const struct runs *runs, void (*print)(const char *format, ...));
 
-/* For the readers. A new run's empty model, or NULL past RUN_MOST. */
+/* For the readers. A new run's empty model, or NULL past RUN_MAX. */
 struct model *runs_add(struct runs *runs, const char *file, int64_t line, struct fault *fault);
 void runs_remark(struct runs *runs, const char *file, int64_t line, const char *text);

@@ -3,7 +3,7 @@
 #include "engine/base/units.h"
 
 enum { SLOT_ALIGNMENT = 256 };
-#define BATCH_MOST_BYTES (64 * MIB)
+#define BATCH_MAX_BYTES (64 * MIB)
 struct shape {
     uint32_t pieces;
     uint64_t stride, slot_bytes;
@@ -13,7 +13,7 @@ static struct shape shape_of(enum copy_engine engine, uint64_t size_bytes)
 {
     const uint64_t padded = round_up(size_bytes, SLOT_ALIGNMENT);
     const uint64_t pieces =
-        engine == ENGINE_BATCH ? CLAMP(BATCH_MOST_BYTES / padded, 1, BATCH_PIECES_MOST) : 1;
+        engine == ENGINE_BATCH ? CLAMP(BATCH_MAX_BYTES / padded, 1, BATCH_PIECES_MAX) : 1;
     /* Gaps between pieces keep the driver from joining them. */
     const uint64_t stride = pieces > 1 ? 2 * padded : padded;
     return (struct shape){(uint32_t)pieces, stride, pieces * stride};
@@ -28,7 +28,7 @@ static uint64_t host_rotation_bytes(const struct machine_info *machine, enum mem
 
 struct need {
     struct buffer_spec specs[ARENA_BUFFERS]; /* size 0 for a buffer that is not needed */
-    uint64_t least_bytes[ARENA_BUFFERS];
+    uint64_t min_bytes[ARENA_BUFFERS];
 };
 
 enum thrift { WITH_RESERVE, WITH_ROTATION, BARE };
@@ -62,10 +62,9 @@ static struct need need_of(const struct inventory *inventory, int gpu, const str
     for (int i = 0; i < ARENA_BUFFERS; i++) {
         if (!parts[i].needed)
             continue;
-        need.least_bytes[i] =
-            MAX(parts[i].slot_bytes, thrift == BARE ? 0 : parts[i].rotation_bytes);
+        need.min_bytes[i] = MAX(parts[i].slot_bytes, thrift == BARE ? 0 : parts[i].rotation_bytes);
         need.specs[i] = parts[i].spec;
-        need.specs[i].size_bytes = round_up(need.least_bytes[i], parts[i].slot_bytes);
+        need.specs[i].size_bytes = round_up(need.min_bytes[i], parts[i].slot_bytes);
     }
     return need;
 }
@@ -78,7 +77,7 @@ static bool keeps(const struct arena *arena, const struct need *need, int i)
     if (want->size_bytes == 0)
         return have->size_bytes <= (i == ARENA_PEER ? 0 : 256 * MIB);
     return have->memory == want->memory && have->node == want->node && have->gpu == want->gpu &&
-           have->size_bytes >= need->least_bytes[i] &&
+           have->size_bytes >= need->min_bytes[i] &&
            have->size_bytes <= MAX(3 * want->size_bytes / 2, 128 * MIB);
 }
 
@@ -104,7 +103,7 @@ static bool fits(uint64_t needed_bytes, uint64_t budget_bytes, const char *where
 
 static uint64_t host_cost_bytes(const struct buffer_spec *spec)
 {
-    return spec->size_bytes + (spec->memory == MEMORY_STAGED ? STAGING_MOST_BYTES : 0);
+    return spec->size_bytes + (spec->memory == MEMORY_STAGED ? STAGING_MAX_BYTES : 0);
 }
 
 /* What the arena will hold on the host once it meets a need. */

@@ -20,7 +20,7 @@ struct monitor {
     bool probed;
     uint64_t rounds;
     int traffic_gpu;
-    struct process_list processes[GPU_MOST];
+    struct process_list processes[GPU_MAX];
 };
 
 /* On zeroed memory. The caller starts its actor. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* Well below the watchdog of a GPU that drives a display. */
-#define KERNEL_MOST_NS (200 * NS_PER_MS)
+#define KERNEL_MAX_NS (200 * NS_PER_MS)
 enum { FIRST_ROUNDS = 256 };
 enum moment { BEFORE_KERNEL, AFTER_KERNEL, AFTER_COPY, MOMENT_COUNT };
 
@@ -93,9 +93,9 @@ static void calibrate(struct overlap_meter *meter, struct task *task)
 {
     const double copy_ns = (double)run_row(meter, task, OVERLAP_COPY).elapsed_ns;
     const double kernel_ns = (double)run_row(meter, task, OVERLAP_KERNEL).elapsed_ns;
-    const double wanted_ns = fmin(copy_ns * task->job.kernel_percent / 100, (double)KERNEL_MOST_NS);
+    const double wanted_ns = fmin(copy_ns * task->job.kernel_percent / 100, (double)KERNEL_MAX_NS);
     const double rounds = meter->rounds * fmin(wanted_ns / fmax(kernel_ns, 1), 1000);
-    meter->rounds = (uint32_t)round_up((uint64_t)CLAMP(rounds, 1, 1e9), STREAM_MOST);
+    meter->rounds = (uint32_t)round_up((uint64_t)CLAMP(rounds, 1, 1e9), STREAM_MAX);
     meter->calibrations++;
 }
 

@@ -3,8 +3,8 @@
 #include <math.h>
 
 /* The driver's launch queue blocks near a thousand entries. */
-enum { TURN_MOST_CALLS = 256, MARKS_PER_CHAIN = 4 };
-enum { SPELL_LEAST_TURNS = 6 };
+enum { TURN_MAX_CALLS = 256, MARKS_PER_CHAIN = 4 };
+enum { SPELL_MIN_TURNS = 6 };
 #define LEAD_IN_BYTES (16 * MIB)
 
 /* Gentle pace keeps the GPU for well under a hundredth of the time. */
@@ -166,8 +166,8 @@ static const struct turn *queue_turn(struct sampler *sampler, struct task *task,
     const double calls = round((double)(sample_ns - way->planned_ns) / way->call_ns);
     struct turn turn = {
         .direction = direction,
-        .calls = (uint32_t)CLAMP(calls, 1, TURN_MOST_CALLS),
-        .ends_sample = calls <= TURN_MOST_CALLS || sample_ns == BURST_NS,
+        .calls = (uint32_t)CLAMP(calls, 1, TURN_MAX_CALLS),
+        .ends_sample = calls <= TURN_MAX_CALLS || sample_ns == BURST_NS,
         .from_mark = chain->count
                          ? chain->turns[chain->count - 1].mark
                          : begin_chain(chain, task, stream, direction,
@@ -206,7 +206,7 @@ static bool outlasts_spells(const struct sampler *sampler, const struct task *ta
 {
     bool outlasts = false;
     FOR_EACH_BIT (direction, task->job.in_step && !runs_both_ways(task) ? task->job.directions : 0)
-        outlasts |= SPELL_LEAST_TURNS * sampler->ways[direction].call_ns >
+        outlasts |= SPELL_MIN_TURNS * sampler->ways[direction].call_ns >
                     (double)spell_ns(task->job.spec.size_bytes);
     return outlasts;
 }
@@ -256,7 +256,7 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
     /* Calls that return at once have to be counted out, since the clock does not show their work.
      */
     struct way *way = &sampler->ways[sampler->direction];
-    const double most_calls =
+    const double max_calls =
         task->job.host_clock ? (double)sample_ns / way->call_ns : (double)INFINITY;
     uint32_t calls = 0;
     do {
@@ -265,7 +265,7 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
                 task_copy(task, stream, streams == 2 ? (enum direction)stream : sampler->direction);
         if (task->job.spec.waited)
             device->ops->drain(device, 0);
-    } while (++calls < most_calls && device_now(device) - start_ns < sample_ns * 9 / 10 &&
+    } while (++calls < max_calls && device_now(device) - start_ns < sample_ns * 9 / 10 &&
              !device_failed(device));
     for (int stream = 0; stream < streams; stream++)
         device->ops->drain(device, stream);

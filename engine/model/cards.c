@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 /* No card has more lanes. */
-enum { CARD_WIDTH_MOST = 16 };
+enum { CARD_WIDTH_MAX = 16 };
 
 /* The first match holds. A pattern sees the name with a space at each end. */
 static const struct {
@@ -46,29 +46,29 @@ struct card card_by_name(const char *name)
 static bool link_fits(struct link link, double gb_per_s)
 {
     const double share = gb_per_s / link_ceiling_gb_per_s(link);
-    return share >= NORMAL_SHARE && share <= NORMAL_SHARE_MOST;
+    return share >= NORMAL_SHARE && share <= NORMAL_SHARE_MAX;
 }
 
 struct link least_link_for(double gb_per_s)
 {
-    struct link least = {0, 0};
+    struct link min = {0, 0};
     /* Hardly anyone has the newest generation, so it is named only where no other will do. */
-    for (struct link link = {1, 0}; link.gen <= LINK_GEN_MOST - link_known(least); link.gen++)
-        for (link.width = 1; link.width <= CARD_WIDTH_MOST; link.width *= 2)
+    for (struct link link = {1, 0}; link.gen <= LINK_GEN_MAX - link_known(min); link.gen++)
+        for (link.width = 1; link.width <= CARD_WIDTH_MAX; link.width *= 2)
             if (link_ceiling_gb_per_s(link) >= gb_per_s &&
-                !(link_ceiling_gb_per_s(link) >= link_ceiling_gb_per_s(least)))
-                least = link;
-    return least;
+                !(link_ceiling_gb_per_s(link) >= link_ceiling_gb_per_s(min)))
+                min = link;
+    return min;
 }
 
 static struct label links_that_fit_both(double a_gb_per_s, double b_gb_per_s, struct link limit)
 {
-    const struct link most = link_lesser(limit, (struct link){LINK_GEN_MOST, CARD_WIDTH_MOST});
+    const struct link max = link_lesser(limit, (struct link){LINK_GEN_MAX, CARD_WIDTH_MAX});
     struct label list = {""};
     struct label last = {""};
-    for (struct link link = {1, 0}; link.gen <= most.gen; link.gen++) {
-        for (link.width = 1; link.width <= most.width; link.width *= 2) {
-            const bool far_fetched = link.gen == LINK_GEN_MOST && limit.gen != link.gen &&
+    for (struct link link = {1, 0}; link.gen <= max.gen; link.gen++) {
+        for (link.width = 1; link.width <= max.width; link.width *= 2) {
+            const bool far_fetched = link.gen == LINK_GEN_MAX && limit.gen != link.gen &&
                                      !last.text[0] && least_link_for(b_gb_per_s).gen != link.gen;
             if (far_fetched || !link_fits(link, a_gb_per_s) || !link_fits(link, b_gb_per_s))
                 continue;

@@ -5,7 +5,7 @@
 
 /* Shares of a link's ceiling. Healthy pinned copies reach 68 to 91% in public reports. */
 #define NORMAL_SHARE 0.65
-#define NORMAL_SHARE_MOST 0.95
+#define NORMAL_SHARE_MAX 0.95
 #define PROBLEM_SHARE 0.55
 
 struct card {

@@ -47,11 +47,11 @@ struct curve curve_read(const struct model *model, int gpu, enum memory_kind mem
         curve.measured += result != NULL;
         curve.peak_gb_per_s = fmax(curve.peak_gb_per_s, curve.gb_per_s[i]);
     }
-    curve.half_bytes = size_reaching(&curve, 0.5 * curve.peak_gb_per_s);
-    curve.most_bytes = size_reaching(&curve, 0.9 * curve.peak_gb_per_s);
+    curve.size_50_bytes = size_reaching(&curve, 0.5 * curve.peak_gb_per_s);
+    curve.size_90_bytes = size_reaching(&curve, 0.9 * curve.peak_gb_per_s);
     /* Only a copy that is mostly overhead tells what the overhead is. */
     const double smallest = (double)curve.sizes[0];
-    curve.fixed_ns = isnan(curve.half_bytes)
+    curve.fixed_ns = isnan(curve.size_50_bytes)
                          ? (double)NAN
                          : smallest / curve.gb_per_s[0] - smallest / curve.peak_gb_per_s;
     return curve;

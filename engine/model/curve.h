@@ -16,8 +16,8 @@ struct curve {
     uint64_t sizes[CURVE_POINTS];
     double gb_per_s[CURVE_POINTS];
     double peak_gb_per_s;
-    double fixed_ns;               /* what a copy costs besides its bytes */
-    double half_bytes, most_bytes; /* the sizes that reach 50% and 90% of the peak */
+    double fixed_ns;                     /* what a copy costs besides its bytes */
+    double size_50_bytes, size_90_bytes; /* the sizes that reach 50% and 90% of the peak */
 };
 
 /* At the model's settings, but for the memory and direction. */

@@ -94,18 +94,18 @@ bool explain_latest(const struct model *model, char *sentence, size_t capacity)
 
 bool explain_host(const struct model *model, bool *feeds, char *sentence, size_t capacity)
 {
-    double least_share = INFINITY;
+    double min_share = INFINITY;
     FOR_EACH_BIT (gpu, model->gpu_set) {
         const double link = gpu_ceiling_gb_per_s(model->gpus[gpu], DIRECTION_H2D);
         const double host = model_host_gb_per_s_for(model, gpu);
-        if (!(host / link < least_share))
+        if (!(host / link < min_share))
             continue;
-        least_share = host / link;
+        min_share = host / link;
         *feeds = host >= link;
         text_format(sentence, capacity,
                     "Host memory %s the link: it gives %s, and GPU %d's link takes up to %s.",
                     *feeds ? "can feed" : "may not fill", format_rate(host, UNIT_GB).text, gpu,
                     format_rate(link, UNIT_GB).text);
     }
-    return isfinite(least_share);
+    return isfinite(min_share);
 }

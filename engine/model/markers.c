@@ -7,7 +7,7 @@ struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, 
 {
     if (!model->markers) {
         /* Without a history there is no time axis to mark. */
-        model->marker_slots = model->keeps_history ? MARKER_MOST : 1;
+        model->marker_slots = model->keeps_history ? MARKER_MAX : 1;
         model->markers = allocate(model->marker_slots, sizeof *model->markers);
     }
     struct marker *marker = &model->markers[model->marker_count++ % model->marker_slots];

@@ -42,7 +42,7 @@ static void restart_lane(struct lane *lane, int64_t now_ns)
 
 static void fold_gpu(struct model *model, const struct event *event)
 {
-    if (event->gpu < 0 || event->gpu >= GPU_MOST)
+    if (event->gpu < 0 || event->gpu >= GPU_MAX)
         return;
     if (!model->gpus[event->gpu]) {
         struct gpu_model *gpu = allocate(1, sizeof *gpu);
@@ -140,7 +140,7 @@ static void fold_host(struct model *model, const struct host_result *result)
             return;
         }
     }
-    if (model->host_count < HOST_RESULT_MOST)
+    if (model->host_count < HOST_RESULT_MAX)
         model->host[model->host_count++] = *result;
 }
 

@@ -5,11 +5,11 @@
 #include "engine/model/history.h"
 #include "engine/model/shift.h"
 
-enum { MARKER_MOST = 512, RECENT_SAMPLES = 256 };
+enum { MARKER_MAX = 512, RECENT_SAMPLES = 256 };
 /* Sizes makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3 directions. */
-enum { RESULTS_PER_GPU = 1024, RESULT_ROOM_LEAST = 8 * RESULTS_PER_GPU };
+enum { RESULTS_PER_GPU = 1024, RESULT_ROOM_MIN = 8 * RESULTS_PER_GPU };
 /* Each node and the whole machine, with one thread and with all. */
-enum { HOST_RESULT_MOST = (NODE_MOST + 1) * 2 * HOST_KERNEL_COUNT };
+enum { HOST_RESULT_MAX = (NODE_MAX + 1) * 2 * HOST_KERNEL_COUNT };
 
 /* Utilisation from which a GPU counts as in use. A compositor alone stays well below it. */
 #define BUSY_PERCENT 30.0
@@ -85,13 +85,13 @@ struct model {
     uint64_t dropped;
 
     uint64_t gpu_set;
-    struct gpu_model *gpus[GPU_MOST]; /* NULL outside `gpu_set` */
-    struct gpu_result *results;       /* the latest of each, in the order that they first came */
+    struct gpu_model *gpus[GPU_MAX]; /* NULL outside `gpu_set` */
+    struct gpu_result *results;      /* the latest of each, in the order that they first came */
     size_t result_count;
     uint32_t *result_slots; /* see results.c */
     size_t result_slot_count;
     bool results_overflowed; /* the oldest were given up at model_result_room */
-    struct host_result host[HOST_RESULT_MOST];
+    struct host_result host[HOST_RESULT_MAX];
     size_t host_count;
     struct marker *markers; /* circular: use model_marker */
     size_t marker_slots;

@@ -9,7 +9,7 @@
 
 size_t model_result_room(const struct model *model)
 {
-    return (size_t)MAX(bit_count(model->gpu_set) * RESULTS_PER_GPU, RESULT_ROOM_LEAST);
+    return (size_t)MAX(bit_count(model->gpu_set) * RESULTS_PER_GPU, RESULT_ROOM_MIN);
 }
 
 /* The slot that holds such a result, or the empty one where it would go. */

@@ -7,9 +7,9 @@
 
 #define BLOCK_NS (250 * NS_PER_MS)
 /* Idle machines drift by a few percent within seconds; real load costs far more. */
-#define LEAST_SHIFT 0.15
-#define LEAST_DEVIATIONS 5.0
-enum { LEAST_SETTLED = 4, LEAST_TO_TRIM = 4 };
+#define MIN_SHIFT 0.15
+#define MIN_DEVIATIONS 5.0
+enum { MIN_SETTLED = 4, TRIM_MIN_SAMPLES = 4 };
 
 static void settle(struct shift_detector *detector, double gb_per_s)
 {
@@ -27,7 +27,7 @@ static double level_of(const struct shift_detector *detector, double *margin)
     double deviation = 0;
     for (size_t i = 0; i < count; i++)
         deviation += fabs(values[i] - level) / (double)count;
-    *margin = fmax(LEAST_SHIFT * level, LEAST_DEVIATIONS * deviation);
+    *margin = fmax(MIN_SHIFT * level, MIN_DEVIATIONS * deviation);
     return level;
 }
 
@@ -43,7 +43,7 @@ static void end_run(struct shift_detector *detector)
 static double trimmed_gb_per_s(const struct shift_detector *detector)
 {
     struct sample rest = detector->block;
-    if (detector->block_samples >= LEAST_TO_TRIM) {
+    if (detector->block_samples >= TRIM_MIN_SAMPLES) {
         rest.bytes -= detector->slowest.bytes;
         rest.elapsed_ns -= detector->slowest.elapsed_ns;
     }
@@ -55,7 +55,7 @@ static bool take_block(struct shift_detector *detector, struct shift *shift)
     double margin = 0;
     const double level = level_of(detector, &margin);
     const double gb_per_s = sample_gb_per_s(&detector->block);
-    const bool apart = detector->settled_count >= LEAST_SETTLED &&
+    const bool apart = detector->settled_count >= MIN_SETTLED &&
                        fmax(gb_per_s - level, level - trimmed_gb_per_s(detector)) > margin;
     if (!apart || (detector->run_count > 0 && (detector->run[0] > level) != (gb_per_s > level)))
         end_run(detector);

@@ -65,10 +65,10 @@ static void add_branches(struct tree *tree, uint64_t set, int depth, const char 
     }
 }
 
-size_t topology_tree(const struct model *model, struct tree_line lines[static TREE_MOST_LINES])
+size_t topology_tree(const struct model *model, struct tree_line lines[static TREE_MAX_LINES])
 {
     struct tree tree = {model, lines, 0};
-    for (int node = NODE_UNKNOWN; node < NODE_MOST; node++) {
+    for (int node = NODE_UNKNOWN; node < NODE_MAX; node++) {
         uint64_t set = 0;
         bool hidden = false;
         FOR_EACH_BIT (index, model->gpu_set) {

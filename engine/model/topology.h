@@ -8,7 +8,7 @@ struct tree_line {
     struct label name;
     bool narrowest; /* it carries less than what is below it could */
 };
-enum { TREE_MOST_LINES = GPU_MOST * (HOP_MOST + 1) };
+enum { TREE_MAX_LINES = GPU_MAX * (HOP_MAX + 1) };
 
 /* Returns how many lines there are. */
-size_t topology_tree(const struct model *model, struct tree_line lines[static TREE_MOST_LINES]);
+size_t topology_tree(const struct model *model, struct tree_line lines[static TREE_MAX_LINES]);

@@ -8,7 +8,7 @@
 /* How long utilisation goes on showing work that has ended. */
 #define UTILISATION_LAG_NS (1100 * NS_PER_MS)
 #define RESULTS_EVERY_NS NS_PER_S
-enum { EVENTS_PER_MESSAGE = 3 * GPU_MOST };
+enum { EVENTS_PER_MESSAGE = 3 * GPU_MAX };
 
 bool conductor_has_room(const struct conductor *conductor)
 {

@@ -8,7 +8,7 @@
 #include "engine/run/tally.h"
 
 /* The host's worker has the seat after the GPUs'. */
-enum { HOST_SEAT = GPU_MOST, SEAT_COUNT };
+enum { HOST_SEAT = GPU_MAX, SEAT_COUNT };
 
 struct seat {
     struct worker *worker;

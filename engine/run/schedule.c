@@ -1,7 +1,7 @@
 #include "engine/run/conductor.h"
 
 /* Keeps a pass whose every step is refused from going round as fast as it can. */
-#define PASS_LEAST_NS (100 * NS_PER_MS)
+#define PASS_MIN_NS (100 * NS_PER_MS)
 
 static void give_job(struct conductor *conductor, int index, struct job job)
 {
@@ -166,7 +166,7 @@ static bool start_pass(struct conductor *conductor)
     const int64_t now_ns = machine_now(conductor->machine);
     const bool idle_pass =
         conductor->step_refused || conductor->jobs_given == conductor->jobs_before_pass;
-    if (plan->pass >= 0 && idle_pass && now_ns - conductor->pass_began_ns < PASS_LEAST_NS)
+    if (plan->pass >= 0 && idle_pass && now_ns - conductor->pass_began_ns < PASS_MIN_NS)
         return false;
     plan->pass += plan->pass < INT32_MAX;
     plan->gpus = model_working_gpus(&conductor->model);

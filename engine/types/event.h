@@ -76,7 +76,7 @@ enum overlap_row {
     OVERLAP_ROW_COUNT
 };
 extern const struct vocabulary overlap_rows;
-enum { STREAM_MOST = 8 };
+enum { STREAM_MAX = 8 };
 
 /* One stream's share of a run, from the run's start. An absent part has no length. */
 struct overlap_piece {
@@ -88,7 +88,7 @@ struct overlap {
     enum overlap_row row;
     int64_t elapsed_ns, expected_ns;
     int32_t streams;
-    struct overlap_piece pieces[STREAM_MOST];
+    struct overlap_piece pieces[STREAM_MAX];
 };
 
 static inline double overlap_excess_percent(const struct overlap *run)

@@ -58,10 +58,10 @@ int gpu_narrowest_hop(const struct gpu_info *gpu, struct link link)
 {
     int narrowest = -1;
     /* Gen2 x2 and Gen3 x1 differ by their encoding alone. */
-    double least = link_ceiling_gb_per_s(link) * 0.95;
+    double min = link_ceiling_gb_per_s(link) * 0.95;
     for (int hop = 1; hop < gpu->hop_count; hop++) {
-        if (link_ceiling_gb_per_s(gpu->hops[hop].link) < least) {
-            least = link_ceiling_gb_per_s(gpu->hops[hop].link);
+        if (link_ceiling_gb_per_s(gpu->hops[hop].link) < min) {
+            min = link_ceiling_gb_per_s(gpu->hops[hop].link);
             narrowest = hop;
         }
     }

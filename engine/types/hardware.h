@@ -32,7 +32,7 @@ struct hop {
     char pci[20];
     struct link link; /* for the first hop, the port's own best; above, the most the hop carries */
 };
-enum { HOP_MOST = 6 };
+enum { HOP_MAX = 6 };
 
 struct gpu_info {
     char name[64];
@@ -48,7 +48,7 @@ struct gpu_info {
     bool confidential;
     uint64_t peers; /* the set of GPUs that it can reach directly */
     int32_t hop_count;
-    struct hop hops[HOP_MOST]; /* from the GPU upwards */
+    struct hop hops[HOP_MAX]; /* from the GPU upwards */
 };
 
 enum throttle { THROTTLE_POWER_CAP, THROTTLE_THERMAL, THROTTLE_POWER_BRAKE, THROTTLE_HARDWARE };
@@ -83,13 +83,13 @@ struct process {
     bool graphics;
     bool ours; /* the built-in load */
 };
-enum { PROCESS_MOST = 16 };
+enum { PROCESS_MAX = 16 };
 
 /* Everyone on a GPU but this process. Compute processes come first. */
 struct process_list {
     bool known;
     int32_t count;
-    struct process items[PROCESS_MOST];
+    struct process items[PROCESS_MAX];
 };
 
 struct gpu_info gpu_info_unknown(void);

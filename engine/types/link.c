@@ -7,7 +7,7 @@
 
 bool link_known(struct link link)
 {
-    return link.gen >= 1 && link.gen <= LINK_GEN_MOST && link.width >= 1;
+    return link.gen >= 1 && link.gen <= LINK_GEN_MAX && link.width >= 1;
 }
 
 bool link_equal(struct link a, struct link b)
@@ -25,8 +25,8 @@ struct link link_lesser(struct link a, struct link b)
 double link_ceiling_gb_per_s(struct link link)
 {
     /* 8b/10b encoding up to Gen2, 128b/130b up to Gen5, then 242 bytes of data in 256. */
-    static const double per_lane[LINK_GEN_MOST] = {0.25,        0.5,         128.0 / 130,
-                                                   256.0 / 130, 512.0 / 130, 8.0 * 242 / 256};
+    static const double per_lane[LINK_GEN_MAX] = {0.25,        0.5,         128.0 / 130,
+                                                  256.0 / 130, 512.0 / 130, 8.0 * 242 / 256};
     return link_known(link) ? per_lane[link.gen - 1] * link.width : (double)NAN;
 }
 
@@ -57,8 +57,8 @@ bool link_parse(const char *text, struct link *link, struct fault *fault)
     struct link read = {0, 0};
     at = parse_decimal(at, &gen);
     at = at ? text_after(at, "x") : NULL;
-    if (!at || gen != floor(gen) || gen < 1 || gen > LINK_GEN_MOST ||
-        !text_to_int(at, 1, LINK_WIDTH_MOST, &read.width) || bit_count((uint64_t)read.width) != 1)
+    if (!at || gen != floor(gen) || gen < 1 || gen > LINK_GEN_MAX ||
+        !text_to_int(at, 1, LINK_WIDTH_MAX, &read.width) || bit_count((uint64_t)read.width) != 1)
         return fault_input(fault,
                            "'%.40s' is not a link such as gen3x16, 4.0x8 or \"PCIe 5 x16\" "
                            "(generation 1 to 6; width 1, 2, 4, 8, 16 or 32)",

@@ -3,7 +3,7 @@
 
 #include "engine/base/fault.h"
 
-enum { LINK_GEN_MOST = 6, LINK_WIDTH_MOST = 32 };
+enum { LINK_GEN_MAX = 6, LINK_WIDTH_MAX = 32 };
 
 struct link {
     int32_t gen; /* 0 in either field means unknown */

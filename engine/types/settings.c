@@ -155,7 +155,7 @@ bool node_parse(const char *text, int32_t *node, struct fault *fault)
             return true;
         }
     }
-    return text_to_int(text, 0, NODE_MOST - 1, node) ||
+    return text_to_int(text, 0, NODE_MAX - 1, node) ||
            fault_input(fault, "'%.40s' is not near, far, off or a node from 0 to %d", text,
-                       NODE_MOST - 1);
+                       NODE_MAX - 1);
 }

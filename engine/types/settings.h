@@ -3,7 +3,7 @@
 
 #include "engine/base/fault.h"
 
-enum { GPU_MOST = 64, NODE_MOST = 64 };
+enum { GPU_MAX = 64, NODE_MAX = 64 };
 
 enum direction {
     DIRECTION_H2D,
@@ -78,7 +78,7 @@ struct settings {
     int32_t kernel_percent;        /* Overlap: the kernel's length, against the copy's */
 };
 
-enum { KERNEL_PERCENT_LEAST = 10, KERNEL_PERCENT_MOST = 1000 };
+enum { KERNEL_PERCENT_MIN = 10, KERNEL_PERCENT_MAX = 1000 };
 
 struct settings settings_default(void);
 /* False, with the reason, for a combination that cannot work on any machine. */

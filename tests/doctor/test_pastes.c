@@ -261,17 +261,17 @@ static void expect_refusal(const char *head, const char *line, int times, const 
     struct fault fault = {FAULT_NONE};
     assert_false(runs_read_bytes(&runs, text, size_bytes, "paste", &fault));
     assert_contains(fault.cause, cause);
-    assert_true(runs.remark_count <= REMARK_MOST + 1);
+    assert_true(runs.remark_count <= REMARK_MAX + 1);
     runs_finish(&runs);
     free(text);
 }
 
 static void limits_are_refused_by_name(void **state)
 {
-    expect_refusal("", "Device %d: A\n", GPU_MOST, "paste:64: bwscope reads GPUs 0 to 63");
-    expect_refusal(HEADING COLUMNS, "%d 1.0\n", RESULT_ROOM_LEAST + 1, "8192 rates");
-    expect_refusal("", TABLE("1.0"), RUN_MOST + 1, label("%d runs", RUN_MOST).text);
-    expect_refusal("", COLUMNS, 10 * REMARK_MOST, "no results");
+    expect_refusal("", "Device %d: A\n", GPU_MAX, "paste:64: bwscope reads GPUs 0 to 63");
+    expect_refusal(HEADING COLUMNS, "%d 1.0\n", RESULT_ROOM_MIN + 1, "8192 rates");
+    expect_refusal("", TABLE("1.0"), RUN_MAX + 1, label("%d runs", RUN_MAX).text);
+    expect_refusal("", COLUMNS, 10 * REMARK_MAX, "no results");
     expect_refusal("", "{\n", 100000, "no results");
 }
 

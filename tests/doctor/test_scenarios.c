@@ -64,10 +64,10 @@ static void each_scenario_gives_its_finding_in_time(void **state)
         struct diagnosis diagnosis = judged(&rig->model, (struct expectations){0});
         const struct label problems = finding_ids(&diagnosis, SEVERITY_PROBLEM);
         const struct label notes = finding_ids(&diagnosis, SEVERITY_NOTE);
-        const int64_t most_ns = (bit_count(rig->model.gpu_set) == 1 ? 5 : 20) * NS_PER_S;
+        const int64_t max_ns = (bit_count(rig->model.gpu_set) == 1 ? 5 : 20) * NS_PER_S;
         if (strcmp(problems.text, it->problems) != 0 ||
             (it->notes && strcmp(notes.text, it->notes) != 0) || diagnosis.healthy != it->healthy ||
-            rig->model.now_ns > most_ns) {
+            rig->model.now_ns > max_ns) {
             print_error("%s: problems '%s', notes '%s', %.1f s: %s\n", it->scenario, problems.text,
                         notes.text, (double)rig->model.now_ns / 1e9, diagnosis.verdict);
             wrong++;
@@ -103,9 +103,9 @@ static void a_run_in_progress_raises_no_alarm(void **state)
     rig_destroy(rig);
 }
 
-static int pick(uint64_t *random, int least, int most)
+static int pick(uint64_t *random, int min, int max)
 {
-    return least + (int)(random_next(random) % (uint64_t)(most - least + 1));
+    return min + (int)(random_next(random) % (uint64_t)(max - min + 1));
 }
 
 /* Lesser slots, narrow hops, shared switches and slow far nodes are how machines are built. */

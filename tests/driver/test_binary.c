@@ -53,8 +53,8 @@ static void both_ways_at_once(void **state)
 
 static void peers_are_measured_with_and_without_access(void **state)
 {
-    for (int most = 0; most <= 1; most++) {
-        steer("GPUS=2 PEERS=%d", most);
+    for (int max = 0; max <= 1; max++) {
+        steer("GPUS=2 PEERS=%d", max);
         json_t *report = run_json("\"$BWSCOPE\" peers --format json --size 1M");
         assert_true(json_array_size(json_at(report, "results")) >= 2);
         assert_true(json_number_value(json_at(report, "results.0.gb_per_s")) > 0);

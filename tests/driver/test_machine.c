@@ -68,7 +68,7 @@ static void each_way_of_having_no_gpu_says_what_to_do(void **state)
     check_not_found(FAULT_OLD_DRIVER, "cuMemAlloc", "Update");
     steer("GPUS=0");
     check_not_found(FAULT_NO_DEVICE, "no CUDA-capable device", "CUDA_VISIBLE_DEVICES");
-    steer("GPUS=%d", GPU_MOST + 1);
+    steer("GPUS=%d", GPU_MAX + 1);
     check_not_found(FAULT_UNUSABLE, "at most 64", "CUDA_VISIBLE_DEVICES");
     steer("FAIL=cuDriverGetVersion ERROR=%d", CUDA_ERROR_STUB_LIBRARY);
     check_not_found(FAULT_NO_DRIVER, "stub", "LD_LIBRARY_PATH");
@@ -190,7 +190,7 @@ static void a_crowd_of_processes_fills_the_list(void **state)
     steer("OTHERS=500");
     struct probed *probed = probed_create();
     assert_true(others(probed, 0).known);
-    assert_int_equal(others(probed, 0).count, PROCESS_MOST);
+    assert_int_equal(others(probed, 0).count, PROCESS_MAX);
     probed_destroy(probed);
 }
 

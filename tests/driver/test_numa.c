@@ -42,7 +42,7 @@ static struct numa interleaved(void)
 static void every_node_can_be_preferred(void **state)
 {
     struct numa numa = interleaved();
-    for (int node = 0; node < NODE_MOST; node += 9) {
+    for (int node = 0; node < NODE_MAX; node += 9) {
         numa_move_thread(&numa, node);
         assert_int_equal(mode_now, MPOL_PREFERRED);
         assert_int_equal(nodes_now, BIT(node));

@@ -7,7 +7,7 @@
 
 void fuzz_use_model(const struct model *model)
 {
-    static struct tree_line lines[TREE_MOST_LINES];
+    static struct tree_line lines[TREE_MAX_LINES];
     static struct model again;
     char sentence[200];
     bool feeds = false;

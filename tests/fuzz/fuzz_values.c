@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     if (parse_percent(text, &number, &fault))
         fuzz_require(number >= 0 && number <= 100);
     if (node_parse(text, &node, &fault))
-        fuzz_require(node < NODE_MOST);
+        fuzz_require(node < NODE_MAX);
     parse_rate_unit(text, &unit, &fault);
     read_lists(text, &fault);
     fuzz_require_reason(&fault);

@@ -74,7 +74,7 @@ static void check_command_line(const struct app *app, bool headless)
 {
     static struct options options;
     struct command_line line = command_line_for(app, headless);
-    char *words[COMMAND_MOST_WORDS + 1] = {NULL};
+    char *words[COMMAND_MAX_WORDS + 1] = {NULL};
     for (size_t i = 0; i < line.count; i++)
         words[i] = line.words[i];
     struct fault fault = {FAULT_NONE};

@@ -13,7 +13,7 @@ static bool layout_is_sound(struct rect body, int gpus, int selected, int lanes)
 {
     const struct live_layout layout = layout_live(body, gpus, selected, lanes);
     const bool has_room = body.width >= 80 && body.height >= 21 && gpus <= 16 && lanes <= 3;
-    struct rect used[2 * GPU_MOST];
+    struct rect used[2 * GPU_MAX];
     int count = 0;
     bool sound = layout.panels[selected].height >= 3 + lanes || body.height < 9;
     for (int gpu = 0; gpu < gpus; gpu++) {
@@ -37,10 +37,10 @@ static bool layout_is_sound(struct rect body, int gpus, int selected, int lanes)
 
 static void live_panels_never_overlap_and_every_gpu_shows(void **state)
 {
-    static const int counts[] = {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, GPU_MOST};
+    static const int counts[] = {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, GPU_MAX};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
-        for (int width = LEAST_COLUMNS; width <= 300; width++)
-            for (int height = LEAST_ROWS - 5; height <= 80; height++)
+        for (int width = MIN_COLUMNS; width <= 300; width++)
+            for (int height = MIN_ROWS - 5; height <= 80; height++)
                 if (!layout_is_sound((struct rect){0, 2, width, height}, counts[i],
                                      (width + height) % counts[i], width % 2 ? 3 : 1))
                     fail_msg("%d GPUs in %dx%d", counts[i], width, height);
@@ -51,10 +51,10 @@ static void check_frame(struct explorer *explorer, int width, int height)
     explorer->width = width;
     explorer->height = height;
     explorer_draw(explorer);
-    char top[CANVAS_MOST_COLUMNS + 1] = "";
+    char top[CANVAS_MAX_COLUMNS + 1] = "";
     for (int x = 0; x < width; x++)
         top[x] = (char)glyph_in(CHARSET_ASCII, canvas_at(&explorer->canvas, x, 0)->character);
-    if (width >= LEAST_COLUMNS && height >= LEAST_ROWS) {
+    if (width >= MIN_COLUMNS && height >= MIN_ROWS) {
         assert_contains(top, "SIMULATED");
         assert_contains(top, "7");
     } else if (width >= 30) {
@@ -153,7 +153,7 @@ static void help_lists_every_key_without_scrolling_at_80x24(void **state)
     const char *text = explorer_text(explorer);
     for (size_t i = 0; i < action_count; i++)
         assert_contains(text, actions[i].help);
-    assert_int_equal(explorer->app.most_scroll, 0);
+    assert_int_equal(explorer->app.max_scroll, 0);
     explorer_destroy(explorer);
 }
 

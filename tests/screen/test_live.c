@@ -172,7 +172,7 @@ static void the_mouse_reaches_tabs_settings_gpus_and_graphs(void **state)
     explorer_run(explorer, 20);
     explorer_draw(explorer);
     app_wheel(app, -1);
-    assert_int_equal(app->scroll, MIN(app->most_scroll, 3));
+    assert_int_equal(app->scroll, MIN(app->max_scroll, 3));
     explorer_click(explorer, "help", 0, 0);
     explorer_click(explorer, "Keys", 0, 0);
     assert_int_equal(app->overlay, OVERLAY_NONE);

@@ -27,8 +27,8 @@ static void sizes_finds_the_fixed_cost_and_the_knees(void **state)
     assert_int_equal(curve.measured, 19);
     assert_near(curve.peak_gb_per_s, SIM_H2D_GB_PER_S, 1);
     assert_near(curve.fixed_ns, 2200, 2);
-    assert_near(curve.half_bytes, 2200 * SIM_H2D_GB_PER_S, 5);
-    assert_near(curve.most_bytes, 9 * 2200 * SIM_H2D_GB_PER_S, 10);
+    assert_near(curve.size_50_bytes, 2200 * SIM_H2D_GB_PER_S, 5);
+    assert_near(curve.size_90_bytes, 9 * 2200 * SIM_H2D_GB_PER_S, 10);
     rig_destroy(rig);
 
     settings.waited = true;
@@ -124,7 +124,7 @@ static void far_memory_is_slower(void **state)
 
 static void four_gpus_share_each_uplink(void **state)
 {
-    static struct tree_line lines[TREE_MOST_LINES];
+    static struct tree_line lines[TREE_MAX_LINES];
     struct rig *rig = rig_finished("shared-uplink", EXPERIMENT_PEERS, NULL);
     for (int gpu = 0; gpu < 8; gpu++) {
         assert_near(h2d(rig, gpu, NODE_NEAR, false), H100_H2D_GB_PER_S, 1);
@@ -210,7 +210,7 @@ static void results_outlive_a_change_of_settings_when_the_ring_is_nearly_full(vo
         model_fold(&rig->model, &event);
     rig->settings.paused = true;
     rig_apply(rig);
-    uint64_t sent_last[GPU_MOST][LANE_COUNT] = {{0}};
+    uint64_t sent_last[GPU_MAX][LANE_COUNT] = {{0}};
     while (!rig->model.settings.paused) {
         engine_wait(rig->engine, 10 * NS_PER_MS);
         for (int i = 0; i < 10 && engine_poll(rig->engine, &event); i++) {
@@ -221,7 +221,7 @@ static void results_outlive_a_change_of_settings_when_the_ring_is_nearly_full(vo
                 sent_last[event.gpu][event.result.spec.direction] = EVENT_RESULT;
         }
     }
-    for (int gpu = 0; gpu < GPU_MOST; gpu++)
+    for (int gpu = 0; gpu < GPU_MAX; gpu++)
         FOR_EACH_BIT (direction, DIRECTIONS_ALL)
             assert_int_equal(sent_last[gpu][direction], EVENT_RESULT);
     rig_destroy(rig);

@@ -8,7 +8,7 @@ static void past_the_limit_the_newest_results_are_still_found(void **state)
     const struct settings settings = settings_default();
     struct result result =
         result_unknown(EXPERIMENT_SIZES, copy_spec_from(&settings, DIRECTION_H2D));
-    const uint64_t count = UINT64_C(3) * RESULT_ROOM_LEAST;
+    const uint64_t count = UINT64_C(3) * RESULT_ROOM_MIN;
     model_init(&model, false);
     model_fold(&model, &(struct event){EVENT_GPU, .info = gpu_info_unknown()});
     for (uint64_t i = 0; i < 2 * count; i++) {
@@ -17,7 +17,7 @@ static void past_the_limit_the_newest_results_are_still_found(void **state)
         model_fold(&model, &(struct event){EVENT_RESULT, .result = result});
     }
     assert_true(model.results_overflowed);
-    assert_in_range(model.result_count, RESULT_ROOM_LEAST * 7 / 8, RESULT_ROOM_LEAST);
+    assert_in_range(model.result_count, RESULT_ROOM_MIN * 7 / 8, RESULT_ROOM_MIN);
     for (uint64_t size = 0; size < count; size++) {
         result.spec.size_bytes = size;
         const struct result *found = model_result(&model, 0, EXPERIMENT_SIZES, &result.spec);

@@ -63,7 +63,7 @@ void app_say_fault(struct app *app, const struct fault *fault)
 
 void app_clear_baseline(struct app *app)
 {
-    for (int gpu = 0; gpu < GPU_MOST; gpu++)
+    for (int gpu = 0; gpu < GPU_MAX; gpu++)
         for (int lane = 0; lane < LANE_COUNT; lane++)
             app->baseline[gpu][lane] = NAN;
 }

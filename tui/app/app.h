@@ -38,8 +38,8 @@ struct app {
     bool fits_data;
     int64_t cursor_ns; /* -1 for none */
     int size_point;
-    int scroll, most_scroll;
-    double baseline[GPU_MOST][LANE_COUNT];
+    int scroll, max_scroll;
+    double baseline[GPU_MAX][LANE_COUNT];
     enum overlay overlay;
     bool typing;
     char typed[24];
@@ -72,7 +72,7 @@ bool app_is_paused(const struct app *app);
 const char *app_absence(const struct app *app);
 
 /* frame.c */
-enum { LEAST_COLUMNS = 40, LEAST_ROWS = 12 };
+enum { MIN_COLUMNS = 40, MIN_ROWS = 12 };
 void app_draw(struct app *app, struct canvas *canvas, int width, int height);
 
 bool notice_is_fresh(const struct model *model, int64_t notice_ns);

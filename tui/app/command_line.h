@@ -3,10 +3,10 @@
 
 #include "tui/app/app.h"
 
-enum { COMMAND_MOST_WORDS = 24, COMMAND_WORD_BYTES = PATH_MAX + 16 };
+enum { COMMAND_MAX_WORDS = 24, COMMAND_WORD_BYTES = PATH_MAX + 16 };
 
 struct command_line {
-    char words[COMMAND_MOST_WORDS][COMMAND_WORD_BYTES];
+    char words[COMMAND_MAX_WORDS][COMMAND_WORD_BYTES];
     size_t count;
     char text[1024]; /* the words, quoted for a shell */
 };

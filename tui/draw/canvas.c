@@ -4,8 +4,8 @@
 
 void canvas_reset(struct canvas *canvas, int width, int height)
 {
-    width = CLAMP(width, 1, CANVAS_MOST_COLUMNS);
-    height = CLAMP(height, 1, CANVAS_MOST_ROWS);
+    width = CLAMP(width, 1, CANVAS_MAX_COLUMNS);
+    height = CLAMP(height, 1, CANVAS_MAX_ROWS);
     if (width != canvas->width || height != canvas->height) {
         free(canvas->cells);
         canvas->cells = allocate((size_t)width * (size_t)height, sizeof *canvas->cells);
@@ -75,7 +75,7 @@ struct rect canvas_box(struct canvas *canvas, struct rect area, enum role role)
 
 void canvas_add_hit(struct canvas *canvas, struct hit hit)
 {
-    if (canvas->hit_count < HIT_MOST)
+    if (canvas->hit_count < HIT_MAX)
         canvas->hits[canvas->hit_count++] = hit;
 }
 

@@ -24,12 +24,12 @@ struct hit {
     int gpu;
     int64_t first_ns, column_ns;
 };
-enum { HIT_MOST = 384, CANVAS_MOST_COLUMNS = 1000, CANVAS_MOST_ROWS = 500 };
+enum { HIT_MAX = 384, CANVAS_MAX_COLUMNS = 1000, CANVAS_MAX_ROWS = 500 };
 
 struct canvas {
     int width, height;
     struct cell *cells;
-    struct hit hits[HIT_MOST];
+    struct hit hits[HIT_MAX];
     int hit_count;
     int mistakes; /* cells drawn off the edge or over text; tests want none */
 };

@@ -1,11 +1,6 @@
 #include "tui/draw/layout.h"
 
-enum {
-    PANEL_LEAST_COLUMNS = 58,
-    PANEL_CHROME_ROWS = 3,
-    LANE_LEAST_ROWS = 4,
-    ROW_LEAST_COLUMNS = 39
-};
+enum { PANEL_MIN_COLUMNS = 58, PANEL_CHROME_ROWS = 3, LANE_MIN_ROWS = 4, ROW_MIN_COLUMNS = 39 };
 
 struct rect layout_row(struct rect area, int index, int count)
 {
@@ -30,7 +25,7 @@ static int grid_columns(struct rect body, int gpus, int lanes)
         const int width = body.width / columns;
         const int lane_rows = (body.height / rows - PANEL_CHROME_ROWS) / lanes;
         const int score = MIN(width, 12 * lane_rows) * gpus / (rows * columns);
-        if (width >= PANEL_LEAST_COLUMNS && lane_rows >= LANE_LEAST_ROWS && score > best_score) {
+        if (width >= PANEL_MIN_COLUMNS && lane_rows >= LANE_MIN_ROWS && score > best_score) {
             best = columns;
             best_score = score;
         }
@@ -48,10 +43,10 @@ struct live_layout layout_live(struct rect body, int gpus, int selected, int lan
     if (columns || gpus == 0)
         return layout;
 
-    const int most_rows = MAX(body.height - PANEL_CHROME_ROWS - 3 * lanes, body.height / 5);
-    const int list_columns = CLAMP((gpus + most_rows - 1) / MAX(most_rows, 1), 1,
-                                   MAX(body.width / ROW_LEAST_COLUMNS, 1));
-    const int rows = MIN((gpus + list_columns - 1) / list_columns, most_rows);
+    const int max_rows = MAX(body.height - PANEL_CHROME_ROWS - 3 * lanes, body.height / 5);
+    const int list_columns =
+        CLAMP((gpus + max_rows - 1) / MAX(max_rows, 1), 1, MAX(body.width / ROW_MIN_COLUMNS, 1));
+    const int rows = MIN((gpus + list_columns - 1) / list_columns, max_rows);
     const int shown = MIN(rows * list_columns, gpus);
     const int first = CLAMP(selected - shown / 2, 0, gpus - shown);
     const struct rect list = rect_take_top(&body, rows);

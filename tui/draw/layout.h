@@ -6,8 +6,8 @@
 
 /* A GPU with neither a panel nor a row has scrolled out of sight. */
 struct live_layout {
-    struct rect panels[GPU_MOST]; /* no width for a GPU without one */
-    struct rect rows[GPU_MOST];
+    struct rect panels[GPU_MAX]; /* no width for a GPU without one */
+    struct rect rows[GPU_MAX];
 };
 
 /* Panels side by side while each stays useful; failing that, a row for each GPU and one panel for

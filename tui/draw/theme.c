@@ -155,8 +155,8 @@ bool theme_load(const char *name, struct theme *theme, struct fault *fault)
 
 struct label theme_neighbour(const char *name, int step)
 {
-    enum { THEME_MOST = 256 };
-    struct label names[THEME_MOST];
+    enum { THEME_MAX = 256 };
+    struct label names[THEME_MAX];
     int count = 0;
     for (; count < embedded_themes.count; count++)
         names[count] = label("%s", embedded_themes.files[count].name);
@@ -164,7 +164,7 @@ struct label theme_neighbour(const char *name, int step)
     glob_t found;
     if (config_path(pattern, sizeof pattern, "themes/*.theme") &&
         glob(pattern, 0, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc && count < THEME_MOST; i++) {
+        for (size_t i = 0; i < found.gl_pathc && count < THEME_MAX; i++) {
             const char *file = strrchr(found.gl_pathv[i], '/') + 1;
             names[count] = label("%.*s", (int)(strlen(file) - strlen(".theme")), file);
             count += embedded_find(&embedded_themes, names[count].text) < 0;

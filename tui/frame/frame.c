@@ -137,10 +137,10 @@ void app_draw(struct app *app, struct canvas *canvas, int width, int height)
 {
     canvas_reset(canvas, width, height);
     struct rect body = {0, 0, canvas->width, canvas->height};
-    if (width < LEAST_COLUMNS || height < LEAST_ROWS) {
+    if (width < MIN_COLUMNS || height < MIN_ROWS) {
         pen_paragraph(
             canvas, body, ROLE_WARNING,
-            label("bwscope needs more room: at least %dx%d.", LEAST_COLUMNS, LEAST_ROWS).text);
+            label("bwscope needs more room: at least %dx%d.", MIN_COLUMNS, MIN_ROWS).text);
         return;
     }
     draw_tabs(canvas, app, rect_take_top(&body, 1));
@@ -150,9 +150,9 @@ void app_draw(struct app *app, struct canvas *canvas, int width, int height)
         draw_caption(canvas, app, rect_take_bottom(&body, CAPTION_ROWS));
     const int scroll = app->scroll;
     app->scroll = app->overlay == OVERLAY_NONE ? scroll : 0;
-    app->most_scroll = draw_view(canvas, app, body);
+    app->max_scroll = draw_view(canvas, app, body);
     app->scroll = scroll;
     if (app->overlay != OVERLAY_NONE)
-        app->most_scroll = overlay_draw(canvas, app, body);
-    app->scroll = MIN(app->scroll, app->most_scroll);
+        app->max_scroll = overlay_draw(canvas, app, body);
+    app->scroll = MIN(app->scroll, app->max_scroll);
 }

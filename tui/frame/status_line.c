@@ -94,9 +94,9 @@ void status_line_draw(struct canvas *canvas, const struct app *app, struct rect 
 {
     struct status_line line = status_of(app);
     const char *text = text_trim(line.text);
-    const int most_rows = body->height >= 20 ? 3 : 1;
+    const int max_rows = body->height >= 20 ? 3 : 1;
     int rows = 0;
-    for (const char *rest = text; *rest && rows < most_rows; rows++) {
+    for (const char *rest = text; *rest && rows < max_rows; rows++) {
         rest += text_line_bytes(rest, body->width - 2);
         rest += strspn(rest, " ");
     }

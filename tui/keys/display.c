@@ -18,7 +18,7 @@ void next_gpu(struct app *app, int step)
 {
     int gpu = app->settings.gpu;
     do
-        gpu = cycle(gpu, step, GPU_MOST);
+        gpu = cycle(gpu, step, GPU_MAX);
     while (!bit_has(app->feed.model.gpu_set, gpu) && gpu != app->settings.gpu);
     select_gpu(app, gpu);
 }
@@ -52,7 +52,7 @@ void toggle_baseline(struct app *app, int step)
 {
     (void)step;
     bool had_one = false;
-    for (int gpu = 0; gpu < GPU_MOST; gpu++)
+    for (int gpu = 0; gpu < GPU_MAX; gpu++)
         for (int lane = 0; lane < LANE_COUNT; lane++)
             had_one = had_one || !isnan(app->baseline[gpu][lane]);
     app_clear_baseline(app);
@@ -83,7 +83,7 @@ void move_cursor(struct app *app, int step)
 
 void scroll_by(struct app *app, int step)
 {
-    app->scroll = CLAMP(app->scroll + step, 0, app->most_scroll);
+    app->scroll = CLAMP(app->scroll + step, 0, app->max_scroll);
 }
 
 void next_unit(struct app *app, int step)

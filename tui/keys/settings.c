@@ -53,7 +53,7 @@ void change_size(struct app *app, int step)
     const uint64_t size = app->settings.size_bytes;
     const uint64_t below = BIT(63 - __builtin_clzll(size));
     const uint64_t next = step > 0 ? 2 * below : below < size ? below : below / 2;
-    app->settings.size_bytes = CLAMP(next, 1, SIZE_MOST_BYTES);
+    app->settings.size_bytes = CLAMP(next, 1, SIZE_MAX_BYTES);
 }
 
 void change_size_typed(struct app *app, const char *text)
@@ -77,7 +77,7 @@ void change_pace(struct app *app, int step)
 
 void change_node(struct app *app, int step)
 {
-    int32_t choices[NODE_MOST + 3] = {NODE_NEAR, NODE_FAR};
+    int32_t choices[NODE_MAX + 3] = {NODE_NEAR, NODE_FAR};
     int count = 2;
     FOR_EACH_BIT (node, machine_choosable_nodes(&app->feed.model.machine))
         choices[count++] = node;

@@ -107,8 +107,8 @@ void screen_close(struct screen *screen)
 void screen_resize(struct screen *screen)
 {
     tty_size(&screen->tty, &screen->width, &screen->height);
-    screen->width = MIN(screen->width, CANVAS_MOST_COLUMNS);
-    screen->height = MIN(screen->height, CANVAS_MOST_ROWS);
+    screen->width = MIN(screen->width, CANVAS_MAX_COLUMNS);
+    screen->height = MIN(screen->height, CANVAS_MAX_ROWS);
     resize_term(screen->height, screen->width);
     clearok(curscr, TRUE);
 }
@@ -138,7 +138,7 @@ void screen_use_theme(const struct screen *screen, const struct theme *theme)
 void screen_show(struct screen *screen, const struct canvas *canvas)
 {
     const bool rich = screen->has_colour && COLORS >= 256;
-    cchar_t row[CANVAS_MOST_COLUMNS];
+    cchar_t row[CANVAS_MAX_COLUMNS];
     for (int y = 0; y < canvas->height; y++) {
         const struct cell *cells = canvas_at(canvas, 0, y);
         for (int x = 0; x < canvas->width; x++) {

@@ -20,9 +20,9 @@ static void write_stream(struct page *page, const struct app *app)
                                        : label("%.50s; three arrays of %s", model->machine.cpu,
                                                format_amount(model->host[0].array_bytes).text)
                                              .text);
-    double most = 0;
+    double max = 0;
     for (size_t i = 0; i < model->host_count; i++)
-        most = fmax(most, model->host[i].gb_per_s);
+        max = fmax(max, model->host[i].gb_per_s);
     for (const struct host_result *row = model->host; row < model->host + model->host_count;
          row++) {
         const struct label name =
@@ -31,7 +31,7 @@ static void write_stream(struct page *page, const struct app *app)
         if (row->kernel == HOST_COPY)
             page_space(page);
         page_bar(page, app, row->kernel == HOST_COPY ? name.text : "",
-                 NAME_OF(host_kernels, row->kernel), row->gb_per_s, most, DIRECTION_BOTH);
+                 NAME_OF(host_kernels, row->kernel), row->gb_per_s, max, DIRECTION_BOTH);
     }
 }
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Bins before the fastest copy, and the fewest that a histogram spans. */
-enum { MARGIN_BINS = 3, LEAST_BINS = 24 };
+enum { MARGIN_BINS = 3, MIN_BINS = 24 };
 
 static void draw_heading(struct pen *pen, const struct latency *latency)
 {
@@ -47,23 +47,23 @@ static void draw_histogram(struct canvas *canvas, const struct app *app, struct 
                            const struct latency *latency)
 {
     int used = 0;
-    uint64_t most = 1;
+    uint64_t max = 1;
     for (int i = 0; i < LATENCY_BINS; i++) {
         used = latency->bins[i] ? i + 1 : used;
-        most = MAX(most, latency->bins[i]);
+        max = MAX(max, latency->bins[i]);
     }
-    const int bins = MAX(used + 2 * MARGIN_BINS, LEAST_BINS);
+    const int bins = MAX(used + 2 * MARGIN_BINS, MIN_BINS);
     const struct rect axis = rect_take_bottom(&area, area.height > 1);
     const struct rect counts = rect_take_left(&area, AXIS_COLUMNS);
     for (int row = 0; row < counts.height; row++) {
         struct pen pen = pen_at(canvas, counts, row);
         pen_put_right(&pen, ROLE_BORDER, row == 0 ? "┤" : "│");
         if (row == 0)
-            pen_put_right(&pen, ROLE_AXIS, "%llu", (unsigned long long)most);
+            pen_put_right(&pen, ROLE_AXIS, "%llu", (unsigned long long)max);
         else if (row == counts.height - 1)
             pen_put_right(&pen, ROLE_AXIS, "log");
     }
-    double heights[2 * CANVAS_MOST_COLUMNS];
+    double heights[2 * CANVAS_MAX_COLUMNS];
     const int dots = 2 * area.width;
     for (int dot = 0; dot < dots; dot++) {
         const int first = dot * bins / dots;
@@ -71,7 +71,7 @@ static void draw_histogram(struct canvas *canvas, const struct app *app, struct 
         for (int bin = first; bin < MAX((dot + 1) * bins / dots, first + 1); bin++)
             if (bin >= MARGIN_BINS && bin - MARGIN_BINS < LATENCY_BINS)
                 count = MAX(count, latency->bins[bin - MARGIN_BINS]);
-        heights[dot] = count ? log(2.0 * (double)count) / log(2.0 * (double)most) : (double)NAN;
+        heights[dot] = count ? log(2.0 * (double)count) / log(2.0 * (double)max) : (double)NAN;
     }
     plot_fill(&(struct plot){canvas, area, app->graph}, heights, latency->spec.direction);
     draw_time_axis(canvas, (struct rect){area.x, axis.y, area.width, axis.height},

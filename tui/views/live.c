@@ -40,7 +40,7 @@ static void draw_panel(struct canvas *canvas, const struct app *app, struct rect
 static void draw_row(struct canvas *canvas, const struct app *app, struct rect area, int index,
                      uint64_t lanes)
 {
-    enum { NAME_COLUMNS = 16, READING_COLUMNS = 11, SPARK_LEAST_COLUMNS = 4 };
+    enum { NAME_COLUMNS = 16, READING_COLUMNS = 11, SPARK_MIN_COLUMNS = 4 };
     const struct gpu_model *gpu = app->feed.model.gpus[index];
     const bool selected = index == app->settings.gpu;
     canvas_add_hit(canvas, (struct hit){area, .gpu = index});
@@ -71,7 +71,7 @@ static void draw_row(struct canvas *canvas, const struct app *app, struct rect a
                 format_rate_number(lane_shown_gb_per_s(app, index, (enum direction)lane), app->unit)
                     .text);
         rect_take_left(&cell, MAX(pen.x - cell.x + 1, READING_COLUMNS));
-        if (rest.width / bit_count(lanes) >= READING_COLUMNS + SPARK_LEAST_COLUMNS)
+        if (rest.width / bit_count(lanes) >= READING_COLUMNS + SPARK_MIN_COLUMNS)
             lane_draw_spark(canvas, app, cell, index, (enum direction)lane);
     }
 }

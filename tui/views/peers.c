@@ -12,7 +12,7 @@ static uint64_t matrix_columns(const struct page *page, const struct app *app)
 {
     const int room = MAX((page->sheet.inside.width - MATRIX_HEAD_COLUMNS) / MATRIX_CELL_COLUMNS, 1);
     uint64_t shown = app->feed.model.gpu_set;
-    for (int gpu = GPU_MOST - 1; gpu > MAX(app->settings.gpu, 0) && bit_count(shown) > room; gpu--)
+    for (int gpu = GPU_MAX - 1; gpu > MAX(app->settings.gpu, 0) && bit_count(shown) > room; gpu--)
         shown &= ~BIT(gpu);
     for (int gpu = 0; bit_count(shown) > room; gpu++)
         shown &= ~BIT(gpu);
@@ -54,7 +54,7 @@ static void write_matrix(struct page *page, const struct app *app, bool both_way
 static void write_path(struct page *page, const struct app *app)
 {
     const struct model *model = &app->feed.model;
-    struct tree_line *lines = allocate(TREE_MOST_LINES, sizeof *lines);
+    struct tree_line *lines = allocate(TREE_MAX_LINES, sizeof *lines);
     const size_t count = topology_tree(model, lines);
     page_space(page);
     for (size_t i = 0; i < count; i++) {

@@ -28,12 +28,12 @@ static void draw_heading(struct pen *pen, const struct app *app, const struct cu
     pen_put(pen, ROLE_TITLE + BOLD, "  peak %s", format_rate(curve->peak_gb_per_s, app->unit).text);
     if (curve->spec.hot)
         pen_put(pen, ROLE_WARNING, "  hot cache");
-    if (curve->measured == curve->count && !isnan(curve->half_bytes)) {
+    if (curve->measured == curve->count && !isnan(curve->size_50_bytes)) {
         pen_put(pen, ROLE_TEXT, "  %s a copy", format_duration(curve->fixed_ns).text);
-        pen_put(pen, ROLE_TEXT, "  50%% at %s", curve_size_name(curve->half_bytes).text);
+        pen_put(pen, ROLE_TEXT, "  50%% at %s", curve_size_name(curve->size_50_bytes).text);
     }
-    if (curve->measured == curve->count && !isnan(curve->most_bytes))
-        pen_put(pen, ROLE_TEXT, "  90%% at %s", curve_size_name(curve->most_bytes).text);
+    if (curve->measured == curve->count && !isnan(curve->size_90_bytes))
+        pen_put(pen, ROLE_TEXT, "  90%% at %s", curve_size_name(curve->size_90_bytes).text);
 }
 
 /* The chosen memory has the direction's colour; the others stand back. */
@@ -52,12 +52,12 @@ static void draw_lane(struct canvas *canvas, const struct app *app, struct rect 
     const struct model *model = &app->feed.model;
     struct curve curves[MEMORY_COUNT];
     int count = 0;
-    double most = 0;
+    double max = 0;
     for (int i = 0; i < MEMORY_COUNT && (lane != DIRECTION_D2D || i == 0); i++) {
         curves[count] =
             curve_read(model, app->settings.gpu,
                        (enum memory_kind)(((int)app->settings.memory + i) % MEMORY_COUNT), lane);
-        most = fmax(most, curves[count].peak_gb_per_s);
+        max = fmax(max, curves[count].peak_gb_per_s);
         count += i == 0 || curves[count].measured;
     }
     const size_t point = MIN((size_t)app->size_point, curves[0].count - 1);
@@ -69,7 +69,7 @@ static void draw_lane(struct canvas *canvas, const struct app *app, struct rect 
     rect_take_top(&area, 1);
 
     const double ceiling = gpu_ceiling_gb_per_s(model->gpus[app->settings.gpu], lane);
-    const double top = ceiling >= most ? ceiling : plot_round_up(most);
+    const double top = ceiling >= max ? ceiling : plot_round_up(max);
     struct rect legend = rect_take_right(&area, legend_columns);
     struct pen title = pen_at(canvas, rect_take_top(&legend, legend.height > 1), 0);
     pen_put_right(&title, ROLE_DIM, "at %s", format_size(curves[0].sizes[point]).text);

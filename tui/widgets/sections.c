@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { BAR_MOST_ROWS = 4, BAR_LEAST_COLUMNS = 60, SIDE_BY_SIDE_COLUMNS = 140 };
+enum { BAR_MAX_ROWS = 4, BAR_MIN_COLUMNS = 60, SIDE_BY_SIDE_COLUMNS = 140 };
 
 /* With its frame. */
 static int rows_needed(const struct section *section, const struct app *app, int width,
@@ -27,7 +27,7 @@ static int draw_framed(struct canvas *canvas, const struct app *app, struct rect
 static int draw_half(struct canvas *canvas, const struct app *app, struct rect area,
                      const struct section *section)
 {
-    int bar_rows = BAR_MOST_ROWS;
+    int bar_rows = BAR_MAX_ROWS;
     while (bar_rows > 0 && rows_needed(section, app, area.width, bar_rows) > area.height)
         bar_rows--;
     return draw_framed(canvas, app, area, section, bar_rows);
@@ -38,7 +38,7 @@ static int draw_half(struct canvas *canvas, const struct app *app, struct rect a
 int sections_draw(struct canvas *canvas, const struct app *app, struct rect body,
                   const struct section sections[static 2])
 {
-    for (int bar_rows = BAR_MOST_ROWS; bar_rows >= 0; bar_rows--) {
+    for (int bar_rows = BAR_MAX_ROWS; bar_rows >= 0; bar_rows--) {
         const int first = rows_needed(&sections[0], app, body.width, bar_rows);
         const int spare =
             body.height - first - rows_needed(&sections[1], app, body.width, bar_rows);
@@ -70,11 +70,11 @@ static void put_slab(struct pen pen, double share, enum direction colour, bool t
 }
 
 void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
-              double gb_per_s, double most, enum direction colour)
+              double gb_per_s, double max, enum direction colour)
 {
-    const bool wide = page->sheet.inside.width >= BAR_LEAST_COLUMNS;
+    const bool wide = page->sheet.inside.width >= BAR_MIN_COLUMNS;
     const int rows = wide ? MAX(page->bar_rows, 1) : 1;
-    struct pen lines[BAR_MOST_ROWS];
+    struct pen lines[BAR_MAX_ROWS];
     for (int row = 0; row < rows; row++)
         lines[row] = sheet_line(&page->sheet);
     struct pen pen = lines[rows / 2];
@@ -83,10 +83,10 @@ void page_bar(struct page *page, const struct app *app, const char *name, const 
     const struct label rate = isnan(gb_per_s) ? label("…") : format_rate(gb_per_s, app->unit);
     pen_put_right(&pen, ROLE_TITLE + BOLD, " %*s%s", 11 - text_length(rate.text), "", rate.text);
     for (int row = 0; rows > 1 && row < rows; row++)
-        put_slab((struct pen){lines[row].canvas, pen.x, lines[row].y, pen.end}, gb_per_s / most,
+        put_slab((struct pen){lines[row].canvas, pen.x, lines[row].y, pen.end}, gb_per_s / max,
                  colour, row == 0);
     if (wide && rows == 1)
-        gauge_bar(&pen, pen_room(&pen), gb_per_s / most, colour);
+        gauge_bar(&pen, pen_room(&pen), gb_per_s / max, colour);
     for (int x = pen.x; rows > 1 && pen.canvas && x < pen.end; x++)
         if (canvas_at(pen.canvas, x, pen.y)->character == ' ')
             canvas_put(pen.canvas, x, pen.y, U'·', ROLE_BORDER);

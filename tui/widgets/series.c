@@ -12,8 +12,8 @@
 #define DIP_SHARE 0.85
 #define IN_PROGRESS_NS NS_PER_S
 /* How much longer a lane may wait for each other GPU that takes a turn. */
-#define TURN_MOST_NS (200 * NS_PER_MS)
-enum { BIG_COLUMNS = 23, BIG_LEAST_COLUMNS = 96, BIG_LEAST_ROWS = 6 };
+#define TURN_MAX_NS (200 * NS_PER_MS)
+enum { BIG_COLUMNS = 23, BIG_MIN_COLUMNS = 96, BIG_MIN_ROWS = 6 };
 
 static bool is_running(const struct model *model, int gpu)
 {
@@ -28,7 +28,7 @@ static double rate_at(const struct model *model, int gpu, enum direction directi
     const struct history_point point = history_read(lane->history, from_ns, from_ns + dot_ns);
     /* Between turns the last sample stands, but not through a copy that is overdue. */
     const int64_t round_ns =
-        model->settings.together ? 0 : (bit_count(model->gpu_set) - 1) * TURN_MOST_NS;
+        model->settings.together ? 0 : (bit_count(model->gpu_set) - 1) * TURN_MAX_NS;
     const bool held =
         lane->unbroken && is_running(model, gpu) && from_ns >= lane->last_ns &&
         from_ns - lane->last_ns < MAX(2 * lane->interval_ns, IN_PROGRESS_NS) + round_ns;
@@ -52,16 +52,16 @@ static double fill_graph(const struct plot *plot, const struct app *app, int gpu
     const struct model *model = &app->feed.model;
     const struct window window = window_for(app, plot->area.width);
     const double ceiling = gpu_ceiling_gb_per_s(model->gpus[gpu], lane);
-    double heights[2 * CANVAS_MOST_COLUMNS];
-    double most = app->baseline[gpu][lane];
+    double heights[2 * CANVAS_MAX_COLUMNS];
+    double max = app->baseline[gpu][lane];
     for (int dot = 0; dot < 2 * window.columns; dot++) {
         heights[dot] =
             rate_at(model, gpu, lane, window.first_ns + dot * window.dot_ns, window.dot_ns);
-        most = fmax(most, heights[dot]);
+        max = fmax(max, heights[dot]);
     }
-    const bool to_data = isnan(ceiling) || most > 1.02 * ceiling || (app->fits_data && most > 0);
+    const bool to_data = isnan(ceiling) || max > 1.02 * ceiling || (app->fits_data && max > 0);
     const double top =
-        to_data ? plot_round_up(rate_in(most, app->unit)) / rate_in(1, app->unit) : ceiling;
+        to_data ? plot_round_up(rate_in(max, app->unit)) / rate_in(1, app->unit) : ceiling;
     for (int dot = 0; dot < 2 * window.columns; dot++)
         heights[dot] *= reach / top;
     plot_fill(plot, heights, lane);
@@ -77,7 +77,7 @@ void lane_draw_spark(struct canvas *canvas, const struct app *app, struct rect a
 
 static bool has_big_number(const struct app *app, struct rect lane_area, int lane_rows)
 {
-    return lane_area.width >= BIG_LEAST_COLUMNS && lane_rows >= BIG_LEAST_ROWS &&
+    return lane_area.width >= BIG_MIN_COLUMNS && lane_rows >= BIG_MIN_ROWS &&
            app->graph != GRAPH_ASCII;
 }
 

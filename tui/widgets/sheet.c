@@ -30,9 +30,9 @@ void sheet_paragraph(struct sheet *sheet, int indent, const char *term, int styl
 
 int sheet_close(const struct sheet *sheet)
 {
-    const int most = MAX(sheet->lines - sheet->inside.height, 0);
+    const int max = MAX(sheet->lines - sheet->inside.height, 0);
     struct pen pen = pen_on_border(sheet->canvas, sheet->frame, sheet->frame.height - 1);
-    if (most > 0)
-        pen_put_right(&pen, ROLE_KEY, sheet->scroll < most ? " ▼ more " : " ▲ more ");
-    return most;
+    if (max > 0)
+        pen_put_right(&pen, ROLE_KEY, sheet->scroll < max ? " ▼ more " : " ▲ more ");
+    return max;
 }

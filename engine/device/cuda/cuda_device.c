@@ -31,7 +31,7 @@ static void close_device(struct device *base)
     for (int i = 0; i < MARK_COUNT; i++)
         if (device->marks[i])
             device->driver->EventDestroy(device->marks[i]);
-    for (int i = 0; i < STREAM_MOST; i++)
+    for (int i = 0; i < STREAM_MAX; i++)
         if (device->streams[i])
             device->driver->StreamDestroy(device->streams[i]);
     if (device->module)
@@ -60,9 +60,9 @@ static void copy_batch(struct cuda_device *device, CUstream stream, const struct
 {
 #if DRIVER_KNOWS_BATCH
     if (driver_has_batch(device->driver)) {
-        CUdeviceptr to[BATCH_PIECES_MOST];
-        CUdeviceptr from[BATCH_PIECES_MOST];
-        size_t sizes[BATCH_PIECES_MOST];
+        CUdeviceptr to[BATCH_PIECES_MAX];
+        CUdeviceptr from[BATCH_PIECES_MAX];
+        size_t sizes[BATCH_PIECES_MAX];
         for (uint32_t i = 0; i < copy->pieces; i++) {
             to[i] = cuda_buffer_of(copy->to)->address + copy->to_offset + i * copy->stride;
             from[i] = cuda_buffer_of(copy->from)->address + copy->from_offset + i * copy->stride;

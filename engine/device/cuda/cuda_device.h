@@ -25,10 +25,10 @@ struct cuda_device {
     CUdevice handle;
     CUcontext context;
     unsigned multiprocessors, threads_per_multiprocessor;
-    int peer_buffers[GPU_MOST];    /* direct ones: access to a peer ends with the last of them */
+    int peer_buffers[GPU_MAX];     /* direct ones: access to a peer ends with the last of them */
     const struct staging *staging; /* of the latest staged buffer; NULL once that is gone */
     /* Each of these is made when first used. */
-    CUstream streams[STREAM_MOST];
+    CUstream streams[STREAM_MAX];
     CUevent marks[MARK_COUNT];
     CUmodule module;
     CUfunction kernels[KERNEL_COUNT];

@@ -29,7 +29,7 @@ struct cuda_machine {
     struct numa numa;
     struct load_child load;
     atomic_int listed_as; /* this process's id in NVML's lists: in a container, the host's for it */
-    struct known_gpu gpus[GPU_MOST];
+    struct known_gpu gpus[GPU_MAX];
 };
 
 static struct cuda_machine *self(struct machine *machine)
@@ -124,9 +124,9 @@ static bool count_gpus(struct driver *driver, int *count, struct fault *fault)
     if (!driver_init(driver, fault) ||
         !driver_check(driver, driver->DeviceGetCount(count), "count the GPUs", fault))
         return false;
-    if (*count > GPU_MOST)
+    if (*count > GPU_MAX)
         return fault_set(fault, FAULT_UNUSABLE, "Choose some with CUDA_VISIBLE_DEVICES.",
-                         "there are %d GPUs, and bwscope handles at most %d", *count, GPU_MOST);
+                         "there are %d GPUs, and bwscope handles at most %d", *count, GPU_MAX);
     return driver_check(driver, *count > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE, "find a GPU",
                         fault);
 }

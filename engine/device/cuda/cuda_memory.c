@@ -140,7 +140,7 @@ void cuda_release(struct device *base, struct buffer *released)
     if (!buffer)
         return;
     /* After a failure, copies may still be under way. */
-    for (int i = 0; i < STREAM_MOST; i++)
+    for (int i = 0; i < STREAM_MAX; i++)
         if (device->streams[i])
             driver->StreamSynchronize(device->streams[i]);
     staging_destroy(buffer->staging);

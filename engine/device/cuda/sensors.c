@@ -41,7 +41,7 @@ static double read_chosen(nvml_chosen_reading *function, nvml_device device, int
 
 static struct link link_from(double gen, double width)
 {
-    if (gen >= 1 && gen <= LINK_GEN_MOST && width >= 1 && width <= LINK_WIDTH_MOST)
+    if (gen >= 1 && gen <= LINK_GEN_MAX && width >= 1 && width <= LINK_WIDTH_MAX)
         return (struct link){(int32_t)gen, (int32_t)width};
     return (struct link){0, 0};
 }
@@ -138,14 +138,14 @@ static void add_listed(nvml_listing *function, nvml_device device, bool graphics
                        struct process_list *list)
 {
     enum { SPARE = 16, TRIES = 3 };
-    unsigned count = PROCESS_MOST;
+    unsigned count = PROCESS_MAX;
     int result = NVML_TOO_SMALL;
     /* Each refusal sets the count that is needed, which may grow again before the next try. */
     for (int try = 0; function && try < TRIES && result == NVML_TOO_SMALL; try++) {
         count += SPARE;
         struct nvml_process *found = allocate(count, sizeof *found);
         result = function(device, &count, found);
-        for (unsigned i = 0; result == NVML_OK && i < count && list->count < PROCESS_MOST; i++) {
+        for (unsigned i = 0; result == NVML_OK && i < count && list->count < PROCESS_MAX; i++) {
             const int32_t pid = (int32_t)(found[i].pid & INT32_MAX);
             const struct process *listed = process_find(list, pid);
             if (listed)

@@ -10,12 +10,12 @@
 #include <stdlib.h>
 
 /* Smaller chunks cost more calls, and larger ones leave the link idle at the start and the end. */
-#define CHUNK_MOST_BYTES (2 * MIB)
-#define CHUNK_LEAST_BYTES (256 * KIB)
+#define CHUNK_MAX_BYTES (2 * MIB)
+#define CHUNK_MIN_BYTES (256 * KIB)
 /* Well past a core's own cache: the GPU writes at half speed to lines that a core still holds. */
-#define RING_BYTES (3 * CHUNK_MOST_BYTES)
+#define RING_BYTES (3 * CHUNK_MAX_BYTES)
 /* More only contend for the same memory. */
-enum { THREADS_MOST = STAGING_MOST_BYTES / RING_BYTES };
+enum { THREADS_MAX = STAGING_MAX_BYTES / RING_BYTES };
 
 struct porter {
     CUstream stream;
@@ -113,11 +113,11 @@ void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu,
     staging->host = host;
     staging->gpu = gpu;
     staging->size_bytes = size_bytes;
-    staging->chunk_bytes = CLAMP(even_share, CHUNK_LEAST_BYTES, CHUNK_MOST_BYTES);
+    staging->chunk_bytes = CLAMP(even_share, CHUNK_MIN_BYTES, CHUNK_MAX_BYTES);
     staging->to_gpu = to_gpu;
     staging->taken_bytes = 0;
     /* Waking the team takes longer than a small copy. */
-    const bool alone = size_bytes <= 2 * CHUNK_LEAST_BYTES;
+    const bool alone = size_bytes <= 2 * CHUNK_MIN_BYTES;
     if (alone)
         carry(staging, 0);
     else
@@ -133,7 +133,7 @@ struct staging *staging_create(struct cuda_device *device, int32_t node)
     staging->device = device;
     const int cores = numa_thread_count(device->numa, node);
     /* One core is left for the screen and the driver. */
-    staging->team = team_create(device->numa, node, CLAMP(cores - 1, 1, THREADS_MOST), false);
+    staging->team = team_create(device->numa, node, CLAMP(cores - 1, 1, THREADS_MAX), false);
     if (!staging->team) {
         fault_set(&device->base.fault, FAULT_NO_ROOM, "Raise this process's limits.",
                   "could not start a staging thread");

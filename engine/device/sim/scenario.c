@@ -21,7 +21,7 @@ struct key {
     const char *name;
     enum value_type type;
     size_t offset, size;
-    int32_t least, most;
+    int32_t min, max;
     const struct vocabulary *choices;
 };
 
@@ -36,7 +36,7 @@ struct key {
 
 static const struct key machine_keys[] = {
     MACHINE("description", TEXT, description, ANY),
-    MACHINE("gpus", WHOLE, gpu_count, 0, GPU_MOST, NULL),
+    MACHINE("gpus", WHOLE, gpu_count, 0, GPU_MAX, NULL),
     MACHINE("nodes", WHOLE, node_count, 1, 16, NULL),
     MACHINE("cores", WHOLE, core_count, 1, 1024, NULL),
     MACHINE("seed", WHOLE, seed, 0, INT32_MAX, NULL),
@@ -62,9 +62,9 @@ static const struct key gpu_keys[] = {
     GPU("slot", LINK, slot, ANY),
     GPU("link", LINK, link, ANY),
     GPU("claims", LINK, claims, ANY),
-    GPU("rest-gen", WHOLE, rest_gen, 0, LINK_GEN_MOST, NULL),
+    GPU("rest-gen", WHOLE, rest_gen, 0, LINK_GEN_MAX, NULL),
     GPU("uplink", LINK, uplink, ANY),
-    GPU("switch", WHOLE, uplink_group, 0, GPU_MOST, NULL),
+    GPU("switch", WHOLE, uplink_group, 0, GPU_MAX, NULL),
     GPU("efficiency-percent", NUMBER, efficiency_percent, 1, 100, NULL),
     GPU("h2d-rate", RATE, h2d_gb_per_s, ANY),
     GPU("d2h-rate", RATE, d2h_gb_per_s, ANY),
@@ -87,7 +87,7 @@ static const struct key gpu_keys[] = {
 
 static const struct key process_keys[] = {
     PROCESS("name", TEXT, name, ANY),
-    PROCESS("gpu", WHOLE, gpu, 0, GPU_MOST - 1, NULL),
+    PROCESS("gpu", WHOLE, gpu, 0, GPU_MAX - 1, NULL),
     PROCESS("load", CHOICE, load, 0, 0, &load_kinds),
     PROCESS("graphics", FLAG, graphics, ANY),
     PROCESS("from", TIME, from_ns, ANY),
@@ -113,7 +113,7 @@ static void set_defaults(struct scenario *scenario)
         .has_kernels = true,
         .has_batch = true,
     };
-    for (int i = 0; i < GPU_MOST; i++)
+    for (int i = 0; i < GPU_MAX; i++)
         scenario->gpus[i] = (struct scenario_gpu){
             .name = "NVIDIA GeForce RTX 4090",
             .card = {4, 16},
@@ -130,9 +130,9 @@ static bool parse_number(const struct key *key, const char *text, double *number
                          struct fault *fault)
 {
     const char *rest = parse_decimal(text, number);
-    return (rest && (!*rest || strcmp(rest, "%") == 0) && *number >= key->least &&
-            *number <= key->most) ||
-           fault_input(fault, "'%.40s' is not a number from %d to %d", text, key->least, key->most);
+    return (rest && (!*rest || strcmp(rest, "%") == 0) && *number >= key->min &&
+            *number <= key->max) ||
+           fault_input(fault, "'%.40s' is not a number from %d to %d", text, key->min, key->max);
 }
 
 /* Within what keeps the simulated clock from overflowing. */
@@ -147,7 +147,7 @@ static bool parse_value(const struct key *key, const char *text, void *value, st
 {
     switch (key->type) {
     case TEXT: text_copy(value, key->size, text); return true;
-    case WHOLE: return parse_whole(text, key->least, key->most, value, fault);
+    case WHOLE: return parse_whole(text, key->min, key->max, value, fault);
     case NUMBER: return parse_number(key, text, value, fault);
     case FLAG:
         return text_to_bool(text, value) || fault_input(fault, "'%.40s' is not yes or no", text);
@@ -187,14 +187,14 @@ static bool take_gpu(struct reading *reading, const char *range, const struct in
                      struct fault *fault)
 {
     int32_t first = 0;
-    int32_t last = GPU_MOST - 1;
+    int32_t last = GPU_MAX - 1;
     if (*range) {
         const char *dash = strchr(range, '-');
         struct label head = label("%.*s", (int)strcspn(range, "-"), range);
-        if (!text_to_int(text_trim(head.text), 0, GPU_MOST - 1, &first) ||
-            !text_to_int(dash ? dash + 1 : range, first, GPU_MOST - 1, &last))
+        if (!text_to_int(text_trim(head.text), 0, GPU_MAX - 1, &first) ||
+            !text_to_int(dash ? dash + 1 : range, first, GPU_MAX - 1, &last))
             return fault_input(fault, "[%s] should be [gpu], [gpu 1] or [gpu 0-3], below %d",
-                               entry->section, GPU_MOST);
+                               entry->section, GPU_MAX);
         reading->highest_gpu = MAX(reading->highest_gpu, last);
     }
     for (int i = first; i <= last; i++)
@@ -215,8 +215,8 @@ static bool take_entry(void *context, const struct ini_entry *entry, struct faul
     if (strcmp(entry->section, "process") != 0)
         return fault_input(fault, "expected a [machine], [gpu] or [process] section");
     if (!entry->key[0] || scenario->process_count == 0) {
-        if (scenario->process_count == PROCESS_MOST - 1)
-            return fault_input(fault, "a scenario has at most %d processes", PROCESS_MOST - 1);
+        if (scenario->process_count == PROCESS_MAX - 1)
+            return fault_input(fault, "a scenario has at most %d processes", PROCESS_MAX - 1);
         scenario->processes[scenario->process_count++] =
             (struct scenario_process){.name = "python", .until_ns = NEVER};
     }

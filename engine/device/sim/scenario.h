@@ -53,9 +53,9 @@ struct scenario {
     double noise_percent;
     double peer_gb_per_s; /* a link of their own between GPUs; 0 for none */
     bool peer_access, can_bind, virtual_machine, wsl, has_telemetry, has_kernels, has_batch;
-    struct scenario_gpu gpus[GPU_MOST];
+    struct scenario_gpu gpus[GPU_MAX];
     int32_t process_count;
-    struct scenario_process processes[PROCESS_MOST];
+    struct scenario_process processes[PROCESS_MAX];
 };
 
 bool scenario_parse(const char *text, const char *file_name, struct scenario *scenario,

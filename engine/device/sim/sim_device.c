@@ -25,7 +25,7 @@ struct sim_device {
     struct sim_gpu *gpu;
     uint64_t random;
     int64_t cpu_ns;
-    int64_t stream_ready_ns[STREAM_MOST];
+    int64_t stream_ready_ns[STREAM_MAX];
     int64_t mark_ns[MARK_COUNT];
 };
 
@@ -169,8 +169,8 @@ static bool is_cached(const struct sim_device *device, const struct copy *copy)
 
 static int staging_threads(const struct world *world, const struct copy *copy)
 {
-    const uint64_t most = (uint64_t)CLAMP(world->scenario.core_count - 1, 1, 12);
-    return (int)CLAMP(copy->size_bytes / (512 * KIB), 1, most);
+    const uint64_t max = (uint64_t)CLAMP(world->scenario.core_count - 1, 1, 12);
+    return (int)CLAMP(copy->size_bytes / (512 * KIB), 1, max);
 }
 
 static double host_rate(const struct sim_device *device, const struct copy *copy,
@@ -308,7 +308,7 @@ struct device *sim_device_open(struct machine *machine, int gpu, struct fault *f
     device->base = (struct device){.ops = &ops, .machine = machine, .gpu = gpu};
     device->world = world;
     device->gpu = &world->gpus[gpu];
-    device->random = (uint64_t)world->scenario.seed * GPU_MOST + (uint64_t)gpu;
+    device->random = (uint64_t)world->scenario.seed * GPU_MAX + (uint64_t)gpu;
     world->now_ns += OPEN_NS;
     if (begin_call(&device->base))
         return &device->base;

@@ -245,7 +245,7 @@ struct machine *sim_machine_create(const struct scenario *scenario)
     struct world *world = allocate(1, sizeof *world);
     world->base = (struct machine){.ops = &ops};
     world->scenario = *scenario;
-    for (int i = 0; i < GPU_MOST; i++)
+    for (int i = 0; i < GPU_MAX; i++)
         world->gpus[i].spec = &world->scenario.gpus[i];
     return &world->base;
 }

@@ -24,7 +24,7 @@ struct world {
     uint64_t host_allocated_bytes;
     enum load_kind load; /* the built-in one */
     int load_gpu;
-    struct sim_gpu gpus[GPU_MOST];
+    struct sim_gpu gpus[GPU_MAX];
 };
 
 static inline struct world *world_of(struct machine *machine)

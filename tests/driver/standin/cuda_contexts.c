@@ -9,7 +9,7 @@
 /* Handles differ from indices, so that one passed for the other is caught. */
 enum { FIRST_HANDLE = 100 };
 
-static struct CUctx_st contexts[STANDIN_GPU_MOST];
+static struct CUctx_st contexts[STANDIN_GPU_MAX];
 static _Thread_local CUcontext current;
 
 static int gpu_count(void)
@@ -45,7 +45,7 @@ int current_gpu(void)
 int context_retains(void)
 {
     int retains = 0;
-    for (int gpu = 0; gpu < STANDIN_GPU_MOST; gpu++)
+    for (int gpu = 0; gpu < STANDIN_GPU_MAX; gpu++)
         retains += contexts[gpu].retains;
     return retains;
 }
@@ -196,11 +196,11 @@ CUresult fake_CtxEnablePeerAccess(CUcontext peer, unsigned flags)
     CALL();
     CUcontext context = current_context();
     RULE(flags == 0 && peer != context && peer->retains > 0, "the peer must be another, and live");
-    const long long most = setting("STANDIN_PEERS", 8);
+    const long long max = setting("STANDIN_PEERS", 8);
     if (bit_has(context->access, peer->gpu))
         return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
-    if (bit_count(context->access) >= most)
-        return most ? CUDA_ERROR_TOO_MANY_PEERS : CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+    if (bit_count(context->access) >= max)
+        return max ? CUDA_ERROR_TOO_MANY_PEERS : CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
     context->access |= BIT(peer->gpu);
     return CUDA_SUCCESS;
 }

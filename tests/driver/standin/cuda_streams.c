@@ -4,7 +4,7 @@
 #include <time.h>
 
 /* As in the driver, a caller that gets this far ahead has to wait. */
-enum { QUEUE_MOST = 1024 };
+enum { QUEUE_MAX = 1024 };
 
 static void perform(const struct work *work)
 {
@@ -46,7 +46,7 @@ void stream_submit(CUstream handle, struct work work)
         return;
     }
     struct object *stream = object_check(handle, STREAM);
-    if (stream->queued == QUEUE_MOST)
+    if (stream->queued == QUEUE_MAX)
         advance(stream, NULL);
     stream->queue[stream->queued++] = work;
     if (work.event)
@@ -71,7 +71,7 @@ CUresult fake_StreamCreate(CUstream *handle, unsigned flags)
 {
     CALL();
     struct object *stream = object_create(STREAM);
-    stream->queue = calloc(QUEUE_MOST, sizeof *stream->queue);
+    stream->queue = calloc(QUEUE_MAX, sizeof *stream->queue);
     *handle = (CUstream)stream;
     return CUDA_SUCCESS;
 }

@@ -12,16 +12,16 @@ enum { INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6, DRIVER_NOT_LOADED
 struct nvmlDevice_st {
     atomic_uint replay_readings;
 };
-static struct nvmlDevice_st handles[2 * STANDIN_GPU_MOST];
+static struct nvmlDevice_st handles[2 * STANDIN_GPU_MAX];
 
 static bool is_slice(nvml_device device)
 {
-    return device - handles >= STANDIN_GPU_MOST;
+    return device - handles >= STANDIN_GPU_MAX;
 }
 
 static unsigned card_of(nvml_device device)
 {
-    return (unsigned)(device - handles) % STANDIN_GPU_MOST;
+    return (unsigned)(device - handles) % STANDIN_GPU_MAX;
 }
 
 /* For what only a whole card can answer. */
@@ -58,7 +58,7 @@ EXPORTED int nvmlDeviceGetHandleByUUID(const char *uuid, nvml_device *device)
         snprintf(own, sizeof own, "%s-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadae%02x", mig ? "MIG" : "GPU",
                  card);
         if (strcmp(own, uuid) == 0) {
-            *device = &handles[card + (mig ? STANDIN_GPU_MOST : 0)];
+            *device = &handles[card + (mig ? STANDIN_GPU_MAX : 0)];
             return NVML_OK;
         }
     }

@@ -36,7 +36,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-enum { STANDIN_GPU_MOST = 80, STANDIN_MEMORY_MIB = 8192, STANDIN_FIRST_OTHER = 900000 };
+enum { STANDIN_GPU_MAX = 80, STANDIN_MEMORY_MIB = 8192, STANDIN_FIRST_OTHER = 900000 };
 
 static inline long long setting(const char *name, long long otherwise)
 {
