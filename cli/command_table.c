@@ -34,6 +34,6 @@ const struct command commands[COMMAND_COUNT] = {
                         command_record},
     [COMMAND_REPLAY] = {"replay", "FILE", 0, 1, 0,
                         "the explorer on a recording; - is standard input", command_replay},
-    [COMMAND_BANDWIDTH_TEST] = {"bandwidthTest", "...", 0, 0, 0,
-                                "the flags and output of NVIDIA's bandwidthTest", NULL},
+    [COMMAND_BANDWIDTHTEST] = {"bandwidthTest", "...", 0, 0, 0,
+                               "the flags and output of NVIDIA's bandwidthTest", NULL},
 };

@@ -53,8 +53,8 @@ static void follow(struct run *run, const struct event *event)
     if (event->type == EVENT_NOTICE && event->notice.kind != FAULT_NONE)
         tell_fault(run, event->gpu, event->notice);
     if (event->type == EVENT_PROGRESS && run->shows_progress && !event->progress.done)
-        fprintf(stderr, "\rmeasuring: step %d of %d  ", event->progress.step + 1,
-                event->progress.steps);
+        fprintf(stderr, "\rmeasuring: step %d of %d  ", event->progress.stage + 1,
+                event->progress.stages);
 }
 
 static void warn_of_doubts(const struct run *run, const struct model *model)

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 /* It takes flags that bwscope's own parser would refuse, so it is found before that runs. */
-static bool is_bandwidth_test(int count, char **words)
+static bool is_bandwidthtest(int count, char **words)
 {
-    const char *name = commands[COMMAND_BANDWIDTH_TEST].name;
+    const char *name = commands[COMMAND_BANDWIDTHTEST].name;
     int first = 1;
     while (first < count && words[first][0] == '-')
         first++;
@@ -61,9 +61,9 @@ int main(int count, char **words)
     signal(SIGXFSZ, SIG_IGN);
     if (count < 1)
         return EXIT_USAGE;
-    const bool drop_in = is_bandwidth_test(count, words);
+    const bool drop_in = is_bandwidthtest(count, words);
     const int status =
-        drop_in ? command_bandwidth_test(count - 1, words + 1) : run(count - 1, words + 1);
+        drop_in ? command_bandwidthtest(count - 1, words + 1) : run(count - 1, words + 1);
     const int error = fflush(stdout) == 0 ? 0 : errno;
     if (!ferror(stdout))
         return status;

@@ -45,7 +45,7 @@ enum command_id {
     COMMAND_LOAD,
     COMMAND_RECORD,
     COMMAND_REPLAY,
-    COMMAND_BANDWIDTH_TEST,
+    COMMAND_BANDWIDTHTEST,
     COMMAND_COUNT
 };
 
@@ -119,4 +119,4 @@ int command_load(const struct options *options);
 int command_record(const struct options *options);
 int command_replay(const struct options *options);
 /* It has flags of its own, and takes the words that follow the program's name. */
-int command_bandwidth_test(int count, char **words);
+int command_bandwidthtest(int count, char **words);

@@ -23,7 +23,7 @@ bool watchdog_stop_was_asked(struct watchdog *watchdog)
 static void *watch(void *argument)
 {
     struct watchdog *watchdog = argument;
-    for (; !watchdog->finished; bell_wait(&watchdog->bell, LOOK_EVERY_NS)) {
+    for (; !watchdog->finished; wakeup_wait(&watchdog->wakeup, LOOK_EVERY_NS)) {
         const int looks = watchdog->resting ? 0 : ++watchdog->silent_looks;
         if (looks > STOPPING_LOOKS && watchdog_stop_was_asked(watchdog))
             _exit(EXIT_DONE);
@@ -38,17 +38,17 @@ static void *watch(void *argument)
 void watchdog_init(struct watchdog *watchdog, bool tethered)
 {
     *watchdog = (struct watchdog){.tethered = tethered};
-    bell_init(&watchdog->bell);
+    wakeup_init(&watchdog->wakeup);
     watchdog->has_thread = thread_start(&watchdog->thread, watch, watchdog);
 }
 
 void watchdog_finish(struct watchdog *watchdog)
 {
     watchdog->finished = true;
-    bell_ring(&watchdog->bell);
+    wakeup_signal(&watchdog->wakeup);
     if (watchdog->has_thread)
         pthread_join(watchdog->thread, NULL);
-    bell_finish(&watchdog->bell);
+    wakeup_finish(&watchdog->wakeup);
 }
 
 void watchdog_feed(struct watchdog *watchdog, bool resting)

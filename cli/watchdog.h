@@ -11,7 +11,7 @@ struct watchdog {
     bool tethered; /* standard input closing is the request to stop, and no signal is */
     bool has_thread;
     pthread_t thread;
-    struct bell bell;
+    struct wakeup wakeup;
     atomic_int silent_looks;
     atomic_bool resting, stop_asked, finished;
 };

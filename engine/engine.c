@@ -5,7 +5,7 @@
 /* Forty seconds of one GPU's events. */
 enum { EVENT_SLOTS = 4096, REQUEST_SLOTS = 64 };
 /* Quitting must not take a second, even with a thread stuck in the driver. */
-#define STOP_PATIENCE_NS (700 * NS_PER_MS)
+#define STOP_TIMEOUT_NS (700 * NS_PER_MS)
 #define PACED_STEP_NS (10 * NS_PER_MS)
 
 struct engine {
@@ -18,14 +18,15 @@ struct engine {
     atomic_bool stopping;
 };
 
-static size_t list_actors(struct conductor *conductor, struct actor *actors[static SEAT_COUNT + 2])
+static size_t list_actors(struct conductor *conductor,
+                          struct actor *actors[static WORKER_SLOT_COUNT + 2])
 {
     size_t count = 0;
     actors[count++] = &conductor->actor;
     actors[count++] = &conductor->monitor.actor;
-    for (int i = 0; i < SEAT_COUNT; i++)
-        if (conductor->seats[i].worker)
-            actors[count++] = &conductor->seats[i].worker->actor;
+    for (int i = 0; i < WORKER_SLOT_COUNT; i++)
+        if (conductor->slots[i].worker)
+            actors[count++] = &conductor->slots[i].worker->actor;
     return count;
 }
 
@@ -36,7 +37,7 @@ static void run_virtual(struct engine *engine, int64_t duration_ns)
     if (ring_peek(conductor->requests))
         conductor->actor.wake_ns = 0;
     for (;;) {
-        struct actor *actors[SEAT_COUNT + 2];
+        struct actor *actors[WORKER_SLOT_COUNT + 2];
         const size_t count = list_actors(conductor, actors);
         struct actor *next = actors[0];
         for (size_t i = 1; i < count; i++)
@@ -60,7 +61,7 @@ static void *pace(void *argument)
         run_virtual(engine, MIN(now_ns - before_ns, NS_PER_S / 2));
         before_ns = now_ns;
         const bool idle = engine->conductor.finished;
-        bell_wait(&conductor->bell, idle ? 10 * PACED_STEP_NS : PACED_STEP_NS);
+        wakeup_wait(&conductor->wakeup, idle ? 10 * PACED_STEP_NS : PACED_STEP_NS);
     }
     return NULL;
 }
@@ -76,7 +77,7 @@ struct engine *engine_create(struct machine *machine, const struct engine_config
     conductor->events = ring_create(EVENT_SLOTS, sizeof(struct event));
     conductor->plan = (struct plan){
         .config = &conductor->config, .model = &conductor->model, .settings = &conductor->settings};
-    bell_init(&conductor->news);
+    wakeup_init(&conductor->news);
     model_init(&conductor->model, false);
     engine->is_virtual = machine_has_virtual_clock(machine);
     bool started = conductor_start(conductor);
@@ -99,7 +100,7 @@ static bool stop_threads(struct engine *engine)
     engine->stopping = true;
     actor_ask_to_stop(&conductor->actor);
     if (engine->has_pacer) {
-        bell_ring(&conductor->actor.bell);
+        wakeup_signal(&conductor->actor.wakeup);
         pthread_join(engine->pacer, NULL);
     }
     /* The conductor makes workers, so it stops before they are counted. It never blocks. */
@@ -107,11 +108,11 @@ static bool stop_threads(struct engine *engine)
     struct fault unused;
     conductor->machine->ops->keep_load(conductor->machine, LOAD_NONE, 0, &unused);
 
-    struct actor *actors[SEAT_COUNT + 2];
+    struct actor *actors[WORKER_SLOT_COUNT + 2];
     const size_t count = list_actors(conductor, actors);
     for (size_t i = 1; i < count; i++)
         actor_ask_to_stop(actors[i]);
-    const int64_t deadline_ns = monotonic_ns() + STOP_PATIENCE_NS;
+    const int64_t deadline_ns = monotonic_ns() + STOP_TIMEOUT_NS;
     bool all_stopped = true;
     for (size_t i = 1; i < count; i++)
         all_stopped = actor_join(actors[i], deadline_ns) && all_stopped;
@@ -125,17 +126,17 @@ bool engine_destroy(struct engine *engine)
     if (!stop_threads(engine))
         return false;
     struct conductor *conductor = &engine->conductor;
-    for (int i = 0; i < SEAT_COUNT; i++)
-        worker_destroy(conductor->seats[i].worker);
+    for (int i = 0; i < WORKER_SLOT_COUNT; i++)
+        worker_destroy(conductor->slots[i].worker);
     monitor_finish(&conductor->monitor);
     conductor->machine->ops->destroy(conductor->machine);
-    bell_finish(&conductor->actor.bell);
-    bell_finish(&conductor->news);
+    wakeup_finish(&conductor->actor.wakeup);
+    wakeup_finish(&conductor->news);
     ring_destroy(conductor->requests);
     ring_destroy(conductor->events);
     model_finish(&conductor->model);
     tally_clear(&conductor->tally);
-    free(conductor->plan.steps);
+    free(conductor->plan.stages);
     free(engine);
     return true;
 }
@@ -143,7 +144,7 @@ bool engine_destroy(struct engine *engine)
 bool engine_request(struct engine *engine, const struct request *request)
 {
     const bool taken = ring_push(engine->conductor.requests, request);
-    bell_ring(&engine->conductor.actor.bell);
+    wakeup_signal(&engine->conductor.actor.wakeup);
     return taken;
 }
 
@@ -157,5 +158,5 @@ void engine_wait(struct engine *engine, int64_t timeout_ns)
     if (engine->is_virtual && !engine->conductor.config.paced)
         run_virtual(engine, timeout_ns);
     else
-        bell_wait(&engine->conductor.news, timeout_ns);
+        wakeup_wait(&engine->conductor.news, timeout_ns);
 }

@@ -48,7 +48,7 @@ static void print_frame(struct explorer *explorer)
     struct feed *feed = &app->feed;
     const int64_t run_ns =
         app->engine_config.duration_ns ? app->engine_config.duration_ns : PRINTED_RUN_NS;
-    while (app->wish == WISH_NONE &&
+    while (app->pending_action == PENDING_NONE &&
            (feed->engine ? app->clock_ns < run_ns : !feed->replay.ended)) {
         if (feed->engine ? !app->scenario : !feed->replay.has_next)
             poll(NULL, 0, feed->engine ? (int)(EAGER_FRAME_NS / NS_PER_MS) : 1);
@@ -97,7 +97,7 @@ static void take_signals(struct explorer *explorer)
         else if (info.ssi_signo == SIGTSTP)
             suspend(explorer, false);
         else
-            explorer->app.wish = WISH_QUIT;
+            explorer->app.pending_action = PENDING_QUIT;
     }
 }
 
@@ -107,7 +107,7 @@ static void take_terminal(struct explorer *explorer)
 {
     for (;;) {
         take_signals(explorer);
-        if (explorer->app.wish == WISH_QUIT)
+        if (explorer->app.pending_action == PENDING_QUIT)
             return;
         if (tty_is_ours(&explorer->screen.tty))
             break;
@@ -122,7 +122,7 @@ static void take_terminal(struct explorer *explorer)
 static void take_input(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
-    for (struct input input; app->wish == WISH_NONE &&
+    for (struct input input; app->pending_action == PENDING_NONE &&
                              (input = keyboard_next(explorer->keyboard, monotonic_ns())).kind;) {
         if (input.kind == INPUT_KEY)
             app_press(app, input.key.text);
@@ -159,13 +159,13 @@ static void wait_for_something(struct explorer *explorer)
         return;
     if (watched[0].revents & (POLLHUP | POLLERR | POLLNVAL) ||
         (watched[0].revents && !keyboard_read(explorer->keyboard, tty->in)))
-        explorer->app.wish = WISH_QUIT;
+        explorer->app.pending_action = PENDING_QUIT;
     take_input(explorer);
 }
 
 /* Some faults of a real GPU last for the life of the process, so it becomes a new one. A recording
  * goes on in a new file. */
-static void start_afresh(struct explorer *explorer)
+static void restart_process(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
     const bool recording = app->feed.recorder != NULL;
@@ -202,15 +202,15 @@ static void explore(struct explorer *explorer)
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     explorer->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     app->theme_changed = true;
-    for (int64_t before_ns = monotonic_ns(); app->wish != WISH_QUIT;) {
-        if (app->wish == WISH_SUSPEND)
+    for (int64_t before_ns = monotonic_ns(); app->pending_action != PENDING_QUIT;) {
+        if (app->pending_action == PENDING_SUSPEND)
             suspend(explorer, true);
-        if (app->wish == WISH_START_AFRESH)
-            start_afresh(explorer);
-        app->wish = WISH_NONE;
+        if (app->pending_action == PENDING_RESTART)
+            restart_process(explorer);
+        app->pending_action = PENDING_NONE;
         if (!explorer->has_terminal)
             take_terminal(explorer);
-        if (app->wish == WISH_QUIT)
+        if (app->pending_action == PENDING_QUIT)
             break;
         const int64_t now_ns = monotonic_ns();
         app_update(app, MIN(now_ns - before_ns, NS_PER_S));
@@ -223,7 +223,7 @@ static void explore(struct explorer *explorer)
             app_draw(app, &explorer->canvas, screen->width, screen->height);
             screen_show(screen, &explorer->canvas);
         }
-        if (app->wish == WISH_NONE)
+        if (app->pending_action == PENDING_NONE)
             wait_for_something(explorer);
     }
 }

@@ -188,7 +188,7 @@ static void print_results(const struct test *test, const struct model *model)
         print_block(test, model, (enum direction)direction);
 }
 
-int command_bandwidth_test(int count, char **words)
+int command_bandwidthtest(int count, char **words)
 {
     struct test *test = allocate(1, sizeof *test);
     struct feed *feed = allocate(1, sizeof *feed);
@@ -196,7 +196,7 @@ int command_bandwidth_test(int count, char **words)
     test->count = count;
     test->words = words;
     options_init(&test->options);
-    test->options.command = COMMAND_BANDWIDTH_TEST;
+    test->options.command = COMMAND_BANDWIDTHTEST;
     puts("[CUDA Bandwidth Test] - Starting...");
     bool passed = flag(test, "help") != NULL;
     if (passed)

@@ -109,7 +109,7 @@ static void print_comparison(const struct options *options, const struct side si
 int command_compare(const struct options *options)
 {
     struct runs runs[SIDE_COUNT] = {{0}, {0}};
-    struct source *sources[SIDE_COUNT] = {NULL, NULL};
+    struct named_model *sources[SIDE_COUNT] = {NULL, NULL};
     struct side sides[SIDE_COUNT];
     struct comparison comparison = {0};
     struct fault fault = {FAULT_NONE};

@@ -7,22 +7,22 @@
 #include <stdlib.h>
 
 /* `status` is what to exit with if there is no problem. Unreadable input outranks one. */
-static int conclude_visit(struct visit *visit, int status)
+static int judge_and_print(struct doctor_output *output, int status)
 {
-    const struct options *options = visit->options;
+    const struct options *options = output->options;
     if (options->rate_gb_per_s > 0)
-        doctor_judge_rate(options->rate_gb_per_s, &options->expected, &visit->diagnosis);
+        doctor_judge_rate(options->rate_gb_per_s, &options->expected, &output->diagnosis);
     else
-        doctor_judge(visit->sources, visit->count, &options->expected, &visit->diagnosis);
+        doctor_judge(output->sources, output->count, &options->expected, &output->diagnosis);
     if (options->format == FORMAT_TABLE || options->format == FORMAT_MARKDOWN)
-        print_diagnosis_text(visit);
+        print_diagnosis_text(output);
     else
-        print_diagnosis_data(visit);
-    if (visit->diagnosis.incomplete && status != EXIT_USAGE)
+        print_diagnosis_data(output);
+    if (output->diagnosis.incomplete && status != EXIT_USAGE)
         status = EXIT_UNMEASURED;
-    if (visit->diagnosis.severity == SEVERITY_PROBLEM && status != EXIT_USAGE)
+    if (output->diagnosis.severity == SEVERITY_PROBLEM && status != EXIT_USAGE)
         status = EXIT_PROBLEM;
-    diagnosis_finish(&visit->diagnosis);
+    diagnosis_finish(&output->diagnosis);
     return status;
 }
 
@@ -30,10 +30,11 @@ static int judge_machine(const struct options *options)
 {
     struct feed *feed = allocate(1, sizeof *feed);
     int status = headless_run(options, EXPERIMENT_DOCTOR, feed);
-    const struct source source = {NULL, &feed->model};
+    const struct named_model source = {NULL, &feed->model};
     if (status != EXIT_USAGE &&
         (feed->model.gpu_set || options->expected.gpus > 0 || format_tells_faults(options->format)))
-        status = conclude_visit(&(struct visit){options, &source, 1, &(struct runs){0}}, status);
+        status = judge_and_print(&(struct doctor_output){options, &source, 1, &(struct runs){0}},
+                                 status);
     status = headless_finish(feed, status);
     free(feed);
     return status;
@@ -58,10 +59,11 @@ static int judge_files(const struct options *options)
         unread++;
         room = runs_add_unread(&runs, name, &fault);
     }
-    struct source *sources = runs_sources(&runs);
+    struct named_model *sources = runs_sources(&runs);
     int status = unread ? EXIT_USAGE : EXIT_DONE;
     if (room && unread < options->argument_count)
-        status = conclude_visit(&(struct visit){options, sources, runs.count, &runs}, status);
+        status =
+            judge_and_print(&(struct doctor_output){options, sources, runs.count, &runs}, status);
     else
         remarks_print(&runs, print_warning);
     free(sources);
@@ -78,5 +80,5 @@ int command_doctor(const struct options *options)
         print_warning("--rate judges one number, and goes with neither files nor --expect-gpus");
         return EXIT_USAGE;
     }
-    return conclude_visit(&(struct visit){options, NULL, 0, &(struct runs){0}}, EXIT_DONE);
+    return judge_and_print(&(struct doctor_output){options, NULL, 0, &(struct runs){0}}, EXIT_DONE);
 }

@@ -5,15 +5,15 @@
 #include "engine/doctor/diagnosis_json.h"
 
 /* All that there is to print. */
-struct visit {
+struct doctor_output {
     const struct options *options;
-    const struct source *sources;
+    const struct named_model *sources;
     size_t count;
     const struct runs *runs;
     struct diagnosis diagnosis;
 };
 
 /* As a table or as markdown. */
-void print_diagnosis_text(const struct visit *visit);
+void print_diagnosis_text(const struct doctor_output *output);
 /* As CSV, JSON or Prometheus gauges. */
-void print_diagnosis_data(const struct visit *visit);
+void print_diagnosis_data(const struct doctor_output *output);

@@ -21,15 +21,15 @@ static uint64_t new_series(const struct diagnosis *diagnosis, size_t index)
     return finding->gpus ? gpus : BIT(0);
 }
 
-static void print_gauges(const struct visit *visit)
+static void print_gauges(const struct doctor_output *output)
 {
-    const struct diagnosis *diagnosis = &visit->diagnosis;
-    if (visit->count == 1) {
-        print_prometheus(visit->sources->model, EXPERIMENTS_ALL);
+    const struct diagnosis *diagnosis = &output->diagnosis;
+    if (output->count == 1) {
+        print_prometheus(output->sources->model, EXPERIMENTS_ALL);
     } else {
         prometheus_gauge("bwscope_simulated", "1 if these figures are SIMULATED, and no GPU's.");
         prometheus_value("bwscope_simulated", NULL,
-                         sources_simulated(visit->sources, visit->count));
+                         sources_simulated(output->sources, output->count));
     }
     size_t problems = 0;
     prometheus_gauge("bwscope_doctor_finding", "A finding of doctor's; always 1.");
@@ -41,7 +41,7 @@ static void print_gauges(const struct visit *visit)
                              json_pack("{ss ss so* so*}", "id", finding->id, "severity",
                                        NAME_OF(severities, finding->severity), "gpu",
                                        finding->gpus ? json_integer(gpu) : NULL, "source",
-                                       visit->count > 1 ? json_integer(finding->source) : NULL),
+                                       output->count > 1 ? json_integer(finding->source) : NULL),
                              1);
     }
     prometheus_gauge("bwscope_doctor_problems", "How many problems doctor found.");
@@ -60,41 +60,42 @@ static json_t *gpus_cell(uint64_t gpus)
 }
 
 /* A row for each finding, or one that holds the verdict if there is none. */
-static void print_rows(const struct visit *visit, const json_t *report)
+static void print_rows(const struct doctor_output *output, const json_t *report)
 {
     json_t *rows = json_object_get(report, "findings");
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        const struct finding *finding = &visit->diagnosis.findings[i];
+        const struct finding *finding = &output->diagnosis.findings[i];
         json_object_set_new(json_array_get(rows, i), "gpus", gpus_cell(finding->gpus));
-        json_object_set_new(json_array_get(rows, i), "place",
-                            json_string(finding_place(finding, visit->sources, visit->count).text));
+        json_object_set_new(
+            json_array_get(rows, i), "place",
+            json_string(finding_place(finding, output->sources, output->count).text));
     }
     if (json_array_size(rows) == 0)
         json_array_append_new(rows,
                               json_pack("{sn sn sn sn sn ss sn sn sn sn}", "id", "severity",
-                                        "source", "gpu", "gpus", "title", visit->diagnosis.verdict,
+                                        "source", "gpu", "gpus", "title", output->diagnosis.verdict,
                                         "evidence", "expected", "advice", "place"));
     for (size_t i = 0; i < json_array_size(rows); i++)
         json_object_set(json_array_get(rows, i), "status", json_object_get(report, "status"));
-    print_csv(rows, sources_simulated(visit->sources, visit->count));
+    print_csv(rows, sources_simulated(output->sources, output->count));
 }
 
-void print_diagnosis_data(const struct visit *visit)
+void print_diagnosis_data(const struct doctor_output *output)
 {
-    json_t *report = diagnosis_json(&visit->diagnosis, visit->sources, visit->count);
-    if (visit->options->rate_gb_per_s > 0)
+    json_t *report = diagnosis_json(&output->diagnosis, output->sources, output->count);
+    if (output->options->rate_gb_per_s > 0)
         json_object_set_new(report, "rate",
                             json_pack("{ss sf}", "typed",
-                                      label("%s", visit->options->rate_text).text, "gb_per_s",
-                                      visit->options->rate_gb_per_s));
-    if (visit->runs->count > 0)
-        json_object_set_new(report, "unread", remarks_json(visit->runs));
-    remarks_print(visit->runs, print_warning);
-    if (visit->options->format == FORMAT_JSON)
+                                      label("%s", output->options->rate_text).text, "gb_per_s",
+                                      output->options->rate_gb_per_s));
+    if (output->runs->count > 0)
+        json_object_set_new(report, "unread", remarks_json(output->runs));
+    remarks_print(output->runs, print_warning);
+    if (output->options->format == FORMAT_JSON)
         print_json(report);
-    else if (visit->options->format == FORMAT_CSV)
-        print_rows(visit, report);
+    else if (output->options->format == FORMAT_CSV)
+        print_rows(output, report);
     else
-        print_gauges(visit);
+        print_gauges(output);
     json_decref(report);
 }

@@ -85,10 +85,10 @@ static void markdown_item(const char *text)
     markdown_line("- ", text, "");
 }
 
-static void print_finding(const struct visit *visit, const struct style *style,
+static void print_finding(const struct doctor_output *output, const struct style *style,
                           const struct finding *finding, size_t repeats)
 {
-    const struct label place = finding_place(finding, visit->sources, visit->count);
+    const struct label place = finding_place(finding, output->sources, output->count);
     char title[320];
     text_copy(title, sizeof title, finding->title);
     if (place.text[0])
@@ -104,9 +104,9 @@ static void print_finding(const struct visit *visit, const struct style *style,
 }
 
 /* What is no problem is told once for all the machines that have it. */
-static void print_findings(const struct visit *visit, const struct style *style)
+static void print_findings(const struct doctor_output *output, const struct style *style)
 {
-    const struct diagnosis *diagnosis = &visit->diagnosis;
+    const struct diagnosis *diagnosis = &output->diagnosis;
     bool *told = allocate(diagnosis->finding_count, sizeof *told);
     for (size_t i = 0; i < diagnosis->finding_count; i++) {
         const struct finding *finding = &diagnosis->findings[i];
@@ -119,7 +119,7 @@ static void print_findings(const struct visit *visit, const struct style *style)
             told[later] |= alike;
             repeats += alike;
         }
-        print_finding(visit, style, finding, repeats);
+        print_finding(output, style, finding, repeats);
     }
     free(told);
 }
@@ -160,15 +160,15 @@ static void print_rates(const struct style *style, const struct model *model, in
     }
 }
 
-static void print_source(const struct visit *visit, const struct style *style,
-                         const struct source *source)
+static void print_source(const struct doctor_output *output, const struct style *style,
+                         const struct named_model *source)
 {
     const struct model *model = source->model;
     FOR_EACH_BIT (index, model->gpu_set) {
         const struct gpu_model *gpu = model->gpus[index];
         char line[512];
-        text_format(line, sizeof line, "%s%sGPU %d", visit->count > 1 ? source->name : "",
-                    visit->count > 1 ? ", " : "", index);
+        text_format(line, sizeof line, "%s%sGPU %d", output->count > 1 ? source->name : "",
+                    output->count > 1 ? ", " : "", index);
         if (gpu->info.name[0])
             text_append(line, sizeof line, ": %s", gpu->info.name);
         if (link_known(gpu_link(gpu)) || gpu->info.attachment != ATTACHED_PCIE)
@@ -176,22 +176,22 @@ static void print_source(const struct visit *visit, const struct style *style,
         if (model->machine.driver[0])
             text_append(line, sizeof line, ", driver %s", model->machine.driver);
         style->heading(line);
-        print_rates(style, model, index, visit->options->unit);
+        print_rates(style, model, index, output->options->unit);
     }
 }
 
-void print_diagnosis_text(const struct visit *visit)
+void print_diagnosis_text(const struct doctor_output *output)
 {
     static const struct style plain = {plain_verdict, plain_finding, plain_field, plain_heading,
                                        plain_item};
     static const struct style markdown = {markdown_verdict, markdown_finding, markdown_field,
                                           markdown_heading, markdown_item};
 
-    const struct style *style = visit->options->format == FORMAT_TABLE ? &plain : &markdown;
-    const struct options *options = visit->options;
-    const struct diagnosis *diagnosis = &visit->diagnosis;
+    const struct style *style = output->options->format == FORMAT_TABLE ? &plain : &markdown;
+    const struct options *options = output->options;
+    const struct diagnosis *diagnosis = &output->diagnosis;
     char line[512] = "";
-    if (sources_simulated(visit->sources, visit->count))
+    if (sources_simulated(output->sources, output->count))
         text_copy(line, sizeof line, "SIMULATED.");
     text_join(line, sizeof line, " ", diagnosis->verdict);
     style->verdict(line);
@@ -200,13 +200,13 @@ void print_diagnosis_text(const struct visit *visit)
                     options->rate_text, format_rate(options->rate_gb_per_s, UNIT_GB).text);
         style->heading(line);
     }
-    print_findings(visit, style);
-    for (size_t i = 0; i < visit->count && visit->count <= SHOWN_SOURCES_MAX; i++)
-        print_source(visit, style, &visit->sources[i]);
-    if (visit->runs->remark_count > 0)
+    print_findings(output, style);
+    for (size_t i = 0; i < output->count && output->count <= SHOWN_SOURCES_MAX; i++)
+        print_source(output, style, &output->sources[i]);
+    if (output->runs->remark_count > 0)
         style->heading("Notes on the input");
-    for (size_t i = 0; i < visit->runs->remark_count; i++) {
-        remark_format(&visit->runs->remarks[i], line, sizeof line);
+    for (size_t i = 0; i < output->runs->remark_count; i++) {
+        remark_format(&output->runs->remarks[i], line, sizeof line);
         style->item(line);
     }
     if (diagnosis->unchecked_count > 0)

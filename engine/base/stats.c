@@ -31,25 +31,25 @@ double stats_median(double *values, size_t count)
     return stats_percentile(values, count, 50);
 }
 
-void reservoir_add(struct reservoir *reservoir, double value)
+void decimator_add(struct decimator *decimator, double value)
 {
-    if (reservoir->seen++ % BIT(reservoir->halvings) != 0)
+    if (decimator->seen++ % BIT(decimator->halvings) != 0)
         return;
-    if (reservoir->kept == RESERVOIR_SIZE) {
-        reservoir->kept /= 2;
-        reservoir->halvings++;
-        for (size_t i = 0; i < reservoir->kept; i++)
-            reservoir->values[i] = reservoir->values[2 * i];
+    if (decimator->kept == DECIMATOR_SIZE) {
+        decimator->kept /= 2;
+        decimator->halvings++;
+        for (size_t i = 0; i < decimator->kept; i++)
+            decimator->values[i] = decimator->values[2 * i];
     }
-    reservoir->values[reservoir->kept++] = (float)value;
+    decimator->values[decimator->kept++] = (float)value;
 }
 
-struct spread reservoir_spread(const struct reservoir *reservoir)
+struct spread decimator_spread(const struct decimator *decimator)
 {
-    double sorted[RESERVOIR_SIZE];
-    const size_t count = reservoir->kept;
+    double sorted[DECIMATOR_SIZE];
+    const size_t count = decimator->kept;
     for (size_t i = 0; i < count; i++)
-        sorted[i] = reservoir->values[i];
+        sorted[i] = decimator->values[i];
     const double median = stats_median(sorted, count);
     return (struct spread){stats_percentile(sorted, count, 5), median,
                            stats_percentile(sorted, count, 95)};

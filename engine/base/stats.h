@@ -11,9 +11,9 @@ double stats_median(double *values, size_t count);
 
 /* An even selection from a series of any length: when it fills, every second value goes, and from
  * then on it takes values half as often. Zeroed memory is an empty one. */
-enum { RESERVOIR_SIZE = 256 };
-struct reservoir {
-    float values[RESERVOIR_SIZE];
+enum { DECIMATOR_SIZE = 256 };
+struct decimator {
+    float values[DECIMATOR_SIZE];
     uint32_t kept;
     uint32_t halvings;
     uint64_t seen;
@@ -23,5 +23,5 @@ struct spread {
     double p5, median, p95;
 };
 
-void reservoir_add(struct reservoir *reservoir, double value);
-struct spread reservoir_spread(const struct reservoir *reservoir);
+void decimator_add(struct decimator *decimator, double value);
+struct spread decimator_spread(const struct decimator *decimator);

@@ -3,12 +3,12 @@
 
 #include "engine/base/common.h"
 
-struct bell {
+struct wakeup {
     int fd;
 };
 
-void bell_init(struct bell *bell);
-void bell_finish(const struct bell *bell);
-void bell_ring(const struct bell *bell);
-/* Returns at once if the bell has rung since the last wait. */
-void bell_wait(const struct bell *bell, int64_t timeout_ns);
+void wakeup_init(struct wakeup *wakeup);
+void wakeup_finish(const struct wakeup *wakeup);
+void wakeup_signal(const struct wakeup *wakeup);
+/* Returns at once if the wakeup has rung since the last wait. */
+void wakeup_wait(const struct wakeup *wakeup, int64_t timeout_ns);

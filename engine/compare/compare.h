@@ -7,7 +7,7 @@ enum { SIDE_A, SIDE_B, SIDE_COUNT };
 
 /* One file's runs, which are repeats on the same GPUs. There is at least one. */
 struct side {
-    const struct source *runs;
+    const struct named_model *runs;
     size_t count;
 };
 

@@ -8,7 +8,7 @@
 
 #include "engine/types/event.h"
 
-enum { WAKING_MARK_COUNT = 8, MARK_COUNT = 32, BATCH_PIECES_MAX = 1024 };
+enum { WAKING_TIMESTAMP_COUNT = 8, TIMESTAMP_COUNT = 32, BATCH_PIECES_MAX = 1024 };
 
 /* The most that a staged buffer pins besides itself. */
 #define STAGING_MAX_BYTES (72 * MIB)
@@ -73,11 +73,12 @@ struct device_ops {
     /* Waits for a stream by spinning, as most programs do. */
     void (*drain)(struct device *device, int stream);
 
-    /* Marks are numbered below MARK_COUNT, and take the GPU's time when their stream gets there. */
-    void (*mark)(struct device *device, int stream, int mark);
-    bool (*reached)(struct device *device, int mark);
-    /* Waits asleep, for a mark below WAKING_MARK_COUNT. The others cost the GPU less. */
-    void (*await)(struct device *device, int mark);
+    /* Timestamps are numbered below TIMESTAMP_COUNT, and take the GPU's time when their stream gets
+     * there. */
+    void (*timestamp)(struct device *device, int stream, int timestamp);
+    bool (*reached)(struct device *device, int timestamp);
+    /* Waits asleep, for a timestamp below WAKING_TIMESTAMP_COUNT. The others cost the GPU less. */
+    void (*await)(struct device *device, int timestamp);
     int64_t (*between_ns)(struct device *device, int earlier, int later);
 };
 

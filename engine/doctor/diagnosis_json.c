@@ -3,7 +3,7 @@
 #include "engine/formats/event_json.h"
 #include "engine/formats/report.h"
 
-bool sources_simulated(const struct source *sources, size_t count)
+bool sources_simulated(const struct named_model *sources, size_t count)
 {
     bool any = false;
     for (size_t i = 0; i < count; i++)
@@ -35,7 +35,7 @@ static json_t *finding_json(const struct finding *finding)
 }
 
 /* Only what this machine's doctor measured, but everything that a file holds. */
-static json_t *source_json(const struct source *source)
+static json_t *source_json(const struct named_model *source)
 {
     json_t *report =
         report_create(source->model, source->name ? EXPERIMENTS_ALL : BIT(EXPERIMENT_DOCTOR));
@@ -44,7 +44,7 @@ static json_t *source_json(const struct source *source)
     return report;
 }
 
-static json_t *sources_json(const struct source *sources, size_t count)
+static json_t *sources_json(const struct named_model *sources, size_t count)
 {
     json_t *reports = json_array();
     json_t *results = json_array();
@@ -63,7 +63,7 @@ static json_t *sources_json(const struct source *sources, size_t count)
                      results);
 }
 
-json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct source *sources,
+json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct named_model *sources,
                        size_t count)
 {
     json_t *findings = json_array();

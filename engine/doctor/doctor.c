@@ -85,7 +85,7 @@ static void put_in_order(struct diagnosis *diagnosis)
     diagnosis->findings = sorted;
 }
 
-static void judge(const struct source *sources, size_t source_count, bool typed,
+static void judge(const struct named_model *sources, size_t source_count, bool typed,
                   const struct expectations *expected, struct diagnosis *diagnosis)
 {
     *diagnosis = (struct diagnosis){SEVERITY_OK};
@@ -105,8 +105,8 @@ static void judge(const struct source *sources, size_t source_count, bool typed,
     free(subjects);
 }
 
-void doctor_judge(const struct source *sources, size_t count, const struct expectations *expected,
-                  struct diagnosis *diagnosis)
+void doctor_judge(const struct named_model *sources, size_t count,
+                  const struct expectations *expected, struct diagnosis *diagnosis)
 {
     judge(sources, count, false, expected, diagnosis);
 }
@@ -122,7 +122,7 @@ void doctor_judge_rate(double gb_per_s, const struct expectations *expected,
     model_init(model, false);
     model_fold(model, &(struct event){.type = EVENT_GPU, .info = gpu_info_unknown()});
     model_fold(model, &(struct event){.type = EVENT_RESULT, .result = result});
-    judge(&(struct source){NULL, model}, 1, true, expected, diagnosis);
+    judge(&(struct named_model){NULL, model}, 1, true, expected, diagnosis);
     model_finish(model);
     free(model);
 }

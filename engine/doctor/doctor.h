@@ -37,14 +37,14 @@ struct diagnosis {
 };
 
 /* One machine's results: measured here, or read from a file. */
-struct source {
+struct named_model {
     const char *name; /* NULL for this machine */
     const struct model *model;
 };
 
 /* Given several sources, it also names the odd one out. */
-void doctor_judge(const struct source *sources, size_t count, const struct expectations *expected,
-                  struct diagnosis *diagnosis);
+void doctor_judge(const struct named_model *sources, size_t count,
+                  const struct expectations *expected, struct diagnosis *diagnosis);
 /* Judges one typed rate as a pinned one-way copy. */
 void doctor_judge_rate(double gb_per_s, const struct expectations *expected,
                        struct diagnosis *diagnosis);
@@ -52,7 +52,7 @@ void doctor_judge_rate(double gb_per_s, const struct expectations *expected,
 void diagnosis_finish(struct diagnosis *diagnosis);
 
 /* Whom a finding is about: "GPU 1", "node7.txt, GPUs 0-3". Empty where there is no choice. */
-struct label finding_place(const struct finding *finding, const struct source *sources,
+struct label finding_place(const struct finding *finding, const struct named_model *sources,
                            size_t count);
 
 /* Whether the kind of host memory has any bearing on such copies. */

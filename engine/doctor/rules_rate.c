@@ -88,12 +88,12 @@ bool check_far_numa(struct subject *subject, struct finding *finding)
                                 "Memory on a far NUMA node may be the limit", advice.text);
     }
     double share = NAN;
-    const enum direction way = rates_worst_way(subject->far, subject->pinned, &share);
+    const enum direction direction = rates_worst_direction(subject->far, subject->pinned, &share);
     if (!(share < NEAR_SHARE))
         return false;
     SAY(finding->evidence, "%s reaches %s from the near node and %s from the far one, %.0f%% less.",
-        direction_title(way), in_gb(subject->pinned.gb_per_s[way]).text,
-        in_gb(subject->far.gb_per_s[way]).text, 100 * (1 - share));
+        direction_title(direction), in_gb(subject->pinned.gb_per_s[direction]).text,
+        in_gb(subject->far.gb_per_s[direction]).text, 100 * (1 - share));
     return finding_conclude(finding, SEVERITY_NOTE, "Memory on the far NUMA node is slower",
                             advice.text);
 }
@@ -104,10 +104,10 @@ static bool host_limits(const struct subject *subject, double gb_per_s)
            subject->host_gb_per_s <= HOST_LIMIT_MAX * gb_per_s;
 }
 
-static bool slow_together(const struct subject *subject, enum direction *way)
+static bool slow_together(const struct subject *subject, enum direction *direction)
 {
     double share = NAN;
-    *way = rates_worst_way(subject->together, subject->pinned, &share);
+    *direction = rates_worst_direction(subject->together, subject->pinned, &share);
     return share < COSTLY_SHARE;
 }
 
@@ -117,7 +117,7 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
                          "speeds match: sudo dmidecode -t memory.";
     const double host = subject->host_gb_per_s;
     const double ceiling = link_ceiling_gb_per_s(subject->path);
-    enum direction way = DIRECTION_H2D;
+    enum direction direction = DIRECTION_H2D;
     SAY(finding->evidence, "Host memory gives %s (STREAM triad).", in_gb(host).text);
     if (!subject->explained && host < NORMAL_SHARE_MAX * ceiling &&
         host_limits(subject, rates_faster(subject->pinned))) {
@@ -141,11 +141,13 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
         return finding_conclude(finding, SEVERITY_NOTE, "Host memory is slower than its like",
                                 advice);
     }
-    if (!slow_together(subject, &way) || !host_limits(subject, subject->node_together_gb_per_s))
+    if (!slow_together(subject, &direction) ||
+        !host_limits(subject, subject->node_together_gb_per_s))
         return false;
     SAY(finding->evidence, " %s falls from %s alone to %s when its GPUs copy at once, %s in all.",
-        direction_title(way), in_gb(subject->pinned.gb_per_s[way]).text,
-        in_gb(subject->together.gb_per_s[way]).text, in_gb(subject->node_together_gb_per_s).text);
+        direction_title(direction), in_gb(subject->pinned.gb_per_s[direction]).text,
+        in_gb(subject->together.gb_per_s[direction]).text,
+        in_gb(subject->node_together_gb_per_s).text);
     return finding_conclude(finding, SEVERITY_NOTE, "Host memory cannot feed all GPUs at once",
                             advice);
 }
@@ -153,8 +155,9 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
 bool check_siblings(struct subject *subject, struct finding *finding)
 {
     double share = NAN;
-    const enum direction way = rates_worst_way(subject->pinned, subject->siblings, &share);
-    const double usual = subject->siblings.gb_per_s[way];
+    const enum direction direction =
+        rates_worst_direction(subject->pinned, subject->siblings, &share);
+    const double usual = subject->siblings.gb_per_s[direction];
     /* A GPU does not lag by doing what its own link allows. */
     if (subject->explained || !(share < SIBLING_SHARE) || subject_share(subject) >= NORMAL_SHARE ||
         usual > link_ceiling_gb_per_s(subject->path))
@@ -162,7 +165,7 @@ bool check_siblings(struct subject *subject, struct finding *finding)
     subject->explained = true;
     SAY(finding->evidence,
         "Pinned %s reaches %s, %.0f%% of the %s that is usual for the %zu alike.",
-        direction_title(way), in_gb(subject->pinned.gb_per_s[way]).text, 100 * share,
+        direction_title(direction), in_gb(subject->pinned.gb_per_s[direction]).text, 100 * share,
         in_gb(usual).text, subject->sibling_count + 1);
     finding_cite_fits(finding, subject);
     SAY(finding->expected, "About %s, like the others.", in_gb(usual).text);
@@ -174,12 +177,13 @@ bool check_siblings(struct subject *subject, struct finding *finding)
 
 bool check_shared_uplink(struct subject *subject, struct finding *finding)
 {
-    enum direction way = DIRECTION_H2D;
-    if (!slow_together(subject, &way) || host_limits(subject, subject->node_together_gb_per_s))
+    enum direction direction = DIRECTION_H2D;
+    if (!slow_together(subject, &direction) ||
+        host_limits(subject, subject->node_together_gb_per_s))
         return false;
     SAY(finding->evidence, "%s reaches %s alone, and %s when all GPUs copy at once.",
-        direction_title(way), in_gb(subject->pinned.gb_per_s[way]).text,
-        in_gb(subject->together.gb_per_s[way]).text);
+        direction_title(direction), in_gb(subject->pinned.gb_per_s[direction]).text,
+        in_gb(subject->together.gb_per_s[direction]).text);
     return finding_conclude(
         finding, SEVERITY_NOTE, "GPUs share their way to the host",
         "Spread jobs that copy much over different switches, which nvidia-smi topo -m "
@@ -201,11 +205,13 @@ bool check_pageable(struct subject *subject, struct finding *finding)
             "Measure pinned memory: bwscope doctor, or bandwidthTest --memory=pinned.");
     }
     double share = NAN;
-    const enum direction way = rates_worst_way(subject->pageable, subject->pinned, &share);
+    const enum direction direction =
+        rates_worst_direction(subject->pageable, subject->pinned, &share);
     if (!(share < COSTLY_SHARE))
         return false;
-    SAY(finding->evidence, "%s reaches %s pageable and %s pinned.", direction_title(way),
-        in_gb(subject->pageable.gb_per_s[way]).text, in_gb(subject->pinned.gb_per_s[way]).text);
+    SAY(finding->evidence, "%s reaches %s pageable and %s pinned.", direction_title(direction),
+        in_gb(subject->pageable.gb_per_s[direction]).text,
+        in_gb(subject->pinned.gb_per_s[direction]).text);
     SAY(finding->expected, "Pageable copies reach 13 to 95%% of pinned ones.");
     return finding_conclude(
         finding, SEVERITY_NOTE, "Pageable memory is slower than pinned",

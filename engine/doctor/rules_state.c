@@ -126,15 +126,15 @@ bool check_throttled(struct subject *subject, struct finding *finding)
 
 bool check_jitter(struct subject *subject, struct finding *finding)
 {
-    for (int way = 0; way < WAY_COUNT && !subject->busy; way++) {
-        const struct latency *latency = &subject->gpu->latency[way];
+    for (int direction = 0; direction < HOST_DIRECTION_COUNT && !subject->busy; direction++) {
+        const struct latency *latency = &subject->gpu->latency[direction];
         if (latency->copies == 0 || latency->spec.load != LOAD_NONE ||
             !(latency->p999_ns > JITTER_RATIO * latency->p50_ns) ||
             !(latency->p999_ns > latency->p50_ns + JITTER_MIN_NS))
             continue;
         SAY(finding->evidence,
             "Of %" PRIu64 " %s copies of %s, the median took %s and the slowest %s.",
-            latency->copies, direction_title((enum direction)way),
+            latency->copies, direction_title((enum direction)direction),
             format_size(latency->spec.size_bytes).text, format_duration(latency->p50_ns).text,
             format_duration(latency->worst_ns).text);
         SAY(finding->expected, "999 in 1000 within %.0f times the median.", JITTER_RATIO);

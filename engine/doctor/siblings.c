@@ -37,7 +37,7 @@ static void share_medians(struct member *members, size_t count)
 
 void siblings_find(struct subject *subjects, size_t count)
 {
-    struct member *members = allocate(count * (WAY_COUNT + 1), sizeof *members);
+    struct member *members = allocate(count * (HOST_DIRECTION_COUNT + 1), sizeof *members);
     size_t member_count = 0;
     for (size_t i = 0; i < count; i++) {
         struct subject *subject = &subjects[i];
@@ -45,11 +45,11 @@ void siblings_find(struct subject *subjects, size_t count)
         const char *name = gpu_short_name(&subject->gpu->info);
         subject->siblings = (struct rates){{NAN, NAN}};
         subject->usual_host_gb_per_s = NAN;
-        for (int way = 0; way < WAY_COUNT; way++)
-            if (!isnan(subject->pinned.gb_per_s[way]))
-                members[member_count++] =
-                    (struct member){label("way %d %s", way, name), subject->pinned.gb_per_s[way],
-                                    &subject->siblings.gb_per_s[way], &subject->sibling_count};
+        for (int direction = 0; direction < HOST_DIRECTION_COUNT; direction++)
+            if (!isnan(subject->pinned.gb_per_s[direction]))
+                members[member_count++] = (struct member){
+                    label("way %d %s", direction, name), subject->pinned.gb_per_s[direction],
+                    &subject->siblings.gb_per_s[direction], &subject->sibling_count};
         if (machine->cpu[0] && !isnan(subject->host_gb_per_s))
             members[member_count++] =
                 (struct member){label("host %d %s", machine->cpu_count, machine->cpu),

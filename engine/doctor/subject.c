@@ -30,7 +30,7 @@ double rates_faster(struct rates rates)
     return fmax(rates.gb_per_s[DIRECTION_H2D], rates.gb_per_s[DIRECTION_D2H]);
 }
 
-enum direction rates_worst_way(struct rates rates, struct rates reference, double *share)
+enum direction rates_worst_direction(struct rates rates, struct rates reference, double *share)
 {
     const double up = rates.gb_per_s[DIRECTION_H2D] / reference.gb_per_s[DIRECTION_H2D];
     const double down = rates.gb_per_s[DIRECTION_D2H] / reference.gb_per_s[DIRECTION_D2H];
@@ -63,12 +63,12 @@ struct label subject_pinned_text(const struct subject *subject)
     if (subject->typed)
         return label("The rate is %s", format_rate(rates_slower(subject->pinned), UNIT_GB).text);
     struct label list = {""};
-    for (int way = 0; way < WAY_COUNT; way++) {
-        const double rate = subject->pinned.gb_per_s[way];
+    for (int direction = 0; direction < HOST_DIRECTION_COUNT; direction++) {
+        const double rate = subject->pinned.gb_per_s[direction];
         if (!isnan(rate))
             text_join(list.text, sizeof list.text, " and ",
                       label("%s %s", format_rate(rate, UNIT_GB).text,
-                            direction_title((enum direction)way))
+                            direction_title((enum direction)direction))
                           .text);
     }
     return label("Pinned copies reach %s", list.text);
@@ -84,9 +84,10 @@ struct label subject_fits(const struct subject *subject)
 
 /* The best row of each kind. */
 struct picks {
-    const struct result *near[WAY_COUNT], *far[WAY_COUNT], *pageable[WAY_COUNT];
-    const struct result *together[WAY_COUNT], *small;
-    int sizes[WAY_COUNT];
+    const struct result *near[HOST_DIRECTION_COUNT], *far[HOST_DIRECTION_COUNT],
+        *pageable[HOST_DIRECTION_COUNT];
+    const struct result *together[HOST_DIRECTION_COUNT], *small;
+    int sizes[HOST_DIRECTION_COUNT];
 };
 
 /* The copy call outranks a kernel, and doctor's own runs outrank whatever else was measured. */
@@ -114,29 +115,30 @@ static void pick_host_copy(const struct subject *subject, const struct result *r
                            struct picks *picks)
 {
     const struct copy_spec *spec = &result->spec;
-    const enum direction way = spec->direction;
+    const enum direction direction = spec->direction;
     const bool together = spec->together && bit_count(subject->model->gpu_set) > 1;
     const bool large = size_is_large(spec->size_bytes);
     if (spec->memory == MEMORY_PAGEABLE && large && !together)
-        keep_better(&picks->pageable[way], result);
+        keep_better(&picks->pageable[direction], result);
     if (!memory_is_locked(spec->memory))
         return;
     if (together) {
         if (large && !is_far(subject, result))
-            keep_better(&picks->together[way], result);
+            keep_better(&picks->together[direction], result);
     } else if (!large) {
-        picks->sizes[way] += result->experiment != EXPERIMENT_DOCTOR;
+        picks->sizes[direction] += result->experiment != EXPERIMENT_DOCTOR;
         keep_better(&picks->small, result);
     } else {
-        keep_better(is_far(subject, result) ? &picks->far[way] : &picks->near[way], result);
+        keep_better(is_far(subject, result) ? &picks->far[direction] : &picks->near[direction],
+                    result);
     }
 }
 
-static struct rates rates_of(const struct result *const results[WAY_COUNT])
+static struct rates rates_of(const struct result *const results[HOST_DIRECTION_COUNT])
 {
     struct rates rates;
-    for (int way = 0; way < WAY_COUNT; way++)
-        rates.gb_per_s[way] = results[way] ? results[way]->gb_per_s : (double)NAN;
+    for (int direction = 0; direction < HOST_DIRECTION_COUNT; direction++)
+        rates.gb_per_s[direction] = results[direction] ? results[direction]->gb_per_s : (double)NAN;
     return rates;
 }
 
@@ -222,7 +224,7 @@ static void add_host(struct subject *subjects, size_t count)
     }
 }
 
-struct subject *subjects_create(const struct source *sources, size_t source_count,
+struct subject *subjects_create(const struct named_model *sources, size_t source_count,
                                 const struct expectations *expected, size_t *count)
 {
     size_t total = 0;

@@ -10,9 +10,9 @@
 #define LARGE_BYTES UINT64_C(4000000)
 
 /* Indexed by DIRECTION_H2D and DIRECTION_D2H. */
-enum { WAY_COUNT = 2 };
+enum { HOST_DIRECTION_COUNT = 2 };
 struct rates {
-    double gb_per_s[WAY_COUNT];
+    double gb_per_s[HOST_DIRECTION_COUNT];
 };
 
 struct subject {
@@ -46,7 +46,7 @@ struct subject {
 };
 
 /* One for each GPU of each source, in that order. The caller frees the array. */
-struct subject *subjects_create(const struct source *sources, size_t source_count,
+struct subject *subjects_create(const struct named_model *sources, size_t source_count,
                                 const struct expectations *expected, size_t *count);
 
 /* A size of 0 is nvbandwidth's, which goes unprinted and is 512 MiB by default. */
@@ -55,7 +55,7 @@ bool size_is_large(uint64_t size_bytes);
 double rates_slower(struct rates rates);
 double rates_faster(struct rates rates);
 /* The direction in which `rates` is the least share of `reference`; that share may be NAN. */
-enum direction rates_worst_way(struct rates rates, struct rates reference, double *share);
+enum direction rates_worst_direction(struct rates rates, struct rates reference, double *share);
 
 /* The slower pinned direction's share of what the path can carry. */
 double subject_share(const struct subject *subject);

@@ -60,14 +60,14 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
             add(diagnosis, "", gaps[i].line);
 }
 
-void unchecked_list_machine(const struct source *source, struct diagnosis *diagnosis)
+void unchecked_list_machine(const struct named_model *source, struct diagnosis *diagnosis)
 {
     const struct fault *fault = &source->model->driver_fault;
     if (fault->kind != FAULT_NONE && source->name)
         add(diagnosis, text_path_end(source->name).text, fault->cause);
 }
 
-void unchecked_list(const struct subject *subject, const struct source *sources,
+void unchecked_list(const struct subject *subject, const struct named_model *sources,
                     size_t source_count, struct diagnosis *diagnosis)
 {
     const struct finding about = {.source = subject->source, .gpus = BIT(subject->index)};

@@ -18,12 +18,12 @@ static struct label gpus_name(uint64_t set)
     return list;
 }
 
-struct label finding_place(const struct finding *finding, const struct source *sources,
+struct label finding_place(const struct finding *finding, const struct named_model *sources,
                            size_t count)
 {
     if (finding->source < 0 || (size_t)finding->source >= count)
         return (struct label){""};
-    const struct source *source = &sources[finding->source];
+    const struct named_model *source = &sources[finding->source];
     const char *name = count > 1 && source->name ? source->name : "";
     struct label place = text_path_end(name);
     if (finding->gpus && source->model->gpu_set != BIT(0))
@@ -81,7 +81,7 @@ static void explain_doubt(const struct subject *subject, struct diagnosis *diagn
         suggest_links(subject, diagnosis);
 }
 
-static void name_problems(const struct source *sources, size_t source_count,
+static void name_problems(const struct named_model *sources, size_t source_count,
                           struct diagnosis *diagnosis)
 {
     size_t problems = 0;
@@ -110,7 +110,8 @@ static const struct subject *first_in_doubt(const struct subject *subjects, size
     return doubtful;
 }
 
-static const struct source *first_without_driver(const struct source *sources, size_t count)
+static const struct named_model *first_without_driver(const struct named_model *sources,
+                                                      size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (sources[i].model->driver_fault.kind != FAULT_NONE)
@@ -118,11 +119,11 @@ static const struct source *first_without_driver(const struct source *sources, s
     return NULL;
 }
 
-void verdict_write(const struct source *sources, size_t source_count,
+void verdict_write(const struct named_model *sources, size_t source_count,
                    const struct subject *subjects, size_t count, struct diagnosis *diagnosis)
 {
     const struct subject *doubtful = first_in_doubt(subjects, count);
-    const struct source *blind = first_without_driver(sources, source_count);
+    const struct named_model *blind = first_without_driver(sources, source_count);
     const bool gpu_failed = doubtful && doubtful->gpu->status.state == GPU_FAILED;
     diagnosis->incomplete = blind || gpu_failed;
     for (size_t i = 0; i < count; i++)

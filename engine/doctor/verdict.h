@@ -4,8 +4,8 @@
 #include "engine/doctor/subject.h"
 
 /* The findings are complete and in order. */
-void verdict_write(const struct source *sources, size_t source_count,
+void verdict_write(const struct named_model *sources, size_t source_count,
                    const struct subject *subjects, size_t count, struct diagnosis *diagnosis);
-void unchecked_list_machine(const struct source *source, struct diagnosis *diagnosis);
-void unchecked_list(const struct subject *subject, const struct source *sources,
+void unchecked_list_machine(const struct named_model *source, struct diagnosis *diagnosis);
+void unchecked_list(const struct subject *subject, const struct named_model *sources,
                     size_t source_count, struct diagnosis *diagnosis);

@@ -14,8 +14,8 @@ void plan_make(struct plan *plan)
         [EXPERIMENT_DOCTOR] = plan_doctor,
     };
     const struct settings *settings = plan->settings;
-    free(plan->steps);
-    plan->steps = NULL;
+    free(plan->stages);
+    plan->stages = NULL;
     plan->count = 0;
     if (settings->pace == PACE_WATCH && settings->experiment != EXPERIMENT_LIVE) {
         if (plan->pass == 0)
@@ -35,7 +35,7 @@ struct job plan_job(const struct plan *plan)
         .spec = copy_spec_from(plan->settings, DIRECTION_H2D),
         .directions = plan->settings->directions,
         .samples = 3,
-        .turn_ns = TURN_NS,
+        .segment_ns = SEGMENT_NS,
     };
     job.spec.pace = PACE_FULL;
     if (job.spec.both_ways)
@@ -43,11 +43,11 @@ struct job plan_job(const struct plan *plan)
     return job;
 }
 
-struct step *plan_add(struct plan *plan, uint64_t gpus, struct job job)
+struct stage *plan_add(struct plan *plan, uint64_t gpus, struct job job)
 {
-    plan->steps = grow(plan->steps, plan->count, sizeof *plan->steps);
-    plan->steps[plan->count] = (struct step){.job = job, .gpus = gpus};
-    return &plan->steps[plan->count++];
+    plan->stages = grow(plan->stages, plan->count, sizeof *plan->stages);
+    plan->stages[plan->count] = (struct stage){.job = job, .gpus = gpus};
+    return &plan->stages[plan->count++];
 }
 
 void plan_add_each(struct plan *plan, uint64_t gpus, struct job job)
@@ -56,7 +56,7 @@ void plan_add_each(struct plan *plan, uint64_t gpus, struct job job)
         plan_add(plan, BIT(gpu), job);
 }
 
-struct step *plan_prepare(struct plan *plan, uint64_t gpus, struct job job)
+struct stage *plan_prepare(struct plan *plan, uint64_t gpus, struct job job)
 {
     job.kind = JOB_PREPARE;
     return plan_add(plan, gpus, job);
@@ -68,7 +68,7 @@ void plan_add_together(struct plan *plan, uint64_t gpus, struct job job)
     /* They end by the clock: one that stayed on for more samples would have the lanes to itself. */
     job.samples = 1;
     job.duration_ns =
-        MAX(job.duration_ns, spell_ns(job.spec.size_bytes) * bit_count(job.directions));
+        MAX(job.duration_ns, direction_window_ns(job.spec.size_bytes) * bit_count(job.directions));
     plan_prepare(plan, gpus, job);
     plan_add(plan, gpus, job);
 }

@@ -1,13 +1,13 @@
 /* Experiments as lists of jobs. A plan is made a pass at a time, so it can use what earlier passes
- * found; it ends with a pass that has no step. */
+ * found; it ends with a pass that has no stage. */
 #pragma once
 
 #include "engine/engine.h"
 #include "engine/measure/job.h"
 #include "engine/model/model.h"
 
-/* One job, given to several GPUs at once. The next step starts when they have all finished. */
-struct step {
+/* One job, given to several GPUs at once. The next stage starts when they have all finished. */
+struct stage {
     struct job job;
     uint64_t gpus;  /* none for the host's worker */
     bool decisive;  /* if it is refused, the explorer goes back to the settings before */
@@ -21,22 +21,22 @@ struct plan {
     uint64_t gpus; /* those that work */
     int pass;
     int64_t elapsed_ns;
-    struct step *steps;
+    struct stage *stages;
     size_t count;
 };
 
-/* Replaces the steps with those of pass `plan->pass`. */
+/* Replaces the stages with those of pass `plan->pass`. */
 void plan_make(struct plan *plan);
 
 /* For the experiments themselves. */
 
 /* A sampling job at the settings, at full pace. */
 struct job plan_job(const struct plan *plan);
-/* The step stays valid until the next is added. */
-struct step *plan_add(struct plan *plan, uint64_t gpus, struct job job);
+/* The stage stays valid until the next is added. */
+struct stage *plan_add(struct plan *plan, uint64_t gpus, struct job job);
 void plan_add_each(struct plan *plan, uint64_t gpus, struct job job);
 /* Opens the GPUs and gets their buffers, all at once. */
-struct step *plan_prepare(struct plan *plan, uint64_t gpus, struct job job);
+struct stage *plan_prepare(struct plan *plan, uint64_t gpus, struct job job);
 /* The GPUs start together, once all are prepared. */
 void plan_add_together(struct plan *plan, uint64_t gpus, struct job job);
 /* One way from each of `gpus` to the other. Two GPUs make it both ways. */

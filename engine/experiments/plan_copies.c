@@ -3,7 +3,7 @@
 #include "engine/model/curve.h"
 
 /* The first pass of Sizes is rough, to have a curve within a second. */
-#define ROUGH_TURN_NS (2 * NS_PER_MS)
+#define ROUGH_SEGMENT_NS (2 * NS_PER_MS)
 #define LATENCY_NS (2 * NS_PER_S)
 
 static void add_sizes(struct plan *plan, uint64_t gpus, struct job job, const uint64_t *sizes,
@@ -38,10 +38,10 @@ void plan_sizes(struct plan *plan)
     job.host_clock = config->host_clock;
     job.samples = config->sizes ? 3 : 5;
     if (config->size_count > CURVE_POINTS)
-        job.turn_ns = ROUGH_TURN_NS;
+        job.segment_ns = ROUGH_SEGMENT_NS;
     if (!config->headless) {
         job.samples = 1;
-        job.turn_ns = plan->pass == 0 ? ROUGH_TURN_NS : TURN_NS;
+        job.segment_ns = plan->pass == 0 ? ROUGH_SEGMENT_NS : SEGMENT_NS;
     }
     /* The chosen kind of memory goes first. */
     const uint64_t memories = plan_memories(plan, CURVE_USUAL_MEMORIES);

@@ -8,7 +8,7 @@
 #define AGREEMENT 0.05
 enum { MEASURE_MAX_PASSES = 3 };
 /* With no duration it should be over at once. This still spans two time slices. */
-#define QUICK_TURN_NS (TURN_NS / 2)
+#define QUICK_SEGMENT_NS (SEGMENT_NS / 2)
 
 /* The job, for only the directions whose samples still disagree. */
 static struct job what_is_unsettled(const struct plan *plan, int gpu, struct job job)
@@ -34,7 +34,7 @@ static void plan_measure(struct plan *plan, struct job job)
     FOR_EACH_BIT (memory, memories) {
         job.spec.memory = (enum memory_kind)memory;
         job.duration_ns = duration_ns / bit_count(memories);
-        job.turn_ns = duration_ns ? TURN_NS : QUICK_TURN_NS;
+        job.segment_ns = duration_ns ? SEGMENT_NS : QUICK_SEGMENT_NS;
         job.samples = duration_ns ? 1 : job.samples;
         if (job.spec.together) {
             plan_add_together(plan, plan->gpus, job);

@@ -261,8 +261,8 @@ static const struct field host_fields[] = {
 
 #define OWNER struct progress
 static const struct field progress_fields[] = {
-    INT("pass", pass, 0, INT32_MAX), INT("step", step, 0, INT32_MAX),
-    INT("steps", steps, 0, INT32_MAX), PLAIN(BOOL, done), END};
+    INT("pass", pass, 0, INT32_MAX), INT("step", stage, 0, INT32_MAX),
+    INT("steps", stages, 0, INT32_MAX), PLAIN(BOOL, done), END};
 #undef OWNER
 
 #define OWNER struct tick

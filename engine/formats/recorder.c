@@ -31,7 +31,7 @@ struct recorder {
     bool replaces;       /* it is a named file, whose content the recording takes the place of */
     struct ring *events; /* made when the number of GPUs is known */
     size_t slots;
-    struct bell bell;
+    struct wakeup wakeup;
     pthread_t thread;
     _Atomic(json_t *) header; /* handed to the writer once */
     atomic_bool wanted;       /* until then events wait in the ring, and the file is not touched */
@@ -112,7 +112,7 @@ static void *run_writer(void *argument)
     struct recorder *recorder = argument;
     struct block *block = allocate(1, sizeof *block);
     for (bool last = false; !last;) {
-        bell_wait(&recorder->bell, WRITE_EVERY_NS);
+        wakeup_wait(&recorder->wakeup, WRITE_EVERY_NS);
         last = recorder->stopping;
         for (struct event event; recorder->wanted && ring_pop(recorder->events, &event);) {
             if (recorder->error)
@@ -134,7 +134,7 @@ static void *run_writer(void *argument)
 static void release(struct recorder *recorder)
 {
     json_decref(recorder->header);
-    bell_finish(&recorder->bell);
+    wakeup_finish(&recorder->wakeup);
     ring_destroy(recorder->events);
     free(recorder);
 }
@@ -172,7 +172,7 @@ struct recorder *recorder_create(struct recorder_config config, struct fault *fa
     recorder->patient = config.patient;
     recorder->must_hurry = config.must_hurry;
     recorder->give_up_ns = NEVER;
-    bell_init(&recorder->bell);
+    wakeup_init(&recorder->wakeup);
     if (thread_start(&recorder->thread, run_writer, recorder))
         return recorder;
     fault_input(fault, "could not start a thread to record with");
@@ -187,7 +187,7 @@ bool recorder_destroy(struct recorder *recorder, struct fault *fault)
     if (!recorder)
         return true;
     recorder->stopping = true;
-    bell_ring(&recorder->bell);
+    wakeup_signal(&recorder->wakeup);
     pthread_join(recorder->thread, NULL);
     if (recorder->is_new && !recorder->wanted)
         unlink(recorder->name);
@@ -205,7 +205,7 @@ static void queue(void *context, const struct event *event)
 {
     struct recorder *recorder = context;
     while (recorder->patient && ring_room(recorder->events) == 0) {
-        bell_ring(&recorder->bell);
+        wakeup_signal(&recorder->wakeup);
         poll(NULL, 0, 1);
     }
     recorder->behind = recorder->behind || !ring_push(recorder->events, event);

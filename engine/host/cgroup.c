@@ -58,7 +58,7 @@ static uint64_t min_in_cgroups(const char *root, const char *controller,
 /* "max", "-1" and a missing file all mean none. */
 static uint64_t read_limit(const char *folder, const char *name)
 {
-    const uint64_t limit = leading_number(kernel_file_line("", "%s/%s", folder, name).text);
+    const uint64_t limit = leading_number(procfs_line("", "%s/%s", folder, name).text);
     return limit ? limit : NO_LIMIT;
 }
 
@@ -71,11 +71,9 @@ static uint64_t room_in(const char *folder, bool v1)
     if (limit == NO_LIMIT)
         return NO_LIMIT;
     const uint64_t used = leading_number(
-        kernel_file_line("", "%s/%s", folder, v1 ? "memory.usage_in_bytes" : "memory.current")
-            .text);
+        procfs_line("", "%s/%s", folder, v1 ? "memory.usage_in_bytes" : "memory.current").text);
     const uint64_t reclaimable = leading_number(
-        kernel_file_line(v1 ? "total_inactive_file" : "inactive_file", "%s/memory.stat", folder)
-            .text);
+        procfs_line(v1 ? "total_inactive_file" : "inactive_file", "%s/memory.stat", folder).text);
     const uint64_t held = used - MIN(used, reclaimable);
     return limit - MIN(limit, held);
 }
@@ -83,7 +81,7 @@ static uint64_t room_in(const char *folder, bool v1)
 uint64_t cgroup_free_bytes(const char *root)
 {
     const uint64_t available =
-        KIB * leading_number(kernel_file_line("MemAvailable", "%s/proc/meminfo", root).text);
+        KIB * leading_number(procfs_line("MemAvailable", "%s/proc/meminfo", root).text);
     const uint64_t allowed = min_in_cgroups(root, "memory", room_in);
     return available ? MIN(available, allowed) : allowed;
 }
@@ -93,7 +91,7 @@ static uint64_t cores_in(const char *folder, bool v1)
     const uint64_t quota_us = read_limit(folder, v1 ? "cpu.cfs_quota_us" : "cpu.max");
     /* Version 2 has the period after the quota. */
     const struct file_line line =
-        kernel_file_line("", "%s/%s", folder, v1 ? "cpu.cfs_period_us" : "cpu.max");
+        procfs_line("", "%s/%s", folder, v1 ? "cpu.cfs_period_us" : "cpu.max");
     const char *space = strchr(line.text, ' ');
     const uint64_t period_us = leading_number(space ? space : line.text);
     return quota_us != NO_LIMIT && period_us ? MAX(quota_us / period_us, 1) : NO_LIMIT;

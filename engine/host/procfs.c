@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct file_line kernel_file_line(const char *key, const char *path_format, ...)
+struct file_line procfs_line(const char *key, const char *path_format, ...)
 {
     char path[PATH_MAX];
     va_list arguments;

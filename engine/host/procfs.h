@@ -10,7 +10,7 @@ struct file_line {
 };
 
 /* The rest of the first line that starts with `key`; empty if there is none, or no such file. */
-struct file_line kernel_file_line(const char *key, const char *path_format, ...) PRINTF_LIKE(2);
+struct file_line procfs_line(const char *key, const char *path_format, ...) PRINTF_LIKE(2);
 /* The number that a text starts with, or 0. */
 uint64_t leading_number(const char *text);
 /* Moves to the parent folder. False at the top. */

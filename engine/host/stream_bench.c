@@ -24,7 +24,7 @@ enum { CHECK_EVERY = 4099, SHARE_MULTIPLE = 512, CHUNK_ELEMENTS = 256 * SHARE_MU
 
 struct stream {
     struct host_bench bench;
-    struct team *team;
+    struct thread_pool *pool;
     double *a, *b, *out;
     size_t share; /* elements for each thread */
     enum host_kernel kernel;
@@ -112,13 +112,14 @@ static double *map_array(uint64_t size_bytes)
     return array;
 }
 
-struct host_bench *stream_create(const struct numa *numa, int32_t node, int32_t threads,
-                                 uint64_t array_bytes, struct fault *fault)
+struct host_bench *stream_bench_create(const struct numa *numa, int32_t node, int32_t threads,
+                                       uint64_t array_bytes, struct fault *fault)
 {
     struct stream *stream = allocate(1, sizeof *stream);
-    stream->team = team_create(numa, node, threads ? threads : numa_thread_count(numa, node), true);
-    if (stream->team) {
-        const size_t size = (size_t)team_size(stream->team);
+    stream->pool =
+        thread_pool_create(numa, node, threads ? threads : numa_thread_count(numa, node), true);
+    if (stream->pool) {
+        const size_t size = (size_t)thread_pool_size(stream->pool);
         stream->share = round_up(array_bytes / sizeof(double) / size + 1, SHARE_MULTIPLE);
         stream->bench = (struct host_bench){(int32_t)size, stream->share * size * sizeof(double)};
         stream->taken = allocate(size, sizeof *stream->taken);
@@ -127,17 +128,17 @@ struct host_bench *stream_create(const struct numa *numa, int32_t node, int32_t 
         stream->out = map_array(stream->bench.array_bytes);
     }
     if (!stream->a || !stream->b || !stream->out) {
-        stream_destroy(&stream->bench);
+        stream_bench_destroy(&stream->bench);
         fault_set(fault, FAULT_NO_ROOM, "Free some memory, or raise this process's limits.",
                   "no room for the threads and three arrays of %s",
                   format_amount(array_bytes).text);
         return NULL;
     }
-    team_run(stream->team, fill_share, stream);
+    thread_pool_run(stream->pool, fill_share, stream);
     return &stream->bench;
 }
 
-int64_t stream_run(struct host_bench *bench, enum host_kernel kernel)
+int64_t stream_bench_run(struct host_bench *bench, enum host_kernel kernel)
 {
     struct stream *stream = (struct stream *)bench;
     const size_t count = bench->array_bytes / sizeof(double);
@@ -151,7 +152,7 @@ int64_t stream_run(struct host_bench *bench, enum host_kernel kernel)
     stream->left = count;
 
     const int64_t start_ns = monotonic_ns();
-    team_run(stream->team, run_shares, stream);
+    thread_pool_run(stream->pool, run_shares, stream);
     const int64_t elapsed_ns = stream->end_ns - start_ns;
 
     for (size_t i = 0; i < count; i += CHECK_EVERY)
@@ -160,12 +161,12 @@ int64_t stream_run(struct host_bench *bench, enum host_kernel kernel)
     return MAX(elapsed_ns, 1);
 }
 
-void stream_destroy(struct host_bench *bench)
+void stream_bench_destroy(struct host_bench *bench)
 {
     struct stream *stream = (struct stream *)bench;
     if (!stream)
         return;
-    team_destroy(stream->team);
+    thread_pool_destroy(stream->pool);
     pages_unmap(stream->a, bench->array_bytes);
     pages_unmap(stream->b, bench->array_bytes);
     pages_unmap(stream->out, bench->array_bytes);

@@ -4,7 +4,7 @@
 #include "engine/device/device.h"
 #include "engine/host/numa.h"
 
-struct host_bench *stream_create(const struct numa *numa, int32_t node, int32_t threads,
-                                 uint64_t array_bytes, struct fault *fault);
-int64_t stream_run(struct host_bench *bench, enum host_kernel kernel);
-void stream_destroy(struct host_bench *bench);
+struct host_bench *stream_bench_create(const struct numa *numa, int32_t node, int32_t threads,
+                                       uint64_t array_bytes, struct fault *fault);
+int64_t stream_bench_run(struct host_bench *bench, enum host_kernel kernel);
+void stream_bench_destroy(struct host_bench *bench);

@@ -12,13 +12,14 @@
 #define ASSUMED_CACHE_BYTES (32 * MIB)
 
 /* A list such as "0-3,8". */
-static void visit_list(const char *list, void (*visit)(void *context, int member), void *context)
+static void for_each_in_list(const char *list, void (*each)(void *context, int member),
+                             void *context)
 {
     for (char *end = NULL; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
         const long first = strtol(list, &end, 10);
         const long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
         for (long member = first; member <= last && member < CPU_MAX; member++)
-            visit(context, (int)member);
+            each(context, (int)member);
     }
 }
 
@@ -31,16 +32,16 @@ static void add_node(void *set, int node)
 static uint64_t read_nodes(const char *root, const char *name)
 {
     uint64_t set = 0;
-    visit_list(kernel_file_line("", "%s/sys/devices/system/node/%s", root, name).text, add_node,
-               &set);
+    for_each_in_list(procfs_line("", "%s/sys/devices/system/node/%s", root, name).text, add_node,
+                     &set);
     return set;
 }
 
-void sysfs_node_cpus(const char *root, int32_t node, void (*visit)(void *context, int cpu),
+void sysfs_node_cpus(const char *root, int32_t node, void (*each)(void *context, int cpu),
                      void *context)
 {
-    visit_list(kernel_file_line("", "%s/sys/devices/system/node/node%d/cpulist", root, node).text,
-               visit, context);
+    for_each_in_list(procfs_line("", "%s/sys/devices/system/node/node%d/cpulist", root, node).text,
+                     each, context);
 }
 
 struct cache_count {
@@ -55,13 +56,12 @@ static void count_cache(void *context, int cpu)
     for (int index = 3; index >= 2; index--) {
         const struct label cache = label("sys/devices/system/cpu/cpu%d/cache/index%d", cpu, index);
         const struct file_line sharers =
-            kernel_file_line("", "%s/%s/shared_cpu_list", count->root, cache.text);
+            procfs_line("", "%s/%s/shared_cpu_list", count->root, cache.text);
         if (!sharers.text[0])
             continue;
         if (leading_number(sharers.text) == (uint64_t)cpu)
             count->bytes +=
-                KIB *
-                leading_number(kernel_file_line("", "%s/%s/size", count->root, cache.text).text);
+                KIB * leading_number(procfs_line("", "%s/%s/size", count->root, cache.text).text);
         return;
     }
 }
@@ -69,28 +69,26 @@ static void count_cache(void *context, int cpu)
 void sysfs_describe_host(const char *root, struct machine_info *machine)
 {
     struct cache_count caches = {root, 0};
-    visit_list(kernel_file_line("", "%s/sys/devices/system/cpu/online", root).text, count_cache,
-               &caches);
+    for_each_in_list(procfs_line("", "%s/sys/devices/system/cpu/online", root).text, count_cache,
+                     &caches);
     machine->cache_bytes = caches.bytes ? caches.bytes : ASSUMED_CACHE_BYTES;
     text_copy(machine->cpu, sizeof machine->cpu,
-              kernel_file_line("model name", "%s/proc/cpuinfo", root).text);
+              procfs_line("model name", "%s/proc/cpuinfo", root).text);
     machine->memory_bytes =
-        KIB * leading_number(kernel_file_line("MemTotal", "%s/proc/meminfo", root).text);
+        KIB * leading_number(procfs_line("MemTotal", "%s/proc/meminfo", root).text);
     machine->nodes = read_nodes(root, "has_cpu") & read_nodes(root, "has_memory");
-    machine->wsl = text_find(kernel_file_line("", "%s/proc/sys/kernel/osrelease", root).text,
-                             "microsoft") != NULL;
+    machine->wsl =
+        text_find(procfs_line("", "%s/proc/sys/kernel/osrelease", root).text, "microsoft") != NULL;
     machine->virtual_machine =
-        machine->wsl ||
-        strstr(kernel_file_line("flags", "%s/proc/cpuinfo", root).text, "hypervisor");
+        machine->wsl || strstr(procfs_line("flags", "%s/proc/cpuinfo", root).text, "hypervisor");
 }
 
 /* `which` is "current" or "max". */
 static struct link read_link(const char *folder, const char *which)
 {
     double gt_per_s = 0;
-    parse_decimal(kernel_file_line("", "%s/%s_link_speed", folder, which).text, &gt_per_s);
-    const uint64_t width =
-        leading_number(kernel_file_line("", "%s/%s_link_width", folder, which).text);
+    parse_decimal(procfs_line("", "%s/%s_link_speed", folder, which).text, &gt_per_s);
+    const uint64_t width = leading_number(procfs_line("", "%s/%s_link_width", folder, which).text);
     if (!(gt_per_s >= 2.5 && gt_per_s <= 64) || width < 1 || width > LINK_WIDTH_MAX)
         return (struct link){0, 0};
     const int gen = gt_per_s < 5 ? 1 : gt_per_s < 8 ? 2 : (int)lround(log2(gt_per_s));
@@ -111,7 +109,7 @@ void sysfs_describe_gpu(const char *root, struct gpu_info *gpu)
     snprintf(entry, sizeof entry, "%s/sys/bus/pci/devices/%s", root, gpu->pci);
     if (!gpu->pci[0] || !realpath(entry, folder))
         return;
-    text_to_int(kernel_file_line("", "%s/numa_node", folder).text, 0, NODE_MAX - 1, &gpu->node);
+    text_to_int(procfs_line("", "%s/numa_node", folder).text, 0, NODE_MAX - 1, &gpu->node);
     gpu->card_link = read_link(folder, "max");
 
     /* Folders alternate between the lower and the upper end of a link. */
@@ -133,5 +131,5 @@ void sysfs_describe_gpu(const char *root, struct gpu_info *gpu)
 
 struct label sysfs_process_name(const char *root, int32_t pid)
 {
-    return label("%s", kernel_file_line("", "%s/proc/%d/comm", root, pid).text);
+    return label("%s", procfs_line("", "%s/proc/%d/comm", root, pid).text);
 }

@@ -6,16 +6,16 @@
 #include <stdlib.h>
 
 struct member {
-    struct team *team;
+    struct thread_pool *pool;
     int index;
     pthread_t thread;
     sem_t start;
 };
 
-struct team {
+struct thread_pool {
     const struct numa *numa;
     int32_t node;
-    bool pinned;
+    bool bound;
     int size;
     struct member *members;
     sem_t finished;
@@ -31,7 +31,7 @@ static void take(sem_t *semaphore)
 
 static void keep_to_one_cpu(const struct member *member)
 {
-    cpu_set_t cpus = numa_cpus(member->team->numa, member->team->node);
+    cpu_set_t cpus = numa_cpus(member->pool->numa, member->pool->node);
     int rank = 0;
     for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &cpus) && rank++ != member->index)
@@ -42,71 +42,73 @@ static void keep_to_one_cpu(const struct member *member)
 static void *serve(void *argument)
 {
     struct member *member = argument;
-    struct team *team = member->team;
-    numa_move_thread(team->numa, team->node);
-    if (team->pinned)
+    struct thread_pool *pool = member->pool;
+    numa_move_thread(pool->numa, pool->node);
+    if (pool->bound)
         keep_to_one_cpu(member);
-    for (take(&member->start); team->work; take(&member->start)) {
-        team->work(team->context, member->index);
-        sem_post(&team->finished);
+    for (take(&member->start); pool->work; take(&member->start)) {
+        pool->work(pool->context, member->index);
+        sem_post(&pool->finished);
     }
     return NULL;
 }
 
-struct team *team_create(const struct numa *numa, int32_t node, int size, bool pinned)
+struct thread_pool *thread_pool_create(const struct numa *numa, int32_t node, int size, bool bound)
 {
-    struct team *team = allocate(1, sizeof *team);
-    *team = (struct team){.numa = numa, .node = node, .pinned = pinned};
-    team->members = allocate((size_t)size, sizeof *team->members);
-    sem_init(&team->finished, 0, 0);
-    for (; team->size < size; team->size++) {
-        struct member *member = &team->members[team->size];
-        *member = (struct member){.team = team, .index = team->size};
+    struct thread_pool *pool = allocate(1, sizeof *pool);
+    *pool = (struct thread_pool){.numa = numa, .node = node, .bound = bound};
+    pool->members = allocate((size_t)size, sizeof *pool->members);
+    sem_init(&pool->finished, 0, 0);
+    for (; pool->size < size; pool->size++) {
+        struct member *member = &pool->members[pool->size];
+        *member = (struct member){.pool = pool, .index = pool->size};
         sem_init(&member->start, 0, 0);
         if (!thread_start(&member->thread, serve, member))
             break;
     }
-    if (team->size > 0)
-        return team;
-    team_destroy(team);
+    if (pool->size > 0)
+        return pool;
+    thread_pool_destroy(pool);
     return NULL;
 }
 
-static void start_all(struct team *team, void (*work)(void *context, int member), void *context)
+static void start_all(struct thread_pool *pool, void (*work)(void *context, int member),
+                      void *context)
 {
-    team->work = work;
-    team->context = context;
-    for (int i = 0; i < team->size; i++)
-        sem_post(&team->members[i].start);
+    pool->work = work;
+    pool->context = context;
+    for (int i = 0; i < pool->size; i++)
+        sem_post(&pool->members[i].start);
 }
 
-void team_destroy(struct team *team)
+void thread_pool_destroy(struct thread_pool *pool)
 {
-    if (!team)
+    if (!pool)
         return;
-    start_all(team, NULL, NULL);
-    for (int i = 0; i < team->size; i++)
-        pthread_join(team->members[i].thread, NULL);
-    free(team->members);
-    free(team);
+    start_all(pool, NULL, NULL);
+    for (int i = 0; i < pool->size; i++)
+        pthread_join(pool->members[i].thread, NULL);
+    free(pool->members);
+    free(pool);
 }
 
-int team_size(const struct team *team)
+int thread_pool_size(const struct thread_pool *pool)
 {
-    return team->size;
+    return pool->size;
 }
 
-int64_t team_cpu_ns(const struct team *team)
+int64_t thread_pool_cpu_ns(const struct thread_pool *pool)
 {
     int64_t total_ns = 0;
-    for (int i = 0; i < team->size; i++)
-        total_ns += thread_cpu_ns(team->members[i].thread);
+    for (int i = 0; i < pool->size; i++)
+        total_ns += thread_cpu_ns(pool->members[i].thread);
     return total_ns;
 }
 
-void team_run(struct team *team, void (*work)(void *context, int member), void *context)
+void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, int member),
+                     void *context)
 {
-    start_all(team, work, context);
-    for (int i = 0; i < team->size; i++)
-        take(&team->finished);
+    start_all(pool, work, context);
+    for (int i = 0; i < pool->size; i++)
+        take(&pool->finished);
 }

@@ -1,16 +1,18 @@
-/* A team of threads on one NUMA node that all run the same function. One thread owns a team. */
+/* A thread pool of threads on one NUMA node that all run the same function. One thread owns a
+ * thread pool. */
 #pragma once
 
 #include "engine/host/numa.h"
 
-struct team;
+struct thread_pool;
 
 /* It has fewer members than asked for if threads run out, and is NULL if there is none. With
- * `pinned`, each member keeps to one CPU. */
-struct team *team_create(const struct numa *numa, int32_t node, int size, bool pinned);
-void team_destroy(struct team *team);
-int team_size(const struct team *team);
+ * `bound`, each member keeps to one CPU. */
+struct thread_pool *thread_pool_create(const struct numa *numa, int32_t node, int size, bool bound);
+void thread_pool_destroy(struct thread_pool *pool);
+int thread_pool_size(const struct thread_pool *pool);
 /* The CPU time that the members have used. */
-int64_t team_cpu_ns(const struct team *team);
+int64_t thread_pool_cpu_ns(const struct thread_pool *pool);
 /* Returns when every member has finished. */
-void team_run(struct team *team, void (*work)(void *context, int member), void *context);
+void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, int thread),
+                     void *context);

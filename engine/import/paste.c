@@ -230,7 +230,7 @@ static void read_line(struct paste *paste, const char *line)
     const char *cuda = text_after(line, "CUDA Driver Version: ");
     /* Every reader sees every line, since one that is not its own ends what it was reading. */
     const bool taken = nvbandwidth_read_line(paste, line);
-    bandwidth_test_read_line(paste, taken ? "-" : line);
+    bandwidthtest_read_line(paste, taken ? "-" : line);
     if (!device || !paste_name_gpu(paste, device))
         paste->listing = false;
     if (driver)

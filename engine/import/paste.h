@@ -72,7 +72,7 @@ bool paste_number(const char *word, double *value);
 void paste_remark(struct paste *paste, int64_t line, const char *text);
 
 /* Each takes one tidied line that is not blank. The second says whether it was its own. */
-void bandwidth_test_read_line(struct paste *paste, const char *line);
+void bandwidthtest_read_line(struct paste *paste, const char *line);
 bool nvbandwidth_read_line(struct paste *paste, const char *line);
 void nvbandwidth_read_json(struct paste *paste, const json_t *document);
 void nvbandwidth_finish(struct paste *paste);

@@ -207,7 +207,7 @@ static void read_other(struct paste *paste, const char *line)
         paste_remark(paste, paste->line, "bandwidthTest says that this run failed");
 }
 
-void bandwidth_test_read_line(struct paste *paste, const char *line)
+void bandwidthtest_read_line(struct paste *paste, const char *line)
 {
     const char *csv = text_find(line, "bandwidthTest-");
     if (csv && text_find(csv, "Bandwidth ="))

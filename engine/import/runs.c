@@ -202,11 +202,11 @@ bool runs_add_unread(struct runs *runs, const char *name, struct fault *fault)
     return true;
 }
 
-struct source *runs_sources(const struct runs *runs)
+struct named_model *runs_sources(const struct runs *runs)
 {
-    struct source *sources = allocate(runs->count, sizeof *sources);
+    struct named_model *sources = allocate(runs->count, sizeof *sources);
     for (size_t i = 0; i < runs->count; i++)
-        sources[i] = (struct source){runs->items[i].name, runs->items[i].model};
+        sources[i] = (struct named_model){runs->items[i].name, runs->items[i].model};
     return sources;
 }
 

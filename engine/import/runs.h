@@ -42,7 +42,7 @@ bool runs_add_unread(struct runs *runs, const char *name, struct fault *fault);
 void runs_finish(struct runs *runs);
 
 /* One for each run. The caller frees the array. */
-struct source *runs_sources(const struct runs *runs);
+struct named_model *runs_sources(const struct runs *runs);
 /* "a.txt:24: ..." */
 void remark_format(const struct remark *remark, char *to, size_t capacity);
 void remarks_print(const struct runs *runs, void (*print)(const char *format, ...));

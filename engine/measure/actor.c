@@ -10,7 +10,7 @@ static void *run_thread(void *argument)
         const int64_t wake_ns = actor->step(actor->self);
         actor->stepping_since_ns = NEVER;
         if (wake_ns > 0)
-            bell_wait(&actor->bell, wake_ns - machine_now(actor->machine));
+            wakeup_wait(&actor->wakeup, wake_ns - machine_now(actor->machine));
     }
     if (actor->finish)
         actor->finish(actor->self);
@@ -24,7 +24,7 @@ void actor_init(struct actor *actor, struct machine *machine, int64_t (*step)(vo
     actor->self = self;
     actor->machine = machine;
     actor->stepping_since_ns = NEVER;
-    bell_init(&actor->bell);
+    wakeup_init(&actor->wakeup);
 }
 
 bool actor_start(struct actor *actor)
@@ -40,7 +40,7 @@ void actor_wake(struct actor *actor)
     if (machine_has_virtual_clock(actor->machine))
         actor->wake_ns = MIN(actor->wake_ns, machine_now(actor->machine));
     else
-        bell_ring(&actor->bell);
+        wakeup_signal(&actor->wakeup);
 }
 
 bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns)
@@ -48,14 +48,14 @@ bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns)
     if (machine_has_virtual_clock(actor->machine) && actor->busy_until_ns <= now_ns)
         return false;
     const int64_t stepping_since_ns = actor->stepping_since_ns;
-    return now_ns - MAX(stepping_since_ns, since_ns) > actor->patience_ns;
+    return now_ns - MAX(stepping_since_ns, since_ns) > actor->timeout_ns;
 }
 
 void actor_ask_to_stop(struct actor *actor)
 {
     actor->stopping = true;
     if (actor->has_thread)
-        bell_ring(&actor->bell);
+        wakeup_signal(&actor->wakeup);
 }
 
 bool actor_join(struct actor *actor, int64_t deadline_ns)

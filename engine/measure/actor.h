@@ -15,14 +15,14 @@ struct actor {
     int64_t (*step)(void *self); /* returns when to step again: 0 for at once, NEVER if woken */
     void (*finish)(void *self);  /* on the actor's own thread; may be NULL */
     void *self;
-    _Atomic int64_t patience_ns; /* how long the present step may take before it counts as hung */
+    _Atomic int64_t timeout_ns; /* how long the present step may take before it counts as hung */
 
     struct machine *machine;
     _Atomic int64_t stepping_since_ns;
     atomic_bool stopping;
     bool has_thread;
     pthread_t thread;
-    struct bell bell;
+    struct wakeup wakeup;
     int64_t wake_ns, busy_until_ns; /* with a virtual clock */
 };
 
@@ -32,7 +32,7 @@ void actor_init(struct actor *actor, struct machine *machine, int64_t (*step)(vo
 /* False if no thread could be had. */
 bool actor_start(struct actor *actor);
 void actor_wake(struct actor *actor);
-/* Whether one step has outlasted its patience, not counting time before `since_ns`. */
+/* Whether one step has outlasted its timeout, not counting time before `since_ns`. */
 bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns);
 /* These two accept an actor that was never started. `deadline_ns` is on the monotonic clock;
  * joining is false if the actor is still at work by then. */

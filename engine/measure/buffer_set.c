@@ -27,42 +27,42 @@ static uint64_t host_rotation_bytes(const struct machine_info *machine, enum mem
 }
 
 struct need {
-    struct buffer_spec specs[ARENA_BUFFERS]; /* size 0 for a buffer that is not needed */
-    uint64_t min_bytes[ARENA_BUFFERS];
+    struct buffer_spec specs[BUFFER_COUNT]; /* size 0 for a buffer that is not needed */
+    uint64_t min_bytes[BUFFER_COUNT];
 };
 
-enum thrift { WITH_RESERVE, WITH_ROTATION, BARE };
+enum sizing { WITH_RESERVE, WITH_ROTATION, BARE };
 
 static struct need need_of(const struct inventory *inventory, int gpu, const struct job *job,
-                           enum thrift thrift)
+                           enum sizing sizing)
 {
     const struct copy_spec *spec = &job->spec;
     uint64_t slot = shape_of(spec->engine, spec->size_bytes).slot_bytes;
-    if (thrift == WITH_RESERVE && job->reserve_bytes)
+    if (sizing == WITH_RESERVE && job->reserve_bytes)
         slot = MAX(slot, shape_of(spec->engine, job->reserve_bytes).slot_bytes);
     const uint64_t gpu_rotation = 2 * inventory->gpus[gpu].cache_bytes;
     const struct {
         bool needed;
         uint64_t slot_bytes, rotation_bytes;
         struct buffer_spec spec;
-    } parts[ARENA_BUFFERS] = {
-        [ARENA_HOST] = {job->directions & DIRECTIONS_HOST,
-                        spec->both_ways ? 2 * slot : slot,
-                        host_rotation_bytes(&inventory->machine, spec->memory),
-                        {PLACE_HOST, spec->memory, job->node, -1, 0}},
-        [ARENA_FIRST] = {true, slot, gpu_rotation, {.place = PLACE_GPU, .gpu = gpu}},
-        [ARENA_SECOND] = {bit_has(job->directions, DIRECTION_D2D) ||
-                              (spec->both_ways && spec->peer < 0),
-                          slot,
-                          gpu_rotation,
-                          {.place = PLACE_GPU, .gpu = gpu}},
-        [ARENA_PEER] = {spec->peer >= 0, slot, 0, {.place = PLACE_GPU, .gpu = spec->peer}},
+    } parts[BUFFER_COUNT] = {
+        [BUFFER_HOST] = {job->directions & DIRECTIONS_HOST,
+                         spec->both_ways ? 2 * slot : slot,
+                         host_rotation_bytes(&inventory->machine, spec->memory),
+                         {PLACE_HOST, spec->memory, job->node, -1, 0}},
+        [BUFFER_FIRST] = {true, slot, gpu_rotation, {.place = PLACE_GPU, .gpu = gpu}},
+        [BUFFER_SECOND] = {bit_has(job->directions, DIRECTION_D2D) ||
+                               (spec->both_ways && spec->peer < 0),
+                           slot,
+                           gpu_rotation,
+                           {.place = PLACE_GPU, .gpu = gpu}},
+        [BUFFER_PEER] = {spec->peer >= 0, slot, 0, {.place = PLACE_GPU, .gpu = spec->peer}},
     };
     struct need need = {0};
-    for (int i = 0; i < ARENA_BUFFERS; i++) {
+    for (int i = 0; i < BUFFER_COUNT; i++) {
         if (!parts[i].needed)
             continue;
-        need.min_bytes[i] = MAX(parts[i].slot_bytes, thrift == BARE ? 0 : parts[i].rotation_bytes);
+        need.min_bytes[i] = MAX(parts[i].slot_bytes, sizing == BARE ? 0 : parts[i].rotation_bytes);
         need.specs[i] = parts[i].spec;
         need.specs[i].size_bytes = round_up(need.min_bytes[i], parts[i].slot_bytes);
     }
@@ -70,23 +70,23 @@ static struct need need_of(const struct inventory *inventory, int gpu, const str
 }
 
 /* One that is far too large is given back; a small idle one may be wanted again. */
-static bool keeps(const struct arena *arena, const struct need *need, int i)
+static bool keeps(const struct buffer_set *set, const struct need *need, int i)
 {
-    const struct buffer_spec *have = &arena->asked[i];
+    const struct buffer_spec *have = &set->asked[i];
     const struct buffer_spec *want = &need->specs[i];
     if (want->size_bytes == 0)
-        return have->size_bytes <= (i == ARENA_PEER ? 0 : 256 * MIB);
+        return have->size_bytes <= (i == BUFFER_PEER ? 0 : 256 * MIB);
     return have->memory == want->memory && have->node == want->node && have->gpu == want->gpu &&
            have->size_bytes >= need->min_bytes[i] &&
            have->size_bytes <= MAX(3 * want->size_bytes / 2, 128 * MIB);
 }
 
-bool arena_suits(const struct arena *arena, const struct inventory *inventory, int gpu,
-                 const struct job *job)
+bool buffer_set_suits(const struct buffer_set *set, const struct inventory *inventory, int gpu,
+                      const struct job *job)
 {
     const struct need need = need_of(inventory, gpu, job, WITH_RESERVE);
-    for (int i = 0; i < ARENA_BUFFERS; i++)
-        if (!keeps(arena, &need, i))
+    for (int i = 0; i < BUFFER_COUNT; i++)
+        if (!keeps(set, &need, i))
             return false;
     return true;
 }
@@ -106,19 +106,19 @@ static uint64_t host_cost_bytes(const struct buffer_spec *spec)
     return spec->size_bytes + (spec->memory == MEMORY_STAGED ? STAGING_MAX_BYTES : 0);
 }
 
-/* What the arena will hold on the host once it meets a need. */
-static uint64_t host_bytes_for(const struct arena *arena, const struct need *need)
+/* What the buffer set will hold on the host once it meets a need. */
+static uint64_t host_bytes_for(const struct buffer_set *set, const struct need *need)
 {
-    return host_cost_bytes(keeps(arena, need, ARENA_HOST) ? &arena->asked[ARENA_HOST]
-                                                          : &need->specs[ARENA_HOST]);
+    return host_cost_bytes(keeps(set, need, BUFFER_HOST) ? &set->asked[BUFFER_HOST]
+                                                         : &need->specs[BUFFER_HOST]);
 }
 
-static bool reserve_on_host(const struct arena *arena, struct machine *machine,
+static bool reserve_on_host(const struct buffer_set *set, struct machine *machine,
                             const struct need *need, const struct job *job, struct fault *fault)
 {
-    const uint64_t wanted_bytes = host_bytes_for(arena, need);
+    const uint64_t wanted_bytes = host_bytes_for(set, need);
     uint64_t spare_bytes = 0;
-    if (host_budget_reserve(arena->host_budget, machine, host_cost_bytes(&arena->asked[ARENA_HOST]),
+    if (host_budget_reserve(set->host_budget, machine, host_cost_bytes(&set->asked[BUFFER_HOST]),
                             wanted_bytes, &spare_bytes))
         return true;
     fits(wanted_bytes, spare_bytes, "host", job, fault);
@@ -128,13 +128,13 @@ static bool reserve_on_host(const struct arena *arena, struct machine *machine,
 }
 
 /* If it succeeds, the host's share of `need` has been reserved. */
-static bool choose_need(const struct arena *arena, struct device *device,
+static bool choose_need(const struct buffer_set *set, struct device *device,
                         const struct inventory *inventory, const struct job *job, struct need *need)
 {
     struct machine *machine = device->machine;
     const uint64_t gpu_budget =
         budget_gpu_bytes(&inventory->gpus[device->gpu],
-                         device->ops->free_bytes(device) + arena->report.gpu_bytes, job->force);
+                         device->ops->free_bytes(device) + set->report.gpu_bytes, job->force);
     uint64_t peer_budget = UINT64_MAX;
     if (job->spec.peer >= 0) {
         const double peer_free =
@@ -147,66 +147,63 @@ static bool choose_need(const struct arena *arena, struct device *device,
         return false;
 
     struct fault refusal;
-    for (enum thrift thrift = WITH_RESERVE; thrift <= BARE; thrift++) {
-        *need = need_of(inventory, device->gpu, job, thrift);
+    for (enum sizing sizing = WITH_RESERVE; sizing <= BARE; sizing++) {
+        *need = need_of(inventory, device->gpu, job, sizing);
         const struct buffer_spec *specs = need->specs;
-        if (fits(specs[ARENA_FIRST].size_bytes + specs[ARENA_SECOND].size_bytes, gpu_budget, "GPU",
-                 job, &refusal) &&
-            fits(specs[ARENA_PEER].size_bytes, peer_budget, "the other GPU's", job, &refusal) &&
-            reserve_on_host(arena, machine, need, job, &refusal))
+        if (fits(specs[BUFFER_FIRST].size_bytes + specs[BUFFER_SECOND].size_bytes, gpu_budget,
+                 "GPU", job, &refusal) &&
+            fits(specs[BUFFER_PEER].size_bytes, peer_budget, "the other GPU's", job, &refusal) &&
+            reserve_on_host(set, machine, need, job, &refusal))
             return true;
     }
     device->fault = refusal;
     return false;
 }
 
-static void release_one(struct arena *arena, struct device *device, int i)
+static void release_one(struct buffer_set *set, struct device *device, int i)
 {
-    device->ops->release(device, arena->buffers[i]);
-    arena->buffers[i] = NULL;
-    arena->asked[i] = (struct buffer_spec){0};
+    device->ops->release(device, set->buffers[i]);
+    set->buffers[i] = NULL;
+    set->asked[i] = (struct buffer_spec){0};
 }
 
-void arena_prepare(struct arena *arena, struct device *device, const struct inventory *inventory,
-                   const struct job *job)
+void buffer_set_prepare(struct buffer_set *set, struct device *device,
+                        const struct inventory *inventory, const struct job *job)
 {
     struct need need;
-    if (!choose_need(arena, device, inventory, job, &need))
+    if (!choose_need(set, device, inventory, job, &need))
         return;
-    const uint64_t held_bytes = host_cost_bytes(&arena->asked[ARENA_HOST]);
-    const uint64_t wanted_bytes = host_bytes_for(arena, &need);
-    for (int i = 0; i < ARENA_BUFFERS; i++)
-        if (!keeps(arena, &need, i))
-            release_one(arena, device, i);
-    struct buffers *report = &arena->report;
-    for (int i = 0; i < ARENA_BUFFERS; i++) {
-        if (arena->buffers[i] || need.specs[i].size_bytes == 0)
+    const uint64_t held_bytes = host_cost_bytes(&set->asked[BUFFER_HOST]);
+    const uint64_t wanted_bytes = host_bytes_for(set, &need);
+    for (int i = 0; i < BUFFER_COUNT; i++)
+        if (!keeps(set, &need, i))
+            release_one(set, device, i);
+    struct buffers *report = &set->report;
+    for (int i = 0; i < BUFFER_COUNT; i++) {
+        if (set->buffers[i] || need.specs[i].size_bytes == 0)
             continue;
         const int64_t start_ns = device_now(device);
-        arena->buffers[i] = device->ops->allocate(device, need.specs[i]);
-        if (arena->buffers[i])
-            arena->asked[i] = need.specs[i];
-        if (i == ARENA_HOST)
+        set->buffers[i] = device->ops->allocate(device, need.specs[i]);
+        if (set->buffers[i])
+            set->asked[i] = need.specs[i];
+        if (i == BUFFER_HOST)
             report->setup_ns = device_now(device) - start_ns;
     }
-    host_budget_settle(arena->host_budget, held_bytes, wanted_bytes,
-                       host_cost_bytes(&arena->asked[ARENA_HOST]));
-    report->host_bytes = arena->asked[ARENA_HOST].size_bytes;
-    report->gpu_bytes =
-        arena->asked[ARENA_FIRST].size_bytes + arena->asked[ARENA_SECOND].size_bytes;
-    report->node =
-        arena->buffers[ARENA_HOST] ? arena->buffers[ARENA_HOST]->spec.node : NODE_UNKNOWN;
-    report->cached =
-        arena->asked[ARENA_FIRST].size_bytes < inventory->gpus[device->gpu].cache_bytes;
+    host_budget_settle(set->host_budget, held_bytes, wanted_bytes,
+                       host_cost_bytes(&set->asked[BUFFER_HOST]));
+    report->host_bytes = set->asked[BUFFER_HOST].size_bytes;
+    report->gpu_bytes = set->asked[BUFFER_FIRST].size_bytes + set->asked[BUFFER_SECOND].size_bytes;
+    report->node = set->buffers[BUFFER_HOST] ? set->buffers[BUFFER_HOST]->spec.node : NODE_UNKNOWN;
+    report->cached = set->asked[BUFFER_FIRST].size_bytes < inventory->gpus[device->gpu].cache_bytes;
 }
 
-void arena_release(struct arena *arena, struct device *device)
+void buffer_set_release(struct buffer_set *set, struct device *device)
 {
-    const uint64_t held_bytes = host_cost_bytes(&arena->asked[ARENA_HOST]);
-    for (int i = 0; i < ARENA_BUFFERS; i++)
-        release_one(arena, device, i);
-    host_budget_return(arena->host_budget, held_bytes);
-    *arena = (struct arena){arena->host_budget, .report.node = NODE_UNKNOWN};
+    const uint64_t held_bytes = host_cost_bytes(&set->asked[BUFFER_HOST]);
+    for (int i = 0; i < BUFFER_COUNT; i++)
+        release_one(set, device, i);
+    host_budget_return(set->host_budget, held_bytes);
+    *set = (struct buffer_set){set->host_budget, .report.node = NODE_UNKNOWN};
 }
 
 /* Both ways at once, each way keeps to its own half of the host buffer. */
@@ -222,29 +219,30 @@ static uint64_t slot_offset(const struct buffer *buffer, const struct job *job,
     return (first + (stays ? 0 : count % slots)) * slot_bytes;
 }
 
-struct copy arena_first_copy(const struct arena *arena, const struct job *job,
-                             enum direction direction)
+struct copy buffer_set_first_copy(const struct buffer_set *set, const struct job *job,
+                                  enum direction direction)
 {
-    static const int targets[DIRECTION_COUNT] = {[DIRECTION_H2D] = ARENA_FIRST,
-                                                 [DIRECTION_D2H] = ARENA_HOST,
-                                                 [DIRECTION_D2D] = ARENA_SECOND,
-                                                 [DIRECTION_PEER] = ARENA_PEER};
-    const int source = direction == DIRECTION_H2D                          ? ARENA_HOST
-                       : direction == DIRECTION_D2H && job->spec.both_ways ? ARENA_SECOND
-                                                                           : ARENA_FIRST;
+    static const int targets[DIRECTION_COUNT] = {[DIRECTION_H2D] = BUFFER_FIRST,
+                                                 [DIRECTION_D2H] = BUFFER_HOST,
+                                                 [DIRECTION_D2D] = BUFFER_SECOND,
+                                                 [DIRECTION_PEER] = BUFFER_PEER};
+    const int source = direction == DIRECTION_H2D                          ? BUFFER_HOST
+                       : direction == DIRECTION_D2H && job->spec.both_ways ? BUFFER_SECOND
+                                                                           : BUFFER_FIRST;
     const struct shape shape = shape_of(job->spec.engine, job->spec.size_bytes);
-    return (struct copy){.to = arena->buffers[targets[direction]],
-                         .from = arena->buffers[source],
+    return (struct copy){.to = set->buffers[targets[direction]],
+                         .from = set->buffers[source],
                          .size_bytes = job->spec.size_bytes,
                          .engine = job->spec.engine,
                          .pieces = shape.pieces,
                          .stride = shape.stride};
 }
 
-struct copy arena_next_copy(struct arena *arena, const struct job *job, enum direction direction)
+struct copy buffer_set_next_copy(struct buffer_set *set, const struct job *job,
+                                 enum direction direction)
 {
-    struct copy copy = arena_first_copy(arena, job, direction);
-    const uint64_t count = arena->copies[direction]++;
+    struct copy copy = buffer_set_first_copy(set, job, direction);
+    const uint64_t count = set->copies[direction]++;
     copy.to_offset = slot_offset(copy.to, job, direction, copy.pieces * copy.stride, count);
     copy.from_offset = slot_offset(copy.from, job, direction, copy.pieces * copy.stride, count);
     return copy;

@@ -8,26 +8,27 @@
 #include "engine/measure/budget.h"
 #include "engine/measure/job.h"
 
-enum { ARENA_HOST, ARENA_FIRST, ARENA_SECOND, ARENA_PEER, ARENA_BUFFERS };
+enum { BUFFER_HOST, BUFFER_FIRST, BUFFER_SECOND, BUFFER_PEER, BUFFER_COUNT };
 
 /* It is empty if all but `host_budget` is zero. */
-struct arena {
+struct buffer_set {
     struct host_budget *host_budget;
-    struct buffer *buffers[ARENA_BUFFERS];
-    struct buffer_spec asked[ARENA_BUFFERS];
+    struct buffer *buffers[BUFFER_COUNT];
+    struct buffer_spec asked[BUFFER_COUNT];
     struct buffers report;
     uint64_t copies[DIRECTION_COUNT];
 };
 
 /* Whether the buffers suit the job as they are. */
-bool arena_suits(const struct arena *arena, const struct inventory *inventory, int gpu,
-                 const struct job *job);
+bool buffer_set_suits(const struct buffer_set *set, const struct inventory *inventory, int gpu,
+                      const struct job *job);
 /* A size that is past the shares is refused, as a fault of the device, before anything is freed. */
-void arena_prepare(struct arena *arena, struct device *device, const struct inventory *inventory,
-                   const struct job *job);
-void arena_release(struct arena *arena, struct device *device);
+void buffer_set_prepare(struct buffer_set *set, struct device *device,
+                        const struct inventory *inventory, const struct job *job);
+void buffer_set_release(struct buffer_set *set, struct device *device);
 
 /* Between the first slots, without moving on. */
-struct copy arena_first_copy(const struct arena *arena, const struct job *job,
-                             enum direction direction);
-struct copy arena_next_copy(struct arena *arena, const struct job *job, enum direction direction);
+struct copy buffer_set_first_copy(const struct buffer_set *set, const struct job *job,
+                                  enum direction direction);
+struct copy buffer_set_next_copy(struct buffer_set *set, const struct job *job,
+                                 enum direction direction);

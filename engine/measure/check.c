@@ -27,7 +27,7 @@ int64_t check_copy(struct task *task, enum direction direction)
 {
     struct device *device = task->device;
     const struct job *job = &task->job;
-    const struct copy copy = arena_first_copy(&task->arena, job, direction);
+    const struct copy copy = buffer_set_first_copy(&task->buffer_set, job, direction);
     const uint64_t seed = ++task->checks;
     struct span stretches[CHECK_STRETCHES];
     const size_t count = choose_stretches(&copy, job, seed, stretches);

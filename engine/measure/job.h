@@ -4,13 +4,13 @@
 #include "engine/types/event.h"
 
 /* Long enough to span several of the GPU's time slices, so that other load shows. */
-#define TURN_NS (10 * NS_PER_MS)
+#define SEGMENT_NS (10 * NS_PER_MS)
 
 /* How long GPUs in step keep to one direction. Two nanoseconds a byte leave room for several copies
  * on any but the slowest links. */
-static inline int64_t spell_ns(uint64_t size_bytes)
+static inline int64_t direction_window_ns(uint64_t size_bytes)
 {
-    return MAX(20 * TURN_NS, 2 * (int64_t)size_bytes);
+    return MAX(20 * SEGMENT_NS, 2 * (int64_t)size_bytes);
 }
 
 enum job_kind {
@@ -32,10 +32,10 @@ struct job {
     uint64_t directions;   /* a set, without BOTH */
     int64_t duration_ns;
     uint32_t samples;
-    int64_t turn_ns;
+    int64_t segment_ns;
     int32_t node;           /* spec.node, worked out for this GPU */
     uint64_t reserve_bytes; /* the largest size that jobs to come will ask for */
-    bool in_step;       /* other GPUs have this job too, and all copy the same way at one time */
+    bool synchronised;  /* other GPUs have this job too, and all copy the same way at one time */
     bool host_clock;    /* time even page-locked copies by the host's clock */
     bool reuses_locked; /* keep to one slot of a page-locked host buffer; the others still rotate */
     bool check_all;     /* compare every byte, not some stretches */
@@ -52,7 +52,7 @@ struct message {
 };
 
 /* Where measuring code sends what it finds. The worker stamps the time and the GPU. */
-struct outlet {
+struct sink {
     event_sink *send;
     void *context;
 };

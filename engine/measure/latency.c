@@ -78,8 +78,8 @@ int64_t latency_step(struct latency_meter *meter, struct task *task)
     struct device *device = task->device;
     struct time_histogram *histogram = &meter->histograms[meter->direction];
     int64_t now_ns = device_now(device);
-    for (const int64_t turn_end_ns = now_ns + task->job.turn_ns;
-         now_ns < turn_end_ns && !device_failed(device);) {
+    for (const int64_t segment_end_ns = now_ns + task->job.segment_ns;
+         now_ns < segment_end_ns && !device_failed(device);) {
         const int64_t start_ns = device_now(device);
         task_copy(task, 0, meter->direction);
         device->ops->drain(device, 0);

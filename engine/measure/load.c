@@ -34,8 +34,8 @@ bool load_init(struct load *load, enum load_kind kind, struct machine *machine,
     *load = (struct load){
         .kind = kind, .machine = machine, .inventory = inventory, .rounds = FIRST_ROUNDS};
     load->host_budget = HOST_BUDGET_EMPTY;
-    load->task.arena.host_budget = load->host.budget = &load->host_budget;
-    load->task.outlet.send = ignore_event;
+    load->task.buffer_set.host_budget = load->host.budget = &load->host_budget;
+    load->task.sink.send = ignore_event;
     load->task.job = (struct job){
         .spec = {.engine = recipe->engine,
                  .size_bytes = recipe->size_bytes,
@@ -54,7 +54,7 @@ bool load_init(struct load *load, enum load_kind kind, struct machine *machine,
     if (!device)
         return false;
     if (recipe->size_bytes)
-        arena_prepare(&load->task.arena, device, inventory, &load->task.job);
+        buffer_set_prepare(&load->task.buffer_set, device, inventory, &load->task.job);
     *fault = device->fault;
     return !device_failed(device);
 }
@@ -70,7 +70,7 @@ static void run_batch(struct load *load)
             task_copy(&load->task, 0, recipes[load->kind].direction);
     }
     const unsigned batch = load->batches++;
-    device->ops->mark(device, 0, (int)(batch % 3));
+    device->ops->timestamp(device, 0, (int)(batch % 3));
     if (batch < 2)
         return;
     device->ops->await(device, (int)((batch - 1) % 3));
@@ -84,10 +84,10 @@ static void run_batch(struct load *load)
 static int64_t draw_frame(struct load *load)
 {
     struct device *device = load->task.device;
-    struct buffer *const *buffers = load->task.arena.buffers;
+    struct buffer *const *buffers = load->task.buffer_set.buffers;
     task_copy(&load->task, 0, DIRECTION_H2D);
-    device->ops->blend(device, 0, buffers[ARENA_SECOND], buffers[ARENA_FIRST], FRAME_BYTES / 4);
-    device->ops->mark(device, 0, 0);
+    device->ops->blend(device, 0, buffers[BUFFER_SECOND], buffers[BUFFER_FIRST], FRAME_BYTES / 4);
+    device->ops->timestamp(device, 0, 0);
     device->ops->await(device, 0);
     load->next_frame_ns = MAX(load->next_frame_ns + FRAME_NS, device_now(device));
     return load->next_frame_ns;
@@ -113,6 +113,6 @@ void load_finish(struct load *load)
     host_meter_finish(&load->host, load->machine);
     if (!device)
         return;
-    arena_release(&load->task.arena, device);
+    buffer_set_release(&load->task.buffer_set, device);
     device->ops->close(device);
 }

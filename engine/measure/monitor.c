@@ -9,8 +9,8 @@ enum { MESSAGE_SLOTS = 512 };
 #define RESTING_EVERY_NS NS_PER_S
 #define TRAFFIC_EVERY_NS (100 * NS_PER_MS)
 /* Without persistence mode, the driver takes seconds for each GPU. */
-#define PROBE_PATIENCE_NS (60 * NS_PER_S)
-#define READ_PATIENCE_NS (5 * NS_PER_S)
+#define PROBE_TIMEOUT_NS (60 * NS_PER_S)
+#define READ_TIMEOUT_NS (5 * NS_PER_S)
 /* Reading traffic is slow, so unless it is wanted one GPU gets it in every so many rounds. */
 enum { ROUNDS_PER_TRAFFIC = 8 };
 
@@ -51,7 +51,7 @@ static int64_t step(void *context)
         actor_wake(monitor->listener);
         return NEVER;
     }
-    monitor->actor.patience_ns = READ_PATIENCE_NS;
+    monitor->actor.timeout_ns = READ_TIMEOUT_NS;
     const uint64_t watched = monitor->watched;
     const bool all_traffic = monitor->wants_traffic;
     const bool some_traffic = ++monitor->rounds % ROUNDS_PER_TRAFFIC == 0;
@@ -69,11 +69,11 @@ void monitor_init(struct monitor *monitor, struct machine *machine, struct actor
     monitor->messages = ring_create(MESSAGE_SLOTS, sizeof(struct message));
     monitor->listener = listener;
     actor_init(&monitor->actor, machine, step, monitor);
-    monitor->actor.patience_ns = PROBE_PATIENCE_NS;
+    monitor->actor.timeout_ns = PROBE_TIMEOUT_NS;
 }
 
 void monitor_finish(struct monitor *monitor)
 {
-    bell_finish(&monitor->actor.bell);
+    wakeup_finish(&monitor->actor.wakeup);
     ring_destroy(monitor->messages);
 }

@@ -15,7 +15,7 @@ void overlap_begin(struct overlap_meter *meter)
     meter->runs = 0;
 }
 
-/* A mark tells when work became able to start. It really starts when the work of its kind that
+/* A timestamp tells when work became able to start. It really starts when the work of its kind that
  * ended just before it has got out of the way. */
 static void tighten_starts(struct overlap *run)
 {
@@ -31,19 +31,19 @@ static void tighten_starts(struct overlap *run)
     }
 }
 
-/* Every mark slows the run that it times. Unless copies block, all streams can start at once, so
- * one mark serves as the start of them all. */
-static int mark_of(const struct overlap *run, int stream, enum moment moment)
+/* Every timestamp slows the run that it times. Unless copies block, all streams can start at once,
+ * so one timestamp serves as the start of them all. */
+static int timestamp_of(const struct overlap *run, int stream, enum moment moment)
 {
     const bool shared = moment == BEFORE_KERNEL && memory_is_locked(run->spec.memory);
-    return WAKING_MARK_COUNT + (shared ? 0 : stream * MOMENT_COUNT + (int)moment);
+    return WAKING_TIMESTAMP_COUNT + (shared ? 0 : stream * MOMENT_COUNT + (int)moment);
 }
 
 static void queue_row(const struct overlap_meter *meter, struct task *task,
                       const struct overlap *run)
 {
     struct device *device = task->device;
-    const struct copy whole = arena_next_copy(&task->arena, &task->job, DIRECTION_D2H);
+    const struct copy whole = buffer_set_next_copy(&task->buffer_set, &task->job, DIRECTION_D2H);
     const uint64_t share =
         round_up(whole.size_bytes, (uint64_t)run->streams) / (uint64_t)run->streams;
     for (int stream = 0; stream < run->streams; stream++) {
@@ -52,14 +52,15 @@ static void queue_row(const struct overlap_meter *meter, struct task *task,
         piece.to_offset += done;
         piece.from_offset += done;
         piece.size_bytes = MIN(share, whole.size_bytes - done);
-        if (stream == 0 || mark_of(run, stream, BEFORE_KERNEL) != mark_of(run, 0, BEFORE_KERNEL))
-            device->ops->mark(device, stream, mark_of(run, stream, BEFORE_KERNEL));
+        if (stream == 0 ||
+            timestamp_of(run, stream, BEFORE_KERNEL) != timestamp_of(run, 0, BEFORE_KERNEL))
+            device->ops->timestamp(device, stream, timestamp_of(run, stream, BEFORE_KERNEL));
         if (run->row != OVERLAP_COPY)
             device->ops->compute(device, stream, meter->rounds / (uint32_t)run->streams);
-        device->ops->mark(device, stream, mark_of(run, stream, AFTER_KERNEL));
+        device->ops->timestamp(device, stream, timestamp_of(run, stream, AFTER_KERNEL));
         if (run->row != OVERLAP_KERNEL && piece.size_bytes > 0)
             device->ops->copy(device, stream, &piece);
-        device->ops->mark(device, stream, mark_of(run, stream, AFTER_COPY));
+        device->ops->timestamp(device, stream, timestamp_of(run, stream, AFTER_COPY));
     }
 }
 
@@ -76,7 +77,7 @@ static struct overlap run_row(const struct overlap_meter *meter, struct task *ta
         int64_t at_ns[MOMENT_COUNT];
         for (enum moment moment = BEFORE_KERNEL; moment < MOMENT_COUNT; moment++) {
             const int64_t since_ns = device->ops->between_ns(
-                device, mark_of(&run, 0, BEFORE_KERNEL), mark_of(&run, stream, moment));
+                device, timestamp_of(&run, 0, BEFORE_KERNEL), timestamp_of(&run, stream, moment));
             at_ns[moment] = MAX(since_ns, 0);
         }
         const int64_t kernel_end_ns = row == OVERLAP_COPY ? 0 : at_ns[AFTER_KERNEL];

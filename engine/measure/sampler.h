@@ -1,33 +1,34 @@
 /* Turns copies into samples. docs/method.md gives the reasons for each way of timing.
  *
- * Page-locked copies are timed by a chain: directions take turns on one stream, a mark follows each
- * turn, two turns are in flight, and a turn lasts from the mark before it to its own. No time falls
- * between turns, so a wait for another process is counted against the direction that waited. */
+ * Page-locked copies are timed by a chain: directions take turns on one stream, a timestamp follows
+ * each turn, two turns are in flight, and a turn lasts from the timestamp before it to its own. No
+ * time falls between turns, so a wait for another process is counted against the direction that
+ * waited. */
 #pragma once
 
 #include "engine/measure/task.h"
 
-enum { TURNS_IN_FLIGHT = 2 };
+enum { SEGMENTS_IN_FLIGHT = 2 };
 
-struct turn {
+struct segment {
     enum direction direction;
     uint32_t calls;
     uint64_t bytes;
     int64_t planned_ns;
     bool ends_sample;
-    int from_mark, mark;
+    int from_timestamp, timestamp;
 };
 
 struct chain {
-    struct turn turns[TURNS_IN_FLIGHT]; /* oldest first */
+    struct segment segments[SEGMENTS_IN_FLIGHT]; /* oldest first */
     int count;
-    unsigned marks_placed;
+    unsigned timestamps_placed;
     int64_t oldest_began_ns;
-    uint64_t run; /* how many turns on end have finished in `run_direction` */
-    enum direction run_direction;
+    uint64_t streak; /* how many turns on end have finished in `streak_direction` */
+    enum direction streak_direction;
 };
 
-struct way {
+struct direction_state {
     double call_ns; /* how long one call is expected to take */
     bool call_ns_measured;
     int64_t planned_ns;   /* of the sample being queued */
@@ -39,7 +40,7 @@ struct way {
 /* Zeroed memory is an idle one. */
 struct sampler {
     struct chain chains[2]; /* the second is for D2H when both ways run at once */
-    struct way ways[DIRECTION_COUNT];
+    struct direction_state directions[DIRECTION_COUNT];
     enum direction direction;
     uint64_t sampled; /* the directions that have had a sample since it last stood still */
     int64_t next_burst_ns;

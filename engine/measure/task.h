@@ -7,8 +7,8 @@
 struct task {
     struct job job;
     struct device *device;
-    struct arena arena;
-    struct outlet outlet;
+    struct buffer_set buffer_set;
+    struct sink sink;
     const struct heartbeat *heartbeat;
     uint64_t checks;
     int64_t end_ns; /* when the job's duration is up */
@@ -21,7 +21,7 @@ struct task {
 static inline void task_send(const struct task *task, const struct event *event)
 {
     if (!device_failed(task->device))
-        task->outlet.send(task->outlet.context, event);
+        task->sink.send(task->sink.context, event);
 }
 
 /* A virtual clock never stops, and a worker's time on one runs ahead of the heartbeat's. */
@@ -34,7 +34,7 @@ static inline bool task_stopped_during(const struct task *task, int64_t from_ns,
 /* Queues the next copy of a direction. Returns its bytes. */
 static inline uint64_t task_copy(struct task *task, int stream, enum direction direction)
 {
-    const struct copy copy = arena_next_copy(&task->arena, &task->job, direction);
+    const struct copy copy = buffer_set_next_copy(&task->buffer_set, &task->job, direction);
     task->device->ops->copy(task->device, stream, &copy);
     return copy.size_bytes * copy.pieces;
 }

@@ -14,10 +14,10 @@ enum { MESSAGES_PER_STEP = 16 };
 
 #define CHECK_EVERY_NS (5 * NS_PER_S)
 #define GENTLE_CHECK_EVERY_NS (60 * NS_PER_S)
-#define OPEN_PATIENCE_NS (20 * NS_PER_S)
-#define STEP_PATIENCE_NS (5 * NS_PER_S)
+#define OPEN_TIMEOUT_NS (20 * NS_PER_S)
+#define STEP_TIMEOUT_NS (5 * NS_PER_S)
 /* 50 MB/s: slower than any working link. */
-#define PATIENCE_NS_PER_BYTE 20
+#define TIMEOUT_NS_PER_BYTE 20
 
 enum phase { PHASE_IDLE, PHASE_OPEN, PHASE_BUFFERS, PHASE_CHECK, PHASE_RUN, PHASE_WIND_DOWN };
 
@@ -67,7 +67,8 @@ static void tell_state(struct worker_state *state, enum gpu_state now)
 
 static void tell_buffers(struct worker_state *state)
 {
-    send_event(state, &(struct event){.type = EVENT_BUFFERS, .buffers = state->task.arena.report});
+    send_event(state,
+               &(struct event){.type = EVENT_BUFFERS, .buffers = state->task.buffer_set.report});
 }
 
 static int64_t end_job(struct worker_state *state)
@@ -85,7 +86,7 @@ static void close_device(void *context)
     if (!device)
         return;
     sampler_abandon(&state->sampler, device);
-    arena_release(&state->task.arena, device);
+    buffer_set_release(&state->task.buffer_set, device);
     device->ops->close(device);
     state->task.device = NULL;
     state->checked = (struct job){0};
@@ -115,7 +116,7 @@ static int64_t fail(struct worker_state *state, struct fault fault)
 static int64_t step_open(struct worker_state *state)
 {
     struct fault fault = {FAULT_NONE};
-    state->worker->actor.patience_ns = OPEN_PATIENCE_NS;
+    state->worker->actor.timeout_ns = OPEN_TIMEOUT_NS;
     tell_state(state, GPU_STARTING);
     state->task.device = budget_open_gpu(state->machine, &state->inventory->gpus[state->gpu],
                                          state->gpu, state->task.job.force, &fault);
@@ -136,9 +137,9 @@ static bool checked_already(const struct worker_state *state)
 static int64_t step_buffers(struct worker_state *state)
 {
     struct task *task = &state->task;
-    if (!arena_suits(&task->arena, state->inventory, state->gpu, &task->job)) {
+    if (!buffer_set_suits(&task->buffer_set, state->inventory, state->gpu, &task->job)) {
         tell_state(state, GPU_PREPARING);
-        arena_prepare(&task->arena, task->device, state->inventory, &task->job);
+        buffer_set_prepare(&task->buffer_set, task->device, state->inventory, &task->job);
         tell_buffers(state);
         state->checked = (struct job){0};
     }
@@ -200,7 +201,7 @@ static int64_t step_sample(struct worker_state *state)
 static int64_t step_host(struct worker_state *state)
 {
     struct fault fault = {FAULT_NONE};
-    state->worker->actor.patience_ns = NEVER;
+    state->worker->actor.timeout_ns = NEVER;
     const int64_t next_ns = host_meter_step(&state->host, state->machine,
                                             &state->inventory->machine, &state->task, &fault);
     if (next_ns == STEP_DONE)
@@ -250,11 +251,11 @@ static int64_t step_phase(struct worker_state *state)
         has_new_job = true;
     /* The time allowed grows with the bytes that the step may handle: those of the job in hand,
      * whose copies a new job waits for, and those of the buffers that it may free. */
-    const struct buffers *held = &state->task.arena.report;
+    const struct buffers *held = &state->task.buffer_set.report;
     const bool may_free = has_new_job || state->phase == PHASE_BUFFERS;
     const uint64_t bytes = MAX(state->task.job.spec.size_bytes, state->task.job.reserve_bytes) +
                            (may_free ? held->host_bytes + held->gpu_bytes : 0);
-    state->worker->actor.patience_ns = STEP_PATIENCE_NS + PATIENCE_NS_PER_BYTE * (int64_t)bytes;
+    state->worker->actor.timeout_ns = STEP_TIMEOUT_NS + TIMEOUT_NS_PER_BYTE * (int64_t)bytes;
     if (has_new_job) {
         take_job(state, &job);
         return STEP_AGAIN;
@@ -275,7 +276,7 @@ static int64_t step(void *context)
     const struct worker *worker = context;
     struct worker_state *state = worker->state;
     if (ring_room(worker->messages) < MESSAGES_PER_STEP)
-        return machine_now(state->machine) + TURN_NS;
+        return machine_now(state->machine) + SEGMENT_NS;
     const int64_t next_ns = step_phase(state);
     if (state->task.device && device_failed(state->task.device))
         return fail(state, state->task.device->fault);
@@ -290,17 +291,17 @@ struct worker *worker_create(struct worker_shared shared, int gpu)
     state->inventory = shared.inventory;
     state->gpu = gpu;
     state->listener = shared.listener;
-    state->task.arena.host_budget = state->host.budget = shared.host_budget;
+    state->task.buffer_set.host_budget = state->host.budget = shared.host_budget;
     state->task.heartbeat = shared.heartbeat;
     state->worker = worker;
-    state->task.outlet = (struct outlet){send_event, state};
-    state->task.arena.report.node = NODE_UNKNOWN;
+    state->task.sink = (struct sink){send_event, state};
+    state->task.buffer_set.report.node = NODE_UNKNOWN;
     worker->state = state;
     worker->jobs = ring_create(JOB_SLOTS, sizeof(struct job));
     worker->messages = ring_create(MESSAGE_SLOTS, sizeof(struct message));
     actor_init(&worker->actor, shared.machine, step, worker);
     worker->actor.finish = close_device;
-    worker->actor.patience_ns = OPEN_PATIENCE_NS;
+    worker->actor.timeout_ns = OPEN_TIMEOUT_NS;
     if (actor_start(&worker->actor))
         return worker;
     worker_destroy(worker);
@@ -311,7 +312,7 @@ void worker_destroy(struct worker *worker)
 {
     if (!worker)
         return;
-    bell_finish(&worker->actor.bell);
+    wakeup_finish(&worker->actor.wakeup);
     ring_destroy(worker->jobs);
     ring_destroy(worker->messages);
     free(worker->state);

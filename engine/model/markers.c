@@ -70,8 +70,8 @@ void markers_from_settings(struct model *model, const struct settings *now)
         ->settings = *now;
 }
 
-static void mark_strangers(struct model *model, int gpu, const struct process_list *list,
-                           const struct process_list *other, enum marker_kind kind)
+static void add_process_markers(struct model *model, int gpu, const struct process_list *list,
+                                const struct process_list *other, enum marker_kind kind)
 {
     for (int i = 0; i < list->count; i++) {
         const struct process *process = &list->items[i];
@@ -92,6 +92,6 @@ void markers_from_processes(struct model *model, int gpu, const struct process_l
     const struct process_list *old = &model->gpus[gpu]->processes;
     if (!old->known || !now->known)
         return;
-    mark_strangers(model, gpu, old, now, MARKER_DEPARTURE);
-    mark_strangers(model, gpu, now, old, MARKER_ARRIVAL);
+    add_process_markers(model, gpu, old, now, MARKER_DEPARTURE);
+    add_process_markers(model, gpu, now, old, MARKER_ARRIVAL);
 }

@@ -221,7 +221,7 @@ static void fold_for_machine(struct model *model, const struct event *event)
         break;
     case EVENT_HOST: fold_host(model, &event->host); break;
     case EVENT_PROGRESS:
-        if (event->progress.pass == 0 && event->progress.step == 0 && event->progress.steps > 0)
+        if (event->progress.pass == 0 && event->progress.stage == 0 && event->progress.stages > 0)
             forget_run(model);
         model->progress = event->progress;
         break;

@@ -24,7 +24,7 @@ void conductor_emit(struct conductor *conductor, struct event event)
         ring_offer(conductor->events, &event);
     } else {
         ring_push(conductor->events, &event);
-        bell_ring(&conductor->news);
+        wakeup_signal(&conductor->news);
     }
 }
 
@@ -33,15 +33,15 @@ static void emit_failure(struct conductor *conductor, int gpu, const struct faul
     conductor_emit(conductor, (struct event){EVENT_STATUS, gpu, .status = {GPU_FAILED, *fault}});
 }
 
-static void seat_worker(struct conductor *conductor, int seat)
+static void start_worker(struct conductor *conductor, int slot)
 {
-    const int gpu = seat == HOST_SEAT ? -1 : seat;
-    conductor->seats[seat].force = conductor->config.force;
-    conductor->seats[seat].worker = worker_create(
+    const int gpu = slot == HOST_SLOT ? -1 : slot;
+    conductor->slots[slot].force = conductor->config.force;
+    conductor->slots[slot].worker = worker_create(
         (struct worker_shared){conductor->machine, &conductor->monitor.inventory, &conductor->actor,
                                &conductor->host_budget, &conductor->heartbeat},
         gpu);
-    if (!conductor->seats[seat].worker)
+    if (!conductor->slots[slot].worker)
         emit_failure(conductor, gpu, &fault_no_thread);
 }
 
@@ -62,10 +62,10 @@ static void announce(struct conductor *conductor)
         emit_failure(conductor, -1, &fault);
     FOR_EACH_BIT (gpu, gpus) {
         conductor_emit(conductor, (struct event){EVENT_GPU, gpu, .info = inventory->gpus[gpu]});
-        seat_worker(conductor, gpu);
+        start_worker(conductor, gpu);
     }
     if (fault.kind != FAULT_INPUT)
-        seat_worker(conductor, HOST_SEAT);
+        start_worker(conductor, HOST_SLOT);
     conductor->announced = true;
     conductor->unread = gpus;
     conductor->monitor.watched = gpus;
@@ -93,38 +93,39 @@ static void begin(struct conductor *conductor)
     }
 }
 
-static void take_sample(struct conductor *conductor, struct seat *seat, const struct event *event)
+static void take_sample(struct conductor *conductor, struct worker_slot *slot,
+                        const struct event *event)
 {
     /* One that spans a stop of the process would draw a dip that no copy had. */
     if (heartbeat_stopped_during(&conductor->heartbeat, event->time_ns - event->sample.elapsed_ns,
                                  event->time_ns))
         return;
     conductor_emit(conductor, *event);
-    if (!conductor->step.throwaway)
-        tally_add(&conductor->tally, conductor->settings.experiment, seat->job.spec, event,
+    if (!conductor->stage.throwaway)
+        tally_add(&conductor->tally, conductor->settings.experiment, slot->job.spec, event,
                   &conductor->model.gpus[event->gpu]->buffers);
-    seat->sampling_since_ns = MIN(seat->sampling_since_ns, event->time_ns);
-    if (!seat->link_asked && seat->job.kind == JOB_SAMPLE)
+    slot->sampling_since_ns = MIN(slot->sampling_since_ns, event->time_ns);
+    if (!slot->link_asked && slot->job.kind == JOB_SAMPLE)
         actor_wake(&conductor->monitor.actor);
-    seat->link_asked = true;
+    slot->link_asked = true;
 }
 
-static enum activity activity_at(const struct seat *seat, int64_t time_ns)
+static enum activity activity_at(const struct worker_slot *slot, int64_t time_ns)
 {
-    if (seat->busy && seat->job.kind == JOB_SAMPLE && seat->job.spec.pace == PACE_FULL &&
-        (seat->job.directions & DIRECTIONS_HOST) && time_ns >= seat->sampling_since_ns)
+    if (slot->busy && slot->job.kind == JOB_SAMPLE && slot->job.spec.pace == PACE_FULL &&
+        (slot->job.directions & DIRECTIONS_HOST) && time_ns >= slot->sampling_since_ns)
         return ACTIVITY_COPYING;
-    return !seat->active_ns || time_ns - seat->active_ns >= UTILISATION_LAG_NS ? ACTIVITY_QUIET
+    return !slot->active_ns || time_ns - slot->active_ns >= UTILISATION_LAG_NS ? ACTIVITY_QUIET
                                                                                : ACTIVITY_OTHER;
 }
 
 static void take_telemetry(struct conductor *conductor, struct event event)
 {
-    struct seat *seat = &conductor->seats[event.gpu];
-    event.telemetry.activity = activity_at(seat, event.time_ns);
+    struct worker_slot *slot = &conductor->slots[event.gpu];
+    event.telemetry.activity = activity_at(slot, event.time_ns);
     conductor_emit(conductor, event);
     conductor->unread &= ~BIT(event.gpu);
-    if (!seat->busy || seat->job.spec.pace != PACE_WATCH)
+    if (!slot->busy || slot->job.spec.pace != PACE_WATCH)
         return;
     const double rates[] = {[DIRECTION_H2D] = event.telemetry.to_gpu_gb_per_s,
                             [DIRECTION_D2H] = event.telemetry.from_gpu_gb_per_s};
@@ -133,24 +134,24 @@ static void take_telemetry(struct conductor *conductor, struct event event)
             continue;
         const struct sample sample = {(enum direction)direction,
                                       (uint64_t)(rates[direction] * (double)TICK_NS), TICK_NS, NAN};
-        take_sample(conductor, seat,
+        take_sample(conductor, slot,
                     &(struct event){EVENT_SAMPLE, event.gpu, event.time_ns, .sample = sample});
     }
 }
 
-static void take_from_worker(struct conductor *conductor, struct seat *seat,
+static void take_from_worker(struct conductor *conductor, struct worker_slot *slot,
                              const struct message *message)
 {
     const struct event *event = &message->event;
-    const bool current = seat->busy && message->job == seat->job.id;
+    const bool current = slot->busy && message->job == slot->job.id;
     if (message->done) {
-        seat->busy = seat->busy && !current;
+        slot->busy = slot->busy && !current;
     } else if (event->type == EVENT_STATUS || event->type == EVENT_BUFFERS) {
         /* True of the GPU, whichever job found it out. A failure stands until a retry. */
         if (conductor->model.gpus[event->gpu]->status.state != GPU_FAILED)
             conductor_emit(conductor, *event);
     } else if (current && event->type == EVENT_SAMPLE) {
-        take_sample(conductor, seat, event);
+        take_sample(conductor, slot, event);
     } else if (current && event->type == EVENT_NOTICE) {
         schedule_refused(conductor, event->gpu, &event->notice);
     } else if (current) {
@@ -159,20 +160,21 @@ static void take_from_worker(struct conductor *conductor, struct seat *seat,
 }
 
 /* The ring whose next message is the oldest; NULL if all are empty. */
-static struct ring *oldest_ring(struct conductor *conductor, struct seat **seat, int64_t *time_ns)
+static struct ring *oldest_ring(struct conductor *conductor, struct worker_slot **slot,
+                                int64_t *time_ns)
 {
     struct ring *oldest = NULL;
     *time_ns = NEVER;
-    for (int i = -1; i < SEAT_COUNT; i++) {
-        if (i >= 0 && (!conductor->seats[i].worker || conductor->seats[i].hung))
+    for (int i = -1; i < WORKER_SLOT_COUNT; i++) {
+        if (i >= 0 && (!conductor->slots[i].worker || conductor->slots[i].hung))
             continue;
         struct ring *ring =
-            i < 0 ? conductor->monitor.messages : conductor->seats[i].worker->messages;
+            i < 0 ? conductor->monitor.messages : conductor->slots[i].worker->messages;
         const struct message *message = ring_peek(ring);
         if (message && message->event.time_ns < *time_ns) {
             oldest = ring;
             *time_ns = message->event.time_ns;
-            *seat = i < 0 ? NULL : &conductor->seats[i];
+            *slot = i < 0 ? NULL : &conductor->slots[i];
         }
     }
     return oldest;
@@ -182,14 +184,14 @@ static struct ring *oldest_ring(struct conductor *conductor, struct seat **seat,
 static int64_t take_messages(struct conductor *conductor, int64_t now_ns)
 {
     while (conductor_has_room(conductor)) {
-        struct seat *seat = NULL;
+        struct worker_slot *slot = NULL;
         int64_t time_ns = NEVER;
-        struct ring *ring = oldest_ring(conductor, &seat, &time_ns);
+        struct ring *ring = oldest_ring(conductor, &slot, &time_ns);
         struct message message;
         if (!ring || time_ns > now_ns || !ring_pop(ring, &message))
             return time_ns;
-        if (seat)
-            take_from_worker(conductor, seat, &message);
+        if (slot)
+            take_from_worker(conductor, slot, &message);
         else if (message.event.type == EVENT_TELEMETRY)
             take_telemetry(conductor, message.event);
         else if (message.event.type != EVENT_MACHINE)
@@ -209,10 +211,10 @@ static void take_request(struct conductor *conductor, const struct request *requ
     }
     FOR_EACH_BIT (gpu, request->retry & conductor->model.gpu_set &
                            ~model_working_gpus(&conductor->model)) {
-        struct seat *seat = &conductor->seats[gpu];
-        if (seat->hung || !seat->worker)
+        struct worker_slot *slot = &conductor->slots[gpu];
+        if (slot->hung || !slot->worker)
             continue;
-        seat->force = seat->force || request->force;
+        slot->force = slot->force || request->force;
         conductor_emit(conductor, (struct event){EVENT_STATUS, gpu, .status.state = GPU_STARTING});
     }
     schedule_apply(conductor, request->settings, request->retry != 0);
@@ -243,25 +245,25 @@ static void look_at_monitor(struct conductor *conductor, int64_t now_ns)
 static void note_activity(struct conductor *conductor, int64_t now_ns)
 {
     FOR_EACH_BIT (gpu, conductor->model.gpu_set) {
-        struct seat *seat = &conductor->seats[gpu];
-        if (!seat->busy || seat->job.kind == JOB_REST || seat->job.kind == JOB_CLOSE)
+        struct worker_slot *slot = &conductor->slots[gpu];
+        if (!slot->busy || slot->job.kind == JOB_REST || slot->job.kind == JOB_CLOSE)
             continue;
-        seat->active_ns = now_ns;
-        if (seat->job.spec.peer >= 0)
-            conductor->seats[seat->job.spec.peer].active_ns = now_ns;
+        slot->active_ns = now_ns;
+        if (slot->job.spec.peer >= 0)
+            conductor->slots[slot->job.spec.peer].active_ns = now_ns;
     }
 }
 
 static void look_at_workers(struct conductor *conductor, int64_t now_ns)
 {
     FOR_EACH_BIT (gpu, conductor->model.gpu_set) {
-        struct seat *seat = &conductor->seats[gpu];
+        struct worker_slot *slot = &conductor->slots[gpu];
 
-        if (!seat->worker || seat->hung ||
-            !actor_is_hung(&seat->worker->actor, now_ns, conductor->heartbeat.resumed_ns))
+        if (!slot->worker || slot->hung ||
+            !actor_is_hung(&slot->worker->actor, now_ns, conductor->heartbeat.resumed_ns))
             continue;
-        seat->hung = true;
-        seat->busy = false;
+        slot->hung = true;
+        slot->busy = false;
         emit_failure(conductor, gpu, &fault_hung);
     }
 }
@@ -285,8 +287,8 @@ static void tick(struct conductor *conductor, bool gap)
 {
     uint64_t dropped = ring_dropped(conductor->events) + ring_dropped(conductor->monitor.messages);
     FOR_EACH_BIT (gpu, conductor->model.gpu_set)
-        if (conductor->seats[gpu].worker)
-            dropped += ring_dropped(conductor->seats[gpu].worker->messages);
+        if (conductor->slots[gpu].worker)
+            dropped += ring_dropped(conductor->slots[gpu].worker->messages);
     /* A tick can itself be dropped, so telling of each loss at once would make more of them. */
     const int64_t now_ns = machine_now(conductor->machine);
     const int64_t since_ns =

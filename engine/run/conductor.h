@@ -7,10 +7,10 @@
 #include "engine/measure/worker.h"
 #include "engine/run/tally.h"
 
-/* The host's worker has the seat after the GPUs'. */
-enum { HOST_SEAT = GPU_MAX, SEAT_COUNT };
+/* The host's worker has the slot after the GPUs'. */
+enum { HOST_SLOT = GPU_MAX, WORKER_SLOT_COUNT };
 
-struct seat {
+struct worker_slot {
     struct worker *worker;
     struct job job; /* the last one given */
     bool busy;
@@ -28,10 +28,10 @@ struct conductor {
     struct engine_config config;
     struct ring *requests; /* of struct request */
     struct ring *events;   /* of struct event */
-    struct bell news;
+    struct wakeup news;
 
     struct monitor monitor;
-    struct seat seats[SEAT_COUNT];
+    struct worker_slot slots[WORKER_SLOT_COUNT];
     struct model model;
     bool announced;  /* the machine has been passed on */
     bool blind;      /* the monitor is stuck, and its last readings have been withdrawn */
@@ -46,9 +46,9 @@ struct conductor {
     uint64_t request;
     uint64_t generation, jobs_given, jobs_before_pass;
     struct plan plan;
-    size_t next_step;
-    struct step step; /* the one under way */
-    bool step_refused;
+    size_t next_stage;
+    struct stage stage; /* the one under way */
+    bool stage_refused;
     int64_t began_ns, pass_began_ns;
     bool finished;
     struct tally tally;
@@ -63,7 +63,7 @@ bool conductor_has_room(const struct conductor *conductor);
 
 /* Announces new settings, and starts over if they change what is measured. */
 void schedule_apply(struct conductor *conductor, struct settings settings, bool restart);
-/* Starts the next step, if the one before has ended. */
+/* Starts the next stage, if the one before has ended. */
 void schedule_advance(struct conductor *conductor);
 void schedule_refused(struct conductor *conductor, int gpu, const struct fault *fault);
 /* conductor_has_room keeps room for these. */

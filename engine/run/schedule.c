@@ -1,33 +1,33 @@
 #include "engine/run/conductor.h"
 
-/* Keeps a pass whose every step is refused from going round as fast as it can. */
+/* Keeps a pass whose every stage is refused from going round as fast as it can. */
 #define PASS_MIN_NS (100 * NS_PER_MS)
 
 static void give_job(struct conductor *conductor, int index, struct job job)
 {
-    struct seat *seat = &conductor->seats[index];
-    if (!seat->worker || seat->hung)
+    struct worker_slot *slot = &conductor->slots[index];
+    if (!slot->worker || slot->hung)
         return;
     job.id = ++conductor->jobs_given;
     job.generation = conductor->generation;
-    job.force = seat->force;
-    if (index != HOST_SEAT)
+    job.force = slot->force;
+    if (index != HOST_SLOT)
         job.node = gpu_resolve_node(&conductor->model.gpus[index]->info, &conductor->model.machine,
                                     job.spec.node);
-    seat->job = job;
-    seat->busy = true;
-    seat->sampling_since_ns = NEVER;
-    seat->undelivered = true;
+    slot->job = job;
+    slot->busy = true;
+    slot->sampling_since_ns = NEVER;
+    slot->undelivered = true;
 }
 
 /* A worker in a long call takes no jobs, and its ring may fill: only the newest job matters. */
 static void deliver_jobs(struct conductor *conductor)
 {
-    for (int i = 0; i < SEAT_COUNT; i++) {
-        struct seat *seat = &conductor->seats[i];
-        if (seat->undelivered && ring_push(seat->worker->jobs, &seat->job)) {
-            seat->undelivered = false;
-            actor_wake(&seat->worker->actor);
+    for (int i = 0; i < WORKER_SLOT_COUNT; i++) {
+        struct worker_slot *slot = &conductor->slots[i];
+        if (slot->undelivered && ring_push(slot->worker->jobs, &slot->job)) {
+            slot->undelivered = false;
+            actor_wake(&slot->worker->actor);
         }
     }
 }
@@ -72,14 +72,14 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
 
     conductor->generation++;
     tally_clear(&conductor->tally);
-    for (int i = 0; i < SEAT_COUNT; i++) {
-        conductor->seats[i].link_asked = false;
-        if (conductor->seats[i].busy)
+    for (int i = 0; i < WORKER_SLOT_COUNT; i++) {
+        conductor->slots[i].link_asked = false;
+        if (conductor->slots[i].busy)
             give_job(conductor, i, (struct job){.kind = JOB_REST});
     }
     conductor->plan.pass = -1;
-    conductor->next_step = conductor->plan.count;
-    conductor->step = (struct step){0};
+    conductor->next_stage = conductor->plan.count;
+    conductor->stage = (struct stage){0};
     conductor->finished = settings.paused;
     conductor->began_ns = machine_now(conductor->machine);
     conductor->monitor.resting = settings.paused;
@@ -109,8 +109,8 @@ static bool find_fallback(struct conductor *conductor, struct settings *settings
 void schedule_refused(struct conductor *conductor, int gpu, const struct fault *fault)
 {
     struct settings settings = conductor->settings;
-    conductor->step_refused = true;
-    if (conductor->step.decisive && !conductor->config.headless) {
+    conductor->stage_refused = true;
+    if (conductor->stage.decisive && !conductor->config.headless) {
         if (!find_fallback(conductor, &settings)) {
             conductor_emit(conductor,
                            (struct event){EVENT_STATUS, gpu, .status = {GPU_FAILED, *fault}});
@@ -123,29 +123,29 @@ void schedule_refused(struct conductor *conductor, int gpu, const struct fault *
 
 static void tell_progress(struct conductor *conductor)
 {
-    const struct progress progress = {conductor->plan.pass, (int32_t)conductor->next_step,
+    const struct progress progress = {conductor->plan.pass, (int32_t)conductor->next_stage,
                                       (int32_t)conductor->plan.count, conductor->finished};
     if (conductor->settings.experiment != EXPERIMENT_LIVE || conductor->config.headless)
         conductor_emit(conductor, (struct event){EVENT_PROGRESS, -1, .progress = progress});
 }
 
-static void start_step(struct conductor *conductor)
+static void start_stage(struct conductor *conductor)
 {
     tell_progress(conductor);
-    const struct step *step = &conductor->plan.steps[conductor->next_step++];
+    const struct stage *stage = &conductor->plan.stages[conductor->next_stage++];
     const uint64_t working = model_working_gpus(&conductor->model);
-    struct job job = step->job;
-    conductor->step = *step;
-    conductor->step_refused = false;
+    struct job job = stage->job;
+    conductor->stage = *stage;
+    conductor->stage_refused = false;
     if (conductor->settings.experiment == EXPERIMENT_DOCTOR)
         conductor->monitor.wants_traffic = job.kind == JOB_REST;
-    job.in_step = job.spec.together && bit_count(step->gpus & working) > 1;
+    job.synchronised = job.spec.together && bit_count(stage->gpus & working) > 1;
     if (job.kind == JOB_HOST)
-        give_job(conductor, HOST_SEAT, job);
-    FOR_EACH_BIT (gpu, step->gpus & working) {
+        give_job(conductor, HOST_SLOT, job);
+    FOR_EACH_BIT (gpu, stage->gpus & working) {
         const bool to_peer = bit_has(job.directions, DIRECTION_PEER);
         if (to_peer && job.spec.both_ways)
-            job.spec.peer = bit_next(step->gpus & ~BIT(gpu), 0);
+            job.spec.peer = bit_next(stage->gpus & ~BIT(gpu), 0);
         if (!to_peer || bit_has(working, job.spec.peer))
             give_job(conductor, gpu, job);
     }
@@ -153,8 +153,8 @@ static void start_step(struct conductor *conductor)
 
 static bool anyone_busy(const struct conductor *conductor)
 {
-    for (int i = 0; i < SEAT_COUNT; i++)
-        if (conductor->seats[i].busy)
+    for (int i = 0; i < WORKER_SLOT_COUNT; i++)
+        if (conductor->slots[i].busy)
             return true;
     return false;
 }
@@ -165,14 +165,14 @@ static bool start_pass(struct conductor *conductor)
     struct plan *plan = &conductor->plan;
     const int64_t now_ns = machine_now(conductor->machine);
     const bool idle_pass =
-        conductor->step_refused || conductor->jobs_given == conductor->jobs_before_pass;
+        conductor->stage_refused || conductor->jobs_given == conductor->jobs_before_pass;
     if (plan->pass >= 0 && idle_pass && now_ns - conductor->pass_began_ns < PASS_MIN_NS)
         return false;
     plan->pass += plan->pass < INT32_MAX;
     plan->gpus = model_working_gpus(&conductor->model);
     plan->elapsed_ns = now_ns - conductor->began_ns;
     plan_make(plan);
-    conductor->next_step = 0;
+    conductor->next_stage = 0;
     conductor->pass_began_ns = now_ns;
     conductor->jobs_before_pass = conductor->jobs_given;
     conductor->finished = plan->count == 0;
@@ -188,13 +188,13 @@ void schedule_advance(struct conductor *conductor)
             conductor->settings.experiment != EXPERIMENT_LIVE || conductor->config.headless;
         if (prompt)
             schedule_send_results(conductor);
-        if (conductor->step.decisive && !conductor->step_refused) {
+        if (conductor->stage.decisive && !conductor->stage_refused) {
             conductor->last_good = conductor->settings;
             conductor->has_last_good = true;
         }
-        if (conductor->next_step == conductor->plan.count && !start_pass(conductor))
+        if (conductor->next_stage == conductor->plan.count && !start_pass(conductor))
             break;
-        start_step(conductor);
+        start_stage(conductor);
     }
     deliver_jobs(conductor);
 }

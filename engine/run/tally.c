@@ -25,7 +25,7 @@ void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec
 {
     spec.direction = sample->sample.direction;
     struct tally_row *row = find_row(tally, sample->gpu, experiment, &spec);
-    reservoir_add(&row->rates, sample_gb_per_s(&sample->sample));
+    decimator_add(&row->rates, sample_gb_per_s(&sample->sample));
     row->cpu_cores_sum += sample->sample.cpu_cores;
     tally->changed_count += !row->changed;
     row->changed = true;
@@ -46,7 +46,7 @@ bool tally_take(struct tally *tally, struct event *event)
             continue;
         row->changed = false;
         tally->changed_count--;
-        const struct spread spread = reservoir_spread(&row->rates);
+        const struct spread spread = decimator_spread(&row->rates);
         row->result.gb_per_s = spread.median;
         row->result.p5 = spread.p5;
         row->result.p95 = spread.p95;

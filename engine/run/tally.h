@@ -7,7 +7,7 @@
 struct tally_row {
     int32_t gpu;
     struct result result;
-    struct reservoir rates;
+    struct decimator rates;
     double cpu_cores_sum;
     bool changed;
 };

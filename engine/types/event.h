@@ -140,7 +140,7 @@ struct status {
 
 struct progress {
     int32_t pass;
-    int32_t step, steps;
+    int32_t stage, stages;
     bool done;
 };
 

@@ -23,7 +23,7 @@ const struct finding *finding_named(const struct diagnosis *diagnosis, const cha
 struct diagnosis judged(const struct model *model, struct expectations expected)
 {
     struct diagnosis diagnosis;
-    doctor_judge(&(struct source){NULL, model}, 1, &expected, &diagnosis);
+    doctor_judge(&(struct named_model){NULL, model}, 1, &expected, &diagnosis);
     return diagnosis;
 }
 

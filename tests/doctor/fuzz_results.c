@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     struct runs runs = {0};
     struct fault fault = {FAULT_NONE};
     if (runs_read_bytes(&runs, (const char *)data, size_bytes, "fuzz", &fault)) {
-        struct source *sources = runs_sources(&runs);
+        struct named_model *sources = runs_sources(&runs);
         for (size_t i = 0; i < COUNT_OF(expectations); i++) {
             struct diagnosis diagnosis;
             doctor_judge(sources, runs.count, &expectations[i], &diagnosis);

@@ -96,16 +96,16 @@ static void json_lists_all_that_was_read(void **state)
 static void every_format_says_simulated(void **state)
 {
     static const char *const formats[] = {"table", "csv", "json", "markdown", "prometheus"};
-    static const char *const marks[] = {"SIMULATED", ",true\n", "\"simulated\": true", "SIMULATED",
-                                        "bwscope_simulated 1"};
+    static const char *const timestamps[] = {"SIMULATED", ",true\n", "\"simulated\": true",
+                                             "SIMULATED", "bwscope_simulated 1"};
     run_shell(DOCTOR "--demo=gen4 --format json > gen4.json");
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        assert_contains(run_shell(DOCTOR "--demo=gen4 --format %s", formats[i]).out, marks[i]);
-        assert_contains(run_shell(DOCTOR "gen4.json --format %s", formats[i]).out, marks[i]);
+        assert_contains(run_shell(DOCTOR "--demo=gen4 --format %s", formats[i]).out, timestamps[i]);
+        assert_contains(run_shell(DOCTOR "gen4.json --format %s", formats[i]).out, timestamps[i]);
         if (i < 3)
             assert_contains(
                 run_shell(COMPARE PASTES "quick.txt gen4.json --format %s", formats[i]).out,
-                marks[i]);
+                timestamps[i]);
     }
 }
 

@@ -11,7 +11,7 @@
 static struct label compare_texts(const char *a, const char *b, double tolerance_percent)
 {
     struct runs runs[SIDE_COUNT] = {runs_of(a), runs_of(b)};
-    struct source *sources[SIDE_COUNT] = {runs_sources(&runs[0]), runs_sources(&runs[1])};
+    struct named_model *sources[SIDE_COUNT] = {runs_sources(&runs[0]), runs_sources(&runs[1])};
     const struct side sides[SIDE_COUNT] = {{sources[0], runs[0].count},
                                            {sources[1], runs[1].count}};
     struct comparison comparison;
@@ -69,7 +69,7 @@ static struct comparison compare_machines(const char *a, const char *b,
                           rig_finished(b, EXPERIMENT_DOCTOR, NULL)};
     if (edit)
         edit(&rigs[1]->model);
-    const struct source sources[] = {{"a", &rigs[0]->model}, {"b", &rigs[1]->model}};
+    const struct named_model sources[] = {{"a", &rigs[0]->model}, {"b", &rigs[1]->model}};
     const struct side sides[SIDE_COUNT] = {{&sources[0], 1}, {&sources[1], 1}};
     struct comparison comparison;
     struct fault fault = {FAULT_NONE};

@@ -81,7 +81,7 @@ static void the_odd_machine_is_named(void **state)
         rig_finished("[machine]\nmemory-rate = 100 GB/s\n[gpu]\nefficiency-percent = 40",
                      EXPERIMENT_DOCTOR, NULL),
     };
-    const struct source sources[] = {
+    const struct named_model sources[] = {
         {"good", &rigs[0]->model}, {"lost-dimm", &rigs[1]->model}, {"slow", &rigs[2]->model}};
     struct diagnosis diagnosis;
     doctor_judge(sources, COUNT_OF(sources), &(struct expectations){0}, &diagnosis);

@@ -40,15 +40,15 @@ static void marks_time_the_work_between_them(void **state)
 {
     struct probed *probed = probed_create();
     struct device *device = probed_open(probed, 0);
-    device->ops->mark(device, 0, 0);
+    device->ops->timestamp(device, 0, 0);
     device->ops->compute(device, 0, 1000);
-    device->ops->mark(device, 0, WAKING_MARK_COUNT - 1);
-    assert_false(device->ops->reached(device, WAKING_MARK_COUNT - 1));
+    device->ops->timestamp(device, 0, WAKING_TIMESTAMP_COUNT - 1);
+    assert_false(device->ops->reached(device, WAKING_TIMESTAMP_COUNT - 1));
     assert_false(device_failed(device));
-    device->ops->await(device, WAKING_MARK_COUNT - 1);
+    device->ops->await(device, WAKING_TIMESTAMP_COUNT - 1);
     assert_true(device->ops->reached(device, 0));
     /* The stand-in sleeps for 150 microseconds, and a sleep never ends early. */
-    assert_true(device->ops->between_ns(device, 0, WAKING_MARK_COUNT - 1) >= 149 * NS_PER_US);
+    assert_true(device->ops->between_ns(device, 0, WAKING_TIMESTAMP_COUNT - 1) >= 149 * NS_PER_US);
     device->ops->close(device);
     probed_destroy(probed);
 }

@@ -23,9 +23,9 @@ static void use_everything(struct device *device, bool has_batch)
         }
         ops->release(device, other);
     }
-    ops->mark(device, 0, 0);
+    ops->timestamp(device, 0, 0);
     ops->compute(device, 0, 1);
-    ops->mark(device, 0, 1);
+    ops->timestamp(device, 0, 1);
     ops->reached(device, 1);
     ops->await(device, 1);
     ops->between_ns(device, 0, 1);

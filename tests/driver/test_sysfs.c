@@ -120,16 +120,16 @@ static void eight_gpus_behind_two_switches(void **state)
         const struct place inlet =
             add_device(port, label("0000:%d1:00.0", node).text, gen4x16, uplink);
         for (int i = 0; i < 4; i++) {
-            const struct label outlet = label("0000:%d2:0%d.0", node, i);
+            const struct label sink = label("0000:%d2:0%d.0", node, i);
             const struct label pci = label("0000:%d%d:00.0", node, 3 + i);
-            const struct place slot = add_device(inlet, outlet.text, gen4x16, gen1x16);
+            const struct place slot = add_device(inlet, sink.text, gen4x16, gen1x16);
             put(add_device(slot, pci.text, gen5x16, gen1x16).path, "numa_node", "%d\n", node);
 
             const struct gpu_info gpu = describe(pci.text);
             assert_int_equal(gpu.node, node);
             assert_link(gpu.card_link, "Gen5 x16");
             assert_int_equal(gpu.hop_count, 2);
-            assert_string_equal(gpu.hops[0].pci, outlet.text);
+            assert_string_equal(gpu.hops[0].pci, sink.text);
             assert_link(gpu.hops[0].link, "Gen4 x16");
             assert_string_equal(gpu.hops[1].pci, root_port.text);
             assert_link(gpu.hops[1].link, node ? "Gen4 x8" : "Gen4 x16");

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* It only turns a wait without end into a failed test. */
-#define PATIENCE_NS (30 * NS_PER_S)
+#define TIMEOUT_NS (30 * NS_PER_S)
 
 static int note_property(VTermProp property, VTermValue *value, void *context)
 {
@@ -178,7 +178,7 @@ static void take_output(struct terminal *terminal)
 
 const char *terminal_await(struct terminal *terminal, const char *text)
 {
-    const int64_t limit_ns = monotonic_ns() + PATIENCE_NS;
+    const int64_t limit_ns = monotonic_ns() + TIMEOUT_NS;
     do
         take_output(terminal);
     while (!strstr(terminal->text, text) && monotonic_ns() < limit_ns);
@@ -188,7 +188,7 @@ const char *terminal_await(struct terminal *terminal, const char *text)
 
 int terminal_await_job(struct terminal *terminal, bool reading)
 {
-    const int64_t limit_ns = monotonic_ns() + PATIENCE_NS;
+    const int64_t limit_ns = monotonic_ns() + TIMEOUT_NS;
     while (poll(&(struct pollfd){terminal->reports, POLLIN}, 1, 5) == 0) {
         assert_true(monotonic_ns() < limit_ns);
         if (reading)

@@ -79,7 +79,7 @@ static void a_size_that_does_not_fit_is_refused_and_the_last_goes_on(void **stat
     assert_true(shown(explorer, 0, DIRECTION_H2D) > 20);
     explorer_keys(explorer, "s q Enter", 0.1);
     assert_contains(explorer_text(explorer), "'q'");
-    assert_int_equal(explorer->app.wish, WISH_NONE);
+    assert_int_equal(explorer->app.pending_action, PENDING_NONE);
     explorer_keys(explorer, "+ + -", 0.1);
     assert_contains(explorer_text(explorer), "+/- 2 MiB");
     explorer_destroy(explorer);
@@ -193,7 +193,7 @@ static void a_failed_gpu_says_why_while_the_other_goes_on(void **state)
         assert_contains(explorer->text, "Ctrl-R try again");
     }
     explorer_keys(explorer, "Ctrl-R", 0);
-    assert_int_equal(explorer->app.wish, WISH_START_AFRESH);
+    assert_int_equal(explorer->app.pending_action, PENDING_RESTART);
     explorer_destroy(explorer);
 }
 

@@ -44,7 +44,7 @@ static void storm(struct explorer *explorer, int inputs)
         }
         if (i % 40 == 0)
             app_update(app, below(&seed, 100) * NS_PER_MS);
-        app->wish = WISH_NONE;
+        app->pending_action = PENDING_NONE;
     }
     explorer_destroy(explorer);
 }

@@ -110,10 +110,10 @@ static void a_reservoir_weighs_all_of_a_long_run_alike(void **state)
     for (uint64_t seed = 1; seed <= 20; seed++) {
         uint64_t random = seed;
         const uint64_t count = 1000 + random_next(&random) % 100000;
-        struct reservoir reservoir = {0};
+        struct decimator decimator = {0};
         for (uint64_t i = 0; i < count; i++)
-            reservoir_add(&reservoir, 100 + 100.0 * (double)i / (double)count);
-        const struct spread spread = reservoir_spread(&reservoir);
+            decimator_add(&decimator, 100 + 100.0 * (double)i / (double)count);
+        const struct spread spread = decimator_spread(&decimator);
         assert_near(spread.p5, 105, 1);
         assert_near(spread.median, 150, 1);
         assert_near(spread.p95, 195, 1);

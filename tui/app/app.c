@@ -175,7 +175,7 @@ static void lose_machine(struct app *app, struct fault fault)
 {
     if (fault.kind == FAULT_INPUT) {
         app->outcome.fault = fault;
-        app->wish = WISH_QUIT;
+        app->pending_action = PENDING_QUIT;
     } else if (!app->scenario) {
         /* The recording was meant to be of a real GPU, and may be about to replace one. */
         if (app->feed.recorder)
@@ -195,7 +195,7 @@ static void follow_replay(struct app *app)
     if (replay->fault.kind != FAULT_NONE) {
         app->outcome.fault = replay->fault;
         if (!app->feed.model.ready)
-            app->wish = WISH_QUIT;
+            app->pending_action = PENDING_QUIT;
     } else if (recording_was_cut(replay->reader)) {
         text_copy(app->outcome.warning.cause, sizeof app->outcome.warning.cause,
                   "warning: the recording's last line was cut short, and is left out");
@@ -229,5 +229,5 @@ void app_update(struct app *app, int64_t elapsed_ns)
             CLAMP(app->cursor_ns, feed->model.now_ns - HISTORY_SPAN_NS, feed->model.now_ns);
     tour_update(app);
     if (app->engine_config.duration_ns && app->clock_ns >= app->engine_config.duration_ns)
-        app->wish = WISH_QUIT;
+        app->pending_action = PENDING_QUIT;
 }

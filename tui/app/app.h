@@ -6,7 +6,7 @@
 #include "tui/tui.h"
 
 enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_DETAILS, OVERLAY_COMMAND };
-enum wish { WISH_NONE, WISH_QUIT, WISH_SUSPEND, WISH_START_AFRESH };
+enum pending_action { PENDING_NONE, PENDING_QUIT, PENDING_SUSPEND, PENDING_RESTART };
 enum { ZOOM_LEVELS = 9 };
 
 struct tour {
@@ -22,7 +22,7 @@ struct app {
     const char *scenario; /* NULL for the real machine or a replay */
     struct defaults configured;
     struct tui_outcome outcome;
-    enum wish wish;
+    enum pending_action pending_action;
 
     /* As the user wants them. They run ahead of the model's until the engine has answered. */
     struct settings settings;

@@ -59,10 +59,10 @@ const char *tour_caption(const struct tour *tour)
     return stops[tour->stop].caption;
 }
 
-void tour_move(struct app *app, int step)
+void tour_move(struct app *app, int delta)
 {
     struct tour *tour = &app->tour;
-    tour->stop = (tour->stop + step + tour_length()) % tour_length();
+    tour->stop = (tour->stop + delta + tour_length()) % tour_length();
     tour->began_ns = app->feed.model.now_ns;
     const struct settings *wanted = &stops[tour->stop].settings;
     struct settings *settings = &app->settings;

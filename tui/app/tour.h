@@ -7,7 +7,7 @@ enum { CAPTION_ROWS = 2 };
 
 void tour_begin(struct app *app);
 void tour_update(struct app *app);
-/* Goes `step` stops on, and puts that stop's settings back in place. */
-void tour_move(struct app *app, int step);
+/* Goes `delta` stops on, and puts that stop's settings back in place. */
+void tour_move(struct app *app, int delta);
 const char *tour_caption(const struct tour *tour);
 int tour_length(void);

@@ -153,7 +153,7 @@ bool theme_load(const char *name, struct theme *theme, struct fault *fault)
     return read;
 }
 
-struct label theme_neighbour(const char *name, int step)
+struct label theme_neighbour(const char *name, int delta)
 {
     enum { THEME_MAX = 256 };
     struct label names[THEME_MAX];
@@ -173,6 +173,6 @@ struct label theme_neighbour(const char *name, int step)
     }
     for (int i = 0; i < count; i++)
         if (strcmp(names[i].text, name) == 0)
-            return names[(i + step + count) % count];
+            return names[(i + delta + count) % count];
     return label("%s", embedded_themes.files[0].name);
 }

@@ -42,8 +42,8 @@ struct theme {
 bool theme_parse(const char *text, const char *file_name, struct theme *theme, struct fault *fault);
 /* By the name of a user's theme or a built-in one, or by path. Empty is the default. */
 bool theme_load(const char *name, struct theme *theme, struct fault *fault);
-/* The name `step` places on among the built-in themes and the user's. */
-struct label theme_neighbour(const char *name, int step);
+/* The name `delta` places on among the built-in themes and the user's. */
+struct label theme_neighbour(const char *name, int delta);
 
 /* One of the eight basic colours, for terminals that have no more; or COLOUR_DEFAULT. */
 int role_basic_colour(enum role role);

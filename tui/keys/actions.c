@@ -65,7 +65,7 @@ static void type_key(struct app *app, const char *key)
     }
 }
 
-static void run_action(struct app *app, const struct action *action, int step)
+static void run_action(struct app *app, const struct action *action, int delta)
 {
     const bool measures = action->measures || (action->run == change_mode &&
                                                app->settings.experiment == EXPERIMENT_SIZES);
@@ -73,7 +73,7 @@ static void run_action(struct app *app, const struct action *action, int step)
         app_say(app, ROLE_WARNING, "A replay shows what was measured; that cannot be changed.");
         return;
     }
-    action->run(app, step);
+    action->run(app, delta);
     if (measures) {
         app->tour.held = true;
         app_apply(app);
@@ -125,10 +125,10 @@ void app_click(struct app *app, const struct canvas *canvas, int x, int y)
             CLAMP(hit->first_ns + (x - hit->area.x) * hit->column_ns, 0, app->feed.model.now_ns);
 }
 
-void app_wheel(struct app *app, int step)
+void app_wheel(struct app *app, int delta)
 {
     if (app->settings.experiment == EXPERIMENT_LIVE && app->overlay == OVERLAY_NONE)
-        app->zoom = CLAMP(app->zoom - step, 0, ZOOM_LEVELS - 1);
+        app->zoom = CLAMP(app->zoom - delta, 0, ZOOM_LEVELS - 1);
     else
-        scroll_by(app, -3 * step);
+        scroll_by(app, -3 * delta);
 }

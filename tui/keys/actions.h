@@ -9,7 +9,7 @@ struct action {
     const char *key;
     const char *back_key; /* the same, with a step of -1; may be NULL */
     const char *help;
-    void (*run)(struct app *app, int step);
+    void (*run)(struct app *app, int delta);
     bool measures;     /* it changes what is measured, which a replay cannot */
     const char *shown; /* in place of the keys' own names; may be NULL */
 };
@@ -24,4 +24,4 @@ void app_paste(struct app *app, const char *key);
 /* `canvas` holds the frame that was clicked on. */
 void app_click(struct app *app, const struct canvas *canvas, int x, int y);
 /* Up is 1. */
-void app_wheel(struct app *app, int step);
+void app_wheel(struct app *app, int delta);

@@ -14,11 +14,11 @@ void select_gpu(struct app *app, int gpu)
     app_apply(app);
 }
 
-void next_gpu(struct app *app, int step)
+void next_gpu(struct app *app, int delta)
 {
     int gpu = app->settings.gpu;
     do
-        gpu = cycle(gpu, step, GPU_MAX);
+        gpu = cycle(gpu, delta, GPU_MAX);
     while (!bit_has(app->feed.model.gpu_set, gpu) && gpu != app->settings.gpu);
     select_gpu(app, gpu);
 }
@@ -32,25 +32,25 @@ void choose_view(struct app *app, int view)
     app_apply(app);
 }
 
-void toggle_pause(struct app *app, int step)
+void toggle_pause(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     app->feed.replay.paused = !app->feed.replay.paused;
     app->settings.paused = !app->settings.paused;
     app->tour.held = true;
     app_apply(app);
 }
 
-void start_typing(struct app *app, int step)
+void start_typing(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     app->typing = true;
     app->typed[0] = '\0';
 }
 
-void toggle_baseline(struct app *app, int step)
+void toggle_baseline(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     bool had_one = false;
     for (int gpu = 0; gpu < GPU_MAX; gpu++)
         for (int lane = 0; lane < LANE_COUNT; lane++)
@@ -62,46 +62,46 @@ void toggle_baseline(struct app *app, int step)
     app_say(app, ROLE_TEXT, had_one ? "Baseline cleared." : "Baseline pinned; b again clears it.");
 }
 
-void next_zoom(struct app *app, int step)
+void next_zoom(struct app *app, int delta)
 {
-    app->zoom = cycle(app->zoom, step, ZOOM_LEVELS);
+    app->zoom = cycle(app->zoom, delta, ZOOM_LEVELS);
 }
 
-void move_cursor(struct app *app, int step)
+void move_cursor(struct app *app, int delta)
 {
     const int64_t now_ns = app->feed.model.now_ns;
     if (app->settings.experiment == EXPERIMENT_SIZES) {
         uint64_t sizes[CURVE_POINTS];
         const int last = (int)curve_sizes(&app->settings, sizes) - 1;
-        app->size_point = CLAMP(MIN(app->size_point, last) + step, 0, last);
+        app->size_point = CLAMP(MIN(app->size_point, last) + delta, 0, last);
     } else if (app->settings.experiment == EXPERIMENT_LIVE) {
         const int64_t at_ns =
-            (app->cursor_ns < 0 ? now_ns : app->cursor_ns) + 2 * app_dot_ns(app) * step;
+            (app->cursor_ns < 0 ? now_ns : app->cursor_ns) + 2 * app_dot_ns(app) * delta;
         app->cursor_ns = at_ns > now_ns ? -1 : MAX(at_ns, 0);
     }
 }
 
-void scroll_by(struct app *app, int step)
+void scroll_by(struct app *app, int delta)
 {
-    app->scroll = CLAMP(app->scroll + step, 0, app->max_scroll);
+    app->scroll = CLAMP(app->scroll + delta, 0, app->max_scroll);
 }
 
-void next_unit(struct app *app, int step)
+void next_unit(struct app *app, int delta)
 {
-    app->unit = (enum rate_unit)cycle((int)app->unit, step, UNIT_COUNT);
+    app->unit = (enum rate_unit)cycle((int)app->unit, delta, UNIT_COUNT);
 }
 
-void next_graph(struct app *app, int step)
+void next_graph(struct app *app, int delta)
 {
-    app->graph = (enum graph_style)(GRAPH_BRAILLE + cycle((int)app->graph - GRAPH_BRAILLE, step,
+    app->graph = (enum graph_style)(GRAPH_BRAILLE + cycle((int)app->graph - GRAPH_BRAILLE, delta,
                                                           GRAPH_STYLE_COUNT - GRAPH_BRAILLE));
     app_say(app, ROLE_TEXT, "Graphs: %s", NAME_OF(graph_styles, app->graph));
 }
 
-void next_theme(struct app *app, int step)
+void next_theme(struct app *app, int delta)
 {
     struct fault fault;
-    const struct label name = theme_neighbour(app->theme.name, step);
+    const struct label name = theme_neighbour(app->theme.name, delta);
     if (theme_load(name.text, &app->theme, &fault))
         app_say(app, ROLE_TEXT, "Theme: %s", name.text);
     else
@@ -111,13 +111,13 @@ void next_theme(struct app *app, int step)
     app->theme_changed = true;
 }
 
-void next_scenario(struct app *app, int step)
+void next_scenario(struct app *app, int delta)
 {
     if (!app->scenario) {
         app_say(app, ROLE_WARNING, "Scenarios belong to the simulator: bwscope --demo");
         return;
     }
-    const int next = cycle(MAX(embedded_find(&embedded_scenarios, app->scenario), 0), step,
+    const int next = cycle(MAX(embedded_find(&embedded_scenarios, app->scenario), 0), delta,
                            embedded_scenarios.count);
     const bool recording = app->feed.recorder != NULL;
     app_stop_recording(app);
@@ -132,57 +132,57 @@ static void toggle_overlay(struct app *app, enum overlay overlay)
     app->scroll = 0;
 }
 
-#define OVERLAY_TOGGLE(name, overlay)    \
-    void name(struct app *app, int step) \
-    {                                    \
-        (void)step;                      \
-        toggle_overlay(app, overlay);    \
+#define OVERLAY_TOGGLE(name, overlay)     \
+    void name(struct app *app, int delta) \
+    {                                     \
+        (void)delta;                      \
+        toggle_overlay(app, overlay);     \
     }
 OVERLAY_TOGGLE(toggle_help, OVERLAY_HELP)
 OVERLAY_TOGGLE(toggle_details, OVERLAY_DETAILS)
 OVERLAY_TOGGLE(toggle_command, OVERLAY_COMMAND)
 
-void go_back(struct app *app, int step)
+void go_back(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     if (app->overlay == OVERLAY_NONE)
         app->cursor_ns = -1;
     toggle_overlay(app, OVERLAY_NONE);
 }
 
-void turn_page(struct app *app, int step)
+void turn_page(struct app *app, int delta)
 {
     struct replay *replay = &app->feed.replay;
     if (app->tour.on) {
-        tour_move(app, step);
+        tour_move(app, delta);
     } else if (app->feed.engine) {
-        scroll_by(app, 10 * step);
+        scroll_by(app, 10 * delta);
     } else {
         const int64_t from_ns = replay->ended ? app->feed.model.now_ns : replay->position_ns;
         app->cursor_ns = -1;
         if (!replay_seek(replay, &app->feed.model,
-                         from_ns + step * (int64_t)((double)SEEK_NS * fmax(replay->speed, 1))))
+                         from_ns + delta * (int64_t)((double)SEEK_NS * fmax(replay->speed, 1))))
             app_say(app, ROLE_WARNING, "A pipe cannot be rewound.");
     }
 }
 
-void next_speed(struct app *app, int step)
+void next_speed(struct app *app, int delta)
 {
     double *speed = app->tour.on ? &app->tour.speed : &app->feed.replay.speed;
-    *speed = CLAMP(*speed * (step > 0 ? 2 : 0.5), 0.25, app->tour.on ? 2 : 64);
+    *speed = CLAMP(*speed * (delta > 0 ? 2 : 0.5), 0.25, app->tour.on ? 2 : 64);
     if (app->tour.on)
         app_say(app, ROLE_TEXT, "The tour goes at %gx.", *speed);
 }
 
-void hold_tour(struct app *app, int step)
+void hold_tour(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     app->tour.held = !app->tour.held;
     if (app->tour.on && !app->tour.held)
         tour_move(app, 0);
 }
 
-void quit_or_suspend(struct app *app, int step)
+void quit_or_suspend(struct app *app, int delta)
 {
-    app->wish = step > 0 ? WISH_QUIT : WISH_SUSPEND;
+    app->pending_action = delta > 0 ? PENDING_QUIT : PENDING_SUSPEND;
 }

@@ -23,9 +23,9 @@ struct label fresh_file_name(const char *extension)
     return name;
 }
 
-void toggle_recording(struct app *app, int step)
+void toggle_recording(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     if (app->feed.recorder) {
         app_say(app, ROLE_TEXT, "Recording stopped.");
         app_stop_recording(app);
@@ -40,9 +40,9 @@ void toggle_recording(struct app *app, int step)
         app_say_fault(app, &fault);
 }
 
-void write_results(struct app *app, int step)
+void write_results(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     struct fault fault;
     const struct label name = fresh_file_name("json");
     const int fd = output_open(name.text, false, &fault);

@@ -9,20 +9,20 @@ static bool can_work(const struct app *app, const struct settings *settings)
            (settings->engine != ENGINE_BATCH || !model->ready || model->machine.has_batch);
 }
 
-void change_memory(struct app *app, int step)
+void change_memory(struct app *app, int delta)
 {
     struct settings tried = app->settings;
     do
-        tried.memory = (enum memory_kind)cycle((int)tried.memory, step, MEMORY_COUNT);
+        tried.memory = (enum memory_kind)cycle((int)tried.memory, delta, MEMORY_COUNT);
     while (!can_work(app, &tried) && tried.memory != app->settings.memory);
     app->settings = tried;
 }
 
-void change_engine(struct app *app, int step)
+void change_engine(struct app *app, int delta)
 {
     struct settings tried = app->settings;
     do
-        tried.engine = (enum copy_engine)cycle((int)tried.engine, step, ENGINE_COUNT);
+        tried.engine = (enum copy_engine)cycle((int)tried.engine, delta, ENGINE_COUNT);
     while (!can_work(app, &tried) && tried.engine != app->settings.engine);
     if (tried.engine == app->settings.engine)
         app_say(app, ROLE_WARNING, "Only dma can copy %s memory.",
@@ -30,7 +30,7 @@ void change_engine(struct app *app, int step)
     app->settings = tried;
 }
 
-void change_direction(struct app *app, int step)
+void change_direction(struct app *app, int delta)
 {
     static const uint64_t sets[] = {DIRECTIONS_ALL, BIT(DIRECTION_H2D), BIT(DIRECTION_D2H),
                                     BIT(DIRECTION_D2D), BIT(DIRECTION_BOTH)};
@@ -39,7 +39,7 @@ void change_direction(struct app *app, int step)
     for (int i = 0; i < (int)COUNT_OF(sets); i++)
         at = sets[i] == tried.directions ? i : at;
     for (size_t tries = 0; tries < COUNT_OF(sets); tries++) {
-        at = cycle(at, step, (int)COUNT_OF(sets));
+        at = cycle(at, delta, (int)COUNT_OF(sets));
         tried.directions = sets[at];
         if (can_work(app, &tried))
             break;
@@ -48,11 +48,11 @@ void change_direction(struct app *app, int step)
 }
 
 /* To the next power of two. */
-void change_size(struct app *app, int step)
+void change_size(struct app *app, int delta)
 {
     const uint64_t size = app->settings.size_bytes;
     const uint64_t below = BIT(63 - __builtin_clzll(size));
-    const uint64_t next = step > 0 ? 2 * below : below < size ? below : below / 2;
+    const uint64_t next = delta > 0 ? 2 * below : below < size ? below : below / 2;
     app->settings.size_bytes = CLAMP(next, 1, SIZE_MAX_BYTES);
 }
 
@@ -63,19 +63,19 @@ void change_size_typed(struct app *app, const char *text)
         app_say_fault(app, &fault);
 }
 
-void change_load(struct app *app, int step)
+void change_load(struct app *app, int delta)
 {
-    app->settings.load = (enum load_kind)cycle((int)app->settings.load, step, LOAD_COUNT);
+    app->settings.load = (enum load_kind)cycle((int)app->settings.load, delta, LOAD_COUNT);
     app->settings.load_gpu = app->settings.gpu;
 }
 
-void change_pace(struct app *app, int step)
+void change_pace(struct app *app, int delta)
 {
-    app->settings.pace = (enum pace)cycle((int)app->settings.pace, step, PACE_COUNT);
+    app->settings.pace = (enum pace)cycle((int)app->settings.pace, delta, PACE_COUNT);
     app_say(app, ROLE_TEXT, "%s", text_sentence(HELP_OF(paces, app->settings.pace)).text);
 }
 
-void change_node(struct app *app, int step)
+void change_node(struct app *app, int delta)
 {
     int32_t choices[NODE_MAX + 3] = {NODE_NEAR, NODE_FAR};
     int count = 2;
@@ -85,16 +85,16 @@ void change_node(struct app *app, int step)
     int at = 0;
     for (int i = 0; i < count; i++)
         at = choices[i] == app->settings.node ? i : at;
-    app->settings.node = choices[cycle(at, step, count)];
+    app->settings.node = choices[cycle(at, delta, count)];
 }
 
-void change_together(struct app *app, int step)
+void change_together(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     app->settings.together = !app->settings.together;
 }
 
-void change_mode(struct app *app, int step)
+void change_mode(struct app *app, int delta)
 {
     struct settings *settings = &app->settings;
     if (settings->experiment != EXPERIMENT_SIZES) {
@@ -103,39 +103,39 @@ void change_mode(struct app *app, int step)
                 app->fits_data ? "the data" : "the ceiling");
         return;
     }
-    const int mode = cycle(settings->hot ? 2 : settings->waited, step, 3);
+    const int mode = cycle(settings->hot ? 2 : settings->waited, delta, 3);
     settings->waited = mode == 1;
     settings->hot = mode == 2;
 }
 
-void change_kernel(struct app *app, int step)
+void change_kernel(struct app *app, int delta)
 {
     static const int32_t percents[] = {10, 25, 50, 80, 100, 150, 200, 400, 1000};
     const int32_t now = app->settings.kernel_percent;
     for (size_t i = 0; app->settings.experiment == EXPERIMENT_OVERLAP && i < COUNT_OF(percents);
          i++) {
-        const int32_t percent = percents[step > 0 ? COUNT_OF(percents) - 1 - i : i];
-        if ((percent - now) * step > 0)
+        const int32_t percent = percents[delta > 0 ? COUNT_OF(percents) - 1 - i : i];
+        if ((percent - now) * delta > 0)
             app->settings.kernel_percent = percent;
     }
 }
 
-void change_retry(struct app *app, int step)
+void change_retry(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     const struct model *model = &app->feed.model;
     app->request.retry = UINT64_MAX;
     FOR_EACH_BIT (gpu, model->gpu_set) {
         const enum fault_kind kind = model->gpus[gpu]->status.fault.kind;
         /* These last for the life of the process. */
         if (kind == FAULT_LOST || kind == FAULT_HUNG)
-            app->wish = WISH_START_AFRESH;
+            app->pending_action = PENDING_RESTART;
     }
 }
 
-void change_confirm(struct app *app, int step)
+void change_confirm(struct app *app, int delta)
 {
-    (void)step;
+    (void)delta;
     struct settings *settings = &app->settings;
     const struct gpu_model *gpu = app->feed.model.gpus[settings->gpu];
     if (gpu && gpu->status.fault.kind == FAULT_NEARLY_FULL) {

@@ -73,10 +73,11 @@ bool screen_open(struct screen *screen, struct fault *fault)
 
 void screen_enter(struct screen *screen)
 {
-    char farewell[320];
-    snprintf(farewell, sizeof farewell, PASTE_OFF "%s%s%s%s", screen->has_mouse ? MOUSE_OFF : "",
-             capability("sgr0").text, capability("cnorm").text, capability("rmcup").text);
-    tty_make_raw(&screen->tty, farewell);
+    char restore_sequence[320];
+    snprintf(restore_sequence, sizeof restore_sequence, PASTE_OFF "%s%s%s%s",
+             screen->has_mouse ? MOUSE_OFF : "", capability("sgr0").text, capability("cnorm").text,
+             capability("rmcup").text);
+    tty_make_raw(&screen->tty, restore_sequence);
     if (screen->has_mouse)
         fputs(MOUSE_ON, screen->tty.queue);
     fputs(PASTE_ON, screen->tty.queue);

@@ -9,12 +9,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define RESTORE_PATIENCE_NS (250 * NS_PER_MS)
+#define RESTORE_TIMEOUT_NS (250 * NS_PER_MS)
 
 /* A signal handler can be given nothing, so this has to be global. */
 static struct {
     const struct tty *tty;
-    char farewell[320];
+    char restore_sequence[320];
     bool caught[NSIG];
     struct sigaction before[NSIG];
 } rescue;
@@ -29,7 +29,8 @@ static void stand_down(void)
 static void on_fatal_signal(int number)
 {
     if (tty_is_ours(rescue.tty)) {
-        const ssize_t written = write(rescue.tty->out, rescue.farewell, strlen(rescue.farewell));
+        const ssize_t written =
+            write(rescue.tty->out, rescue.restore_sequence, strlen(rescue.restore_sequence));
         (void)written;
         tcsetattr(rescue.tty->in, TCSANOW, &rescue.tty->cooked);
     }
@@ -98,12 +99,12 @@ void tty_close(struct tty *tty)
         close(tty->out);
 }
 
-void tty_make_raw(struct tty *tty, const char *farewell)
+void tty_make_raw(struct tty *tty, const char *restore_sequence)
 {
     if (!tty->raw) {
         tcgetattr(tty->in, &tty->cooked);
         rescue.tty = tty;
-        snprintf(rescue.farewell, sizeof rescue.farewell, "%s", farewell);
+        snprintf(rescue.restore_sequence, sizeof rescue.restore_sequence, "%s", restore_sequence);
         catch_fatal_signals();
     }
     struct termios raw = tty->cooked;
@@ -133,7 +134,7 @@ bool tty_send(struct tty *tty)
 
 void tty_restore(struct tty *tty)
 {
-    const int64_t deadline_ns = monotonic_ns() + RESTORE_PATIENCE_NS;
+    const int64_t deadline_ns = monotonic_ns() + RESTORE_TIMEOUT_NS;
     while (!tty_send(tty) && monotonic_ns() < deadline_ns)
         poll(&(struct pollfd){tty->out, POLLOUT, 0}, 1, 20);
     if (!tty->raw)

@@ -22,8 +22,8 @@ bool tty_open(struct tty *tty, struct fault *fault);
 void tty_close(struct tty *tty);
 /* False while this is a background job, which may not read keys or change the modes. */
 bool tty_is_ours(const struct tty *tty);
-/* `farewell` is written if a signal ends the process while the terminal is raw. */
-void tty_make_raw(struct tty *tty, const char *farewell);
+/* `restore_sequence` is written if a signal ends the process while the terminal is raw. */
+void tty_make_raw(struct tty *tty, const char *restore_sequence);
 /* Sends what is queued, giving up after a moment, and puts the modes back. */
 void tty_restore(struct tty *tty);
 /* True when nothing is left to send. */

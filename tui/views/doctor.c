@@ -11,7 +11,7 @@ static const struct {
                            [SEVERITY_PROBLEM] = {"✗", ROLE_BAD}};
 
 static void write_finding(struct sheet *sheet, const struct finding *finding,
-                          const struct source *source)
+                          const struct named_model *source)
 {
     enum { INDENT = 10 };
     sheet_line(sheet);
@@ -32,7 +32,7 @@ static void write_finding(struct sheet *sheet, const struct finding *finding,
 static void write_diagnosis(struct sheet *sheet, const struct model *model)
 {
     struct diagnosis diagnosis = {0};
-    const struct source source = {NULL, model};
+    const struct named_model source = {NULL, model};
     doctor_judge(&source, 1, &(struct expectations){.gpus = 0}, &diagnosis);
     sheet_paragraph(sheet, 0, "",
                     (diagnosis.severity == SEVERITY_PROBLEM ? ROLE_BAD : ROLE_TITLE) + BOLD,
@@ -65,7 +65,7 @@ int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body)
                                   : "Measuring the link, memory and latency…");
     pen = pen_at(canvas, middle, 1);
     gauge_bar(&pen, middle.width,
-              progress->pass == 0 ? 0.1 : 0.3 + 0.7 * progress->step / MAX(progress->steps, 1),
+              progress->pass == 0 ? 0.1 : 0.3 + 0.7 * progress->stage / MAX(progress->stages, 1),
               DIRECTION_H2D);
     return 0;
 }

@@ -12,7 +12,7 @@
 #define DIP_SHARE 0.85
 #define IN_PROGRESS_NS NS_PER_S
 /* How much longer a lane may wait for each other GPU that takes a turn. */
-#define TURN_MAX_NS (200 * NS_PER_MS)
+#define LEASE_MAX_NS (200 * NS_PER_MS)
 enum { BIG_COLUMNS = 23, BIG_MIN_COLUMNS = 96, BIG_MIN_ROWS = 6 };
 
 static bool is_running(const struct model *model, int gpu)
@@ -28,7 +28,7 @@ static double rate_at(const struct model *model, int gpu, enum direction directi
     const struct history_point point = history_read(lane->history, from_ns, from_ns + dot_ns);
     /* Between turns the last sample stands, but not through a copy that is overdue. */
     const int64_t round_ns =
-        model->settings.together ? 0 : (bit_count(model->gpu_set) - 1) * TURN_MAX_NS;
+        model->settings.together ? 0 : (bit_count(model->gpu_set) - 1) * LEASE_MAX_NS;
     const bool held =
         lane->unbroken && is_running(model, gpu) && from_ns >= lane->last_ns &&
         from_ns - lane->last_ns < MAX(2 * lane->interval_ns, IN_PROGRESS_NS) + round_ns;

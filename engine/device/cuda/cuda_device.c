@@ -1,5 +1,5 @@
 /* The context keeps the driver's default scheduling, so that pageable copies and drains behave as
- * they do in other programs. Only marks are made to sleep. */
+ * they do in other programs. Only timestamps are made to sleep. */
 #include "engine/device/cuda/cuda_device.h"
 
 #include "engine/base/thread.h"
@@ -28,9 +28,9 @@ CUcontext cuda_enter(struct cuda_device *device, int gpu, CUdevice *handle)
 static void close_device(struct device *base)
 {
     struct cuda_device *device = cuda_device_of(base);
-    for (int i = 0; i < MARK_COUNT; i++)
-        if (device->marks[i])
-            device->driver->EventDestroy(device->marks[i]);
+    for (int i = 0; i < TIMESTAMP_COUNT; i++)
+        if (device->timestamps[i])
+            device->driver->EventDestroy(device->timestamps[i]);
     for (int i = 0; i < STREAM_MAX; i++)
         if (device->streams[i])
             device->driver->StreamDestroy(device->streams[i]);
@@ -143,42 +143,44 @@ static void drain(struct device *base, int stream_index)
     (void)CUDA_TRY(device, "wait for the GPU", StreamSynchronize(stream));
 }
 
-static void place_mark(struct device *base, int stream_index, int mark)
+static void place_timestamp(struct device *base, int stream_index, int timestamp)
 {
     struct cuda_device *device = cuda_device_of(base);
     CUstream stream = cuda_stream(device, stream_index);
-    const unsigned flags = mark < WAKING_MARK_COUNT ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT;
-    if (!device->marks[mark])
-        (void)CUDA_TRY(device, "make an event", EventCreate(&device->marks[mark], flags));
-    (void)CUDA_TRY(device, "record an event", EventRecord(device->marks[mark], stream));
+    const unsigned flags =
+        timestamp < WAKING_TIMESTAMP_COUNT ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT;
+    if (!device->timestamps[timestamp])
+        (void)CUDA_TRY(device, "make an event", EventCreate(&device->timestamps[timestamp], flags));
+    (void)CUDA_TRY(device, "record an event", EventRecord(device->timestamps[timestamp], stream));
 }
 
-static bool reached(struct device *base, int mark)
+static bool reached(struct device *base, int timestamp)
 {
     const struct cuda_device *device = cuda_device_of(base);
     if (device_failed(base))
         return true;
-    const CUresult result = device->driver->EventQuery(device->marks[mark]);
+    const CUresult result = device->driver->EventQuery(device->timestamps[timestamp]);
     if (result == CUDA_ERROR_NOT_READY)
         return false;
     driver_check(device->driver, result, "ask after an event", &base->fault);
     return true;
 }
 
-static void await(struct device *base, int mark)
+static void await(struct device *base, int timestamp)
 {
     struct cuda_device *device = cuda_device_of(base);
-    /* After a refusal, a caller may wait for a mark that could not be made. */
-    if (device->marks[mark])
-        (void)CUDA_TRY(device, "wait for the GPU", EventSynchronize(device->marks[mark]));
+    /* After a refusal, a caller may wait for a timestamp that could not be made. */
+    if (device->timestamps[timestamp])
+        (void)CUDA_TRY(device, "wait for the GPU", EventSynchronize(device->timestamps[timestamp]));
 }
 
 static int64_t between_ns(struct device *base, int earlier, int later)
 {
     struct cuda_device *device = cuda_device_of(base);
     float elapsed_ms = 0;
-    (void)CUDA_TRY(device, "read the time between events",
-                   EventElapsedTime(&elapsed_ms, device->marks[earlier], device->marks[later]));
+    (void)CUDA_TRY(
+        device, "read the time between events",
+        EventElapsedTime(&elapsed_ms, device->timestamps[earlier], device->timestamps[later]));
     return llround((double)elapsed_ms * 1e6);
 }
 
@@ -224,7 +226,7 @@ struct device *cuda_device_open(struct machine *machine, const struct driver *dr
         .compute = cuda_compute,
         .blend = cuda_blend,
         .drain = drain,
-        .mark = place_mark,
+        .timestamp = place_timestamp,
         .reached = reached,
         .await = await,
         .between_ns = between_ns,

@@ -29,7 +29,7 @@ struct cuda_device {
     const struct staging *staging; /* of the latest staged buffer; NULL once that is gone */
     /* Each of these is made when first used. */
     CUstream streams[STREAM_MAX];
-    CUevent marks[MARK_COUNT];
+    CUevent timestamps[TIMESTAMP_COUNT];
     CUmodule module;
     CUfunction kernels[KERNEL_COUNT];
 };
@@ -69,7 +69,7 @@ void cuda_compute(struct device *base, int stream, uint32_t rounds);
 void cuda_blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame,
                 uint64_t pixels);
 
-/* staging.c: pageable memory moved through pinned buffers by a team of threads. */
+/* staging.c: pageable memory moved through pinned buffers by a thread pool of threads. */
 struct staging *staging_create(struct cuda_device *device, int32_t node);
 void staging_destroy(struct staging *staging);
 /* What its threads have used so far. 0 for NULL. */

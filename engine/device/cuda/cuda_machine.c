@@ -233,19 +233,19 @@ static struct device *open_device(struct machine *base, int index, struct fault 
 static struct host_bench *bench_create(struct machine *machine, int32_t node, int32_t threads,
                                        uint64_t array_bytes, struct fault *fault)
 {
-    return stream_create(&self(machine)->numa, node, threads, array_bytes, fault);
+    return stream_bench_create(&self(machine)->numa, node, threads, array_bytes, fault);
 }
 
 static int64_t bench_run(struct machine *machine, struct host_bench *bench, enum host_kernel kernel)
 {
     (void)machine;
-    return stream_run(bench, kernel);
+    return stream_bench_run(bench, kernel);
 }
 
 static void bench_destroy(struct machine *machine, struct host_bench *bench)
 {
     (void)machine;
-    stream_destroy(bench);
+    stream_bench_destroy(bench);
 }
 
 static bool keep_load(struct machine *machine, enum load_kind kind, int gpu, struct fault *fault)

@@ -17,7 +17,7 @@
 /* More only contend for the same memory. */
 enum { THREADS_MAX = STAGING_MAX_BYTES / RING_BYTES };
 
-struct porter {
+struct stager {
     CUstream stream;
     CUevent moved[2];
     unsigned char *ring;
@@ -27,8 +27,8 @@ struct porter {
 
 struct staging {
     struct cuda_device *device;
-    struct team *team;
-    struct porter *porters;
+    struct thread_pool *pool;
+    struct stager *stagers;
     void *pinned;
     /* The copy in hand. */
     unsigned char *host;
@@ -43,53 +43,53 @@ struct chunk {
     unsigned char *slot;
 };
 
-static struct chunk take_chunk(struct staging *staging, struct porter *porter)
+static struct chunk take_chunk(struct staging *staging, struct stager *stager)
 {
     const size_t offset = atomic_fetch_add(&staging->taken_bytes, staging->chunk_bytes);
-    if (offset >= staging->size_bytes || porter->result != CUDA_SUCCESS)
+    if (offset >= staging->size_bytes || stager->result != CUDA_SUCCESS)
         return (struct chunk){0, 0, NULL};
-    if (porter->ring_offset + staging->chunk_bytes > RING_BYTES)
-        porter->ring_offset = 0;
-    unsigned char *slot = porter->ring + porter->ring_offset;
-    porter->ring_offset += staging->chunk_bytes;
+    if (stager->ring_offset + staging->chunk_bytes > RING_BYTES)
+        stager->ring_offset = 0;
+    unsigned char *slot = stager->ring + stager->ring_offset;
+    stager->ring_offset += staging->chunk_bytes;
     return (struct chunk){offset, MIN(staging->chunk_bytes, staging->size_bytes - offset), slot};
 }
 
-static void note(struct porter *porter, CUresult result)
+static void note(struct stager *stager, CUresult result)
 {
-    if (porter->result == CUDA_SUCCESS)
-        porter->result = result;
+    if (stager->result == CUDA_SUCCESS)
+        stager->result = result;
 }
 
-static void carry_to_gpu(struct staging *staging, struct porter *porter)
+static void carry_to_gpu(struct staging *staging, struct stager *stager)
 {
     const struct driver *driver = staging->device->driver;
     struct chunk chunk;
-    for (size_t turn = 0; (chunk = take_chunk(staging, porter)).slot; turn++) {
-        if (turn >= 2)
-            note(porter, driver->EventSynchronize(porter->moved[turn % 2]));
+    for (size_t count = 0; (chunk = take_chunk(staging, stager)).slot; count++) {
+        if (count >= 2)
+            note(stager, driver->EventSynchronize(stager->moved[count % 2]));
         copy_past_cache(chunk.slot, staging->host + chunk.offset, chunk.size_bytes);
-        note(porter, driver->MemcpyHtoDAsync(staging->gpu + chunk.offset, chunk.slot,
-                                             chunk.size_bytes, porter->stream));
-        note(porter, driver->EventRecord(porter->moved[turn % 2], porter->stream));
+        note(stager, driver->MemcpyHtoDAsync(staging->gpu + chunk.offset, chunk.slot,
+                                             chunk.size_bytes, stager->stream));
+        note(stager, driver->EventRecord(stager->moved[count % 2], stager->stream));
     }
 }
 
-static void carry_from_gpu(struct staging *staging, struct porter *porter)
+static void carry_from_gpu(struct staging *staging, struct stager *stager)
 {
     const struct driver *driver = staging->device->driver;
     struct chunk landing = {0, 0, NULL};
-    size_t turn = 0;
+    size_t count = 0;
     do {
-        const struct chunk next = take_chunk(staging, porter);
+        const struct chunk next = take_chunk(staging, stager);
         if (next.slot) {
-            note(porter, driver->MemcpyDtoHAsync(next.slot, staging->gpu + next.offset,
-                                                 next.size_bytes, porter->stream));
-            note(porter, driver->EventRecord(porter->moved[turn % 2], porter->stream));
+            note(stager, driver->MemcpyDtoHAsync(next.slot, staging->gpu + next.offset,
+                                                 next.size_bytes, stager->stream));
+            note(stager, driver->EventRecord(stager->moved[count % 2], stager->stream));
         }
-        turn++;
+        count++;
         if (landing.slot) {
-            note(porter, driver->EventSynchronize(porter->moved[turn % 2]));
+            note(stager, driver->EventSynchronize(stager->moved[count % 2]));
             copy_past_cache(staging->host + landing.offset, landing.slot, landing.size_bytes);
         }
         landing = next;
@@ -99,16 +99,16 @@ static void carry_from_gpu(struct staging *staging, struct porter *porter)
 static void carry(void *context, int member)
 {
     struct staging *staging = context;
-    struct porter *porter = &staging->porters[member];
-    porter->result = staging->device->driver->CtxSetCurrent(staging->device->context);
-    (staging->to_gpu ? carry_to_gpu : carry_from_gpu)(staging, porter);
-    note(porter, staging->device->driver->StreamSynchronize(porter->stream));
+    struct stager *stager = &staging->stagers[member];
+    stager->result = staging->device->driver->CtxSetCurrent(staging->device->context);
+    (staging->to_gpu ? carry_to_gpu : carry_from_gpu)(staging, stager);
+    note(stager, staging->device->driver->StreamSynchronize(stager->stream));
 }
 
 void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu, size_t size_bytes,
                   bool to_gpu)
 {
-    const size_t threads = (size_t)team_size(staging->team);
+    const size_t threads = (size_t)thread_pool_size(staging->pool);
     const size_t even_share = round_up(size_bytes / (4 * threads), 64 * KIB);
     staging->host = host;
     staging->gpu = gpu;
@@ -116,14 +116,14 @@ void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu,
     staging->chunk_bytes = CLAMP(even_share, CHUNK_MIN_BYTES, CHUNK_MAX_BYTES);
     staging->to_gpu = to_gpu;
     staging->taken_bytes = 0;
-    /* Waking the team takes longer than a small copy. */
+    /* Waking the thread pool takes longer than a small copy. */
     const bool alone = size_bytes <= 2 * CHUNK_MIN_BYTES;
     if (alone)
         carry(staging, 0);
     else
-        team_run(staging->team, carry, staging);
+        thread_pool_run(staging->pool, carry, staging);
     for (size_t i = 0; i < (alone ? 1 : threads); i++)
-        driver_check(staging->device->driver, staging->porters[i].result, "stage a copy",
+        driver_check(staging->device->driver, staging->stagers[i].result, "stage a copy",
                      &staging->device->base.fault);
 }
 
@@ -133,26 +133,26 @@ struct staging *staging_create(struct cuda_device *device, int32_t node)
     staging->device = device;
     const int cores = numa_thread_count(device->numa, node);
     /* One core is left for the screen and the driver. */
-    staging->team = team_create(device->numa, node, CLAMP(cores - 1, 1, THREADS_MAX), false);
-    if (!staging->team) {
+    staging->pool = thread_pool_create(device->numa, node, CLAMP(cores - 1, 1, THREADS_MAX), false);
+    if (!staging->pool) {
         fault_set(&device->base.fault, FAULT_NO_ROOM, "Raise this process's limits.",
                   "could not start a staging thread");
         return staging;
     }
     device->staging = staging;
-    const size_t threads = (size_t)team_size(staging->team);
-    staging->porters = allocate(threads, sizeof *staging->porters);
+    const size_t threads = (size_t)thread_pool_size(staging->pool);
+    staging->stagers = allocate(threads, sizeof *staging->stagers);
     if (!CUDA_TRY(device, "pin staging memory",
                   MemHostAlloc(&staging->pinned, threads * RING_BYTES, 0)))
         return staging;
     for (size_t i = 0; i < threads; i++) {
-        struct porter *porter = &staging->porters[i];
+        struct stager *stager = &staging->stagers[i];
         (void)CUDA_TRY(device, "make a stream",
-                       StreamCreate(&porter->stream, CU_STREAM_NON_BLOCKING));
-        porter->ring = (unsigned char *)staging->pinned + i * RING_BYTES;
+                       StreamCreate(&stager->stream, CU_STREAM_NON_BLOCKING));
+        stager->ring = (unsigned char *)staging->pinned + i * RING_BYTES;
         for (size_t slot = 0; slot < 2; slot++) {
             (void)CUDA_TRY(device, "make an event",
-                           EventCreate(&porter->moved[slot], CU_EVENT_DISABLE_TIMING));
+                           EventCreate(&stager->moved[slot], CU_EVENT_DISABLE_TIMING));
         }
     }
     return staging;
@@ -160,7 +160,7 @@ struct staging *staging_create(struct cuda_device *device, int32_t node)
 
 int64_t staging_cpu_ns(const struct staging *staging)
 {
-    return staging ? team_cpu_ns(staging->team) : 0;
+    return staging ? thread_pool_cpu_ns(staging->pool) : 0;
 }
 
 void staging_destroy(struct staging *staging)
@@ -168,19 +168,19 @@ void staging_destroy(struct staging *staging)
     if (!staging)
         return;
     const struct driver *driver = staging->device->driver;
-    for (int i = 0; staging->team && i < team_size(staging->team); i++) {
-        const struct porter *porter = &staging->porters[i];
+    for (int i = 0; staging->pool && i < thread_pool_size(staging->pool); i++) {
+        const struct stager *stager = &staging->stagers[i];
         for (size_t slot = 0; slot < 2; slot++)
-            if (porter->moved[slot])
-                driver->EventDestroy(porter->moved[slot]);
-        if (porter->stream)
-            driver->StreamDestroy(porter->stream);
+            if (stager->moved[slot])
+                driver->EventDestroy(stager->moved[slot]);
+        if (stager->stream)
+            driver->StreamDestroy(stager->stream);
     }
     if (staging->pinned)
         driver->MemFreeHost(staging->pinned);
     if (staging->device->staging == staging)
         staging->device->staging = NULL;
-    team_destroy(staging->team);
-    free(staging->porters);
+    thread_pool_destroy(staging->pool);
+    free(staging->stagers);
     free(staging);
 }

@@ -26,7 +26,7 @@ struct sim_device {
     uint64_t random;
     int64_t cpu_ns;
     int64_t stream_ready_ns[STREAM_MAX];
-    int64_t mark_ns[MARK_COUNT];
+    int64_t timestamp_ns[TIMESTAMP_COUNT];
 };
 
 static struct sim_device *self(struct device *device)
@@ -174,15 +174,16 @@ static int staging_threads(const struct world *world, const struct copy *copy)
 }
 
 static double host_rate(const struct sim_device *device, const struct copy *copy,
-                        const struct buffer_spec *host, enum resource way)
+                        const struct buffer_spec *host, enum resource resource)
 {
     const struct world *world = device->world;
-    const double link = world_link_gb_per_s(world, device->base.gpu, way, host->node);
+    const double link = world_link_gb_per_s(world, device->base.gpu, resource, host->node);
     if (memory_is_locked(host->memory))
-        return link * (copy->engine == ENGINE_KERNEL && way == RESOURCE_UP ? 1.03 : 1);
+        return link * (copy->engine == ENGINE_KERNEL && resource == RESOURCE_UP ? 1.03 : 1);
     if (host->memory == MEMORY_STAGED)
         return fmin(0.9 * link, world_host_gb_per_s(world, staging_threads(world, copy), 1) / 3);
-    return fmin(0.85 * link, world_host_gb_per_s(world, 1, 1) * (way == RESOURCE_UP ? 0.55 : 0.7));
+    return fmin(0.85 * link,
+                world_host_gb_per_s(world, 1, 1) * (resource == RESOURCE_UP ? 0.55 : 0.7));
 }
 
 static void copy_bytes(struct device *base, int stream, const struct copy *copy)
@@ -259,28 +260,30 @@ static void drain(struct device *base, int stream)
     wait_until(base, self(base)->stream_ready_ns[stream]);
 }
 
-static void place_mark(struct device *base, int stream, int mark)
+static void place_timestamp(struct device *base, int stream, int timestamp)
 {
     struct sim_device *device = self(base);
     if (begin_call(base))
-        device->mark_ns[mark] = MAX(device->world->now_ns, device->stream_ready_ns[stream]);
+        device->timestamp_ns[timestamp] =
+            MAX(device->world->now_ns, device->stream_ready_ns[stream]);
 }
 
-static bool reached(struct device *base, int mark)
+static bool reached(struct device *base, int timestamp)
 {
-    return !begin_call(base) || self(base)->mark_ns[mark] <= self(base)->world->now_ns;
+    return !begin_call(base) || self(base)->timestamp_ns[timestamp] <= self(base)->world->now_ns;
 }
 
-static void await(struct device *base, int mark)
+static void await(struct device *base, int timestamp)
 {
-    if (mark >= WAKING_MARK_COUNT)
+    if (timestamp >= WAKING_TIMESTAMP_COUNT)
         abort();
-    wait_until(base, self(base)->mark_ns[mark]);
+    wait_until(base, self(base)->timestamp_ns[timestamp]);
 }
 
 static int64_t between_ns(struct device *base, int earlier, int later)
 {
-    return begin_call(base) ? self(base)->mark_ns[later] - self(base)->mark_ns[earlier] : 0;
+    return begin_call(base) ? self(base)->timestamp_ns[later] - self(base)->timestamp_ns[earlier]
+                            : 0;
 }
 
 struct device *sim_device_open(struct machine *machine, int gpu, struct fault *fault)
@@ -297,7 +300,7 @@ struct device *sim_device_open(struct machine *machine, int gpu, struct fault *f
         .compute = compute,
         .blend = blend,
         .drain = drain,
-        .mark = place_mark,
+        .timestamp = place_timestamp,
         .reached = reached,
         .await = await,
         .between_ns = between_ns,

@@ -102,15 +102,16 @@ static bool probe(struct machine *machine, struct inventory *inventory, struct f
            fault_set(fault, FAULT_NO_DEVICE, NULL, "the simulated machine has no GPU");
 }
 
-static double traffic_gb_per_s(const struct world *world, int index, enum resource way)
+static double traffic_gb_per_s(const struct world *world, int index, enum resource resource)
 {
     const struct sim_gpu *gpu = &world->gpus[index];
     const uint64_t loads = world_loads(world, index);
-    double rate =
-        gpu->busy_until_ns[way] + 20 * NS_PER_MS > world->now_ns ? gpu->last_gb_per_s[way] / 3 : 0;
-    if (bit_has(loads, way == RESOURCE_UP ? LOAD_H2D : LOAD_D2H))
-        rate = 2 * world_link_gb_per_s(world, index, way, gpu->spec->node);
-    if (way == RESOURCE_UP && bit_has(loads, LOAD_DESKTOP))
+    double rate = gpu->busy_until_ns[resource] + 20 * NS_PER_MS > world->now_ns
+                      ? gpu->last_gb_per_s[resource] / 3
+                      : 0;
+    if (bit_has(loads, resource == RESOURCE_UP ? LOAD_H2D : LOAD_D2H))
+        rate = 2 * world_link_gb_per_s(world, index, resource, gpu->spec->node);
+    if (resource == RESOURCE_UP && bit_has(loads, LOAD_DESKTOP))
         rate += 2;
     return (rate + 0.001) * world_noise(world, index, world->now_ns);
 }

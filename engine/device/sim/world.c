@@ -52,13 +52,13 @@ static bool is_busy(const struct world *world, int gpu, enum resource resource)
 }
 
 /* How many GPUs are copying through the same uplink, and from the same node. */
-static void count_sharers(const struct world *world, int gpu, enum resource way, int *on_uplink,
-                          int *on_node)
+static void count_sharers(const struct world *world, int gpu, enum resource resource,
+                          int *on_uplink, int *on_node)
 {
     const struct scenario_gpu *spec = world->gpus[gpu].spec;
     *on_uplink = *on_node = 1;
     for (int other = 0; other < world->scenario.gpu_count; other++) {
-        if (other == gpu || !is_busy(world, other, way))
+        if (other == gpu || !is_busy(world, other, resource))
             continue;
         const struct scenario_gpu *theirs = world->gpus[other].spec;
         *on_uplink += spec->uplink_group > 0 && theirs->uplink_group == spec->uplink_group;
@@ -66,7 +66,7 @@ static void count_sharers(const struct world *world, int gpu, enum resource way,
     }
 }
 
-static double load_share(uint64_t loads, enum resource way)
+static double load_share(uint64_t loads, enum resource resource)
 {
     static const double shares[LOAD_COUNT][2] = {
         [LOAD_COMPUTE] = {1, 1}, [LOAD_VRAM] = {1, 0.9},   [LOAD_H2D] = {0.5, 0.92},
@@ -74,24 +74,24 @@ static double load_share(uint64_t loads, enum resource way)
     };
     double share = 1;
     FOR_EACH_BIT (load, loads)
-        share *= shares[load][way];
+        share *= shares[load][resource];
     return share;
 }
 
-double world_link_gb_per_s(const struct world *world, int gpu, enum resource way, int32_t node)
+double world_link_gb_per_s(const struct world *world, int gpu, enum resource resource, int32_t node)
 {
     const struct scenario_gpu *spec = world->gpus[gpu].spec;
     int on_uplink = 0;
     int on_node = 0;
-    count_sharers(world, gpu, way, &on_uplink, &on_node);
+    count_sharers(world, gpu, resource, &on_uplink, &on_node);
     double rate = world->scenario.host_gb_per_s / on_node;
     if (spec->attachment == ATTACHED_PCIE) {
         const double efficiency =
-            spec->efficiency_percent / 100 * (way == RESOURCE_DOWN ? 1.04 : 1);
+            spec->efficiency_percent / 100 * (resource == RESOURCE_DOWN ? 1.04 : 1);
         rate = fmin(rate, link_ceiling_gb_per_s(world_link(world, gpu)) * efficiency);
         rate = fmin(rate, link_ceiling_gb_per_s(spec->uplink) * efficiency / on_uplink);
     }
-    const double limit = way == RESOURCE_UP ? spec->h2d_gb_per_s : spec->d2h_gb_per_s;
+    const double limit = resource == RESOURCE_UP ? spec->h2d_gb_per_s : spec->d2h_gb_per_s;
     if (limit > 0)
         rate = fmin(rate, limit);
     if (spec->confidential)
@@ -99,12 +99,12 @@ double world_link_gb_per_s(const struct world *world, int gpu, enum resource way
     if (node != spec->node)
         rate *= world->scenario.far_percent / 100;
     /* On one stream the two ways only take turns. */
-    if (is_busy(world, gpu, way == RESOURCE_UP ? RESOURCE_DOWN : RESOURCE_UP) &&
+    if (is_busy(world, gpu, resource == RESOURCE_UP ? RESOURCE_DOWN : RESOURCE_UP) &&
         world->gpus[gpu].last_stream[RESOURCE_UP] != world->gpus[gpu].last_stream[RESOURCE_DOWN])
         rate *= 0.85;
     if (spec->replays_per_s > 0)
         rate *= 0.6;
-    return rate * load_share(world_loads(world, gpu), way);
+    return rate * load_share(world_loads(world, gpu), resource);
 }
 
 double world_peer_gb_per_s(const struct world *world, int from, int to)

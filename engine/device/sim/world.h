@@ -41,7 +41,8 @@ bool world_throttled(const struct world *world, int gpu);
 /* A factor near 1 that holds for some milliseconds. */
 double world_noise(const struct world *world, int channel, int64_t time_ns);
 /* What page-locked memory on `node` gets across the link, with everything else that is going on. */
-double world_link_gb_per_s(const struct world *world, int gpu, enum resource way, int32_t node);
+double world_link_gb_per_s(const struct world *world, int gpu, enum resource resource,
+                           int32_t node);
 double world_peer_gb_per_s(const struct world *world, int from, int to);
 double world_d2d_gb_per_s(const struct world *world, int gpu, bool cached);
 /* What the host's memory gives to this many threads, counting reads and writes. */
