@@ -24,7 +24,6 @@ endif
 static = get_option('standalone')
 system = [dependency('threads'), cc.find_library('m'), cc.find_library('dl', required: false)]
 jansson = dependency('jansson', static: static)
-inih = dependency('inih', static: static)
 terminal = [dependency('ncursesw', static: static, include_type: 'system'),
             dependency('termkey', static: static)]
 if static

@@ -5,6 +5,7 @@
 #include "cli/print/prometheus.h"
 #include "cli/stop.h"
 #include "engine/device/machine.h"
+#include "engine/engine.h"
 #include "engine/formats/report.h"
 
 #include <stdlib.h>
@@ -101,7 +102,7 @@ static bool start(const struct options *options, struct engine_config *config, s
     if (path && config->paced && isatty(STDERR_FILENO) && strcmp(path, "-") != 0)
         print_warning("recording to %s; Ctrl-C ends it", path);
     stop_catch_signals();
-    feed_init(feed, machine, config, false);
+    feed_init(feed, engine_source(engine_create(machine, config)), false);
     return true;
 }
 
@@ -139,7 +140,7 @@ int headless_run(const struct options *options, enum experiment experiment, stru
     bool ending = false;
     bool refused = false;
     for (int64_t began_ns = NEVER; !feed->model.progress.done && run.status != EXIT_USAGE;) {
-        engine_wait(feed->engine, LOOK_EVERY_NS);
+        feed_wait(feed, LOOK_EVERY_NS);
         for (struct event event; !refused && feed_next(feed, &event);) {
             follow(&run, &event);
             refused = recording_is_refused(&run, &feed->model, &event);
@@ -155,7 +156,7 @@ int headless_run(const struct options *options, enum experiment experiment, stru
         if (!ending && (stopped || recording_is_over(&run, feed, &began_ns))) {
             struct request request = {.settings = feed->model.settings};
             request.settings.paused = true;
-            ending = engine_request(feed->engine, &request);
+            ending = feed_request(feed, &request);
         }
     }
     clear_progress(&run);

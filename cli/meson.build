@@ -24,7 +24,6 @@ cli_sources = files(
   'print/rates.c',
   'print/table.c',
   'stop.c',
-  'watchdog.c',
 )
 cli = declare_dependency(dependencies: tui,
   link_with: static_library('cli', cli_sources, c_args: strict, dependencies: tui))

@@ -16,6 +16,7 @@ void options_init(struct options *options)
     memset(options, 0, sizeof *options);
     options->engine.settings = options->configured.settings = settings_default();
     options->engine.may_start_gentle = true;
+    options->engine.load_command = load_child_command;
     options->tolerance_percent = 5;
 }
 

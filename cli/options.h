@@ -116,6 +116,7 @@ int command_peers(const struct options *options);
 int command_doctor(const struct options *options);
 int command_compare(const struct options *options);
 int command_load(const struct options *options);
+load_command load_child_command;
 int command_record(const struct options *options);
 int command_replay(const struct options *options);
 /* It has flags of its own, and takes the words that follow the program's name. */

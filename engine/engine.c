@@ -1,14 +1,15 @@
+#include "engine/engine.h"
+
 #include "engine/run/conductor.h"
 
 #include <stdlib.h>
 
 /* Forty seconds of one GPU's events. */
 enum { EVENT_SLOTS = 4096, REQUEST_SLOTS = 64 };
-/* Quitting must not take a second, even with a thread stuck in the driver. */
-#define STOP_TIMEOUT_NS (700 * NS_PER_MS)
 #define PACED_STEP_NS (10 * NS_PER_MS)
 
 struct engine {
+    struct source source;
     struct conductor conductor;
     bool is_virtual;
     int64_t virtual_ns;
@@ -58,7 +59,7 @@ static void *pace(void *argument)
     const struct actor *conductor = &engine->conductor.actor;
     for (int64_t before_ns = monotonic_ns(); !engine->stopping;) {
         const int64_t now_ns = monotonic_ns();
-        run_virtual(engine, MIN(now_ns - before_ns, NS_PER_S / 2));
+        run_virtual(engine, MIN(now_ns - before_ns, HEARTBEAT_SILENCE_NS));
         before_ns = now_ns;
         const bool idle = engine->conductor.finished;
         wakeup_wait(&conductor->wakeup, idle ? 10 * PACED_STEP_NS : PACED_STEP_NS);
@@ -106,7 +107,7 @@ static bool stop_threads(struct engine *engine)
     /* The conductor makes workers, so it stops before they are counted. It never blocks. */
     actor_join(&conductor->actor, monotonic_ns() + 60 * NS_PER_S);
     struct fault unused;
-    conductor->machine->ops->keep_load(conductor->machine, LOAD_NONE, 0, &unused);
+    conductor->machine->ops->keep_load(conductor->machine, NULL, LOAD_NONE, 0, &unused);
 
     struct actor *actors[WORKER_SLOT_COUNT + 2];
     const size_t count = list_actors(conductor, actors);
@@ -159,4 +160,40 @@ void engine_wait(struct engine *engine, int64_t timeout_ns)
         run_virtual(engine, timeout_ns);
     else
         wakeup_wait(&engine->conductor.news, timeout_ns);
+}
+
+static bool source_destroy(struct source *source)
+{
+    return engine_destroy((struct engine *)source);
+}
+
+/* Only an engine that runs inside engine_wait needs to be told the time. */
+static void source_advance(struct source *source, int64_t elapsed_ns)
+{
+    struct engine *engine = (struct engine *)source;
+    if (engine->is_virtual && !engine->conductor.config.paced)
+        run_virtual(engine, elapsed_ns);
+}
+
+static void source_wait(struct source *source, int64_t timeout_ns)
+{
+    engine_wait((struct engine *)source, timeout_ns);
+}
+
+static bool source_poll(struct source *source, struct event *event)
+{
+    return engine_poll((struct engine *)source, event);
+}
+
+static bool source_request(struct source *source, const struct request *request)
+{
+    return engine_request((struct engine *)source, request);
+}
+
+struct source *engine_source(struct engine *engine)
+{
+    static const struct source_ops ops = {source_destroy, source_advance, source_wait, source_poll,
+                                          source_request};
+    engine->source = (struct source){.ops = &ops, .speed = 1};
+    return &engine->source;
 }

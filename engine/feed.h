@@ -1,24 +1,29 @@
 /* A source of events, the model that they make, and the recording of them. The explorer and the
- * headless commands each own one. */
+ * headless commands each own one, and need not know what kind of source it has. */
 #pragma once
 
-#include "engine/engine.h"
 #include "engine/formats/recorder.h"
-#include "engine/formats/replay.h"
+#include "engine/types/source.h"
 
 struct feed {
-    struct engine *engine; /* NULL for a replay */
-    struct replay replay;
+    struct source *source;
     struct model model;
-    struct recorder *recorder; /* may be NULL; the feed's to destroy */
+    struct recorder *recorder; /* may be NULL; whoever owns the feed destroys it */
 };
 
-/* Both are for zeroed or finished memory, and leave `recorder` as it is. */
-void feed_init(struct feed *feed, struct machine *machine, const struct engine_config *config,
-               bool keeps_history);
-void feed_init_replay(struct feed *feed, struct recording_reader *reader);
-/* As engine_destroy. It leaves the recorder alone. */
+/* On zeroed or finished memory. It takes over the source, and leaves `recorder` as it is. */
+void feed_init(struct feed *feed, struct source *source, bool keeps_history);
+/* False if a thread is stuck in the driver; see engine_destroy. Safe on zeroed memory. */
 bool feed_finish(struct feed *feed);
 
-/* Folds the next event that is waiting. False if there is none. */
+/* Folds and records the next event that is due. False if there is none. */
 bool feed_next(struct feed *feed, struct event *event);
+
+/* The rest are the operations of struct source_ops. */
+void feed_advance(const struct feed *feed, int64_t elapsed_ns);
+void feed_wait(const struct feed *feed, int64_t timeout_ns);
+bool feed_takes_requests(const struct feed *feed);
+bool feed_request(const struct feed *feed, const struct request *request);
+bool feed_can_seek(const struct feed *feed);
+/* False if the source cannot go there. */
+bool feed_seek(struct feed *feed, int64_t by_ns);

@@ -20,6 +20,7 @@ engine_sources = files(
   'base/vocabulary.c',
   'base/wakeup.c',
   'compare/compare.c',
+  'compare/compare_json.c',
   'compare/differences.c',
   'device/cuda/cuda_device.c',
   'device/cuda/cuda_kernels.c',
@@ -67,6 +68,7 @@ engine_sources = files(
   'host/stream_bench.c',
   'host/sysfs.c',
   'host/thread_pool.c',
+  'import/import.c',
   'import/paste.c',
   'import/paste_bandwidthtest.c',
   'import/paste_nvbandwidth.c',
@@ -105,6 +107,6 @@ engine_sources = files(
 engine_library = static_library('engine', engine_sources, kernels, scenarios, samples,
   c_args: strict,
   include_directories: root,
-  dependencies: [system, jansson, inih, cuda_headers])
+  dependencies: [system, jansson, cuda_headers])
 engine = declare_dependency(link_with: engine_library, include_directories: root,
-  dependencies: [system, jansson, inih])
+  dependencies: [system, jansson])

@@ -1,9 +1,13 @@
 /* The explorer's loop. It has one place where it waits: for keys, signals and the engine. */
 #include "tui/app/command_line.h"
+
+#include "engine/base/heartbeat.h"
+#include "tui/frame/frame.h"
 #include "tui/keys/actions.h"
 #include "tui/keys/handlers.h"
 #include "tui/terminal/keyboard.h"
 #include "tui/terminal/screen.h"
+#include "tui/tui.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -15,7 +19,8 @@
 #include <unistd.h>
 
 #define FRAME_NS (100 * NS_PER_MS)
-#define PAUSED_FRAME_NS (500 * NS_PER_MS)
+/* A longer wait than HEARTBEAT_SILENCE_NS would be taken for a stop of the process. */
+#define PAUSED_FRAME_NS (350 * NS_PER_MS)
 /* For a while after a key or a start, frames come faster, to show its effect at once. */
 #define EAGER_FRAME_NS (25 * NS_PER_MS)
 #define EAGER_NS (300 * NS_PER_MS)
@@ -48,13 +53,15 @@ static void print_frame(struct explorer *explorer)
     struct feed *feed = &app->feed;
     const int64_t run_ns =
         app->engine_config.duration_ns ? app->engine_config.duration_ns : PRINTED_RUN_NS;
-    while (app->pending_action == PENDING_NONE &&
-           (feed->engine ? app->clock_ns < run_ns : !feed->replay.ended)) {
-        if (feed->engine ? !app->scenario : !feed->replay.has_next)
-            poll(NULL, 0, feed->engine ? (int)(EAGER_FRAME_NS / NS_PER_MS) : 1);
-        if (!feed->engine && feed->replay.position_ns >= 0)
-            feed->replay.position_ns = NEVER;
-        app_update(app, feed->engine ? EAGER_FRAME_NS : 0);
+    const int64_t began_ns = monotonic_ns();
+    while (app->pending_action == PENDING_NONE && !feed->source->ended &&
+           (feed_can_seek(feed) || app->clock_ns < run_ns)) {
+        /* The simulator's time passes in app_update, and a recording's need not pass at all. */
+        if (!app->scenario)
+            feed_wait(feed, EAGER_FRAME_NS);
+        app_update(app, app->scenario         ? EAGER_FRAME_NS
+                        : feed_can_seek(feed) ? 0
+                                              : monotonic_ns() - began_ns - app->clock_ns);
     }
     if (app->outcome.fault.kind != FAULT_NONE && !feed->model.ready)
         return;
@@ -141,7 +148,7 @@ static void wait_for_something(struct explorer *explorer)
     const struct app *app = &explorer->app;
     const struct gpu_model *gpu = app->feed.model.gpus[app->settings.gpu];
     const int64_t now_ns = monotonic_ns();
-    if (app->feed.engine &&
+    if (feed_takes_requests(&app->feed) &&
         (!app->feed.model.ready || (gpu && gpu->status.state < GPU_READY && !app->settings.paused)))
         explorer->eager_until_ns = now_ns + EAGER_NS;
 
@@ -213,7 +220,7 @@ static void explore(struct explorer *explorer)
         if (app->pending_action == PENDING_QUIT)
             break;
         const int64_t now_ns = monotonic_ns();
-        app_update(app, MIN(now_ns - before_ns, NS_PER_S));
+        app_update(app, MIN(now_ns - before_ns, HEARTBEAT_SILENCE_NS));
         before_ns = now_ns;
         if (app->theme_changed)
             screen_use_theme(screen, &app->theme);
@@ -252,7 +259,8 @@ struct tui_outcome tui_run(const struct tui_config *config)
         fault_input(&app->outcome.fault, "could not read keys from the terminal");
 
     if (app->outcome.fault.kind != FAULT_NONE) {
-        recording_reader_destroy(config->replay);
+        if (config->source)
+            config->source->ops->destroy(config->source);
     } else if (app_init(app, config, interactive)) {
         use_charset(app, config, screen_charset());
         (interactive ? explore : print_frame)(explorer);

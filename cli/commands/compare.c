@@ -3,8 +3,9 @@
 #include "cli/print/csv.h"
 #include "cli/print/output.h"
 #include "cli/print/table.h"
-#include "engine/doctor/diagnosis_json.h"
+#include "engine/compare/compare_json.h"
 #include "engine/formats/text_file.h"
+#include "engine/import/import.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -79,7 +80,7 @@ static void print_table(const struct options *options, const struct side sides[S
         if (comparison->unmatched[side] > 0)
             text_append(name, sizeof name, "; rows with no like: %zu", comparison->unmatched[side]);
         printf("%s%s\n", name,
-               sources_simulated(sides[side].runs, sides[side].count) ? " (SIMULATED)" : "");
+               any_simulated(sides[side].runs, sides[side].count) ? " (SIMULATED)" : "");
     }
     struct table table = table_start("rlrrrrrl", "GPU,copy,size,A,B,change,noise,B is");
     for (size_t i = 0; i < comparison->row_count; i++)
@@ -92,8 +93,8 @@ static void print_table(const struct options *options, const struct side sides[S
 static void print_comparison(const struct options *options, const struct side sides[SIDE_COUNT],
                              const struct comparison *comparison)
 {
-    const bool simulated = sources_simulated(sides[SIDE_A].runs, sides[SIDE_A].count) ||
-                           sources_simulated(sides[SIDE_B].runs, sides[SIDE_B].count);
+    const bool simulated = any_simulated(sides[SIDE_A].runs, sides[SIDE_A].count) ||
+                           any_simulated(sides[SIDE_B].runs, sides[SIDE_B].count);
     json_t *report = comparison_json(comparison);
     json_object_set_new(report, "simulated", json_boolean(simulated));
     json_object_set_new(report, "tolerance_percent", json_real(options->tolerance_percent));
@@ -116,9 +117,9 @@ int command_compare(const struct options *options)
     bool read = true;
     for (int side = 0; read && side < SIDE_COUNT; side++) {
         const char *path = options->arguments[side];
-        read = runs_read_file(&runs[side], path, input_name(path), &fault);
+        read = import_file(&runs[side], path, input_name(path), &fault);
         remarks_print(&runs[side], print_warning);
-        sources[side] = runs_sources(&runs[side]);
+        sources[side] = runs_named_models(&runs[side]);
         sides[side] = (struct side){sources[side], runs[side].count};
     }
     int status = EXIT_USAGE;

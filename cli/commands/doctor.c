@@ -53,13 +53,13 @@ static int judge_files(const struct options *options)
         const char *path = options->arguments[i];
         aliases[i] = label("file %zu", i + 1);
         const char *name = options->format == FORMAT_MARKDOWN ? aliases[i].text : input_name(path);
-        if (runs_read_file(&runs, path, name, &fault))
+        if (import_file(&runs, path, name, &fault))
             continue;
         print_fault(&fault);
         unread++;
-        room = runs_add_unread(&runs, name, &fault);
+        room = import_unread(&runs, name, &fault);
     }
-    struct named_model *sources = runs_sources(&runs);
+    struct named_model *sources = runs_named_models(&runs);
     int status = unread ? EXIT_USAGE : EXIT_DONE;
     if (room && unread < options->argument_count)
         status =

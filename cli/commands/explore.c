@@ -2,6 +2,7 @@
 #include "cli/options.h"
 #include "cli/print/output.h"
 #include "engine/base/embedded.h"
+#include "engine/formats/replay.h"
 #include "engine/formats/text_file.h"
 
 #include <unistd.h>
@@ -11,7 +12,7 @@ static int run_explorer(const struct options *options, struct recording_reader *
     const struct tui_config config = {
         .engine = options->engine,
         .scenario = options->demo,
-        .replay = reader,
+        .source = reader ? replay_create(reader) : NULL,
         .record = options->record,
         .overwrite = options->overwrite,
         .configured = &options->configured,

@@ -1,114 +1,174 @@
-/* bwscope load: the built-in load, by hand or as the child of another bwscope. */
+/* bwscope load: the built-in load, by hand or as the child of another bwscope.
+ *
+ * The load runs as an actor, so that this thread can end it, or report it hung, while it is stuck
+ * in the driver. */
 #include "engine/measure/load.h"
 #include "cli/options.h"
 #include "cli/print/output.h"
 #include "cli/stop.h"
-#include "cli/watchdog.h"
 #include "engine/base/units.h"
 #include "engine/device/machine.h"
 #include "engine/device/selection.h"
+#include "engine/measure/actor.h"
 
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <unistd.h>
 
-/* The parent speaks ten times a second, so after this long it has been stopped. */
-#define PARENT_SILENT_NS (400 * NS_PER_MS)
+enum { LOOK_EVERY_MS = 20 };
 
-/* Waits while the parent is stopped. False when it has gone. */
-static bool parent_is_there(int64_t *heard_ns)
+struct loader {
+    struct actor actor;
+    const struct options *options;
+    enum load_kind kind;
+    atomic_bool resting; /* the parent is stopped */
+    atomic_bool ended;
+    /* The rest is the actor's, until it has been joined. */
+    struct inventory inventory;
+    struct load load;
+    struct fault fault;
+    int64_t end_ns; /* 0 until the load has started */
+};
+
+size_t load_child_command(enum load_kind kind, int gpu,
+                          struct label words[static LOAD_COMMAND_MAX_WORDS])
 {
-    for (;;) {
-        const bool silent = monotonic_ns() - *heard_ns > PARENT_SILENT_NS;
-        char beats[256];
-        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, silent ? -1 : 0) > 0) {
-            *heard_ns = monotonic_ns();
-            return read(STDIN_FILENO, beats, sizeof beats) > 0;
-        }
-        if (!silent)
-            return true;
-    }
+    size_t count = 0;
+    words[count++] = label("bwscope");
+    words[count++] = label("%s", commands[COMMAND_LOAD].name);
+    words[count++] = label("%s", NAME_OF(load_kinds, kind));
+    words[count++] = label("--gpu=%d", gpu);
+    words[count++] = label("--tethered");
+    return count;
 }
 
-static void wait_until(struct machine *machine, int64_t time_ns, int64_t began_ns, bool paced)
+static bool start(struct loader *loader)
 {
-    if (machine_has_virtual_clock(machine))
-        machine->ops->set_clock(machine, time_ns);
-    const int64_t left_ns = time_ns - (monotonic_ns() - began_ns);
-    if (paced && left_ns > 0)
-        nanosleep(&(struct timespec){left_ns / NS_PER_S, left_ns % NS_PER_S}, NULL);
-}
-
-static void work(const struct options *options, struct load *load, struct watchdog *watchdog,
-                 struct fault *fault)
-{
-    struct machine *machine = load->machine;
-    const int64_t duration_ns = options->engine.duration_ns;
-    const int64_t end_ns = duration_ns ? machine_now(machine) + duration_ns : NEVER;
-    const int64_t began_ns = monotonic_ns() - machine_now(machine);
-    int64_t heard_ns = monotonic_ns();
-    while (machine_now(machine) < end_ns) {
-        watchdog_feed(watchdog, true);
-        const bool goes_on =
-            options->tethered ? parent_is_there(&heard_ns) : !watchdog_stop_was_asked(watchdog);
-        watchdog_feed(watchdog, false);
-        if (!goes_on)
-            return;
-        const int64_t next_ns = load_step(load, fault);
-        if (next_ns == STEP_DONE)
-            return;
-        wait_until(machine, MAX(next_ns, machine_now(machine)), began_ns,
-                   !options->demo || !duration_ns);
-    }
-}
-
-static void run(const struct options *options, enum load_kind kind, struct machine *machine,
-                struct watchdog *watchdog, struct fault *fault)
-{
-    struct inventory *inventory = allocate(1, sizeof *inventory);
+    const struct options *options = loader->options;
+    struct machine *machine = loader->actor.machine;
+    struct fault *fault = &loader->fault;
+    const bool on_host = loader->kind == LOAD_HOST;
     uint64_t gpus = 1;
-    const bool found = machine->ops->probe(machine, inventory, fault);
-    if (kind == LOAD_HOST)
+    const bool found = machine->ops->probe(machine, &loader->inventory, fault);
+    if (on_host)
         fault->kind = FAULT_NONE;
     else if (found &&
-             select_gpus(inventory, options->engine.gpus ? options->engine.gpus : "0", &gpus,
-                         fault) &&
+             select_gpus(&loader->inventory, options->engine.gpus ? options->engine.gpus : "0",
+                         &gpus, fault) &&
              bit_count(gpus) > 1)
         fault_input(fault, "--gpu: a load runs on one GPU; start one for each");
 
-    struct load load = {.machine = machine};
     const int gpu = bit_next(gpus, 0);
-    if (fault->kind == FAULT_NONE &&
-        load_init(&load, kind, machine, inventory, gpu, options->engine.force, fault)) {
-        if (!options->tethered)
-            print_warning("%s%s load on %s; Ctrl-C stops it", options->demo ? "SIMULATED " : "",
-                          NAME_OF(load_kinds, kind),
-                          kind == LOAD_HOST ? "every core" : label("GPU %d", gpu).text);
-        work(options, &load, watchdog, fault);
+    if (fault->kind != FAULT_NONE ||
+        !load_init(&loader->load, loader->kind, machine, &loader->inventory, gpu,
+                   options->engine.force, fault))
+        return false;
+    if (!options->tethered)
+        print_warning("%s%s load on %s; Ctrl-C stops it", options->demo ? "SIMULATED " : "",
+                      NAME_OF(load_kinds, loader->kind),
+                      on_host ? "every core" : label("GPU %d", gpu).text);
+    const int64_t duration_ns = options->engine.duration_ns;
+    loader->end_ns = duration_ns ? machine_now(machine) + duration_ns : NEVER;
+    loader->actor.timeout_ns = on_host ? NEVER : STEP_TIMEOUT_NS;
+    return true;
+}
+
+static int64_t step(void *context)
+{
+    struct loader *loader = context;
+    if (loader->ended || loader->resting)
+        return NEVER;
+    const bool goes_on =
+        (loader->end_ns || start(loader)) && machine_now(loader->actor.machine) < loader->end_ns;
+    const int64_t next_ns = goes_on ? load_step(&loader->load, &loader->fault) : STEP_DONE;
+    loader->ended = next_ns == STEP_DONE;
+    return loader->ended ? NEVER : next_ns;
+}
+
+static void finish(void *context)
+{
+    load_finish(&((struct loader *)context)->load);
+}
+
+/* Waits a moment for the parent's beat, and rests the load while there is none. False once the
+ * parent has gone. */
+static bool hear_parent(struct loader *loader, int64_t *heard_ns)
+{
+    char beats[256];
+    if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, LOOK_EVERY_MS) > 0) {
+        *heard_ns = monotonic_ns();
+        if (read(STDIN_FILENO, beats, sizeof beats) <= 0)
+            return false;
     }
-    load_finish(&load);
-    free(inventory);
+    const bool silent = monotonic_ns() - *heard_ns > HEARTBEAT_SILENCE_NS;
+    if (atomic_exchange(&loader->resting, silent) && !silent)
+        actor_wake(&loader->actor);
+    return true;
+}
+
+/* False if the load hangs. */
+static bool supervise(struct loader *loader)
+{
+    const struct options *options = loader->options;
+    struct actor *actor = &loader->actor;
+    const bool is_virtual = machine_has_virtual_clock(actor->machine);
+    const int64_t began_ns = monotonic_ns();
+    struct heartbeat heartbeat = {0};
+    for (int64_t heard_ns = began_ns; !loader->ended && !stop_was_asked();) {
+        /* A simulation with an end need not wait for real time. */
+        if (is_virtual &&
+            (options->engine.duration_ns || actor_due_ns(actor) <= monotonic_ns() - began_ns))
+            actor_step_at(actor, actor_due_ns(actor));
+        else if (!options->tethered)
+            poll(NULL, 0, LOOK_EVERY_MS);
+        else if (!hear_parent(loader, &heard_ns))
+            break;
+        const int64_t now_ns = machine_now(actor->machine);
+        heartbeat_beat(&heartbeat, now_ns);
+        if (actor_is_hung(actor, now_ns, heartbeat.resumed_ns))
+            return false;
+    }
+    return true;
+}
+
+static int report(const struct options *options, const struct fault *fault)
+{
+    if (fault->kind != FAULT_NONE && options->tethered)
+        fprintf(stderr, "%s\n", fault->cause);
+    else if (fault->kind != FAULT_NONE)
+        print_fault(fault);
+    return (int)exit_status_of(fault);
 }
 
 int command_load(const struct options *options)
 {
+    _Static_assert(LOAD_NONE == 0, "the loads that can be named follow it");
     const struct vocabulary real_loads = {load_kinds.terms + 1, load_kinds.count - 1};
     struct fault fault = {FAULT_NONE};
     const int kind = 1 + parse_choice(&real_loads, options->arguments[0], &fault);
-    prctl(PR_SET_NAME, "bwscope-load");
     struct machine *machine = kind > 0 ? machine_create(options->demo, &fault) : NULL;
-    if (!options->tethered)
-        stop_catch_signals();
-    if (machine) {
-        struct watchdog watchdog;
-        watchdog_init(&watchdog, options->tethered);
-        run(options, (enum load_kind)kind, machine, &watchdog, &fault);
-        machine->ops->destroy(machine);
-        watchdog_finish(&watchdog);
-    }
-    if (fault.kind != FAULT_NONE)
-        print_fault(&fault);
-    return (int)exit_status_of(&fault);
+    if (!machine)
+        return report(options, &fault);
+    prctl(PR_SET_NAME, "bwscope-load");
+    stop_catch_signals();
+
+    struct loader *loader = allocate(1, sizeof *loader);
+    loader->options = options;
+    loader->kind = (enum load_kind)kind;
+    actor_init(&loader->actor, machine, step, loader);
+    loader->actor.finish = finish;
+    loader->actor.timeout_ns = PROBE_TIMEOUT_NS;
+    if (!actor_start(&loader->actor))
+        loader->fault = fault_no_thread;
+    else if (!supervise(loader))
+        _exit(report(options, &fault_hung));
+    actor_ask_to_stop(&loader->actor);
+    if (!actor_join(&loader->actor, monotonic_ns() + STOP_TIMEOUT_NS))
+        _exit(loader->ended ? report(options, &loader->fault) : EXIT_DONE);
+    fault = loader->fault;
+    wakeup_finish(&loader->actor.wakeup);
+    machine->ops->destroy(machine);
+    free(loader);
+    return report(options, &fault);
 }

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "engine/doctor/diagnosis_json.h"
+#include "engine/import/import.h"
 
 /* All that there is to print. */
 struct doctor_output {

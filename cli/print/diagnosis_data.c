@@ -28,8 +28,7 @@ static void print_gauges(const struct doctor_output *output)
         print_prometheus(output->sources->model, EXPERIMENTS_ALL);
     } else {
         prometheus_gauge("bwscope_simulated", "1 if these figures are SIMULATED, and no GPU's.");
-        prometheus_value("bwscope_simulated", NULL,
-                         sources_simulated(output->sources, output->count));
+        prometheus_value("bwscope_simulated", NULL, any_simulated(output->sources, output->count));
     }
     size_t problems = 0;
     prometheus_gauge("bwscope_doctor_finding", "A finding of doctor's; always 1.");
@@ -77,7 +76,7 @@ static void print_rows(const struct doctor_output *output, const json_t *report)
                                         "evidence", "expected", "advice", "place"));
     for (size_t i = 0; i < json_array_size(rows); i++)
         json_object_set(json_array_get(rows, i), "status", json_object_get(report, "status"));
-    print_csv(rows, sources_simulated(output->sources, output->count));
+    print_csv(rows, any_simulated(output->sources, output->count));
 }
 
 void print_diagnosis_data(const struct doctor_output *output)

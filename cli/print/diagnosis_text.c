@@ -191,7 +191,7 @@ void print_diagnosis_text(const struct doctor_output *output)
     const struct options *options = output->options;
     const struct diagnosis *diagnosis = &output->diagnosis;
     char line[512] = "";
-    if (sources_simulated(output->sources, output->count))
+    if (any_simulated(output->sources, output->count))
         text_copy(line, sizeof line, "SIMULATED.");
     text_join(line, sizeof line, " ", diagnosis->verdict);
     style->verdict(line);

@@ -4,9 +4,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* Without a descriptor a waiter can only look again from time to time. */
-#define DEAF_WAIT_NS (10 * NS_PER_MS)
-
 void wakeup_init(struct wakeup *wakeup)
 {
     wakeup->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -14,8 +11,7 @@ void wakeup_init(struct wakeup *wakeup)
 
 void wakeup_finish(const struct wakeup *wakeup)
 {
-    if (wakeup->fd >= 0)
-        close(wakeup->fd);
+    close(wakeup->fd);
 }
 
 void wakeup_signal(const struct wakeup *wakeup)
@@ -25,7 +21,7 @@ void wakeup_signal(const struct wakeup *wakeup)
 
 void wakeup_wait(const struct wakeup *wakeup, int64_t timeout_ns)
 {
-    const int64_t wait_ns = CLAMP(timeout_ns, 0, wakeup->fd < 0 ? DEAF_WAIT_NS : NEVER);
+    const int64_t wait_ns = CLAMP(timeout_ns, 0, NEVER);
     const struct timespec timeout = {wait_ns / NS_PER_S, wait_ns % NS_PER_S};
     struct pollfd watched = {.fd = wakeup->fd, .events = POLLIN};
     eventfd_t rings = 0;

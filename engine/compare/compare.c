@@ -3,7 +3,6 @@
 #include "engine/compare/compare.h"
 
 #include "engine/compare/differences.h"
-#include "engine/doctor/subject.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What differs between two sets of results: two machines, or one before and after a change. */
 #pragma once
 
-#include "engine/doctor/doctor.h"
+#include "engine/model/model.h"
 
 enum { SIDE_A, SIDE_B, SIDE_COUNT };
 

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "engine/types/config.h"
 #include "engine/types/event.h"
 
 enum { WAKING_TIMESTAMP_COUNT = 8, TIMESTAMP_COUNT = 32, BATCH_PIECES_MAX = 1024 };
@@ -82,12 +83,6 @@ struct device_ops {
     int64_t (*between_ns)(struct device *device, int earlier, int later);
 };
 
-/* STREAM's three arrays, and the threads that work on them. */
-struct host_bench {
-    int32_t threads;
-    uint64_t array_bytes;
-};
-
 struct machine {
     const struct machine_ops *ops;
 };
@@ -126,7 +121,8 @@ struct machine_ops {
 
     /* From one thread, without blocking. The load works only while this is repeated several times
      * a second. False if it has failed. */
-    bool (*keep_load)(struct machine *machine, enum load_kind kind, int gpu, struct fault *fault);
+    bool (*keep_load)(struct machine *machine, load_command *command, enum load_kind kind, int gpu,
+                      struct fault *fault);
 };
 
 static inline int64_t machine_now(struct machine *machine)

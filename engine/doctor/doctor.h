@@ -36,12 +36,6 @@ struct diagnosis {
     size_t unchecked_count;
 };
 
-/* One machine's results: measured here, or read from a file. */
-struct named_model {
-    const char *name; /* NULL for this machine */
-    const struct model *model;
-};
-
 /* Given several sources, it also names the odd one out. */
 void doctor_judge(const struct named_model *sources, size_t count,
                   const struct expectations *expected, struct diagnosis *diagnosis);
@@ -54,9 +48,3 @@ void diagnosis_finish(struct diagnosis *diagnosis);
 /* Whom a finding is about: "GPU 1", "node7.txt, GPUs 0-3". Empty where there is no choice. */
 struct label finding_place(const struct finding *finding, const struct named_model *sources,
                            size_t count);
-
-/* Whether the kind of host memory has any bearing on such copies. */
-static inline bool spec_touches_host(const struct copy_spec *spec)
-{
-    return spec->direction != DIRECTION_D2D && spec->direction != DIRECTION_PEER;
-}

@@ -8,12 +8,6 @@
 /* With more sizes than this, a small one is a step of a sweep and not the size in use. */
 enum { SIZES_IN_USE_MAX = 2 };
 
-bool size_is_large(uint64_t size_bytes)
-{
-    return size_bytes == 0 || size_bytes >= LARGE_BYTES;
-}
-
-/* Whether nothing was done on purpose to slow or flatter such copies. */
 static bool spec_is_plain(const struct copy_spec *spec)
 {
     return spec->load == LOAD_NONE && spec->pace == PACE_FULL && !spec->both_ways && !spec->hot &&

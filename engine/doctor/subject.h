@@ -6,9 +6,6 @@
 #include "engine/doctor/doctor.h"
 #include "engine/model/cards.h"
 
-/* From this size up, the cost of a call is a few percent of a copy even on the fastest link. */
-#define LARGE_BYTES UINT64_C(4000000)
-
 /* Indexed by DIRECTION_H2D and DIRECTION_D2H. */
 enum { HOST_DIRECTION_COUNT = 2 };
 struct rates {
@@ -48,9 +45,6 @@ struct subject {
 /* One for each GPU of each source, in that order. The caller frees the array. */
 struct subject *subjects_create(const struct named_model *sources, size_t source_count,
                                 const struct expectations *expected, size_t *count);
-
-/* A size of 0 is nvbandwidth's, which goes unprinted and is 512 MiB by default. */
-bool size_is_large(uint64_t size_bytes);
 
 double rates_slower(struct rates rates);
 double rates_faster(struct rates rates);

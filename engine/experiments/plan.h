@@ -2,9 +2,9 @@
  * found; it ends with a pass that has no stage. */
 #pragma once
 
-#include "engine/engine.h"
 #include "engine/measure/job.h"
 #include "engine/model/model.h"
+#include "engine/types/config.h"
 
 /* One job, given to several GPUs at once. The next stage starts when they have all finished. */
 struct stage {

@@ -21,6 +21,19 @@ json_t *json_number_or_null(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_index_or_null(int32_t index)
+{
+    return index >= 0 ? json_integer(index) : json_null();
+}
+
+json_t *json_set_members(uint64_t set)
+{
+    json_t *members = json_array();
+    FOR_EACH_BIT (member, set)
+        json_array_append_new(members, json_integer(member));
+    return members;
+}
+
 static json_t *write_object(const struct field *fields, const void *from)
 {
     json_t *object = json_object();

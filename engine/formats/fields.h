@@ -39,5 +39,9 @@ bool fields_read(const struct field *fields, const json_t *object, void *to, str
 
 /* Null for NAN. */
 json_t *json_number_or_null(double value);
+/* Null for -1. */
+json_t *json_index_or_null(int32_t index);
+/* A set, as an array of numbers. */
+json_t *json_set_members(uint64_t set);
 /* For dumping: six digits are more than any measurement has. */
 #define JSON_STYLE JSON_REAL_PRECISION(6)

@@ -1,4 +1,8 @@
-/* INI text, read by inih: scenarios, themes and the config file. */
+/* INI text: scenarios, themes and the config file.
+ *
+ * A line is a [section], a key with = or : and a value, or a comment that starts with # or ;. It
+ * may be indented, and its value may be quoted. inih would join indented lines, keep the quotes and
+ * pass over an empty section, each of which changes what a file means. */
 #pragma once
 
 #include "engine/base/fault.h"

@@ -1,31 +1,53 @@
 #include "engine/formats/replay.h"
 
-/* What is read before the time sought, to fill the graphs. */
+#include <poll.h>
+#include <stdlib.h>
+
+/* How much is read before the time that is sought, to fill the graphs. */
 #define LEAD_NS (70 * NS_PER_S)
 
-void replay_init(struct replay *replay, struct recording_reader *reader)
+struct replay {
+    struct source source;
+    struct recording_reader *reader;
+    int64_t position_ns; /* -1 before the first event */
+    int64_t first_ns;
+    bool has_next;
+    struct event next;
+};
+
+static bool destroy(struct source *source)
 {
-    *replay = (struct replay){.reader = reader, .position_ns = -1, .speed = 1};
+    recording_reader_destroy(((struct replay *)source)->reader);
+    free(source);
+    return true;
 }
 
-void replay_finish(struct replay *replay)
+static void advance(struct source *source, int64_t elapsed_ns)
 {
-    recording_reader_destroy(replay->reader);
-    replay->reader = NULL;
+    struct replay *replay = (struct replay *)source;
+    if (replay->position_ns >= 0 && !source->paused && !source->ended)
+        replay->position_ns += (int64_t)((double)elapsed_ns * source->speed);
 }
 
-void replay_advance(struct replay *replay, int64_t elapsed_ns)
+/* Everything is due at once. Only a pipe with nothing in it is waited for. */
+static void hurry(struct source *source, int64_t timeout_ns)
 {
-    if (replay->position_ns >= 0 && !replay->paused && !replay->ended)
-        replay->position_ns += (int64_t)((double)elapsed_ns * replay->speed);
+    struct replay *replay = (struct replay *)source;
+    if (!replay->has_next)
+        poll(NULL, 0, timeout_ns >= NS_PER_MS);
+    if (replay->position_ns >= 0)
+        replay->position_ns = NEVER;
 }
 
-bool replay_poll(struct replay *replay, struct event *event)
+static bool next_event(struct source *source, struct event *event)
 {
-    if (!replay->has_next && !replay->ended) {
-        const enum reading outcome = recording_read(replay->reader, &replay->next, &replay->fault);
+    struct replay *replay = (struct replay *)source;
+    if (!replay->has_next && !source->ended) {
+        const enum reading outcome = recording_read(replay->reader, &replay->next, &source->fault);
         replay->has_next = outcome == READ_EVENT;
-        replay->ended = outcome == READ_END || outcome == READ_FAILED;
+        source->ended = outcome == READ_END || outcome == READ_FAILED;
+        if (recording_was_cut(replay->reader))
+            source->warning = "the recording's last line was cut short, and is left out";
     }
     if (!replay->has_next)
         return false;
@@ -39,20 +61,32 @@ bool replay_poll(struct replay *replay, struct event *event)
     return true;
 }
 
-bool replay_seek(struct replay *replay, struct model *model, int64_t time_ns)
+static enum seek_outcome seek(struct source *source, int64_t now_ns, int64_t by_ns)
 {
+    struct replay *replay = (struct replay *)source;
     if (replay->position_ns < 0)
-        return false;
-    time_ns = MAX(time_ns, replay->first_ns);
-    const bool backwards = time_ns < model->now_ns;
-    if ((backwards || time_ns - model->now_ns > LEAD_NS) &&
-        recording_seek(replay->reader, time_ns - LEAD_NS)) {
-        model_finish(model);
-        replay->has_next = replay->ended = false;
-        replay->fault.kind = FAULT_NONE;
-    } else if (backwards) {
-        return false;
+        return SEEK_REFUSED;
+    const int64_t time_ns =
+        MAX((source->ended ? now_ns : replay->position_ns) + by_ns, replay->first_ns);
+    const bool backwards = time_ns < now_ns;
+    const bool restarts = (backwards || time_ns - now_ns > LEAD_NS) &&
+                          recording_seek(replay->reader, time_ns - LEAD_NS);
+    if (backwards && !restarts)
+        return SEEK_REFUSED;
+    if (restarts) {
+        replay->has_next = source->ended = false;
+        source->fault.kind = FAULT_NONE;
     }
     replay->position_ns = time_ns;
-    return true;
+    return restarts ? SEEK_RESTARTS : SEEK_CONTINUES;
+}
+
+struct source *replay_create(struct recording_reader *reader)
+{
+    static const struct source_ops ops = {destroy, advance, hurry, next_event, .seek = seek};
+    struct replay *replay = allocate(1, sizeof *replay);
+    replay->source = (struct source){&ops, "REPLAY", .speed = 1};
+    replay->reader = reader;
+    replay->position_ns = -1;
+    return &replay->source;
 }

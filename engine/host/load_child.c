@@ -32,15 +32,12 @@ static void stop(struct load_child *child)
     child->kind = LOAD_NONE;
 }
 
-static int spawn(enum load_kind kind, int gpu, int socket, pid_t *pid)
+static int spawn(load_command *command, enum load_kind kind, int gpu, int socket, pid_t *pid)
 {
-    struct label words[] = {{"bwscope"},
-                            {"load"},
-                            label("%s", NAME_OF(load_kinds, kind)),
-                            label("--gpu=%d", gpu),
-                            {"--tethered"}};
-    char *arguments[COUNT_OF(words) + 1] = {NULL};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
+    struct label words[LOAD_COMMAND_MAX_WORDS];
+    const size_t count = command(kind, gpu, words);
+    char *arguments[LOAD_COMMAND_MAX_WORDS + 1] = {NULL};
+    for (size_t i = 0; i < count; i++)
         arguments[i] = words[i].text;
 
     posix_spawn_file_actions_t files;
@@ -61,13 +58,14 @@ static int spawn(enum load_kind kind, int gpu, int socket, pid_t *pid)
     return error;
 }
 
-static bool start(struct load_child *child, enum load_kind kind, int gpu, struct fault *fault)
+static bool start(struct load_child *child, load_command *command, enum load_kind kind, int gpu,
+                  struct fault *fault)
 {
     int ends[2];
     pid_t pid = 0;
     int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
     if (!error) {
-        error = spawn(kind, gpu, ends[1], &pid);
+        error = spawn(command, kind, gpu, ends[1], &pid);
         close(ends[1]);
         if (error)
             close(ends[0]);
@@ -82,14 +80,15 @@ static bool start(struct load_child *child, enum load_kind kind, int gpu, struct
     return true;
 }
 
-bool load_child_keep(struct load_child *child, enum load_kind kind, int gpu, struct fault *fault)
+bool load_child_keep(struct load_child *child, load_command *command, enum load_kind kind, int gpu,
+                     struct fault *fault)
 {
     reap(child, 0);
     if (kind != child->kind || gpu != child->gpu)
         stop(child);
     if (kind == LOAD_NONE)
         return true;
-    if (child->kind == LOAD_NONE && !start(child, kind, gpu, fault))
+    if (child->kind == LOAD_NONE && !start(child, command, kind, gpu, fault))
         return false;
 
     /* The child writes only to say why it is giving up. */
@@ -100,7 +99,6 @@ bool load_child_keep(struct load_child *child, enum load_kind kind, int gpu, str
     }
     stop(child);
     complaint[strcspn(complaint, "\n")] = '\0';
-    const char *reason = text_after(complaint, "bwscope: ");
     return fault_set(fault, FAULT_UNSUPPORTED, NULL, "the %s load stopped: %s",
-                     NAME_OF(load_kinds, kind), reason ? reason : "its process ended");
+                     NAME_OF(load_kinds, kind), complaint[0] ? complaint : "its process ended");
 }

@@ -1,11 +1,12 @@
 /* The built-in load's process, seen from its parent.
  *
- * The child is `bwscope load` with a socket as its standard input. It works only while bytes keep
- * arriving there and exits at the end of the stream, so it rests when its parent is stopped and
- * dies with it, whatever the signal. */
+ * The child is this program again, with a socket as its standard input and standard error. It works
+ * only while bytes keep arriving there and exits at the end of the stream, so it rests when its
+ * parent is stopped and dies with it, whatever the signal. If it fails, it writes the cause there
+ * as one line. */
 #pragma once
 
-#include "engine/types/settings.h"
+#include "engine/types/config.h"
 
 #include <stdatomic.h>
 
@@ -19,4 +20,5 @@ struct load_child {
     int retiring[RETIRING_MAX]; /* killed, and not yet waited for */
 };
 
-bool load_child_keep(struct load_child *child, enum load_kind kind, int gpu, struct fault *fault);
+bool load_child_keep(struct load_child *child, load_command *command, enum load_kind kind, int gpu,
+                     struct fault *fault);

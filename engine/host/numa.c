@@ -1,23 +1,29 @@
 #include "engine/host/numa.h"
 
-#include "engine/base/library.h"
 #include "engine/host/cgroup.h"
 #include "engine/host/sysfs.h"
 
 #include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static long set_policy(int mode, const unsigned long *nodes, unsigned long node_count)
+{
+    return syscall(SYS_set_mempolicy, mode, nodes, node_count);
+}
+
+static long get_policy(int *mode, unsigned long *nodes, unsigned long node_count, void *address,
+                       unsigned long flags)
+{
+    return syscall(SYS_get_mempolicy, mode, nodes, node_count, address, flags);
+}
 
 void numa_init(struct numa *numa)
 {
-    static const struct symbol symbols[] = {
-        {"set_mempolicy", offsetof(struct numa, set_mempolicy)},
-        {"get_mempolicy", offsetof(struct numa, get_mempolicy)},
-    };
-    *numa = (struct numa){.cpu_quota = cgroup_cpu_quota("")};
+    *numa = (struct numa){set_policy, get_policy, .cpu_quota = cgroup_cpu_quota("")};
     if (sched_getaffinity(0, sizeof numa->allowed, &numa->allowed) != 0)
         CPU_ZERO(&numa->allowed);
     numa->usable =
-        library_load("libnuma.so.1", symbols, COUNT_OF(symbols), numa) && numa->set_mempolicy &&
-        numa->get_mempolicy &&
         numa->get_mempolicy(&numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes,
                             NULL, 0) == 0 &&
         numa->set_mempolicy(numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes) == 0;

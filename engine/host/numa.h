@@ -1,6 +1,5 @@
-/* Placing memory and threads on NUMA nodes. libnuma is optional; without it nothing is placed.
+/* Placing memory and threads on NUMA nodes.
  *
- * Only its bare system-call wrappers are used, which report errors by value and print nothing.
  * A node below zero means "leave it to the kernel". Any thread may call these. */
 #pragma once
 
@@ -9,6 +8,7 @@
 #include <sched.h>
 
 struct numa {
+    /* The system calls, which tests replace. */
     long (*set_mempolicy)(int mode, const unsigned long *nodes, unsigned long node_count);
     long (*get_mempolicy)(int *mode, unsigned long *nodes, unsigned long node_count, void *address,
                           unsigned long flags);

@@ -1,8 +1,8 @@
 /* The four kernels of McCalpin's STREAM benchmark, behind the seam's bench calls. */
 #pragma once
 
-#include "engine/device/device.h"
 #include "engine/host/numa.h"
+#include "engine/types/event.h"
 
 struct host_bench *stream_bench_create(const struct numa *numa, int32_t node, int32_t threads,
                                        uint64_t array_bytes, struct fault *fault);

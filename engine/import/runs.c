@@ -1,14 +1,10 @@
 #include "engine/import/runs.h"
 
-#include "engine/formats/recording_reader.h"
-#include "engine/formats/text_file.h"
-#include "engine/import/paste.h"
+#include "engine/formats/fields.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct model *runs_add(struct runs *runs, const char *file, int64_t line, struct fault *fault)
 {
@@ -52,157 +48,7 @@ void remarks_print(const struct runs *runs, void (*print)(const char *format, ..
     }
 }
 
-static bool read_recording(struct runs *runs, int fd, const char *head, size_t head_bytes,
-                           const char *name, struct fault *fault)
-{
-    struct model *model = runs_add(runs, name, 0, fault);
-    if (!model)
-        return fault_locate(fault, name, 0);
-    struct recording_reader *reader = recording_reader_create(fd, name, head, head_bytes);
-    const bool read = recording_fold(reader, model, fault);
-    if (read && recording_was_cut(reader))
-        runs_remark(runs, name, 0, "its last line is cut short, and was not read");
-    if (read && model->results_overflowed)
-        runs_remark(runs, name, 0,
-                    label("only its last %zu results were kept", model->result_count).text);
-    recording_reader_destroy(reader);
-    return read;
-}
-
-static bool starts_recording(const char *bytes, size_t size_bytes)
-{
-    const char *end = memchr(bytes, '\n', size_bytes);
-    return recording_has_header(bytes, end ? (size_t)(end - bytes) : size_bytes);
-}
-
-/* Takes over `text`, which is NULL after a fault. */
-static bool read_text(struct runs *runs, char *text, const char *name, struct fault *fault)
-{
-    if (!text)
-        return fault_locate(fault, name, 0);
-    const char *start = text + strspn(text, " \t\n");
-    const bool read = starts_recording(start, strlen(start))
-                          ? read_recording(runs, -1, start, strlen(start), name, fault)
-                          : paste_read(text, name, runs, fault);
-    free(text);
-    return read;
-}
-
-static bool has_results(const struct model *model)
-{
-    bool any = model->result_count + model->host_count > 0 ||
-               model->driver_fault.kind != FAULT_NONE ||
-               model_working_gpus(model) != model->gpu_set;
-    FOR_EACH_BIT (gpu, model->gpu_set)
-        for (int lane = 0; lane < LANE_COUNT; lane++)
-            any |= model->gpus[gpu]->latency[lane].copies > 0;
-    return any;
-}
-
-/* It leaves room for a line number. */
-static void name_run(struct run *run, const char *file)
-{
-    text_copy(run->name, sizeof run->name,
-              strlen(file) < sizeof run->name - 16 ? file : text_path_end(file).text);
-}
-
-/* Names the runs from `first` on, which are one file's, and checks that they hold something. */
-static bool close_file(struct runs *runs, size_t first, const char *name, struct fault *fault)
-{
-    bool any = false;
-    for (size_t i = first; i < runs->count; i++) {
-        struct run *run = &runs->items[i];
-        any |= has_results(run->model);
-        name_run(run, name);
-        if (runs->count - first == 1)
-            run->line = 0;
-        else if (run->line > 0)
-            text_append(run->name, sizeof run->name, ":%" PRId64, run->line);
-        else
-            text_append(run->name, sizeof run->name, " #%zu", i - first + 1);
-    }
-    if (any)
-        return true;
-    if (runs->count > first && runs->items[first].model->machine.cpu_count > 0)
-        fault_set(fault, FAULT_INPUT, "Use a report or recording of bwscope measure or doctor.",
-                  "there are no results in it that can be judged: no rate and no latency");
-    else
-        fault_set(fault, FAULT_INPUT,
-                  "Expected a bwscope recording or JSON report, or the output of bandwidthTest or "
-                  "nvbandwidth with its headings. For a single number, use bwscope doctor --rate.",
-                  "there are no results in it");
-    return fault_locate(fault, name, 0);
-}
-
-/* The runs from `first` on. Returns `keep`. */
-static bool keep_or_drop(struct runs *runs, size_t first, bool keep)
-{
-    for (; !keep && runs->count > first; runs->count--) {
-        model_finish(runs->items[runs->count - 1].model);
-        free(runs->items[runs->count - 1].model);
-    }
-    return keep;
-}
-
-bool runs_read_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const char *name,
-                     struct fault *fault)
-{
-    const size_t first = runs->count;
-    const bool read = read_text(runs, text_decode(bytes, size_bytes, fault), name, fault);
-    return keep_or_drop(runs, first, read && close_file(runs, first, name, fault));
-}
-
-/* Reads until it has a whole line, below stdio, so that either reader can go on from there. */
-static bool read_head(int fd, char **head, size_t *size_bytes)
-{
-    const size_t block_bytes = 16 * KIB;
-    size_t blocks = 0;
-    do {
-        if (*size_bytes == blocks * block_bytes)
-            *head = grow(*head, blocks++, block_bytes);
-        const ssize_t count = read(fd, *head + *size_bytes, blocks * block_bytes - *size_bytes);
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return count == 0;
-        *size_bytes += (size_t)MAX(count, 0);
-    } while (*size_bytes < RECORDING_LINE_MAX_BYTES && !memchr(*head, '\n', *size_bytes));
-    return true;
-}
-
-bool runs_read_file(struct runs *runs, const char *path, const char *name, struct fault *fault)
-{
-    FILE *file = input_open(path, fault);
-    if (!file)
-        return false;
-    const size_t first = runs->count;
-    char *head = NULL;
-    size_t head_bytes = 0;
-    bool read = false;
-    if (!read_head(fileno(file), &head, &head_bytes)) {
-        fault_input(fault, "%s", strerror(errno));
-        fault_locate(fault, name, 0);
-    } else if (starts_recording(head, head_bytes)) {
-        read = read_recording(runs, fileno(file), head, head_bytes, name, fault);
-    } else {
-        read = read_text(runs, text_file_read_rest(file, head, head_bytes, fault), name, fault);
-    }
-    free(head);
-    input_close(file);
-    return keep_or_drop(runs, first, read && close_file(runs, first, name, fault));
-}
-
-bool runs_add_unread(struct runs *runs, const char *name, struct fault *fault)
-{
-    struct model *model = runs_add(runs, name, 0, fault);
-    if (!model)
-        return false;
-    name_run(&runs->items[runs->count - 1], name);
-    model_fold(model,
-               &(struct event){EVENT_STATUS, -1,
-                               .status = {GPU_FAILED, {FAULT_INPUT, "it could not be read"}}});
-    return true;
-}
-
-struct named_model *runs_sources(const struct runs *runs)
+struct named_model *runs_named_models(const struct runs *runs)
 {
     struct named_model *sources = allocate(runs->count, sizeof *sources);
     for (size_t i = 0; i < runs->count; i++)
@@ -210,9 +56,32 @@ struct named_model *runs_sources(const struct runs *runs)
     return sources;
 }
 
+json_t *remarks_json(const struct runs *runs)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < runs->remark_count; i++) {
+        const struct remark *remark = &runs->remarks[i];
+        char file[sizeof runs->items->name];
+        text_copy(file, sizeof file, remark->file);
+        json_array_append_new(list,
+                              json_pack("{ss so ss}", "file", file, "line",
+                                        remark->line ? json_integer(remark->line) : json_null(),
+                                        "reason", remark->text));
+    }
+    return list;
+}
+
+void runs_drop_from(struct runs *runs, size_t first)
+{
+    for (; runs->count > first; runs->count--) {
+        model_finish(runs->items[runs->count - 1].model);
+        free(runs->items[runs->count - 1].model);
+    }
+}
+
 void runs_finish(struct runs *runs)
 {
-    keep_or_drop(runs, 0, false);
+    runs_drop_from(runs, 0);
     free(runs->items);
     free(runs->remarks);
     *runs = (struct runs){0};

@@ -2,7 +2,9 @@
  * nvbandwidth. Whatever their kind, they end up as models. */
 #pragma once
 
-#include "engine/doctor/doctor.h"
+#include "engine/model/model.h"
+
+#include <jansson.h>
 
 enum { RUN_MAX = 2048, REMARK_MAX = 100 };
 
@@ -29,24 +31,17 @@ struct runs {
     size_t remark_count;
 };
 
-/* Adds a file's runs; "-" is standard input. `name` is what the file is called from then on, and
- * must outlive `runs`. A file without a result is a fault, and its remarks may say why. After a
- * fault the file has added no run. */
-bool runs_read_file(struct runs *runs, const char *path, const char *name, struct fault *fault);
-/* The same for a file's whole content. */
-bool runs_read_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const char *name,
-                     struct fault *fault);
-/* Stands for a file that could not be read, so that no verdict overlooks it. False past RUN_MAX.
- */
-bool runs_add_unread(struct runs *runs, const char *name, struct fault *fault);
 void runs_finish(struct runs *runs);
 
 /* One for each run. The caller frees the array. */
-struct named_model *runs_sources(const struct runs *runs);
+struct named_model *runs_named_models(const struct runs *runs);
 /* "a.txt:24: ..." */
 void remark_format(const struct remark *remark, char *to, size_t capacity);
 void remarks_print(const struct runs *runs, void (*print)(const char *format, ...));
+/* The caller owns it. */
+json_t *remarks_json(const struct runs *runs);
 
 /* For the readers. A new run's empty model, or NULL past RUN_MAX. */
 struct model *runs_add(struct runs *runs, const char *file, int64_t line, struct fault *fault);
 void runs_remark(struct runs *runs, const char *file, int64_t line, const char *text);
+void runs_drop_from(struct runs *runs, size_t first);

@@ -11,6 +11,12 @@
 
 #include <stdatomic.h>
 
+/* How long a step may take before it counts as hung. Without persistence mode, starting the driver
+ * takes seconds for each GPU. */
+#define PROBE_TIMEOUT_NS (60 * NS_PER_S)
+#define OPEN_TIMEOUT_NS (20 * NS_PER_S)
+#define STEP_TIMEOUT_NS (5 * NS_PER_S)
+
 struct actor {
     int64_t (*step)(void *self); /* returns when to step again: 0 for at once, NEVER if woken */
     void (*finish)(void *self);  /* on the actor's own thread; may be NULL */
@@ -38,6 +44,9 @@ bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns);
  * joining is false if the actor is still at work by then. */
 void actor_ask_to_stop(struct actor *actor);
 bool actor_join(struct actor *actor, int64_t deadline_ns);
+
+/* Quitting must not take a second, even with a thread stuck in the driver. */
+#define STOP_TIMEOUT_NS (700 * NS_PER_MS)
 
 /* With a virtual clock: when the actor can next step, and taking that step. */
 int64_t actor_due_ns(const struct actor *actor);

@@ -8,9 +8,6 @@ enum { MESSAGE_SLOTS = 512 };
 #define READ_EVERY_NS (250 * NS_PER_MS)
 #define RESTING_EVERY_NS NS_PER_S
 #define TRAFFIC_EVERY_NS (100 * NS_PER_MS)
-/* Without persistence mode, the driver takes seconds for each GPU. */
-#define PROBE_TIMEOUT_NS (60 * NS_PER_S)
-#define READ_TIMEOUT_NS (5 * NS_PER_S)
 /* Reading traffic is slow, so unless it is wanted one GPU gets it in every so many rounds. */
 enum { ROUNDS_PER_TRAFFIC = 8 };
 
@@ -51,7 +48,7 @@ static int64_t step(void *context)
         actor_wake(monitor->listener);
         return NEVER;
     }
-    monitor->actor.timeout_ns = READ_TIMEOUT_NS;
+    monitor->actor.timeout_ns = STEP_TIMEOUT_NS;
     const uint64_t watched = monitor->watched;
     const bool all_traffic = monitor->wants_traffic;
     const bool some_traffic = ++monitor->rounds % ROUNDS_PER_TRAFFIC == 0;

@@ -14,8 +14,6 @@ enum { MESSAGES_PER_STEP = 16 };
 
 #define CHECK_EVERY_NS (5 * NS_PER_S)
 #define GENTLE_CHECK_EVERY_NS (60 * NS_PER_S)
-#define OPEN_TIMEOUT_NS (20 * NS_PER_S)
-#define STEP_TIMEOUT_NS (5 * NS_PER_S)
 /* 50 MB/s: slower than any working link. */
 #define TIMEOUT_NS_PER_BYTE 20
 

@@ -99,12 +99,20 @@ struct model {
     int64_t sampled_ns; /* when the last sample came */
 };
 
+/* One machine's results: measured here, or read from a file. */
+struct named_model {
+    const char *name; /* NULL for this machine */
+    const struct model *model;
+};
+
 void model_init(struct model *model, bool keeps_history);
 void model_finish(struct model *model);
 /* An event about a GPU that no EVENT_GPU has introduced is ignored. */
 void model_fold(struct model *model, const struct event *event);
 /* Emits events that bring any model of the same machine to this one's state, history apart. */
 void model_snapshot(const struct model *model, event_sink *sink, void *context);
+
+bool any_simulated(const struct named_model *models, size_t count);
 
 /* NULL if there is none. */
 const struct result *model_result(const struct model *model, int gpu, enum experiment experiment,

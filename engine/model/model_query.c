@@ -160,3 +160,11 @@ double model_host_kernel(const struct model *model, const struct host_result *ro
             return other->gb_per_s;
     return NAN;
 }
+
+bool any_simulated(const struct named_model *models, size_t count)
+{
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= models[i].model->machine.simulated;
+    return any;
+}

@@ -87,8 +87,8 @@ static void begin(struct conductor *conductor)
     schedule_apply(conductor, settings, true);
     if (eases) {
         struct event event = {EVENT_NOTICE, -1};
-        fault_set(&event.notice, FAULT_NONE, NULL,
-                  "GPU %d is in use, so the pace is gentle; p changes it", busy);
+        fault_set(&event.notice, FAULT_NONE, NULL, "GPU %d is in use, so the pace is gentle", busy);
+        event.notice.about_pace = true;
         conductor_emit(conductor, event);
     }
 }
@@ -276,7 +276,8 @@ static void keep_load(struct conductor *conductor, int64_t now_ns)
     if (now_ns - conductor->load_kept_ns < TICK_NS / 2)
         return;
     conductor->load_kept_ns = now_ns;
-    if (machine->ops->keep_load(machine, settings.load, settings.load_gpu, &failure.notice))
+    if (machine->ops->keep_load(machine, conductor->config.load_command, settings.load,
+                                settings.load_gpu, &failure.notice))
         return;
     settings.load = LOAD_NONE;
     schedule_apply(conductor, settings, false);

@@ -20,6 +20,21 @@ struct copy_spec {
     enum load_kind load;
 };
 
+/* Whether the kind of host memory has any bearing on such copies. */
+static inline bool spec_touches_host(const struct copy_spec *spec)
+{
+    return spec->direction != DIRECTION_D2D && spec->direction != DIRECTION_PEER;
+}
+
+/* From this size up, the cost of a call is a few percent of a copy even on the fastest link. */
+#define LARGE_BYTES UINT64_C(4000000)
+
+/* A size of 0 is nvbandwidth's, which it does not print and which is 512 MiB by default. */
+static inline bool size_is_large(uint64_t size_bytes)
+{
+    return size_bytes == 0 || size_bytes >= LARGE_BYTES;
+}
+
 /* About ten milliseconds of copies in one direction, ending at the event's time. */
 struct sample {
     enum direction direction;
@@ -104,6 +119,12 @@ static inline int host_kernel_arrays(enum host_kernel kernel)
 {
     return kernel >= HOST_ADD ? 3 : 2;
 }
+
+/* STREAM's three arrays, and the threads that work on them. */
+struct host_bench {
+    int32_t threads;
+    uint64_t array_bytes;
+};
 
 /* The best pass of one STREAM kernel, counting bytes read and bytes written. */
 struct host_result {

@@ -4,7 +4,7 @@ foreach name : ['usage', 'formats', 'config', 'record', 'sample', 'promises', 'b
     env: test_env, protocol: 'tap', depends: bwscope, suite: 'cli')
 endforeach
 
-foreach name : ['docs', 'manuals', 'watchdog']
+foreach name : ['docs', 'manuals']
   test('cli_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: [support, cli]),
     env: test_env, protocol: 'tap', depends: [bwscope, manuals], suite: 'cli')
 endforeach

@@ -1,6 +1,8 @@
 #include "tests/doctor/findings.h"
 
+#include "engine/doctor/doctor.h"
 #include "engine/formats/text_file.h"
+#include "engine/import/import.h"
 
 struct label finding_ids(const struct diagnosis *diagnosis, enum severity severity)
 {
@@ -31,7 +33,7 @@ struct runs runs_of(const char *text)
 {
     struct runs runs = {0};
     struct fault fault = {FAULT_NONE};
-    if (!runs_read_bytes(&runs, text, strlen(text), "paste", &fault))
+    if (!import_bytes(&runs, text, strlen(text), "paste", &fault))
         fail_msg("%s", fault.cause);
     return runs;
 }

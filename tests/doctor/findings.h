@@ -1,6 +1,8 @@
 /* What the tests of doctor and compare share. */
 #pragma once
 
+#include "engine/doctor/doctor.h"
+#include "engine/import/import.h"
 #include "engine/import/runs.h"
 #include "tests/support/rig.h"
 

@@ -1,5 +1,7 @@
 /* Any bytes as a file of results: read, judged, and compared with themselves. */
 #include "engine/compare/compare.h"
+#include "engine/doctor/doctor.h"
+#include "engine/import/import.h"
 #include "engine/import/runs.h"
 
 #include <stdlib.h>
@@ -10,8 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     static const struct expectations expectations[] = {{{0, 0}, 0, 0}, {{4, 16}, 2, 20}};
     struct runs runs = {0};
     struct fault fault = {FAULT_NONE};
-    if (runs_read_bytes(&runs, (const char *)data, size_bytes, "fuzz", &fault)) {
-        struct named_model *sources = runs_sources(&runs);
+    if (import_bytes(&runs, (const char *)data, size_bytes, "fuzz", &fault)) {
+        struct named_model *sources = runs_named_models(&runs);
         for (size_t i = 0; i < COUNT_OF(expectations); i++) {
             struct diagnosis diagnosis;
             doctor_judge(sources, runs.count, &expectations[i], &diagnosis);

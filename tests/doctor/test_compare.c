@@ -2,6 +2,7 @@
 #include "tests/doctor/findings.h"
 
 #include "engine/compare/compare.h"
+#include "engine/import/import.h"
 
 #define CSV(tag, rate, size) \
     "bandwidthTest-" tag ", Bandwidth = " rate " GB/s, Time = 0.001 s, Size = " size " bytes\n"
@@ -11,7 +12,8 @@
 static struct label compare_texts(const char *a, const char *b, double tolerance_percent)
 {
     struct runs runs[SIDE_COUNT] = {runs_of(a), runs_of(b)};
-    struct named_model *sources[SIDE_COUNT] = {runs_sources(&runs[0]), runs_sources(&runs[1])};
+    struct named_model *sources[SIDE_COUNT] = {runs_named_models(&runs[0]),
+                                               runs_named_models(&runs[1])};
     const struct side sides[SIDE_COUNT] = {{sources[0], runs[0].count},
                                            {sources[1], runs[1].count}};
     struct comparison comparison;

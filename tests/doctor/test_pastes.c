@@ -1,4 +1,6 @@
 /* Pasted output of bandwidthTest and nvbandwidth: what is read, and what is refused. */
+#include "engine/doctor/doctor.h"
+#include "engine/import/import.h"
 #include "tests/doctor/findings.h"
 
 #define HEADING "Host to Device Bandwidth, 1 Device(s)\nPINNED Memory Transfers\n"
@@ -179,7 +181,7 @@ static void pasting_changes_no_rate(void **state)
             text_format(path, sizeof path, "%s/mangled", scratch_folder());
             struct runs runs = {0};
             struct fault fault = {FAULT_NONE};
-            assert_true(runs_read_file(&runs, path, "mangled", &fault));
+            assert_true(import_file(&runs, path, "mangled", &fault));
             const struct summary read = summarise(&runs);
             /* A remark's line moves, but the remark stays. */
             if (strncmp(read.text, it->reads, strcspn(it->reads, "!") + 1) != 0)
@@ -238,7 +240,7 @@ static void nothing_is_silently_misread(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct runs runs = {0};
         struct fault fault = {FAULT_NONE};
-        const bool read = runs_read_bytes(&runs, cases[i][0], strlen(cases[i][0]), "paste", &fault);
+        const bool read = import_bytes(&runs, cases[i][0], strlen(cases[i][0]), "paste", &fault);
         if (strcmp(summarise(&runs).text, cases[i][1]) != 0)
             fail_msg("case %zu reads as: %s", i, summarise(&runs).text);
         assert_int_equal(read, cases[i][1][0] >= '0');
@@ -259,7 +261,7 @@ static void expect_refusal(const char *head, const char *line, int times, const 
     fclose(file);
     struct runs runs = {0};
     struct fault fault = {FAULT_NONE};
-    assert_false(runs_read_bytes(&runs, text, size_bytes, "paste", &fault));
+    assert_false(import_bytes(&runs, text, size_bytes, "paste", &fault));
     assert_contains(fault.cause, cause);
     assert_true(runs.remark_count <= REMARK_MAX + 1);
     runs_finish(&runs);

@@ -1,6 +1,7 @@
 /* Rules on what real machines show and the simulator does not, made by editing a healthy model. */
 #include "tests/doctor/findings.h"
 
+#include "engine/doctor/doctor.h"
 #include "engine/doctor/rules.h"
 
 static void expect_findings(const struct model *model, struct expectations expected,

@@ -1,5 +1,6 @@
 /* Doctor's whole run on simulated machines: each fault is found, and nothing else is. */
 #include "engine/base/random.h"
+#include "engine/doctor/doctor.h"
 #include "tests/doctor/findings.h"
 
 enum { RANDOM_MACHINES = 300 };

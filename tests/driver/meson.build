@@ -6,7 +6,7 @@ foreach name : ['bytes', 'sysfs', 'numa', 'machine', 'device', 'device_faults', 
                 'binary_faults', 'load_child', 'workers']
   test('driver_' + name,
     executable('test_' + name, 'test_' + name + '.c', link_with: fixture,
-      dependencies: [support, cuda_headers]),
+      dependencies: [support, cli, cuda_headers]),
     env: test_env, protocol: 'tap', suite: 'driver', depends: [bwscope, standins])
 endforeach
 

@@ -1,4 +1,5 @@
 /* The built-in load's process, watched through the file that its context leaves. */
+#include "cli/options.h"
 #include "tests/driver/fixture.h"
 
 #include <cuda.h>
@@ -101,7 +102,8 @@ static void the_load_rests_while_its_parent_is_stopped(void **state)
 
 static bool keep_load(struct probed *probed)
 {
-    return probed->machine->ops->keep_load(probed->machine, LOAD_COMPUTE, 0, &probed->fault);
+    return probed->machine->ops->keep_load(probed->machine, load_child_command, LOAD_COMPUTE, 0,
+                                           &probed->fault);
 }
 
 static void the_load_is_known_as_ours_even_in_a_container(void **state)
@@ -133,6 +135,23 @@ static void a_load_that_cannot_start_says_why(void **state)
     probed_destroy(probed);
 }
 
+#define STUCK "FAIL=cuLaunchKernel ERROR=-1"
+
+static void a_load_that_is_stuck_in_the_driver_can_be_stopped(void **state)
+{
+    steer(STUCK);
+    assert_run(0, "",
+               "\"$BWSCOPE\" load compute 2>said & until grep -qs Ctrl-C said; do sleep 0.05; done;"
+               "kill $!; wait $!");
+    assert_run(0, "", "echo | \"$BWSCOPE\" load compute --tethered");
+}
+
+static void a_load_that_is_stuck_in_the_driver_is_reported_hung(void **state)
+{
+    steer(STUCK);
+    assert_run(3, "has not returned", "\"$BWSCOPE\" load compute");
+}
+
 int main(int count, char **arguments)
 {
     /* A machine in this process starts this program again as its load. */
@@ -143,6 +162,8 @@ int main(int count, char **arguments)
         STANDIN_TEST(the_load_rests_while_its_parent_is_stopped),
         STANDIN_TEST(the_load_is_known_as_ours_even_in_a_container),
         STANDIN_TEST(a_load_that_cannot_start_says_why),
+        STANDIN_TEST(a_load_that_is_stuck_in_the_driver_can_be_stopped),
+        STANDIN_TEST(a_load_that_is_stuck_in_the_driver_is_reported_hung),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

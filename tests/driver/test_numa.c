@@ -21,7 +21,7 @@ static long set_policy(int mode, const unsigned long *nodes, unsigned long node_
     return 0;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the signature is libnuma's
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is the system call's
 static long get_policy(int *mode, unsigned long *nodes, unsigned long node_count, void *address,
                        unsigned long flags)
 {

@@ -1,5 +1,6 @@
 /* A scenario, and the first moments of the machine that it describes. */
 #include "engine/device/sim/sim.h"
+#include "engine/engine.h"
 #include "engine/feed.h"
 #include "engine/formats/text_file.h"
 #include "tests/fuzz/fuzz.h"
@@ -8,8 +9,8 @@ static void run(const struct scenario *scenario)
 {
     static struct feed feed;
     const struct engine_config config = {.settings = settings_default(), .gpus = "0"};
-    feed_init(&feed, sim_machine_create(scenario), &config, false);
-    engine_wait(feed.engine, 200 * NS_PER_MS);
+    feed_init(&feed, engine_source(engine_create(sim_machine_create(scenario), &config)), false);
+    feed_wait(&feed, 200 * NS_PER_MS);
     for (struct event event; feed_next(&feed, &event);)
         fuzz_require(event.time_ns >= 0);
     fuzz_use_model(&feed.model);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tests/support/run.h"
+#include "tui/frame/frame.h"
 #include "tui/keys/actions.h"
 
 struct explorer {

@@ -1,5 +1,6 @@
 /* What the explorer hands on: recordings, results and command lines. */
 #include "cli/options.h"
+#include "engine/formats/replay.h"
 #include "tests/screen/explorer.h"
 #include "tui/app/command_line.h"
 
@@ -17,9 +18,9 @@ static void a_recording_made_with_r_replays_with_pause_speed_and_seeking(void **
     assert_int_equal(run_shell("mv bwscope-*.jsonl made.jsonl").status, 0);
 
     const int fd = open("made.jsonl", O_RDONLY | O_CLOEXEC);
-    explorer = explorer_create_with(
-        &(struct tui_config){.engine.settings = settings_default(),
-                             .replay = recording_reader_create(fd, "made.jsonl", NULL, 0)});
+    explorer = explorer_create_with(&(struct tui_config){
+        .engine.settings = settings_default(),
+        .source = replay_create(recording_reader_create(fd, "made.jsonl", NULL, 0))});
     const struct model *model = &explorer->app.feed.model;
     explorer_keys(explorer, "", 4);
     assert_contains(explorer_text(explorer), "REPLAY");
@@ -124,9 +125,9 @@ static void a_replay_says_what_it_does_not_hold(void **state)
 {
     assert_run(0, "", "\"$BWSCOPE\" record --demo=gen4 --duration 2 live.jsonl");
     const int fd = open(label("%s/live.jsonl", scratch_folder()).text, O_RDONLY | O_CLOEXEC);
-    struct explorer *explorer = explorer_create_with(
-        &(struct tui_config){.engine.settings = settings_default(),
-                             .replay = recording_reader_create(fd, "live.jsonl", NULL, 0)});
+    struct explorer *explorer = explorer_create_with(&(struct tui_config){
+        .engine.settings = settings_default(),
+        .source = replay_create(recording_reader_create(fd, "live.jsonl", NULL, 0))});
     explorer_run(explorer, 0.5);
     for (int view = 2; view <= 5; view++) {
         explorer_keys(explorer, label("%d", view).text, 0.1);

@@ -1,4 +1,5 @@
 /* Seeded random keys, clicks and resizes. */
+#include "engine/formats/replay.h"
 #include "tests/screen/explorer.h"
 
 #include <fcntl.h>
@@ -62,9 +63,9 @@ static void a_storm_on_a_replay(void **state)
         explorer_keys(explorer, "PgDn", 0.4);
     explorer_destroy(explorer);
     const int fd = open("tour.jsonl", O_RDONLY | O_CLOEXEC);
-    storm(explorer_create_with(
-              &(struct tui_config){.engine.settings = settings_default(),
-                                   .replay = recording_reader_create(fd, "tour.jsonl", NULL, 0)}),
+    storm(explorer_create_with(&(struct tui_config){
+              .engine.settings = settings_default(),
+              .source = replay_create(recording_reader_create(fd, "tour.jsonl", NULL, 0))}),
           5000);
     close(fd);
 }

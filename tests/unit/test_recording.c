@@ -1,7 +1,9 @@
 /* A recording of random use replays to what was on the screen. */
 #include "engine/base/random.h"
 #include "engine/device/machine.h"
+#include "engine/engine.h"
 #include "engine/feed.h"
+#include "engine/formats/replay.h"
 #include "engine/formats/report.h"
 #include "tests/support/run.h"
 
@@ -40,13 +42,16 @@ static struct feed *record(uint64_t seed, uint64_t experiment_count, int changes
     struct fault fault = {FAULT_NONE};
     struct feed *feed = allocate(1, sizeof *feed);
     feed->recorder = recorder_create((struct recorder_config){path(), true, true}, &fault);
-    feed_init(feed, machine_create(seed % 2 ? "workstation" : "far-numa", &fault),
-              &(struct engine_config){.settings = settings_default()}, true);
+    feed_init(
+        feed,
+        engine_source(engine_create(machine_create(seed % 2 ? "workstation" : "far-numa", &fault),
+                                    &(struct engine_config){.settings = settings_default()})),
+        true);
     for (int i = 0; i < changes; i++) {
         const struct request request = {.settings = random_settings(&seed, experiment_count)};
-        assert_true(engine_request(feed->engine, &request));
+        assert_true(feed_request(feed, &request));
         for (int second = 0; second < hold_s; second++) {
-            engine_wait(feed->engine, NS_PER_S);
+            feed_wait(feed, NS_PER_S);
             drain(feed);
         }
     }
@@ -57,16 +62,16 @@ static struct feed *record(uint64_t seed, uint64_t experiment_count, int changes
 static struct feed *open_replay(int fd)
 {
     struct feed *feed = allocate(1, sizeof *feed);
-    feed_init_replay(feed, recording_reader_create(fd, "test", NULL, 0));
+    feed_init(feed, replay_create(recording_reader_create(fd, "test", NULL, 0)), true);
     drain(feed);
     return feed;
 }
 
 static void play(struct feed *feed, int64_t elapsed_ns)
 {
-    replay_advance(&feed->replay, elapsed_ns);
+    feed_advance(feed, elapsed_ns);
     drain(feed);
-    assert_int_equal(feed->replay.fault.kind, FAULT_NONE);
+    assert_int_equal(feed->source->fault.kind, FAULT_NONE);
 }
 
 static void release(struct feed *feed)
@@ -109,7 +114,7 @@ static void a_replay_ends_with_the_same_figures_and_markers(void **state)
         const int fd = open(path(), O_RDONLY | O_CLOEXEC);
         struct feed *replay = open_replay(fd);
         play(replay, 60 * NS_PER_S);
-        assert_true(replay->replay.ended);
+        assert_true(replay->source->ended);
         expect_same_figures(&live->model, &replay->model);
         assert_int_equal(live->model.marker_count, replay->model.marker_count);
         for (size_t age = 0; age < live->model.marker_count; age++)
@@ -131,18 +136,18 @@ static void seeking_shows_what_playing_would(void **state)
         const int other_fd = open(path(), O_RDONLY | O_CLOEXEC);
         struct feed *player = open_replay(other_fd);
         play(player, times_s[i] * NS_PER_S);
-        assert_true(replay_seek(&seeker->replay, &seeker->model, player->replay.position_ns));
+        assert_true(feed_seek(seeker, (times_s[i] - (i ? times_s[i - 1] : 0)) * NS_PER_S));
         play(seeker, 0);
         expect_same_figures(&player->model, &seeker->model);
         release(player);
         close(other_fd);
     }
-    const int64_t position_ns = seeker->replay.position_ns;
-    seeker->replay.speed = 4;
+    const int64_t before_ns = seeker->model.now_ns;
+    seeker->source->speed = 4;
     play(seeker, NS_PER_S);
-    seeker->replay.paused = true;
+    seeker->source->paused = true;
     play(seeker, NS_PER_S);
-    assert_int_equal(seeker->replay.position_ns, position_ns + 4 * NS_PER_S);
+    assert_near(seeker->model.now_ns - before_ns, 4 * NS_PER_S, 3);
     release(seeker);
     close(fd);
 }
@@ -155,10 +160,12 @@ static void an_output_that_stalls_holds_nobody_up(void **state)
     struct feed *feed = allocate(1, sizeof *feed);
     feed->recorder =
         recorder_create((struct recorder_config){label("/dev/fd/%d", ends[1]).text}, &fault);
-    feed_init(feed, machine_create("gen4", &fault),
-              &(struct engine_config){.settings = settings_default()}, false);
+    feed_init(feed,
+              engine_source(engine_create(machine_create("gen4", &fault),
+                                          &(struct engine_config){.settings = settings_default()})),
+              false);
     while (recorder_dropped(feed->recorder) == 0) {
-        engine_wait(feed->engine, NS_PER_S);
+        feed_wait(feed, NS_PER_S);
         drain(feed);
     }
     assert_int_equal(feed->model.dropped, 0);

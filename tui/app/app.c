@@ -1,6 +1,7 @@
 #include "tui/app/app.h"
 
 #include "engine/device/machine.h"
+#include "engine/engine.h"
 #include "tui/app/tour.h"
 
 #include <math.h>
@@ -13,14 +14,6 @@
 /* A replay that has a long way to go still lets keys through. */
 enum { EVENTS_PER_UPDATE = 20000, USUAL_ZOOM = 1, USUAL_SIZE_POINT = 10 };
 
-static const struct term graph_terms[GRAPH_STYLE_COUNT] = {
-    [GRAPH_AUTO] = {"auto", "the best that the terminal and locale allow"},
-    [GRAPH_BRAILLE] = {"braille", "2 by 4 dots in a cell"},
-    [GRAPH_BLOCK] = {"block", "for fonts without braille"},
-    [GRAPH_ASCII] = {"ascii", "for any terminal"},
-};
-const struct vocabulary graph_styles = VOCABULARY(graph_terms);
-
 int64_t app_dot_ns(const struct app *app)
 {
     static const int64_t dots_ms[ZOOM_LEVELS] = {50, 100, 200, 500, 1000, 2000, 5000, 10000, 30000};
@@ -29,16 +22,16 @@ int64_t app_dot_ns(const struct app *app)
 
 bool app_is_paused(const struct app *app)
 {
-    return app->feed.engine ? app->settings.paused
-                            : app->feed.replay.paused || app->feed.replay.ended;
+    const struct source *source = app->feed.source;
+    return feed_takes_requests(&app->feed) ? app->settings.paused : source->paused || source->ended;
 }
 
 const char *app_absence(const struct app *app)
 {
     const bool elsewhere = app->settings.experiment != app->feed.model.settings.experiment;
-    return !app->feed.engine && elsewhere ? "not recorded so far"
-           : app_is_paused(app)           ? "paused"
-                                          : "measuring…";
+    return !feed_takes_requests(&app->feed) && elsewhere ? "not recorded so far"
+           : app_is_paused(app)                          ? "paused"
+                                                         : "measuring…";
 }
 
 bool notice_is_fresh(const struct model *model, int64_t notice_ns)
@@ -75,7 +68,7 @@ static void start_engine(struct app *app, struct machine *machine)
     app->unsent = false;
     app->cursor_ns = -1;
     app_clear_baseline(app);
-    feed_init(&app->feed, machine, &app->engine_config, true);
+    feed_init(&app->feed, engine_source(engine_create(machine, &app->engine_config)), true);
     app->tour = (struct tour){.on = false};
     if (app->scenario && text_same(app->scenario, "tour"))
         tour_begin(app);
@@ -113,9 +106,9 @@ bool app_init(struct app *app, const struct tui_config *config, bool paced)
     app->size_point = USUAL_SIZE_POINT;
     app->cursor_ns = -1;
     app_clear_baseline(app);
-    if (config->replay)
-        feed_init_replay(&app->feed, config->replay);
-    if (!theme_load(config->theme ? config->theme : "", &app->theme, fault) || config->replay)
+    if (config->source)
+        feed_init(&app->feed, config->source, true);
+    if (!theme_load(config->theme ? config->theme : "", &app->theme, fault) || config->source)
         return fault->kind == FAULT_NONE;
 
     struct machine *machine = machine_create(config->scenario, fault);
@@ -147,11 +140,11 @@ void app_finish(struct app *app)
 
 void app_apply(struct app *app)
 {
-    if (!app->feed.engine)
+    if (!feed_takes_requests(&app->feed))
         return;
     app->request.settings = app->settings;
     app->request.number += !app->unsent;
-    app->unsent = !engine_request(app->feed.engine, &app->request);
+    app->unsent = !feed_request(&app->feed, &app->request);
     if (!app->unsent)
         app->request = (struct request){.number = app->request.number};
 }
@@ -160,13 +153,14 @@ static void follow_settings(struct app *app)
 {
     const struct model *model = &app->feed.model;
     const struct settings before = app->settings;
-    if (!model->ready || app->unsent || (app->feed.engine && model->request != app->request.number))
+    if (!model->ready || app->unsent ||
+        (feed_takes_requests(&app->feed) && model->request != app->request.number))
         return;
     app->settings = model->settings;
     /* In a replay the viewer's own choice of view and GPU stands until the recording changes it. */
-    if (!app->feed.engine && model->settings.experiment == app->replayed.experiment)
+    if (!feed_takes_requests(&app->feed) && model->settings.experiment == app->replayed.experiment)
         app->settings.experiment = before.experiment;
-    if (!app->feed.engine && model->settings.gpu == app->replayed.gpu)
+    if (!feed_takes_requests(&app->feed) && model->settings.gpu == app->replayed.gpu)
         app->settings.gpu = before.gpu;
     app->replayed = model->settings;
 }
@@ -189,16 +183,16 @@ static void lose_machine(struct app *app, struct fault fault)
     }
 }
 
-static void follow_replay(struct app *app)
+static void follow_source(struct app *app)
 {
-    const struct replay *replay = &app->feed.replay;
-    if (replay->fault.kind != FAULT_NONE) {
-        app->outcome.fault = replay->fault;
+    const struct source *source = app->feed.source;
+    if (source->fault.kind != FAULT_NONE) {
+        app->outcome.fault = source->fault;
         if (!app->feed.model.ready)
             app->pending_action = PENDING_QUIT;
-    } else if (recording_was_cut(replay->reader)) {
-        text_copy(app->outcome.warning.cause, sizeof app->outcome.warning.cause,
-                  "warning: the recording's last line was cut short, and is left out");
+    } else if (source->warning) {
+        text_format(app->outcome.warning.cause, sizeof app->outcome.warning.cause, "warning: %s",
+                    source->warning);
     }
 }
 
@@ -208,19 +202,15 @@ void app_update(struct app *app, int64_t elapsed_ns)
     app->clock_ns += elapsed_ns;
     if (app->unsent)
         app_apply(app);
-    if (feed->engine)
-        engine_wait(feed->engine, app->scenario && !app->engine_config.paced ? elapsed_ns : 0);
-    else
-        replay_advance(&feed->replay, elapsed_ns);
+    feed_advance(feed, elapsed_ns);
     struct event event;
     for (int i = 0; i < EVENTS_PER_UPDATE && feed_next(feed, &event); i++)
-        if (feed->engine && event.type == EVENT_STATUS && event.gpu < 0)
+        if (feed_takes_requests(feed) && event.type == EVENT_STATUS && event.gpu < 0)
             lose_machine(app, event.status.fault);
     follow_settings(app);
     if (!bit_has(feed->model.gpu_set, app->settings.gpu))
         app->settings.gpu = MAX(bit_next(feed->model.gpu_set, 0), 0);
-    if (!feed->engine)
-        follow_replay(app);
+    follow_source(app);
     struct fault fault;
     if (feed->recorder && recorder_failed(feed->recorder, &fault))
         app_stop_recording(app);

@@ -2,8 +2,9 @@
  * tests drive it with keys and draw it on a canvas. */
 #pragma once
 
+#include "engine/feed.h"
+#include "tui/app/config.h"
 #include "tui/draw/pen.h"
-#include "tui/tui.h"
 
 enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_DETAILS, OVERLAY_COMMAND };
 enum pending_action { PENDING_NONE, PENDING_QUIT, PENDING_SUSPEND, PENDING_RESTART };
@@ -70,9 +71,5 @@ int64_t app_dot_ns(const struct app *app);
 bool app_is_paused(const struct app *app);
 /* What a view says in place of figures that it does not have. */
 const char *app_absence(const struct app *app);
-
-/* frame.c */
-enum { MIN_COLUMNS = 40, MIN_ROWS = 12 };
-void app_draw(struct app *app, struct canvas *canvas, int width, int height);
 
 bool notice_is_fresh(const struct model *model, int64_t notice_ns);

@@ -24,3 +24,11 @@ uint32_t glyph_in(enum charset charset, uint32_t character)
     const bool braille = character >= 0x2800 && character <= 0x28ff;
     return braille ? ':' : charset == CHARSET_ASCII ? '?' : character;
 }
+
+static const struct term graph_terms[GRAPH_STYLE_COUNT] = {
+    [GRAPH_AUTO] = {"auto", "the best that the terminal and locale allow"},
+    [GRAPH_BRAILLE] = {"braille", "2 by 4 dots in a cell"},
+    [GRAPH_BLOCK] = {"block", "for fonts without braille"},
+    [GRAPH_ASCII] = {"ascii", "for any terminal"},
+};
+const struct vocabulary graph_styles = VOCABULARY(graph_terms);

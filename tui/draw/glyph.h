@@ -1,7 +1,10 @@
 /* Frames are drawn in Unicode, and brought down to what the terminal has as they are shown. */
 #pragma once
 
-#include <stdint.h>
+#include "engine/base/vocabulary.h"
+
+enum graph_style { GRAPH_AUTO, GRAPH_BRAILLE, GRAPH_BLOCK, GRAPH_ASCII, GRAPH_STYLE_COUNT };
+extern const struct vocabulary graph_styles;
 
 enum charset { CHARSET_UNICODE, CHARSET_CONSOLE, CHARSET_ASCII };
 

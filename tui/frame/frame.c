@@ -1,4 +1,5 @@
-/* What surrounds every view: the tabs, the settings and the status line. */
+#include "tui/frame/frame.h"
+
 #include "tui/app/tour.h"
 #include "tui/draw/pen.h"
 #include "tui/frame/status_line.h"
@@ -67,12 +68,13 @@ static struct label setting_text(const struct app *app, char key)
 static void put_state_badges(struct pen *pen, const struct app *app)
 {
     const struct feed *feed = &app->feed;
-    if (!feed->engine)
+    const struct source *source = feed->source;
+    if (source->badge)
         put_badge(pen, ROLE_MARKER + BOLD,
-                  feed->replay.speed == 1 ? "REPLAY"
-                                          : label("REPLAY %gx", feed->replay.speed).text);
+                  source->speed == 1 ? source->badge
+                                     : label("%s %gx", source->badge, source->speed).text);
     if (app_is_paused(app))
-        put_badge(pen, ROLE_WARNING + BOLD, feed->replay.ended ? "END" : "PAUSED");
+        put_badge(pen, ROLE_WARNING + BOLD, feed->source->ended ? "END" : "PAUSED");
     if (feed->recorder)
         put_badge(pen, ROLE_BAD + BOLD, "● REC");
     const uint64_t dropped =
@@ -119,12 +121,12 @@ static int draw_view(struct canvas *canvas, const struct app *app, struct rect b
     const struct view *view = &views[app->settings.experiment];
     const char *absent = NULL;
     if (!model->ready)
-        absent = !app->feed.engine ? "Waiting for the recording…"
-                 : app->scenario   ? "Starting…"
-                                   : "Starting CUDA…";
+        absent = !feed_takes_requests(&app->feed) ? "Waiting for the recording…"
+                 : app->scenario                  ? "Starting…"
+                                                  : "Starting CUDA…";
     else if (view->needs_gpu && !bit_has(model->gpu_set, app->settings.gpu))
         absent = "There is no GPU.";
-    else if (app->feed.engine && app->settings.pace == PACE_WATCH &&
+    else if (feed_takes_requests(&app->feed) && app->settings.pace == PACE_WATCH &&
              app->settings.experiment != EXPERIMENT_LIVE)
         absent = "The watch pace makes no copies. Press p to measure.";
     if (!absent)

@@ -42,7 +42,9 @@ static void describe_cursor(const struct app *app, struct status_line *line)
 static struct status_line fault_line(const struct fault *fault)
 {
     struct status_line line = {fault->kind == FAULT_NONE ? ROLE_MARKER : ROLE_WARNING, ""};
-    text_format(line.text, sizeof line.text, "%s %s", text_sentence(fault->cause).text,
+    text_format(line.text, sizeof line.text, "%s%s", fault->cause,
+                fault->about_pace ? "; p changes it" : "");
+    text_format(line.text, sizeof line.text, "%s %s", text_sentence(line.text).text,
                 fault->next_step);
     return line;
 }
@@ -63,9 +65,9 @@ static struct status_line status_of(const struct app *app)
     } else if (app->clock_ns < app->banner_until_ns) {
         line = fault_line(&app->outcome.warning);
         text_append(line.text, sizeof line.text, " This is the demo.");
-    } else if (app->feed.replay.fault.kind != FAULT_NONE) {
+    } else if (app->feed.source->fault.kind != FAULT_NONE) {
         line.style = ROLE_BAD;
-        text_copy(line.text, sizeof line.text, app->feed.replay.fault.cause);
+        text_copy(line.text, sizeof line.text, app->feed.source->fault.cause);
     } else if (live && app->cursor_ns >= 0) {
         describe_cursor(app, &line);
     } else if (notice_is_fresh(model, model->notice_ns)) {
@@ -79,7 +81,7 @@ static struct status_line status_of(const struct app *app)
         const struct fault *fault = &model->gpus[failed]->status.fault;
         line.style = ROLE_BAD;
         text_format(line.text, sizeof line.text, "GPU %d: %s.%s", failed, fault->cause,
-                    app->feed.engine ? " Ctrl-R tries again." : "");
+                    feed_takes_requests(&app->feed) ? " Ctrl-R tries again." : "");
     } else if (!live || !explain_latest(model, line.text, sizeof line.text)) {
         line.style = ROLE_DIM;
         text_copy(line.text, sizeof line.text,

@@ -69,7 +69,7 @@ static void run_action(struct app *app, const struct action *action, int delta)
 {
     const bool measures = action->measures || (action->run == change_mode &&
                                                app->settings.experiment == EXPERIMENT_SIZES);
-    if (measures && !app->feed.engine) {
+    if (measures && !feed_takes_requests(&app->feed)) {
         app_say(app, ROLE_WARNING, "A replay shows what was measured; that cannot be changed.");
         return;
     }

@@ -35,7 +35,7 @@ void choose_view(struct app *app, int view)
 void toggle_pause(struct app *app, int delta)
 {
     (void)delta;
-    app->feed.replay.paused = !app->feed.replay.paused;
+    app->feed.source->paused = !app->feed.source->paused;
     app->settings.paused = !app->settings.paused;
     app->tour.held = true;
     app_apply(app);
@@ -152,23 +152,21 @@ void go_back(struct app *app, int delta)
 
 void turn_page(struct app *app, int delta)
 {
-    struct replay *replay = &app->feed.replay;
     if (app->tour.on) {
         tour_move(app, delta);
-    } else if (app->feed.engine) {
+    } else if (!feed_can_seek(&app->feed)) {
         scroll_by(app, 10 * delta);
     } else {
-        const int64_t from_ns = replay->ended ? app->feed.model.now_ns : replay->position_ns;
         app->cursor_ns = -1;
-        if (!replay_seek(replay, &app->feed.model,
-                         from_ns + delta * (int64_t)((double)SEEK_NS * fmax(replay->speed, 1))))
+        if (!feed_seek(&app->feed,
+                       delta * (int64_t)((double)SEEK_NS * fmax(app->feed.source->speed, 1))))
             app_say(app, ROLE_WARNING, "A pipe cannot be rewound.");
     }
 }
 
 void next_speed(struct app *app, int delta)
 {
-    double *speed = app->tour.on ? &app->tour.speed : &app->feed.replay.speed;
+    double *speed = app->tour.on ? &app->tour.speed : &app->feed.source->speed;
     *speed = CLAMP(*speed * (delta > 0 ? 2 : 0.5), 0.25, app->tour.on ? 2 : 64);
     if (app->tour.on)
         app_say(app, ROLE_TEXT, "The tour goes at %gx.", *speed);

@@ -66,7 +66,7 @@ bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rec
                                        text_sentence(status->fault.cause).text));
     rect_take_top(&area, pen_paragraph(canvas, area, ROLE_TEXT, status->fault.next_step));
     struct pen pen = pen_at(canvas, area, 1);
-    if (app->feed.engine)
+    if (feed_takes_requests(&app->feed))
         pen_key(&pen, spared ? "Enter" : "Ctrl-R", spared ? "Enter" : "Ctrl-R", ROLE_TEXT,
                 spared ? "use it anyway" : "try again");
     return true;

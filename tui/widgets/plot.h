@@ -1,8 +1,8 @@
 /* Graphs in braille, blocks or ASCII. A cell is two dots wide whatever the style. */
 #pragma once
 
+#include "engine/base/units.h"
 #include "tui/draw/pen.h"
-#include "tui/tui.h"
 
 struct plot {
     struct canvas *canvas;

@@ -40,7 +40,7 @@ static struct cuda_machine *self(struct machine *machine)
 static void destroy(struct machine *machine)
 {
     struct fault unused;
-    load_child_keep(&self(machine)->load, LOAD_NONE, 0, &unused);
+    load_child_keep(&self(machine)->load, NULL, LOAD_NONE, 0, &unused);
     free(machine);
 }
 
@@ -248,9 +248,10 @@ static void bench_destroy(struct machine *machine, struct host_bench *bench)
     stream_bench_destroy(bench);
 }
 
-static bool keep_load(struct machine *machine, enum load_kind kind, int gpu, struct fault *fault)
+static bool keep_load(struct machine *machine, load_command *command, enum load_kind kind, int gpu,
+                      struct fault *fault)
 {
-    return load_child_keep(&self(machine)->load, kind, gpu, fault);
+    return load_child_keep(&self(machine)->load, command, kind, gpu, fault);
 }
 
 struct machine *cuda_machine_create(void)

@@ -215,8 +215,10 @@ static void bench_destroy(struct machine *machine, struct host_bench *bench)
     free(bench);
 }
 
-static bool keep_load(struct machine *machine, enum load_kind kind, int gpu, struct fault *fault)
+static bool keep_load(struct machine *machine, load_command *command, enum load_kind kind, int gpu,
+                      struct fault *fault)
 {
+    (void)command;
     struct world *world = world_of(machine);
     const bool possible = world->scenario.has_kernels ||
                           (kind != LOAD_COMPUTE && kind != LOAD_VRAM && kind != LOAD_DESKTOP);

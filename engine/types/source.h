@@ -1,0 +1,39 @@
+/* Where a feed's events come from: the engine, or a recording. One thread uses a source. */
+#pragma once
+
+#include "engine/types/config.h"
+#include "engine/types/event.h"
+
+enum seek_outcome {
+    SEEK_REFUSED,
+    SEEK_CONTINUES, /* the events on the way follow */
+    SEEK_RESTARTS,  /* a snapshot follows, and the model must start afresh */
+};
+
+/* Each kind of source begins with this. */
+struct source {
+    const struct source_ops *ops;
+    const char *badge; /* what the screen calls it, such as "REPLAY"; NULL for the engine */
+    /* The user's to set. Only a source that can seek heeds them. */
+    double speed;
+    bool paused;
+    /* The source's to set. */
+    bool ended;
+    struct fault fault;  /* why it ended early */
+    const char *warning; /* to be told at the end, or NULL */
+};
+
+struct source_ops {
+    /* False if a thread is stuck in the driver; see engine_destroy. */
+    bool (*destroy)(struct source *source);
+    /* Tells it how much real time has passed. It does not wait. */
+    void (*advance)(struct source *source, int64_t elapsed_ns);
+    /* Lets up to `timeout_ns` pass as fast as it can, for a reader who needs no real pace. */
+    void (*wait)(struct source *source, int64_t timeout_ns);
+    /* Gives the next event that is due. */
+    bool (*poll)(struct source *source, struct event *event);
+    /* NULL if what it measures cannot be changed. False means to ask again later. */
+    bool (*request)(struct source *source, const struct request *request);
+    /* NULL if it cannot seek. Moves `by_ns` on, or back; `now_ns` is the last event's time. */
+    enum seek_outcome (*seek)(struct source *source, int64_t now_ns, int64_t by_ns);
+};

@@ -1,0 +1,33 @@
+/* How the explorer is started, and how it ended. */
+#pragma once
+
+#include "engine/base/units.h"
+#include "engine/types/source.h"
+#include "tui/draw/glyph.h"
+
+#define DEFAULT_SCENARIO "workstation"
+
+/* What a command gives without options, once the config file has had its say. */
+struct defaults {
+    struct settings settings;
+    enum rate_unit unit;
+    bool no_config; /* it was given none */
+};
+
+struct tui_config {
+    struct engine_config engine;
+    const char *scenario;  /* NULL for the real machine */
+    struct source *source; /* in place of a machine; the explorer takes it over */
+    const char *record;    /* may be NULL */
+    bool overwrite;
+    const struct defaults *configured; /* may be NULL */
+    enum rate_unit unit;
+    const char *theme; /* a name or a path; empty for the default */
+    enum graph_style graph;
+};
+
+struct tui_outcome {
+    struct fault fault;
+    struct fault warning;    /* if it has a cause */
+    bool thread_left_behind; /* see engine_destroy */
+};
