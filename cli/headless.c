@@ -32,7 +32,8 @@ static void tell_fault(struct run *run, int gpu, struct fault fault)
 {
     /* Host memory can be measured without a GPU. */
     const bool spared = run->experiment == EXPERIMENT_HOST && gpu < 0 &&
-                        fault.kind >= FAULT_NO_DRIVER && fault.kind <= FAULT_UNUSABLE;
+                        (fault.kind == FAULT_NO_DRIVER || fault.kind == FAULT_OLD_DRIVER ||
+                         fault.kind == FAULT_NO_DEVICE || fault.kind == FAULT_UNUSABLE);
     if (!spared && run->status != EXIT_USAGE)
         run->status = (int)exit_status_of(&fault);
     if (gpu >= 0)

@@ -149,7 +149,9 @@ static void wait_for_something(struct explorer *explorer)
     const struct gpu_model *gpu = app->feed.model.gpus[app->settings.gpu];
     const int64_t now_ns = monotonic_ns();
     if (feed_takes_requests(&app->feed) &&
-        (!app->feed.model.ready || (gpu && gpu->status.state < GPU_READY && !app->settings.paused)))
+        (!app->feed.model.ready ||
+         (gpu && (gpu->status.state == GPU_STARTING || gpu->status.state == GPU_PREPARING) &&
+          !app->settings.paused)))
         explorer->eager_until_ns = now_ns + EAGER_NS;
 
     const int64_t frame_ns = now_ns < explorer->eager_until_ns ? EAGER_FRAME_NS

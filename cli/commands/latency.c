@@ -9,7 +9,7 @@ static void print_latency(const struct model *model, enum rate_unit unit)
     (void)unit;
     struct table table = table_start("rllr", "GPU,copy,memory,size,copies,p50,p99,p99.9,worst");
     FOR_EACH_BIT (gpu, model->gpu_set) {
-        for (int lane = 0; lane < LANE_COUNT; lane++) {
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++) {
             const struct latency *latency = &model->gpus[gpu]->latency[lane];
             const double times_ns[] = {latency->p50_ns, latency->p99_ns, latency->p999_ns,
                                        latency->worst_ns};

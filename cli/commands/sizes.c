@@ -37,9 +37,9 @@ static void print_curves(const struct curve *curves, size_t count, enum rate_uni
 static void print_sizes(const struct model *model, enum rate_unit unit)
 {
     FOR_EACH_BIT (gpu, model->gpu_set) {
-        struct curve curves[LANE_COUNT * MEMORY_COUNT];
+        struct curve curves[LIVE_DIRECTION_COUNT * MEMORY_COUNT];
         size_t count = 0;
-        for (int lane = 0; lane < LANE_COUNT; lane++) {
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++) {
             const size_t first = count;
             /* Host memory plays no part in D2D, so one curve says it all. */
             for (int memory = 0; memory < MEMORY_COUNT && (lane != DIRECTION_D2D || count == first);

@@ -11,7 +11,7 @@ enum { SIZES_IN_USE_MAX = 2 };
 static bool spec_is_plain(const struct copy_spec *spec)
 {
     return spec->load == LOAD_NONE && spec->pace == PACE_FULL && !spec->both_ways && !spec->hot &&
-           !spec->waited && spec->engine != ENGINE_BATCH;
+           !spec->waited && !engine_traits[spec->engine].batches;
 }
 
 double rates_slower(struct rates rates)
@@ -114,7 +114,7 @@ static void pick_host_copy(const struct subject *subject, const struct result *r
     const bool large = size_is_large(spec->size_bytes);
     if (spec->memory == MEMORY_PAGEABLE && large && !together)
         keep_better(&picks->pageable[direction], result);
-    if (!memory_is_locked(spec->memory))
+    if (!memory_traits[spec->memory].locked)
         return;
     if (together) {
         if (large && !is_far(subject, result))

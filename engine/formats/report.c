@@ -52,7 +52,7 @@ static json_t *list_in(json_t *report, const char *key)
 static void add_curves(json_t *list, const struct model *model, int gpu)
 {
     for (int memory = 0; memory < MEMORY_COUNT; memory++) {
-        for (int lane = 0; lane < LANE_COUNT; lane++) {
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++) {
             const struct curve curve =
                 curve_read(model, gpu, (enum memory_kind)memory, (enum direction)lane);
             if (curve.measured)
@@ -77,7 +77,7 @@ static void add_experiments(json_t *report, const struct model *model, uint64_t 
     json_t *list = set & (BIT(EXPERIMENT_LATENCY) | BIT(EXPERIMENT_DOCTOR))
                        ? list_in(report, "latency")
                        : NULL;
-    for (int i = 0; list && i < LANE_COUNT; i++)
+    for (int i = 0; list && i < LIVE_DIRECTION_COUNT; i++)
         if (gpu->latency[i].copies)
             json_array_append_new(
                 list, row_of(&(struct event){EVENT_LATENCY, index, .latency = gpu->latency[i]}));

@@ -13,7 +13,7 @@ static struct shape shape_of(enum copy_engine engine, uint64_t size_bytes)
 {
     const uint64_t padded = round_up(size_bytes, SLOT_ALIGNMENT);
     const uint64_t pieces =
-        engine == ENGINE_BATCH ? CLAMP(BATCH_MAX_BYTES / padded, 1, BATCH_PIECES_MAX) : 1;
+        engine_traits[engine].batches ? CLAMP(BATCH_MAX_BYTES / padded, 1, BATCH_PIECES_MAX) : 1;
     /* Gaps between pieces keep the driver from joining them. */
     const uint64_t stride = pieces > 1 ? 2 * padded : padded;
     return (struct shape){(uint32_t)pieces, stride, pieces * stride};
@@ -22,7 +22,7 @@ static struct shape shape_of(enum copy_engine engine, uint64_t size_bytes)
 /* A GPU's reads and writes reach only a part of the CPU's cache; the CPU's own reach all of it. */
 static uint64_t host_rotation_bytes(const struct machine_info *machine, enum memory_kind memory)
 {
-    return CLAMP(memory_is_locked(memory) ? machine->cache_bytes / 5 : 2 * machine->cache_bytes,
+    return CLAMP(memory_traits[memory].locked ? machine->cache_bytes / 5 : 2 * machine->cache_bytes,
                  64 * MIB, 512 * MIB);
 }
 
@@ -103,7 +103,7 @@ static bool fits(uint64_t needed_bytes, uint64_t budget_bytes, const char *where
 
 static uint64_t host_cost_bytes(const struct buffer_spec *spec)
 {
-    return spec->size_bytes + (spec->memory == MEMORY_STAGED ? STAGING_MAX_BYTES : 0);
+    return spec->size_bytes + (memory_traits[spec->memory].staged ? STAGING_MAX_BYTES : 0);
 }
 
 /* What the buffer set will hold on the host once it meets a need. */
@@ -213,7 +213,7 @@ static uint64_t slot_offset(const struct buffer *buffer, const struct job *job,
     const bool on_host = buffer->spec.place == PLACE_HOST;
     const bool halved = job->spec.both_ways && on_host;
     const bool stays =
-        job->spec.hot || (job->reuses_locked && on_host && memory_is_locked(job->spec.memory));
+        job->spec.hot || (job->reuses_locked && on_host && memory_traits[job->spec.memory].locked);
     const uint64_t slots = buffer->spec.size_bytes / slot_bytes / (halved ? 2 : 1);
     const uint64_t first = halved && direction == DIRECTION_D2H ? slots : 0;
     return (first + (stays ? 0 : count % slots)) * slot_bytes;

@@ -12,7 +12,7 @@ static size_t choose_stretches(const struct copy *copy, const struct job *job, u
                                struct span stretches[static CHECK_STRETCHES])
 {
     const uint64_t size = copy->size_bytes;
-    const bool whole = (job->check_all && job->spec.memory != MEMORY_WRITE_COMBINED) ||
+    const bool whole = (job->check_all && !memory_traits[job->spec.memory].write_combined) ||
                        size <= CHECK_STRETCHES * CHECK_STRETCH_BYTES;
     const uint64_t length = whole ? size : CHECK_STRETCH_BYTES;
     const uint64_t piece = random_next(&seed) % copy->pieces;

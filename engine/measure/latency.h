@@ -19,7 +19,7 @@ struct latency_meter {
     enum memory_kind memory;
     enum direction direction;
     int64_t next_report_ns;
-    struct time_histogram histograms[DIRECTION_BOTH];
+    struct time_histogram histograms[DIRECTION_COUNT];
 };
 
 void latency_begin(struct latency_meter *meter, const struct task *task);

@@ -35,7 +35,7 @@ static void tighten_starts(struct overlap *run)
  * so one timestamp serves as the start of them all. */
 static int timestamp_of(const struct overlap *run, int stream, enum moment moment)
 {
-    const bool shared = moment == BEFORE_KERNEL && memory_is_locked(run->spec.memory);
+    const bool shared = moment == BEFORE_KERNEL && memory_traits[run->spec.memory].locked;
     return WAKING_TIMESTAMP_COUNT + (shared ? 0 : stream * MOMENT_COUNT + (int)moment);
 }
 

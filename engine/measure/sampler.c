@@ -55,7 +55,7 @@ void sampler_expect(struct sampler *sampler, const struct task *task, enum direc
 {
     /* One D2D copy may have spent nearly all of its time waiting for a time slice. No GPU's memory
      * is slower than 50 GB/s. */
-    if (direction == DIRECTION_D2D && task->job.spec.engine != ENGINE_BATCH)
+    if (direction == DIRECTION_D2D && !engine_traits[task->job.spec.engine].batches)
         call_ns = MIN(call_ns, 10 * NS_PER_US + (int64_t)task->job.spec.size_bytes / 50);
     sampler->directions[direction].call_ns = (double)MAX(call_ns, 1);
     sampler->directions[direction].call_ns_measured = false;
@@ -85,7 +85,8 @@ static bool has_partner(const struct task *task)
 static bool needs_host_clock(const struct task *task, enum direction direction)
 {
     return task->job.spec.waited || task->job.host_clock ||
-           (bit_has(DIRECTIONS_HOST, (int)direction) && !memory_is_locked(task->job.spec.memory));
+           (bit_has(DIRECTIONS_HOST, (int)direction) &&
+            !memory_traits[task->job.spec.memory].locked);
 }
 
 static uint64_t reported_directions(const struct task *task)

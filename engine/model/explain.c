@@ -74,7 +74,7 @@ bool explain_latest(const struct model *model, char *sentence, size_t capacity)
         return false;
     char moved[96] = "";
     char still[32] = "";
-    FOR_EACH_BIT (lane, settings_lanes(&model->settings) & DIRECTIONS_ALL) {
+    FOR_EACH_BIT (lane, settings_directions(&model->settings) & DIRECTIONS_ALL) {
         const struct shift *shift = &model->gpus[gpu]->lanes[lane].shift;
         const char *title = direction_title((enum direction)lane);
         const double percent = shift_percent(shift);

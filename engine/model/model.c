@@ -21,7 +21,7 @@ void model_init(struct model *model, bool keeps_history)
 void model_finish(struct model *model)
 {
     FOR_EACH_BIT (gpu, model->gpu_set) {
-        for (int lane = 0; lane < LANE_COUNT; lane++)
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
             history_destroy(model->gpus[gpu]->lanes[lane].history);
         free(model->gpus[gpu]);
     }
@@ -49,7 +49,7 @@ static void fold_gpu(struct model *model, const struct event *event)
         gpu->telemetry = telemetry_unknown();
         gpu->buffers.node = NODE_UNKNOWN;
         gpu->condition.quiet_utilisation_percent = gpu->condition.quiet_traffic_gb_per_s = NAN;
-        for (int lane = 0; lane < LANE_COUNT; lane++)
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
             restart_lane(&gpu->lanes[lane], model->now_ns);
         model->gpus[event->gpu] = gpu;
         model->gpu_set |= BIT(event->gpu);
@@ -59,7 +59,7 @@ static void fold_gpu(struct model *model, const struct event *event)
 
 static void interrupt_lanes(struct gpu_model *gpu, int64_t now_ns)
 {
-    for (int i = 0; i < LANE_COUNT; i++) {
+    for (int i = 0; i < LIVE_DIRECTION_COUNT; i++) {
         gpu->lanes[i].unbroken = false;
         gpu->lanes[i].last_ns = now_ns;
     }
@@ -75,7 +75,7 @@ static void fold_settings(struct model *model, const struct settings_change *cha
         struct gpu_model *gpu = model->gpus[index];
         if (old->paused != now->paused)
             interrupt_lanes(gpu, model->now_ns);
-        for (int i = 0; i < LANE_COUNT; i++) {
+        for (int i = 0; i < LIVE_DIRECTION_COUNT; i++) {
             if (restarts)
                 restart_lane(&gpu->lanes[i], model->now_ns);
             else if (old->load != now->load)
@@ -95,7 +95,7 @@ static void fold_settings(struct model *model, const struct settings_change *cha
 
 static void fold_sample(struct model *model, struct gpu_model *gpu, const struct sample *sample)
 {
-    if ((int)sample->direction >= LANE_COUNT || sample->elapsed_ns <= 0)
+    if ((int)sample->direction >= LIVE_DIRECTION_COUNT || sample->elapsed_ns <= 0)
         return;
     struct lane *lane = &gpu->lanes[sample->direction];
     const double gb_per_s = sample_gb_per_s(sample);
@@ -201,7 +201,7 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
     case EVENT_CONDITION: gpu->condition = event->condition; break;
     case EVENT_RESULT: results_put(model, event->gpu, &event->result); break;
     case EVENT_LATENCY:
-        if ((int)event->latency.spec.direction < LANE_COUNT)
+        if ((int)event->latency.spec.direction < LIVE_DIRECTION_COUNT)
             gpu->latency[event->latency.spec.direction] = event->latency;
         break;
     case EVENT_OVERLAP: gpu->overlap[event->overlap.row] = event->overlap; break;

@@ -38,9 +38,9 @@ struct gpu_model {
     struct telemetry telemetry;
     struct process_list processes;
     struct condition condition;
-    struct lane lanes[LANE_COUNT];
-    struct latency latency[LANE_COUNT];        /* absent while `copies` is 0 */
-    struct overlap overlap[OVERLAP_ROW_COUNT]; /* absent while `streams` is 0 */
+    struct lane lanes[LIVE_DIRECTION_COUNT];
+    struct latency latency[LIVE_DIRECTION_COUNT]; /* absent while `copies` is 0 */
+    struct overlap overlap[OVERLAP_ROW_COUNT];    /* absent while `streams` is 0 */
     /* What the next readings are compared with. */
     int32_t slower_link_readings, throttle_run;
     bool throttling;

@@ -19,7 +19,7 @@ void model_snapshot(const struct model *model, event_sink *sink, void *context)
         sink(context, &(struct event){EVENT_BUFFERS, index, now, .buffers = gpu->buffers});
         sink(context, &(struct event){EVENT_PROCESSES, index, now, .processes = gpu->processes});
         sink(context, &(struct event){EVENT_CONDITION, index, now, .condition = gpu->condition});
-        for (int i = 0; i < LANE_COUNT; i++)
+        for (int i = 0; i < LIVE_DIRECTION_COUNT; i++)
             if (gpu->latency[i].copies)
                 sink(context,
                      &(struct event){EVENT_LATENCY, index, now, .latency = gpu->latency[i]});

@@ -42,8 +42,7 @@ void schedule_send_results(struct conductor *conductor)
 /* Whether the work under way is as good for the new settings as for the old. */
 static bool work_stands(const struct settings *old, const struct settings *now)
 {
-    const bool one_gpu =
-        now->experiment >= EXPERIMENT_SIZES && now->experiment <= EXPERIMENT_OVERLAP;
+    const bool one_gpu = bit_has(EXPERIMENTS_OF_ONE_GPU, (int)now->experiment);
     return settings_copy_alike(old, now) && old->experiment == now->experiment &&
            old->paused == now->paused && old->load == now->load && old->load_gpu == now->load_gpu &&
            old->from_bytes == now->from_bytes && old->to_bytes == now->to_bytes &&

@@ -90,6 +90,8 @@ enum overlap_row {
     OVERLAP_8,
     OVERLAP_ROW_COUNT
 };
+_Static_assert(OVERLAP_SEQUENCE == 2 && OVERLAP_8 == OVERLAP_SEQUENCE + 3,
+               "rows from the sequence on have both parts, and each doubles the streams");
 extern const struct vocabulary overlap_rows;
 enum { STREAM_MAX = 8 };
 
@@ -117,7 +119,7 @@ extern const struct vocabulary host_kernels;
 /* How many arrays a kernel reads or writes. */
 static inline int host_kernel_arrays(enum host_kernel kernel)
 {
-    return kernel >= HOST_ADD ? 3 : 2;
+    return kernel == HOST_ADD || kernel == HOST_TRIAD ? 3 : 2;
 }
 
 /* STREAM's three arrays, and the threads that work on them. */

@@ -16,12 +16,28 @@ static const struct term memory_terms[MEMORY_COUNT] = {
 };
 const struct vocabulary memory_kinds = VOCABULARY(memory_terms);
 
+const struct memory_traits memory_traits[MEMORY_COUNT] = {
+    [MEMORY_PINNED] = {.locked = true, .from_driver = true},
+    [MEMORY_PAGEABLE] = {.locked = false},
+    [MEMORY_WRITE_COMBINED] = {.locked = true, .from_driver = true, .write_combined = true},
+    [MEMORY_REGISTERED] = {.locked = true},
+    [MEMORY_STAGED] = {.staged = true},
+};
+
 static const struct term engine_terms[ENGINE_COUNT] = {
     [ENGINE_DMA] = {"dma", "the driver's copy call"},
     [ENGINE_KERNEL] = {"kernel", "a copy kernel"},
     [ENGINE_BATCH] = {"batch", "up to 1024 scattered pieces in one call"},
 };
 const struct vocabulary copy_engines = VOCABULARY(engine_terms);
+
+const struct engine_traits engine_traits[ENGINE_COUNT] = {
+    [ENGINE_DMA] = {NULL},
+    [ENGINE_KERNEL] = {"a kernel cannot reach %s memory, which is not page-locked",
+                       .is_kernel = true},
+    [ENGINE_BATCH] = {"a batch of %s memory would be staged piece by piece, not batched",
+                      .batches = true},
+};
 
 static const struct term load_terms[LOAD_COUNT] = {
     [LOAD_NONE] = {"none", "no load"},
@@ -61,23 +77,15 @@ struct settings settings_default(void)
     };
 }
 
-bool memory_is_locked(enum memory_kind memory)
-{
-    return memory != MEMORY_PAGEABLE && memory != MEMORY_STAGED;
-}
-
 bool settings_check(const struct settings *settings, struct fault *fault)
 {
-    const char *memory = NAME_OF(memory_kinds, settings->memory);
-    const char *use_locked = "Use pinned, write-combined or registered memory, or the dma engine.";
-    if (settings->engine == ENGINE_KERNEL && !memory_is_locked(settings->memory))
-        return fault_set(fault, FAULT_INPUT, use_locked,
-                         "a kernel cannot reach %s memory, which is not page-locked", memory);
-    if (settings->engine == ENGINE_BATCH && !memory_is_locked(settings->memory))
-        return fault_set(fault, FAULT_INPUT, use_locked,
-                         "a batch of %s memory would be staged piece by piece, not batched",
-                         memory);
-    if (settings->memory == MEMORY_STAGED && bit_has(settings->directions, DIRECTION_BOTH))
+    const struct memory_traits *memory = &memory_traits[settings->memory];
+    const char *needs_locked = engine_traits[settings->engine].needs_locked;
+    if (needs_locked && !memory->locked)
+        return fault_set(fault, FAULT_INPUT,
+                         "Use pinned, write-combined or registered memory, or the dma engine.",
+                         needs_locked, NAME_OF(memory_kinds, settings->memory));
+    if (memory->staged && bit_has(settings->directions, DIRECTION_BOTH))
         return fault_set(fault, FAULT_INPUT, "Choose another direction or memory kind.",
                          "the staging threads move data one way at a time, not both ways at once");
     if (settings->from_bytes > settings->to_bytes)
@@ -92,7 +100,7 @@ bool settings_copy_alike(const struct settings *a, const struct settings *b)
            a->together == b->together;
 }
 
-uint64_t settings_lanes(const struct settings *settings)
+uint64_t settings_directions(const struct settings *settings)
 {
     if (settings->pace == PACE_WATCH)
         return DIRECTIONS_HOST;
@@ -125,7 +133,7 @@ bool directions_parse(const char *text, uint64_t *set, struct fault *fault)
         const int found = vocabulary_find(&directions, item.text);
         if (text_same(item.text, "all"))
             read |= DIRECTIONS_ALL;
-        else if (found >= 0 && found < LANE_COUNT)
+        else if (found >= 0 && found < LIVE_DIRECTION_COUNT)
             read |= BIT(found);
         else
             known = false;

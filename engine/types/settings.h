@@ -13,8 +13,10 @@ enum direction {
     DIRECTION_PEER,
     DIRECTION_COUNT
 };
-/* The directions before PEER have a graph. */
-enum { LANE_COUNT = DIRECTION_PEER };
+/* The directions that Live measures, which can index an array. */
+enum { LIVE_DIRECTION_COUNT = DIRECTION_PEER };
+_Static_assert(DIRECTION_H2D == 0 && DIRECTION_D2H == 1 && DIRECTION_PEER + 1 == DIRECTION_COUNT,
+               "the two directions over the link also number their streams and index pairs");
 #define DIRECTIONS_HOST (BIT(DIRECTION_H2D) | BIT(DIRECTION_D2H))
 #define DIRECTIONS_ALL (DIRECTIONS_HOST | BIT(DIRECTION_D2D))
 
@@ -27,7 +29,24 @@ enum memory_kind {
     MEMORY_COUNT
 };
 
+struct memory_traits {
+    bool locked; /* the GPU can reach it by itself, so a copy call returns at once */
+    bool
+        from_driver; /* the driver allocates it; otherwise it is mapped, and registered if locked */
+    bool write_combined; /* the CPU reads it very slowly */
+    bool staged;         /* our own threads move it through page-locked buffers */
+};
+extern const struct memory_traits memory_traits[MEMORY_COUNT];
+
 enum copy_engine { ENGINE_DMA, ENGINE_KERNEL, ENGINE_BATCH, ENGINE_COUNT };
+
+struct engine_traits {
+    /* Why it cannot copy memory that is not locked, with %s for the kind; NULL if it can. */
+    const char *needs_locked;
+    bool is_kernel; /* it runs on the multiprocessors, even across the link */
+    bool batches;   /* one call copies many pieces, which needs the driver's batch call */
+};
+extern const struct engine_traits engine_traits[ENGINE_COUNT];
 
 enum load_kind {
     LOAD_NONE,
@@ -52,6 +71,10 @@ enum experiment {
     EXPERIMENT_DOCTOR,
     EXPERIMENT_COUNT
 };
+
+/* In the explorer, these work on the selected GPU alone. */
+#define EXPERIMENTS_OF_ONE_GPU \
+    (BIT(EXPERIMENT_SIZES) | BIT(EXPERIMENT_LATENCY) | BIT(EXPERIMENT_OVERLAP))
 
 /* Where host buffers go, besides a node's number. */
 enum { NODE_UNKNOWN = -1, NODE_NEAR = -2, NODE_FAR = -3, NODE_OFF = -4 };
@@ -85,11 +108,8 @@ struct settings settings_default(void);
 bool settings_check(const struct settings *settings, struct fault *fault);
 /* Whether copies are made and timed alike under both, so that their results can be pooled. */
 bool settings_copy_alike(const struct settings *a, const struct settings *b);
-/* The graphs that the settings feed, as a set of directions. */
-uint64_t settings_lanes(const struct settings *settings);
-
-/* Whether the GPU can reach such memory by itself, so that a copy call returns at once. */
-bool memory_is_locked(enum memory_kind memory);
+/* The set of directions that give samples under the settings. */
+uint64_t settings_directions(const struct settings *settings);
 
 /* "H2D", as headings and sentences spell it. */
 const char *direction_title(enum direction direction);

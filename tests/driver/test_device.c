@@ -24,7 +24,7 @@ static void every_memory_kind_and_engine_moves_the_bytes(void **state)
         const bool within = memory == MEMORY_COUNT;
         struct buffer *other =
             must_allocate(device, within ? gpu->spec : on_host(memory, ROOM_BYTES));
-        for (int engine = 0; engine < (within || memory_is_locked(memory) ? engines : 1);
+        for (int engine = 0; engine < (within || memory_traits[memory].locked ? engines : 1);
              engine++) {
             check_route(device, gpu, other, engine);
             check_route(device, other, gpu, engine);

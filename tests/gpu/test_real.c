@@ -65,7 +65,7 @@ static void check_sizes(struct device *device, struct buffer_spec home_spec,
 static void check_engine(struct device *device, enum copy_engine engine)
 {
     for (int memory = 0; memory < MEMORY_COUNT; memory++)
-        if (engine == ENGINE_DMA || memory_is_locked((enum memory_kind)memory))
+        if (engine == ENGINE_DMA || memory_traits[memory].locked)
             check_sizes(device,
                         (struct buffer_spec){PLACE_HOST, memory, NODE_UNKNOWN, -1, BUFFER_BYTES},
                         engine);

@@ -210,7 +210,7 @@ static void results_outlive_a_change_of_settings_when_the_ring_is_nearly_full(vo
         model_fold(&rig->model, &event);
     rig->settings.paused = true;
     rig_apply(rig);
-    uint64_t sent_last[GPU_MAX][LANE_COUNT] = {{0}};
+    uint64_t sent_last[GPU_MAX][LIVE_DIRECTION_COUNT] = {{0}};
     while (!rig->model.settings.paused) {
         engine_wait(rig->engine, 10 * NS_PER_MS);
         for (int i = 0; i < 10 && engine_poll(rig->engine, &event); i++) {

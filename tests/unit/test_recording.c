@@ -96,7 +96,7 @@ static void expect_same_figures(const struct model *a, const struct model *b)
     free(texts[0]);
     free(texts[1]);
     FOR_EACH_BIT (gpu, a->gpu_set) {
-        for (int lane = 0; lane < LANE_COUNT; lane++) {
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++) {
             const int64_t from_ns = a->now_ns - 30 * NS_PER_S;
             const struct history_point points[] = {
                 history_read(a->gpus[gpu]->lanes[lane].history, from_ns, a->now_ns),

@@ -32,7 +32,7 @@ static void every_memory_kind_has_its_rate(void **state)
             assert_near(measured(rig, 0, way), expected[memory][way], 1);
             assert_near(shown(rig, way), expected[memory][way], 1);
             assert_int_equal(isnan(rig->model.gpus[0]->lanes[way].cpu_cores) != 0,
-                             memory_is_locked(rig->settings.memory));
+                             memory_traits[rig->settings.memory].locked);
         }
         assert_near(shown(rig, DIRECTION_D2D), SIM_D2D_GB_PER_S, 2);
     }

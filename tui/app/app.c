@@ -57,7 +57,7 @@ void app_say_fault(struct app *app, const struct fault *fault)
 void app_clear_baseline(struct app *app)
 {
     for (int gpu = 0; gpu < GPU_MAX; gpu++)
-        for (int lane = 0; lane < LANE_COUNT; lane++)
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
             app->baseline[gpu][lane] = NAN;
 }
 

@@ -18,7 +18,7 @@ enum { STOPS = 3, UNSET = -2, BACKGROUND = ROLE_GRADIENTS, SELECTED_BACKGROUND, 
 static const struct slot {
     const char *keys[2]; /* the first that a file has is used */
     int basic;
-} slots[FIRST_GRADIENT + LANE_COUNT] = {
+} slots[FIRST_GRADIENT + LIVE_DIRECTION_COUNT] = {
     [ROLE_TEXT] = {{"main_fg"}, COLOUR_DEFAULT},
     [ROLE_TITLE] = {{"title", "main_fg"}, COLOUR_DEFAULT},
     [ROLE_KEY] = {{"hi_fg"}, BASIC_YELLOW},

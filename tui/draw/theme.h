@@ -22,14 +22,14 @@ enum role {
     ROLE_BAD,
     ROLE_MARKER,
     ROLE_GRADIENTS, /* GRADIENT_STEPS for each lane; see role_of */
-    ROLE_COUNT = ROLE_GRADIENTS + LANE_COUNT * GRADIENT_STEPS
+    ROLE_COUNT = ROLE_GRADIENTS + LIVE_DIRECTION_COUNT * GRADIENT_STEPS
 };
 
 /* A direction's colour, from its darkest at 0 to its brightest at 1. */
 static inline enum role role_of(enum direction lane, double level)
 {
     const int step = (int)(level * GRADIENT_STEPS);
-    return (enum role)(ROLE_GRADIENTS + (int)lane % LANE_COUNT * GRADIENT_STEPS +
+    return (enum role)(ROLE_GRADIENTS + (int)lane % LIVE_DIRECTION_COUNT * GRADIENT_STEPS +
                        CLAMP(step, 0, GRADIENT_STEPS - 1));
 }
 

@@ -53,11 +53,11 @@ void toggle_baseline(struct app *app, int delta)
     (void)delta;
     bool had_one = false;
     for (int gpu = 0; gpu < GPU_MAX; gpu++)
-        for (int lane = 0; lane < LANE_COUNT; lane++)
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
             had_one = had_one || !isnan(app->baseline[gpu][lane]);
     app_clear_baseline(app);
     FOR_EACH_BIT (gpu, had_one ? 0 : app->feed.model.gpu_set)
-        for (int lane = 0; lane < LANE_COUNT; lane++)
+        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
             app->baseline[gpu][lane] = app->feed.model.gpus[gpu]->lanes[lane].gb_per_s;
     app_say(app, ROLE_TEXT, had_one ? "Baseline cleared." : "Baseline pinned; b again clears it.");
 }

@@ -6,7 +6,7 @@ static bool can_work(const struct app *app, const struct settings *settings)
     const struct model *model = &app->feed.model;
     struct fault unused;
     return settings_check(settings, &unused) &&
-           (settings->engine != ENGINE_BATCH || !model->ready || model->machine.has_batch);
+           (!engine_traits[settings->engine].batches || !model->ready || model->machine.has_batch);
 }
 
 void change_memory(struct app *app, int delta)

@@ -80,7 +80,7 @@ static void draw_histogram(struct canvas *canvas, const struct app *app, struct 
 
 int latency_draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
-    const uint64_t lanes = settings_lanes(&app->settings) & DIRECTIONS_ALL;
+    const uint64_t lanes = settings_directions(&app->settings) & DIRECTIONS_ALL;
     if (!panel_open_selected(canvas, app, &body))
         return 0;
     int slot = 0;

@@ -79,7 +79,7 @@ static void draw_row(struct canvas *canvas, const struct app *app, struct rect a
 int live_draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const uint64_t gpus = app->feed.model.gpu_set;
-    const uint64_t lanes = settings_lanes(&app->settings);
+    const uint64_t lanes = settings_directions(&app->settings);
     const struct live_layout layout =
         layout_live(body, bit_count(gpus), bit_count(gpus & (BIT(app->settings.gpu) - 1)),
                     MAX(bit_count(lanes), 1));

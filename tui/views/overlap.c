@@ -64,7 +64,8 @@ static bool overlap_is_disturbed(const struct overlap runs[static OVERLAP_ROW_CO
 {
     for (int row = OVERLAP_SEQUENCE; row < OVERLAP_ROW_COUNT; row++) {
         const double excess = overlap_excess_percent(&runs[row]);
-        if ((memory_is_locked(runs[row].spec.memory) ? fabs(excess) : -excess) > ON_TIME_PERCENT)
+        if ((memory_traits[runs[row].spec.memory].locked ? fabs(excess) : -excess) >
+            ON_TIME_PERCENT)
             return true;
     }
     return false;
@@ -91,7 +92,8 @@ int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
         best->spec.load != LOAD_NONE || (others->count > 0 && !others->items[0].graphics);
     if (shared && overlap_is_disturbed(runs))
         pen_put_right(&pen, ROLE_WARNING + BOLD, " other load blurs these times");
-    else if (!memory_is_locked(best->spec.memory) && overlap_excess_percent(best) > ON_TIME_PERCENT)
+    else if (!memory_traits[best->spec.memory].locked &&
+             overlap_excess_percent(best) > ON_TIME_PERCENT)
         pen_put_right(&pen, ROLE_WARNING + BOLD, " %s copies block: the overlap is lost",
                       NAME_OF(memory_kinds, best->spec.memory));
     else

@@ -113,7 +113,7 @@ static void draw_size_axis(struct canvas *canvas, const struct app *app, struct 
 
 int sizes_draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
-    const uint64_t lanes = settings_lanes(&app->settings);
+    const uint64_t lanes = settings_directions(&app->settings);
     struct rect inside = body;
     if (!panel_open_selected(canvas, app, &inside))
         return 0;

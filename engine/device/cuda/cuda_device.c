@@ -124,16 +124,18 @@ static void copy_bytes(struct device *base, int stream_index, const struct copy 
         return;
     /* A kernel that touched memory out of its reach would ruin the context for good. */
     const bool direct = cuda_buffer_of(copy->to)->direct && cuda_buffer_of(copy->from)->direct;
-    if (copy->engine == ENGINE_DMA)
-        copy_by_dma(device, stream, copy);
-    else if (!direct)
+    if (engine_traits[copy->engine].needs_locked && !direct) {
         fault_set(&base->fault, FAULT_UNSUPPORTED, "Choose the dma engine.",
                   "the %s engine needs memory that the GPU can reach directly",
                   NAME_OF(copy_engines, copy->engine));
-    else if (copy->engine == ENGINE_KERNEL)
-        cuda_copy_by_kernel(device, stream, copy);
-    else
-        copy_batch(device, stream, copy);
+        return;
+    }
+    switch (copy->engine) {
+    case ENGINE_DMA: copy_by_dma(device, stream, copy); break;
+    case ENGINE_KERNEL: cuda_copy_by_kernel(device, stream, copy); break;
+    case ENGINE_BATCH: copy_batch(device, stream, copy); break;
+    case ENGINE_COUNT: break;
+    }
 }
 
 static void drain(struct device *base, int stream_index)

@@ -73,11 +73,6 @@ static void allocate_on_gpu(struct cuda_device *device, struct cuda_buffer *buff
     buffer->direct = true;
 }
 
-static bool is_drivers(enum memory_kind memory)
-{
-    return memory == MEMORY_PINNED || memory == MEMORY_WRITE_COMBINED;
-}
-
 static void register_pages(struct cuda_device *device, struct cuda_buffer *buffer)
 {
     struct fault *fault = &device->base.fault;
@@ -95,10 +90,10 @@ static void allocate_on_host(struct cuda_device *device, struct cuda_buffer *buf
     const struct buffer_spec spec = buffer->base.spec;
     numa_move_thread(device->numa, spec.node);
     void *pages = NULL;
-    if (is_drivers(spec.memory)) {
+    if (memory_traits[spec.memory].from_driver) {
         const unsigned flags =
             CU_MEMHOSTALLOC_DEVICEMAP |
-            (spec.memory == MEMORY_WRITE_COMBINED ? CU_MEMHOSTALLOC_WRITECOMBINED : 0);
+            (memory_traits[spec.memory].write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0);
         (void)CUDA_TRY(device, "pin host memory", MemHostAlloc(&pages, spec.size_bytes, flags));
     } else {
         pages = pages_map(spec.size_bytes);
@@ -110,12 +105,12 @@ static void allocate_on_host(struct cuda_device *device, struct cuda_buffer *buf
     }
     buffer->host = memset(pages, FILLER, spec.size_bytes);
     buffer->base.spec.node = numa_node_of(device->numa, pages);
-    if (spec.memory == MEMORY_REGISTERED)
+    if (memory_traits[spec.memory].locked && !memory_traits[spec.memory].from_driver)
         register_pages(device, buffer);
-    if (memory_is_locked(spec.memory))
+    if (memory_traits[spec.memory].locked)
         buffer->direct = CUDA_TRY(device, "map host memory",
                                   MemHostGetDevicePointer(&buffer->address, pages, 0));
-    if (spec.memory == MEMORY_STAGED)
+    if (memory_traits[spec.memory].staged)
         buffer->staging = staging_create(device, spec.node);
 }
 
@@ -146,7 +141,7 @@ void cuda_release(struct device *base, struct buffer *released)
     staging_destroy(buffer->staging);
     if (buffer->registered)
         driver->MemHostUnregister(buffer->host);
-    if (buffer->host && is_drivers(released->spec.memory))
+    if (buffer->host && memory_traits[released->spec.memory].from_driver)
         driver->MemFreeHost(buffer->host);
     else if (buffer->host)
         pages_unmap(buffer->host, released->spec.size_bytes);

@@ -97,7 +97,7 @@ static struct buffer *allocate_buffer(struct device *base, struct buffer_spec sp
     }
     if (spec.place == PLACE_HOST) {
         spec.node = MAX(spec.node, 0);
-        world->now_ns += (int64_t)spec.size_bytes / (memory_is_locked(spec.memory) ? 2 : 5);
+        world->now_ns += (int64_t)spec.size_bytes / (memory_traits[spec.memory].locked ? 2 : 5);
     }
     *account_of(world, &spec) += spec.size_bytes;
     struct sim_buffer *buffer = allocate(1, sizeof *buffer);
@@ -178,9 +178,9 @@ static double host_rate(const struct sim_device *device, const struct copy *copy
 {
     const struct world *world = device->world;
     const double link = world_link_gb_per_s(world, device->base.gpu, resource, host->node);
-    if (memory_is_locked(host->memory))
-        return link * (copy->engine == ENGINE_KERNEL && resource == RESOURCE_UP ? 1.03 : 1);
-    if (host->memory == MEMORY_STAGED)
+    if (memory_traits[host->memory].locked)
+        return link * (engine_traits[copy->engine].is_kernel && resource == RESOURCE_UP ? 1.03 : 1);
+    if (memory_traits[host->memory].staged)
         return fmin(0.9 * link, world_host_gb_per_s(world, staging_threads(world, copy), 1) / 3);
     return fmin(0.85 * link,
                 world_host_gb_per_s(world, 1, 1) * (resource == RESOURCE_UP ? 0.55 : 0.7));
@@ -191,9 +191,9 @@ static void copy_bytes(struct device *base, int stream, const struct copy *copy)
     struct sim_device *device = self(base);
     struct world *world = device->world;
     const struct scenario_gpu *spec = device->gpu->spec;
-    if (!begin_call(base) || (copy->engine == ENGINE_KERNEL && !has_kernels(base)))
+    if (!begin_call(base) || (engine_traits[copy->engine].is_kernel && !has_kernels(base)))
         return;
-    if (copy->engine == ENGINE_BATCH && !world->scenario.has_batch) {
+    if (engine_traits[copy->engine].batches && !world->scenario.has_batch) {
         fault_set(&base->fault, FAULT_UNSUPPORTED, NULL, "the batch copy call is not available");
         return;
     }
@@ -222,9 +222,9 @@ static void copy_bytes(struct device *base, int stream, const struct copy *copy)
                             (int64_t)fmin((double)(copy->size_bytes * copy->pieces) / rate, 1e17) +
                             (stalls ? spec->stall_ns : 0);
     schedule(device, stream, resource, work_ns);
-    if (copy_touches_host(copy) && !memory_is_locked(host->memory)) {
+    if (copy_touches_host(copy) && !memory_traits[host->memory].locked) {
         device->cpu_ns +=
-            work_ns * (host->memory == MEMORY_STAGED ? staging_threads(world, copy) : 1);
+            work_ns * (memory_traits[host->memory].staged ? staging_threads(world, copy) : 1);
         world->now_ns = device->stream_ready_ns[stream];
     }
     const bool corrupt = spec->failure == FAILS_CORRUPT && world->now_ns >= spec->fail_at_ns;
