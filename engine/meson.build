@@ -93,6 +93,7 @@ engine_sources = files(
   'model/model.c',
   'model/model_query.c',
   'model/results.c',
+  'model/series.c',
   'model/shift.c',
   'model/topology.c',
   'run/conductor.c',

@@ -33,10 +33,11 @@ tui_sources = files(
   'views/sizes.c',
   'views/views.c',
   'widgets/gauge.c',
+  'widgets/graph.c',
   'widgets/panel.c',
   'widgets/plot.c',
+  'widgets/rate.c',
   'widgets/sections.c',
-  'widgets/series.c',
   'widgets/sheet.c',
   'widgets/timeline.c',
 )

@@ -9,8 +9,8 @@ static void print_latency(const struct model *model, enum rate_unit unit)
     (void)unit;
     struct table table = table_start("rllr", "GPU,copy,memory,size,copies,p50,p99,p99.9,worst");
     FOR_EACH_BIT (gpu, model->gpu_set) {
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++) {
-            const struct latency *latency = &model->gpus[gpu]->latency[lane];
+        for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++) {
+            const struct latency *latency = &model->gpus[gpu]->latency[direction];
             const double times_ns[] = {latency->p50_ns, latency->p99_ns, latency->p999_ns,
                                        latency->worst_ns};
             if (!latency->copies)
@@ -18,7 +18,8 @@ static void print_latency(const struct model *model, enum rate_unit unit)
             table_cell(&table, "%d", gpu);
             table_cell(&table, "%s", direction_title(latency->spec.direction));
             table_cell(&table, "%s",
-                       lane == DIRECTION_D2D ? "" : NAME_OF(memory_kinds, latency->spec.memory));
+                       direction == DIRECTION_D2D ? ""
+                                                  : NAME_OF(memory_kinds, latency->spec.memory));
             table_cell(&table, "%s", format_size(latency->spec.size_bytes).text);
             table_cell(&table, "%" PRIu64, latency->copies);
             for (size_t i = 0; i < COUNT_OF(times_ns); i++)

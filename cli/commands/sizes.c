@@ -39,13 +39,14 @@ static void print_sizes(const struct model *model, enum rate_unit unit)
     FOR_EACH_BIT (gpu, model->gpu_set) {
         struct curve curves[LIVE_DIRECTION_COUNT * MEMORY_COUNT];
         size_t count = 0;
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++) {
+        for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++) {
             const size_t first = count;
             /* Host memory plays no part in D2D, so one curve says it all. */
-            for (int memory = 0; memory < MEMORY_COUNT && (lane != DIRECTION_D2D || count == first);
+            for (int memory = 0;
+                 memory < MEMORY_COUNT && (direction != DIRECTION_D2D || count == first);
                  memory++) {
                 curves[count] =
-                    curve_read(model, gpu, (enum memory_kind)memory, (enum direction)lane);
+                    curve_read(model, gpu, (enum memory_kind)memory, (enum direction)direction);
                 count += curves[count].measured > 0;
             }
         }

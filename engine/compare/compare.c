@@ -128,8 +128,8 @@ static void collect(struct figures *figures, const struct origin *origin, const 
                             .noise_percent = isfinite(spread) ? spread : UNKNOWN_SPREAD_PERCENT});
     }
     FOR_EACH_BIT (gpu, model->gpu_set)
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
-            collect_latency(figures, origin, gpu, &model->gpus[gpu]->latency[lane]);
+        for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++)
+            collect_latency(figures, origin, gpu, &model->gpus[gpu]->latency[direction]);
     add(figures, origin,
         (struct figure){.measure = MEASURE_HOST,
                         .gpu = -1,

@@ -22,7 +22,7 @@ static struct job pinned_job(const struct plan *plan, uint64_t direction_set, ui
 
 static uint64_t size_for(const struct plan *plan, int gpu)
 {
-    const double gb_per_s = plan->model->gpus[gpu]->lanes[DIRECTION_H2D].last_gb_per_s;
+    const double gb_per_s = plan->model->gpus[gpu]->rates[DIRECTION_H2D].last_gb_per_s;
     uint64_t size_bytes = 64 * MIB;
     while (size_bytes > SMALLEST_JUDGED_BYTES &&
            (double)size_bytes > gb_per_s * (double)COPY_MAX_NS)

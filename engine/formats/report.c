@@ -52,19 +52,19 @@ static json_t *list_in(json_t *report, const char *key)
 static void add_curves(json_t *list, const struct model *model, int gpu)
 {
     for (int memory = 0; memory < MEMORY_COUNT; memory++) {
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++) {
+        for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++) {
             const struct curve curve =
-                curve_read(model, gpu, (enum memory_kind)memory, (enum direction)lane);
+                curve_read(model, gpu, (enum memory_kind)memory, (enum direction)direction);
             if (curve.measured)
                 json_array_append_new(
-                    list,
-                    json_pack("{sisssssosososo}", "gpu", gpu, "direction",
-                              NAME_OF(directions, lane), "memory", NAME_OF(memory_kinds, memory),
-                              "peak_gb_per_s", json_number_or_null(curve.peak_gb_per_s), "fixed_ns",
-                              json_number_or_null(curve.fixed_ns), "size_50_percent_bytes",
-                              json_number_or_null(round(curve.size_50_bytes)),
-                              "size_90_percent_bytes",
-                              json_number_or_null(round(curve.size_90_bytes))));
+                    list, json_pack("{sisssssosososo}", "gpu", gpu, "direction",
+                                    NAME_OF(directions, direction), "memory",
+                                    NAME_OF(memory_kinds, memory), "peak_gb_per_s",
+                                    json_number_or_null(curve.peak_gb_per_s), "fixed_ns",
+                                    json_number_or_null(curve.fixed_ns), "size_50_percent_bytes",
+                                    json_number_or_null(round(curve.size_50_bytes)),
+                                    "size_90_percent_bytes",
+                                    json_number_or_null(round(curve.size_90_bytes))));
         }
     }
 }

@@ -52,8 +52,8 @@ static bool has_results(const struct model *model)
                model->driver_fault.kind != FAULT_NONE ||
                model_working_gpus(model) != model->gpu_set;
     FOR_EACH_BIT (gpu, model->gpu_set)
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
-            any |= model->gpus[gpu]->latency[lane].copies > 0;
+        for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++)
+            any |= model->gpus[gpu]->latency[direction].copies > 0;
     return any;
 }
 

@@ -62,8 +62,8 @@ bool explain_latest(const struct model *model, char *sentence, size_t capacity)
     const struct shift *latest = NULL;
     int gpu = -1;
     FOR_EACH_BIT (index, model->gpu_set) {
-        FOR_EACH_BIT (lane, DIRECTIONS_ALL) {
-            const struct shift *shift = &model->gpus[index]->lanes[lane].shift;
+        FOR_EACH_BIT (direction, DIRECTIONS_ALL) {
+            const struct shift *shift = &model->gpus[index]->rates[direction].shift;
             if (shift->time_ns && (!latest || shift->time_ns > latest->time_ns)) {
                 latest = shift;
                 gpu = index;
@@ -74,9 +74,9 @@ bool explain_latest(const struct model *model, char *sentence, size_t capacity)
         return false;
     char moved[96] = "";
     char still[32] = "";
-    FOR_EACH_BIT (lane, settings_directions(&model->settings) & DIRECTIONS_ALL) {
-        const struct shift *shift = &model->gpus[gpu]->lanes[lane].shift;
-        const char *title = direction_title((enum direction)lane);
+    FOR_EACH_BIT (direction, settings_directions(&model->settings) & DIRECTIONS_ALL) {
+        const struct shift *shift = &model->gpus[gpu]->rates[direction].shift;
+        const char *title = direction_title((enum direction)direction);
         const double percent = shift_percent(shift);
         if (shift->time_ns && latest->time_ns - shift->time_ns < SAME_MOMENT_NS)
             text_join(

@@ -38,7 +38,7 @@ static int64_t oldest_of(const struct tier *tier)
     return MAX(tier->newest - tier->count + 1, 0);
 }
 
-static void tier_add(struct tier *tier, int64_t from_ns, int64_t to_ns, float gb_per_s)
+static void tier_add(struct tier *tier, int64_t from_ns, int64_t to_ns, float value)
 {
     const int64_t last = (to_ns - 1) / tier->width_ns;
     for (int64_t i = MAX(tier->newest + 1, last - tier->count + 1); i <= last; i++)
@@ -48,17 +48,17 @@ static void tier_add(struct tier *tier, int64_t from_ns, int64_t to_ns, float gb
         struct bucket *bucket = &tier->buckets[i % tier->count];
         const float weight =
             (float)(MIN(to_ns, (i + 1) * tier->width_ns) - MAX(from_ns, i * tier->width_ns));
-        bucket->low = bucket->weight > 0 ? fminf(bucket->low, gb_per_s) : gb_per_s;
-        bucket->weighted_sum += gb_per_s * weight;
+        bucket->low = bucket->weight > 0 ? fminf(bucket->low, value) : value;
+        bucket->weighted_sum += value * weight;
         bucket->weight += weight;
     }
 }
 
-void history_add(struct history *history, int64_t from_ns, int64_t to_ns, double gb_per_s)
+void history_add(struct history *history, int64_t from_ns, int64_t to_ns, double value)
 {
     from_ns = MAX(from_ns, 0);
     for (size_t i = 0; from_ns < to_ns && i < COUNT_OF(history->tiers); i++)
-        tier_add(&history->tiers[i], from_ns, to_ns, (float)gb_per_s);
+        tier_add(&history->tiers[i], from_ns, to_ns, (float)value);
 }
 
 struct history_point history_read(const struct history *history, int64_t from_ns, int64_t to_ns)

@@ -1,7 +1,7 @@
-/* An hour of one lane's rates in fixed memory.
+/* An hour of one series in fixed memory.
  *
  * Two circular tiers of time buckets hold it: a fine one for the last five minutes and a coarse one
- * for the hour. A bucket keeps its lowest rate beside its mean, so a dip outlives zooming out. */
+ * for the hour. A bucket keeps its lowest value beside its mean, so a dip outlives zooming out. */
 #pragma once
 
 #include "engine/base/common.h"
@@ -18,7 +18,7 @@ struct history_point {
 
 struct history *history_create(void);
 void history_destroy(struct history *history);
-/* The rate held from `from_ns` to `to_ns`. Calls come in time order. */
-void history_add(struct history *history, int64_t from_ns, int64_t to_ns, double gb_per_s);
+/* The value held from `from_ns` to `to_ns`. Calls come in time order. */
+void history_add(struct history *history, int64_t from_ns, int64_t to_ns, double value);
 /* `history` may be NULL. */
 struct history_point history_read(const struct history *history, int64_t from_ns, int64_t to_ns);

@@ -21,8 +21,8 @@ void model_init(struct model *model, bool keeps_history)
 void model_finish(struct model *model)
 {
     FOR_EACH_BIT (gpu, model->gpu_set) {
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
-            history_destroy(model->gpus[gpu]->lanes[lane].history);
+        for (int series = 0; series < SERIES_COUNT; series++)
+            history_destroy(model->gpus[gpu]->histories[series]);
         free(model->gpus[gpu]);
     }
     free(model->results);
@@ -31,13 +31,10 @@ void model_finish(struct model *model)
     model_init(model, model->keeps_history);
 }
 
-static void restart_lane(struct lane *lane, int64_t now_ns)
+static void restart_rate(struct live_rate *rate, int64_t now_ns)
 {
-    *lane = (struct lane){.history = lane->history,
-                          .gb_per_s = NAN,
-                          .cpu_cores = NAN,
-                          .last_gb_per_s = NAN,
-                          .last_ns = now_ns};
+    *rate = (struct live_rate){
+        .gb_per_s = NAN, .cpu_cores = NAN, .last_gb_per_s = NAN, .last_ns = now_ns};
 }
 
 static void fold_gpu(struct model *model, const struct event *event)
@@ -49,19 +46,19 @@ static void fold_gpu(struct model *model, const struct event *event)
         gpu->telemetry = telemetry_unknown();
         gpu->buffers.node = NODE_UNKNOWN;
         gpu->condition.quiet_utilisation_percent = gpu->condition.quiet_traffic_gb_per_s = NAN;
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
-            restart_lane(&gpu->lanes[lane], model->now_ns);
+        for (int i = 0; i < LIVE_DIRECTION_COUNT; i++)
+            restart_rate(&gpu->rates[i], model->now_ns);
         model->gpus[event->gpu] = gpu;
         model->gpu_set |= BIT(event->gpu);
     }
     model->gpus[event->gpu]->info = event->info;
 }
 
-static void interrupt_lanes(struct gpu_model *gpu, int64_t now_ns)
+static void interrupt_rates(struct gpu_model *gpu, int64_t now_ns)
 {
     for (int i = 0; i < LIVE_DIRECTION_COUNT; i++) {
-        gpu->lanes[i].unbroken = false;
-        gpu->lanes[i].last_ns = now_ns;
+        gpu->rates[i].unbroken = false;
+        gpu->rates[i].last_ns = now_ns;
     }
 }
 
@@ -74,12 +71,12 @@ static void fold_settings(struct model *model, const struct settings_change *cha
     FOR_EACH_BIT (index, model->gpu_set) {
         struct gpu_model *gpu = model->gpus[index];
         if (old->paused != now->paused)
-            interrupt_lanes(gpu, model->now_ns);
+            interrupt_rates(gpu, model->now_ns);
         for (int i = 0; i < LIVE_DIRECTION_COUNT; i++) {
             if (restarts)
-                restart_lane(&gpu->lanes[i], model->now_ns);
+                restart_rate(&gpu->rates[i], model->now_ns);
             else if (old->load != now->load)
-                gpu->lanes[i].samples = 0;
+                gpu->rates[i].samples = 0;
         }
         if (restarts)
             gpu->notice_ns = 0;
@@ -93,41 +90,49 @@ static void fold_settings(struct model *model, const struct settings_change *cha
     model->ready = true;
 }
 
+/* The value has held from `since_ns` until now. */
+static void add_to_history(const struct model *model, struct gpu_model *gpu, enum series_id series,
+                           int64_t since_ns, double value)
+{
+    if (!gpu->histories[series])
+        gpu->histories[series] = history_create();
+    history_add(gpu->histories[series], since_ns, model->now_ns, value);
+}
+
 static void fold_sample(struct model *model, struct gpu_model *gpu, const struct sample *sample)
 {
     if ((int)sample->direction >= LIVE_DIRECTION_COUNT || sample->elapsed_ns <= 0)
         return;
-    struct lane *lane = &gpu->lanes[sample->direction];
+    struct live_rate *rate = &gpu->rates[sample->direction];
     const double gb_per_s = sample_gb_per_s(sample);
-    const int64_t since_ns = lane->last_ns;
-    lane->last_gb_per_s = gb_per_s;
-    lane->interval_ns = model->now_ns - since_ns;
-    lane->last_ns = model->sampled_ns = model->now_ns;
+    const int64_t since_ns = rate->last_ns;
+    rate->last_gb_per_s = gb_per_s;
+    rate->interval_ns = model->now_ns - since_ns;
+    rate->last_ns = model->sampled_ns = model->now_ns;
     if (model->settings.experiment != EXPERIMENT_LIVE)
         return;
 
-    const double kept = exp(-(double)lane->interval_ns / SMOOTHING_NS);
-    lane->smooth_bytes = lane->smooth_bytes * kept + (double)sample->bytes;
-    lane->smooth_ns = lane->smooth_ns * kept + (double)sample->elapsed_ns;
-    lane->gb_per_s = lane->smooth_bytes / lane->smooth_ns;
-    lane->cpu_cores = isnan(lane->cpu_cores)
+    const double kept = exp(-(double)rate->interval_ns / SMOOTHING_NS);
+    rate->smooth_bytes = rate->smooth_bytes * kept + (double)sample->bytes;
+    rate->smooth_ns = rate->smooth_ns * kept + (double)sample->elapsed_ns;
+    rate->gb_per_s = rate->smooth_bytes / rate->smooth_ns;
+    rate->cpu_cores = isnan(rate->cpu_cores)
                           ? sample->cpu_cores
-                          : lane->cpu_cores * kept + sample->cpu_cores * (1 - kept);
-    lane->recent[lane->samples++ % RECENT_SAMPLES] = (float)gb_per_s;
+                          : rate->cpu_cores * kept + sample->cpu_cores * (1 - kept);
+    rate->recent[rate->samples++ % RECENT_SAMPLES] = (float)gb_per_s;
     if (!model->keeps_history)
         return;
 
-    /* A sample stands for its lane until the next, while other directions and GPUs have their turn.
+    /* A sample stands for its direction until the next, while other directions and GPUs have their
+     * turn.
      */
-    if (!lane->history)
-        lane->history = history_create();
-    const bool held = lane->unbroken || lane->interval_ns < NS_PER_S;
-    history_add(lane->history, held ? since_ns : MAX(since_ns, model->now_ns - sample->elapsed_ns),
-                model->now_ns, gb_per_s);
-    lane->unbroken = true;
+    const bool held = rate->unbroken || rate->interval_ns < NS_PER_S;
+    add_to_history(model, gpu, series_of(sample->direction),
+                   held ? since_ns : MAX(since_ns, model->now_ns - sample->elapsed_ns), gb_per_s);
+    rate->unbroken = true;
     if (model->settings.pace != PACE_WATCH &&
-        shift_detect(&lane->detector, model->now_ns, sample, &lane->shift))
-        lane->samples = 0;
+        shift_detect(&rate->detector, model->now_ns, sample, &rate->shift))
+        rate->samples = 0;
 }
 
 static void fold_host(struct model *model, const struct host_result *result)
@@ -176,7 +181,7 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
     switch (event->type) {
     case EVENT_STATUS:
         if (gpu->status.state != event->status.state)
-            interrupt_lanes(gpu, model->now_ns);
+            interrupt_rates(gpu, model->now_ns);
         gpu->status = event->status;
         break;
     case EVENT_NOTICE:
@@ -228,7 +233,7 @@ static void fold_for_machine(struct model *model, const struct event *event)
     case EVENT_TICK:
         model->dropped = event->tick.dropped;
         FOR_EACH_BIT (gpu, event->tick.gap ? model->gpu_set : 0)
-            interrupt_lanes(model->gpus[gpu], model->now_ns);
+            interrupt_rates(model->gpus[gpu], model->now_ns);
         break;
     default: break;
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/model/history.h"
+#include "engine/model/series.h"
 #include "engine/model/shift.h"
 
 enum { MARKER_MAX = 512, RECENT_SAMPLES = 256 };
@@ -14,9 +15,9 @@ enum { HOST_RESULT_MAX = (NODE_MAX + 1) * 2 * HOST_KERNEL_COUNT };
 /* Utilisation from which a GPU counts as in use. A compositor alone stays well below it. */
 #define BUSY_PERCENT 30.0
 
-struct lane {
-    struct history *history; /* NULL until the first sample, or if the model keeps none */
-    double gb_per_s;         /* smoothed to be read; NAN before the first sample of a setting */
+/* One direction's samples in Live. */
+struct live_rate {
+    double gb_per_s; /* smoothed to be read; NAN before the first sample of a setting */
     double cpu_cores;
     double smooth_bytes, smooth_ns;
     float recent[RECENT_SAMPLES];
@@ -38,7 +39,8 @@ struct gpu_model {
     struct telemetry telemetry;
     struct process_list processes;
     struct condition condition;
-    struct lane lanes[LIVE_DIRECTION_COUNT];
+    struct history *histories[SERIES_COUNT]; /* NULL until there is a value, or if none is kept */
+    struct live_rate rates[LIVE_DIRECTION_COUNT];
     struct latency latency[LIVE_DIRECTION_COUNT]; /* absent while `copies` is 0 */
     struct overlap overlap[OVERLAP_ROW_COUNT];    /* absent while `streams` is 0 */
     /* What the next readings are compared with. */
@@ -121,6 +123,8 @@ const struct result *model_result(const struct model *model, int gpu, enum exper
 size_t model_result_room(const struct model *model);
 /* The marker `age` places before the newest, or NULL. */
 const struct marker *model_marker(const struct model *model, size_t age);
+/* Whether Live is measuring a GPU now. */
+bool model_is_live(const struct model *model, int gpu);
 /* The GPUs that have not failed. */
 uint64_t model_working_gpus(const struct model *model);
 /* Those that have, and were not merely left alone for being nearly full. */

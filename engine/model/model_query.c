@@ -43,6 +43,12 @@ const struct marker *model_marker(const struct model *model, size_t age)
     return &model->markers[(model->marker_count - 1 - age) % model->marker_slots];
 }
 
+bool model_is_live(const struct model *model, int gpu)
+{
+    return !model->settings.paused && model->settings.experiment == EXPERIMENT_LIVE &&
+           model->gpus[gpu]->status.state == GPU_READY;
+}
+
 uint64_t model_working_gpus(const struct model *model)
 {
     uint64_t working = 0;

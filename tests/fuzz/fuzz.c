@@ -19,7 +19,7 @@ void fuzz_use_model(const struct model *model)
         gpu_attachment_name(model->gpus[gpu]);
         gpu_placement_doubt(model, gpu);
         gpu_others_name(model->gpus[gpu]);
-        history_read(model->gpus[gpu]->lanes[DIRECTION_H2D].history, 0, model->now_ns);
+        history_read(model->gpus[gpu]->histories[DIRECTION_H2D], 0, model->now_ns);
     }
     struct fault fault = {FAULT_NONE};
     json_t *report = report_create(model, EXPERIMENTS_ALL);

@@ -9,13 +9,13 @@ static bool apart(struct rect a, struct rect b)
            b.y >= a.y + a.height;
 }
 
-static bool layout_is_sound(struct rect body, int gpus, int selected, int lanes)
+static bool layout_is_sound(struct rect body, int gpus, int selected, int graphs)
 {
-    const struct live_layout layout = layout_live(body, gpus, selected, lanes);
-    const bool has_room = body.width >= 80 && body.height >= 21 && gpus <= 16 && lanes <= 3;
+    const struct live_layout layout = layout_live(body, gpus, selected, graphs);
+    const bool has_room = body.width >= 80 && body.height >= 21 && gpus <= 16 && graphs <= 3;
     struct rect used[2 * GPU_MAX];
     int count = 0;
-    bool sound = layout.panels[selected].height >= 3 + lanes || body.height < 9;
+    bool sound = layout.panels[selected].height >= 3 + graphs || body.height < 9;
     for (int gpu = 0; gpu < gpus; gpu++) {
         const int before = count;
         if (layout.panels[gpu].width)

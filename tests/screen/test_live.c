@@ -1,11 +1,11 @@
 /* What keys and clicks do to the Live view. */
 #include "tests/screen/explorer.h"
 #include "tui/app/tour.h"
-#include "tui/widgets/series.h"
+#include "tui/widgets/graph.h"
 
-static double shown(const struct explorer *explorer, int gpu, enum direction lane)
+static double shown(const struct explorer *explorer, int gpu, enum direction direction)
 {
-    return lane_shown_gb_per_s(&explorer->app, gpu, lane);
+    return graph_value(&explorer->app, gpu, series_of(direction));
 }
 
 static struct explorer *running(const char *scenario)
@@ -142,16 +142,16 @@ static void a_dip_shows_at_the_widest_zoom(void **state)
 static void space_pauses_the_copies(void **state)
 {
     struct explorer *explorer = running("workstation");
-    const struct lane *lane = &explorer->app.feed.model.gpus[0]->lanes[DIRECTION_H2D];
+    const struct live_rate *direction = &explorer->app.feed.model.gpus[0]->rates[DIRECTION_H2D];
     explorer_keys(explorer, "Space", 1);
-    const uint64_t samples = lane->samples;
+    const uint64_t samples = direction->samples;
     explorer_run(explorer, 3);
-    assert_int_equal(lane->samples, samples);
+    assert_int_equal(direction->samples, samples);
     assert_contains(explorer_text(explorer), "PAUSED");
     explorer_keys(explorer, "Space", 3);
     assert_lacks(explorer_text(explorer), "PAUSED");
     assert_lacks(explorer->text, "fell");
-    assert_int_not_equal(lane->samples, samples);
+    assert_int_not_equal(direction->samples, samples);
     explorer_destroy(explorer);
 }
 

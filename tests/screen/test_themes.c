@@ -66,8 +66,8 @@ static void btops_syntax_is_read(void **state)
     assert_int_equal(theme.colours[ROLE_TITLE], 0xcccccc);
     assert_int_equal(theme.colours[ROLE_KEY], 0x102030);
     assert_int_equal(theme.colours[ROLE_FOCUS], 0xa0b0c0);
-    assert_int_equal(theme.colours[role_of(DIRECTION_H2D, 0) + 1], 0x000020);
-    assert_int_equal(theme.colours[role_of(DIRECTION_D2H, 1)], 0x00ff00);
+    assert_int_equal(theme.colours[role_of(RAMP_H2D, 0) + 1], 0x000020);
+    assert_int_equal(theme.colours[role_of(RAMP_D2H, 1)], 0x00ff00);
 }
 
 static void a_wrong_theme_is_named_with_its_line(void **state)

@@ -20,9 +20,10 @@ static void a_stalled_reader_loses_samples_but_no_marker(void **state)
     assert_in_range(rig->model.dropped, 5000, 8000);
     assert_string_equal(model_marker(&rig->model, 1)->label, "python");
     assert_string_equal(model_marker(&rig->model, 0)->label, "python left");
-    const struct lane *lane = &rig->model.gpus[0]->lanes[DIRECTION_H2D];
-    assert_true(lane->last_ns > 91 * NS_PER_S);
-    assert_near(history_read(lane->history, 0, rig->model.now_ns).low, SIM_H2D_GB_PER_S, 3);
+    const struct live_rate *direction = &rig->model.gpus[0]->rates[DIRECTION_H2D];
+    assert_true(direction->last_ns > 91 * NS_PER_S);
+    assert_near(history_read(rig->model.gpus[0]->histories[SERIES_H2D], 0, rig->model.now_ns).low,
+                SIM_H2D_GB_PER_S, 3);
     rig_destroy(rig);
 }
 
@@ -43,7 +44,7 @@ static void a_day_takes_the_memory_of_two_hours(void **state)
     }
     assert_true(HEAP_BYTES() <= early_bytes + 16 * KIB);
     assert_int_equal(rig->model.dropped, 0);
-    const struct history *history = rig->model.gpus[0]->lanes[DIRECTION_H2D].history;
+    const struct history *history = rig->model.gpus[0]->histories[DIRECTION_H2D];
     const int64_t hour_ago_ns = rig->model.now_ns - HISTORY_SPAN_NS;
     assert_near(history_read(history, hour_ago_ns, hour_ago_ns + 30 * NS_PER_S).mean,
                 SIM_H2D_GB_PER_S / 2, 2);
@@ -58,9 +59,9 @@ static void a_paced_engine_answers_from_its_own_thread(void **state)
         rig->settings.memory = (enum memory_kind)memory;
         rig_apply(rig);
         while (rig->model.request != rig->requests ||
-               rig->model.gpus[0]->lanes[DIRECTION_H2D].samples < 3)
+               rig->model.gpus[0]->rates[DIRECTION_H2D].samples < 3)
             rig_run(rig, 0.01);
-        assert_near(rig->model.gpus[0]->lanes[DIRECTION_H2D].gb_per_s,
+        assert_near(rig->model.gpus[0]->rates[DIRECTION_H2D].gb_per_s,
                     memory == MEMORY_PINNED ? SIM_H2D_GB_PER_S : 14 * 0.55, 2);
     }
     rig_destroy(rig);

@@ -76,10 +76,10 @@ static void the_live_view_goes_on_with_the_other_gpu(void **state)
         for (int call = 1; call < 200; call += UNDER_THREAD_SANITIZER ? 100 : 13) {
             struct rig *rig = rig_create(failing(failures[failure].name, call), NULL);
             rig_run(rig, failures[failure].kind == FAULT_HUNG ? 23 : 2);
-            const struct lane *lane = &rig->model.gpus[1]->lanes[DIRECTION_H2D];
+            const struct live_rate *direction = &rig->model.gpus[1]->rates[DIRECTION_H2D];
             assert_int_equal(rig->model.gpus[0]->status.fault.kind, failures[failure].kind);
-            assert_true(rig->model.now_ns - lane->last_ns < NS_PER_S / 2);
-            assert_near(lane->gb_per_s, SIM_H2D_GB_PER_S, 2);
+            assert_true(rig->model.now_ns - direction->last_ns < NS_PER_S / 2);
+            assert_near(direction->gb_per_s, SIM_H2D_GB_PER_S, 2);
             rig_destroy(rig);
         }
     }
@@ -95,7 +95,7 @@ static void running_out_of_memory_once_can_be_recovered_from(void **state)
         rig_run(rig, 2);
         const struct gpu_model *gpu = rig->model.gpus[0];
         assert_int_equal(gpu->status.state, GPU_READY);
-        assert_near(gpu->lanes[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S, 2);
+        assert_near(gpu->rates[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S, 2);
         assert_near(gpu->telemetry.free_bytes, 24 * GIB - gpu->buffers.gpu_bytes, 0);
         rig_destroy(rig);
     }
@@ -178,7 +178,7 @@ static void stuck_telemetry_becomes_unknown_and_copies_go_on(void **state)
     rig_run(rig, 6);
     assert_true(isnan(gpu->telemetry.temperature_c));
     assert_contains(rig->model.notice.cause, "telemetry has stopped");
-    assert_true(gpu->lanes[DIRECTION_H2D].last_ns > 8 * NS_PER_S);
+    assert_true(gpu->rates[DIRECTION_H2D].last_ns > 8 * NS_PER_S);
     rig_destroy(rig);
 }
 

@@ -22,8 +22,8 @@ static void a_size_that_does_not_fit_leaves_the_last_good_one(void **state)
         assert_contains(gpu->notice.cause, cases[i][1]);
         assert_true(gpu->notice_ns > 0);
         assert_int_equal(rig->model.settings.size_bytes, 32 * MIB);
-        assert_true(gpu->lanes[DIRECTION_H2D].samples > 100);
-        assert_near(gpu->lanes[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S, 1);
+        assert_true(gpu->rates[DIRECTION_H2D].samples > 100);
+        assert_near(gpu->rates[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S, 1);
         rig_destroy(rig);
     }
 }
@@ -52,7 +52,7 @@ static void a_nearly_full_gpu_is_left_alone_until_forced(void **state)
         rig->engine, &(struct request){.settings = rig->settings, .retry = 1, .force = true}));
     rig_run(rig, 2);
     assert_int_equal(gpu->status.state, GPU_READY);
-    assert_near(gpu->lanes[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S, 1);
+    assert_near(gpu->rates[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S, 1);
     rig_destroy(rig);
 }
 
@@ -88,7 +88,7 @@ static void watching_holds_no_memory_and_shows_the_traffic(void **state)
         const bool watching = order[i] == PACE_WATCH;
         assert_int_equal(gpu->telemetry.free_bytes == 24 * GIB, watching);
         assert_int_equal(gpu->buffers.host_bytes == 0, watching);
-        assert_near(gpu->lanes[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S / (watching ? 1 : 2), 3);
+        assert_near(gpu->rates[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S / (watching ? 1 : 2), 3);
     }
     rig_destroy(rig);
 }

@@ -96,11 +96,11 @@ static void expect_same_figures(const struct model *a, const struct model *b)
     free(texts[0]);
     free(texts[1]);
     FOR_EACH_BIT (gpu, a->gpu_set) {
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++) {
+        for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++) {
             const int64_t from_ns = a->now_ns - 30 * NS_PER_S;
             const struct history_point points[] = {
-                history_read(a->gpus[gpu]->lanes[lane].history, from_ns, a->now_ns),
-                history_read(b->gpus[gpu]->lanes[lane].history, from_ns, b->now_ns)};
+                history_read(a->gpus[gpu]->histories[direction], from_ns, a->now_ns),
+                history_read(b->gpus[gpu]->histories[direction], from_ns, b->now_ns)};
             assert_near(fmax(points[0].mean, 0), fmax(points[1].mean, 0), 0);
             assert_near(fmax(points[0].low, 0), fmax(points[1].low, 0), 0);
         }

@@ -10,7 +10,7 @@ static double measured(const struct rig *rig, int gpu, enum direction direction)
 
 static double shown(const struct rig *rig, enum direction direction)
 {
-    return rig->model.gpus[0]->lanes[direction].gb_per_s;
+    return rig->model.gpus[0]->rates[direction].gb_per_s;
 }
 
 static void every_memory_kind_has_its_rate(void **state)
@@ -31,7 +31,7 @@ static void every_memory_kind_has_its_rate(void **state)
         FOR_EACH_BIT (way, DIRECTIONS_HOST) {
             assert_near(measured(rig, 0, way), expected[memory][way], 1);
             assert_near(shown(rig, way), expected[memory][way], 1);
-            assert_int_equal(isnan(rig->model.gpus[0]->lanes[way].cpu_cores) != 0,
+            assert_int_equal(isnan(rig->model.gpus[0]->rates[way].cpu_cores) != 0,
                              memory_traits[rig->settings.memory].locked);
         }
         assert_near(shown(rig, DIRECTION_D2D), SIM_D2D_GB_PER_S, 2);
@@ -90,7 +90,7 @@ static void each_direction_gets_25_samples_a_second(void **state)
         struct rig *rig = rig_create(scenarios[i], NULL);
         rig_run(rig, 6);
         FOR_EACH_BIT (way, DIRECTIONS_ALL)
-            assert_in_range(rig->model.gpus[0]->lanes[way].samples, 25 * 6, 50 * 6);
+            assert_in_range(rig->model.gpus[0]->rates[way].samples, 25 * 6, 50 * 6);
         assert_int_equal(rig->model.dropped, 0);
         rig_destroy(rig);
     }
@@ -169,7 +169,7 @@ static void a_pause_stops_the_copies(void **state)
     rig->settings.paused = false;
     rig_apply(rig);
     rig_run(rig, 1);
-    const struct history *history = rig->model.gpus[0]->lanes[DIRECTION_H2D].history;
+    const struct history *history = rig->model.gpus[0]->histories[DIRECTION_H2D];
     assert_true(isnan(history_read(history, 2 * NS_PER_S, 6 * NS_PER_S).mean));
     assert_near(history_read(history, 6 * NS_PER_S, 7 * NS_PER_S).low, SIM_H2D_GB_PER_S, 3);
     rig_destroy(rig);
@@ -188,7 +188,7 @@ static void gpus_together_meet_on_a_shared_uplink_in_every_direction(void **stat
             assert_near(measured(rig, gpu, DIRECTION_H2D), 63.015 * 0.86 / 4, 2);
             assert_near(measured(rig, gpu, DIRECTION_D2H), 63.015 * 0.86 * 1.04 / 4, 2);
             assert_true(measured(rig, gpu, DIRECTION_D2D) > 1000);
-            const struct history *history = rig->model.gpus[gpu]->lanes[DIRECTION_H2D].history;
+            const struct history *history = rig->model.gpus[gpu]->histories[DIRECTION_H2D];
             for (int64_t at_ns = NS_PER_S; !headless && at_ns < 3 * NS_PER_S; at_ns += NS_PER_S / 5)
                 assert_near(history_read(history, at_ns, at_ns + NS_PER_S / 5).mean,
                             63.015 * 0.86 / 4, 5);

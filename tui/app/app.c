@@ -57,8 +57,8 @@ void app_say_fault(struct app *app, const struct fault *fault)
 void app_clear_baseline(struct app *app)
 {
     for (int gpu = 0; gpu < GPU_MAX; gpu++)
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
-            app->baseline[gpu][lane] = NAN;
+        for (int series = 0; series < SERIES_COUNT; series++)
+            app->baseline[gpu][series] = NAN;
 }
 
 static void start_engine(struct app *app, struct machine *machine)

@@ -40,7 +40,7 @@ struct app {
     int64_t cursor_ns; /* -1 for none */
     int size_point;
     int scroll, max_scroll;
-    double baseline[GPU_MAX][LIVE_DIRECTION_COUNT];
+    double baseline[GPU_MAX][SERIES_COUNT];
     enum overlay overlay;
     bool typing;
     char typed[24];

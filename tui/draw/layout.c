@@ -1,6 +1,6 @@
 #include "tui/draw/layout.h"
 
-enum { PANEL_MIN_COLUMNS = 58, PANEL_CHROME_ROWS = 3, LANE_MIN_ROWS = 4, ROW_MIN_COLUMNS = 39 };
+enum { PANEL_MIN_COLUMNS = 58, PANEL_CHROME_ROWS = 3, GRAPH_MIN_ROWS = 4, ROW_MIN_COLUMNS = 39 };
 
 struct rect layout_row(struct rect area, int index, int count)
 {
@@ -16,16 +16,16 @@ struct rect layout_column(struct rect area, int index, int count)
 }
 
 /* The number of columns that leaves the fewest gaps and the best-shaped panels; 0 if none fits. */
-static int grid_columns(struct rect body, int gpus, int lanes)
+static int grid_columns(struct rect body, int gpus, int graphs)
 {
     int best = 0;
     int best_score = 0;
     for (int columns = 1; columns <= gpus; columns++) {
         const int rows = (gpus + columns - 1) / columns;
         const int width = body.width / columns;
-        const int lane_rows = (body.height / rows - PANEL_CHROME_ROWS) / lanes;
-        const int score = MIN(width, 12 * lane_rows) * gpus / (rows * columns);
-        if (width >= PANEL_MIN_COLUMNS && lane_rows >= LANE_MIN_ROWS && score > best_score) {
+        const int graph_rows = (body.height / rows - PANEL_CHROME_ROWS) / graphs;
+        const int score = MIN(width, 12 * graph_rows) * gpus / (rows * columns);
+        if (width >= PANEL_MIN_COLUMNS && graph_rows >= GRAPH_MIN_ROWS && score > best_score) {
             best = columns;
             best_score = score;
         }
@@ -33,17 +33,17 @@ static int grid_columns(struct rect body, int gpus, int lanes)
     return gpus == 1 ? 1 : best;
 }
 
-struct live_layout layout_live(struct rect body, int gpus, int selected, int lanes)
+struct live_layout layout_live(struct rect body, int gpus, int selected, int graphs)
 {
     struct live_layout layout = {0};
-    const int columns = grid_columns(body, gpus, lanes);
+    const int columns = grid_columns(body, gpus, graphs);
     for (int i = 0; columns && i < gpus; i++)
         layout.panels[i] = layout_column(
             layout_row(body, i / columns, (gpus + columns - 1) / columns), i % columns, columns);
     if (columns || gpus == 0)
         return layout;
 
-    const int max_rows = MAX(body.height - PANEL_CHROME_ROWS - 3 * lanes, body.height / 5);
+    const int max_rows = MAX(body.height - PANEL_CHROME_ROWS - 3 * graphs, body.height / 5);
     const int list_columns =
         CLAMP((gpus + max_rows - 1) / MAX(max_rows, 1), 1, MAX(body.width / ROW_MIN_COLUMNS, 1));
     const int rows = MIN((gpus + list_columns - 1) / list_columns, max_rows);

@@ -1,4 +1,4 @@
-/* Where GPUs and lanes go. Arithmetic alone. */
+/* Where GPUs and graphs go. Arithmetic alone. */
 #pragma once
 
 #include "engine/types/event.h"
@@ -12,7 +12,7 @@ struct live_layout {
 
 /* Panels side by side while each stays useful; failing that, a row for each GPU and one panel for
  * the selected. GPUs are counted from 0 here, whatever their indices. */
-struct live_layout layout_live(struct rect body, int gpus, int selected, int lanes);
+struct live_layout layout_live(struct rect body, int gpus, int selected, int graphs);
 
 /* One of `count` nearly equal slices. */
 struct rect layout_row(struct rect area, int index, int count);

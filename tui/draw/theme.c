@@ -18,7 +18,7 @@ enum { STOPS = 3, UNSET = -2, BACKGROUND = ROLE_GRADIENTS, SELECTED_BACKGROUND, 
 static const struct slot {
     const char *keys[2]; /* the first that a file has is used */
     int basic;
-} slots[FIRST_GRADIENT + LIVE_DIRECTION_COUNT] = {
+} slots[FIRST_GRADIENT + RAMP_COUNT] = {
     [ROLE_TEXT] = {{"main_fg"}, COLOUR_DEFAULT},
     [ROLE_TITLE] = {{"title", "main_fg"}, COLOUR_DEFAULT},
     [ROLE_KEY] = {{"hi_fg"}, BASIC_YELLOW},
@@ -33,10 +33,10 @@ static const struct slot {
     [ROLE_MARKER] = {{"marker", "hi_fg"}, BASIC_MAGENTA},
     [BACKGROUND] = {{"main_bg"}},
     [SELECTED_BACKGROUND] = {{"selected_bg"}},
-    [FIRST_GRADIENT + DIRECTION_H2D] = {{"h2d", "upload"}, BASIC_CYAN},
-    [FIRST_GRADIENT + DIRECTION_D2H] = {{"d2h", "download"}, BASIC_GREEN},
-    [FIRST_GRADIENT + DIRECTION_D2D] = {{"d2d", "cpu"}, BASIC_YELLOW},
-    [FIRST_GRADIENT + DIRECTION_BOTH] = {{"sum", "used"}, BASIC_MAGENTA},
+    [FIRST_GRADIENT + RAMP_H2D] = {{"h2d", "upload"}, BASIC_CYAN},
+    [FIRST_GRADIENT + RAMP_D2H] = {{"d2h", "download"}, BASIC_GREEN},
+    [FIRST_GRADIENT + RAMP_D2D] = {{"d2d", "cpu"}, BASIC_YELLOW},
+    [FIRST_GRADIENT + RAMP_SUM] = {{"sum", "used"}, BASIC_MAGENTA},
 };
 
 struct theme_file {
@@ -106,8 +106,7 @@ static bool overlay(const char *text, const char *file_name, struct theme *theme
         if (stops[0] == UNSET)
             continue;
         if (slot >= FIRST_GRADIENT)
-            fill_gradient(stops,
-                          &theme->colours[role_of((enum direction)(slot - FIRST_GRADIENT), 0)]);
+            fill_gradient(stops, &theme->colours[role_of((enum ramp)(slot - FIRST_GRADIENT), 0)]);
         else if (slot >= BACKGROUND)
             *(slot == BACKGROUND ? &theme->background : &theme->selected_background) = stops[0];
         else

@@ -1,7 +1,7 @@
 /* Views draw with roles, never colours. A theme gives each role its colour. */
 #pragma once
 
-#include "engine/types/event.h"
+#include "engine/model/series.h"
 #include "tui/draw/colour.h"
 
 #include <limits.h>
@@ -21,15 +21,15 @@ enum role {
     ROLE_WARNING,
     ROLE_BAD,
     ROLE_MARKER,
-    ROLE_GRADIENTS, /* GRADIENT_STEPS for each lane; see role_of */
-    ROLE_COUNT = ROLE_GRADIENTS + LIVE_DIRECTION_COUNT * GRADIENT_STEPS
+    ROLE_GRADIENTS, /* GRADIENT_STEPS for each ramp; see role_of */
+    ROLE_COUNT = ROLE_GRADIENTS + RAMP_COUNT * GRADIENT_STEPS
 };
 
-/* A direction's colour, from its darkest at 0 to its brightest at 1. */
-static inline enum role role_of(enum direction lane, double level)
+/* A ramp's colour, from its darkest at 0 to its brightest at 1. */
+static inline enum role role_of(enum ramp ramp, double level)
 {
     const int step = (int)(level * GRADIENT_STEPS);
-    return (enum role)(ROLE_GRADIENTS + (int)lane % LIVE_DIRECTION_COUNT * GRADIENT_STEPS +
+    return (enum role)(ROLE_GRADIENTS + (int)ramp * GRADIENT_STEPS +
                        CLAMP(step, 0, GRADIENT_STEPS - 1));
 }
 

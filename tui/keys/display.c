@@ -53,12 +53,12 @@ void toggle_baseline(struct app *app, int delta)
     (void)delta;
     bool had_one = false;
     for (int gpu = 0; gpu < GPU_MAX; gpu++)
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
-            had_one = had_one || !isnan(app->baseline[gpu][lane]);
+        for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++)
+            had_one = had_one || !isnan(app->baseline[gpu][direction]);
     app_clear_baseline(app);
     FOR_EACH_BIT (gpu, had_one ? 0 : app->feed.model.gpu_set)
-        for (int lane = 0; lane < LIVE_DIRECTION_COUNT; lane++)
-            app->baseline[gpu][lane] = app->feed.model.gpus[gpu]->lanes[lane].gb_per_s;
+        for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++)
+            app->baseline[gpu][direction] = app->feed.model.gpus[gpu]->rates[direction].gb_per_s;
     app_say(app, ROLE_TEXT, had_one ? "Baseline cleared." : "Baseline pinned; b again clears it.");
 }
 

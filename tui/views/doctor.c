@@ -66,6 +66,6 @@ int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body)
     pen = pen_at(canvas, middle, 1);
     gauge_bar(&pen, middle.width,
               progress->pass == 0 ? 0.1 : 0.3 + 0.7 * progress->stage / MAX(progress->stages, 1),
-              DIRECTION_H2D);
+              RAMP_H2D);
     return 0;
 }

@@ -31,7 +31,7 @@ static void write_stream(struct page *page, const struct app *app)
         if (row->kernel == HOST_COPY)
             page_space(page);
         page_bar(page, app, row->kernel == HOST_COPY ? name.text : "",
-                 NAME_OF(host_kernels, row->kernel), row->gb_per_s, max, DIRECTION_BOTH);
+                 NAME_OF(host_kernels, row->kernel), row->gb_per_s, max, RAMP_SUM);
     }
 }
 
@@ -49,14 +49,15 @@ static void write_gpus_by_node(struct page *page, const struct app *app)
             const char *where = node == model->gpus[gpu]->info.node ? "near" : "far";
             const struct label name =
                 nodes ? label("GPU %d, node %d %s", gpu, node, where) : label("GPU %d", gpu);
-            FOR_EACH_BIT (lane, DIRECTIONS_HOST) {
-                const enum direction direction = (enum direction)lane;
+            FOR_EACH_BIT (i, DIRECTIONS_HOST) {
+                const enum direction direction = (enum direction)i;
                 const double rate = model_gb_per_s(
                     model, gpu, EXPERIMENT_HOST,
                     link_spec(&model->settings, direction, nodes ? node : NODE_NEAR));
-                page_bar(page, app, lane == DIRECTION_H2D ? name.text : "",
+                page_bar(page, app, direction == DIRECTION_H2D ? name.text : "",
                          direction_title(direction), rate,
-                         fmax(gpu_ceiling_gb_per_s(model->gpus[gpu], direction), rate), direction);
+                         fmax(gpu_ceiling_gb_per_s(model->gpus[gpu], direction), rate),
+                         ramp_of(direction));
             }
         }
     }

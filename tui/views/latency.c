@@ -73,21 +73,22 @@ static void draw_histogram(struct canvas *canvas, const struct app *app, struct 
                 count = MAX(count, latency->bins[bin - MARGIN_BINS]);
         heights[dot] = count ? log(2.0 * (double)count) / log(2.0 * (double)max) : (double)NAN;
     }
-    plot_fill(&(struct plot){canvas, area, app->graph}, heights, latency->spec.direction);
+    plot_fill(&(struct plot){canvas, area, app->graph}, heights, ramp_of(latency->spec.direction));
     draw_time_axis(canvas, (struct rect){area.x, axis.y, area.width, axis.height},
                    latency->first_bin - MARGIN_BINS, bins);
 }
 
 int latency_draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
-    const uint64_t lanes = settings_directions(&app->settings) & DIRECTIONS_ALL;
+    const uint64_t shown = settings_directions(&app->settings) & DIRECTIONS_ALL;
     if (!panel_open_selected(canvas, app, &body))
         return 0;
     int slot = 0;
-    FOR_EACH_BIT (lane, lanes) {
-        const struct latency *latency = &app->feed.model.gpus[app->settings.gpu]->latency[lane];
-        struct rect area = layout_row(body, slot++, bit_count(lanes));
-        struct pen heading = panel_lane_heading(canvas, &area, (enum direction)lane);
+    FOR_EACH_BIT (direction, shown) {
+        const struct latency *latency =
+            &app->feed.model.gpus[app->settings.gpu]->latency[direction];
+        struct rect area = layout_row(body, slot++, bit_count(shown));
+        struct pen heading = panel_direction_heading(canvas, &area, (enum direction)direction);
         if (!latency->copies) {
             pen_put(&heading, ROLE_DIM, "  %s", app_absence(app));
             continue;

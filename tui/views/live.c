@@ -1,18 +1,19 @@
 #include "tui/draw/layout.h"
 #include "tui/views/view.h"
+#include "tui/widgets/graph.h"
 #include "tui/widgets/panel.h"
-#include "tui/widgets/series.h"
+#include "tui/widgets/rate.h"
 #include "tui/widgets/timeline.h"
 
 static void draw_panel(struct canvas *canvas, const struct app *app, struct rect area, int gpu,
-                       uint64_t lanes)
+                       uint64_t shown)
 {
     const struct model *model = &app->feed.model;
     struct rect inside = panel_open(canvas, app, area, gpu);
     if (panel_tell_failure(canvas, app, inside, gpu))
         return;
     inside = rect_inset(inside, 1, 0);
-    const int count = MAX(bit_count(lanes), 1);
+    const int count = MAX(bit_count(shown), 1);
     const struct rect markers = rect_take_bottom(&inside, inside.height > 2 * count);
     const struct gpu_model *state = model->gpus[gpu];
     const struct label doubt = gpu_placement_doubt(model, gpu);
@@ -24,21 +25,21 @@ static void draw_panel(struct canvas *canvas, const struct app *app, struct rect
                       pen_paragraph(canvas, room, ROLE_WARNING + BOLD,
                                     notice ? text_sentence(state->notice.cause).text : doubt.text));
     }
-    const int lane_rows = inside.height / count;
+    const int rows = inside.height / count;
     int slot = 0;
-    FOR_EACH_BIT (lane, lanes)
-        lane_draw(canvas, app, layout_row(inside, slot++, count), lane_rows, gpu,
-                  (enum direction)lane);
-    const struct rect graphs = lane_graph_area(app, inside, lane_rows);
+    FOR_EACH_BIT (direction, shown)
+        rate_draw(canvas, app, layout_row(inside, slot++, count), rows, gpu,
+                  (enum direction)direction);
+    const struct rect graphs = rate_graph_area(app, inside, rows);
     timeline_draw_markers(canvas, app,
                           (struct rect){graphs.x, markers.y, graphs.width, markers.height}, gpu);
-    if (lane_rows > 1)
+    if (rows > 1)
         timeline_draw_times(canvas, app,
                             (struct rect){graphs.x, area.y + area.height - 1, graphs.width, 1});
 }
 
 static void draw_row(struct canvas *canvas, const struct app *app, struct rect area, int index,
-                     uint64_t lanes)
+                     uint64_t shown)
 {
     enum { NAME_COLUMNS = 16, READING_COLUMNS = 11, SPARK_MIN_COLUMNS = 4 };
     const struct gpu_model *gpu = app->feed.model.gpus[index];
@@ -62,33 +63,34 @@ static void draw_row(struct canvas *canvas, const struct app *app, struct rect a
     }
     const struct rect rest = {pen.x, area.y, pen_room(&pen), 1};
     int slot = 0;
-    FOR_EACH_BIT (lane, lanes) {
-        struct rect cell = layout_column(rest, slot++, bit_count(lanes));
+    FOR_EACH_BIT (direction, shown) {
+        struct rect cell = layout_column(rest, slot++, bit_count(shown));
         pen = pen_at(canvas, cell, 0);
-        pen_put(&pen, (int)role_of((enum direction)lane, 1), " %s",
-                direction_title((enum direction)lane));
+        pen_put(&pen, (int)role_of(ramp_of((enum direction)direction), 1), " %s",
+                direction_title((enum direction)direction));
         pen_put(&pen, ROLE_TITLE + BOLD, " %5s",
-                format_rate_number(lane_shown_gb_per_s(app, index, (enum direction)lane), app->unit)
+                format_rate_number(graph_value(app, index, series_of((enum direction)direction)),
+                                   app->unit)
                     .text);
         rect_take_left(&cell, MAX(pen.x - cell.x + 1, READING_COLUMNS));
-        if (rest.width / bit_count(lanes) >= READING_COLUMNS + SPARK_MIN_COLUMNS)
-            lane_draw_spark(canvas, app, cell, index, (enum direction)lane);
+        if (rest.width / bit_count(shown) >= READING_COLUMNS + SPARK_MIN_COLUMNS)
+            graph_draw_spark(canvas, app, cell, index, series_of((enum direction)direction));
     }
 }
 
 int live_draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const uint64_t gpus = app->feed.model.gpu_set;
-    const uint64_t lanes = settings_directions(&app->settings);
+    const uint64_t shown = settings_directions(&app->settings);
     const struct live_layout layout =
         layout_live(body, bit_count(gpus), bit_count(gpus & (BIT(app->settings.gpu) - 1)),
-                    MAX(bit_count(lanes), 1));
+                    MAX(bit_count(shown), 1));
     int slot = 0;
     FOR_EACH_BIT (gpu, gpus) {
         if (layout.rows[slot].width)
-            draw_row(canvas, app, layout.rows[slot], gpu, lanes);
+            draw_row(canvas, app, layout.rows[slot], gpu, shown);
         if (layout.panels[slot].width)
-            draw_panel(canvas, app, layout.panels[slot], gpu, lanes);
+            draw_panel(canvas, app, layout.panels[slot], gpu, shown);
         slot++;
     }
     return 0;

@@ -15,11 +15,11 @@ static int column_at(struct rect area, int64_t time_ns, int64_t span_ns)
 
 /* Neighbouring streams differ in shade. */
 static void draw_bar(struct canvas *canvas, struct rect area, int64_t from_ns, int64_t to_ns,
-                     int64_t span_ns, enum direction colour, int stream)
+                     int64_t span_ns, enum ramp ramp, int stream)
 {
     const int first = column_at(area, from_ns, span_ns);
     const int end = MAX(column_at(area, to_ns, span_ns), first + 1);
-    const int style = (int)role_of(colour, stream % 2 ? 0.3 : 1);
+    const int style = (int)role_of(ramp, stream % 2 ? 0.3 : 1);
     for (int row = 0; to_ns > from_ns && row < area.height; row++)
         for (int column = first; column < end; column++)
             canvas_put(canvas, area.x + column, area.y + row, row == 0 ? U'▇' : U'█', style);
@@ -49,10 +49,9 @@ static void draw_run(struct canvas *canvas, struct rect area, const struct overl
     const struct rect copies = area.height > 1 && predicted ? layout_row(area, 1, 2) : kernels;
     for (int i = 0; i < run->streams; i++) {
         const struct overlap_piece *piece = &run->pieces[i];
-        draw_bar(canvas, kernels, piece->kernel_start_ns, piece->kernel_end_ns, span_ns,
-                 DIRECTION_D2D, i);
-        draw_bar(canvas, copies, piece->copy_start_ns, piece->copy_end_ns, span_ns, DIRECTION_D2H,
+        draw_bar(canvas, kernels, piece->kernel_start_ns, piece->kernel_end_ns, span_ns, RAMP_D2D,
                  i);
+        draw_bar(canvas, copies, piece->copy_start_ns, piece->copy_end_ns, span_ns, RAMP_D2H, i);
     }
     for (int row = 0; predicted && area.width > 0 && row < area.height; row++)
         canvas_put(canvas, area.x + column_at(area, run->expected_ns, span_ns), area.y + row, U'┃',
@@ -82,8 +81,8 @@ int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
         return 0;
     }
     struct pen pen = pen_at(canvas, rect_take_bottom(&body, body.height > OVERLAP_ROW_COUNT), 0);
-    pen_put(&pen, (int)role_of(DIRECTION_D2D, 1), "■ kernel  ");
-    pen_put(&pen, (int)role_of(DIRECTION_D2H, 1), "■ D2H copy  ");
+    pen_put(&pen, (int)role_of(RAMP_D2D, 1), "■ kernel  ");
+    pen_put(&pen, (int)role_of(RAMP_D2H, 1), "■ D2H copy  ");
     pen_put(&pen, ROLE_TITLE, "┃ expected");
     const double saved =
         100 - 100 * (double)best->elapsed_ns / (double)MAX(runs[OVERLAP_SEQUENCE].elapsed_ns, 1);

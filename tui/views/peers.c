@@ -44,8 +44,8 @@ static void write_matrix(struct page *page, const struct app *app, bool both_way
                         : (BIT(from) | BIT(to)) & failed ? "✗"
                                                          : "…");
             else
-                pen_put(&pen, (direct ? (int)role_of(DIRECTION_BOTH, 1) : ROLE_WARNING) + BOLD,
-                        "%*s%s", MATRIX_CELL_COLUMNS - 1, format_rate_number(rate, app->unit).text,
+                pen_put(&pen, (direct ? (int)role_of(RAMP_SUM, 1) : ROLE_WARNING) + BOLD, "%*s%s",
+                        MATRIX_CELL_COLUMNS - 1, format_rate_number(rate, app->unit).text,
                         direct ? " " : "h");
         }
     }
@@ -81,7 +81,7 @@ static void write_path(struct page *page, const struct app *app)
                                            : "alone")
                          .text,
                      rate, fmax(gpu_ceiling_gb_per_s(model->gpus[gpu], direction), rate),
-                     direction);
+                     ramp_of(direction));
         }
         page_space(page);
     }

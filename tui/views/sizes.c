@@ -43,32 +43,32 @@ static enum role curve_role(const struct app *app, const struct curve *curve)
                                                    ROLE_MARKER};
     const bool chosen =
         curve->spec.memory == app->settings.memory || curve->spec.direction == DIRECTION_D2D;
-    return chosen ? role_of(curve->spec.direction, 1) : others[curve->spec.memory];
+    return chosen ? role_of(ramp_of(curve->spec.direction), 1) : others[curve->spec.memory];
 }
 
-static void draw_lane(struct canvas *canvas, const struct app *app, struct rect area,
-                      int legend_columns, enum direction lane)
+static void draw_direction(struct canvas *canvas, const struct app *app, struct rect area,
+                           int legend_columns, enum direction direction)
 {
     const struct model *model = &app->feed.model;
     struct curve curves[MEMORY_COUNT];
     int count = 0;
     double max = 0;
-    for (int i = 0; i < MEMORY_COUNT && (lane != DIRECTION_D2D || i == 0); i++) {
-        curves[count] =
-            curve_read(model, app->settings.gpu,
-                       (enum memory_kind)(((int)app->settings.memory + i) % MEMORY_COUNT), lane);
+    for (int i = 0; i < MEMORY_COUNT && (direction != DIRECTION_D2D || i == 0); i++) {
+        curves[count] = curve_read(
+            model, app->settings.gpu,
+            (enum memory_kind)(((int)app->settings.memory + i) % MEMORY_COUNT), direction);
         max = fmax(max, curves[count].peak_gb_per_s);
         count += i == 0 || curves[count].measured;
     }
     const size_t point = MIN((size_t)app->size_point, curves[0].count - 1);
     struct rect heading_area = area;
     heading_area.width = area.width >= 110 ? area.width : MIN(area.width, 71);
-    struct pen heading = panel_lane_heading(canvas, &heading_area, lane);
+    struct pen heading = panel_direction_heading(canvas, &heading_area, direction);
     heading.end = area.x + area.width;
     draw_heading(&heading, app, &curves[0]);
     rect_take_top(&area, 1);
 
-    const double ceiling = gpu_ceiling_gb_per_s(model->gpus[app->settings.gpu], lane);
+    const double ceiling = gpu_ceiling_gb_per_s(model->gpus[app->settings.gpu], direction);
     const double top = ceiling >= max ? ceiling : plot_round_up(max);
     struct rect legend = rect_take_right(&area, legend_columns);
     struct pen title = pen_at(canvas, rect_take_top(&legend, legend.height > 1), 0);
@@ -85,7 +85,8 @@ static void draw_lane(struct canvas *canvas, const struct app *app, struct rect 
                       curve->gb_per_s[at] / top, curve_role(app, curve));
         }
         struct pen pen = pen_at(canvas, legend, i);
-        const char *name = lane == DIRECTION_D2D ? "" : NAME_OF(memory_kinds, curve->spec.memory);
+        const char *name =
+            direction == DIRECTION_D2D ? "" : NAME_OF(memory_kinds, curve->spec.memory);
         pen_put_right(&pen, (int)curve_role(app, curve) + BOLD, " %s",
                       format_rate_number(curve->gb_per_s[point], app->unit).text);
         if (!pen_put(&pen, (int)curve_role(app, curve), " %s", name))
@@ -113,15 +114,15 @@ static void draw_size_axis(struct canvas *canvas, const struct app *app, struct 
 
 int sizes_draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
-    const uint64_t lanes = settings_directions(&app->settings);
+    const uint64_t shown = settings_directions(&app->settings);
     struct rect inside = body;
     if (!panel_open_selected(canvas, app, &inside))
         return 0;
     const int legend_columns = inside.width >= 100 ? WIDE_LEGEND_COLUMNS : LEGEND_COLUMNS;
     int slot = 0;
-    FOR_EACH_BIT (lane, lanes)
-        draw_lane(canvas, app, layout_row(inside, slot++, bit_count(lanes)), legend_columns,
-                  (enum direction)lane);
+    FOR_EACH_BIT (direction, shown)
+        draw_direction(canvas, app, layout_row(inside, slot++, bit_count(shown)), legend_columns,
+                       (enum direction)direction);
     draw_size_axis(canvas, app,
                    (struct rect){inside.x + AXIS_COLUMNS, body.y + body.height - 1,
                                  inside.width - AXIS_COLUMNS - legend_columns, 1});

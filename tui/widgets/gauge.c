@@ -1,11 +1,11 @@
 #include "tui/widgets/gauge.h"
 
-void gauge_bar(struct pen *pen, int columns, double share, enum direction lane)
+void gauge_bar(struct pen *pen, int columns, double share, enum ramp ramp)
 {
     columns = MIN(columns, pen_room(pen));
     for (int i = 0; i < columns; i++) {
         const bool filled = share > 0 && (i == 0 || i + 0.5 <= share * columns);
-        pen_put(pen, (int)(filled ? role_of(lane, (i + 1.0) / columns) : ROLE_BORDER),
+        pen_put(pen, (int)(filled ? role_of(ramp, (i + 1.0) / columns) : ROLE_BORDER),
                 filled ? "■" : "·");
     }
 }

@@ -4,7 +4,7 @@
 #include "tui/draw/pen.h"
 
 /* A bar `columns` long, filled to a share of it. */
-void gauge_bar(struct pen *pen, int columns, double share, enum direction lane);
+void gauge_bar(struct pen *pen, int columns, double share, enum ramp ramp);
 
 enum { GAUGE_DIGIT_ROWS = 3 };
 /* Digits three rows high. Returns their width; draws them only if there is a canvas. */

@@ -82,12 +82,13 @@ bool panel_open_selected(struct canvas *canvas, const struct app *app, struct re
     return true;
 }
 
-struct pen panel_lane_heading(struct canvas *canvas, struct rect *lane_area, enum direction lane)
+struct pen panel_direction_heading(struct canvas *canvas, struct rect *area,
+                                   enum direction direction)
 {
-    struct pen pen = pen_at(canvas, rect_take_top(lane_area, 1), 0);
-    pen_put(&pen, (int)role_of(lane, 1) + BOLD, "%s", direction_title(lane));
-    if (lane_area->width >= 72)
-        pen_put(&pen, ROLE_DIM, "  %s%s", HELP_OF(directions, lane),
-                lane == DIRECTION_BOTH ? " " : "");
+    struct pen pen = pen_at(canvas, rect_take_top(area, 1), 0);
+    pen_put(&pen, (int)role_of(ramp_of(direction), 1) + BOLD, "%s", direction_title(direction));
+    if (area->width >= 72)
+        pen_put(&pen, ROLE_DIM, "  %s%s", HELP_OF(directions, direction),
+                direction == DIRECTION_BOTH ? " " : "");
     return pen;
 }

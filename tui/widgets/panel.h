@@ -9,5 +9,6 @@ struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect
 bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rect inside, int gpu);
 /* The panel of the selected GPU. False if there is nothing to draw in it, and it has said why. */
 bool panel_open_selected(struct canvas *canvas, const struct app *app, struct rect *area);
-/* Starts a lane's heading with its direction. */
-struct pen panel_lane_heading(struct canvas *canvas, struct rect *lane_area, enum direction lane);
+/* Starts a direction's heading with its direction. */
+struct pen panel_direction_heading(struct canvas *canvas, struct rect *area,
+                                   enum direction direction);

@@ -36,7 +36,7 @@ static uint32_t fill_glyph(const struct plot *plot, const double pair[static 2],
     return bits ? BRAILLE + bits : ' ';
 }
 
-void plot_fill(const struct plot *plot, const double *heights, enum direction lane)
+void plot_fill(const struct plot *plot, const double *heights, enum ramp ramp)
 {
     const struct rect area = plot->area;
     for (int column = 0; column < area.width; column++, heights += 2) {
@@ -45,7 +45,7 @@ void plot_fill(const struct plot *plot, const double *heights, enum direction la
             if (glyph == ' ')
                 break;
             canvas_put(plot->canvas, area.x + column, area.y + area.height - 1 - row, glyph,
-                       (int)role_of(lane, (row + 1.0) / area.height));
+                       (int)role_of(ramp, (row + 1.0) / area.height));
         }
     }
 }

@@ -11,7 +11,7 @@ struct plot {
 };
 
 /* `heights` has two values for each column: from 0 to 1, or NAN for nothing. */
-void plot_fill(const struct plot *plot, const double *heights, enum direction lane);
+void plot_fill(const struct plot *plot, const double *heights, enum ramp ramp);
 /* A dashed line across. With `over` it also crosses what is filled. */
 void plot_level(const struct plot *plot, double height, enum role role, bool over);
 /* A line down one column. With `over` it also crosses what is filled. */

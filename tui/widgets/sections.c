@@ -62,15 +62,15 @@ int sections_draw(struct canvas *canvas, const struct app *app, struct rect body
 }
 
 /* Its top row is short, which keeps it apart from the bar above. */
-static void put_slab(struct pen pen, double share, enum direction colour, bool top)
+static void put_slab(struct pen pen, double share, enum ramp ramp, bool top)
 {
     const int columns = pen_room(&pen);
     for (int i = 0; pen.canvas && i < columns && i + 0.5 <= share * columns; i++)
-        canvas_put(pen.canvas, pen.x + i, pen.y, top ? U'▄' : U'█', (int)role_of(colour, 0.5));
+        canvas_put(pen.canvas, pen.x + i, pen.y, top ? U'▄' : U'█', (int)role_of(ramp, 0.5));
 }
 
 void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
-              double gb_per_s, double max, enum direction colour)
+              double gb_per_s, double max, enum ramp ramp)
 {
     const bool wide = page->sheet.inside.width >= BAR_MIN_COLUMNS;
     const int rows = wide ? MAX(page->bar_rows, 1) : 1;
@@ -79,14 +79,14 @@ void page_bar(struct page *page, const struct app *app, const char *name, const 
         lines[row] = sheet_line(&page->sheet);
     struct pen pen = lines[rows / 2];
     pen_put(&pen, ROLE_TEXT, "%-*s", wide ? 20 : 0, name);
-    pen_put(&pen, (int)role_of(colour, 1), " %-*s ", wide ? 12 : 0, detail);
+    pen_put(&pen, (int)role_of(ramp, 1), " %-*s ", wide ? 12 : 0, detail);
     const struct label rate = isnan(gb_per_s) ? label("…") : format_rate(gb_per_s, app->unit);
     pen_put_right(&pen, ROLE_TITLE + BOLD, " %*s%s", 11 - text_length(rate.text), "", rate.text);
     for (int row = 0; rows > 1 && row < rows; row++)
         put_slab((struct pen){lines[row].canvas, pen.x, lines[row].y, pen.end}, gb_per_s / max,
-                 colour, row == 0);
+                 ramp, row == 0);
     if (wide && rows == 1)
-        gauge_bar(&pen, pen_room(&pen), gb_per_s / max, colour);
+        gauge_bar(&pen, pen_room(&pen), gb_per_s / max, ramp);
     for (int x = pen.x; rows > 1 && pen.canvas && x < pen.end; x++)
         if (canvas_at(pen.canvas, x, pen.y)->character == ' ')
             canvas_put(pen.canvas, x, pen.y, U'·', ROLE_BORDER);

@@ -20,7 +20,7 @@ int sections_draw(struct canvas *canvas, const struct app *app, struct rect body
                   const struct section sections[static 2]);
 
 void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
-              double gb_per_s, double max, enum direction colour);
+              double gb_per_s, double max, enum ramp ramp);
 /* In place of a failed GPU's bars. False if it has not failed. */
 bool page_failure(struct page *page, const struct app *app, int gpu);
 /* A blank line between groups, if there is one to spare. */

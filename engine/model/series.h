@@ -1,0 +1,47 @@
+/* The quantities that are graphed against time. A row of the table in series.c says all that the
+ * model and the screen need to know of one. */
+#pragma once
+
+#include "engine/types/settings.h"
+
+struct gpu_model;
+
+/* The rates come first, in the order of their directions. */
+enum series_id { SERIES_H2D, SERIES_D2H, SERIES_D2D, SERIES_SUM, SERIES_COUNT };
+_Static_assert((int)SERIES_SUM == (int)DIRECTION_BOTH && SERIES_SUM + 1 == LIVE_DIRECTION_COUNT,
+               "series_of relies on it");
+
+static inline enum series_id series_of(enum direction direction)
+{
+    return (enum series_id)direction;
+}
+
+/* A theme has a ramp of colours for each of these. */
+enum ramp { RAMP_H2D, RAMP_D2H, RAMP_D2D, RAMP_SUM, RAMP_COUNT };
+
+/* What stands for all the values that fall in one column of a graph. */
+enum merge_rule {
+    MERGE_MEAN,
+    MERGE_KEEP_DIPS, /* the mean, unless some value was far below it */
+};
+
+struct series {
+    const char *name;
+    const char *unit; /* NULL for a rate in GB/s, which is shown in the user's unit */
+    enum ramp ramp;
+    enum merge_rule merge;
+    /* The most that it could be, which is the top of its scale. NAN scales it to its values. */
+    double (*ceiling)(const struct gpu_model *gpu);
+    /* Its value after a reading of telemetry, or NAN. NULL for a rate, which comes from samples. */
+    double (*read)(const struct gpu_model *gpu);
+};
+extern const struct series series_table[SERIES_COUNT];
+
+static inline enum ramp ramp_of(enum direction direction)
+{
+    return direction < DIRECTION_PEER ? series_table[series_of(direction)].ramp : RAMP_H2D;
+}
+
+/* One column's value, from the history between two times. NAN where nothing was measured. */
+double series_merge(const struct gpu_model *gpu, enum series_id series, int64_t from_ns,
+                    int64_t to_ns);
