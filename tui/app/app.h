@@ -31,6 +31,7 @@ struct app {
     bool unsent;
     struct settings replayed; /* the last that a replay brought */
 
+    int view; /* as last chosen; view_index says which is shown */
     struct theme theme;
     bool theme_changed;
     enum rate_unit unit;
@@ -73,3 +74,8 @@ bool app_is_paused(const struct app *app);
 const char *app_absence(const struct app *app);
 
 bool notice_is_fresh(const struct model *model, int64_t notice_ns);
+
+static inline int cycle(int value, int delta, int count)
+{
+    return (value + delta + count) % count;
+}

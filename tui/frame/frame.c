@@ -3,6 +3,7 @@
 #include "tui/app/tour.h"
 #include "tui/draw/pen.h"
 #include "tui/frame/status_line.h"
+#include "tui/keys/actions.h"
 #include "tui/overlays/overlay.h"
 #include "tui/views/view.h"
 
@@ -24,45 +25,19 @@ static void draw_tabs(struct canvas *canvas, const struct app *app, struct rect 
     if (pen_room(&pen) >= 69 || (pen_room(&pen) >= 38 && pen_room(&pen) < 61))
         pen_put(&pen, ROLE_TITLE + BOLD, pen_room(&pen) >= 80 ? " bwscope  " : " bwscope");
     const int room = pen_room(&pen);
-    for (int i = 0; i < EXPERIMENT_COUNT; i++) {
-        const struct label key = label("%d", i + 1);
-        const bool chosen = i == (int)app->settings.experiment;
-        const bool after_chosen = i == (int)app->settings.experiment + 1;
+    for (int i = 0; i < view_count; i++) {
+        const struct label key = view_key(i);
+        const bool chosen = i == view_index(app);
+        const bool after_chosen = i == view_index(app) + 1;
         pen.x += 1 + (room >= 72 && !chosen && !after_chosen);
         if (chosen)
-            pen_put(&pen, ROLE_SELECTED + BOLD, " %s %s ", key.text, views[i].title);
+            pen_put(&pen, ROLE_SELECTED + BOLD, " %s %s ", key.text, views[i]->title);
         else if (room >= 61)
-            pen_key(&pen, key.text, key.text, ROLE_DIM, views[i].title);
+            pen_key(&pen, key.text, key.text, ROLE_DIM, views[i]->title);
         else if (pen_key(&pen, key.text, key.text, ROLE_DIM, ""))
             canvas_clear(canvas, (struct rect){--pen.x, pen.y, 1, 1});
     }
     pen_put_right(&pen, ROLE_DIM, " %s ", format_clock(app->feed.model.now_ns).text);
-}
-
-/* Empty for a setting that there is no choice in. */
-static struct label setting_text(const struct app *app, char key)
-{
-    const struct settings *now = &app->settings;
-    const struct model *model = &app->feed.model;
-    const bool nodes = bit_count(model->machine.nodes) > 1 || now->node != NODE_NEAR;
-    switch (key) {
-    case 'm': return label("%s", NAME_OF(memory_kinds, now->memory));
-    case '+': return format_size(now->size_bytes);
-    case 'd': return directions_name(now->directions);
-    case 'e': return label("%s", NAME_OF(copy_engines, now->engine));
-    case 'l':
-        return now->load == LOAD_NONE ? label("no load")
-                                      : label("%s", NAME_OF(load_kinds, now->load));
-    case 'p': return label("%s", NAME_OF(paces, now->pace));
-    case 'n':
-        return label("%s%s", now->node >= 0 ? "node " : "", nodes ? node_name(now->node).text : "");
-    case 'a':
-        return label("%s", now->together                   ? "together"
-                           : bit_count(model->gpu_set) > 1 ? "in turn"
-                                                           : "");
-    case 'x': return label(now->hot ? "hot cache" : now->waited ? "waiting for each" : "queued");
-    default: return label("kernel %d%%", now->kernel_percent);
-    }
 }
 
 static void put_state_badges(struct pen *pen, const struct app *app)
@@ -89,16 +64,12 @@ static void draw_settings(struct canvas *canvas, const struct app *app, struct r
     put_state_badges(&pen, app);
     const int gap = row.width >= 100 ? 3 : 2;
     pen.x++;
-    for (const char *key = views[app->settings.experiment].settings_keys; *key; key++) {
-        const struct label text = setting_text(app, *key);
-        const char name[] = {*key, '\0'};
-        const bool notable = (*key == 'l' && app->settings.load != LOAD_NONE) ||
-                             (*key == 'p' && app->settings.pace != PACE_FULL);
-        if (text.text[0] && pen_key(&pen,
-                                    *key == '+'   ? "+/-"
-                                    : *key == ']' ? "[ ]"
-                                                  : name,
-                                    name, notable ? ROLE_MARKER + BOLD : ROLE_TEXT, text.text))
+    for (const char *key = view_of(app)->settings_keys; key && *key; key++) {
+        const struct action *action = action_find(label("%c", *key).text);
+        const struct setting_text text = action->setting(app);
+        if (text.value.text[0] &&
+            pen_key(&pen, action->bar_key ? action->bar_key : action->key, action->key,
+                    text.notable ? ROLE_MARKER + BOLD : ROLE_TEXT, text.value.text))
             pen.x += gap;
     }
 }
@@ -118,7 +89,7 @@ static void draw_caption(struct canvas *canvas, const struct app *app, struct re
 static int draw_view(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const struct model *model = &app->feed.model;
-    const struct view *view = &views[app->settings.experiment];
+    const struct view *view = view_of(app);
     const char *absent = NULL;
     if (!model->ready)
         absent = !feed_takes_requests(&app->feed) ? "Waiting for the recording…"
@@ -127,7 +98,7 @@ static int draw_view(struct canvas *canvas, const struct app *app, struct rect b
     else if (view->needs_gpu && !bit_has(model->gpu_set, app->settings.gpu))
         absent = "There is no GPU.";
     else if (feed_takes_requests(&app->feed) && app->settings.pace == PACE_WATCH &&
-             app->settings.experiment != EXPERIMENT_LIVE)
+             view->measures && view->experiment != EXPERIMENT_LIVE)
         absent = "The watch pace makes no copies. Press p to measure.";
     if (!absent)
         return view->draw(canvas, app, body);

@@ -53,7 +53,7 @@ static struct status_line status_of(const struct app *app)
 {
     const struct model *model = &app->feed.model;
     const struct gpu_model *gpu = model->gpus[app->settings.gpu];
-    const bool live = app->settings.experiment == EXPERIMENT_LIVE;
+    const bool live = view_of(app)->has_time_axis;
     const int failed = bit_next(model->gpu_set & ~model_working_gpus(model), 0);
     struct status_line line = {ROLE_TITLE, ""};
     if (app->typing) {
@@ -77,7 +77,7 @@ static struct status_line status_of(const struct app *app)
     } else if (gpu && notice_is_fresh(model, gpu->notice_ns) && gpu->notice.next_step[0]) {
         line.style = ROLE_WARNING;
         text_copy(line.text, sizeof line.text, gpu->notice.next_step);
-    } else if (failed >= 0 && !views[app->settings.experiment].has_panels) {
+    } else if (failed >= 0 && !view_of(app)->has_panels) {
         const struct fault *fault = &model->gpus[failed]->status.fault;
         line.style = ROLE_BAD;
         text_format(line.text, sizeof line.text, "GPU %d: %s.%s", failed, fault->cause,
@@ -87,7 +87,7 @@ static struct status_line status_of(const struct app *app)
         text_copy(line.text, sizeof line.text,
                   live && app->settings.pace == PACE_WATCH
                       ? "All traffic on the link, with its protocol overhead"
-                      : views[app->settings.experiment].about);
+                      : view_of(app)->about);
     }
     return line;
 }

@@ -1,28 +1,31 @@
 #include "tui/keys/actions.h"
 
 #include "tui/keys/handlers.h"
+#include "tui/views/view.h"
 
 #include <string.h>
 
 const struct action actions[] = {
-    {"m", "M", "kind of host memory", change_memory, true},
-    {"+", "-", "double or halve the size", change_size, true},
+    {"m", "M", "kind of host memory", change_memory, true, .setting = show_memory},
+    {"+", "-", "double or halve the size", change_size, true, .setting = show_size,
+     .bar_key = "+/-"},
     {"s", NULL, "type a size", start_typing, true},
-    {"d", "D", "direction", change_direction, true},
-    {"e", "E", "engine", change_engine, true},
-    {"l", "L", "load on the selected GPU", change_load, true},
-    {"p", "P", "pace", change_pace, true},
-    {"n", "N", "NUMA node of the buffers", change_node, true},
-    {"a", NULL, "GPUs in turn or together", change_together, true},
-    {"x", "X", "scale; in Sizes, the mode", change_mode},
-    {"]", "[", "Overlap: kernel's length", change_kernel, true, "[ ]"},
+    {"d", "D", "direction", change_direction, true, .setting = show_direction},
+    {"e", "E", "engine", change_engine, true, .setting = show_engine},
+    {"l", "L", "load on the selected GPU", change_load, true, .setting = show_load},
+    {"p", "P", "pace", change_pace, true, .setting = show_pace},
+    {"n", "N", "NUMA node of the buffers", change_node, true, .setting = show_node},
+    {"a", NULL, "GPUs in turn or together", change_together, true, .setting = show_together},
+    {"x", "X", "scale; in Sizes, the mode", change_mode, .setting = show_mode},
+    {"]", "[", "Overlap: kernel's length", change_kernel, true, "[ ]", .setting = show_kernel,
+     .bar_key = "[ ]"},
     {"Enter", NULL, "take this size, or GPU", change_confirm, true},
     {"Ctrl-R", NULL, "try again", change_retry, true},
     {"Space", NULL, "pause", toggle_pause},
     {"r", NULL, "record", toggle_recording, true},
     {"w", NULL, "write results as JSON", write_results},
     {"c", NULL, "show the command line", toggle_command},
-    {"1", NULL, "choose the view", NULL, .shown = "1 to 7"},
+    {"1", NULL, "choose the view", NULL},
     {"Tab", "Shift-Tab", "select a GPU", next_gpu, .shown = "Tab"},
     {"i", NULL, "details of that GPU", toggle_details},
     {"b", NULL, "pin a baseline", toggle_baseline},
@@ -42,8 +45,19 @@ const struct action actions[] = {
 };
 const size_t action_count = COUNT_OF(actions);
 
+const struct action *action_find(const char *key)
+{
+    for (size_t i = 0; i < action_count; i++)
+        if (strcmp(actions[i].key, key) == 0)
+            return &actions[i];
+    return NULL;
+}
+
 struct label action_keys(const struct action *action)
 {
+    /* The row that has no function stands for the keys of all views. */
+    if (!action->run)
+        return label("%s to %s", view_key(0).text, view_key(view_count - 1).text);
     const bool capital =
         action->back_key && action->back_key[0] >= 'A' && action->back_key[0] <= 'Z';
     if (action->shown || !action->back_key || capital)
@@ -67,8 +81,8 @@ static void type_key(struct app *app, const char *key)
 
 static void run_action(struct app *app, const struct action *action, int delta)
 {
-    const bool measures = action->measures || (action->run == change_mode &&
-                                               app->settings.experiment == EXPERIMENT_SIZES);
+    const bool measures =
+        action->measures || (action->run == change_mode && view_of(app)->change_mode);
     if (measures && !feed_takes_requests(&app->feed)) {
         app_say(app, ROLE_WARNING, "A replay shows what was measured; that cannot be changed.");
         return;
@@ -91,9 +105,11 @@ void app_press(struct app *app, const char *key)
     }
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         key = strcmp(key, synonyms[i][0]) == 0 ? synonyms[i][1] : key;
-    if (key[0] >= '1' && key[0] < '1' + EXPERIMENT_COUNT) {
-        choose_view(app, key[0] - '1');
-        return;
+    for (int view = 0; view < view_count; view++) {
+        if (strcmp(key, view_key(view).text) == 0) {
+            choose_view(app, view);
+            return;
+        }
     }
     for (const struct action *action = actions; action < actions + action_count; action++) {
         const bool back = action->back_key && strcmp(key, action->back_key) == 0;
@@ -127,7 +143,7 @@ void app_click(struct app *app, const struct canvas *canvas, int x, int y)
 
 void app_wheel(struct app *app, int delta)
 {
-    if (app->settings.experiment == EXPERIMENT_LIVE && app->overlay == OVERLAY_NONE)
+    if (view_of(app)->has_time_axis && app->overlay == OVERLAY_NONE)
         app->zoom = CLAMP(app->zoom - delta, 0, ZOOM_LEVELS - 1);
     else
         scroll_by(app, -3 * delta);

@@ -1,7 +1,15 @@
-/* What keys do. Dispatch, the help screen and the manual page all read the one table. */
+/* What keys do. Dispatch, the settings bar, the help screen and the manual page all read the one
+ * table. */
 #pragma once
 
 #include "tui/app/app.h"
+
+/* A setting's value in the settings bar. It is empty where there is no choice to make. */
+struct setting_text {
+    struct label value;
+    bool notable; /* it changes what the rates mean, and so stands out */
+};
+typedef struct setting_text setting_shower(const struct app *app);
 
 /* A key is spelled as its character, or as "Tab", "Shift-Tab", "Left", "PgUp", "Space", "Ctrl-R".
  */
@@ -10,12 +18,16 @@ struct action {
     const char *back_key; /* the same, with a step of -1; may be NULL */
     const char *help;
     void (*run)(struct app *app, int delta);
-    bool measures;     /* it changes what is measured, which a replay cannot */
-    const char *shown; /* in place of the keys' own names; may be NULL */
+    bool measures;           /* it changes what is measured, which a replay cannot */
+    const char *shown;       /* in place of the keys' own names; may be NULL */
+    setting_shower *setting; /* NULL unless the settings bar can show it */
+    const char *bar_key;     /* how the key is written there, if not as itself */
 };
 extern const struct action actions[];
 extern const size_t action_count;
 
+/* By its forward key. NULL if there is none. */
+const struct action *action_find(const char *key);
 struct label action_keys(const struct action *action);
 
 void app_press(struct app *app, const char *key);

@@ -1,8 +1,8 @@
 /* The keys that change what is looked at, and how. */
 #include "engine/base/embedded.h"
-#include "engine/model/curve.h"
 #include "tui/app/tour.h"
 #include "tui/keys/handlers.h"
+#include "tui/views/view.h"
 
 #include <math.h>
 
@@ -25,7 +25,9 @@ void next_gpu(struct app *app, int delta)
 
 void choose_view(struct app *app, int view)
 {
-    app->settings.experiment = (enum experiment)view;
+    app->view = view;
+    if (views[view]->measures)
+        app->settings.experiment = views[view]->experiment;
     app->overlay = OVERLAY_NONE;
     app->scroll = 0;
     app->tour.held = true;
@@ -70,11 +72,10 @@ void next_zoom(struct app *app, int delta)
 void move_cursor(struct app *app, int delta)
 {
     const int64_t now_ns = app->feed.model.now_ns;
-    if (app->settings.experiment == EXPERIMENT_SIZES) {
-        uint64_t sizes[CURVE_POINTS];
-        const int last = (int)curve_sizes(&app->settings, sizes) - 1;
-        app->size_point = CLAMP(MIN(app->size_point, last) + delta, 0, last);
-    } else if (app->settings.experiment == EXPERIMENT_LIVE) {
+    const struct view *view = view_of(app);
+    if (view->move_cursor) {
+        view->move_cursor(app, delta);
+    } else if (view->has_time_axis) {
         const int64_t at_ns =
             (app->cursor_ns < 0 ? now_ns : app->cursor_ns) + 2 * app_dot_ns(app) * delta;
         app->cursor_ns = at_ns > now_ns ? -1 : MAX(at_ns, 0);

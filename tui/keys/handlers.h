@@ -2,14 +2,9 @@
  */
 #pragma once
 
-#include "tui/app/app.h"
+#include "tui/keys/actions.h"
 
-static inline int cycle(int value, int delta, int count)
-{
-    return (value + delta + count) % count;
-}
-
-/* change.c: what is measured. The caller sends the settings on. */
+/* settings.c: what is measured. The caller sends the settings on. */
 void change_memory(struct app *app, int delta);
 void change_size(struct app *app, int delta);
 void change_size_typed(struct app *app, const char *text);
@@ -23,8 +18,10 @@ void change_mode(struct app *app, int delta);
 void change_kernel(struct app *app, int delta);
 void change_retry(struct app *app, int delta);
 void change_confirm(struct app *app, int delta);
+setting_shower show_memory, show_size, show_direction, show_engine, show_load, show_pace, show_node,
+    show_together, show_mode, show_kernel;
 
-/* look.c */
+/* display.c: what is looked at, and how. */
 void select_gpu(struct app *app, int gpu);
 void next_gpu(struct app *app, int delta);
 void choose_view(struct app *app, int view);

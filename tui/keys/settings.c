@@ -1,5 +1,6 @@
-#include "engine/model/curve.h"
+/* The keys that change what is measured, and how the settings bar spells each setting. */
 #include "tui/keys/handlers.h"
+#include "tui/views/view.h"
 
 static bool can_work(const struct app *app, const struct settings *settings)
 {
@@ -96,16 +97,13 @@ void change_together(struct app *app, int delta)
 
 void change_mode(struct app *app, int delta)
 {
-    struct settings *settings = &app->settings;
-    if (settings->experiment != EXPERIMENT_SIZES) {
-        app->fits_data = !app->fits_data;
-        app_say(app, ROLE_TEXT, "Live graphs are scaled to %s.",
-                app->fits_data ? "the data" : "the ceiling");
+    if (view_of(app)->change_mode) {
+        view_of(app)->change_mode(app, delta);
         return;
     }
-    const int mode = cycle(settings->hot ? 2 : settings->waited, delta, 3);
-    settings->waited = mode == 1;
-    settings->hot = mode == 2;
+    app->fits_data = !app->fits_data;
+    app_say(app, ROLE_TEXT, "Live graphs are scaled to %s.",
+            app->fits_data ? "the data" : "the ceiling");
 }
 
 void change_kernel(struct app *app, int delta)
@@ -136,15 +134,73 @@ void change_retry(struct app *app, int delta)
 void change_confirm(struct app *app, int delta)
 {
     (void)delta;
-    struct settings *settings = &app->settings;
+    const struct settings *settings = &app->settings;
     const struct gpu_model *gpu = app->feed.model.gpus[settings->gpu];
     if (gpu && gpu->status.fault.kind == FAULT_NEARLY_FULL) {
         app->request.retry |= BIT(settings->gpu);
         app->request.force = true;
-    } else if (settings->experiment == EXPERIMENT_SIZES) {
-        uint64_t sizes[CURVE_POINTS];
-        const size_t count = curve_sizes(settings, sizes);
-        settings->size_bytes = sizes[MIN((size_t)app->size_point, count - 1)];
-        settings->experiment = EXPERIMENT_LIVE;
+    } else if (view_of(app)->confirm) {
+        view_of(app)->confirm(app);
     }
+}
+
+struct setting_text show_memory(const struct app *app)
+{
+    return (struct setting_text){label("%s", NAME_OF(memory_kinds, app->settings.memory))};
+}
+
+struct setting_text show_size(const struct app *app)
+{
+    return (struct setting_text){format_size(app->settings.size_bytes)};
+}
+
+struct setting_text show_direction(const struct app *app)
+{
+    return (struct setting_text){directions_name(app->settings.directions)};
+}
+
+struct setting_text show_engine(const struct app *app)
+{
+    return (struct setting_text){label("%s", NAME_OF(copy_engines, app->settings.engine))};
+}
+
+struct setting_text show_load(const struct app *app)
+{
+    return (struct setting_text){label("%s", app->settings.load == LOAD_NONE
+                                                 ? "no load"
+                                                 : NAME_OF(load_kinds, app->settings.load)),
+                                 app->settings.load != LOAD_NONE};
+}
+
+struct setting_text show_pace(const struct app *app)
+{
+    return (struct setting_text){label("%s", NAME_OF(paces, app->settings.pace)),
+                                 app->settings.pace != PACE_FULL};
+}
+
+struct setting_text show_node(const struct app *app)
+{
+    const int32_t node = app->settings.node;
+    const bool has_choice = bit_count(app->feed.model.machine.nodes) > 1 || node != NODE_NEAR;
+    return (struct setting_text){
+        label("%s%s", node >= 0 ? "node " : "", has_choice ? node_name(node).text : "")};
+}
+
+struct setting_text show_together(const struct app *app)
+{
+    return (struct setting_text){label("%s", app->settings.together                   ? "together"
+                                             : bit_count(app->feed.model.gpu_set) > 1 ? "in turn"
+                                                                                      : "")};
+}
+
+struct setting_text show_mode(const struct app *app)
+{
+    return (struct setting_text){label(app->settings.hot      ? "hot cache"
+                                       : app->settings.waited ? "waiting for each"
+                                                              : "queued")};
+}
+
+struct setting_text show_kernel(const struct app *app)
+{
+    return (struct setting_text){label("kernel %d%%", app->settings.kernel_percent)};
 }

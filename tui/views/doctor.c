@@ -47,7 +47,7 @@ static void write_diagnosis(struct sheet *sheet, const struct model *model)
     diagnosis_finish(&diagnosis);
 }
 
-int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body)
+static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const struct model *model = &app->feed.model;
     const struct progress *progress = &model->progress;
@@ -69,3 +69,13 @@ int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body)
               RAMP_H2D);
     return 0;
 }
+
+const struct view doctor_view = {
+    .title = "Doctor",
+    .draw = draw,
+    .about = "Ctrl-R examines again",
+    .measures = true,
+    .experiment = EXPERIMENT_DOCTOR,
+    .settings_keys = "+l",
+    .needs_gpu = true,
+};

@@ -63,9 +63,18 @@ static void write_gpus_by_node(struct page *page, const struct app *app)
     }
 }
 
-int host_draw(struct canvas *canvas, const struct app *app, struct rect body)
+static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     static const struct section sections[] = {
         {"Host memory", write_stream}, {"Copies, against each link's ceiling", write_gpus_by_node}};
     return sections_draw(canvas, app, body, sections);
 }
+
+const struct view host_view = {
+    .title = "Host",
+    .draw = draw,
+    .about = "STREAM counts bytes read and bytes written",
+    .measures = true,
+    .experiment = EXPERIMENT_HOST,
+    .settings_keys = "+l",
+};

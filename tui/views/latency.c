@@ -78,7 +78,7 @@ static void draw_histogram(struct canvas *canvas, const struct app *app, struct 
                    latency->first_bin - MARGIN_BINS, bins);
 }
 
-int latency_draw(struct canvas *canvas, const struct app *app, struct rect body)
+static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const uint64_t shown = settings_directions(&app->settings) & DIRECTIONS_ALL;
     if (!panel_open_selected(canvas, app, &body))
@@ -98,3 +98,14 @@ int latency_draw(struct canvas *canvas, const struct app *app, struct rect body)
     }
     return 0;
 }
+
+const struct view latency_view = {
+    .title = "Latency",
+    .draw = draw,
+    .about = "Single copies, from the call until the wait returns",
+    .measures = true,
+    .experiment = EXPERIMENT_LATENCY,
+    .settings_keys = "m+del",
+    .needs_gpu = true,
+    .has_panels = true,
+};

@@ -78,7 +78,7 @@ static void draw_row(struct canvas *canvas, const struct app *app, struct rect a
     }
 }
 
-int live_draw(struct canvas *canvas, const struct app *app, struct rect body)
+static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const uint64_t gpus = app->feed.model.gpu_set;
     const uint64_t shown = settings_directions(&app->settings);
@@ -95,3 +95,15 @@ int live_draw(struct canvas *canvas, const struct app *app, struct rect body)
     }
     return 0;
 }
+
+const struct view live_view = {
+    .title = "Live",
+    .draw = draw,
+    .about = "b baseline · ← → history · z zoom · i details",
+    .measures = true,
+    .experiment = EXPERIMENT_LIVE,
+    .settings_keys = "m+delpna",
+    .needs_gpu = true,
+    .has_panels = true,
+    .has_time_axis = true,
+};

@@ -70,7 +70,7 @@ static bool overlap_is_disturbed(const struct overlap runs[static OVERLAP_ROW_CO
     return false;
 }
 
-int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
+static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     if (!panel_open_selected(canvas, app, &body))
         return 0;
@@ -108,3 +108,14 @@ int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body)
         draw_run(canvas, rect_take_top(&body, rows), &runs[row], span_ns);
     return 0;
 }
+
+const struct view overlap_view = {
+    .title = "Overlap",
+    .draw = draw,
+    .about = "Expected: the longer, plus the shorter over the streams",
+    .measures = true,
+    .experiment = EXPERIMENT_OVERLAP,
+    .settings_keys = "m+]l",
+    .needs_gpu = true,
+    .has_panels = true,
+};

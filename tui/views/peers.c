@@ -106,9 +106,19 @@ static void write_matrices(struct page *page, const struct app *app)
     write_matrix(page, app, true);
 }
 
-int peers_draw(struct canvas *canvas, const struct app *app, struct rect body)
+static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     static const struct section sections[] = {{"GPU to GPU", write_matrices},
                                               {"The path to the host", write_path}};
     return sections_draw(canvas, app, body, sections);
 }
+
+const struct view peers_view = {
+    .title = "Peers",
+    .draw = draw,
+    .about = "Pinned copies by DMA",
+    .measures = true,
+    .experiment = EXPERIMENT_PEERS,
+    .settings_keys = "+l",
+    .needs_gpu = true,
+};

@@ -112,7 +112,7 @@ static void draw_size_axis(struct canvas *canvas, const struct app *app, struct 
     }
 }
 
-int sizes_draw(struct canvas *canvas, const struct app *app, struct rect body)
+static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const uint64_t shown = settings_directions(&app->settings);
     struct rect inside = body;
@@ -128,3 +128,44 @@ int sizes_draw(struct canvas *canvas, const struct app *app, struct rect body)
                                  inside.width - AXIS_COLUMNS - legend_columns, 1});
     return 0;
 }
+
+static void move_point(struct app *app, int delta)
+{
+    uint64_t sizes[CURVE_POINTS];
+    const int last = (int)curve_sizes(&app->settings, sizes) - 1;
+    app->size_point = CLAMP(MIN(app->size_point, last) + delta, 0, last);
+}
+
+static void take_size_to_live(struct app *app)
+{
+    uint64_t sizes[CURVE_POINTS];
+    const size_t count = curve_sizes(&app->settings, sizes);
+    app->settings.size_bytes = sizes[MIN((size_t)app->size_point, count - 1)];
+    app->settings.experiment = EXPERIMENT_LIVE;
+}
+
+static void next_mode(struct app *app, int delta)
+{
+    enum { QUEUED, WAITED, HOT, MODE_COUNT };
+    struct settings *settings = &app->settings;
+    const int mode = cycle(settings->hot      ? HOT
+                           : settings->waited ? WAITED
+                                              : QUEUED,
+                           delta, MODE_COUNT);
+    settings->waited = mode == WAITED;
+    settings->hot = mode == HOT;
+}
+
+const struct view sizes_view = {
+    .title = "Sizes",
+    .draw = draw,
+    .about = "← → read a size · Enter takes it to Live",
+    .measures = true,
+    .experiment = EXPERIMENT_SIZES,
+    .settings_keys = "mdexl",
+    .needs_gpu = true,
+    .has_panels = true,
+    .move_cursor = move_point,
+    .confirm = take_size_to_live,
+    .change_mode = next_mode,
+};

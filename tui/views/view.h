@@ -1,24 +1,46 @@
-/* A view draws one experiment. Adding one is a file here and a row in views.c. */
+/* A view is one tab of the explorer. Adding one is a file here and a row in VIEWS. */
 #pragma once
 
 #include "tui/app/app.h"
 #include "tui/draw/canvas.h"
 
+/* In the order of their tabs and keys. Each file defines its NAME_view. */
+#define VIEWS(X) \
+    X(live)      \
+    X(sizes)     \
+    X(latency)   \
+    X(overlap)   \
+    X(host)      \
+    X(peers)     \
+    X(doctor)
+
 struct view {
     const char *title;
     /* Returns how far it could be scrolled. The model is ready and, if `needs_gpu`, has one. */
     int (*draw)(struct canvas *canvas, const struct app *app, struct rect body);
+    const char *about; /* for the status line */
+    /* The rest may be left out. A view that does not measure leaves the engine at its work. */
+    bool measures;
+    enum experiment experiment;
+    const char *settings_keys; /* the keys of the settings that bear on it, in the order shown */
     bool needs_gpu;
-    const char *settings_keys; /* the keys of the settings that bear on it */
-    const char *about;         /* for the status line */
-    bool has_panels;           /* in which a GPU's failure shows */
+    bool has_panels;    /* in which a GPU's failure shows */
+    bool has_time_axis; /* which the cursor and the wheel work on */
+    /* What Left and Right, Enter and x do here, in place of what they usually do. */
+    void (*move_cursor)(struct app *app, int delta);
+    void (*confirm)(struct app *app);
+    void (*change_mode)(struct app *app, int delta);
 };
-extern const struct view views[EXPERIMENT_COUNT];
 
-int live_draw(struct canvas *canvas, const struct app *app, struct rect body);
-int sizes_draw(struct canvas *canvas, const struct app *app, struct rect body);
-int latency_draw(struct canvas *canvas, const struct app *app, struct rect body);
-int overlap_draw(struct canvas *canvas, const struct app *app, struct rect body);
-int host_draw(struct canvas *canvas, const struct app *app, struct rect body);
-int peers_draw(struct canvas *canvas, const struct app *app, struct rect body);
-int doctor_draw(struct canvas *canvas, const struct app *app, struct rect body);
+#define X(name) extern const struct view name##_view;
+VIEWS(X)
+#undef X
+
+extern const struct view *const views[];
+extern const int view_count;
+
+/* The view that was chosen or, if the experiment has changed since, the first that shows that. */
+int view_index(const struct app *app);
+const struct view *view_of(const struct app *app);
+/* The key that chooses a view: 1 to 9, and then 0. */
+struct label view_key(int index);

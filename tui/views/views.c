@@ -1,18 +1,32 @@
 #include "tui/views/view.h"
 
-const struct view views[EXPERIMENT_COUNT] = {
-    [EXPERIMENT_LIVE] = {"Live", live_draw, true, "m+delpna",
-                         "b baseline · ← → history · z zoom · i details", .has_panels = true},
-    [EXPERIMENT_SIZES] = {"Sizes", sizes_draw, true, "mdexl",
-                          "← → read a size · Enter takes it to Live", .has_panels = true},
-    [EXPERIMENT_LATENCY] = {"Latency", latency_draw, true, "m+del",
-                            "Single copies, from the call until the wait returns",
-                            .has_panels = true},
-    [EXPERIMENT_OVERLAP] = {"Overlap", overlap_draw, true, "m+]l",
-                            "Expected: the longer, plus the shorter over the streams",
-                            .has_panels = true},
-    [EXPERIMENT_HOST] = {"Host", host_draw, false, "+l",
-                         "STREAM counts bytes read and bytes written"},
-    [EXPERIMENT_PEERS] = {"Peers", peers_draw, true, "+l", "Pinned copies by DMA"},
-    [EXPERIMENT_DOCTOR] = {"Doctor", doctor_draw, true, "+l", "Ctrl-R examines again"},
-};
+#define X(name) &name##_view,
+const struct view *const views[] = {VIEWS(X)};
+#undef X
+const int view_count = (int)COUNT_OF(views);
+_Static_assert(COUNT_OF(views) <= 10, "each view has a digit for its key");
+
+static bool shows_experiment(int index, const struct app *app)
+{
+    return views[index]->measures && views[index]->experiment == app->settings.experiment;
+}
+
+int view_index(const struct app *app)
+{
+    if (!views[app->view]->measures || shows_experiment(app->view, app))
+        return app->view;
+    for (int index = 0; index < view_count; index++)
+        if (shows_experiment(index, app))
+            return index;
+    return app->view;
+}
+
+const struct view *view_of(const struct app *app)
+{
+    return views[view_index(app)];
+}
+
+struct label view_key(int index)
+{
+    return label("%d", (index + 1) % 10);
+}
