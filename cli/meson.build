@@ -1,4 +1,5 @@
 cli_sources = files(
+  'command_line.c',
   'command_table.c',
   'commands/bandwidthtest.c',
   'commands/compare.c',

@@ -92,6 +92,39 @@ static bool parse_record(struct options *options, const char *text, struct fault
            fault_input(fault, "the screen needs standard output; use 'bwscope record -'");
 }
 
+static struct label size_word(uint64_t size_bytes)
+{
+    const struct label spaced = format_size(size_bytes);
+    const int digits = (int)strcspn(spaced.text, " ");
+    return label("%.*s%s", digits, spaced.text, spaced.text + digits + 1);
+}
+
+static struct label flag_word(bool on)
+{
+    return label("%s", on ? "" : "no");
+}
+
+#define SHOWER(name, expression)                                \
+    static struct label show_##name(const struct defaults *now) \
+    {                                                           \
+        return expression;                                      \
+    }
+SHOWER(memory, label("%s", NAME_OF(memory_kinds, now->settings.memory)))
+SHOWER(size, size_word(now->settings.size_bytes))
+SHOWER(direction, directions_name(now->settings.directions))
+SHOWER(engine, label("%s", NAME_OF(copy_engines, now->settings.engine)))
+SHOWER(load, label("%s", NAME_OF(load_kinds, now->settings.load)))
+SHOWER(pace, label("%s", NAME_OF(paces, now->settings.pace)))
+SHOWER(numa, node_name(now->settings.node))
+SHOWER(together, flag_word(now->settings.together))
+SHOWER(from, size_word(now->settings.from_bytes))
+SHOWER(to, size_word(now->settings.to_bytes))
+SHOWER(wait, flag_word(now->settings.waited))
+SHOWER(hot, flag_word(now->settings.hot))
+SHOWER(kernel, label("%d", now->settings.kernel_percent))
+SHOWER(units, label("%s", NAME_OF(rate_units, now->unit)))
+
+#define SHOWN(name, place) .show = show_##name, .shown_place = (place)
 #define IN(name) BIT(COMMAND_##name)
 #define LIVE (IN(EXPLORE) | IN(MEASURE) | IN(RECORD))
 #define COPYING (LIVE | IN(SIZES) | IN(LATENCY))
@@ -106,33 +139,38 @@ const struct option_spec option_specs[] = {
     {"gpu", "LIST", MEASURING | IN(LOAD), "all, or indices, PCI addresses or UUIDs", parse_gpu,
      .words = "all"},
     {"direction", "LIST", COPYING, "all (in turn), a list of h2d, d2h and d2d, or both (at once)",
-     parse_direction, .words = "all h2d d2h d2d both"},
+     parse_direction, .words = "all h2d d2h d2d both", SHOWN(direction, 3)},
     {"memory", "KIND", COPYING | IN(OVERLAP),
-     "host memory; measure and sizes also take a list, or all", parse_memory, &memory_kinds},
+     "host memory; measure and sizes also take a list, or all", parse_memory, &memory_kinds,
+     SHOWN(memory, 1)},
     {"size", "SIZE", MEASURING & ~IN(SIZES),
-     "of a copy (64M); K, M and G are binary, KB, MB and GB decimal", parse_copy_size},
-    {"engine", "NAME", COPYING, "what makes the copies", parse_engine, &copy_engines},
+     "of a copy (64M); K, M and G are binary, KB, MB and GB decimal", parse_copy_size,
+     SHOWN(size, 2)},
+    {"engine", "NAME", COPYING, "what makes the copies", parse_engine, &copy_engines,
+     SHOWN(engine, 4)},
     {"load", "KIND", MEASURING, "a second process that competes for the GPU", parse_load,
-     &load_kinds},
-    {"pace", "PACE", LIVE, "how hard to measure", parse_pace, &paces},
+     &load_kinds, SHOWN(load, 5)},
+    {"pace", "PACE", LIVE, "how hard to measure", parse_pace, &paces, SHOWN(pace, 6)},
     {"numa", "NODE", COPYING | IN(OVERLAP), "where host buffers go: near, far, off, or a node",
-     parse_numa, .words = "near far off"},
-    {"together", NULL, LIVE, "all GPUs at once, not in turn", FLAG(engine.settings.together)},
-    {"from", "SIZE", IN(EXPLORE) | IN(SIZES), "sizes: the smallest (1K)", parse_from},
-    {"to", "SIZE", IN(EXPLORE) | IN(SIZES), "sizes: the largest (256M)", parse_to},
+     parse_numa, .words = "near far off", SHOWN(numa, 7)},
+    {"together", NULL, LIVE, "all GPUs at once, not in turn", FLAG(engine.settings.together),
+     SHOWN(together, 8)},
+    {"from", "SIZE", IN(EXPLORE) | IN(SIZES), "sizes: the smallest (1K)", parse_from,
+     SHOWN(from, 9)},
+    {"to", "SIZE", IN(EXPLORE) | IN(SIZES), "sizes: the largest (256M)", parse_to, SHOWN(to, 10)},
     {"wait", NULL, IN(EXPLORE) | IN(SIZES), "sizes: wait for each copy instead of queueing them",
-     FLAG(engine.settings.waited)},
+     FLAG(engine.settings.waited), SHOWN(wait, 11)},
     {"hot", NULL, IN(EXPLORE) | IN(SIZES), "sizes: reuse every buffer, so that caches can hold it",
-     FLAG(engine.settings.hot)},
+     FLAG(engine.settings.hot), SHOWN(hot, 12)},
     {"kernel", "PERCENT", IN(EXPLORE) | IN(OVERLAP),
-     "overlap: the kernel's length against the copy's (80)", parse_kernel},
+     "overlap: the kernel's length against the copy's (80)", parse_kernel, SHOWN(kernel, 13)},
     {"duration", "TIME", MEASURING | IN(LOAD),
      "of the whole run: 500ms, 10s, 5m; a bare number is seconds", parse_time},
     {"force", NULL, MEASURING | IN(LOAD), "use a GPU even if its memory is nearly full",
      FLAG(engine.force)},
     {"format", "NAME", PRINTING | IN(COMPARE), "of the results", parse_format, &formats},
     {"units", "UNIT", PRINTING | DRAWING | IN(COMPARE), "of rates on the screen and in tables",
-     parse_units, &rate_units},
+     parse_units, &rate_units, SHOWN(units, 14)},
     {"theme", "NAME", DRAWING, "a theme's name or file; btop's themes work too", parse_theme},
     {"graph", "STYLE", DRAWING, "how graphs are drawn", parse_graph, &graph_styles},
     {"demo", "SCENARIO", MEASURING | IN(LOAD), "simulated GPUs: a name, a file, tour, or list",

@@ -92,6 +92,10 @@ struct option_spec {
     size_t flag_offset; /* for a flag */
     bool optional_value;
     bool command_line_only;
+    /* For a setting that the explorer can change: its value as it would be typed, which is empty
+     * for a flag that is on, and its place from 1 in the command that the explorer shows. */
+    struct label (*show)(const struct defaults *now);
+    size_t shown_place;
 };
 extern const struct option_spec option_specs[];
 extern const size_t option_count;

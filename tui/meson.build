@@ -1,6 +1,5 @@
 tui_sources = files(
   'app/app.c',
-  'app/command_line.c',
   'app/tour.c',
   'draw/canvas.c',
   'draw/colour.c',

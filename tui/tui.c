@@ -1,13 +1,12 @@
 /* The explorer's loop. It has one place where it waits: for keys, signals and the engine. */
-#include "tui/app/command_line.h"
 
+#include "tui/tui.h"
 #include "engine/base/heartbeat.h"
 #include "tui/frame/frame.h"
 #include "tui/keys/actions.h"
 #include "tui/keys/handlers.h"
 #include "tui/terminal/keyboard.h"
 #include "tui/terminal/screen.h"
-#include "tui/tui.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -185,19 +184,8 @@ static void restart_process(struct explorer *explorer)
             toggle_recording(app, 1);
         return;
     }
-    struct command_line line = command_line_for(app, false);
-    if (recording)
-        command_line_add(&line, "--record=", fresh_file_name("jsonl").text);
-    /* Even the usual ones, which the config file may not have. */
-    command_line_add(&line, "--graph=", NAME_OF(graph_styles, app->graph));
-    command_line_add(&line, "--theme=", app->theme.name);
-    char *words[COMMAND_MAX_WORDS + 1] = {NULL};
-    for (size_t i = 0; i < line.count; i++)
-        words[i] = line.words[i];
-    char path[4096] = "";
     screen_leave(&explorer->screen);
-    if (readlink("/proc/self/exe", path, sizeof path - 1) > 0)
-        execv(path, words);
+    app->hooks->restart(app, recording ? fresh_file_name("jsonl").text : NULL);
     app_say(app, ROLE_BAD, "Could not start afresh: %s", strerror(errno));
     screen_enter(&explorer->screen);
 }

@@ -1,4 +1,5 @@
 /* The two commands that open the explorer: plain bwscope, and replay. */
+#include "cli/command_line.h"
 #include "cli/options.h"
 #include "cli/print/output.h"
 #include "engine/base/embedded.h"
@@ -19,6 +20,7 @@ static int run_explorer(const struct options *options, struct recording_reader *
         .unit = options->unit,
         .theme = options->theme,
         .graph = options->graph,
+        .hooks = &command_hooks,
     };
     struct tui_outcome outcome = tui_run(&config);
     if (outcome.warning.cause[0])

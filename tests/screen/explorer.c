@@ -1,5 +1,7 @@
 #include "tests/screen/explorer.h"
 
+#include "cli/command_line.h"
+
 #include <unistd.h>
 
 #define STEP_NS (50 * NS_PER_MS)
@@ -11,6 +13,7 @@ static struct explorer *start(struct explorer *explorer, const struct tui_config
     explorer->height = 24;
     if (!app_init(&explorer->app, config, false))
         fail_msg("%s", explorer->app.outcome.fault.cause);
+    explorer->app.hooks = &command_hooks;
     app_update(&explorer->app, 0);
     return explorer;
 }

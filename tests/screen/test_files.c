@@ -1,8 +1,8 @@
 /* What the explorer hands on: recordings, results and command lines. */
+#include "cli/command_line.h"
 #include "cli/options.h"
 #include "engine/formats/replay.h"
 #include "tests/screen/explorer.h"
-#include "tui/app/command_line.h"
 
 #include <fcntl.h>
 #include <unistd.h>

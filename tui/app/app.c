@@ -100,6 +100,7 @@ bool app_init(struct app *app, const struct tui_config *config, bool paced)
     app->settings = config->engine.settings;
     app->configured =
         config->configured ? *config->configured : (struct defaults){settings_default(), UNIT_GB};
+    app->hooks = config->hooks;
     app->unit = config->unit;
     app->graph = config->graph == GRAPH_AUTO ? GRAPH_BRAILLE : config->graph;
     app->zoom = USUAL_ZOOM;

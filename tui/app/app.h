@@ -22,6 +22,7 @@ struct app {
     struct engine_config engine_config;
     const char *scenario; /* NULL for the real machine or a replay */
     struct defaults configured;
+    const struct command_hooks *hooks;
     struct tui_outcome outcome;
     enum pending_action pending_action;
 

@@ -14,6 +14,17 @@ struct defaults {
     bool no_config; /* it was given none */
 };
 
+struct app;
+
+/* Only the command line knows how its options are spelled, so it does these for the explorer. */
+struct command_hooks {
+    /* Writes the command that gives the present settings; with `headless`, without a screen. */
+    void (*describe)(const struct app *app, bool headless, char *text, size_t capacity);
+    /* Replaces the process by one with the present settings. It returns only on failure, with errno
+     * set. `record` is a file to record to, or NULL. */
+    void (*restart)(const struct app *app, const char *record);
+};
+
 struct tui_config {
     struct engine_config engine;
     const char *scenario;  /* NULL for the real machine */
@@ -24,6 +35,7 @@ struct tui_config {
     enum rate_unit unit;
     const char *theme; /* a name or a path; empty for the default */
     enum graph_style graph;
+    const struct command_hooks *hooks;
 };
 
 struct tui_outcome {

@@ -13,4 +13,5 @@ struct command_line {
 
 /* With `headless`, the command of the present view. */
 struct command_line command_line_for(const struct app *app, bool headless);
-void command_line_add(struct command_line *line, const char *prefix, const char *value);
+
+extern const struct command_hooks command_hooks;

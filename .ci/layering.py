@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Check that each folder includes only those below it, and only the libraries that are its own."""
+
+import re
+import sys
+from pathlib import Path
+
+# From the lowest to the highest. A file belongs to the longest of these that its path starts with.
+LAYERS = """
+    engine/base engine/types engine/host engine/model engine/formats engine/device engine/measure
+    engine/experiments engine/run engine/import engine/compare engine/doctor engine
+    tui/draw tui/terminal tui/app tui/widgets tui/views tui/keys tui/overlays tui/frame tui
+    cli
+""".split()
+
+# Headers that only one folder may include.
+OWNERS = {
+    r"cuda|nvml": "engine/device/cuda/",
+    r"engine/device/cuda/": "engine/device/",
+    r"(ncursesw/)?n?curses|term(cap|key)?\.h": "tui/terminal/",
+}
+WAYS_IN = {"engine": {"engine", "feed", "meson"}, "tui": {"tui", "meson"}}
+LOCALE_CASE = re.compile(r"\b(strn?casecmp|strcasestr|tolower|toupper)\(")
+
+
+def layer_of(path: str) -> int:
+    folder = max((layer for layer in LAYERS if path.startswith(layer + "/")), key=len)
+    return LAYERS.index(folder)
+
+
+def complaints(path: Path) -> list[str]:
+    name, text = str(path), path.read_text(encoding="utf-8")
+    found = [f"{call} follows the locale: see text.h" for call in LOCALE_CASE.findall(text)]
+    top = LAYERS[layer_of(name)]
+    if top in WAYS_IN and (path.parent != Path(top) or path.stem not in WAYS_IN[top]):
+        found.append("it is in no layer")
+    for bracket, header in re.findall(r'^#include ([<"])([^>"]+)', text, re.MULTILINE):
+        if bracket == '"' and layer_of(header) > layer_of(name):
+            found.append(f"{header} is in a higher layer")
+        for pattern, owner in OWNERS.items():
+            if re.match(pattern, header) and not name.startswith(owner):
+                found.append(f"{header} belongs to {owner}")
+    return [f"{name}: {complaint}" for complaint in found]
+
+
+def main() -> int:
+    paths = [path for top in ("engine", "tui", "cli") for path in Path(top).rglob("*.[ch]")]
+    found = [complaint for path in sorted(paths) for complaint in complaints(path)]
+    print(*found, sep="\n")
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
