@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* Forty seconds of one GPU's events. */
+/* The event ring holds about forty seconds of one GPU's events. */
 enum { EVENT_SLOTS = 4096, REQUEST_SLOTS = 64 };
 #define PACED_STEP_NS (10 * NS_PER_MS)
 
@@ -52,7 +52,8 @@ static void run_virtual(struct engine *engine, int64_t duration_ns)
     engine->virtual_ns = end_ns;
 }
 
-/* Simulated time stands still while the process is stopped. */
+/* The thread that keeps a virtual clock up with real time. Each advance is capped at 400 ms, so
+ * simulated time all but stands still while the process is stopped. */
 static void *pace(void *argument)
 {
     struct engine *engine = argument;
@@ -104,7 +105,8 @@ static bool stop_threads(struct engine *engine)
         wakeup_signal(&conductor->actor.wakeup);
         pthread_join(engine->pacer, NULL);
     }
-    /* The conductor makes workers, so it stops before they are counted. It never blocks. */
+    /* The conductor creates workers, so it must stop before they are listed. It never blocks, so
+     * this join is quick. */
     actor_join(&conductor->actor, monotonic_ns() + 60 * NS_PER_S);
     struct fault unused;
     conductor->machine->ops->keep_load(conductor->machine, NULL, LOAD_NONE, 0, &unused);

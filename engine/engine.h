@@ -11,15 +11,17 @@ struct engine;
 
 /* Takes over the machine. What `config` points to must outlive the engine. */
 struct engine *engine_create(struct machine *machine, const struct engine_config *config);
-/* False if a thread was stuck in the driver. It is then left behind with all that it uses, and the
- * process should end by _exit. */
+/* False if a thread is stuck in the driver. That thread and all that it uses are then leaked, and
+ * the process should end with _exit. */
 bool engine_destroy(struct engine *engine);
 
 /* The same engine, for a feed. Destroying the source destroys the engine. */
 struct source *engine_source(struct engine *engine);
 
-/* False if too many are waiting; ask again later. */
+/* False if too many requests are waiting; ask again later. */
 bool engine_request(struct engine *engine, const struct request *request);
 bool engine_poll(struct engine *engine, struct event *event);
-/* Lets time pass, or less of it if something other than a sample or a reading is waiting. */
+/* Waits for up to `timeout_ns`. It returns early for an event that must not be dropped, but not for
+ * a sample or a telemetry reading. An unpaced simulation runs for that much simulated time
+ * instead. */
 void engine_wait(struct engine *engine, int64_t timeout_ns);

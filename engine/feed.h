@@ -1,5 +1,5 @@
-/* A source of events, the model that they make, and the recording of them. The explorer and the
- * headless commands each own one, and need not know what kind of source it has. */
+/* A feed joins a source of events, the model built from those events, and an optional recorder. The
+ * explorer and the headless commands each own one, and need not know what kind of source it has. */
 #pragma once
 
 #include "engine/formats/recorder.h"
@@ -11,12 +11,13 @@ struct feed {
     struct recorder *recorder; /* may be NULL; whoever owns the feed destroys it */
 };
 
-/* On zeroed or finished memory. It takes over the source, and leaves `recorder` as it is. */
+/* `feed` must be zeroed or finished. It takes over the source, and leaves `recorder` as it is. */
 void feed_init(struct feed *feed, struct source *source, bool keeps_history);
 /* False if a thread is stuck in the driver; see engine_destroy. Safe on zeroed memory. */
 bool feed_finish(struct feed *feed);
 
-/* Folds and records the next event that is due. False if there is none. */
+/* Takes the next event that is due, applies it to the model and records it. False if there is
+ * none. */
 bool feed_next(struct feed *feed, struct event *event);
 
 /* The rest are the operations of struct source_ops. */

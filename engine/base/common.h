@@ -58,8 +58,9 @@ static inline uint64_t round_up(uint64_t value, uint64_t multiple)
  * fail, so copy buffers, whose size the user chooses, never come from here. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* Returns `items` with room for one more than `count`, moved if need be. The capacity is implied
- * by the count, so an array may only ever grow through this call. It may shrink. */
+/* Returns `items` with room for one more than `count`, moved if need be. The capacity is not stored
+ * but implied by the count, so an array must only ever grow through this call. The caller may lower
+ * its count. */
 void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
 int64_t monotonic_ns(void);

@@ -37,5 +37,5 @@ bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step,
 /* Puts "FILE:LINE: " before the cause, or "FILE: " for line 0. Returns false. */
 bool fault_locate(struct fault *fault, const char *file, int64_t line);
 
-/* Whether only the settings are at fault, and the GPU is fine. */
+/* Whether the fault is a refusal: only the settings are to blame, and the GPU is fine. */
 bool fault_is_refusal(const struct fault *fault);

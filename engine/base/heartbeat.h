@@ -1,7 +1,7 @@
 /* Tells when the whole process was stopped, as by Ctrl-Z, a debugger or a frozen container.
  *
- * One thread, which never blocks, beats at least ten times a second. A longer silence can only be
- * a stop. Any thread may ask about it. Zeroed memory has beaten at time zero. */
+ * One thread, which never blocks, beats at least ten times a second, so a silence of over 400 ms is
+ * taken for a stop. Any thread may ask about stops. A zeroed heartbeat last beat at time zero. */
 #pragma once
 
 #include "engine/base/common.h"
@@ -17,5 +17,5 @@ struct heartbeat {
 
 /* True if this beat ends a stop. */
 bool heartbeat_beat(struct heartbeat *heartbeat, int64_t now_ns);
-/* Whether the process was stopped at some time between two that have passed. */
+/* Whether the process was stopped between `from_ns` and `to_ns`. Neither may be in the future. */
 bool heartbeat_stopped_during(const struct heartbeat *heartbeat, int64_t from_ns, int64_t to_ns);

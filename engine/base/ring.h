@@ -14,8 +14,8 @@ void ring_destroy(struct ring *ring);
 
 /* Producer. False if the ring is full: the caller holds the item and tries again. */
 bool ring_push(struct ring *ring, const void *item);
-/* Producer, for items that may be lost. They leave the last eighth of the ring to ring_push and are
- * dropped and counted instead. */
+/* Producer, for items that may be lost. Once only an eighth of the ring is free, the item is
+ * dropped and counted, which keeps that room for ring_push. */
 void ring_offer(struct ring *ring, const void *item);
 /* Producer. How many items ring_push would take now. */
 size_t ring_room(const struct ring *ring);

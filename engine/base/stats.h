@@ -3,14 +3,14 @@
 
 #include "engine/base/common.h"
 
-/* Of values in rising order, interpolated. NAN if there are none. */
+/* The interpolated percentile of values sorted in rising order. NAN if there are none. */
 double stats_percentile(const double *sorted, size_t count, double percent);
 void stats_sort(double *values, size_t count);
 /* Sorts the values. */
 double stats_median(double *values, size_t count);
 
-/* An even selection from a series of any length: when it fills, every second value goes, and from
- * then on it takes values half as often. Zeroed memory is an empty one. */
+/* A decimator keeps evenly spaced values from a series of any length. When it fills, it drops every
+ * second value, and from then on takes values half as often. A zeroed one is empty. */
 enum { DECIMATOR_SIZE = 256 };
 struct decimator {
     float values[DECIMATOR_SIZE];

@@ -8,7 +8,7 @@
 
 enum { FORMAT_BYTES = 1024 };
 
-/* Controls, the marks that reorder text, and what UTF-8 may not encode. */
+/* Control characters, the Unicode marks that reorder text, and values that UTF-8 may not encode. */
 static bool is_harmful(uint32_t c)
 {
     return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||

@@ -30,12 +30,13 @@ struct sentence {
     char text[400];
 };
 
-/* With a capital and a full stop. */
+/* Returns the clause with a capital letter and a full stop. */
 struct sentence text_sentence(const char *clause);
 
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
-/* A path that leaves room for the rest of a message: its end, which names the file. */
+/* Shortens a long path to its end, which names the file, to leave room for the rest of a
+ * message. */
 struct label text_path_end(const char *path);
 
 /* Case is folded in ASCII only. The C library follows the locale, and in a Turkish one I is not the

@@ -87,7 +87,8 @@ bool parse_duration(const char *text, int64_t *duration_ns, struct fault *fault)
     return true;
 }
 
-/* Bytes in one of "B/s", "bps", "bit/s" and the like, or NAN. Only the b's case carries meaning. */
+/* How many bytes a unit such as "B/s", "bps" or "bit/s" stands for, or NAN. Case matters only for
+ * the b. */
 static double bytes_per_unit(const char *unit)
 {
     static const char *const endings[] = {"", "/s", "ps", "/sec", "s/s", "s/sec"};
@@ -166,7 +167,7 @@ struct label format_number(double value)
         return label("-");
     if (value == 0)
         return label("0");
-    /* The nudge keeps 99.96 from becoming 100.0. */
+    /* The factor 1.0005 makes 99.96 print as 100 rather than 100.0. */
     const double whole_digits = floor(log10(fabs(value) * 1.0005)) + 1;
     return label("%.*f", (int)CLAMP(3 - whole_digits, 0, 9), value);
 }

@@ -1,9 +1,9 @@
-/* The seam between measuring logic and hardware. CUDA and the simulator both implement it.
+/* The interface between measuring logic and hardware. CUDA and the simulator both implement it.
  *
  * A machine is the host with its GPUs. A device is one opened GPU, used by one thread. Device calls
  * return no error: the first failure is kept in `fault`, and until its owner clears that, every
- * call but `release` and `close` does nothing. So measuring code reads straight, and checks once.
- */
+ * call but `release` and `close` does nothing. So measuring code can make a series of calls and
+ * check for failure once at the end. */
 #pragma once
 
 #include "engine/types/config.h"
@@ -11,7 +11,7 @@
 
 enum { WAKING_TIMESTAMP_COUNT = 8, TIMESTAMP_COUNT = 32, BATCH_PIECES_MAX = 1024 };
 
-/* The most that a staged buffer pins besides itself. */
+/* The most memory that a staged buffer's stagers pin, on top of the buffer's own size. */
 #define STAGING_MAX_BYTES (72 * MIB)
 
 enum buffer_place { PLACE_HOST, PLACE_GPU };
@@ -24,7 +24,8 @@ struct buffer_spec {
     uint64_t size_bytes;
 };
 
-/* Each implementation's buffer begins with this. Its `node` is where the pages landed. */
+/* Each implementation's buffer has this as its first member. `spec.node` is the NUMA node where the
+ * pages really landed. */
 struct buffer {
     struct buffer_spec spec;
 };
@@ -57,7 +58,7 @@ struct device_ops {
     /* The CPU time of the calling thread, and of the threads that stage this device's copies. */
     int64_t (*cpu_ns)(struct device *device);
     uint64_t (*free_bytes)(struct device *device);
-    /* Every page is touched, and none is zero. NULL on failure. */
+    /* Every page of the new buffer is filled with non-zero bytes. NULL on failure. */
     struct buffer *(*allocate)(struct device *device, struct buffer_spec spec);
     void (*release)(struct device *device, struct buffer *buffer);
     /* The pattern depends on the seed and on the offset in the buffer. Both need idle streams. */
@@ -74,11 +75,12 @@ struct device_ops {
     /* Waits for a stream by spinning, as most programs do. */
     void (*drain)(struct device *device, int stream);
 
-    /* Timestamps are numbered below TIMESTAMP_COUNT, and take the GPU's time when their stream gets
-     * there. */
+    /* A timestamp is a CUDA event: it takes the GPU's time when its stream reaches it. Timestamps
+     * are numbered below TIMESTAMP_COUNT. */
     void (*timestamp)(struct device *device, int stream, int timestamp);
     bool (*reached)(struct device *device, int timestamp);
-    /* Waits asleep, for a timestamp below WAKING_TIMESTAMP_COUNT. The others cost the GPU less. */
+    /* Sleeps until a timestamp is reached. Only timestamps below WAKING_TIMESTAMP_COUNT can wake a
+     * thread; the others cost the GPU less time. */
     void (*await)(struct device *device, int timestamp);
     int64_t (*between_ns)(struct device *device, int earlier, int later);
 };
@@ -97,21 +99,23 @@ struct machine_ops {
 
     /* Any thread. Time starts at zero when the machine is made. */
     int64_t (*now_ns)(struct machine *machine);
-    /* Only a virtual clock has this. Calls move such a clock on by the time they would take, and
-     * all of them must come from one thread. */
+    /* NULL unless the clock is virtual. Each call to a machine or device moves a virtual clock on
+     * by the time that the call would take, and all calls must come from one thread. */
     void (*set_clock)(struct machine *machine, int64_t now_ns);
     /* Any thread. What the process could allocate without swapping or meeting its limit. */
     uint64_t (*host_free_bytes)(struct machine *machine);
 
-    /* Once, before all that follows. On failure the host is still described, with no GPU. */
+    /* Call this once, before any of the operations below. On failure the host is still described,
+     * with no GPU. */
     bool (*probe)(struct machine *machine, struct inventory *inventory, struct fault *fault);
     /* Any thread; takes no GPU memory. Reading `traffic` takes 40 ms. */
     struct telemetry (*read_telemetry)(struct machine *machine, int gpu, bool traffic);
     struct process_list (*read_processes)(struct machine *machine, int gpu);
-    /* From the thread that will use it. NULL on failure. */
+    /* Call this from the thread that will use the device. NULL on failure. */
     struct device *(*open)(struct machine *machine, int gpu, struct fault *fault);
 
-    /* From one thread. `threads` 0 is every core of the node, or of the machine. */
+    /* Call these three from one thread. `threads` 0 means every core of the node, or of the
+     * machine. */
     struct host_bench *(*bench_create)(struct machine *machine, int32_t node, int32_t threads,
                                        uint64_t array_bytes, struct fault *fault);
     /* One pass of one kernel, checked. Returns its time, or 0 if the arrays came out wrong. */
@@ -119,8 +123,9 @@ struct machine_ops {
                          enum host_kernel kernel);
     void (*bench_destroy)(struct machine *machine, struct host_bench *bench);
 
-    /* From one thread, without blocking. The load works only while this is repeated several times
-     * a second. False if it has failed. */
+    /* Starts, keeps or stops the built-in load, without blocking. Call it from one thread, several
+     * times a second: the load works only while the calls keep coming. False if the load has
+     * failed. */
     bool (*keep_load)(struct machine *machine, load_command *command, enum load_kind kind, int gpu,
                       struct fault *fault);
 };

@@ -1,4 +1,4 @@
-/* The choice between the two sides of the seam. */
+/* Chooses between the real machine and a simulated one. */
 #pragma once
 
 #include "engine/device/device.h"

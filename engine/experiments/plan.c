@@ -65,7 +65,8 @@ struct stage *plan_prepare(struct plan *plan, uint64_t gpus, struct job job)
 void plan_add_together(struct plan *plan, uint64_t gpus, struct job job)
 {
     job.spec.together = job.spec.peer < 0;
-    /* They end by the clock: one that stayed on for more samples would have the lanes to itself. */
+    /* Ask for just one sample, so that the duration ends the job on all GPUs at once. A GPU that
+     * went on for more samples would have the shared PCIe lanes to itself. */
     job.samples = 1;
     job.duration_ns =
         MAX(job.duration_ns, direction_window_ns(job.spec.size_bytes) * bit_count(job.directions));

@@ -1,13 +1,15 @@
-/* What doctor measures: first a quiet spell and a probe, then copies sized from that probe. */
+/* What doctor measures. Pass 0 rests, to see what other programs are doing, and then probes each
+ * link's rate. Pass 1 takes the measurements, with copy sizes chosen from that rate. */
 #include "engine/experiments/plan.h"
 
-/* Longer than utilisation takes to forget our own copies. */
+/* The rest is longer than the 1.1 s for which utilisation still shows our own copies. */
 #define QUIET_NS (1400 * NS_PER_MS)
 #define LATENCY_NS (600 * NS_PER_MS)
-/* Enough readings to be sure that a link has slowed since the probe. */
+/* Copying for this long gives enough telemetry readings to be sure that a link has slowed since the
+ * probe. */
 #define LINK_FALL_NS (1200 * NS_PER_MS)
 #define SMALLEST_JUDGED_BYTES (4 * MIB)
-/* A copy this long still leaves room for a few in a sample. */
+/* Copies are sized to take at most 3 ms, so that a sample of 10 ms holds a few. */
 #define COPY_MAX_NS (3 * NS_PER_MS)
 
 static struct job pinned_job(const struct plan *plan, uint64_t direction_set, uint64_t size_bytes)
@@ -57,7 +59,8 @@ static void examine_other_memory(struct plan *plan, int gpu)
     struct gpu_info info = plan->model->gpus[gpu]->info;
     struct job job = pinned_job(plan, DIRECTIONS_HOST, size_for(plan, gpu));
     job.spec.node = NODE_FAR;
-    /* A guest is not told its GPU's node. Both sockets are tried, lest the far one be judged. */
+    /* A virtual machine does not say which node its GPU is on. Both sockets are then tried, so that
+     * the GPU is not judged by the far one alone. */
     if (nodes && !bit_has(nodes, info.node)) {
         job.spec.node = info.node = bit_next(nodes, 0);
         plan_add(plan, BIT(gpu), job);
@@ -82,7 +85,8 @@ void plan_doctor(struct plan *plan)
     }
     if (plan->pass != 1)
         return;
-    /* This takes all of a long duration. Rates follow it, to show what has gone wrong meanwhile. */
+    /* Any duration that the user gave is spent looking for stalls. Rates are measured afterwards,
+     * so that they show whatever has gone wrong in that time. */
     look_for_stalls(plan);
     uint64_t common_bytes = UINT64_MAX;
     FOR_EACH_BIT (gpu, plan->gpus) {

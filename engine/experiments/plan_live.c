@@ -1,13 +1,16 @@
 /* The Live view, and `measure`. */
 #include "engine/experiments/plan.h"
 
-/* Several samples of each direction, and still a few turns a second with four GPUs. */
+/* With several GPUs, each is measured alone for a lease of 90 ms. That gives several samples of
+ * each direction, and each of four GPUs still gets nearly three leases a second. */
 #define LEASE_NS (90 * NS_PER_MS)
 #define WATCH_NS NS_PER_S
-/* `measure` goes on while p5 and p95 are further apart than this, for a few passes. */
+/* `measure` repeats a direction while its p5 and p95 differ by more than 5% of the median, for at
+ * most three passes in all. */
 #define AGREEMENT 0.05
 enum { MEASURE_MAX_PASSES = 3 };
-/* With no duration it should be over at once. This still spans two time slices. */
+/* Without a duration `measure` should finish quickly, so its segments are 5 ms. That still spans
+ * two of the GPU's time slices. */
 #define QUICK_SEGMENT_NS (SEGMENT_NS / 2)
 
 /* The job, for only the directions whose samples still disagree. */

@@ -11,14 +11,15 @@
 
 #include <stdatomic.h>
 
-/* How long a step may take before it counts as hung. Without persistence mode, starting the driver
- * takes seconds for each GPU. */
+/* How long a step may take before it counts as hung: probing the machine, opening a GPU, and any
+ * other step. The first two are long because, without persistence mode, starting the driver takes
+ * seconds for each GPU. */
 #define PROBE_TIMEOUT_NS (60 * NS_PER_S)
 #define OPEN_TIMEOUT_NS (20 * NS_PER_S)
 #define STEP_TIMEOUT_NS (5 * NS_PER_S)
 
 struct actor {
-    int64_t (*step)(void *self); /* returns when to step again: 0 for at once, NEVER if woken */
+    int64_t (*step)(void *self); /* returns when to step again: 0 is now, NEVER is when woken */
     void (*finish)(void *self);  /* on the actor's own thread; may be NULL */
     void *self;
     _Atomic int64_t timeout_ns; /* how long the present step may take before it counts as hung */
@@ -32,22 +33,24 @@ struct actor {
     int64_t wake_ns, busy_until_ns; /* with a virtual clock */
 };
 
-/* On zeroed memory. It can be woken from then on. */
+/* `actor` must be zeroed. It can be woken from this call on, even before it is started. */
 void actor_init(struct actor *actor, struct machine *machine, int64_t (*step)(void *self),
                 void *self);
-/* False if no thread could be had. */
+/* False if its thread could not be started. */
 bool actor_start(struct actor *actor);
 void actor_wake(struct actor *actor);
 /* Whether one step has outlasted its timeout, not counting time before `since_ns`. */
 bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns);
-/* These two accept an actor that was never started. `deadline_ns` is on the monotonic clock;
- * joining is false if the actor is still at work by then. */
+/* These two accept an actor that was never started. actor_join returns false if the actor is still
+ * running at `deadline_ns`, which is on the monotonic clock. */
 void actor_ask_to_stop(struct actor *actor);
 bool actor_join(struct actor *actor, int64_t deadline_ns);
 
-/* Quitting must not take a second, even with a thread stuck in the driver. */
+/* How long to wait for threads when quitting, which must take under a second even if one is stuck
+ * in the driver. */
 #define STOP_TIMEOUT_NS (700 * NS_PER_MS)
 
-/* With a virtual clock: when the actor can next step, and taking that step. */
+/* For a virtual clock only. The first gives the time of the actor's next step, and the second runs
+ * that step. */
 int64_t actor_due_ns(const struct actor *actor);
 void actor_step_at(struct actor *actor, int64_t now_ns);

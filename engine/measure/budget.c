@@ -22,8 +22,9 @@ bool host_budget_reserve(struct host_budget *budget, struct machine *machine, ui
                          uint64_t wanted_bytes, uint64_t *spare_bytes)
 {
     pthread_mutex_lock(&budget->lock);
-    /* While another thread allocates, there is no telling how much of its reservation the kernel
-     * still counts as free. The limit from before it began stands until then. */
+    /* The limit is half of the memory that is free or already ours. While another thread is
+     * allocating, there is no telling how much of its reservation the kernel still counts as free,
+     * so the previous limit stays until every reservation is settled. */
     if (budget->unsettled == 0)
         budget->limit_bytes =
             machine->ops->host_free_bytes(machine) / 2 + budget->reserved_bytes / 2;

@@ -13,17 +13,19 @@ struct host_budget {
 };
 #define HOST_BUDGET_EMPTY ((struct host_budget){.lock = PTHREAD_MUTEX_INITIALIZER})
 
-/* The caller holds `held_bytes`, and is about to change that to `wanted_bytes`. If that is within
- * the budget it returns true, and the caller must settle. `spare_bytes` is what it could have. */
+/* Call this before changing the caller's host memory from `held_bytes` to `wanted_bytes`. If that
+ * is within the budget it returns true, and the caller must then call host_budget_settle. Either
+ * way, `spare_bytes` is set to how much the budget has for this caller. */
 bool host_budget_reserve(struct host_budget *budget, struct machine *machine, uint64_t held_bytes,
                          uint64_t wanted_bytes, uint64_t *spare_bytes);
-/* After the change, with the same two numbers and what the caller really holds now. */
+/* Call this after the change, with the same two numbers and what the caller really holds now. */
 void host_budget_settle(struct host_budget *budget, uint64_t held_bytes, uint64_t wanted_bytes,
                         uint64_t got_bytes);
-/* After freeing memory. */
+/* Call this after freeing memory. */
 void host_budget_return(struct host_budget *budget, uint64_t bytes);
 
-/* `free_bytes` counts what bwscope already holds as free. With `force`, nothing is set aside. */
+/* How much of a GPU's memory bwscope may hold. `free_bytes` must include what it holds already. The
+ * limit is 80% of that, and without `force` it also leaves up to 1 GiB free. */
 uint64_t budget_gpu_bytes(const struct gpu_info *gpu, uint64_t free_bytes, bool force);
 /* Opens a GPU, unless that would leave it nearly full. NULL on failure. */
 struct device *budget_open_gpu(struct machine *machine, const struct gpu_info *info, int gpu,

@@ -2,16 +2,17 @@
 
 #include "engine/base/units.h"
 
-enum { SLOT_ALIGNMENT = 256 };
+enum { PART_ALIGNMENT = 256 };
 #define BATCH_MAX_BYTES (64 * MIB)
+/* The layout of one copy call in a buffer. Only a batch has more than one piece. */
 struct shape {
     uint32_t pieces;
-    uint64_t stride, slot_bytes;
+    uint64_t stride, part_bytes;
 };
 
 static struct shape shape_of(enum copy_engine engine, uint64_t size_bytes)
 {
-    const uint64_t padded = round_up(size_bytes, SLOT_ALIGNMENT);
+    const uint64_t padded = round_up(size_bytes, PART_ALIGNMENT);
     const uint64_t pieces =
         engine_traits[engine].batches ? CLAMP(BATCH_MAX_BYTES / padded, 1, BATCH_PIECES_MAX) : 1;
     /* Gaps between pieces keep the driver from joining them. */
@@ -19,7 +20,9 @@ static struct shape shape_of(enum copy_engine engine, uint64_t size_bytes)
     return (struct shape){(uint32_t)pieces, stride, pieces * stride};
 }
 
-/* A GPU's reads and writes reach only a part of the CPU's cache; the CPU's own reach all of it. */
+/* How large a host buffer must be for copies to miss the CPU's cache. A GPU's traffic may use only
+ * a part of that cache, so a fifth of its size is enough for page-locked memory. The CPU copies the
+ * other kinds itself and uses all of the cache, so they get twice its size. */
 static uint64_t host_rotation_bytes(const struct machine_info *machine, enum memory_kind memory)
 {
     return CLAMP(memory_traits[memory].locked ? machine->cache_bytes / 5 : 2 * machine->cache_bytes,
@@ -31,45 +34,51 @@ struct need {
     uint64_t min_bytes[BUFFER_COUNT];
 };
 
+/* Buffer sizes, in the order in which they are tried until one fits the budget: large enough for
+ * the sizes that later jobs will ask for, large enough to rotate past the caches, and just large
+ * enough for one copy. */
 enum sizing { WITH_RESERVE, WITH_ROTATION, BARE };
 
 static struct need need_of(const struct inventory *inventory, int gpu, const struct job *job,
                            enum sizing sizing)
 {
     const struct copy_spec *spec = &job->spec;
-    uint64_t slot = shape_of(spec->engine, spec->size_bytes).slot_bytes;
+    uint64_t part = shape_of(spec->engine, spec->size_bytes).part_bytes;
     if (sizing == WITH_RESERVE && job->reserve_bytes)
-        slot = MAX(slot, shape_of(spec->engine, job->reserve_bytes).slot_bytes);
+        part = MAX(part, shape_of(spec->engine, job->reserve_bytes).part_bytes);
     const uint64_t gpu_rotation = 2 * inventory->gpus[gpu].cache_bytes;
     const struct {
         bool needed;
-        uint64_t slot_bytes, rotation_bytes;
+        uint64_t part_bytes, rotation_bytes;
         struct buffer_spec spec;
-    } parts[BUFFER_COUNT] = {
+    } buffers[BUFFER_COUNT] = {
         [BUFFER_HOST] = {job->directions & DIRECTIONS_HOST,
-                         spec->both_ways ? 2 * slot : slot,
+                         spec->both_ways ? 2 * part : part,
                          host_rotation_bytes(&inventory->machine, spec->memory),
                          {PLACE_HOST, spec->memory, job->node, -1, 0}},
-        [BUFFER_FIRST] = {true, slot, gpu_rotation, {.place = PLACE_GPU, .gpu = gpu}},
+        [BUFFER_FIRST] = {true, part, gpu_rotation, {.place = PLACE_GPU, .gpu = gpu}},
         [BUFFER_SECOND] = {bit_has(job->directions, DIRECTION_D2D) ||
                                (spec->both_ways && spec->peer < 0),
-                           slot,
+                           part,
                            gpu_rotation,
                            {.place = PLACE_GPU, .gpu = gpu}},
-        [BUFFER_PEER] = {spec->peer >= 0, slot, 0, {.place = PLACE_GPU, .gpu = spec->peer}},
+        [BUFFER_PEER] = {spec->peer >= 0, part, 0, {.place = PLACE_GPU, .gpu = spec->peer}},
     };
     struct need need = {0};
     for (int i = 0; i < BUFFER_COUNT; i++) {
-        if (!parts[i].needed)
+        if (!buffers[i].needed)
             continue;
-        need.min_bytes[i] = MAX(parts[i].slot_bytes, sizing == BARE ? 0 : parts[i].rotation_bytes);
-        need.specs[i] = parts[i].spec;
-        need.specs[i].size_bytes = round_up(need.min_bytes[i], parts[i].slot_bytes);
+        need.min_bytes[i] =
+            MAX(buffers[i].part_bytes, sizing == BARE ? 0 : buffers[i].rotation_bytes);
+        need.specs[i] = buffers[i].spec;
+        need.specs[i].size_bytes = round_up(need.min_bytes[i], buffers[i].part_bytes);
     }
     return need;
 }
 
-/* One that is far too large is given back; a small idle one may be wanted again. */
+/* Whether buffer `i` can stay as it is. One that is needed stays if it is of the right kind and
+ * large enough, unless it is over both 128 MiB and 1.5 times the size wanted. One that is not
+ * needed stays if it is at most 256 MiB and not on a peer, since it may be wanted again. */
 static bool keeps(const struct buffer_set *set, const struct need *need, int i)
 {
     const struct buffer_spec *have = &set->asked[i];
@@ -106,7 +115,7 @@ static uint64_t host_cost_bytes(const struct buffer_spec *spec)
     return spec->size_bytes + (memory_traits[spec->memory].staged ? STAGING_MAX_BYTES : 0);
 }
 
-/* What the buffer set will hold on the host once it meets a need. */
+/* How much host memory the buffer set will hold once its buffers match `need`. */
 static uint64_t host_bytes_for(const struct buffer_set *set, const struct need *need)
 {
     return host_cost_bytes(keeps(set, need, BUFFER_HOST) ? &set->asked[BUFFER_HOST]
@@ -127,7 +136,7 @@ static bool reserve_on_host(const struct buffer_set *set, struct machine *machin
     return false;
 }
 
-/* If it succeeds, the host's share of `need` has been reserved. */
+/* Picks the first sizing that fits. On success its host memory has been reserved in the budget. */
 static bool choose_need(const struct buffer_set *set, struct device *device,
                         const struct inventory *inventory, const struct job *job, struct need *need)
 {
@@ -206,17 +215,18 @@ void buffer_set_release(struct buffer_set *set, struct device *device)
     *set = (struct buffer_set){set->host_budget, .report.node = NODE_UNKNOWN};
 }
 
-/* Both ways at once, each way keeps to its own half of the host buffer. */
-static uint64_t slot_offset(const struct buffer *buffer, const struct job *job,
-                            enum direction direction, uint64_t slot_bytes, uint64_t count)
+/* The offset of the part that copy number `count` uses. When both ways run at once, H2D keeps to
+ * the first half of the host buffer and D2H to the second. */
+static uint64_t part_offset(const struct buffer *buffer, const struct job *job,
+                            enum direction direction, uint64_t part_bytes, uint64_t count)
 {
     const bool on_host = buffer->spec.place == PLACE_HOST;
     const bool halved = job->spec.both_ways && on_host;
     const bool stays =
         job->spec.hot || (job->reuses_locked && on_host && memory_traits[job->spec.memory].locked);
-    const uint64_t slots = buffer->spec.size_bytes / slot_bytes / (halved ? 2 : 1);
-    const uint64_t first = halved && direction == DIRECTION_D2H ? slots : 0;
-    return (first + (stays ? 0 : count % slots)) * slot_bytes;
+    const uint64_t parts = buffer->spec.size_bytes / part_bytes / (halved ? 2 : 1);
+    const uint64_t first = halved && direction == DIRECTION_D2H ? parts : 0;
+    return (first + (stays ? 0 : count % parts)) * part_bytes;
 }
 
 struct copy buffer_set_first_copy(const struct buffer_set *set, const struct job *job,
@@ -243,7 +253,7 @@ struct copy buffer_set_next_copy(struct buffer_set *set, const struct job *job,
 {
     struct copy copy = buffer_set_first_copy(set, job, direction);
     const uint64_t count = set->copies[direction]++;
-    copy.to_offset = slot_offset(copy.to, job, direction, copy.pieces * copy.stride, count);
-    copy.from_offset = slot_offset(copy.from, job, direction, copy.pieces * copy.stride, count);
+    copy.to_offset = part_offset(copy.to, job, direction, copy.pieces * copy.stride, count);
+    copy.from_offset = part_offset(copy.from, job, direction, copy.pieces * copy.stride, count);
     return copy;
 }

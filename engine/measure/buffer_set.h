@@ -1,8 +1,8 @@
-/* A worker's buffers, and the walk through them.
+/* A worker's buffers, and which part of them each copy uses.
  *
- * Unless the job reuses one, successive copies use successive slots of buffers that are larger than
- * the caches, so that no copy finds its data already there. Pinning is slow, so buffers are kept
- * while they still suit. */
+ * Successive copies use successive parts of buffers that are larger than the caches, so that no
+ * copy finds its data already cached, unless the job asks to reuse one part. Pinning is slow, so
+ * buffers are kept from job to job while they still suit. */
 #pragma once
 
 #include "engine/measure/budget.h"
@@ -10,7 +10,7 @@
 
 enum { BUFFER_HOST, BUFFER_FIRST, BUFFER_SECOND, BUFFER_PEER, BUFFER_COUNT };
 
-/* It is empty if all but `host_budget` is zero. */
+/* A buffer set is empty if every field but `host_budget` is zero. */
 struct buffer_set {
     struct host_budget *host_budget;
     struct buffer *buffers[BUFFER_COUNT];
@@ -22,12 +22,14 @@ struct buffer_set {
 /* Whether the buffers suit the job as they are. */
 bool buffer_set_suits(const struct buffer_set *set, const struct inventory *inventory, int gpu,
                       const struct job *job);
-/* A size that is past the shares is refused, as a fault of the device, before anything is freed. */
+/* Frees and allocates buffers to suit the job. If they would exceed the memory budget, it sets the
+ * device's fault and leaves the present buffers as they are. */
 void buffer_set_prepare(struct buffer_set *set, struct device *device,
                         const struct inventory *inventory, const struct job *job);
 void buffer_set_release(struct buffer_set *set, struct device *device);
 
-/* Between the first slots, without moving on. */
+/* The first gives a copy between the first parts of the buffers. The second gives a copy between
+ * the direction's next parts, and moves on. */
 struct copy buffer_set_first_copy(const struct buffer_set *set, const struct job *job,
                                   enum direction direction);
 struct copy buffer_set_next_copy(struct buffer_set *set, const struct job *job,

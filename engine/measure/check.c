@@ -7,7 +7,9 @@ enum { CHECK_STRETCHES = 3 };
 /* Small, because the CPU reads write-combined memory at tens of MB/s. */
 #define CHECK_STRETCH_BYTES (16 * KIB)
 
-/* The first bytes, the last, and some between that differ from one check to the next. */
+/* Chooses what to compare: the copy's first 16 KiB, its last, and a stretch that moves from one
+ * check to the next. Small copies, and with `check_all` all but write-combined ones, are compared
+ * in whole pieces. Returns the number of stretches. */
 static size_t choose_stretches(const struct copy *copy, const struct job *job, uint64_t seed,
                                struct span stretches[static CHECK_STRETCHES])
 {

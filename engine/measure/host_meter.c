@@ -4,7 +4,8 @@
 
 enum { ARRAYS = 3 };
 
-/* Each array is four times the last cache, as STREAM's rules ask, or as large as can be spared. */
+/* Each array is four times the CPU's last-level cache, as STREAM's rules ask, within 256 MiB to
+ * 4 GiB. If the budget does not allow that, the arrays take what it does allow. */
 static void create_bench(struct host_meter *meter, struct machine *machine,
                          const struct machine_info *info, const struct job *job,
                          struct fault *fault)

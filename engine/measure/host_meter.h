@@ -1,9 +1,9 @@
-/* Runs STREAM's kernels on the host, one pass a step. */
+/* Runs STREAM's kernels on the host, one pass of one kernel in each step. */
 #pragma once
 
 #include "engine/measure/task.h"
 
-/* It is idle if all but `budget` is zero. */
+/* A meter is idle if every field but `budget` is zero. */
 struct host_meter {
     struct host_budget *budget;
     uint64_t reserved_bytes;

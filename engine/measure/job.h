@@ -3,11 +3,13 @@
 
 #include "engine/types/event.h"
 
-/* Long enough to span several of the GPU's time slices, so that other load shows. */
+/* The usual length of a segment. It spans several of the GPU's time slices of about 2 ms, so that
+ * other processes' load shows. */
 #define SEGMENT_NS (10 * NS_PER_MS)
 
-/* How long GPUs in step keep to one direction. Two nanoseconds a byte leave room for several copies
- * on any but the slowest links. */
+/* The length of a direction window, for which synchronised GPUs keep to one direction. It is
+ * 200 ms, or 2 ns per byte of a large copy, which fits several copies on all but the slowest
+ * links. */
 static inline int64_t direction_window_ns(uint64_t size_bytes)
 {
     return MAX(20 * SEGMENT_NS, 2 * (int64_t)size_bytes);
@@ -35,9 +37,9 @@ struct job {
     int64_t segment_ns;
     int32_t node;           /* spec.node, worked out for this GPU */
     uint64_t reserve_bytes; /* the largest size that jobs to come will ask for */
-    bool synchronised;  /* other GPUs have this job too, and all copy the same way at one time */
+    bool synchronised;  /* other GPUs have this job too, and all use the same direction at once */
     bool host_clock;    /* time even page-locked copies by the host's clock */
-    bool reuses_locked; /* keep to one slot of a page-locked host buffer; the others still rotate */
+    bool reuses_locked; /* keep to one part of a page-locked host buffer; other buffers rotate */
     bool check_all;     /* compare every byte, not some stretches */
     bool force;         /* even on a nearly full GPU */
     int32_t kernel_percent; /* OVERLAP */

@@ -13,7 +13,7 @@ struct time_histogram {
     double worst_ns;
 };
 
-/* Zeroed memory has timed nothing. */
+/* A zeroed meter has timed nothing yet. */
 struct latency_meter {
     uint64_t generation;
     enum memory_kind memory;

@@ -76,7 +76,8 @@ static void run_batch(struct load *load)
     device->ops->await(device, (int)((batch - 1) % 3));
     const int64_t elapsed_ns =
         device->ops->between_ns(device, (int)((batch - 2) % 3), (int)((batch - 1) % 3));
-    /* Slowly, since each change shows only two batches later. */
+    /* Steer the kernel's length towards 1 ms in small moves, since each change shows only two
+     * batches later. */
     const double factor = (double)(CALLS_PER_BATCH * KERNEL_NS) / fmax((double)elapsed_ns, 1);
     load->rounds = (uint32_t)CLAMP(load->rounds * pow(factor, 0.3), 16, 1e6);
 }

@@ -15,7 +15,7 @@ struct load {
     int64_t next_frame_ns;
 };
 
-/* Finish it whether or not this succeeds. */
+/* Call load_finish afterwards, whether or not this succeeds. */
 bool load_init(struct load *load, enum load_kind kind, struct machine *machine,
                const struct inventory *inventory, int gpu, bool force, struct fault *fault);
 /* Some milliseconds of work. Returns the time of the next step, or STEP_DONE with a fault. */

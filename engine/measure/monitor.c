@@ -8,7 +8,8 @@ enum { MESSAGE_SLOTS = 512 };
 #define READ_EVERY_NS (250 * NS_PER_MS)
 #define RESTING_EVERY_NS NS_PER_S
 #define TRAFFIC_EVERY_NS (100 * NS_PER_MS)
-/* Reading traffic is slow, so unless it is wanted one GPU gets it in every so many rounds. */
+/* Reading a GPU's PCIe traffic takes 40 ms. So unless `wants_traffic` is set, it is read in only
+ * one round of eight, for one GPU at a time. */
 enum { ROUNDS_PER_TRAFFIC = 8 };
 
 static bool same_processes(const struct process_list *a, const struct process_list *b)

@@ -8,13 +8,14 @@
 struct monitor {
     struct actor actor;
     struct ring *messages; /* of struct message */
-    /* The monitor's until its first message, an EVENT_MACHINE; never changed after that. */
+    /* The monitor fills these two in before its first message, an EVENT_MACHINE. After that they
+     * never change, and any thread may read them. */
     struct inventory inventory;
     struct fault probe_fault;
-    /* The conductor's to set. */
+    /* The conductor sets these three. */
     _Atomic uint64_t watched;
     atomic_bool resting;       /* nothing is being measured, so once a second will do */
-    atomic_bool wants_traffic; /* at every reading, and more often */
+    atomic_bool wants_traffic; /* read every GPU's traffic, ten times a second */
 
     struct actor *listener;
     bool probed;
@@ -23,7 +24,7 @@ struct monitor {
     struct process_list processes[GPU_MAX];
 };
 
-/* On zeroed memory. The caller starts its actor. */
+/* `monitor` must be zeroed. The caller starts its actor. */
 void monitor_init(struct monitor *monitor, struct machine *machine, struct actor *listener);
-/* After its actor has been joined. */
+/* Call this only after its actor has been joined. */
 void monitor_finish(struct monitor *monitor);

@@ -15,8 +15,9 @@ void overlap_begin(struct overlap_meter *meter)
     meter->runs = 0;
 }
 
-/* A timestamp tells when work became able to start. It really starts when the work of its kind that
- * ended just before it has got out of the way. */
+/* A timestamp shows when a kernel or copy became ready to run, but it may then have queued behind
+ * another stream's. So each kernel's start is moved up to the end of the kernel that finished just
+ * before it, and likewise for copies. */
 static void tighten_starts(struct overlap *run)
 {
     for (int i = 0; i < run->streams; i++) {
@@ -31,8 +32,9 @@ static void tighten_starts(struct overlap *run)
     }
 }
 
-/* Every timestamp slows the run that it times. Unless copies block, all streams can start at once,
- * so one timestamp serves as the start of them all. */
+/* The number of the timestamp for a moment on a stream. Every timestamp slows the run that it
+ * times, so with page-locked memory, where no call blocks and all streams start at once, they share
+ * one starting timestamp. */
 static int timestamp_of(const struct overlap *run, int stream, enum moment moment)
 {
     const bool shared = moment == BEFORE_KERNEL && memory_traits[run->spec.memory].locked;

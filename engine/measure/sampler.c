@@ -1,22 +1,72 @@
+/* How copies are timed.
+ *
+ * Processes share a GPU in time slices of about 2 ms, so a short measurement sees an idle GPU
+ * whatever else is running. Samples are therefore about 10 ms long, with no gaps between them.
+ * There are four ways of timing:
+ *
+ *   One chain     Page-locked, D2D and peer copies, as drawn below (step_one_chain).
+ *   Two chains    Page-locked H2D and D2H at once, each on its own stream (step_both_ways).
+ *   Host's clock  Pageable and staged copies, copies that are waited for one by one, and jobs that
+ *                 ask for it (time_by_host).
+ *   Bursts        Gentle pace: 1 ms of copies in each direction, then a long rest (step_gently).
+ *
+ * A timestamp is a CUDA event. A segment is about 10 ms of copies in one direction between two
+ * timestamps. A chain is a series of segments on one stream:
+ *
+ *                    T0            T1            T2            T3     timestamps
+ *   stream:  lead-in | H2D segment | D2H segment | D2D segment | ...
+ *            (untimed)
+ *   in flight:       [ running     ][ queued     ]                    the host waits for T1
+ *                                  [ running     ][ queued     ]      the host waits for T2
+ *
+ * Two segments are in flight, so the GPU has work while the host reads the older one's time and
+ * queues another. A segment lasts from the timestamp before it to its own (T1 - T0, T2 - T1), so a
+ * wait for another process counts against the direction that waited. The lead-in copy keeps the GPU
+ * busy while T0 and the first segment are queued. Whenever a chain has emptied, it starts again
+ * behind a new lead-in copy.
+ *
+ * A segment usually makes one sample. Several are joined if the copies are so small that 256 calls
+ * do not fill 10 ms, or if a sample comes out under half its planned length.
+ *
+ * Some copies are meant to compete with others: both ways on one GPU, both ways between two peers,
+ * and synchronised GPUs, which all keep to the same direction for a direction window of 200 ms or
+ * more. A segment that ran without its competitor would be too fast, so these are left out:
+ *
+ *   1. Both ways on one GPU: the first segment on each stream, since the other stream may not have
+ *      started yet.
+ *   2. Synchronised GPUs and two-way peer copies: the first two segments of each unbroken series in
+ *      one direction, since the other GPU may not have started, or may still have two segments of
+ *      the previous direction in flight. Also the last, since the other GPU may have moved on.
+ *   3. Both ways on one GPU: the segments in flight when copying stops, and a segment after which
+ *      its stream ran out of work, since the other stream may have been idle too.
+ *
+ * Rule 2 is waived if fewer than six copies fit in a direction window, as it could then leave no
+ * samples at all. Bursts and samples by the host's clock are never left out here. The conductor
+ * drops any sample that spans a stop of the process. */
 #include "engine/measure/sampler.h"
 
 #include <math.h>
 
-/* The driver's launch queue blocks near a thousand entries. */
+/* A segment has at most 256 copy calls, because the driver's launch queue blocks near a thousand
+ * entries. Each chain reuses four timestamps in rotation; its two segments need three. */
 enum { SEGMENT_MAX_CALLS = 256, TIMESTAMPS_PER_CHAIN = 4 };
+/* Segments are only left out of a direction window that has room for this many copy calls. */
 enum { WINDOW_MIN_SEGMENTS = 6 };
 #define LEAD_IN_BYTES (16 * MIB)
 
-/* Gentle pace keeps the GPU for well under a hundredth of the time. */
+/* Gentle pace runs a burst of 1 ms in each direction, then rests for 500 ms or for 150 times as
+ * long as the bursts took, whichever is longer. That uses the GPU for under 1% of the time. */
 #define BURST_NS NS_PER_MS
 #define BURST_LEAD_IN_BYTES MIB
 #define BURST_EVERY_NS (500 * NS_PER_MS)
 #define BURST_REST_FACTOR 150
-/* A longer wait before a burst is another process's time slice, not the cost of starting. */
+/* Starting a burst costs less than this. A longer wait is another process's time slice. */
 #define BURST_START_NS (300 * NS_PER_US)
 
-/* GPUs in step go by the clock, so that they meet on the lanes that they share. One whose copies
- * outlast a spell still comes to every direction. */
+/* The direction to copy in after `direction`, which is -1 at the start of a job. Normally it is the
+ * job's next one. Synchronised GPUs all take the direction from the clock, so that they copy the
+ * same way at once over the PCIe lanes that they share. A GPU that has fallen behind the clock
+ * moves on by one direction only, so it skips none even if a copy outlasts a direction window. */
 static enum direction direction_after(const struct task *task, int direction)
 {
     const struct job *job = &task->job;
@@ -53,8 +103,9 @@ void sampler_begin(struct sampler *sampler, const struct task *task)
 void sampler_expect(struct sampler *sampler, const struct task *task, enum direction direction,
                     int64_t call_ns)
 {
-    /* One D2D copy may have spent nearly all of its time waiting for a time slice. No GPU's memory
-     * is slower than 50 GB/s. */
+    /* The guess comes from a single copy, and a D2D copy may have spent nearly all of that time
+     * waiting for a time slice. So cap the guess at 10 us plus the time at 50 GB/s, which is slower
+     * than any GPU's memory. */
     if (direction == DIRECTION_D2D && !engine_traits[task->job.spec.engine].batches)
         call_ns = MIN(call_ns, 10 * NS_PER_US + (int64_t)task->job.spec.size_bytes / 50);
     sampler->directions[direction].call_ns = (double)MAX(call_ns, 1);
@@ -71,6 +122,7 @@ void sampler_abandon(struct sampler *sampler, struct device *device)
     }
 }
 
+/* Whether this GPU runs H2D and D2H at once, on streams 0 and 1. */
 static bool runs_both_ways(const struct task *task)
 {
     return task->job.spec.both_ways && task->job.spec.peer < 0;
@@ -99,9 +151,11 @@ bool sampler_has_covered(const struct sampler *sampler, const struct task *task)
     return (reported_directions(task) & ~sampler->sampled) == 0;
 }
 
+/* Whether the job still lacks samples in some direction, or has time left. */
 static bool wants_more(const struct sampler *sampler, const struct task *task)
 {
-    /* Where some turns are left out, one in flight may never become a sample. */
+    /* A segment in flight is counted in advance only if no segments are left out. Otherwise it may
+     * never become a sample. */
     const bool all_count = !runs_both_ways(task) && !has_partner(task);
     FOR_EACH_BIT (direction, reported_directions(task)) {
         const struct direction_state *state = &sampler->directions[direction];
@@ -120,6 +174,8 @@ static void send_one(struct sampler *sampler, const struct task *task, struct sa
     task_send(task, &(struct event){.type = EVENT_SAMPLE, .sample = sample});
 }
 
+/* Sends a sample. When both ways run at once, each D2H sample is followed by a BOTH sample, whose
+ * rate is the sum of the latest H2D and D2H rates. */
 static void send_sample(struct sampler *sampler, const struct task *task, struct sample sample)
 {
     sample.elapsed_ns = MAX(sample.elapsed_ns, 1);
@@ -133,6 +189,7 @@ static void send_sample(struct sampler *sampler, const struct task *task, struct
     }
 }
 
+/* Updates the expected time of one call, which decides how many calls the next segment gets. */
 static void learn(struct direction_state *state, int64_t elapsed_ns, uint32_t calls)
 {
     const double call_ns = (double)MAX(elapsed_ns, 1) / calls;
@@ -148,7 +205,8 @@ static int place_timestamp(struct chain *chain, struct device *device, int strea
     return timestamp;
 }
 
-/* An untimed copy keeps the GPU busy while the first timestamp and turn are queued behind it. */
+/* Starts a chain on an idle stream, and returns its first timestamp. An untimed lead-in copy keeps
+ * the GPU busy while that timestamp and the first segment are queued behind it. */
 static int begin_chain(struct chain *chain, struct task *task, int stream, enum direction direction,
                        uint64_t lead_in_bytes)
 {
@@ -160,6 +218,8 @@ static int begin_chain(struct chain *chain, struct task *task, int stream, enum 
     return place_timestamp(chain, task->device, stream);
 }
 
+/* Queues enough copies to bring the direction's sample up to `sample_ns`, then a timestamp. If that
+ * needs over 256 calls, the sample continues in the next segment, unless it is a burst. */
 static const struct segment *queue_segment(struct sampler *sampler, struct task *task, int stream,
                                            enum direction direction, int64_t sample_ns)
 {
@@ -185,7 +245,7 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
     return &chain->segments[chain->count++];
 }
 
-/* Waits for a chain's oldest turn, and adds it to its direction's sample. */
+/* Waits for a chain's oldest segment, and adds its bytes and time to its direction's sample. */
 static struct segment finish_segment(struct sampler *sampler, struct device *device, int stream)
 {
     struct chain *chain = &sampler->chains[stream];
@@ -204,7 +264,8 @@ static struct segment finish_segment(struct sampler *sampler, struct device *dev
     return segment;
 }
 
-/* With copies this long, a direction may get too few turns on end to leave any out. */
+/* Whether a synchronised GPU's copies are so slow that fewer than six fit in a direction window.
+ * Leaving out three segments of each window could then leave no samples, so all are counted. */
 static bool outlasts_windows(const struct sampler *sampler, const struct task *task)
 {
     bool outlasts = false;
@@ -215,7 +276,8 @@ static bool outlasts_windows(const struct sampler *sampler, const struct task *t
     return outlasts;
 }
 
-/* Whether a turn that has just ended may have missed the copies that were to run beside it. */
+/* Whether the segment that has just ended may have run without the copies meant to run beside it,
+ * and so be too fast. These are rules 1 and 2 at the top of this file. */
 static bool ran_alone(const struct chain *chain, const struct task *task,
                       const struct segment *segment)
 {
@@ -225,6 +287,8 @@ static bool ran_alone(const struct chain *chain, const struct task *task,
     return last || chain->streak <= SEGMENTS_IN_FLIGHT;
 }
 
+/* Finishes a chain's oldest segment, and sends its direction's sample if that is now complete. If
+ * `counts` is false or the segment may have run alone, the sample so far is discarded. */
 static void harvest(struct sampler *sampler, struct task *task, int stream, bool counts)
 {
     const struct segment segment = finish_segment(sampler, task->device, stream);
@@ -233,7 +297,8 @@ static void harvest(struct sampler *sampler, struct task *task, int stream, bool
     chain->streak = segment.direction == chain->streak_direction ? chain->streak + 1 : 1;
     chain->streak_direction = segment.direction;
     counts = counts && (!ran_alone(chain, task, &segment) || outlasts_windows(sampler, task));
-    /* One that came out short could lie within a single time slice: it joins the next. */
+    /* A sample under half its planned length could lie within a single time slice and miss other
+     * load, so it is kept and joined to the direction's next segment. */
     const bool whole = segment.ends_sample && state->sample.elapsed_ns >= task->job.segment_ns / 2;
     if (counts && whole)
         send_sample(sampler, task, state->sample);
@@ -241,16 +306,17 @@ static void harvest(struct sampler *sampler, struct task *task, int stream, bool
         state->sample = (struct sample){0};
 }
 
-/* If this thread was held up until the GPU ran out of work, a turn added to the chain would be
- * charged for the idle time. */
+/* Whether this thread was held up for so long that the GPU has finished all that was queued. A
+ * segment added to the chain now would be charged for the idle time, so the caller empties the
+ * chain and starts a new one. Segments planned to take 2 ms or less are not tested. */
 static bool ran_dry(const struct chain *chain, struct device *device)
 {
     return chain->count == 1 && chain->segments[0].planned_ns > 2 * NS_PER_MS &&
            device->ops->reached(device, chain->segments[0].timestamp);
 }
 
-/* For copies that the CPU takes part in. The call can return before the data lands, so the clock
- * stops only once the streams are empty. */
+/* Takes one sample by the host's clock, and returns how long it took. A copy call can return before
+ * the data lands, so the clock stops only once the streams are empty. */
 static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t sample_ns)
 {
     struct device *device = task->device;
@@ -258,8 +324,8 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
     const int64_t cpu_before_ns = device->ops->cpu_ns(device);
     const int64_t start_ns = device_now(device);
     uint64_t bytes[2] = {0, 0};
-    /* Calls that return at once have to be counted out, since the clock does not show their work.
-     */
+    /* With `host_clock`, page-locked copies come here too. Their calls return at once, so the clock
+     * cannot tell when enough are queued, and their number is worked out in advance. */
     struct direction_state *state = &sampler->directions[sampler->direction];
     const double max_calls =
         task->job.host_clock ? (double)sample_ns / state->call_ns : (double)INFINITY;
@@ -285,6 +351,8 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
     return elapsed_ns;
 }
 
+/* Tops the chain up to two segments and finishes the older one. A direction that needs the host's
+ * clock is timed once the chain has emptied. */
 static int64_t step_one_chain(struct sampler *sampler, struct task *task, bool wind_down)
 {
     const struct chain *chain = &sampler->chains[0];
@@ -304,9 +372,11 @@ static int64_t step_one_chain(struct sampler *sampler, struct task *task, bool w
     return STEP_AGAIN;
 }
 
+/* Keeps two segments in flight on each stream, and finishes the one that should end first. */
 static int64_t step_both_ways(struct sampler *sampler, struct task *task, bool wind_down)
 {
-    /* The last turns would run with nothing coming the other way. */
+    /* The segments still in flight may end with nothing coming the other way, so they are left out
+     * (rule 3). */
     if (wind_down || !wants_more(sampler, task)) {
         for (int stream = 0; stream < 2; stream++)
             while (sampler->chains[stream].count > 0)
@@ -328,8 +398,9 @@ static int64_t step_both_ways(struct sampler *sampler, struct task *task, bool w
     return STEP_AGAIN;
 }
 
-/* A burst fits in one time slice, so its timestamps alone never see other load. The wait for that
- * slice shows on the host's clock, and is charged to work that needs the multiprocessors. */
+/* Times one burst, and returns how long it kept the GPU busy. A burst fits in one time slice, so
+ * its timestamps never show other load. The wait for that slice does show on the host's clock. It
+ * is added to D2D samples only, since only those copies need the multiprocessors. */
 static int64_t time_burst(struct sampler *sampler, struct task *task, enum direction first)
 {
     struct device *device = task->device;

@@ -1,15 +1,12 @@
-/* Turns copies into samples. docs/method.md gives the reasons for each way of timing.
- *
- * Page-locked copies are timed by a chain: directions take turns on one stream, a timestamp follows
- * each turn, two turns are in flight, and a turn lasts from the timestamp before it to its own. No
- * time falls between turns, so a wait for another process is counted against the direction that
- * waited. */
+/* Queues copies, times them, and sends the times as samples. The top of sampler.c explains the ways
+ * of timing and the words segment and chain. */
 #pragma once
 
 #include "engine/measure/task.h"
 
 enum { SEGMENTS_IN_FLIGHT = 2 };
 
+/* About 10 ms of copies in one direction, between two timestamps. */
 struct segment {
     enum direction direction;
     uint32_t calls;
@@ -19,41 +16,46 @@ struct segment {
     int from_timestamp, timestamp;
 };
 
+/* The segments in flight on one stream. Each starts at the timestamp that ends the one before. */
 struct chain {
     struct segment segments[SEGMENTS_IN_FLIGHT]; /* oldest first */
     int count;
     unsigned timestamps_placed;
+    /* Roughly when the oldest segment started, by the host's clock. */
     int64_t oldest_began_ns;
-    uint64_t streak; /* how many turns on end have finished in `streak_direction` */
+    uint64_t streak; /* how many segments in a row have finished in `streak_direction` */
     enum direction streak_direction;
 };
 
+/* What the sampler keeps for each direction. */
 struct direction_state {
     double call_ns; /* how long one call is expected to take */
     bool call_ns_measured;
-    int64_t planned_ns;   /* of the sample being queued */
-    struct sample sample; /* being collected */
+    int64_t planned_ns;   /* the expected time of what is queued so far for the next sample */
+    struct sample sample; /* the sum of the finished segments that are not yet sent */
+    /* Samples sent for this job, and samples whose last segment is still in flight. */
     uint32_t sent, promised;
     double last_gb_per_s;
 };
 
-/* Zeroed memory is an idle one. */
+/* A zeroed sampler is idle. */
 struct sampler {
     struct chain chains[2]; /* the second is for D2H when both ways run at once */
     struct direction_state directions[DIRECTION_COUNT];
     enum direction direction;
-    uint64_t sampled; /* the directions that have had a sample since it last stood still */
+    uint64_t sampled; /* the directions with a sample since copying last started */
     int64_t next_burst_ns;
 };
 
 void sampler_begin(struct sampler *sampler, const struct task *task);
-/* A first guess at a direction's time for one call. */
+/* Sets a first guess at how long one copy call takes in a direction. */
 void sampler_expect(struct sampler *sampler, const struct task *task, enum direction direction,
                     int64_t call_ns);
-/* With `wind_down` it queues nothing new, and is STEP_DONE when nothing is in flight. */
+/* Does one step, and returns STEP_AGAIN, STEP_DONE or the time of the next step. With `wind_down`
+ * it queues nothing new, and returns STEP_DONE once nothing is in flight. */
 int64_t sampler_step(struct sampler *sampler, struct task *task, bool wind_down);
-/* Whether each direction has had a sample since the last start. Winding down before that could
- * keep very long copies from ever being counted. */
+/* Whether each direction has had a sample since copying last started. The worker waits for this
+ * before it winds down for a data check, or very long copies might never give a sample. */
 bool sampler_has_covered(const struct sampler *sampler, const struct task *task);
-/* Waits for what is in flight, and forgets it. */
+/* Waits for the segments in flight, and discards them. */
 void sampler_abandon(struct sampler *sampler, struct device *device);

@@ -1,4 +1,4 @@
-/* A job in a worker's hands, as the ways of measuring see it. */
+/* A job, together with the device, buffers and sink that the measuring code needs to run it. */
 #pragma once
 
 #include "engine/base/heartbeat.h"
@@ -14,7 +14,7 @@ struct task {
     int64_t end_ns; /* when the job's duration is up */
 };
 
-/* What a step returns besides the time of its next one. */
+/* A step returns the time of its next step, or one of these: step again now, or the job is done. */
 #define STEP_AGAIN INT64_C(0)
 #define STEP_DONE INT64_C(-1)
 
@@ -24,7 +24,9 @@ static inline void task_send(const struct task *task, const struct event *event)
         task->sink.send(task->sink.context, event);
 }
 
-/* A virtual clock never stops, and a worker's time on one runs ahead of the heartbeat's. */
+/* Whether the process was stopped, as by Ctrl-Z, between the two times. Always false on a virtual
+ * clock: it never stops, but a worker's time runs ahead of the heartbeat's and would look like a
+ * stop. */
 static inline bool task_stopped_during(const struct task *task, int64_t from_ns, int64_t to_ns)
 {
     return !machine_has_virtual_clock(task->device->machine) &&
@@ -39,7 +41,7 @@ static inline uint64_t task_copy(struct task *task, int stream, enum direction d
     return copy.size_bytes * copy.pieces;
 }
 
-/* The direction after `direction` in the job's set, going round. */
+/* The direction after `direction` in the job's set, wrapping round to the first. */
 static inline enum direction task_next_direction(const struct task *task, int direction)
 {
     return (enum direction)bit_after(task->job.directions, direction);

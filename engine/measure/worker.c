@@ -9,12 +9,14 @@
 #include <stdlib.h>
 
 enum { JOB_SLOTS = 64, MESSAGE_SLOTS = 256 };
-/* More than any one step sends, and fewer than samples leave free. */
+/* A worker steps only while its message ring has room for 16 messages, which is more than one step
+ * sends. Samples never fill the last 32 places (see ring_offer), so samples alone cannot hold up a
+ * worker. */
 enum { MESSAGES_PER_STEP = 16 };
 
 #define CHECK_EVERY_NS (5 * NS_PER_S)
 #define GENTLE_CHECK_EVERY_NS (60 * NS_PER_S)
-/* 50 MB/s: slower than any working link. */
+/* A step's timeout grows by 20 ns per byte. That is 50 MB/s, slower than any working link. */
 #define TIMEOUT_NS_PER_BYTE 20
 
 enum phase { PHASE_IDLE, PHASE_OPEN, PHASE_BUFFERS, PHASE_CHECK, PHASE_RUN, PHASE_WIND_DOWN };
@@ -103,7 +105,8 @@ static int64_t fail(struct worker_state *state, struct fault fault)
         }
         return end_job(state);
     }
-    /* Told first, since closing a broken device may never return. */
+    /* The failure is sent before the device is closed, since closing a broken one may never
+     * return. */
     send_event(state, &(struct event){.type = EVENT_STATUS, .status = {GPU_FAILED, fault}});
     state->told = GPU_FAILED;
     end_job(state);
@@ -247,8 +250,8 @@ static int64_t step_phase(struct worker_state *state)
     bool has_new_job = false;
     while (ring_pop(state->worker->jobs, &job))
         has_new_job = true;
-    /* The time allowed grows with the bytes that the step may handle: those of the job in hand,
-     * whose copies a new job waits for, and those of the buffers that it may free. */
+    /* The timeout grows with the bytes that this step may handle: one copy of the current job,
+     * which even a new job has to wait for, and any buffers that the step may free. */
     const struct buffers *held = &state->task.buffer_set.report;
     const bool may_free = has_new_job || state->phase == PHASE_BUFFERS;
     const uint64_t bytes = MAX(state->task.job.spec.size_bytes, state->task.job.reserve_bytes) +

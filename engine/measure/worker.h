@@ -1,5 +1,5 @@
-/* The one thread that may use a GPU. It takes jobs from one ring and answers on another; a new job
- * ends the one before. The worker for gpu -1 measures the host. */
+/* A worker is the only thread that uses its GPU. It takes jobs from one ring and answers on
+ * another; a new job ends the one before. The worker for gpu -1 measures the host. */
 #pragma once
 
 #include "engine/base/heartbeat.h"
@@ -26,7 +26,7 @@ struct worker_shared {
     const struct heartbeat *heartbeat;
 };
 
-/* NULL if no thread could be had. */
+/* NULL if its thread could not be started. */
 struct worker *worker_create(struct worker_shared shared, int gpu);
-/* After its actor has been joined. */
+/* Call this only after its actor has been joined. */
 void worker_destroy(struct worker *worker);

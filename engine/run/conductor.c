@@ -72,7 +72,8 @@ static void announce(struct conductor *conductor)
     actor_wake(&conductor->monitor.actor);
 }
 
-/* Measuring starts once each GPU has been seen as it was without us. */
+/* Starts measuring. It is called once every GPU has had a telemetry reading, which shows how busy
+ * the GPU is without bwscope. */
 static void begin(struct conductor *conductor)
 {
     struct settings settings = conductor->settings;
@@ -96,7 +97,7 @@ static void begin(struct conductor *conductor)
 static void take_sample(struct conductor *conductor, struct worker_slot *slot,
                         const struct event *event)
 {
-    /* One that spans a stop of the process would draw a dip that no copy had. */
+    /* A sample that spans a stop of the process (Ctrl-Z, say) would show a false dip. */
     if (heartbeat_stopped_during(&conductor->heartbeat, event->time_ns - event->sample.elapsed_ns,
                                  event->time_ns))
         return;
@@ -147,7 +148,8 @@ static void take_from_worker(struct conductor *conductor, struct worker_slot *sl
     if (message->done) {
         slot->busy = slot->busy && !current;
     } else if (event->type == EVENT_STATUS || event->type == EVENT_BUFFERS) {
-        /* True of the GPU, whichever job found it out. A failure stands until a retry. */
+        /* These describe the GPU, so they are passed on even from an old job. A GPU that has failed
+         * stays failed until the user retries it. */
         if (conductor->model.gpus[event->gpu]->status.state != GPU_FAILED)
             conductor_emit(conductor, *event);
     } else if (current && event->type == EVENT_SAMPLE) {
@@ -180,7 +182,8 @@ static struct ring *oldest_ring(struct conductor *conductor, struct worker_slot 
     return oldest;
 }
 
-/* Returns the time of the first message that is left. With a virtual clock it may lie ahead. */
+/* Handles the messages that are due, oldest first. Returns the time of the next one, which with a
+ * virtual clock may be in the future, or NEVER if there is none or no room for it. */
 static int64_t take_messages(struct conductor *conductor, int64_t now_ns)
 {
     while (conductor_has_room(conductor)) {
@@ -240,8 +243,8 @@ static void look_at_monitor(struct conductor *conductor, int64_t now_ns)
     conductor->unread = hung ? 0 : conductor->unread;
 }
 
-/* Before any reading is judged, so that our own work is never taken for another program's. That
- * goes for the receiver of a peer copy too. */
+/* Records which GPUs bwscope is using now, including the receiver of a peer copy. It runs before
+ * telemetry is handled, so that our own work is never taken for another program's. */
 static void note_activity(struct conductor *conductor, int64_t now_ns)
 {
     FOR_EACH_BIT (gpu, conductor->model.gpu_set) {
@@ -290,7 +293,9 @@ static void tick(struct conductor *conductor, bool gap)
     FOR_EACH_BIT (gpu, conductor->model.gpu_set)
         if (conductor->slots[gpu].worker)
             dropped += ring_dropped(conductor->slots[gpu].worker->messages);
-    /* A tick can itself be dropped, so telling of each loss at once would make more of them. */
+    /* A tick is sent after 100 ms without any event. While there are dropped events to report, it
+     * is sent 100 ms after the last tick instead. It is not sent at each loss, because a tick can
+     * itself be dropped, which would cause yet another. */
     const int64_t now_ns = machine_now(conductor->machine);
     const int64_t since_ns =
         dropped != conductor->model.dropped ? conductor->ticked_ns : conductor->model.now_ns;
@@ -332,7 +337,8 @@ static int64_t step(void *context)
 bool conductor_start(struct conductor *conductor)
 {
     conductor->host_budget = HOST_BUDGET_EMPTY;
-    /* Each of the two wakes the other, so both must be whole before either runs. */
+    /* The conductor and the monitor wake each other, so both are initialised before either
+     * starts. */
     actor_init(&conductor->actor, conductor->machine, step, conductor);
     monitor_init(&conductor->monitor, conductor->machine, &conductor->actor);
     return actor_start(&conductor->monitor.actor) && actor_start(&conductor->actor);

@@ -1,5 +1,6 @@
-/* The engine thread. It never calls the driver: it puts the workers' events in their one order,
- * passes them on, and hands out the next job. conductor.c has the events, schedule.c the jobs. */
+/* The conductor is the engine's central thread. It merges the events of the workers and the monitor
+ * in order of time, passes them on, and hands out jobs. It never calls the driver. conductor.c
+ * handles the events, and schedule.c the jobs. */
 #pragma once
 
 #include "engine/experiments/plan.h"
@@ -7,7 +8,7 @@
 #include "engine/measure/worker.h"
 #include "engine/run/tally.h"
 
-/* The host's worker has the slot after the GPUs'. */
+/* Each GPU's worker slot has the GPU's index. The host's worker slot comes after them. */
 enum { HOST_SLOT = GPU_MAX, WORKER_SLOT_COUNT };
 
 struct worker_slot {
@@ -17,7 +18,7 @@ struct worker_slot {
     bool undelivered; /* that job is not yet in the worker's ring */
     bool hung;
     bool force;
-    bool link_asked;           /* a reading has been asked for during this generation's copies */
+    bool link_asked;           /* the monitor was woken to read the link in this generation */
     int64_t sampling_since_ns; /* this job's first sample; NEVER before it */
     int64_t active_ns;         /* when we last used the GPU; 0 if never */
 };
@@ -33,9 +34,9 @@ struct conductor {
     struct monitor monitor;
     struct worker_slot slots[WORKER_SLOT_COUNT];
     struct model model;
-    bool announced;  /* the machine has been passed on */
+    bool announced;  /* the machine's description has been sent */
     bool blind;      /* the monitor is stuck, and its last readings have been withdrawn */
-    uint64_t unread; /* GPUs whose first reading the start waits for */
+    uint64_t unread; /* GPUs with no telemetry yet; measuring waits for them */
     struct heartbeat heartbeat;
     struct host_budget host_budget;
     int64_t load_kept_ns, ticked_ns, results_sent_ns;
@@ -54,11 +55,11 @@ struct conductor {
     struct tally tally;
 };
 
-/* False if no thread could be had. */
+/* False if a thread could not be started. */
 bool conductor_start(struct conductor *conductor);
 void conductor_emit(struct conductor *conductor, struct event event);
-/* Whether the event ring could take whatever one message or request leads to, besides the results
- * that are waiting in the tally. */
+/* Whether the event ring has room for all the events that one message or request can cause, plus
+ * the results that are waiting in the tally. */
 bool conductor_has_room(const struct conductor *conductor);
 
 /* Announces new settings, and starts over if they change what is measured. */
@@ -66,5 +67,5 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
 /* Starts the next stage, if the one before has ended. */
 void schedule_advance(struct conductor *conductor);
 void schedule_refused(struct conductor *conductor, int gpu, const struct fault *fault);
-/* conductor_has_room keeps room for these. */
+/* Sends the results that have changed. They always fit, since conductor_has_room counts them. */
 void schedule_send_results(struct conductor *conductor);

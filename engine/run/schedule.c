@@ -1,6 +1,7 @@
 #include "engine/run/conductor.h"
 
-/* Keeps a pass whose every stage is refused from going round as fast as it can. */
+/* A pass that gave no job, or whose last stage was refused, lasts at least this long. Otherwise
+ * such passes would repeat in a busy loop. */
 #define PASS_MIN_NS (100 * NS_PER_MS)
 
 static void give_job(struct conductor *conductor, int index, struct job job)
@@ -20,7 +21,8 @@ static void give_job(struct conductor *conductor, int index, struct job job)
     slot->undelivered = true;
 }
 
-/* A worker in a long call takes no jobs, and its ring may fill: only the newest job matters. */
+/* Pushes each worker's newest job to it. A worker in a long driver call takes no jobs, so its ring
+ * may be full. The push is then tried again later, and a newer job may replace this one. */
 static void deliver_jobs(struct conductor *conductor)
 {
     for (int i = 0; i < WORKER_SLOT_COUNT; i++) {
@@ -39,7 +41,7 @@ void schedule_send_results(struct conductor *conductor)
         conductor_emit(conductor, event);
 }
 
-/* Whether the work under way is as good for the new settings as for the old. */
+/* Whether the work under way can go on unchanged under the new settings. */
 static bool work_stands(const struct settings *old, const struct settings *now)
 {
     const bool one_gpu = bit_has(EXPERIMENTS_OF_ONE_GPU, (int)now->experiment);
@@ -85,7 +87,8 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
     conductor->monitor.wants_traffic = settings.pace == PACE_WATCH && !settings.paused;
 }
 
-/* The last settings that worked; else the defaults; else ever smaller copies. */
+/* Replaces refused settings with the last ones that worked, or else the defaults, or else a quarter
+ * of the size, down to 1 MiB. False if there is nothing left to try. */
 static bool find_fallback(struct conductor *conductor, struct settings *settings)
 {
     const struct settings refused = *settings;
@@ -158,7 +161,7 @@ static bool anyone_busy(const struct conductor *conductor)
     return false;
 }
 
-/* False if it is too soon. */
+/* Plans the next pass. False if it is too soon (see PASS_MIN_NS), or the experiment has ended. */
 static bool start_pass(struct conductor *conductor)
 {
     struct plan *plan = &conductor->plan;

@@ -12,7 +12,7 @@ struct tally_row {
     bool changed;
 };
 
-/* Zeroed memory is an empty one. */
+/* A zeroed tally is empty. */
 struct tally {
     struct tally_row *rows;
     size_t count, changed_count;

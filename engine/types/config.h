@@ -18,8 +18,8 @@ struct engine_config {
     uint64_t memories;     /* a headless run's set of memory kinds; 0 for its default */
     const uint64_t *sizes; /* for Sizes, in place of the settings' range */
     size_t size_count;
-    bool host_clock;            /* Sizes times every copy as it does pageable ones */
-    bool may_start_gentle;      /* if a GPU is already busy */
+    bool host_clock;            /* Sizes times every copy by the host's clock */
+    bool may_start_gentle;      /* start at gentle pace if a GPU is already busy */
     bool force;                 /* use a GPU that is nearly full */
     bool paced;                 /* a virtual clock keeps to real time */
     load_command *load_command; /* a real machine needs it to run a load */
@@ -29,5 +29,5 @@ struct request {
     struct settings settings;
     uint64_t number; /* comes back in EVENT_SETTINGS */
     uint64_t retry;  /* GPUs to try again */
-    bool force;      /* even if they are nearly full */
+    bool force;      /* retry them even if they are nearly full */
 };

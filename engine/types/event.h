@@ -1,10 +1,10 @@
-/* The one stream that leaves the engine. Every event is a plain value with no pointer in it, so it
+/* The events that the engine sends out. Every event is a plain value with no pointer in it, so it
  * can cross a ring or be written to a recording as it is. */
 #pragma once
 
 #include "engine/types/hardware.h"
 
-/* One way of copying. With a GPU and an experiment, it names a result. */
+/* How copies are made. Together with a GPU and an experiment, it identifies a result. */
 struct copy_spec {
     enum direction direction;
     enum memory_kind memory;
@@ -29,7 +29,8 @@ static inline bool spec_touches_host(const struct copy_spec *spec)
 /* From this size up, the cost of a call is a few percent of a copy even on the fastest link. */
 #define LARGE_BYTES UINT64_C(4000000)
 
-/* A size of 0 is nvbandwidth's, which it does not print and which is 512 MiB by default. */
+/* A size of 0 marks a result from nvbandwidth, which does not print its size. Its default is
+ * 512 MiB, so that counts as large. */
 static inline bool size_is_large(uint64_t size_bytes)
 {
     return size_bytes == 0 || size_bytes >= LARGE_BYTES;
@@ -40,7 +41,7 @@ struct sample {
     enum direction direction;
     uint64_t bytes;
     int64_t elapsed_ns;
-    double cpu_cores; /* NAN unless the CPU moves the bytes */
+    double cpu_cores; /* NAN unless timed by the host's clock */
 };
 
 static inline double sample_gb_per_s(const struct sample *sample)
@@ -95,7 +96,8 @@ _Static_assert(OVERLAP_SEQUENCE == 2 && OVERLAP_8 == OVERLAP_SEQUENCE + 3,
 extern const struct vocabulary overlap_rows;
 enum { STREAM_MAX = 8 };
 
-/* One stream's share of a run, from the run's start. An absent part has no length. */
+/* One stream's kernel and copy, timed from the run's start. If either was not run, its start and
+ * end are equal. */
 struct overlap_piece {
     int64_t kernel_start_ns, kernel_end_ns, copy_start_ns, copy_end_ns;
 };
@@ -137,10 +139,11 @@ struct host_result {
     uint64_t array_bytes;
 };
 
-/* What a GPU's telemetry has added up to. The model works it out; a snapshot carries it over. */
+/* A summary of a GPU's telemetry so far. The model works it out, and a recording's snapshots store
+ * it. */
 struct condition {
     struct link link;      /* while copying */
-    struct link rest_link; /* the lowest seen while not */
+    struct link rest_link; /* the lowest seen while not copying */
     bool link_confirmed;   /* `link` was read under load, and is not merely the best seen */
     bool link_fell;        /* it has retrained to less, so earlier rates may be above it */
     double quiet_utilisation_percent, quiet_traffic_gb_per_s;
@@ -167,7 +170,7 @@ struct progress {
     bool done;
 };
 
-/* Whose settings these are: the count of the last request that the engine had seen. */
+/* The settings now in force, and the number of the last request that the engine has seen. */
 struct settings_change {
     struct settings settings;
     uint64_t request;
@@ -183,7 +186,7 @@ enum event_type {
     EVENT_GPU,
     EVENT_SETTINGS, /* the first one ends the list of GPUs */
     EVENT_STATUS,   /* of a GPU, or with gpu -1 of the driver */
-    EVENT_NOTICE,   /* a fault that measuring goes on after */
+    EVENT_NOTICE,   /* a fault that does not stop the measuring */
     EVENT_BUFFERS,
     EVENT_SAMPLE,
     EVENT_TELEMETRY,

@@ -57,7 +57,8 @@ const char *gpu_short_name(const struct gpu_info *gpu)
 int gpu_narrowest_hop(const struct gpu_info *gpu, struct link link)
 {
     int narrowest = -1;
-    /* Gen2 x2 and Gen3 x1 differ by their encoding alone. */
+    /* A hop must be 5% slower to count, since links such as Gen2 x2 and Gen3 x1 differ only by
+     * their encoding. */
     double min = link_ceiling_gb_per_s(link) * 0.95;
     for (int hop = 1; hop < gpu->hop_count; hop++) {
         if (link_ceiling_gb_per_s(gpu->hops[hop].link) < min) {

@@ -30,7 +30,7 @@ extern const struct vocabulary attachments;
 /* One link on the way from a GPU to the CPU, named by the port at its upper end. */
 struct hop {
     char pci[20];
-    struct link link; /* for the first hop, the port's own best; above, the most the hop carries */
+    struct link link; /* first hop: the port's own best; other hops: the most they carry */
 };
 enum { HOP_MAX = 6 };
 
@@ -85,7 +85,7 @@ struct process {
 };
 enum { PROCESS_MAX = 16 };
 
-/* Everyone on a GPU but this process. Compute processes come first. */
+/* The processes on a GPU, other than this one. Compute processes come first. */
 struct process_list {
     bool known;
     int32_t count;
@@ -96,7 +96,7 @@ struct gpu_info gpu_info_unknown(void);
 struct telemetry telemetry_unknown(void);
 /* The name without its maker and brand. */
 const char *gpu_short_name(const struct gpu_info *gpu);
-/* The hop above the slot that carries less than `link`, the least of them; or -1. */
+/* The index of the slowest hop above the slot, if it carries less than `link`; otherwise -1. */
 int gpu_narrowest_hop(const struct gpu_info *gpu, struct link link);
 /* The nodes that memory can be put on; none if there is no choice to make. */
 uint64_t machine_choosable_nodes(const struct machine_info *machine);

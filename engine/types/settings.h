@@ -76,7 +76,7 @@ enum experiment {
 #define EXPERIMENTS_OF_ONE_GPU \
     (BIT(EXPERIMENT_SIZES) | BIT(EXPERIMENT_LATENCY) | BIT(EXPERIMENT_OVERLAP))
 
-/* Where host buffers go, besides a node's number. */
+/* The values that a NUMA node setting can have, other than a node's number. */
 enum { NODE_UNKNOWN = -1, NODE_NEAR = -2, NODE_FAR = -3, NODE_OFF = -4 };
 
 extern const struct vocabulary directions, memory_kinds, copy_engines, load_kinds, paces,
@@ -84,7 +84,7 @@ extern const struct vocabulary directions, memory_kinds, copy_engines, load_kind
 
 struct settings {
     enum experiment experiment;
-    uint64_t directions; /* a set; BOTH stands alone */
+    uint64_t directions; /* a set; BOTH is never combined with others */
     enum memory_kind memory;
     enum copy_engine engine;
     uint64_t size_bytes;

@@ -10,14 +10,14 @@ enum seek_outcome {
     SEEK_RESTARTS,  /* a snapshot follows, and the model must start afresh */
 };
 
-/* Each kind of source begins with this. */
+/* Each kind of source has this struct as its first member. */
 struct source {
     const struct source_ops *ops;
     const char *badge; /* what the screen calls it, such as "REPLAY"; NULL for the engine */
-    /* The user's to set. Only a source that can seek heeds them. */
+    /* The caller sets these two. Only a source that can seek uses them. */
     double speed;
     bool paused;
-    /* The source's to set. */
+    /* The source sets these three. */
     bool ended;
     struct fault fault;  /* why it ended early */
     const char *warning; /* to be told at the end, or NULL */
@@ -28,7 +28,8 @@ struct source_ops {
     bool (*destroy)(struct source *source);
     /* Tells it how much real time has passed. It does not wait. */
     void (*advance)(struct source *source, int64_t elapsed_ns);
-    /* Lets up to `timeout_ns` pass as fast as it can, for a reader who needs no real pace. */
+    /* Moves on by up to `timeout_ns` as fast as it can, for a caller that does not need real
+     * time. */
     void (*wait)(struct source *source, int64_t timeout_ns);
     /* Gives the next event that is due. */
     bool (*poll)(struct source *source, struct event *event);

@@ -1,5 +1,5 @@
-/* The context keeps the driver's default scheduling, so that pageable copies and drains behave as
- * they do in other programs. Only timestamps are made to sleep. */
+/* The context keeps the driver's default scheduling, so that pageable copies and stream waits
+ * behave as they do in other programs. Only a wait for a timestamp puts the thread to sleep. */
 #include "engine/device/cuda/cuda_device.h"
 
 #include "engine/base/thread.h"
@@ -171,7 +171,7 @@ static bool reached(struct device *base, int timestamp)
 static void await(struct device *base, int timestamp)
 {
     struct cuda_device *device = cuda_device_of(base);
-    /* After a refusal, a caller may wait for a timestamp that could not be made. */
+    /* After a failed call, a caller may wait for a timestamp that was never created. */
     if (device->timestamps[timestamp])
         (void)CUDA_TRY(device, "wait for the GPU", EventSynchronize(device->timestamps[timestamp]));
 }

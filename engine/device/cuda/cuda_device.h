@@ -25,7 +25,7 @@ struct cuda_device {
     CUdevice handle;
     CUcontext context;
     unsigned multiprocessors, threads_per_multiprocessor;
-    int peer_buffers[GPU_MAX];     /* direct ones: access to a peer ends with the last of them */
+    int peer_buffers[GPU_MAX];     /* direct buffers on each peer; access ends with the last */
     const struct staging *staging; /* of the latest staged buffer; NULL once that is gone */
     /* Each of these is made when first used. */
     CUstream streams[STREAM_MAX];
@@ -53,8 +53,8 @@ static inline struct cuda_buffer *cuda_buffer_of(struct buffer *buffer)
 }
 
 CUstream cuda_stream(struct cuda_device *device, int stream);
-/* Retains a GPU's primary context and makes it current. Unless that is NULL, the caller releases it
- * by `handle`. */
+/* Retains a GPU's primary context, makes it current and returns it. Unless the result is NULL, the
+ * caller must release the context through `handle`. */
 CUcontext cuda_enter(struct cuda_device *device, int gpu, CUdevice *handle);
 
 /* cuda_memory.c */
@@ -69,10 +69,10 @@ void cuda_compute(struct device *base, int stream, uint32_t rounds);
 void cuda_blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame,
                 uint64_t pixels);
 
-/* staging.c: pageable memory moved through pinned buffers by a thread pool of threads. */
+/* staging.c: a thread pool moves pageable memory through pinned buffers. */
 struct staging *staging_create(struct cuda_device *device, int32_t node);
 void staging_destroy(struct staging *staging);
-/* What its threads have used so far. 0 for NULL. */
+/* The CPU time that its threads have used so far. 0 for NULL. */
 int64_t staging_cpu_ns(const struct staging *staging);
 /* Returns when the last byte has landed. */
 void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu, size_t size_bytes,

@@ -40,7 +40,8 @@ void cuda_copy_by_kernel(struct cuda_device *device, CUstream stream, const stru
     CUdeviceptr from = cuda_buffer_of(copy->from)->address + copy->from_offset;
     size_t size = copy->size_bytes;
     const bool aligned_alike = (to - from) % VECTOR_BYTES == 0;
-    /* A thread for each element is fastest in GPU memory, and no shape beats it across the link. */
+    /* One thread per element is the fastest launch shape within GPU memory, and no other shape is
+     * faster across the link. */
     const uint64_t threads = aligned_alike ? size / VECTOR_BYTES : size;
     launch(device, aligned_alike ? KERNEL_COPY_16 : KERNEL_COPY_1, threads, stream,
            (void *[]){&to, &from, &size});
@@ -50,7 +51,8 @@ void cuda_compute(struct device *base, int stream, uint32_t rounds)
 {
     struct cuda_device *device = cuda_device_of(base);
     CUdeviceptr nowhere = 0;
-    /* It fills the GPU, so that kernels in different streams take turns as real ones do. */
+    /* The kernel fills the GPU, so that kernels in different streams run one after another, as real
+     * ones do. */
     launch(device, KERNEL_COMPUTE,
            (uint64_t)device->multiprocessors * device->threads_per_multiprocessor,
            cuda_stream(device, stream), (void *[]){&nowhere, &rounds});

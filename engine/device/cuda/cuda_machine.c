@@ -15,9 +15,9 @@
 struct known_gpu {
     struct gpu_info info;
     struct sensors sensors;
-    _Atomic uint32_t opens; /* odd while a context is being made, and the lists are in doubt */
-    struct process_list last_list; /* the reader's */
-    int listed_load;               /* the reader's: the last load child that it has found there */
+    _Atomic uint32_t opens; /* odd while a context is being made; process lists are then ignored */
+    struct process_list last_list; /* used only by the thread that reads processes */
+    int listed_load;               /* likewise; the last load child that it found on this GPU */
 };
 
 struct cuda_machine {
@@ -28,7 +28,7 @@ struct cuda_machine {
     bool has_nvml;
     struct numa numa;
     struct load_child load;
-    atomic_int listed_as; /* this process's id in NVML's lists: in a container, the host's for it */
+    atomic_int listed_as; /* our pid in NVML's lists; in a container, the host's pid for us */
     struct known_gpu gpus[GPU_MAX];
 };
 
@@ -180,7 +180,8 @@ static bool is_our_load(const struct cuda_machine *machine, struct known_gpu *gp
         return true;
     if (machine->listed_as == getpid())
         return child != 0 && process->pid == child;
-    /* Under the host's ids, a new child is the first process to arrive on its GPU. */
+    /* In a container NVML lists the host's pids, so the child's pid cannot be matched. The first
+     * new compute process on the load's GPU is taken to be the child. */
     if (earlier || process->graphics || child == gpu->listed_load || machine->load.gpu != index)
         return false;
     gpu->listed_load = child;
@@ -202,7 +203,8 @@ static struct process_list read_processes(struct machine *base, int index)
         if (process.pid == machine->listed_as)
             continue;
         process.ours = is_our_load(machine, gpu, index, &process);
-        /* One of the host's ids would name some other process here, or none. */
+        /* Names are looked up only if NVML's pids are ours. In a container, a host's pid would name
+         * some other process, or none. */
         if (process.ours)
             text_copy(process.name, sizeof process.name, "bwscope");
         else if (machine->listed_as == getpid())
@@ -221,7 +223,8 @@ static struct device *open_device(struct machine *base, int index, struct fault 
     const struct process_list before = sensors_list(&machine->nvml, gpu->sensors);
     struct device *device = cuda_device_open(base, &machine->driver, &machine->numa, index, fault);
     const struct process_list after = sensors_list(&machine->nvml, gpu->sensors);
-    /* Not listed under our own id, we are whoever came with our context. */
+    /* If NVML does not list our pid, as in a container, we are the compute process that appeared
+     * while our context was being made. */
     if (device && before.known && !process_find(&after, machine->listed_as))
         for (int i = 0; i < after.count; i++)
             if (!after.items[i].graphics && !process_find(&before, after.items[i].pid))

@@ -9,7 +9,7 @@ enum { FILLER = 0xa5 };
 /* Patterns reach GPU memory through ordinary memory, this much at a time. */
 #define PATTERN_CHUNK_BYTES (4 * MIB)
 
-/* Also after a failure, so that no later call lands on the wrong GPU. */
+/* Switches context even if the device has failed, so that no later call lands on the wrong GPU. */
 static void switch_to(struct cuda_device *device, CUcontext context)
 {
     driver_check(device->driver, device->driver->CtxSetCurrent(context), "switch between GPUs",
@@ -25,7 +25,7 @@ static void reserve(struct cuda_device *device, struct cuda_buffer *buffer)
     (void)CUDA_TRY(device, "fill GPU memory", StreamSynchronize(NULL));
 }
 
-/* Without access, the driver takes copies through the host. */
+/* Enables peer access. False if there is none; the driver then takes copies through the host. */
 static bool reach_peer(struct cuda_device *device, CUcontext peer)
 {
     const CUresult result = device->driver->CtxEnablePeerAccess(peer, 0);
@@ -41,7 +41,7 @@ static void allocate_on_peer(struct cuda_device *device, struct cuda_buffer *buf
     const int peer = buffer->base.spec.gpu;
     buffer->peer = cuda_enter(device, peer, &buffer->peer_handle);
     reserve(device, buffer);
-    /* The trouble is the other GPU's, and this one can go on. */
+    /* The failure is the peer's, so report it as a refusal, which leaves this GPU in use. */
     if (device_failed(&device->base))
         fault_set(fault, fault_is_refusal(fault) ? fault->kind : FAULT_UNSUPPORTED, NULL,
                   "on GPU %d, %s", peer, fault->cause);

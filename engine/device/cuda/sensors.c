@@ -55,7 +55,8 @@ static struct sensors find_gpu(const struct nvml_api *nvml, struct gpu_info *gpu
     if (nvml->DeviceGetHandleByUUID(gpu->uuid, &device) == NVML_OK)
         return (struct sensors){device, device};
 
-    /* CUDA gives a UUID's bytes alone, without saying that they are a slice's. */
+    /* CUDA gives only a UUID's bytes, and does not say whether it names a MIG slice. So try it as
+     * one. */
     const struct label uuid = label("MIG-%s", digits);
     if (nvml->DeviceGetHandleByUUID(uuid.text, &device) != NVML_OK)
         return (struct sensors){NULL, NULL};
@@ -140,7 +141,8 @@ static void add_listed(nvml_listing *function, nvml_device device, bool graphics
     enum { SPARE = 16, TRIES = 3 };
     unsigned count = PROCESS_MAX;
     int result = NVML_TOO_SMALL;
-    /* Each refusal sets the count that is needed, which may grow again before the next try. */
+    /* A call with too small an array sets `count` to the size needed. More processes may start
+     * before the next try, so leave spare room. */
     for (int try = 0; function && try < TRIES && result == NVML_TOO_SMALL; try++) {
         count += SPARE;
         struct nvml_process *found = allocate(count, sizeof *found);
@@ -155,7 +157,8 @@ static void add_listed(nvml_listing *function, nvml_device device, bool graphics
         }
         free(found);
     }
-    /* Graphics processes alone would make a busy GPU look free. */
+    /* The list counts as known only if the compute processes could be read. With only the graphics
+     * processes, a busy GPU would look free. */
     list->known |= result == NVML_OK && !graphics;
 }
 

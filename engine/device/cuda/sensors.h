@@ -4,8 +4,8 @@
 #include "engine/device/cuda/nvml_api.h"
 #include "engine/types/hardware.h"
 
-/* Two handles for a MIG slice, which answers only for its memory and its processes; otherwise the
- * same one twice. NULL where NVML does not know the GPU. */
+/* NVML's handles for one GPU. A MIG slice reports only its memory and its processes, so the rest is
+ * read from its card. Without MIG the two are the same. NULL if NVML does not know the GPU. */
 struct sensors {
     nvml_device slice, card;
 };

@@ -1,6 +1,7 @@
-/* Each thread has a stream and a pinned ring, with two chunks of it in use: while the GPU moves
- * one, the CPU fills or empties the other. Threads take the next chunk as they come free, so a slow
- * one holds nobody up. */
+/* Copies pageable memory through pinned buffers. Each thread of a thread pool is a stager, with its
+ * own stream and pinned ring buffer. Two chunks of the ring are in use at a time: while the GPU
+ * moves one, the CPU fills or empties the other. Stagers take the next chunk as they come free, so
+ * a slow one does not hold up the rest. */
 #include "engine/device/cuda/cuda_device.h"
 
 #include "engine/host/bytes.h"
@@ -12,9 +13,10 @@
 /* Smaller chunks cost more calls, and larger ones leave the link idle at the start and the end. */
 #define CHUNK_MAX_BYTES (2 * MIB)
 #define CHUNK_MIN_BYTES (256 * KIB)
-/* Well past a core's own cache: the GPU writes at half speed to lines that a core still holds. */
+/* A ring is 6 MiB, much larger than a core's own cache, because the GPU writes at half speed to
+ * cache lines that a core still holds. */
 #define RING_BYTES (3 * CHUNK_MAX_BYTES)
-/* More only contend for the same memory. */
+/* At most 12 stagers. More would only contend for the same memory. */
 enum { THREADS_MAX = STAGING_MAX_BYTES / RING_BYTES };
 
 struct stager {
@@ -30,7 +32,7 @@ struct staging {
     struct thread_pool *pool;
     struct stager *stagers;
     void *pinned;
-    /* The copy in hand. */
+    /* The copy under way. */
     unsigned char *host;
     CUdeviceptr gpu;
     size_t size_bytes, chunk_bytes;

@@ -135,7 +135,7 @@ static bool parse_number(const struct key *key, const char *text, double *number
            fault_input(fault, "'%.40s' is not a number from %d to %d", text, key->min, key->max);
 }
 
-/* Within what keeps the simulated clock from overflowing. */
+/* Parses a rate, within limits that keep the simulated clock from overflowing. */
 static bool parse_sim_rate(const char *text, double *gb_per_s, struct fault *fault)
 {
     return parse_rate(text, gb_per_s, fault) &&

@@ -1,4 +1,4 @@
-/* The simulator: a model of links, caches, time slices and noise behind the device seam.
+/* The simulator implements device.h with a model of links, caches, time slices and noise.
  *
  * Its clock is virtual and its noise is seeded, so a run is the same every time. */
 #pragma once

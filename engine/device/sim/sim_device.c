@@ -15,7 +15,8 @@
 struct sim_buffer {
     struct buffer base;
     uint64_t seed;
-    /* How much was read before the offsets last came round again. */
+    /* A lap ends when copies wrap round to an earlier offset. `lap_bytes` is what this lap has read
+     * so far, and `footprint_bytes` is what the last one read. */
     uint64_t last_offset, lap_bytes, footprint_bytes;
 };
 

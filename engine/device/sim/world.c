@@ -1,4 +1,4 @@
-/* The shares here are rough likenesses of real GPUs. They are no measurement of any. */
+/* The factors here roughly imitate real GPUs. They are not measurements. */
 #include "engine/device/sim/world.h"
 
 #include "engine/base/random.h"
@@ -98,7 +98,7 @@ double world_link_gb_per_s(const struct world *world, int gpu, enum resource res
         rate = fmin(rate, 3);
     if (node != spec->node)
         rate *= world->scenario.far_percent / 100;
-    /* On one stream the two ways only take turns. */
+    /* H2D and D2H slow each other only from different streams; on one stream they alternate. */
     if (is_busy(world, gpu, resource == RESOURCE_UP ? RESOURCE_DOWN : RESOURCE_UP) &&
         world->gpus[gpu].last_stream[RESOURCE_UP] != world->gpus[gpu].last_stream[RESOURCE_DOWN])
         rate *= 0.85;

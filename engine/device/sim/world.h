@@ -3,7 +3,8 @@
 
 #include "engine/device/sim/sim.h"
 
-/* What can be busy on a GPU. Kernels and D2D copies share the multiprocessors. */
+/* What can be busy on a GPU. UP is the link's H2D side and DOWN its D2H side. Kernels and D2D
+ * copies share the multiprocessors, which are CORES. */
 enum resource { RESOURCE_UP, RESOURCE_DOWN, RESOURCE_CORES, RESOURCE_PEER, RESOURCE_COUNT };
 
 struct sim_gpu {
