@@ -30,7 +30,8 @@ static enum command_id command_for(enum experiment experiment)
     return COMMAND_MEASURE;
 }
 
-/* An option may be left out only if that gives the same with and without the config file. */
+/* Adds an option, unless its value is both the built-in default and the config file's. The command
+ * then works the same with and without the config file. */
 static void add_setting(struct command_line *line, const struct app *app,
                         const struct option_spec *spec)
 {

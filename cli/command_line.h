@@ -11,7 +11,8 @@ struct command_line {
     char text[1024]; /* the words, quoted for a shell */
 };
 
-/* With `headless`, the command of the present view. */
+/* The explorer's command line or, with `headless`, that of the command which runs the present
+ * experiment without a screen. */
 struct command_line command_line_for(const struct app *app, bool headless);
 
 extern const struct command_hooks command_hooks;

@@ -86,7 +86,7 @@ static bool start(const struct options *options, struct engine_config *config, s
     const char *path = recording ? options->arguments[0] : options->record;
     config->headless = !recording;
     config->may_start_gentle = false;
-    /* A simulation with an end need not wait for real time. */
+    /* Only a recording without a --duration keeps a simulation to real time. */
     config->paced = recording && !config->duration_ns;
     struct machine *machine = machine_create(options->demo, &fault);
     if (machine && path)
@@ -107,7 +107,8 @@ static bool start(const struct options *options, struct engine_config *config, s
     return true;
 }
 
-/* A recording goes on as the explorer would, until its time is up or nobody takes it. */
+/* `bwscope record` measures continuously, as the explorer does. It ends when its --duration is up,
+ * every GPU has failed, or the output cannot be written. */
 static bool recording_is_over(const struct run *run, const struct feed *feed, int64_t *began_ns)
 {
     const struct model *model = &feed->model;
@@ -120,8 +121,8 @@ static bool recording_is_over(const struct run *run, const struct feed *feed, in
            !model_working_gpus(model) || recorder_failed(feed->recorder, &unused);
 }
 
-/* The engine would go on with other settings, as in the explorer. While nothing has been measured,
- * there is still time to leave the file alone. */
+/* Whether the engine has refused the settings before the first sample. It would carry on with other
+ * settings, as in the explorer; stopping now leaves an existing file untouched. */
 static bool recording_is_refused(const struct run *run, const struct model *model,
                                  const struct event *event)
 {
@@ -184,7 +185,7 @@ int headless_finish(struct feed *feed, int status)
         status = status == EXIT_DONE ? EXIT_UNMEASURED : status;
     }
     feed->recorder = NULL;
-    /* The results need not wait for the driver to let go. */
+    /* Flush the results first, because feed_finish may have to wait for the driver. */
     const bool written = fflush(stdout) == 0;
     if (!feed_finish(feed))
         _exit(written ? status : EXIT_UNMEASURED);

@@ -13,6 +13,6 @@ extern const size_t example_count;
 struct label option_usage(const struct option_spec *spec);
 /* "bwscope doctor [FILE...]" */
 struct label command_usage(const struct command *command);
-/* With the options of one command, or for the explorer all of them. */
+/* Prints one command's help or, for COMMAND_EXPLORE, every command and option. */
 void print_help(enum command_id command);
 void print_scenarios(void);

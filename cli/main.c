@@ -9,7 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* It takes flags that bwscope's own parser would refuse, so it is found before that runs. */
+/* bandwidthTest takes flags that bwscope's parser would refuse, so it is detected before
+ * parsing. */
 static bool is_bandwidthtest(int count, char **words)
 {
     const char *name = commands[COMMAND_BANDWIDTHTEST].name;
@@ -44,8 +45,8 @@ static int run(int count, char **words)
     return status;
 }
 
-/* As when the results go through head. errno cannot say, if an earlier write was the one to fail.
- */
+/* Whether the reader of standard output has gone, as when it is piped to head. errno cannot tell,
+ * because the write that failed may have been an earlier one. */
 static bool reader_has_left(void)
 {
     struct pollfd output = {.fd = STDOUT_FILENO};

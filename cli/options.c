@@ -51,7 +51,8 @@ static bool take_config_entry(void *context, const struct ini_entry *entry, stru
         return fault_set(fault, FAULT_INPUT, see_help, "'%s' is not the name of an option", key);
     if (spec->command_line_only || strcmp(spec->name, "load") == 0)
         return fault_input(fault, "'%s' can be given only on the command line", key);
-    /* One file serves every command. What this one does not take is checked, and left out. */
+    /* One config file serves every command. An option that this command does not take is still
+     * checked, by parsing it into a scratch struct. */
     struct options unused;
     options_init(&unused);
     return apply(bit_has(spec->commands, (int)options->command) ? options : &unused, spec,
@@ -73,7 +74,8 @@ bool options_read_config(struct options *options, const char *text, const char *
         options->format = FORMAT_TABLE;
     if (!takes_memory_list(options))
         options->engine.memories &= BIT(options->engine.settings.memory);
-    /* Neither would be what was meant: an explorer that quits, a measurement with no copy in it. */
+    /* Two configured values are ignored: a duration would make the explorer quit by itself, and the
+     * watch pace would leave `measure` making no copies. */
     if (options->command == COMMAND_EXPLORE)
         options->engine.duration_ns = 0;
     if (options->command == COMMAND_MEASURE && options->engine.settings.pace == PACE_WATCH)
@@ -216,7 +218,7 @@ static bool check_whole(const struct options *options, uint64_t given, struct fa
                            NAME_OF(formats, options->format));
     const bool judges_only = options->command == COMMAND_DOCTOR &&
                              (options->argument_count > 0 || options->rate_gb_per_s > 0);
-    /* Compare measures nothing, so what it lacks and measure has is for measuring. */
+    /* An option is about measuring if `measure` takes it and `compare` does not. */
     FOR_EACH_BIT (option, judges_only ? given : 0)
         if (bit_has(option_specs[option].commands, COMMAND_MEASURE) &&
             !bit_has(option_specs[option].commands, COMMAND_COMPARE))
@@ -229,7 +231,8 @@ static bool check_whole(const struct options *options, uint64_t given, struct fa
 
 bool options_parse(struct options *options, int count, char **words, struct fault *fault)
 {
-    /* The first reading finds the command, which decides what the config file has for it. */
+    /* The words are parsed twice. The first pass finds the command, which decides which keys of the
+     * config file apply. The second pass overrides the config file. */
     uint64_t given = 0;
     options_init(options);
     if (!read_words(options, count, words, &given, fault))

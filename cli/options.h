@@ -26,7 +26,7 @@ enum format {
 };
 extern const struct vocabulary formats;
 
-/* Whether it has a place for why there is no GPU, so that it is printed even then. */
+/* Whether the format can say why there is no GPU, so that output is printed even without one. */
 static inline bool format_tells_faults(enum format format)
 {
     return format == FORMAT_JSON || format == FORMAT_PROMETHEUS;
@@ -92,8 +92,9 @@ struct option_spec {
     size_t flag_offset; /* for a flag */
     bool optional_value;
     bool command_line_only;
-    /* For a setting that the explorer can change: its value as it would be typed, which is empty
-     * for a flag that is on, and its place from 1 in the command that the explorer shows. */
+    /* For a setting that the explorer can change. `show` returns the value as it would be typed,
+     * which is empty for a flag that is on. `shown_place` is the option's position, from 1, in the
+     * command line that the explorer shows. */
     struct label (*show)(const struct defaults *now);
     size_t shown_place;
 };
@@ -123,5 +124,5 @@ int command_load(const struct options *options);
 load_command load_child_command;
 int command_record(const struct options *options);
 int command_replay(const struct options *options);
-/* It has flags of its own, and takes the words that follow the program's name. */
+/* bandwidthTest parses its own flags, so it takes the words that follow the program's name. */
 int command_bandwidthtest(int count, char **words);

@@ -7,10 +7,12 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-/* Together they are longer than a recording waits for a pipe, and shorter than a second. */
+/* After a stop signal, output may be stalled for 14 checks 50 ms apart before the process is
+ * killed. Those 700 ms are longer than the 400 ms that a recording waits for a pipe, and still
+ * under a second. */
 enum { LOOK_EVERY_MS = 50, STALLED_LOOKS = 14 };
 
-/* Signals belong to the process, and so does this. */
+/* This is global because signals are delivered to the whole process. */
 static atomic_bool asked;
 
 static sigset_t stop_signals(void)
@@ -19,7 +21,7 @@ static sigset_t stop_signals(void)
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    /* Under nohup it stays ignored. */
+    /* SIGHUP is left alone if it is ignored, as under nohup. */
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaddset(&signals, SIGHUP);

@@ -7,5 +7,5 @@
  * is stalled, the signal ends the process after all. Call it on the main thread, after opening
  * whatever may be a named pipe, since that can block for ever. */
 void stop_catch_signals(void);
-/* Any thread. */
+/* Any thread may call this. */
 bool stop_was_asked(void);

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define FRAME_NS (100 * NS_PER_MS)
-/* A longer wait than HEARTBEAT_SILENCE_NS would be taken for a stop of the process. */
+/* This must stay below HEARTBEAT_SILENCE_NS: a longer wait looks as if the process was stopped. */
 #define PAUSED_FRAME_NS (350 * NS_PER_MS)
 /* For a while after a key or a start, frames come faster, to show its effect at once. */
 #define EAGER_FRAME_NS (25 * NS_PER_MS)
@@ -45,7 +45,8 @@ static void use_charset(struct app *app, const struct tui_config *config, enum c
         app->graph = styles[charset];
 }
 
-/* A replay is shown as it ends. */
+/* Without a terminal: runs for --duration (2 s by default), or to the end of a replay, and prints
+ * the last frame as text. */
 static void print_frame(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
@@ -55,7 +56,8 @@ static void print_frame(struct explorer *explorer)
     const int64_t began_ns = monotonic_ns();
     while (app->pending_action == PENDING_NONE && !feed->source->ended &&
            (feed_can_seek(feed) || app->clock_ns < run_ns)) {
-        /* The simulator's time passes in app_update, and a recording's need not pass at all. */
+        /* Only a real machine has to be waited for. Simulated time passes in app_update, and for a
+         * replay feed_wait makes every event due at once. */
         if (!app->scenario)
             feed_wait(feed, EAGER_FRAME_NS);
         app_update(app, app->scenario         ? EAGER_FRAME_NS
@@ -78,7 +80,8 @@ static sigset_t handled_signals(void)
     return signals;
 }
 
-/* The whole job stops, as it would have if the terminal had sent the signal. */
+/* Restores the terminal and stops the process. With `whole_job` it stops the process group, as
+ * Ctrl-Z would if the terminal were not raw. */
 static void suspend(struct explorer *explorer, bool whole_job)
 {
     sigset_t stop;
@@ -107,8 +110,9 @@ static void take_signals(struct explorer *explorer)
     }
 }
 
-/* A background job stops until it is brought to the foreground. The kernel would stop it inside
- * tcsetattr, and again after each SIGCONT, so that `kill %1` would never be seen. */
+/* In the background, the process stops itself until it is brought to the foreground. Otherwise the
+ * kernel would stop it inside tcsetattr, and again after each SIGCONT, so it would never get to
+ * read the SIGTERM from `kill %1`. */
 static void take_terminal(struct explorer *explorer)
 {
     for (;;) {
@@ -171,8 +175,8 @@ static void wait_for_something(struct explorer *explorer)
     take_input(explorer);
 }
 
-/* Some faults of a real GPU last for the life of the process, so it becomes a new one. A recording
- * goes on in a new file. */
+/* A process cannot recover from some faults of a real GPU, so it executes itself again. A scenario
+ * is simply reopened. A recording continues in a new file. */
 static void restart_process(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
@@ -194,7 +198,8 @@ static void explore(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
     struct screen *screen = &explorer->screen;
-    /* Until now a signal ended the process, which may have been waiting to open a named pipe. */
+    /* Signals are blocked only from here on, so that they can still end the process while it waits
+     * to open a named pipe. */
     const sigset_t signals = handled_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     explorer->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -225,7 +230,8 @@ static void explore(struct explorer *explorer)
     }
 }
 
-/* What is left to do is printing, which a stalled terminal could block for ever. */
+/* Lets signals end the process again. Only printing is left to do, and a stalled terminal could
+ * block that for ever. */
 static void release_signals(const struct explorer *explorer)
 {
     const sigset_t signals = handled_signals();
@@ -255,7 +261,7 @@ struct tui_outcome tui_run(const struct tui_config *config)
         use_charset(app, config, screen_charset());
         (interactive ? explore : print_frame)(explorer);
     }
-    /* The terminal comes back before the driver is waited for. */
+    /* Restore the terminal first, because app_finish may have to wait for the driver. */
     keyboard_destroy(explorer->keyboard);
     if (has_screen)
         screen_close(&explorer->screen);

@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-/* `status` is what to exit with if there is no problem. Unreadable input outranks one. */
+/* Returns the exit status: `status`, unless the diagnosis has a problem or is incomplete.
+ * EXIT_USAGE, for unreadable input, takes priority over both. */
 static int judge_and_print(struct doctor_output *output, int status)
 {
     const struct options *options = output->options;
@@ -44,11 +45,12 @@ static int judge_files(const struct options *options)
 {
     struct runs runs = {0};
     struct fault fault = {FAULT_NONE};
-    /* Files are often named after hosts, and lie in users' folders. */
+    /* Markdown is for posting in public, so it calls the files "file 1" and so on: their paths
+     * often hold host names and user names. */
     struct label *aliases = allocate(options->argument_count, sizeof *aliases);
     size_t unread = 0;
     bool room = true;
-    /* One dead machine's file must not keep a fleet from being judged. */
+    /* An unreadable file is reported, and the other machines' files are still judged. */
     for (size_t i = 0; room && i < options->argument_count; i++) {
         const char *path = options->arguments[i];
         aliases[i] = label("file %zu", i + 1);

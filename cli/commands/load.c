@@ -24,7 +24,7 @@ struct loader {
     enum load_kind kind;
     atomic_bool resting; /* the parent is stopped */
     atomic_bool ended;
-    /* The rest is the actor's, until it has been joined. */
+    /* Only the actor's thread may touch the fields below, until it has been joined. */
     struct inventory inventory;
     struct load load;
     struct fault fault;
@@ -91,8 +91,8 @@ static void finish(void *context)
     load_finish(&((struct loader *)context)->load);
 }
 
-/* Waits a moment for the parent's beat, and rests the load while there is none. False once the
- * parent has gone. */
+/* Waits up to LOOK_EVERY_MS for a heartbeat byte from the parent, and pauses the load once none has
+ * come for HEARTBEAT_SILENCE_NS. Returns false when the parent has exited. */
 static bool hear_parent(struct loader *loader, int64_t *heard_ns)
 {
     char beats[256];
@@ -116,7 +116,7 @@ static bool supervise(struct loader *loader)
     const int64_t began_ns = monotonic_ns();
     struct heartbeat heartbeat = {0};
     for (int64_t heard_ns = began_ns; !loader->ended && !stop_was_asked();) {
-        /* A simulation with an end need not wait for real time. */
+        /* A simulation with a --duration runs as fast as it can, not in real time. */
         if (is_virtual &&
             (options->engine.duration_ns || actor_due_ns(actor) <= monotonic_ns() - began_ns))
             actor_step_at(actor, actor_due_ns(actor));

@@ -1,4 +1,4 @@
-/* bwscope measure: the Live view, once. */
+/* bwscope measure: runs the Live experiment once, and prints the rates. */
 #include "cli/headless.h"
 #include "cli/print/rates.h"
 

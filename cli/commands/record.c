@@ -1,4 +1,4 @@
-/* bwscope record: the Live view, into a file. */
+/* bwscope record: runs the Live experiment, and writes its events to a file. */
 #include "cli/headless.h"
 
 #include <stdlib.h>

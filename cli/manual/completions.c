@@ -1,5 +1,5 @@
-/* Each shell first finds the command, which is the first of their names that is no option's value.
- * From there on it offers only what that command takes. */
+/* Each completion script first finds the command: the first word that names a command and is not an
+ * option's value. It then offers only what that command takes. */
 #include "cli/manual/manual.h"
 #include "cli/options.h"
 #include "engine/base/embedded.h"
@@ -52,7 +52,8 @@ static struct words load_names(void)
     return words;
 }
 
-/* For bash and zsh: sets $command from the `typed` words. bash makes a word of an equals sign. */
+/* For bash and zsh: sets $command from the `typed` words. bash splits "--a=b" into three words, so
+ * a word after "=" is skipped as a value. */
 static void print_command_search(const char *typed)
 {
     printf("    local command= word before=\n"

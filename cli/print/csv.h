@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* An array of objects. The first one's keys are the columns, without those that hold arrays or
- * objects, and "simulated" is added. No cell can become a formula. */
+/* Prints an array of objects. The columns are the first object's keys, except those that hold
+ * arrays or objects, plus "simulated". Text is escaped so that a spreadsheet cannot take it for a
+ * formula. */
 void print_csv(const json_t *rows, bool simulated);

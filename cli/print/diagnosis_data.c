@@ -7,13 +7,14 @@
 
 #include <string.h>
 
-/* The GPUs for which no finding before this one has the same labels. The machine's own findings
- * have no "gpu" label, and count as one. */
-static uint64_t new_series(const struct diagnosis *diagnosis, size_t index)
+/* Prometheus forbids two values with the same labels, so this returns the finding's GPUs that no
+ * earlier finding with the same labels covers. A finding about the whole machine has no "gpu"
+ * label, and returns one bit so that it is printed once. */
+static uint64_t gpus_not_yet_printed(const struct diagnosis *diagnosis, size_t index)
 {
     const struct finding *finding = &diagnosis->findings[index];
     uint64_t gpus = finding->gpus;
-    /* One source's findings of one severity lie together. */
+    /* The findings of one model and one severity are adjacent, so the search can stop early. */
     for (size_t i = index; i-- > 0 && diagnosis->findings[i].source == finding->source &&
                            diagnosis->findings[i].severity == finding->severity;)
         if (strcmp(diagnosis->findings[i].id, finding->id) == 0)
@@ -35,7 +36,7 @@ static void print_gauges(const struct doctor_output *output)
     for (size_t i = 0; i < diagnosis->finding_count; i++) {
         const struct finding *finding = &diagnosis->findings[i];
         problems += finding->severity == SEVERITY_PROBLEM;
-        FOR_EACH_BIT (gpu, new_series(diagnosis, i))
+        FOR_EACH_BIT (gpu, gpus_not_yet_printed(diagnosis, i))
             prometheus_value("bwscope_doctor_finding",
                              json_pack("{ss ss so* so*}", "id", finding->id, "severity",
                                        NAME_OF(severities, finding->severity), "gpu",

@@ -6,10 +6,11 @@
 #include <string.h>
 
 enum { TEXT_WIDTH = 88, BADGE_WIDTH = 9, FIELD_WIDTH = 10 };
-/* Past these, a table would bury the findings. JSON always has every rate. */
+/* With more models or rates than these, the list of rates would bury the findings, so it is left
+ * out or cut short. JSON always has every rate. */
 enum { SHOWN_SOURCES_MAX = 8, SHOWN_RATES_MAX = 24 };
 
-/* How the table and markdown formats each set the parts of the one layout that they share. */
+/* The table and markdown formats share one layout. A style says how each part is printed. */
 struct style {
     void (*verdict)(const char *text);
     void (*finding)(const struct finding *finding, const char *title);
@@ -50,7 +51,7 @@ static void plain_item(const char *text)
     print_wrapped(text, 4, TEXT_WIDTH);
 }
 
-/* No name from outside can become a link, a tag, a mention or a table. */
+/* Escapes the text, so that a GPU or process name cannot become a link, tag, mention or table. */
 static void markdown_line(const char *before, const char *text, const char *after)
 {
     fputs(before, stdout);
@@ -103,7 +104,8 @@ static void print_finding(const struct doctor_output *output, const struct style
     style->field("next step", finding->advice);
 }
 
-/* What is no problem is told once for all the machines that have it. */
+/* Each problem is printed separately. Other findings with the same title are printed once for all
+ * machines. */
 static void print_findings(const struct doctor_output *output, const struct style *style)
 {
     const struct diagnosis *diagnosis = &output->diagnosis;

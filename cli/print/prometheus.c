@@ -70,7 +70,7 @@ static void print_gpus(const struct model *model)
     }
 }
 
-/* All that tells one result from another. */
+/* The labels for a result: every field that tells it apart from other results. */
 static json_t *labels_of(const struct gpu_result *row)
 {
     static const char *const keys[] = {"direction", "memory", "engine", "size_bytes", "experiment",

@@ -34,7 +34,7 @@ void table_print(struct table *table)
         widths[column] = MAX(widths[column], length);
         used[column] = used[column] || (i >= table->columns && length > 0);
     }
-    int gap = 0; /* spaces are owed until something follows them */
+    int gap = 0; /* spaces are printed only before text, so that no line ends in spaces */
     for (size_t i = 0; table->count > table->columns && i < table->count; i++) {
         const size_t column = i % table->columns;
         const char *text = table->cells[i].text;

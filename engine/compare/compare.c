@@ -24,16 +24,16 @@ static const struct term change_terms[CHANGE_COUNT] = {
 };
 const struct vocabulary changes = VOCABULARY(change_terms);
 
-/* How far a figure moves from run to run on an unchanged machine, at the least. The spread within
- * one run does not show that, and a paste has no spread at all. */
+/* The least noise that is assumed: how far a figure moves from run to run on an unchanged machine.
+ * The spread within one run does not show that, and pasted output has no spread at all. */
 static const double min_noise_percent[MEASURE_COUNT] = {
     [MEASURE_RATE] = 1,   [MEASURE_P50] = 10, [MEASURE_P99] = 50,
     [MEASURE_P999] = 100, [MEASURE_HOST] = 5,
 };
 #define UNKNOWN_SPREAD_PERCENT 2.0
-/* A few samples show less spread than there is: that of this many is doubled. */
+/* A few samples understate the spread, so it is multiplied by 1 + FEW_SAMPLES / samples. */
 #define FEW_SAMPLES 5.0
-/* A percentile with fewer copies than this beyond it is an accident. */
+/* A percentile is not judged if fewer copies than this lie beyond it, since it is mostly chance. */
 #define TAIL_COPIES_MIN 10
 
 enum { KIND_FIELDS = 13 };
@@ -52,10 +52,10 @@ struct figures {
     size_t count;
 };
 
-/* What is being collected from. */
+/* The side that figures are being collected from. */
 struct origin {
     int side;
-    const int32_t *like; /* NULL for A, whose numbers stand */
+    const int32_t *like; /* maps B's GPU numbers to A's; NULL when the side is A */
 };
 
 static int32_t number_in_a(const struct origin *origin, int32_t gpu)
@@ -165,7 +165,7 @@ static bool same_copies(const struct figure *a, const struct figure *b)
     return same_kind(a, b) && a->spec.size_bytes == b->spec.size_bytes;
 }
 
-/* Makes one figure of a side's repeats: their median, with their range among its noise. */
+/* Merges a side's repeats of a figure into their median. Its noise is at least half their range. */
 static void pool_repeats(struct figures *figures)
 {
     struct figure *items = figures->items;
@@ -186,7 +186,8 @@ static void pool_repeats(struct figures *figures)
 static void add_row(struct comparison *comparison, const struct figure *a, const struct figure *b,
                     double tolerance_percent)
 {
-    /* The change is a share of A, so B's noise must be too: else a deep fall would hide in it. */
+    /* The change is a percentage of A, so B's noise is scaled to a percentage of A too. Otherwise a
+     * slow and noisy B could hide a large fall. */
     const double scale = a->value > 0 && isfinite(b->noise_percent) ? b->value / a->value : 1;
     const double noise =
         fmax(hypot(a->noise_percent, scale * b->noise_percent), min_noise_percent[a->measure]);

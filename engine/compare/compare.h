@@ -44,15 +44,16 @@ struct comparison {
     struct like_row *rows;
     size_t row_count;
     size_t slower_count;
-    uint64_t lost_gpus;           /* of A's: those that work there, and in B have failed or gone */
-    uint64_t unmeasured_gpus;     /* and those that B left alone, being nearly full */
-    size_t unmatched[SIDE_COUNT]; /* results with no like on the other side */
+    uint64_t lost_gpus;             /* GPUs that work in A, and have failed or are missing in B */
+    uint64_t unmeasured_gpus;       /* GPUs that work in A, and that B skipped as nearly full */
+    size_t unmatched[SIDE_COUNT];   /* results with no match on the other side */
     struct difference *differences; /* in driver, link, host memory and so on */
     size_t difference_count;
     char verdict[224];
 };
 
-/* False if a side mixes machines, or the two have nothing in common. Finish it either way. */
+/* Returns false if a side mixes machines, or the two have nothing in common. Call comparison_finish
+ * either way. */
 bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_percent,
                      struct comparison *comparison, struct fault *fault);
 void comparison_finish(struct comparison *comparison);

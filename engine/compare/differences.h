@@ -1,15 +1,17 @@
-/* How two machines differ in what they are, as against what they measure. */
+/* How two machines differ in hardware and software, as opposed to measured rates. */
 #pragma once
 
 #include "engine/compare/compare.h"
 
-/* For each GPU of B, its like in A, or -1: by UUID, or failing that by number. */
+/* Fills `like` with the matching GPU in A for each GPU of B, or -1. GPUs are matched by UUID or,
+ * failing that, by number. */
 void gpus_match(const struct model *a, const struct model *b, int32_t like[GPU_MAX]);
-/* The working GPUs of A that B has lost. One that B merely lacks counts only if B is the same
- * machine with fewer GPUs, or has no driver: otherwise it was left out, or was never there. */
+/* The GPUs that work in A and have failed or are missing in B. A missing GPU counts only if B is
+ * the same machine with fewer GPUs, or has no driver: otherwise it was just not selected, or was
+ * never there. */
 uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t like[GPU_MAX]);
-/* The working GPUs of A that B has left alone for being nearly full. */
+/* The GPUs that work in A and that B skipped because their memory was nearly full. */
 uint64_t gpus_unmeasured(const struct model *a, const struct model *b, const int32_t like[GPU_MAX]);
-/* What only one of them tells is no difference. */
+/* Adds the differences to `comparison`. A property that only one side reports is skipped. */
 void differences_list(const struct model *a, const struct model *b, const int32_t like[GPU_MAX],
                       struct comparison *comparison);

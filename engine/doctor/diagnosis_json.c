@@ -13,7 +13,8 @@ static json_t *finding_json(const struct finding *finding)
                      "advice", finding->advice);
 }
 
-/* Only what this machine's doctor measured, but everything that a file holds. */
+/* The report for one model: only doctor's own results if it is this machine, and every result if it
+ * was read from a file. */
 static json_t *source_json(const struct named_model *source)
 {
     json_t *report =

@@ -5,6 +5,6 @@
 
 #include <jansson.h>
 
-/* The report of one source, or those of several under "sources", with the findings added. */
+/* The report of one model, or those of several under "sources", with the findings added. */
 json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct named_model *sources,
                        size_t count);

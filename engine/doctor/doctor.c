@@ -20,7 +20,8 @@ static void add(struct diagnosis *diagnosis, const struct finding *finding)
     diagnosis->severity = MAX(diagnosis->severity, finding->severity);
 }
 
-/* Adds a GPU to a like finding from `first` on, if there is one. */
+/* Adds the finding's GPU to an earlier finding with the same title, searching from index `first`.
+ * Returns false if there is none. */
 static bool merge(struct diagnosis *diagnosis, size_t first, const struct finding *finding)
 {
     for (size_t i = first; i < diagnosis->finding_count; i++) {

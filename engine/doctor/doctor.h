@@ -36,7 +36,7 @@ struct diagnosis {
     size_t unchecked_count;
 };
 
-/* Given several sources, it also names the odd one out. */
+/* Given several models, it also names any GPU or host that is slower than others of its kind. */
 void doctor_judge(const struct named_model *sources, size_t count,
                   const struct expectations *expected, struct diagnosis *diagnosis);
 /* Judges one typed rate as a pinned one-way copy. */
@@ -45,6 +45,7 @@ void doctor_judge_rate(double gb_per_s, const struct expectations *expected,
 /* Safe on zeroed memory. */
 void diagnosis_finish(struct diagnosis *diagnosis);
 
-/* Whom a finding is about: "GPU 1", "node7.txt, GPUs 0-3". Empty where there is no choice. */
+/* What a finding is about: "GPU 1", "node7.txt, GPUs 0-3". Empty if there is only one thing that it
+ * could be about. */
 struct label finding_place(const struct finding *finding, const struct named_model *sources,
                            size_t count);

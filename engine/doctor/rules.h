@@ -1,4 +1,4 @@
-/* Doctor's rules. Each looks at one GPU and, if its signature is there, writes one finding. */
+/* Doctor's rules. Each looks at one GPU and, if it sees its symptoms, writes one finding. */
 #pragma once
 
 #include "engine/doctor/subject.h"
@@ -8,8 +8,8 @@
 typedef bool rule_check(struct subject *subject, struct finding *finding);
 
 enum rule_scope {
-    SCOPE_GPU,     /* a problem is each GPU's own; like notes are told once */
-    SCOPE_SHARED,  /* problems too have one cause for all the GPUs that show them */
+    SCOPE_GPU,     /* each GPU gets its own problem finding; identical notes are merged */
+    SCOPE_SHARED,  /* the GPUs share one cause, so identical problems are merged too */
     SCOPE_MACHINE, /* about no GPU in particular */
 };
 
@@ -25,7 +25,8 @@ extern const size_t rule_count;
 /* Runs last, and only on a machine without a problem. */
 extern const struct rule healthy_rule;
 
-/* The miss of --expect-gpus, which is judged even where there is no GPU to be a subject. */
+/* Reports fewer working GPUs than --expect-gpus. It takes no subject, so that it also works on a
+ * machine with no GPU. */
 bool check_gpu_count(const struct model *model, const struct expectations *expected,
                      struct finding *finding);
 
@@ -45,7 +46,7 @@ bool finding_conclude(struct finding *finding, enum severity severity, const cha
 void finding_expect_link(struct finding *finding, struct link link);
 /* Adds a sentence with the pinned rates to the evidence, if there are any. */
 void finding_cite_pinned(struct finding *finding, const struct subject *subject);
-/* The same with the links that they fit. */
+/* Adds a sentence that names the links for which the pinned rates would be normal. */
 void finding_cite_fits(struct finding *finding, const struct subject *subject);
 /* "24.1 GB/s" */
 struct label in_gb(double gb_per_s);

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-/* Some builds of bandwidthTest read 2.4% high. */
+/* A rate counts as impossible only 3% above the link's ceiling, because some builds of
+ * bandwidthTest read 2.4% high. */
 #define IMPOSSIBLE_SHARE 1.03
 
 static bool outruns(const struct subject *subject, struct link link)
@@ -11,7 +12,8 @@ static bool outruns(const struct subject *subject, struct link link)
     return rates_faster(subject->pinned) > IMPOSSIBLE_SHARE * link_ceiling_gb_per_s(link);
 }
 
-/* After a link has fallen, the rates may date from before. */
+/* Whether copies are faster than the reported link allows. That proves nothing if the link slowed
+ * during the run, since the rates may date from before. */
 static bool reading_is_wrong(const struct subject *subject)
 {
     return outruns(subject, subject->link) && !subject->gpu->condition.link_fell;
@@ -50,7 +52,7 @@ bool check_above_link(struct subject *subject, struct finding *finding)
 
 enum shortfall { SHORT_OF_NOTHING, SHORT_BY_DESIGN, SHORT_BY_FAULT };
 
-/* Of the width, or else of the generation. */
+/* Whether the link is below its best, and why: in width if `width` is set, else in generation. */
 static enum shortfall shortfall_of(const struct subject *subject, bool width)
 {
     if (!subject->link_read || reading_is_wrong(subject))
@@ -58,7 +60,7 @@ static enum shortfall shortfall_of(const struct subject *subject, bool width)
     const struct link link = subject->link;
     const struct link both = both_ends(subject);
     if (width ? link.width < both.width : link.gen < both.gen)
-        /* Only a reading under load tells a failed link from a resting one. */
+        /* Only a reading taken while copying tells a faulty link from one that is saving power. */
         return subject->gpu->condition.link_confirmed ? SHORT_BY_FAULT : SHORT_OF_NOTHING;
     const bool below_card = width ? link.width < subject->card.width : link.gen < subject->card.gen;
     return below_card ? SHORT_BY_DESIGN : SHORT_OF_NOTHING;
@@ -98,7 +100,8 @@ bool check_link_narrow(struct subject *subject, struct finding *finding)
 bool check_link_slow(struct subject *subject, struct finding *finding)
 {
     const enum shortfall shortfall = shortfall_of(subject, false);
-    /* A link that is narrow for the same reason has been told of in full. */
+    /* Skip this if check_link_narrow reports a shortfall at least as serious, since its finding
+     * already names the whole link. */
     if (shortfall <= shortfall_of(subject, true))
         return false;
     cite_link(subject, finding, shortfall);
@@ -141,7 +144,7 @@ bool check_upstream_limit(struct subject *subject, struct finding *finding)
         "or Thunderbolt.");
 }
 
-/* With no link to go by, a rate can only be held against the best that the card could have. */
+/* If the link is unknown, the rate can only be compared with the card's best link. */
 static bool check_below_card(const struct subject *subject, struct finding *finding)
 {
     if (!(rates_slower(subject->pinned) < NORMAL_SHARE * link_ceiling_gb_per_s(subject->card)))

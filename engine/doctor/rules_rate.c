@@ -1,25 +1,29 @@
-/* Rules that hold one rate against another. */
+/* Rules that compare one rate with another. */
 #include "engine/doctor/rules.h"
 
 #include "engine/base/units.h"
 
 #include <math.h>
 
-/* Healthy directions differ by a fifth when pinned, and by up to twice when the CPU copies too. */
+/* On a healthy machine, H2D and D2H differ by about 20% for pinned memory, and by up to 2 times for
+ * pageable memory, which the CPU copies too. */
 #define PINNED_RATIO_MAX 2.0
 #define PAGEABLE_RATIO_MAX 4.0
-/* Busy host memory has brought a sound H100 to 4 times, and a driver's fault has given 10. */
+/* Pageable directions must differ by more than this to be a problem when pinned ones are even. Busy
+ * host memory has made them differ 4 times on a sound H100, and a driver fault 10 times. */
 #define BUSY_HOST_RATIO_MAX 7.0
-/* Healthy machines of one kind have given 68% and 88% of a link, or 0.77 of each other. */
+/* A GPU lags if it is below this share of the usual rate for its kind. Healthy machines of one kind
+ * have reached 68% and 88% of a link, a ratio of 0.77. */
 #define SIBLING_SHARE 0.70
-/* The same but for noise and drift. */
+/* A rate above this share of another counts as equal to it, allowing for noise and drift. */
 #define NEAR_SHARE 0.90
-/* The far node has cost up to 60% of a normal rate in public reports. */
+/* Below this share of the link's ceiling, a far NUMA node cannot be the whole cause. It has cost up
+ * to 60% of a normal rate in public reports. */
 #define FAR_LINK_SHARE_MIN 0.30
-/* A cost worth telling of. */
+/* A rate below this share of its reference is worth a finding. */
 #define COSTLY_SHARE 0.80
-/* Copies that host memory holds back run at about its STREAM rate. One far below them only shows
- * that there were too few cores to fill the memory. */
+/* Host memory counts as the limit if its STREAM rate is 0.60 to 1.25 times the copy rate. A STREAM
+ * rate far below the copy rate only shows that there were too few cores to saturate the memory. */
 #define HOST_LIMIT_MIN 0.60
 #define HOST_LIMIT_MAX 1.25
 
@@ -122,7 +126,8 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
     if (!subject->explained && host < NORMAL_SHARE_MAX * ceiling &&
         host_limits(subject, rates_faster(subject->pinned))) {
         const double share = subject_share(subject);
-        /* A guest's triad, or one that copies outrun, may only show how few the cores are. */
+        /* In a virtual machine, or when copies are faster than the triad, a low triad rate may only
+         * mean that there are few cores. */
         const bool doubtful = subject->model->machine.virtual_machine ||
                               host < NEAR_SHARE * rates_faster(subject->pinned);
         const bool broken = share < (doubtful ? PROBLEM_SHARE : NORMAL_SHARE);
@@ -158,7 +163,8 @@ bool check_siblings(struct subject *subject, struct finding *finding)
     const enum direction direction =
         rates_worst_direction(subject->pinned, subject->siblings, &share);
     const double usual = subject->siblings.gb_per_s[direction];
-    /* A GPU does not lag by doing what its own link allows. */
+    /* A GPU is not lagging if its rate is normal for its own link, or if that link could not carry
+     * the others' rate. */
     if (subject->explained || !(share < SIBLING_SHARE) || subject_share(subject) >= NORMAL_SHARE ||
         usual > link_ceiling_gb_per_s(subject->path))
         return false;

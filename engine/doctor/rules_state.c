@@ -6,12 +6,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* A condition lasts if this many readings show it, and they are not lost among a long run's. */
+/* A condition counts as lasting if at least 3 readings show it, and at least 1 in 20 of all. */
 enum { LASTING_READINGS = 3, LASTING_ONE_IN = 20 };
 /* Healthy D2D copies reach 70 to 90% of the memory's ceiling, once they are this large. */
 #define FALLEN_D2D_SHARE 0.55
 #define FULL_D2D_BYTES (32 * MIB)
-/* The scheduler alone delays a short copy by more than three times, but seldom by a millisecond. */
+/* Copies stall if p99.9 is both over 3 times the median and over 1 ms above it. The OS scheduler
+ * alone can triple a short copy's time, but seldom adds a millisecond. */
 #define JITTER_RATIO 3.0
 #define JITTER_MIN_NS 1e6
 
@@ -34,7 +35,8 @@ bool check_corrupt(struct subject *subject, struct finding *finding)
         "host's memory and the card's.");
 }
 
-/* The likeliest cause of a load: one that has just come, or else the first that computes. */
+/* The process most likely to be causing a load: one that started during the run, or else the first
+ * in the list, where compute processes come first. */
 static const struct process *suspect_of(const struct gpu_model *gpu)
 {
     if (gpu->condition.newcomer.pid != 0)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One figure of one subject, and where the usual figure of its kind goes. */
+/* One rate of one subject. `usual` points to where the median for its kind is to be stored. */
 struct member {
     struct label kind;
     double value;
@@ -20,7 +20,8 @@ static int by_kind_and_value(const void *left, const void *right)
     return order ? order : (a->value > b->value) - (a->value < b->value);
 }
 
-/* The usual figure is the upper median, so that of two it is the slower that stands out. */
+/* Stores each kind's median in its members. It is the upper median, so that with two members the
+ * slower one stands out. */
 static void share_medians(struct member *members, size_t count)
 {
     qsort(members, count, sizeof *members, by_kind_and_value);

@@ -1,4 +1,4 @@
-/* What is usual among like GPUs and like hosts, for finding the odd one out. */
+/* The usual rates among GPUs of one name and hosts with one CPU, for finding the odd one out. */
 #pragma once
 
 #include "engine/doctor/subject.h"

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-/* With more sizes than this, a small one is a step of a sweep and not the size in use. */
+/* If more small sizes than this were measured, they come from a size sweep, and are not taken for
+ * sizes that the user's program copies. */
 enum { SIZES_IN_USE_MAX = 2 };
 
 static bool spec_is_plain(const struct copy_spec *spec)
@@ -46,7 +47,8 @@ bool subject_escapes_min_rate(const struct subject *subject)
 
 bool subject_escapes_link(const struct subject *subject)
 {
-    /* For a paste, which tells no UUID, --link is a fact that the user adds and no demand. */
+    /* Pasted output has no UUID. For it, --link states what the link is, and is not a requirement
+     * to test. */
     return link_known(subject->expected->link) && subject->gpu->info.uuid[0] &&
            !subject->link_read &&
            (subject->attachment != ATTACHED_PCIE || isnan(rates_faster(subject->pinned)));
@@ -84,7 +86,8 @@ struct picks {
     int sizes[HOST_DIRECTION_COUNT];
 };
 
-/* The copy call outranks a kernel, and doctor's own runs outrank whatever else was measured. */
+/* Keeps the better of two results. A DMA copy beats a copy by a kernel, then doctor's own result
+ * beats another experiment's, and then the faster one wins. */
 static void keep_better(const struct result **best, const struct result *result)
 {
     const struct result *both[] = {*best ? *best : result, result};
@@ -189,7 +192,8 @@ static void trace_path(struct subject *subject)
         subject->link = subject->expected->link;
     }
     subject->path = subject->link;
-    /* Virtual and tunnel bridges make their links up, which shows when copies outrun them. */
+    /* Virtual and tunnel bridges report made-up links, so a hop is ignored if copies are faster
+     * than its link could carry. */
     const int hop = gpu_narrowest_hop(info, subject->link);
     if (hop >= 0 && !(faster > link_ceiling_gb_per_s(info->hops[hop].link))) {
         subject->hop = hop;
@@ -207,7 +211,8 @@ static void add_host(struct subject *subjects, size_t count)
         struct subject *subject = &subjects[i];
         const int32_t node = subject->gpu->info.node;
         subject->host_gb_per_s = model_host_gb_per_s_for(subject->model, subject->index);
-        /* A neighbour's job takes its part of the host's memory and of a shared uplink. */
+        /* A job on any of the GPUs also uses host memory and shared uplinks, so those rates are not
+         * judged. */
         if (any_busy) {
             subject->host_gb_per_s = NAN;
             subject->together = (struct rates){{NAN, NAN}};

@@ -20,7 +20,7 @@ struct subject {
     bool typed; /* its one rate was typed, and has no direction */
 
     enum attachment attachment;
-    struct link card; /* its own best */
+    struct link card; /* the best link that the card supports */
     struct link link; /* as read or, failing that, as the user states it */
     bool link_read;
     int hop;          /* the hop above the slot that really limits copies, or -1 */
@@ -29,7 +29,7 @@ struct subject {
     bool busy; /* other programs use it, so every rate below is NAN */
     struct rates pinned, pageable, far, together; /* large, one way, at full pace, unloaded */
     bool pinned_is_far;                           /* there were no copies from the near node */
-    bool maybe_far; /* there are several nodes, and no telling which one they used */
+    bool maybe_far; /* there are several NUMA nodes, and it is unknown which the copies used */
     const struct result *d2d, *small, *peer; /* each may be NULL */
     double host_gb_per_s;
     double node_together_gb_per_s; /* of all GPUs on its node at once, in the faster direction */
@@ -42,7 +42,7 @@ struct subject {
     bool healthy;
 };
 
-/* One for each GPU of each source, in that order. The caller frees the array. */
+/* One subject for each GPU of each model, in that order. The caller frees the array. */
 struct subject *subjects_create(const struct named_model *sources, size_t source_count,
                                 const struct expectations *expected, size_t *count);
 

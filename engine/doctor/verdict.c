@@ -123,18 +123,18 @@ void verdict_write(const struct named_model *sources, size_t source_count,
                    const struct subject *subjects, size_t count, struct diagnosis *diagnosis)
 {
     const struct subject *doubtful = first_in_doubt(subjects, count);
-    const struct named_model *blind = first_without_driver(sources, source_count);
+    const struct named_model *driverless = first_without_driver(sources, source_count);
     const bool gpu_failed = doubtful && doubtful->gpu->status.state == GPU_FAILED;
-    diagnosis->incomplete = blind || gpu_failed;
+    diagnosis->incomplete = driverless || gpu_failed;
     for (size_t i = 0; i < count; i++)
         diagnosis->incomplete |=
             subject_escapes_min_rate(&subjects[i]) || subject_escapes_link(&subjects[i]);
     if (diagnosis->severity == SEVERITY_PROBLEM) {
         name_problems(sources, source_count, diagnosis);
-    } else if (blind) {
+    } else if (driverless) {
         SAY(diagnosis->verdict, "Inconclusive. %s cannot be judged: %s.",
-            blind->name ? text_path_end(blind->name).text : "This machine",
-            blind->model->driver_fault.cause);
+            driverless->name ? text_path_end(driverless->name).text : "This machine",
+            driverless->model->driver_fault.cause);
     } else if (gpu_failed) {
         SAY(diagnosis->verdict, "Inconclusive. GPU %d could not be measured: %s.", doubtful->index,
             doubtful->gpu->status.fault.cause);

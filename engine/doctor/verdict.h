@@ -1,9 +1,9 @@
-/* What stands around the findings: the verdict before them, and what was left unchecked. */
+/* The parts of a diagnosis besides the findings: the verdict, and the list of unchecked things. */
 #pragma once
 
 #include "engine/doctor/subject.h"
 
-/* The findings are complete and in order. */
+/* Call it once the findings are complete and sorted. */
 void verdict_write(const struct named_model *sources, size_t source_count,
                    const struct subject *subjects, size_t count, struct diagnosis *diagnosis);
 void unchecked_list_machine(const struct named_model *source, struct diagnosis *diagnosis);

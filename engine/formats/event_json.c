@@ -333,7 +333,7 @@ static struct event event_unknown(enum event_type type)
     return event;
 }
 
-/* Every body starts where the union does. */
+/* An event's body is a member of a union, so every type of body starts at this offset. */
 #define BODY_OFFSET offsetof(struct event, machine)
 
 void copy_spec_write_fields(const struct copy_spec *spec, json_t *object)
@@ -359,7 +359,8 @@ json_t *event_to_json(const struct event *event)
     json_t *object = json_pack("{ss}", "event", NAME_OF(event_types, event->type));
     fields_write(envelope_fields, event, object);
     event_write_fields(event, object);
-    /* A missing field reads as null does, and most lines of a recording have one. */
+    /* Null fields are dropped to keep recordings small: most lines have one, and a missing field
+     * reads the same as a null one. */
     const char *key = NULL;
     json_t *value = NULL;
     void *spare = NULL;

@@ -10,11 +10,11 @@ extern const struct vocabulary event_types;
 void copy_spec_write_fields(const struct copy_spec *spec, json_t *object);
 /* Adds an event's own fields to an object. */
 void event_write_fields(const struct event *event, json_t *object);
-/* Reads them into an event of the given type, whose other fields become unknown. */
+/* Reads an event of the given type from an object. Missing fields are set to unknown. */
 bool event_read_fields(enum event_type type, const json_t *object, struct event *event,
                        struct fault *fault);
 
-/* With "event", "t_ns" and "gpu": a line of a recording. */
+/* One line of a recording: the event's own fields, plus "event", "t_ns" and "gpu". */
 json_t *event_to_json(const struct event *event);
 /* An event of a type that this version does not know comes out as EVENT_TYPE_COUNT. */
 bool event_from_json(const json_t *object, struct event *event, struct fault *fault);

@@ -19,8 +19,8 @@ enum field_type {
     FIELD_SET,    /* a uint64_t set: of names if there are `choices`, else of numbers */
     FIELD_LINK,
     FIELD_NODE,   /* a --numa setting */
-    FIELD_OBJECT, /* a nested struct; without a name, its fields join its owner's */
-    FIELD_ARRAY,  /* of `max` structs at most, whose number is the int32_t at `count_offset` */
+    FIELD_OBJECT, /* a nested struct; if it has no name, its fields go in the enclosing object */
+    FIELD_ARRAY,  /* up to `max` structs; their count is the int32_t at `count_offset` */
     FIELD_COUNTS, /* an array of uint64_t, written without its trailing zeros */
 };
 
@@ -43,5 +43,5 @@ json_t *json_number_or_null(double value);
 json_t *json_index_or_null(int32_t index);
 /* A set, as an array of numbers. */
 json_t *json_set_members(uint64_t set);
-/* For dumping: six digits are more than any measurement has. */
+/* Flags for json_dump. No measurement is accurate to more than six digits. */
 #define JSON_STYLE JSON_REAL_PRECISION(6)

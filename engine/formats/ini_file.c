@@ -17,7 +17,7 @@ static bool is_only_comment(const char *rest)
     return strchr("#;", rest[strspn(rest, " ")]) != NULL;
 }
 
-/* A comment after a value starts with a space and a marker. */
+/* Cuts off a trailing comment, which begins with `start`: a space and then # or ;. */
 static void cut_comment(char *text, const char *start)
 {
     char *comment = strstr(text, start);
@@ -34,7 +34,7 @@ static char *bare_value(char *value)
         *closing = '\0';
         value++;
     } else {
-        /* A value may itself start with #, as a colour does. */
+        /* This comes after trimming, because a value such as a colour may itself start with #. */
         cut_comment(value, " #");
     }
     text_copy(value, strlen(value) + 1, value);
@@ -44,16 +44,16 @@ static char *bare_value(char *value)
 /* Splits a line that is neither blank nor a comment. The entry keeps its section from before. */
 static bool split_line(char *line, struct ini_entry *entry, struct fault *fault)
 {
-    char *mark = strpbrk(line, *line == '[' ? "]" : "=:");
+    char *delimiter = strpbrk(line, *line == '[' ? "]" : "=:");
     const char *comment = strstr(line, " ;");
-    if (!mark || (comment && comment < mark))
+    if (!delimiter || (comment && comment < delimiter))
         return fault_input(fault, wrong_line);
-    if (mark == line)
+    if (delimiter == line)
         return fault_input(fault, "there is no key before the value");
-    *mark = '\0';
+    *delimiter = '\0';
     if (*line != '[')
-        *entry = (struct ini_entry){entry->section, lower_case(line), bare_value(mark + 1)};
-    else if (is_only_comment(mark + 1))
+        *entry = (struct ini_entry){entry->section, lower_case(line), bare_value(delimiter + 1)};
+    else if (is_only_comment(delimiter + 1))
         *entry = (struct ini_entry){lower_case(line + 1), "", ""};
     else
         return fault_input(fault, "a [section] needs a line of its own");

@@ -19,7 +19,7 @@
 
 #define STATE_EVERY_NS (10 * NS_PER_S)
 #define WRITE_EVERY_NS (50 * NS_PER_MS)
-/* At the end of a recording, a pipe is waited for this long. */
+/* When a recording is ending, the writer waits this long for a pipe to take data. */
 #define GIVE_UP_NS (400 * NS_PER_MS)
 enum { POLL_MS = 50 };
 
@@ -28,16 +28,16 @@ struct recorder {
     int fd;
     bool is_file, is_new, patient;
     bool (*must_hurry)(void);
-    bool replaces;       /* it is a named file, whose content the recording takes the place of */
+    bool replaces;       /* the output is a named regular file, whose old content is replaced */
     struct ring *events; /* made when the number of GPUs is known */
     size_t slots;
     struct wakeup wakeup;
     pthread_t thread;
     _Atomic(json_t *) header; /* handed to the writer once */
-    atomic_bool wanted;       /* until then events wait in the ring, and the file is not touched */
+    atomic_bool wanted; /* until it is set, events wait in the ring and the file is untouched */
     atomic_bool stopping;
     atomic_int error;
-    int64_t give_up_ns; /* the writer's */
+    int64_t give_up_ns; /* when to stop waiting for a pipe; only the writer thread uses it */
 
     bool begun, behind;
     int64_t state_ns;
@@ -49,8 +49,9 @@ static bool is_hurried(const struct recorder *recorder)
     return recorder->must_hurry ? recorder->must_hurry() : recorder->stopping;
 }
 
-/* Waits a moment for a pipe to have room. Once the recording is ending, one that takes nothing is
- * given up on, and in a hurry so is one that is merely slow. */
+/* Waits up to POLL_MS for a pipe to have room. Once the recording is ending, a pipe that takes
+ * nothing for GIVE_UP_NS fails with ETIMEDOUT. If the process must hurry, GIVE_UP_NS limits the
+ * whole wait, so a pipe that is merely slow fails too. */
 static bool pipe_has_room(struct recorder *recorder)
 {
     const bool hurried = is_hurried(recorder);
@@ -86,7 +87,7 @@ struct block {
     size_t used;
 };
 
-/* Takes over the JSON. */
+/* Takes ownership of `json`. */
 static void add_line(struct recorder *recorder, struct block *block, json_t *json)
 {
     /* Enough digits for a 32-bit counter. */
@@ -139,8 +140,9 @@ static void release(struct recorder *recorder)
     free(recorder);
 }
 
-/* Two writers would damage one file. A file system without locks cannot tell, and is let be. */
-static int open_alone(const char *path, bool overwrite, struct fault *fault)
+/* Opens and locks the file, because two writers would damage it. On a file system without locks,
+ * the file is used unlocked. */
+static int open_locked(const char *path, bool overwrite, struct fault *fault)
 {
     struct stat info;
     const int fd = output_open(path, overwrite, fault);
@@ -159,7 +161,7 @@ struct recorder *recorder_create(struct recorder_config config, struct fault *fa
     const char *path = config.path;
     const bool standard = strcmp(path, "-") == 0;
     const bool is_new = !standard && access(path, F_OK) != 0;
-    const int fd = standard ? STDOUT_FILENO : open_alone(path, config.overwrite, fault);
+    const int fd = standard ? STDOUT_FILENO : open_locked(path, config.overwrite, fault);
     if (fd < 0)
         return NULL;
     struct stat info;
@@ -218,7 +220,7 @@ static bool is_worth_a_file(const struct model *model, const struct event *event
            model_broken_gpus(model) || event->type == EVENT_LATENCY || event->type == EVENT_OVERLAP;
 }
 
-/* Room for the largest snapshot, and for as many events again behind it. */
+/* The ring has room for the largest snapshot, and for as many events again after it. */
 static void create_ring(struct recorder *recorder, const struct model *model)
 {
     for (recorder->slots = 1; recorder->slots < 2 * model_result_room(model);)
@@ -226,8 +228,9 @@ static void create_ring(struct recorder *recorder, const struct model *model)
     recorder->events = ring_create(recorder->slots, sizeof(struct event));
 }
 
-/* The writer leaves the ring alone until the recording is wanted, so this thread may empty it. The
- * recording then begins again, from a new header and snapshot. */
+/* Discards the queued events, so that the recording begins again with a new header and snapshot.
+ * The caller's thread may pop the ring here, because the writer thread does not read it until
+ * `wanted` is set. */
 static void forget_backlog(struct recorder *recorder)
 {
     for (struct event event; ring_pop(recorder->events, &event);)

@@ -1,7 +1,7 @@
-/* Writes a recording on a thread of its own, so that a slow disk or pipe holds nobody up.
+/* Writes a recording on a thread of its own, so that a slow disk or pipe does not block the caller.
  *
- * If its ring fills, events are dropped, and a snapshot makes up for them once there is room. One
- * thread calls all of these. */
+ * If the ring of queued events fills, events are dropped. Once it has drained, a snapshot of the
+ * model is written to make up for them. Call all of these functions from one thread. */
 #pragma once
 
 #include "engine/model/model.h"
@@ -11,9 +11,9 @@ struct recorder;
 struct recorder_config {
     const char *path; /* "-" is standard output */
     bool overwrite;   /* without it, a file that exists is refused */
-    bool patient;     /* the caller waits for the output, and nothing is dropped */
-    /* True once the process should end, which cuts short any wait for a pipe. Any thread calls it.
-     * NULL is the same as true from the start of recorder_destroy. */
+    bool patient;     /* when the ring is full, wait for the writer and drop nothing */
+    /* Returns true once the process should end, which cuts short any wait for a pipe. Any thread
+     * may call it. If it is NULL, the recorder hurries as soon as recorder_destroy is called. */
     bool (*must_hurry)(void);
 };
 

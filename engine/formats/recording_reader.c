@@ -18,10 +18,10 @@ struct recording_reader {
     const char *name;
     char *buffer; /* bytes from `start` to `end` are unread */
     size_t start, end, capacity;
-    int64_t offset; /* in the file, of `start` */
+    int64_t offset; /* the file offset of the byte at `start` */
     bool at_end, cut;
 
-    int64_t line; /* the number of the last one read; unknown after a seek */
+    int64_t line; /* the number of the last line read; unknown after a seek */
     bool lines_counted;
     bool has_header;
     struct event header[HEADER_EVENTS];
@@ -157,7 +157,8 @@ static bool is_blank(struct line line)
     return true;
 }
 
-/* The second of two joined files may start in the middle of a line, if the first was cut short. */
+/* Whether the line holds another header, as when two recordings were concatenated. If the first was
+ * cut short, the second one's header starts in the middle of a line. */
 static bool holds_header(struct line line, const json_t *json)
 {
     static const char start[] = "{\"format\":";
@@ -191,7 +192,7 @@ static bool take_line(struct recording_reader *reader, struct line line, struct 
     return good;
 }
 
-/* After a seek, the number of the line just read has to be counted. */
+/* The number of the line just read. After a seek, it is found by counting from the file's start. */
 static int64_t line_number(const struct recording_reader *reader)
 {
     if (reader->lines_counted)

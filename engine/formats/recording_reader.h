@@ -11,8 +11,8 @@ struct recording_reader;
 
 enum reading { READ_EVENT, READ_NOT_YET, READ_END, READ_FAILED };
 
-/* The caller keeps `fd` open and `name` alive. `head` is what it has already read from there; with
- * an `fd` of -1 that is the whole recording. */
+/* The caller keeps `fd` open and `name` alive. `head` holds the bytes that it has already read from
+ * `fd`. If `fd` is -1, `head` is the whole recording. */
 struct recording_reader *recording_reader_create(int fd, const char *name, const char *head,
                                                  size_t head_bytes);
 void recording_reader_destroy(struct recording_reader *reader);
@@ -21,10 +21,11 @@ enum reading recording_read(struct recording_reader *reader, struct event *event
                             struct fault *fault);
 /* After READ_END: whether the last line was cut short, and left out. */
 bool recording_was_cut(const struct recording_reader *reader);
-/* Starts again from the header, then skips to a state shortly before `time_ns`. False on a pipe. */
+/* Delivers the header's events again, then continues from a snapshot shortly before `time_ns`.
+ * Returns false on a pipe. */
 bool recording_seek(struct recording_reader *reader, int64_t time_ns);
 
 /* Whether a file's first line is a recording's header. */
 bool recording_has_header(const char *first_line, size_t size_bytes);
-/* Folds all that is left into a model, waiting for a pipe. */
+/* Folds the remaining events into a model. On a pipe, it blocks until the input ends. */
 bool recording_fold(struct recording_reader *reader, struct model *model, struct fault *fault);

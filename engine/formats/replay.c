@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 
-/* How much is read before the time that is sought, to fill the graphs. */
+/* A seek starts reading this long before its target, so that the graphs have history to show. */
 #define LEAD_NS (70 * NS_PER_S)
 
 struct replay {
@@ -29,8 +29,9 @@ static void advance(struct source *source, int64_t elapsed_ns)
         replay->position_ns += (int64_t)((double)elapsed_ns * source->speed);
 }
 
-/* Everything is due at once. Only a pipe with nothing in it is waited for. */
-static void hurry(struct source *source, int64_t timeout_ns)
+/* Makes all remaining events due at once. If no event is ready, as on an empty pipe, it sleeps for
+ * 1 ms so that the caller does not spin. */
+static void make_all_due(struct source *source, int64_t timeout_ns)
 {
     struct replay *replay = (struct replay *)source;
     if (!replay->has_next)
@@ -51,7 +52,8 @@ static bool next_event(struct source *source, struct event *event)
     }
     if (!replay->has_next)
         return false;
-    /* The header has no time, and a recording may begin long after its engine did. */
+    /* The clock starts at the first event that has a time. The header's events have none, and a
+     * recording may begin long after its engine started. */
     if (replay->position_ns < 0 && replay->next.time_ns > 0)
         replay->position_ns = replay->first_ns = replay->next.time_ns;
     if (replay->next.time_ns > MAX(replay->position_ns, 0))
@@ -83,7 +85,7 @@ static enum seek_outcome seek(struct source *source, int64_t now_ns, int64_t by_
 
 struct source *replay_create(struct recording_reader *reader)
 {
-    static const struct source_ops ops = {destroy, advance, hurry, next_event, .seek = seek};
+    static const struct source_ops ops = {destroy, advance, make_all_due, next_event, .seek = seek};
     struct replay *replay = allocate(1, sizeof *replay);
     replay->source = (struct source){&ops, "REPLAY", .speed = 1};
     replay->reader = reader;

@@ -4,5 +4,5 @@
 #include "engine/formats/recording_reader.h"
 #include "engine/types/source.h"
 
-/* Takes over the reader. */
+/* Takes ownership of the reader. */
 struct source *replay_create(struct recording_reader *reader);

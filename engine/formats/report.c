@@ -151,7 +151,7 @@ static bool read_gpu(const json_t *json, event_sink *sink, void *context, struct
         if (!event_read_fields(parts[i], nested ? condition : json, &event, fault))
             return false;
         event.gpu = (int32_t)json_number_value(index);
-        /* With no more than "link" to go by, that is the link while copying. */
+        /* If the GPU has no "condition" object, its "link" is taken as read while copying. */
         if (parts[i] == EVENT_CONDITION && !nested)
             event.condition.link_confirmed = link_known(event.condition.link);
         sink(context, &event);
@@ -215,7 +215,7 @@ bool report_read(const json_t *report, struct model *model, struct fault *fault)
 {
     if (!report_read_description(report, fold, model, fault))
         return false;
-    /* A report has no settings, but only they end the list of GPUs. */
+    /* A report has no settings, but the model is not ready until a settings event arrives. */
     model_fold(model, &(struct event){EVENT_SETTINGS, -1, .change.settings = settings_default()});
     return read_rows(report, "results", EVENT_RESULT, model, fault) &&
            read_rows(report, "latency", EVENT_LATENCY, model, fault) &&

@@ -10,14 +10,15 @@ enum { REPORT_FORMAT = 1 };
 
 /* The format, the machine and its GPUs: how a report and a recording's header both begin. */
 json_t *report_describe(const struct model *model);
-/* Turns that beginning back into events. */
+/* Turns what report_describe wrote back into events. */
 bool report_read_description(const json_t *report, event_sink *sink, void *context,
                              struct fault *fault);
 
 /* The machine, its GPUs, and what a set of experiments found. The caller owns the object, and may
  * add keys to it. */
 json_t *report_create(const struct model *model, uint64_t experiment_set);
-/* For one table of both: adds each GPU's copies to "host", with their direction as "kernel". */
+/* Appends each GPU copy result to "host", with its direction as "kernel", so that one CSV table can
+ * show host and GPU rates together. */
 void report_join_host_rows(json_t *report);
 /* Folds a report into a fresh model. */
 bool report_read(const json_t *report, struct model *model, struct fault *fault);

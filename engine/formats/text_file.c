@@ -30,7 +30,7 @@ void input_close(FILE *file)
 
 int output_open(const char *path, bool overwrite, struct fault *fault)
 {
-    /* A device or a named pipe holds nothing that could be lost. */
+    /* An existing device or named pipe needs no --overwrite, as it has no content to lose. */
     struct stat info;
     const bool harmless = overwrite || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
     const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (harmless ? 0 : O_EXCL), 0666);
@@ -64,7 +64,7 @@ bool input_is_uncompressed(const char *bytes, size_t size_bytes, struct fault *f
     return true;
 }
 
-/* Converts in place of `text`, which has room for twice its size. */
+/* Converts `text` to UTF-8 in place. Its buffer must hold twice `size_bytes`. */
 static bool from_utf16(char *text, size_t *size_bytes)
 {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");

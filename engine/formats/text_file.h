@@ -12,11 +12,11 @@ FILE *input_open(const char *path, struct fault *fault);
 void input_close(FILE *file);
 /* "standard input" for "-". */
 const char *input_name(const char *path);
-/* Opens a file to write, refusing one that exists unless `overwrite`; emptying that is left to the
- * caller. -1 on failure. */
+/* Opens a file to write, or returns -1. An existing file is refused unless `overwrite` is set, and
+ * even then it is not truncated: the caller does that. */
 int output_open(const char *path, bool overwrite, struct fault *fault);
 
-/* False, with the way to unpack it, if a file starts as a compressed one does. */
+/* Returns false if the bytes start like a compressed file. The fault says how to unpack it. */
 bool input_is_uncompressed(const char *bytes, size_t size_bytes, struct fault *fault);
 
 /* Returns `bytes` as UTF-8 with \n line ends and no byte-order mark; UTF-16 needs its mark. The

@@ -27,8 +27,8 @@ void pattern_fill(unsigned char *bytes, uint64_t offset, size_t size_bytes, uint
     for (size_t done = 0; done < size_bytes;) {
         const uint64_t at = offset + done;
         uint64_t state = at / 8;
-        /* Every byte holds the seed's lowest, so neighbouring seeds differ even in a 1-byte copy.
-         */
+        /* The seed's low byte is XORed into every byte, so that consecutive seeds give different
+         * data even in a 1-byte copy. */
         const uint64_t word = random_next(&state) ^ (seed & 0xffU) * (UINT64_MAX / 0xff);
         const size_t count = MIN(8 - at % 8, size_bytes - done);
         if (count == 8)
@@ -89,7 +89,7 @@ void copy_past_cache(void *to, const void *from, size_t size_bytes)
     else
         stream_sse2(body_to, body_from, body);
     memcpy(body_to + body, body_from + body, size_bytes - head - body);
-    /* Such stores are not ordered: they must land before anyone is told that they have. */
+    /* Non-temporal stores are weakly ordered, so they need a fence before anyone reads the data. */
     _mm_sfence();
 }
 

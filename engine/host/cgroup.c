@@ -14,8 +14,8 @@ struct cgroup {
     struct file_line path;
 };
 
-/* Lines are "ID:CONTROLLERS:PATH". Version 2 names no controller, and has those that no other line
- * does. */
+/* Lines of /proc/self/cgroup are "ID:CONTROLLERS:PATH". The cgroup v2 line lists no controllers,
+ * and applies to any controller that no v1 line lists. */
 static struct cgroup find_cgroup(const char *root, const char *controller)
 {
     char path[PATH_MAX];
@@ -38,8 +38,9 @@ static struct cgroup find_cgroup(const char *root, const char *controller)
     return found;
 }
 
-/* The least that `read` finds in this process's cgroup and those above it. A container may see its
- * own at the top and none of the path, so a missing folder does not end the search. */
+/* The smallest value that `read` finds in this process's cgroup and its ancestors. In a container,
+ * the process's own cgroup may be mounted as the root while its listed path does not exist, so a
+ * missing folder does not end the search. */
 static uint64_t min_in_cgroups(const char *root, const char *controller,
                                uint64_t (*read)(const char *folder, bool v1))
 {
@@ -55,7 +56,7 @@ static uint64_t min_in_cgroups(const char *root, const char *controller,
     return min;
 }
 
-/* "max", "-1" and a missing file all mean none. */
+/* "max", "-1" and a missing file all mean no limit. */
 static uint64_t read_limit(const char *folder, const char *name)
 {
     const uint64_t limit = leading_number(procfs_line("", "%s/%s", folder, name).text);
@@ -65,7 +66,7 @@ static uint64_t read_limit(const char *folder, const char *name)
 static uint64_t room_in(const char *folder, bool v1)
 {
     const uint64_t hard = read_limit(folder, v1 ? "memory.limit_in_bytes" : "memory.max");
-    /* Past this one, a process is slowed to a crawl. */
+    /* memory.high counts as a limit too, since the kernel throttles a process heavily above it. */
     const uint64_t soft = read_limit(folder, "memory.high");
     const uint64_t limit = MIN(hard, soft);
     if (limit == NO_LIMIT)

@@ -1,4 +1,5 @@
-/* What the kernel and this process's control groups leave it. `root` is as in sysfs.h. */
+/* The memory and CPU time that the kernel and cgroups allow this process. `root` is as in
+ * sysfs.h. */
 #pragma once
 
 #include <stdint.h>

@@ -9,7 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A dying CUDA process takes a tenth of a second to go, which the caller cannot wait for. */
+/* Reaps the killed children that have exited, and adds `newly_killed` (0 for none) to the list. It
+ * never blocks, because a killed CUDA process takes about 100 ms to exit. */
 static void reap(struct load_child *child, int newly_killed)
 {
     for (int i = 0; i < RETIRING_MAX; i++) {

@@ -57,10 +57,11 @@ void numa_move_thread(const struct numa *numa, int32_t node)
     sched_setaffinity(0, sizeof cpus, &cpus);
     if (!numa->usable)
         return;
-    /* Preferred, not bound: a full node must not call in the out-of-memory killer. The second word
-     * is there because the kernel reads one bit fewer than it is told. */
+    /* MPOL_PREFERRED is used, not MPOL_BIND, so that a full node cannot trigger the out-of-memory
+     * killer. The mask has a second word because the kernel reads one bit fewer than it is told. */
     const unsigned long preferred[2] = {node >= 0 ? BIT(node) : 0};
-    /* A cpuset may forbid the node, and the last one must not linger in its place. */
+    /* If a cpuset forbids the node, restore the process's original policy, so that a node preferred
+     * earlier does not stay in force. */
     if (node < 0 || numa->set_mempolicy(MPOL_PREFERRED, preferred, 8 * sizeof preferred) != 0)
         numa->set_mempolicy(numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes);
 }

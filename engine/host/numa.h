@@ -20,7 +20,7 @@ struct numa {
 };
 
 void numa_init(struct numa *numa);
-/* The CPUs of a node that the process may use; all of its CPUs if that leaves none. */
+/* The CPUs of a node that the process may use. If there are none, all CPUs that it may use. */
 cpu_set_t numa_cpus(const struct numa *numa, int32_t node);
 /* How many threads those CPUs can keep busy. */
 int numa_thread_count(const struct numa *numa, int32_t node);

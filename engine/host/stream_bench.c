@@ -29,9 +29,9 @@ struct stream {
     size_t share; /* elements for each thread */
     enum host_kernel kernel;
     bool bypass[HOST_KERNEL_COUNT];
-    atomic_size_t *taken; /* of each share, in this pass */
+    atomic_size_t *taken; /* how many elements of each share have been claimed in this pass */
     atomic_size_t left;   /* elements that are not yet done */
-    int64_t end_ns;       /* set by whoever does the last of them */
+    int64_t end_ns;       /* set by the thread that finishes the last element */
 };
 
 #define APPLY(kernel, a, b)                  \

@@ -1,4 +1,5 @@
-/* The four kernels of McCalpin's STREAM benchmark, behind the seam's bench calls. */
+/* The four kernels of McCalpin's STREAM benchmark. They implement a real machine's host benchmark
+ * operations. */
 #pragma once
 
 #include "engine/host/numa.h"

@@ -112,7 +112,7 @@ void sysfs_describe_gpu(const char *root, struct gpu_info *gpu)
     text_to_int(procfs_line("", "%s/numa_node", folder).text, 0, NODE_MAX - 1, &gpu->node);
     gpu->card_link = read_link(folder, "max");
 
-    /* Folders alternate between the lower and the upper end of a link. */
+    /* Going up the sysfs tree, folders alternate between the lower and the upper end of a link. */
     for (gpu->hop_count = 0; gpu->hop_count < HOP_MAX; path_go_up(folder)) {
         const struct link lower_best = read_link(folder, "max");
         const struct link now = read_link(folder, "current");

@@ -1,13 +1,13 @@
-/* A thread pool of threads on one NUMA node that all run the same function. One thread owns a
- * thread pool. */
+/* A pool of threads on one NUMA node that all run the same function. Only one thread may call these
+ * functions on a pool. */
 #pragma once
 
 #include "engine/host/numa.h"
 
 struct thread_pool;
 
-/* It has fewer members than asked for if threads run out, and is NULL if there is none. With
- * `bound`, each member keeps to one CPU. */
+/* The pool has fewer threads than asked for if no more can be started, and is NULL if none can.
+ * With `bound`, each thread is pinned to one CPU. */
 struct thread_pool *thread_pool_create(const struct numa *numa, int32_t node, int size, bool bound);
 void thread_pool_destroy(struct thread_pool *pool);
 int thread_pool_size(const struct thread_pool *pool);

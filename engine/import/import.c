@@ -33,7 +33,7 @@ static bool starts_recording(const char *bytes, size_t size_bytes)
     return recording_has_header(bytes, end ? (size_t)(end - bytes) : size_bytes);
 }
 
-/* Takes over `text`, which is NULL after a fault. */
+/* Takes ownership of `text`, which is NULL if reading or decoding it failed. */
 static bool read_text(struct runs *runs, char *text, const char *name, struct fault *fault)
 {
     if (!text)
@@ -57,7 +57,7 @@ static bool has_results(const struct model *model)
     return any;
 }
 
-/* It leaves room for a line number. */
+/* Names a run after its file, leaving room to append a line number. */
 static void name_run(struct run *run, const char *file)
 {
     text_copy(run->name, sizeof run->name,
@@ -110,7 +110,8 @@ bool import_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const
     return finish_file(runs, first, read, name, fault);
 }
 
-/* Reads until it has a whole line, below stdio, so that either reader can go on from there. */
+/* Reads at least the first line. It uses read(), not stdio, so that nothing is left in a stdio
+ * buffer and either the recording reader or the text reader can continue from there. */
 static bool read_head(int fd, char **head, size_t *size_bytes)
 {
     const size_t block_bytes = 16 * KIB;

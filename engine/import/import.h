@@ -10,6 +10,6 @@ bool import_file(struct runs *runs, const char *path, const char *name, struct f
 /* The same for a file's whole content. */
 bool import_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const char *name,
                   struct fault *fault);
-/* Stands for a file that could not be read, so that no verdict overlooks it. False past RUN_MAX.
- */
+/* Adds a placeholder run for a file that could not be read, so that the verdict cannot overlook it.
+ * Returns false if there are already RUN_MAX runs. */
 bool import_unread(struct runs *runs, const char *name, struct fault *fault);

@@ -24,7 +24,7 @@ bool paste_number(const char *word, double *value)
 {
     struct label number = label("%s", word);
     char *comma = strchr(number.text, ',');
-    /* Three digits after a comma could as well be thousands. */
+    /* A comma is a decimal comma unless three digits follow, when it could separate thousands. */
     if (comma && strlen(comma + 1) != 3)
         *comma = '.';
     const char *rest = parse_decimal(number.text, value);
@@ -195,7 +195,8 @@ static void uncolour(char *text)
     *to = '\0';
 }
 
-/* Blanks out what quoting and lists put before each line, and keeps every offset. */
+/* Replaces the quote and list marks at the start of each line with spaces, so offsets do not
+ * move. */
 static void unquote(char *text)
 {
     for (char *at = text; *at; at += *at == '\n') {
@@ -208,7 +209,7 @@ static void unquote(char *text)
     }
 }
 
-/* Single spaces, and none of the marks that close code and emphasis. */
+/* Copies a line with its spaces collapsed, and without trailing Markdown marks such as ` and *. */
 static void tidy(const char *from, size_t length, char line[static PASTE_LINE_MAX])
 {
     size_t used = 0;
@@ -228,7 +229,8 @@ static void read_line(struct paste *paste, const char *line)
     const char *device = text_after(line, "device ");
     const char *driver = text_after(line, "Driver Version: ");
     const char *cuda = text_after(line, "CUDA Driver Version: ");
-    /* Every reader sees every line, since one that is not its own ends what it was reading. */
+    /* Both tools' readers are called for every line, because a line that a reader does not
+     * recognise ends the table that it was reading. */
     const bool taken = nvbandwidth_read_line(paste, line);
     bandwidthtest_read_line(paste, taken ? "-" : line);
     if (!device || !paste_name_gpu(paste, device))

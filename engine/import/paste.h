@@ -18,16 +18,16 @@ struct bandwidth_table {
     enum { TABLE_NONE, TABLE_HEADED, TABLE_ROWS, TABLE_SKIPPED } state;
     bool knows_memory;
     struct copy_spec spec; /* with the last row's size */
-    int32_t devices;       /* whose rates each row adds up */
+    int32_t devices;       /* how many GPUs' rates each row adds up */
     double unit_gb_per_s;
     bool double_spaced; /* blank lines do not end it */
     bool one_row;       /* Quick Mode */
 };
 
-/* An nvbandwidth matrix, kept until the SUM line that can vouch for it. */
+/* An nvbandwidth matrix, kept until its SUM line arrives to check the cells against. */
 struct bandwidth_matrix {
     struct label test; /* empty if its "Running" line is lost */
-    bool open;         /* the next line of numbers is its own */
+    bool open;         /* the next line of numbers belongs to this matrix */
     bool damaged;
     int64_t line; /* of its first row; 0 until there is one */
     int rows, column_count, cell_count;
@@ -46,14 +46,15 @@ struct paste {
 
     struct machine_info machine; /* as far as the lines so far tell */
     struct gpu_info gpus[GPU_MAX];
-    int32_t last_gpu;    /* that a line named */
-    bool listing;        /* the last line named one */
+    int32_t last_gpu;    /* the GPU that was named most recently */
+    bool listing;        /* the previous line named a GPU */
     struct model *model; /* the current run's, or NULL */
     size_t rate_count;
 
     struct bandwidth_table table;
     struct bandwidth_matrix matrix;
-    int64_t other_test_line; /* of the first nvbandwidth test that has no like in bwscope */
+    /* The line of the first nvbandwidth test that bwscope has no match for. */
+    int64_t other_test_line;
     int other_tests;
 };
 
@@ -71,7 +72,8 @@ void paste_add_rate(struct paste *paste, int32_t gpu, int32_t devices, struct co
 bool paste_number(const char *word, double *value);
 void paste_remark(struct paste *paste, int64_t line, const char *text);
 
-/* Each takes one tidied line that is not blank. The second says whether it was its own. */
+/* Each takes one tidied line that is not blank. nvbandwidth_read_line returns whether it recognised
+ * the line. */
 void bandwidthtest_read_line(struct paste *paste, const char *line);
 bool nvbandwidth_read_line(struct paste *paste, const char *line);
 void nvbandwidth_read_json(struct paste *paste, const json_t *document);

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Its least size. A smaller number at the start of a line is something else. */
+/* The smallest size that bandwidthTest's own modes copy. A smaller number at the start of a line is
+ * not taken for a size, unless it is under a table's column titles. */
 enum { SIZE_MIN_BYTES = 1000 };
 
 static const struct {
@@ -17,7 +18,8 @@ static const struct {
     [DIRECTION_D2D] = {"Device to Device Bandwidth", "D2D"},
 };
 
-/* Its MB are binary and its GB decimal. NAN for any other unit. */
+/* A unit's value in GB/s, or NAN if it is unknown. bandwidthTest's MB are binary, its GB
+ * decimal. */
 static double unit_gb_per_s(const char *text)
 {
     if (strncmp(text, "MB/s", strlen("MB/s")) == 0)
@@ -36,7 +38,8 @@ static void read_memory(struct bandwidth_table *table, const char *text)
         table->spec.memory = MEMORY_WRITE_COMBINED;
 }
 
-/* A D2D table keeps the memory kind of those before it, which tells one run's from another's. */
+/* A D2D table inherits the memory kind of the tables before it, so that the D2D results of a pinned
+ * run and of a pageable run stay apart. */
 static void start_table(struct bandwidth_table *table, enum direction direction)
 {
     const enum memory_kind memory = table->spec.memory;
@@ -73,7 +76,7 @@ static void add_row(struct paste *paste, double size_bytes, double rate)
                            table->devices)
                          .text);
     table->spec.size_bytes = (uint64_t)size_bytes;
-    /* It counts each byte of a D2D copy as read and as written. */
+    /* bandwidthTest counts each byte of a D2D copy twice, as read and as written. */
     const int counted = table->spec.direction == DIRECTION_D2D ? 2 : 1;
     paste_add_rate(paste, table->devices > 1 ? 0 : paste->last_gpu, table->devices, table->spec,
                    rate * table->unit_gb_per_s / counted / table->devices);

@@ -121,7 +121,7 @@ static void read_numbers(struct paste *paste, const char *line)
         line = next_word(line, &word);
         matrix->damaged = !add_cell(matrix, word.text);
     }
-    /* A whole cell has two decimals. */
+    /* A complete cell has two decimals, so one with fewer at the end of the file was cut short. */
     const char *point = strpbrk(word.text, ".,/");
     matrix->damaged |= paste->line_is_cut && (!point || (*point != '/' && strlen(point) < 3));
 }
@@ -167,7 +167,7 @@ bool nvbandwidth_read_line(struct paste *paste, const char *line)
     } else if (numbers && matrix->open) {
         read_numbers(paste, line);
     } else {
-        /* Before the next run's banner can rename the GPUs. */
+        /* Close the matrix now, before the next run's list of devices renames the GPUs. */
         if (text_after(line, "Waiving") || text_after(line, "device ") ||
             text_after(line, "nvbandwidth Version"))
             close_matrix(paste, NAN);

@@ -5,7 +5,7 @@
 /* No card has more lanes. */
 enum { CARD_WIDTH_MAX = 16 };
 
-/* The first match holds. A pattern sees the name with a space at each end. */
+/* The first match wins. Patterns are matched against the name with a space added at each end. */
 static const struct {
     const char *pattern;
     struct card card;
@@ -52,7 +52,7 @@ static bool link_fits(struct link link, double gb_per_s)
 struct link least_link_for(double gb_per_s)
 {
     struct link min = {0, 0};
-    /* Hardly anyone has the newest generation, so it is named only where no other will do. */
+    /* The newest PCIe generation is rare, so it is tried only if no older link is fast enough. */
     for (struct link link = {1, 0}; link.gen <= LINK_GEN_MAX - link_known(min); link.gen++)
         for (link.width = 1; link.width <= CARD_WIDTH_MAX; link.width *= 2)
             if (link_ceiling_gb_per_s(link) >= gb_per_s &&

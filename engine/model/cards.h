@@ -1,4 +1,4 @@
-/* What a card's name and a rate say about a link that nobody has read. */
+/* Guesses at a PCIe link that could not be read, from the card's name or from a measured rate. */
 #pragma once
 
 #include "engine/types/hardware.h"
@@ -10,12 +10,12 @@
 
 struct card {
     enum attachment attachment;
-    struct link link; /* its best; unknown for a name that is not listed */
+    struct link link; /* the card's best link; unknown if its name is not in the table */
 };
 
 struct card card_by_name(const char *name);
 
-/* The link that carries least of those that can carry this rate; unknown if none can. */
+/* The slowest link that can carry this rate; unknown if none can. */
 struct link least_link_for(double gb_per_s);
 /* "Gen3 x16, Gen4 x8 or Gen5 x4": the links within `limit` for which both rates are normal or,
  * failing that, the faster one. Empty if there are none. */

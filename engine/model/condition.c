@@ -4,14 +4,16 @@
 
 #include <math.h>
 
-/* A link takes a moment to wake, and a slowdown reason can flicker during a clock change. */
+/* A slower link or a change in throttling counts only after this many readings in a row. A link
+ * takes a moment to wake, and a throttle reason can flicker during a clock change. */
 enum { LASTING_READINGS = 3 };
 #define REPLAY_MARKER_EVERY_NS (10 * NS_PER_S)
-/* Far more than a desktop puts on the link. */
+/* Traffic above this share of the link's ceiling, while bwscope is not copying, means that another
+ * program is at work. A desktop uses far less. */
 #define BUSY_TRAFFIC_SHARE 0.15
 
-/* Only a link that is being used can be said to have slowed: at rest it may just be saving power.
- */
+/* A slower link counts as a fall only if it is read while copying: an idle link may just be saving
+ * power. */
 static void follow_link(struct model *model, int index, const struct telemetry *now)
 {
     struct gpu_model *gpu = model->gpus[index];
@@ -60,7 +62,7 @@ static void follow_replays(struct model *model, int index, const struct telemetr
 {
     struct gpu_model *gpu = model->gpus[index];
     const double rise = fmod(now->replays - gpu->telemetry.replays + 0x1p32, 0x1p32);
-    /* Half the counter's range is no rise, but a reset. */
+    /* The 32-bit counter wraps. A jump of half its range or more is taken for a reset. */
     if (!(rise > 0 && rise < 0x1p31))
         return;
     gpu->condition.replay_rises++;

@@ -1,7 +1,8 @@
-/* The model's own: what a GPU's readings add up to, and the markers that they raise. */
+/* Internal to the model: sums up a GPU's telemetry readings as its condition, and adds markers when
+ * its link, throttling or replay counter changes. */
 #pragma once
 
 #include "engine/model/model.h"
 
-/* Called before the model takes the reading. */
+/* Call it before the model stores the reading, since it compares with the previous one. */
 void condition_follow(struct model *model, int gpu, const struct telemetry *now);

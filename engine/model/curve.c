@@ -14,7 +14,8 @@ size_t curve_sizes(const struct settings *settings, uint64_t sizes[static CURVE_
     return count;
 }
 
-/* Between the two sizes around it, on a log scale. Unknown if the smallest size is past it. */
+/* The size at which the curve first reaches a rate, interpolated on a log scale between two
+ * measured sizes. NAN if the smallest size already reaches that rate, or if no size does. */
 static double size_reaching(const struct curve *curve, double gb_per_s)
 {
     for (size_t i = 0; i < curve->count; i++) {
@@ -49,7 +50,8 @@ struct curve curve_read(const struct model *model, int gpu, enum memory_kind mem
     }
     curve.size_50_bytes = size_reaching(&curve, 0.5 * curve.peak_gb_per_s);
     curve.size_90_bytes = size_reaching(&curve, 0.9 * curve.peak_gb_per_s);
-    /* Only a copy that is mostly overhead tells what the overhead is. */
+    /* The fixed cost is the smallest copy's time, less what its bytes take at the peak rate. That
+     * holds only if the copy is mostly overhead, so it must run at under half the peak. */
     const double smallest = (double)curve.sizes[0];
     curve.fixed_ns = isnan(curve.size_50_bytes)
                          ? (double)NAN

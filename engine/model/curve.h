@@ -6,7 +6,8 @@
 enum { CURVE_POINTS = 52 };
 #define CURVE_USUAL_MEMORIES (BIT(MEMORY_PINNED) | BIT(MEMORY_PAGEABLE))
 
-/* Doublings from the start of the settings' range, and its end. Returns how many. */
+/* Lists the sizes to measure: `from_bytes`, doubled again and again, and last `to_bytes`. Returns
+ * how many there are. */
 size_t curve_sizes(const struct settings *settings, uint64_t sizes[static CURVE_POINTS]);
 
 /* Unknown figures are NAN. */
@@ -20,7 +21,8 @@ struct curve {
     double size_50_bytes, size_90_bytes; /* the sizes that reach 50% and 90% of the peak */
 };
 
-/* At the model's settings, but for the memory and direction. */
+/* The curve for the model's settings, with the given memory kind and direction in place of
+ * theirs. */
 struct curve curve_read(const struct model *model, int gpu, enum memory_kind memory,
                         enum direction direction);
 /* A size read off a curve: "180 KiB", or "-". */

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 #define NEWS_NS (30 * NS_PER_S)
-/* A program makes its context seconds before it gets to work, and telemetry comes late. */
+/* A marker can explain a shift if it lies up to 10 s before it or 3 s after it. A program creates
+ * its context seconds before it gets to work, and telemetry arrives late. */
 #define CAUSE_BEFORE_NS (10 * NS_PER_S)
 #define CAUSE_AFTER_NS (3 * NS_PER_S)
 #define SAME_MOMENT_NS (2 * NS_PER_S)

@@ -3,8 +3,9 @@
 
 #include "engine/model/model.h"
 
-/* "D2D fell 53% when python (4312) started; H2D and D2H did not move." False if no rate has shifted
- * in the last half minute. */
+/* Writes a sentence such as "D2D fell 53% when python (4312) started; H2D and D2H held." Returns
+ * false if no rate has shifted in the last 30 seconds. */
 bool explain_latest(const struct model *model, char *sentence, size_t capacity);
-/* Whether host memory can feed the GPUs' links. False until that is known. */
+/* Sets `feeds` to whether host memory is as fast as every GPU's link, and writes a sentence about
+ * the worst case. Returns false if the host's rate or the links are not known yet. */
 bool explain_host(const struct model *model, bool *feeds, char *sentence, size_t capacity);

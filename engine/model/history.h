@@ -1,7 +1,8 @@
 /* An hour of one series in fixed memory.
  *
- * Two circular tiers of time buckets hold it: a fine one for the last five minutes and a coarse one
- * for the hour. A bucket keeps its lowest value beside its mean, so a dip outlives zooming out. */
+ * Two circular arrays of time buckets hold it: 50 ms buckets for the last five minutes, and 1 s
+ * buckets for the hour. A bucket keeps its lowest value as well as its mean, so that a short dip
+ * still shows when the graph is zoomed out. */
 #pragma once
 
 #include "engine/base/common.h"
@@ -18,7 +19,7 @@ struct history_point {
 
 struct history *history_create(void);
 void history_destroy(struct history *history);
-/* The value held from `from_ns` to `to_ns`. Calls come in time order. */
+/* Records that the series had `value` from `from_ns` to `to_ns`. Calls must come in time order. */
 void history_add(struct history *history, int64_t from_ns, int64_t to_ns, double value);
 /* `history` may be NULL. */
 struct history_point history_read(const struct history *history, int64_t from_ns, int64_t to_ns);

@@ -6,7 +6,7 @@ struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, 
                            const char *clause)
 {
     if (!model->markers) {
-        /* Without a history there is no time axis to mark. */
+        /* A model without history has no time axis to show markers on, so one slot is enough. */
         model->marker_slots = model->keeps_history ? MARKER_MAX : 1;
         model->markers = allocate(model->marker_slots, sizeof *model->markers);
     }
@@ -40,7 +40,8 @@ static struct label describe_change(const struct settings *old, const struct set
     return all;
 }
 
-/* As after a refused size: the last change is reversed before anything was measured under it. */
+/* Whether the new settings reverse the last change before any sample was taken under it, as when
+ * the engine refuses a size. The marker for that change is then removed. */
 static bool undoes_last_change(const struct model *model, const struct settings *now)
 {
     const struct marker *last = model_marker(model, 0);

@@ -1,10 +1,10 @@
-/* The model's own: the markers on the time axis. */
+/* Internal to the model: adds the markers that are shown on the time axis. */
 #pragma once
 
 #include "engine/model/model.h"
 
 struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, const char *name,
                            const char *clause);
-/* Each is called before the model takes the new value. */
+/* Call these before the model stores the new value, since they compare it with the old one. */
 void markers_from_settings(struct model *model, const struct settings *now);
 void markers_from_processes(struct model *model, int gpu, const struct process_list *now);

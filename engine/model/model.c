@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The shown rate forgets with this time constant: steady enough to read, quick enough to follow. */
+/* The displayed rate is an exponential moving average with this time constant: steady enough to
+ * read, yet quick to follow a change. */
 #define SMOOTHING_NS (300.0 * NS_PER_MS)
 
 void model_init(struct model *model, bool keeps_history)
@@ -123,9 +124,9 @@ static void fold_sample(struct model *model, struct gpu_model *gpu, const struct
     if (!model->keeps_history)
         return;
 
-    /* A sample stands for its direction until the next, while other directions and GPUs have their
-     * turn.
-     */
+    /* Directions and GPUs are measured one after another, so a sample is drawn over all the time
+     * since this direction's previous one. After an interruption, if that is a second or more, it
+     * covers only the time that its own copies took. */
     const bool held = rate->unbroken || rate->interval_ns < NS_PER_S;
     add_to_history(model, gpu, series_of(sample->direction),
                    held ? since_ns : MAX(since_ns, model->now_ns - sample->elapsed_ns), gb_per_s);
@@ -149,7 +150,7 @@ static void fold_host(struct model *model, const struct host_result *result)
         model->host[model->host_count++] = *result;
 }
 
-/* Figures that pool a whole run are forgotten when their experiment starts over. */
+/* Clears the figures that accumulate over a run, when their experiment starts again. */
 static void forget_run(struct model *model)
 {
     const enum experiment experiment = model->settings.experiment;
@@ -193,7 +194,7 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
     case EVENT_TELEMETRY:
         condition_follow(model, event->gpu, &event->telemetry);
         gpu->telemetry = event->telemetry;
-        /* Most readings leave traffic out. */
+        /* Most readings do not include PCIe traffic, so the last known values are kept. */
         if (isnan(event->telemetry.to_gpu_gb_per_s)) {
             gpu->telemetry.to_gpu_gb_per_s = before.to_gpu_gb_per_s;
             gpu->telemetry.from_gpu_gb_per_s = before.from_gpu_gb_per_s;

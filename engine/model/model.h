@@ -7,9 +7,11 @@
 #include "engine/model/shift.h"
 
 enum { MARKER_MAX = 512, RECENT_SAMPLES = 256 };
-/* Sizes makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3 directions. */
+/* The Sizes experiment makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3
+ * directions. */
 enum { RESULTS_PER_GPU = 1024, RESULT_ROOM_MIN = 8 * RESULTS_PER_GPU };
-/* Each node and the whole machine, with one thread and with all. */
+/* There is a result for each STREAM kernel on each NUMA node and on the whole machine, once with
+ * one thread and once with all. */
 enum { HOST_RESULT_MAX = (NODE_MAX + 1) * 2 * HOST_KERNEL_COUNT };
 
 /* Utilisation from which a GPU counts as in use. A compositor alone stays well below it. */
@@ -17,7 +19,7 @@ enum { HOST_RESULT_MAX = (NODE_MAX + 1) * 2 * HOST_KERNEL_COUNT };
 
 /* One direction's samples in Live. */
 struct live_rate {
-    double gb_per_s; /* smoothed to be read; NAN before the first sample of a setting */
+    double gb_per_s; /* smoothed for display; NAN until the first sample with these settings */
     double cpu_cores;
     double smooth_bytes, smooth_ns;
     float recent[RECENT_SAMPLES];
@@ -43,7 +45,7 @@ struct gpu_model {
     struct live_rate rates[LIVE_DIRECTION_COUNT];
     struct latency latency[LIVE_DIRECTION_COUNT]; /* absent while `copies` is 0 */
     struct overlap overlap[OVERLAP_ROW_COUNT];    /* absent while `streams` is 0 */
-    /* What the next readings are compared with. */
+    /* State that condition.c keeps from one telemetry reading to the next. */
     int32_t slower_link_readings, throttle_run;
     bool throttling;
     int64_t last_replay_ns;
@@ -79,7 +81,7 @@ struct model {
     int64_t now_ns;
     struct machine_info machine;
     struct fault driver_fault; /* why there is no GPU */
-    struct fault notice;       /* the latest that concerns no one GPU */
+    struct fault notice;       /* the latest notice that is not about a particular GPU */
     int64_t notice_ns;
     struct settings settings;
     uint64_t request;
@@ -88,11 +90,12 @@ struct model {
 
     uint64_t gpu_set;
     struct gpu_model *gpus[GPU_MAX]; /* NULL outside `gpu_set` */
-    struct gpu_result *results;      /* the latest of each, in the order that they first came */
+    /* The latest result for each GPU, experiment and spec, in order of first arrival. */
+    struct gpu_result *results;
     size_t result_count;
-    uint32_t *result_slots; /* see results.c */
+    uint32_t *result_slots; /* a hash index into `results`; see results.c */
     size_t result_slot_count;
-    bool results_overflowed; /* the oldest were given up at model_result_room */
+    bool results_overflowed; /* model_result_room was reached, and the oldest were dropped */
     struct host_result host[HOST_RESULT_MAX];
     size_t host_count;
     struct marker *markers; /* circular: use model_marker */
@@ -111,7 +114,8 @@ void model_init(struct model *model, bool keeps_history);
 void model_finish(struct model *model);
 /* An event about a GPU that no EVENT_GPU has introduced is ignored. */
 void model_fold(struct model *model, const struct event *event);
-/* Emits events that bring any model of the same machine to this one's state, history apart. */
+/* Emits the events that bring another model of the same machine to this one's state. History is not
+ * included. */
 void model_snapshot(const struct model *model, event_sink *sink, void *context);
 
 bool any_simulated(const struct named_model *models, size_t count);
@@ -127,9 +131,10 @@ const struct marker *model_marker(const struct model *model, size_t age);
 bool model_is_live(const struct model *model, int gpu);
 /* The GPUs that have not failed. */
 uint64_t model_working_gpus(const struct model *model);
-/* Those that have, and were not merely left alone for being nearly full. */
+/* The GPUs that have failed, except those that were only skipped because their memory is nearly
+ * full. */
 uint64_t model_broken_gpus(const struct model *model);
-/* The fastest triad on a node (NODE_UNKNOWN: on any), or NAN. */
+/* The fastest STREAM triad rate on a NUMA node (on any, for NODE_UNKNOWN), or NAN. */
 double model_host_gb_per_s(const struct model *model, int32_t node);
 
 /* The same on a GPU's own node or, if that was not measured, on any. */
@@ -148,6 +153,6 @@ struct label gpu_others_name(const struct gpu_model *gpu);
 /* Why the host buffers are not where the settings want them; empty if they are. */
 struct label gpu_placement_doubt(const struct model *model, int gpu);
 #define NO_BINDING "Binding memory to a node is not permitted here"
-/* One kernel's rate on the same node and threads as `row`, or NAN. */
+/* One STREAM kernel's rate with the same node and thread count as `row`, or NAN. */
 double model_host_kernel(const struct model *model, const struct host_result *row,
                          enum host_kernel kernel);

@@ -37,7 +37,8 @@ void model_snapshot(const struct model *model, event_sink *sink, void *context)
 
 const struct marker *model_marker(const struct model *model, size_t age)
 {
-    /* The last slot may hold one that was taken back. */
+    /* The oldest slot is never returned: it may have been overwritten by a marker that
+     * markers_from_settings then removed. */
     if (age >= model->marker_count || age + 1 >= model->marker_slots)
         return NULL;
     return &model->markers[(model->marker_count - 1 - age) % model->marker_slots];
@@ -97,7 +98,7 @@ struct link gpu_link(const struct gpu_model *gpu)
         return (struct link){0, 0};
     if (gpu->condition.link_confirmed || !link_known(best))
         return gpu->condition.link;
-    /* A resting link is slower, but no narrower. */
+    /* An idle link may drop its generation but keeps its width, so only the width is trusted. */
     return link_lesser(best, (struct link){best.gen, gpu->condition.link.width});
 }
 

@@ -1,5 +1,6 @@
-/* The index is a hash table, at most half full, of places in the list plus one. It is made anew
- * whenever the list grows or loses a row. */
+/* The index is an open-addressed hash table that is at most half full. A slot holds a result's
+ * position in the list plus one, or 0 if it is empty. The index is rebuilt when it would be more
+ * than half full, and when results are removed. */
 #include "engine/model/results.h"
 
 #include "engine/base/random.h"
@@ -44,7 +45,7 @@ static void index_all(struct model *model)
         index_row(model, place);
 }
 
-/* Counted from 1; 0 if there is none. */
+/* A result's position in the list, counted from 1; 0 if there is no such result. */
 static size_t place_of(const struct model *model, int gpu, enum experiment experiment,
                        const struct copy_spec *spec)
 {
@@ -65,7 +66,8 @@ void results_put(struct model *model, int gpu, const struct result *result)
         model->results[place - 1].result = *result;
         return;
     }
-    /* An eighth goes at once, so that making room is seldom. */
+    /* When the list is full, its oldest eighth is dropped at once, so that this is seldom
+     * needed. */
     const size_t room = model_result_room(model);
     const bool full = model->result_count == room;
     if (full) {

@@ -1,4 +1,4 @@
-/* The model's own: its list of results, and the index that finds one in constant time. */
+/* Internal to the model: its list of results, and the index that finds one in constant time. */
 #pragma once
 
 #include "engine/model/model.h"

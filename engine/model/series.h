@@ -19,10 +19,10 @@ static inline enum series_id series_of(enum direction direction)
 /* A theme has a ramp of colours for each of these. */
 enum ramp { RAMP_H2D, RAMP_D2H, RAMP_D2D, RAMP_SUM, RAMP_COUNT };
 
-/* What stands for all the values that fall in one column of a graph. */
+/* How the values that fall in one column of a graph are merged into one. */
 enum merge_rule {
     MERGE_MEAN,
-    MERGE_KEEP_DIPS, /* the mean, unless some value was far below it */
+    MERGE_KEEP_DIPS, /* the mean, or the lowest value if that is under 85% of the mean */
 };
 
 struct series {
@@ -30,9 +30,11 @@ struct series {
     const char *unit; /* NULL for a rate in GB/s, which is shown in the user's unit */
     enum ramp ramp;
     enum merge_rule merge;
-    /* The most that it could be, which is the top of its scale. NAN scales it to its values. */
+    /* Returns the highest value possible, which is the top of the graph's scale. If it returns NAN,
+     * the graph is scaled to its data. */
     double (*ceiling)(const struct gpu_model *gpu);
-    /* Its value after a reading of telemetry, or NAN. NULL for a rate, which comes from samples. */
+    /* Returns the value from the GPU's latest telemetry, or NAN. The pointer is NULL for a rate,
+     * which comes from samples. */
     double (*read)(const struct gpu_model *gpu);
 };
 extern const struct series series_table[SERIES_COUNT];

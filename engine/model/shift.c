@@ -6,7 +6,8 @@
 #include <string.h>
 
 #define BLOCK_NS (250 * NS_PER_MS)
-/* Idle machines drift by a few percent within seconds; real load costs far more. */
+/* A shift must be at least this share of the level. Rates on an idle machine drift by a few percent
+ * within seconds, and real load costs far more. */
 #define MIN_SHIFT 0.15
 #define MIN_DEVIATIONS 5.0
 enum { MIN_SETTLED = 4, TRIM_MIN_SAMPLES = 4 };
@@ -16,14 +17,16 @@ static void settle(struct shift_detector *detector, double gb_per_s)
     detector->settled[detector->settled_count++ % SHIFT_MEMORY] = gb_per_s;
 }
 
-/* The recent level, and how far from it a block has to be. */
+/* Returns the median rate of the recent blocks. `margin` receives how far from it a block must lie
+ * to count towards a shift. */
 static double level_of(const struct shift_detector *detector, double *margin)
 {
     double values[SHIFT_MEMORY];
     const size_t count = MIN(detector->settled_count, SHIFT_MEMORY);
     memcpy(values, detector->settled, sizeof values);
     const double level = stats_median(values, count);
-    /* The mean, since a median deviation is blind to stalls that hit fewer than half the blocks. */
+    /* This is the mean deviation, since a median would miss stalls that hit under half the
+     * blocks. */
     double deviation = 0;
     for (size_t i = 0; i < count; i++)
         deviation += fabs(values[i] - level) / (double)count;
@@ -38,8 +41,8 @@ static void end_run(struct shift_detector *detector)
     detector->run_count = 0;
 }
 
-/* A lasting fall is in every sample and a stall in only one, so a fall has to show without the
- * slowest. */
+/* The block's rate without its slowest sample. Falls are judged by this, because a lasting fall
+ * shows in every sample and a stall in only one. */
 static double trimmed_gb_per_s(const struct shift_detector *detector)
 {
     struct sample rest = detector->block;
@@ -68,7 +71,7 @@ static bool take_block(struct shift_detector *detector, struct shift *shift)
     detector->run[detector->run_count++] = gb_per_s;
     if (detector->run_count < SHIFT_RUN)
         return false;
-    /* The first block of the run holds some of the old rate. */
+    /* The run's first block is left out of the new rate, since part of it came before the shift. */
     *shift = (struct shift){detector->run_start_ns, level,
                             stats_median(detector->run + 1, SHIFT_RUN - 1)};
     detector->run[0] = shift->after_gb_per_s;
@@ -88,7 +91,8 @@ bool shift_detect(struct shift_detector *detector, int64_t time_ns, const struct
     if (detector->block_samples++ == 0 ||
         sample_gb_per_s(sample) < sample_gb_per_s(&detector->slowest))
         detector->slowest = *sample;
-    /* The second limit keeps the sum of a made-up recording's times from overflowing. */
+    /* A block also ends if its summed time reaches NEVER, so that absurd times in a recording
+     * cannot overflow the sum. */
     if (time_ns - detector->block_start_ns < BLOCK_NS && block->elapsed_ns < NEVER)
         return false;
     const bool shifted = take_block(detector, shift);

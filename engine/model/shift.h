@@ -1,16 +1,17 @@
 /* Tells a lasting change in a rate from noise.
  *
- * Samples are averaged into quarter-second blocks. A shift is a run of blocks that all lie on one
- * side of the recent level, by a large share of it and by far more than the blocks usually vary. */
+ * Samples are averaged into 250 ms blocks. A shift is 4 blocks in a row that all lie on the same
+ * side of the recent median, by more than 15% of it and more than 5 times the blocks' mean
+ * deviation. */
 #pragma once
 
 #include "engine/types/event.h"
 
 enum { SHIFT_MEMORY = 20, SHIFT_RUN = 4 };
 
-/* Zeroed memory has seen nothing. */
+/* A zeroed struct is a detector that has seen no samples. */
 struct shift_detector {
-    struct sample block, slowest; /* the samples of the block so far, added up; the worst of them */
+    struct sample block, slowest; /* the sum of this block's samples so far, and the slowest one */
     int block_samples;
     int64_t block_start_ns;
     double settled[SHIFT_MEMORY];
@@ -25,6 +26,6 @@ struct shift {
     double before_gb_per_s, after_gb_per_s;
 };
 
-/* True, filling in `shift`, when this sample confirms one. */
+/* Returns true, and fills in `shift`, when this sample confirms a shift. */
 bool shift_detect(struct shift_detector *detector, int64_t time_ns, const struct sample *sample,
                   struct shift *shift);

@@ -8,13 +8,14 @@ struct tree {
     size_t count;
 };
 
-/* The hop at a depth below the CPU; 0 or less once only the GPU's own link is left. */
+/* The index in `hops` of the hop `depth` levels below the CPU. It is 0 or less once only the GPU's
+ * own link is left. */
 static int hop_at(const struct gpu_info *gpu, int depth)
 {
     return gpu->hop_count - 1 - depth;
 }
 
-/* The GPUs of a set that go through the same hop as its first one. */
+/* The GPUs in `set` that share their hop at this depth with the first GPU in `set`. */
 static uint64_t first_branch(const struct model *model, uint64_t set, int depth)
 {
     const struct gpu_info *first = &model->gpus[bit_next(set, 0)]->info;

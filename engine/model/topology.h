@@ -6,7 +6,7 @@
 struct tree_line {
     struct label branches; /* the drawing to the left of the name */
     struct label name;
-    bool narrowest; /* it carries less than what is below it could */
+    bool narrowest; /* this link is slower than what the devices below it could use */
 };
 enum { TREE_MAX_LINES = GPU_MAX * (HOP_MAX + 1) };
 

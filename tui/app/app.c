@@ -11,7 +11,8 @@
 #define MESSAGE_NS (4 * NS_PER_S)
 #define NOTICE_NS (10 * NS_PER_S)
 #define BANNER_NS (20 * NS_PER_S)
-/* A replay that has a long way to go still lets keys through. */
+/* One update folds at most EVENTS_PER_UPDATE events, so that keys still work while a replay catches
+ * up. */
 enum { EVENTS_PER_UPDATE = 20000, USUAL_ZOOM = 1, USUAL_SIZE_POINT = 10 };
 
 int64_t app_dot_ns(const struct app *app)
@@ -84,7 +85,7 @@ void app_open_scenario(struct app *app, const char *scenario)
     }
     app->outcome.thread_left_behind |= !feed_finish(&app->feed);
     app->scenario = scenario;
-    /* What was chosen for one machine may not be there on the next. */
+    /* The GPUs and the NUMA node that were chosen may not exist on the new machine. */
     app->engine_config.gpus = NULL;
     app->settings.node = app->settings.node >= 0 ? NODE_NEAR : app->settings.node;
     start_engine(app, machine);
@@ -158,7 +159,8 @@ static void follow_settings(struct app *app)
         (feed_takes_requests(&app->feed) && model->request != app->request.number))
         return;
     app->settings = model->settings;
-    /* In a replay the viewer's own choice of view and GPU stands until the recording changes it. */
+    /* In a replay, the user's choice of experiment and GPU holds until the recording changes
+     * them. */
     if (!feed_takes_requests(&app->feed) && model->settings.experiment == app->replayed.experiment)
         app->settings.experiment = before.experiment;
     if (!feed_takes_requests(&app->feed) && model->settings.gpu == app->replayed.gpu)
@@ -172,7 +174,8 @@ static void lose_machine(struct app *app, struct fault fault)
         app->outcome.fault = fault;
         app->pending_action = PENDING_QUIT;
     } else if (!app->scenario) {
-        /* The recording was meant to be of a real GPU, and may be about to replace one. */
+        /* The explorer falls back to the demo. Recording stops: the user meant to record a real
+         * GPU, and simulated data must not overwrite an earlier recording. */
         if (app->feed.recorder)
             text_append(fault.next_step, sizeof fault.next_step, " Nothing is recorded.");
         struct fault unused;

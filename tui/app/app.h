@@ -26,11 +26,13 @@ struct app {
     struct tui_outcome outcome;
     enum pending_action pending_action;
 
-    /* As the user wants them. They run ahead of the model's until the engine has answered. */
+    /* The settings that the user has asked for. They differ from the model's until the engine
+     * answers. */
     struct settings settings;
     struct request request;
     bool unsent;
-    struct settings replayed; /* the last that a replay brought */
+    /* The model's settings at the last update, to see when a replay changes them. */
+    struct settings replayed;
 
     int view; /* as last chosen; view_index says which is shown */
     struct theme theme;
@@ -52,14 +54,14 @@ struct app {
     char message[512];
     int message_role;
     int64_t message_until_ns;
-    int64_t banner_until_ns; /* for why the demo is running */
+    int64_t banner_until_ns; /* until then, the status line says why the demo is running */
 };
 
-/* On zeroed memory. Without `paced`, simulated time passes only in app_update. False leaves the
- * cause in `outcome`; finish it either way. */
+/* `app` must be zeroed. Without `paced`, simulated time passes only in app_update. On failure it
+ * returns false, with the cause in `outcome`. Call app_finish either way. */
 bool app_init(struct app *app, const struct tui_config *config, bool paced);
 void app_finish(struct app *app);
-/* Takes in all that has happened, after `elapsed_ns` of real time. */
+/* Advances by `elapsed_ns` of real time, and folds the events that are due. */
 void app_update(struct app *app, int64_t elapsed_ns);
 /* Sends `settings` to the engine. */
 void app_apply(struct app *app);

@@ -7,18 +7,19 @@
 
 #define DEFAULT_SCENARIO "workstation"
 
-/* What a command gives without options, once the config file has had its say. */
+/* The settings that a command uses when given no options, after the config file is applied. */
 struct defaults {
     struct settings settings;
     enum rate_unit unit;
-    bool no_config; /* it was given none */
+    bool no_config; /* --no-config was given */
 };
 
 struct app;
 
-/* Only the command line knows how its options are spelled, so it does these for the explorer. */
+/* Functions that cli/ provides to the explorer, since only cli/ knows how options are spelled. */
 struct command_hooks {
-    /* Writes the command that gives the present settings; with `headless`, without a screen. */
+    /* Writes the command line for the present settings: the explorer's or, with `headless`, that of
+     * the matching command without a screen. */
     void (*describe)(const struct app *app, bool headless, char *text, size_t capacity);
     /* Replaces the process by one with the present settings. It returns only on failure, with errno
      * set. `record` is a file to record to, or NULL. */
@@ -28,7 +29,7 @@ struct command_hooks {
 struct tui_config {
     struct engine_config engine;
     const char *scenario;  /* NULL for the real machine */
-    struct source *source; /* in place of a machine; the explorer takes it over */
+    struct source *source; /* used in place of a machine; the explorer takes ownership */
     const char *record;    /* may be NULL */
     bool overwrite;
     const struct defaults *configured; /* may be NULL */
@@ -40,6 +41,6 @@ struct tui_config {
 
 struct tui_outcome {
     struct fault fault;
-    struct fault warning;    /* if it has a cause */
+    struct fault warning;    /* there is no warning if its `cause` is empty */
     bool thread_left_behind; /* see engine_destroy */
 };

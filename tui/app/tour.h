@@ -7,7 +7,7 @@ enum { CAPTION_ROWS = 2 };
 
 void tour_begin(struct app *app);
 void tour_update(struct app *app);
-/* Goes `delta` stops on, and puts that stop's settings back in place. */
+/* Moves `delta` stops along the tour, and applies that stop's settings. */
 void tour_move(struct app *app, int delta);
 const char *tour_caption(const struct tour *tour);
 int tour_length(void);

@@ -11,13 +11,14 @@ struct cell {
     uint32_t character;
     uint8_t role;
     bool bold;
-    bool is_text; /* as against lines and graphs, which may be drawn over */
+    bool is_text; /* text must not be drawn over, while lines and graphs may be */
 };
 
-/* Add this to a role. */
+/* A style is a role, plus BOLD for bold text. */
 enum { BOLD = 0x100 };
 
-/* What a click means: a key, a GPU to select, and for a graph the time under each column. */
+/* A clickable area. A click presses `key`, selects `gpu` or, on a graph, moves the cursor to the
+ * time under that column. */
 struct hit {
     struct rect area;
     char key[12];
@@ -34,7 +35,7 @@ struct canvas {
     int mistakes; /* cells drawn off the edge or over text; tests want none */
 };
 
-/* Blanks it at a size. Zeroed memory is a canvas with no cells. */
+/* Resizes and clears the canvas. A zeroed struct is a valid canvas with no cells. */
 void canvas_reset(struct canvas *canvas, int width, int height);
 void canvas_finish(struct canvas *canvas);
 /* NULL off the edge. */
@@ -45,7 +46,7 @@ void canvas_clear(struct canvas *canvas, struct rect area);
 /* Returns the inside. */
 struct rect canvas_box(struct canvas *canvas, struct rect area, enum role role);
 void canvas_add_hit(struct canvas *canvas, struct hit hit);
-/* The one added last, or NULL. */
+/* The topmost (last added) clickable area at a cell, or NULL. */
 const struct hit *canvas_hit_at(const struct canvas *canvas, int x, int y);
 /* As plain text. */
 void canvas_print(const struct canvas *canvas, enum charset charset, FILE *file);

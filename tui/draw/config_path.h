@@ -4,5 +4,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A path in it. False if there is no home to have one in. */
+/* Writes the path of `name` in that folder. Returns false if neither XDG_CONFIG_HOME nor HOME gives
+ * a folder, or if the path does not fit. */
 bool config_path(char *path, size_t capacity, const char *name);

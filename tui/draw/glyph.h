@@ -1,4 +1,4 @@
-/* Frames are drawn in Unicode, and brought down to what the terminal has as they are shown. */
+/* Frames are drawn in Unicode. Characters that the terminal lacks are replaced on output. */
 #pragma once
 
 #include "engine/base/vocabulary.h"

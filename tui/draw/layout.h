@@ -1,4 +1,4 @@
-/* Where GPUs and graphs go. Arithmetic alone. */
+/* Computes where GPUs and graphs go on the screen. It draws nothing. */
 #pragma once
 
 #include "engine/types/event.h"
@@ -10,8 +10,9 @@ struct live_layout {
     struct rect rows[GPU_MAX];
 };
 
-/* Panels side by side while each stays useful; failing that, a row for each GPU and one panel for
- * the selected. GPUs are counted from 0 here, whatever their indices. */
+/* Gives each GPU a panel in a grid if all are then large enough to read. Otherwise each GPU gets
+ * one row, and only the selected GPU gets a panel. GPUs are counted from 0 here, whatever their
+ * indices. */
 struct live_layout layout_live(struct rect body, int gpus, int selected, int graphs);
 
 /* One of `count` nearly equal slices. */

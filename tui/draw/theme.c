@@ -1,4 +1,5 @@
-/* Theme files have btop's syntax. Where bwscope has a key of its own, one of btop's stands in. */
+/* Theme files have btop's syntax. If a file lacks one of bwscope's own keys, a similar key of
+ * btop's is used, so that btop's themes work. */
 #include "tui/draw/theme.h"
 
 #include "engine/base/embedded.h"
@@ -87,7 +88,7 @@ static void fill_gradient(const int32_t stops[static STOPS], int32_t *colours)
     }
 }
 
-/* Sets what the text names, and leaves the rest. */
+/* Sets the colours that the theme file's text defines, and leaves the others as they are. */
 static bool overlay(const char *text, const char *file_name, struct theme *theme,
                     struct fault *fault)
 {

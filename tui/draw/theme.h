@@ -34,7 +34,7 @@ static inline enum role role_of(enum ramp ramp, double level)
 }
 
 struct theme {
-    char name[PATH_MAX]; /* or its path, which has to be whole to be given as an option again */
+    char name[PATH_MAX]; /* or its full path, so that it can be passed to --theme again */
     int32_t colours[ROLE_COUNT];
     int32_t background, selected_background;
 };
@@ -42,7 +42,7 @@ struct theme {
 bool theme_parse(const char *text, const char *file_name, struct theme *theme, struct fault *fault);
 /* By the name of a user's theme or a built-in one, or by path. Empty is the default. */
 bool theme_load(const char *name, struct theme *theme, struct fault *fault);
-/* The name `delta` places on among the built-in themes and the user's. */
+/* The name of the theme `delta` places after `name`, among the built-in themes and the user's. */
 struct label theme_neighbour(const char *name, int delta);
 
 /* One of the eight basic colours, for terminals that have no more; or COLOUR_DEFAULT. */

@@ -55,7 +55,7 @@ const struct action *action_find(const char *key)
 
 struct label action_keys(const struct action *action)
 {
-    /* The row that has no function stands for the keys of all views. */
+    /* The one action with no `run` function stands for the digit keys that choose a view. */
     if (!action->run)
         return label("%s to %s", view_key(0).text, view_key(view_count - 1).text);
     const bool capital =

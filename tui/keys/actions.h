@@ -15,18 +15,18 @@ typedef struct setting_text setting_shower(const struct app *app);
  */
 struct action {
     const char *key;
-    const char *back_key; /* the same, with a step of -1; may be NULL */
+    const char *back_key; /* runs the action with a delta of -1; may be NULL */
     const char *help;
     void (*run)(struct app *app, int delta);
     bool measures;           /* it changes what is measured, which a replay cannot */
-    const char *shown;       /* in place of the keys' own names; may be NULL */
+    const char *shown;       /* shown in help in place of the keys' names; may be NULL */
     setting_shower *setting; /* NULL unless the settings bar can show it */
     const char *bar_key;     /* how the key is written there, if not as itself */
 };
 extern const struct action actions[];
 extern const size_t action_count;
 
-/* By its forward key. NULL if there is none. */
+/* Finds an action by its `key`, not its `back_key`. Returns NULL if there is none. */
 const struct action *action_find(const char *key);
 struct label action_keys(const struct action *action);
 
@@ -35,5 +35,5 @@ void app_press(struct app *app, const char *key);
 void app_paste(struct app *app, const char *key);
 /* `canvas` holds the frame that was clicked on. */
 void app_click(struct app *app, const struct canvas *canvas, int x, int y);
-/* Up is 1. */
+/* `delta` is 1 for wheel up and -1 for wheel down. */
 void app_wheel(struct app *app, int delta);

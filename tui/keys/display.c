@@ -107,7 +107,7 @@ void next_theme(struct app *app, int delta)
         app_say(app, ROLE_TEXT, "Theme: %s", name.text);
     else
         app_say_fault(app, &fault);
-    /* Even a broken one is stepped past. */
+    /* Keep the name even if the theme failed to load, so that the next press moves past it. */
     text_copy(app->theme.name, sizeof app->theme.name, name.text);
     app->theme_changed = true;
 }

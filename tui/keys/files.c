@@ -1,4 +1,4 @@
-/* The keys that write files. They go in the working folder, and never replace one. */
+/* The keys that write files. Files go in the working folder, and never replace an existing file. */
 #include "engine/formats/fields.h"
 #include "engine/formats/report.h"
 #include "engine/formats/text_file.h"

@@ -4,7 +4,8 @@
 
 #include "tui/keys/actions.h"
 
-/* settings.c: what is measured. The caller sends the settings on. */
+/* settings.c: keys that change what is measured. The caller then sends the settings to the
+ * engine. */
 void change_memory(struct app *app, int delta);
 void change_size(struct app *app, int delta);
 void change_size_typed(struct app *app, const char *text);
@@ -45,7 +46,7 @@ void toggle_details(struct app *app, int delta);
 void toggle_command(struct app *app, int delta);
 
 /* files.c */
-/* With the date and time, and not yet taken in the working folder. */
+/* A file name with the date and time in it, which no file in the working folder has yet. */
 struct label fresh_file_name(const char *extension);
 void toggle_recording(struct app *app, int delta);
 void write_results(struct app *app, int delta);

@@ -48,7 +48,7 @@ void change_direction(struct app *app, int delta)
     app->settings = tried;
 }
 
-/* To the next power of two. */
+/* Moves the size to the next power of two, up or down. */
 void change_size(struct app *app, int delta)
 {
     const uint64_t size = app->settings.size_bytes;
@@ -125,7 +125,7 @@ void change_retry(struct app *app, int delta)
     app->request.retry = UINT64_MAX;
     FOR_EACH_BIT (gpu, model->gpu_set) {
         const enum fault_kind kind = model->gpus[gpu]->status.fault.kind;
-        /* These last for the life of the process. */
+        /* A process cannot recover from a lost or hung GPU, so it has to restart. */
         if (kind == FAULT_LOST || kind == FAULT_HUNG)
             app->pending_action = PENDING_RESTART;
     }

@@ -1,4 +1,4 @@
-/* Sheets that open over a view. Each way of drawing returns how far it could be scrolled. */
+/* Sheets that open over a view. Each draw function returns how many lines it can be scrolled. */
 #pragma once
 
 #include "tui/app/app.h"
@@ -9,6 +9,7 @@ int overlay_draw(struct canvas *canvas, const struct app *app, struct rect body)
 int overlay_draw_help(struct canvas *canvas, const struct app *app, struct rect body);
 int overlay_draw_details(struct canvas *canvas, const struct app *app, struct rect body);
 int overlay_draw_command(struct canvas *canvas, const struct app *app, struct rect body);
-/* The view stands back behind it, or is hidden if only scraps of it would show. */
+/* Opens a centred sheet. The view behind it is dimmed, or cleared if fewer than 6 of its columns
+ * would show at each side. */
 struct sheet overlay_open(struct canvas *canvas, const struct app *app, struct rect body, int width,
                           int lines, const char *title);

@@ -6,7 +6,7 @@
 #include <termkey.h>
 #include <unistd.h>
 
-/* If the end of a paste is lost, keys are keys again after this long without any. */
+/* If the sequence that ends a paste is lost, the paste ends after this long without input. */
 #define PASTE_TIMEOUT_NS (2 * NS_PER_S)
 
 struct keyboard {
@@ -24,7 +24,7 @@ static const char *hide_mouse_key(const char *name, const char *value, void *con
 
 struct keyboard *keyboard_create(const char *term, bool utf8)
 {
-    /* It gets no descriptor, so it neither blocks nor writes to the terminal. */
+    /* termkey is given no file descriptor, so it neither blocks nor writes to the terminal. */
     TermKey *termkey = termkey_new_abstract(
         term, TERMKEY_FLAG_NOTERMIOS | TERMKEY_FLAG_NOSTART | TERMKEY_FLAG_CONVERTKP |
                   (utf8 ? TERMKEY_FLAG_UTF8 : TERMKEY_FLAG_RAW));
@@ -110,7 +110,7 @@ static struct input interpret(TermKey *termkey, const TermKeyKey *key)
                           .y = input.y - 1};
 }
 
-/* Follows the brackets around a paste. True for a key that lies between them. */
+/* Tracks the escape sequences that start and end a bracketed paste. True for a pasted key. */
 static bool is_pasted(struct keyboard *keyboard, const TermKeyKey *key, int64_t now_ns)
 {
     enum { PASTE_STARTS = 200, PASTE_ENDS = 201 };

@@ -18,7 +18,8 @@ struct keyboard *keyboard_create(const char *term, bool utf8);
 void keyboard_destroy(struct keyboard *keyboard);
 /* Reads what is waiting. False if the terminal has gone. */
 bool keyboard_read(struct keyboard *keyboard, int fd);
-/* A lone Escape is told from the start of a sequence by what fails to follow it in time. */
+/* The next input, or INPUT_NONE. An Escape byte may start a sequence, so it counts as the Escape
+ * key only if nothing follows it within a short timeout. */
 struct input keyboard_next(struct keyboard *keyboard, int64_t now_ns);
-/* When to ask again for such a key, or NEVER. */
+/* When that timeout ends and keyboard_next should be called again, or NEVER. */
 int64_t keyboard_deadline_ns(const struct keyboard *keyboard);

@@ -22,7 +22,8 @@ enum charset screen_charset(void)
     return term && text_after(term, "linux") ? CHARSET_CONSOLE : CHARSET_UNICODE;
 }
 
-/* Empty if the terminal has none. Padding is for terminals slower than any still in use. */
+/* A terminfo string, or empty if the terminal lacks it. Padding ("$<5>") is cut off, since no
+ * terminal still in use is slow enough to need it. */
 static struct label capability(const char *name)
 {
     struct label value = {""};
@@ -42,8 +43,8 @@ bool screen_open(struct screen *screen, struct fault *fault)
                          term && term[0] ? term : "not set");
     if (!tty_open(&screen->tty, fault))
         return false;
-    /* A name that this machine does not know is nearly always a newer likeness of xterm.
-     * Each is looked up first, because newterm leaks when it fails. */
+    /* A TERM that has no terminfo entry here is nearly always a newer terminal that is compatible
+     * with xterm. Each name is looked up first, because newterm leaks when it fails. */
     const char *const names[] = {term, "xterm-256color", "xterm", "vt100"};
     for (size_t i = 0; !screen->curses && i < COUNT_OF(names); i++) {
         screen->term = label("%s", names[i]);
@@ -118,7 +119,8 @@ static int colour_number(int32_t colour)
 {
     if (colour == COLOUR_DEFAULT)
         return -1;
-    /* With direct colour, the lowest numbers still mean the palette. */
+    /* With direct colour, the lowest numbers still index the palette, so a pure blue (below 256) is
+     * given one step of green. */
     return COLORS >= DIRECT_COLOURS ? (colour < 256 ? colour + 256 : colour)
                                     : colour_index_256(colour);
 }

@@ -11,7 +11,7 @@
 
 #define RESTORE_TIMEOUT_NS (250 * NS_PER_MS)
 
-/* A signal handler can be given nothing, so this has to be global. */
+/* A signal handler takes no context argument, so what it needs has to be global. */
 static struct {
     const struct tty *tty;
     char restore_sequence[320];
@@ -19,7 +19,7 @@ static struct {
     struct sigaction before[NSIG];
 } rescue;
 
-static void stand_down(void)
+static void restore_signal_handlers(void)
 {
     for (int number = 1; number < NSIG; number++)
         if (rescue.caught[number])
@@ -34,7 +34,7 @@ static void on_fatal_signal(int number)
         (void)written;
         tcsetattr(rescue.tty->in, TCSANOW, &rescue.tty->cooked);
     }
-    stand_down();
+    restore_signal_handlers();
     raise(number);
 }
 
@@ -46,7 +46,9 @@ static bool is_among(int number, const int *numbers, size_t count)
     return false;
 }
 
-/* A signal that is ignored or has a handler ends nothing, unless it is a crash. */
+/* Installs a handler that restores the terminal, for each signal that would end the process.
+ * Signals that are ignored or already handled are left alone, except for crashes such as
+ * SIGSEGV. */
 static void catch_fatal_signals(void)
 {
     static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU};
@@ -69,7 +71,8 @@ bool tty_is_ours(const struct tty *tty)
 
 bool tty_open(struct tty *tty, struct fault *fault)
 {
-    /* Opened anew, because O_NONBLOCK on the inherited descriptor would be the shell's too. */
+    /* The terminal is opened again, because setting O_NONBLOCK on the inherited descriptor would
+     * affect the shell too. */
     const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK;
     const char *name = ttyname(STDOUT_FILENO);
     *tty = (struct tty){.in = -1, .out = name ? open(name, flags) : -1};
@@ -142,7 +145,7 @@ void tty_restore(struct tty *tty)
     /* After a SIGSTOP the shell has taken the terminal back, and set the modes that it wants. */
     if (tty_is_ours(tty))
         tcsetattr(tty->in, TCSANOW, &tty->cooked);
-    stand_down();
+    restore_signal_handlers();
     tty->raw = false;
 }
 

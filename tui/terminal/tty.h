@@ -1,7 +1,7 @@
 /* The terminal device: its modes, its size, and output that never blocks.
  *
- * Output collects in a file in memory and goes out as fast as the terminal takes it, so one that
- * stops reading holds up neither keys nor signals. There can be one of these at a time. */
+ * Output is queued in a memfd and sent as fast as the terminal takes it, so a terminal that stops
+ * reading holds up neither keys nor signals. Only one tty can be open at a time. */
 #pragma once
 
 #include "engine/base/fault.h"
@@ -24,7 +24,7 @@ void tty_close(struct tty *tty);
 bool tty_is_ours(const struct tty *tty);
 /* `restore_sequence` is written if a signal ends the process while the terminal is raw. */
 void tty_make_raw(struct tty *tty, const char *restore_sequence);
-/* Sends what is queued, giving up after a moment, and puts the modes back. */
+/* Sends what is queued, with a timeout of 250 ms, and restores the terminal's modes. */
 void tty_restore(struct tty *tty);
 /* True when nothing is left to send. */
 bool tty_send(struct tty *tty);

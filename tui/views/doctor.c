@@ -56,7 +56,7 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
         write_diagnosis(&sheet, model);
         return sheet_close(&sheet);
     }
-    /* A verdict on half the evidence would only be taken back. */
+    /* Show only progress until the run is done, since a verdict on partial results could change. */
     struct rect middle = rect_inset(sheet.inside, MAX((sheet.inside.width - 44) / 2, 0),
                                     MAX(sheet.inside.height / 2 - 1, 0));
     struct pen pen = pen_at(canvas, middle, 0);

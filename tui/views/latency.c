@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Bins before the fastest copy, and the fewest that a histogram spans. */
+/* The empty bins at each side of a histogram, and the fewest bins that it spans. */
 enum { MARGIN_BINS = 3, MIN_BINS = 24 };
 
 static void draw_heading(struct pen *pen, const struct latency *latency)

@@ -58,7 +58,8 @@ static void draw_run(struct canvas *canvas, struct rect area, const struct overl
                    ROLE_TITLE);
 }
 
-/* With the GPU to itself, no run beats its expected time, and locked memory comes close to it. */
+/* Whether other load seems to have distorted the times. On an idle GPU no run is much faster than
+ * expected, and with page-locked memory none is much slower either. */
 static bool overlap_is_disturbed(const struct overlap runs[static OVERLAP_ROW_COUNT])
 {
     for (int row = OVERLAP_SEQUENCE; row < OVERLAP_ROW_COUNT; row++) {

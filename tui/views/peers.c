@@ -7,7 +7,7 @@
 
 enum { MATRIX_CELL_COLUMNS = 8, MATRIX_HEAD_COLUMNS = 10 };
 
-/* Columns that do not fit are reached by selecting their GPU. */
+/* The GPUs whose columns fit. The selected GPU is always one, so selecting scrolls the matrix. */
 static uint64_t matrix_columns(const struct page *page, const struct app *app)
 {
     const int room = MAX((page->sheet.inside.width - MATRIX_HEAD_COLUMNS) / MATRIX_CELL_COLUMNS, 1);

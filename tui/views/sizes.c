@@ -36,7 +36,7 @@ static void draw_heading(struct pen *pen, const struct app *app, const struct cu
         pen_put(pen, ROLE_TEXT, "  90%% at %s", curve_size_name(curve->size_90_bytes).text);
 }
 
-/* The chosen memory has the direction's colour; the others stand back. */
+/* The chosen memory kind is drawn in the direction's colour, and each other kind in its own. */
 static enum role curve_role(const struct app *app, const struct curve *curve)
 {
     static const enum role others[MEMORY_COUNT] = {ROLE_TEXT, ROLE_DIM, ROLE_FOCUS, ROLE_KEY,

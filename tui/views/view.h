@@ -19,13 +19,14 @@ struct view {
     /* Returns how far it could be scrolled. The model is ready and, if `needs_gpu`, has one. */
     int (*draw)(struct canvas *canvas, const struct app *app, struct rect body);
     const char *about; /* for the status line */
-    /* The rest may be left out. A view that does not measure leaves the engine at its work. */
+    /* The remaining fields are optional. Choosing a view that `measures` starts its `experiment`.
+     * Choosing any other view leaves the current experiment running. */
     bool measures;
     enum experiment experiment;
     const char *settings_keys; /* the keys of the settings that bear on it, in the order shown */
     bool needs_gpu;
-    bool has_panels;    /* in which a GPU's failure shows */
-    bool has_time_axis; /* which the cursor and the wheel work on */
+    bool has_panels;    /* it draws GPU panels, which show a GPU's failure themselves */
+    bool has_time_axis; /* the cursor keys and the mouse wheel act on its time axis */
     /* What Left and Right, Enter and x do here, in place of what they usually do. */
     void (*move_cursor)(struct app *app, int delta);
     void (*confirm)(struct app *app);
@@ -39,7 +40,8 @@ VIEWS(X)
 extern const struct view *const views[];
 extern const int view_count;
 
-/* The view that was chosen or, if the experiment has changed since, the first that shows that. */
+/* The view to show: the one last chosen or, if the experiment has changed since, the first view of
+ * the new experiment. */
 int view_index(const struct app *app);
 const struct view *view_of(const struct app *app);
 /* The key that chooses a view: 1 to 9, and then 0. */

@@ -1,4 +1,4 @@
-/* One figure, made large. */
+/* Shows one value as a bar or in large digits. */
 #pragma once
 
 #include "tui/draw/pen.h"

@@ -5,12 +5,13 @@
 
 #include <math.h>
 
-/* A value stands at least this long while the next is awaited. */
+/* The last rate is drawn for at least this long while the next sample is awaited. */
 #define HOLD_MIN_NS NS_PER_S
-/* How much longer a rate may wait for each other GPU that has a lease. */
+/* GPUs that are measured in turn each get a lease of 90 ms. The last rate is drawn for this much
+ * longer for each other GPU, which leaves room for a lease to overrun. */
 #define LEASE_MAX_NS (200 * NS_PER_MS)
 
-/* Between samples the last one stands, but not through a copy that is overdue. */
+/* The rate to draw after the newest sample: that sample's, or NAN once the next is overdue. */
 static double held_rate(const struct model *model, int gpu, enum series_id series, int64_t time_ns)
 {
     const struct live_rate *rate = &model->gpus[gpu]->rates[series];

@@ -7,8 +7,10 @@
 struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect area, int index);
 /* Explains a failed GPU inside its panel. False if it has not failed. */
 bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rect inside, int gpu);
-/* The panel of the selected GPU. False if there is nothing to draw in it, and it has said why. */
+/* Draws the selected GPU's panel and shrinks `area` to its inside. If the GPU has failed, it shows
+ * why and returns false. */
 bool panel_open_selected(struct canvas *canvas, const struct app *app, struct rect *area);
-/* Starts a direction's heading with its direction. */
+/* Takes the top row of `area` and writes the direction's name there. Returns a pen for the rest of
+ * that row. */
 struct pen panel_direction_heading(struct canvas *canvas, struct rect *area,
                                    enum direction direction);

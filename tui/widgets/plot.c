@@ -14,7 +14,7 @@ static uint32_t dots_in(const struct cell *cell)
                : 0;
 }
 
-/* How many of a row's `steps` are filled. Anything that was measured shows. */
+/* How many of a row's `steps` are filled. Any measured value, even 0, fills the lowest step. */
 static int filled_steps(double height, int rows, int row, int steps)
 {
     const int total = isnan(height) ? 0 : MAX((int)lround(CLAMP(height, 0, 1) * rows * steps), 1);
@@ -56,7 +56,7 @@ static int dot_row(const struct plot *plot, double height)
     return CLAMP(count - (int)lround(CLAMP(height, 0, 1) * count), 0, count - 1);
 }
 
-/* Whether the fill stands well above a dot, so that a line there can be cut out of it. */
+/* Whether the fill reaches two dots above this one, so that a line can show as a gap in it. */
 static bool is_covered(const struct plot *plot, int column, int dot)
 {
     const int above = dot - 2;

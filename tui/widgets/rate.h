@@ -3,7 +3,8 @@
 
 #include "tui/app/app.h"
 
-/* Where the graph goes within a panel's directions; the same for each of them. */
+/* The part of `area` that the graphs take, without the axis and the large number. Its columns are
+ * the same for every direction in a panel. */
 struct rect rate_graph_area(const struct app *app, struct rect area, int rows);
 void rate_draw(struct canvas *canvas, const struct app *app, struct rect area, int rows, int gpu,
                enum direction direction);

@@ -7,7 +7,7 @@
 
 enum { BAR_MAX_ROWS = 4, BAR_MIN_COLUMNS = 60, SIDE_BY_SIDE_COLUMNS = 140 };
 
-/* With its frame. */
+/* The rows that a section needs, including its frame. */
 static int rows_needed(const struct section *section, const struct app *app, int width,
                        int bar_rows)
 {
@@ -33,8 +33,8 @@ static int draw_half(struct canvas *canvas, const struct app *app, struct rect a
     return draw_framed(canvas, app, area, section, bar_rows);
 }
 
-/* One above the other with the thickest bars that fit; failing that side by side, or as one sheet.
- */
+/* Stacks the two sections, with the thickest bars that fit. If none fit, they go side by side on a
+ * wide screen, and otherwise into one scrolling sheet. */
 int sections_draw(struct canvas *canvas, const struct app *app, struct rect body,
                   const struct section sections[static 2])
 {
@@ -61,7 +61,7 @@ int sections_draw(struct canvas *canvas, const struct app *app, struct rect body
     return sheet_close(&page.sheet);
 }
 
-/* Its top row is short, which keeps it apart from the bar above. */
+/* Draws one row of a thick bar. The top row is half height, to leave a gap below the bar above. */
 static void put_slab(struct pen pen, double share, enum ramp ramp, bool top)
 {
     const int columns = pen_room(&pen);

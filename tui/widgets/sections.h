@@ -11,7 +11,7 @@ struct page {
 
 struct section {
     const char *title;
-    /* Called more than once for a frame, to learn its length. */
+    /* Called several times for each frame: first to count its lines, and then to draw them. */
     void (*write)(struct page *page, const struct app *app);
 };
 
@@ -21,7 +21,7 @@ int sections_draw(struct canvas *canvas, const struct app *app, struct rect body
 
 void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
               double gb_per_s, double max, enum ramp ramp);
-/* In place of a failed GPU's bars. False if it has not failed. */
+/* Writes why a GPU failed, in place of its bars. Returns false if it has not failed. */
 bool page_failure(struct page *page, const struct app *app, int gpu);
 /* A blank line between groups, if there is one to spare. */
 void page_space(struct page *page);

@@ -1,5 +1,5 @@
-/* A framed sheet of lines that scrolls. Zeroed but for the width of `inside`, it only counts them.
- */
+/* A framed sheet of lines that scrolls. A sheet with only `inside.width` set draws nothing, and
+ * just counts lines. */
 #pragma once
 
 #include "tui/draw/pen.h"
@@ -12,8 +12,9 @@ struct sheet {
 
 struct sheet sheet_open(struct canvas *canvas, struct rect area, const char *title, int scroll);
 struct pen sheet_line(struct sheet *sheet);
-/* Wrapped. `term`, which may be empty, stands in the first `indent` columns. */
+/* Writes wrapped text, indented by `indent` columns. `term`, which may be empty, goes in the first
+ * line's indent. */
 void sheet_paragraph(struct sheet *sheet, int indent, const char *term, int style,
                      const char *text);
-/* Says if there is more. Returns how far it could be scrolled. */
+/* Writes "more" on the border if some lines are hidden. Returns how far it can be scrolled. */
 int sheet_close(const struct sheet *sheet);

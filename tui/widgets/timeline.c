@@ -19,9 +19,10 @@ int window_column(const struct window *window, int64_t time_ns)
     return (int)MIN(column, window->columns);
 }
 
-/* A name goes to the right of its marker, whole or without its prefix. Failing that it goes to the
- * left, if it cannot be taken there for the name of the marker before. Writes from the right, and
- * leaves the pen at the first column that it used. */
+/* Draws a marker at column `x`, with its name to the right: whole, or without a prefix such as
+ * "load: ". If neither fits, the name goes to the left, provided that it stays 4 columns clear of
+ * the earlier marker at `before_x`. Markers are drawn from right to left, so the pen's end moves to
+ * the leftmost column used. */
 static void put_marker(struct pen *pen, int x, int before_x, const char *name)
 {
     enum { CLEARANCE_COLUMNS = 4 };

@@ -3,15 +3,15 @@
 
 #include "tui/app/app.h"
 
-/* The stretch of history on a graph. Dots lie on multiples of their length, so a scrolling graph
- * keeps its shape. */
+/* The span of time that a graph shows. Each dot covers `dot_ns` and starts at a multiple of it, so
+ * that the graph keeps its shape as it scrolls. */
 struct window {
     int64_t first_ns, dot_ns;
     int columns;
 };
 
 struct window window_for(const struct app *app, int columns);
-/* May lie outside the graph. */
+/* The column for a time: -1 if it is before the window, and `columns` if it is after. */
 int window_column(const struct window *window, int64_t time_ns);
 
 /* Each takes a row as wide as the graphs. */
