@@ -334,8 +334,8 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
         for (int stream = 0; stream < streams; stream++)
             bytes[stream] +=
                 task_copy(task, stream, streams == 2 ? (enum direction)stream : sampler->direction);
-        if (task->job.spec.waited)
-            device->ops->drain(device, 0);
+        for (int stream = 0; task->job.spec.waited && stream < streams; stream++)
+            device->ops->drain(device, stream);
     } while (++calls < max_calls && device_now(device) - start_ns < sample_ns * 9 / 10 &&
              !device_failed(device));
     for (int stream = 0; stream < streams; stream++)

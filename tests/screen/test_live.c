@@ -142,16 +142,16 @@ static void a_dip_shows_at_the_widest_zoom(void **state)
 static void space_pauses_the_copies(void **state)
 {
     struct explorer *explorer = running("workstation");
-    const struct live_rate *direction = &explorer->app.feed.model.gpus[0]->rates[DIRECTION_H2D];
+    const struct live_rate *rate = &explorer->app.feed.model.gpus[0]->rates[DIRECTION_H2D];
     explorer_keys(explorer, "Space", 1);
-    const uint64_t samples = direction->samples;
+    const uint64_t samples = rate->samples;
     explorer_run(explorer, 3);
-    assert_int_equal(direction->samples, samples);
+    assert_int_equal(rate->samples, samples);
     assert_contains(explorer_text(explorer), "PAUSED");
     explorer_keys(explorer, "Space", 3);
     assert_lacks(explorer_text(explorer), "PAUSED");
     assert_lacks(explorer->text, "fell");
-    assert_int_not_equal(direction->samples, samples);
+    assert_int_not_equal(rate->samples, samples);
     explorer_destroy(explorer);
 }
 

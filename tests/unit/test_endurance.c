@@ -20,8 +20,8 @@ static void a_stalled_reader_loses_samples_but_no_marker(void **state)
     assert_in_range(rig->model.dropped, 5000, 8000);
     assert_string_equal(model_marker(&rig->model, 1)->label, "python");
     assert_string_equal(model_marker(&rig->model, 0)->label, "python left");
-    const struct live_rate *direction = &rig->model.gpus[0]->rates[DIRECTION_H2D];
-    assert_true(direction->last_ns > 91 * NS_PER_S);
+    const struct live_rate *rate = &rig->model.gpus[0]->rates[DIRECTION_H2D];
+    assert_true(rate->last_ns > 91 * NS_PER_S);
     assert_near(history_read(rig->model.gpus[0]->histories[SERIES_H2D], 0, rig->model.now_ns).low,
                 SIM_H2D_GB_PER_S, 3);
     rig_destroy(rig);

@@ -76,10 +76,10 @@ static void the_live_view_goes_on_with_the_other_gpu(void **state)
         for (int call = 1; call < 200; call += UNDER_THREAD_SANITIZER ? 100 : 13) {
             struct rig *rig = rig_create(failing(failures[failure].name, call), NULL);
             rig_run(rig, failures[failure].kind == FAULT_HUNG ? 23 : 2);
-            const struct live_rate *direction = &rig->model.gpus[1]->rates[DIRECTION_H2D];
+            const struct live_rate *rate = &rig->model.gpus[1]->rates[DIRECTION_H2D];
             assert_int_equal(rig->model.gpus[0]->status.fault.kind, failures[failure].kind);
-            assert_true(rig->model.now_ns - direction->last_ns < NS_PER_S / 2);
-            assert_near(direction->gb_per_s, SIM_H2D_GB_PER_S, 2);
+            assert_true(rig->model.now_ns - rate->last_ns < NS_PER_S / 2);
+            assert_near(rate->gb_per_s, SIM_H2D_GB_PER_S, 2);
             rig_destroy(rig);
         }
     }
