@@ -69,6 +69,8 @@ struct device_ops {
     void (*copy)(struct device *device, int stream, const struct copy *copy);
     /* Arithmetic on every multiprocessor, for a time proportional to `rounds`. */
     void (*compute)(struct device *device, int stream, uint32_t rounds);
+    /* A kernel that ends so long after it starts, however much of that time other programs get. */
+    void (*hold)(struct device *device, int stream, int64_t duration_ns);
     /* Lays `frame` over `screen`, as a compositor would. Both are in GPU memory. */
     void (*blend)(struct device *device, int stream, struct buffer *screen, struct buffer *frame,
                   uint64_t pixels);
@@ -83,6 +85,21 @@ struct device_ops {
      * thread; the others cost the GPU less time. */
     void (*await)(struct device *device, int timestamp);
     int64_t (*between_ns)(struct device *device, int earlier, int later);
+};
+
+/* nvmlDeviceGetPcieThroughput looks at each direction for this long. */
+#define TRAFFIC_WINDOW_NS (20 * NS_PER_MS)
+/* GPM, NVML's performance counters on Hopper and newer, needs more than this between samples. */
+#define GPM_MIN_SPAN_NS (100 * NS_PER_MS)
+
+/* What has crossed a GPU's link since it was last counted, with protocol overhead. */
+struct traffic {
+    bool has_counter; /* false if there is nothing to count with */
+    int64_t
+        within_ns;   /* the counter must be read again this soon, or it may wrap; 0 if it cannot */
+    int64_t span_ns; /* the time that the rest covers; 0 if there is no count this time */
+    double to_gpu_bytes, from_gpu_bytes;
+    double memory_busy_percent; /* of the GPU memory's bandwidth, or NAN */
 };
 
 struct machine {
@@ -111,6 +128,10 @@ struct machine_ops {
     /* Any thread; takes no GPU memory. Reading `traffic` takes 40 ms. */
     struct telemetry (*read_telemetry)(struct machine *machine, int gpu, bool traffic);
     struct process_list (*read_processes)(struct machine *machine, int gpu);
+    /* These two are for one thread. A counter that wraps is used only with `closely`. */
+    struct traffic (*count_traffic)(struct machine *machine, int gpu, bool closely);
+    /* How busy other processes have kept the host's CPUs since the last call, or NAN. */
+    double (*host_cpu_percent)(struct machine *machine);
     /* Call this from the thread that will use the device. NULL on failure. */
     struct device *(*open)(struct machine *machine, int gpu, struct fault *fault);
 

@@ -127,6 +127,7 @@ static const struct field sample_fields[] = {
     PLAIN(COUNT, bytes),
     POSITIVE(elapsed_ns),
     PLAIN(NUMBER, cpu_cores),
+    PLAIN(SIZE, alone_ns),
     END,
 };
 #undef OWNER
@@ -145,6 +146,10 @@ static const struct field telemetry_fields[] = {
     PLAIN(NUMBER, power_limit_w),
     PLAIN(NUMBER, temperature_c),
     PLAIN(NUMBER, free_bytes),
+    PLAIN(SIZE, traffic_ns),
+    PLAIN(BOOL, traffic_counted),
+    PLAIN(NUMBER, memory_busy_percent),
+    PLAIN(NUMBER, host_cpu_percent),
     PLAIN(BOOL, throttles_known),
     NAMES(throttles, throttles),
     END,
@@ -154,6 +159,8 @@ static const struct field telemetry_fields[] = {
 #define OWNER struct process
 static const struct field process_fields[] = {INT("pid", pid, 0, INT32_MAX), PLAIN(TEXT, name),
                                               PLAIN(BOOL, graphics), PLAIN(BOOL, ours), END};
+static const struct field process_use_fields[] = {
+    INT("pid", pid, 0, INT32_MAX), PLAIN(NUMBER, use_percent), PLAIN(SIZE, memory_bytes), END};
 #undef OWNER
 
 #define OWNER struct process_list
@@ -162,6 +169,8 @@ static const struct field process_list_fields[] = {
     ARRAY("processes", items, process_fields, count, PROCESS_MAX),
     END,
 };
+static const struct field use_fields[] = {
+    ARRAY("processes", items, process_use_fields, count, PROCESS_MAX), END};
 #undef OWNER
 
 #define OWNER struct condition
@@ -213,6 +222,9 @@ static const struct field result_fields[] = {
     INT("landed_node", landed_node, 0, NODE_MAX - 1),
     PLAIN(BOOL, cached),
     CHOICE("experiment", experiment, experiments),
+    PLAIN(SIZE, bytes),
+    PLAIN(NUMBER, peak_gb_per_s),
+    PLAIN(BOOL, estimated),
     END,
 };
 #undef OWNER
@@ -286,6 +298,7 @@ static const struct field *const bodies[EVENT_TYPE_COUNT] = {
     [EVENT_SAMPLE] = sample_fields,
     [EVENT_TELEMETRY] = telemetry_fields,
     [EVENT_PROCESSES] = process_list_fields,
+    [EVENT_USE] = use_fields,
     [EVENT_CONDITION] = condition_fields,
     [EVENT_RESULT] = result_fields,
     [EVENT_LATENCY] = latency_fields,
@@ -305,7 +318,7 @@ static const struct term type_terms[EVENT_TYPE_COUNT] = {
     [EVENT_RESULT] = {"result"},       [EVENT_LATENCY] = {"latency"},
     [EVENT_OVERLAP] = {"overlap"},     [EVENT_HOST] = {"host"},
     [EVENT_PROGRESS] = {"progress"},   [EVENT_TICK] = {"tick"},
-    [EVENT_STATE] = {"state"},
+    [EVENT_STATE] = {"state"},         [EVENT_USE] = {"use"},
 };
 const struct vocabulary event_types = VOCABULARY(type_terms);
 
@@ -321,6 +334,10 @@ static struct event event_unknown(enum event_type type)
     case EVENT_BUFFERS: event.buffers.node = NODE_UNKNOWN; break;
     case EVENT_SAMPLE: event.sample.cpu_cores = NAN; break;
     case EVENT_TELEMETRY: event.telemetry = telemetry_unknown(); break;
+    case EVENT_USE:
+        for (int i = 0; i < PROCESS_MAX; i++)
+            event.processes.items[i] = (struct process){.use_percent = NAN};
+        break;
     case EVENT_CONDITION:
         event.condition.quiet_utilisation_percent = event.condition.quiet_traffic_gb_per_s = NAN;
         break;
@@ -352,6 +369,23 @@ bool event_read_fields(enum event_type type, const json_t *object, struct event 
     *event = event_unknown(type);
     return fields_read(bodies[type], object, (char *)event + BODY_OFFSET, fault) &&
            fields_read(envelope_fields, object, event, fault);
+}
+
+struct label event_unknown_setting(const json_t *object)
+{
+    static const struct {
+        const char *key;
+        const struct vocabulary *known;
+    } growing[] = {{"memory", &memory_kinds},
+                   {"engine", &copy_engines},
+                   {"load", &load_kinds},
+                   {"experiment", &experiments}};
+    for (size_t i = 0; i < COUNT_OF(growing); i++) {
+        const char *name = json_string_value(json_object_get(object, growing[i].key));
+        if (name && vocabulary_find(growing[i].known, name) < 0)
+            return label("%s '%.32s'", growing[i].key, name);
+    }
+    return (struct label){""};
 }
 
 json_t *event_to_json(const struct event *event)

@@ -14,6 +14,11 @@ void event_write_fields(const struct event *event, json_t *object);
 bool event_read_fields(enum event_type type, const json_t *object, struct event *event,
                        struct fault *fault);
 
+/* Later versions add memory kinds, engines, loads and experiments. If the object has one that this
+ * version does not know, this names it, as "engine 'graph'". Otherwise it is empty. */
+struct label event_unknown_setting(const json_t *object);
+#define PASSED_OVER "what it holds for %s is left out, since this bwscope does not know that"
+
 /* One line of a recording: the event's own fields, plus "event", "t_ns" and "gpu". */
 json_t *event_to_json(const struct event *event);
 /* An event of a type that this version does not know comes out as EVENT_TYPE_COUNT. */

@@ -129,7 +129,9 @@ static bool read_list(const struct field *field, const json_t *list, char *owner
                        : field->type == FIELD_SET ? 64
                                                   : field->size / sizeof(uint64_t);
     bool good = json_is_array(list) && count <= max;
-    memset(value, 0, field->size);
+    /* An array's items keep the values that stand for unknown. */
+    if (field->type != FIELD_ARRAY)
+        memset(value, 0, field->size);
     for (size_t i = 0; good && i < count; i++) {
         const json_t *item = json_array_get(list, i);
         if (field->type == FIELD_ARRAY) {

@@ -6,8 +6,6 @@
 
 /* Short enough for a GPU that drives a display to stay smooth. */
 #define KERNEL_NS NS_PER_MS
-#define FRAME_NS (NS_PER_S / 60)
-#define FRAME_BYTES (UINT64_C(3840) * 2160 * 4)
 enum { CALLS_PER_BATCH = 8, FIRST_ROUNDS = 256 };
 
 static const struct recipe {
@@ -18,7 +16,7 @@ static const struct recipe {
     [LOAD_VRAM] = {DIRECTION_D2D, ENGINE_KERNEL, 256 * MIB},
     [LOAD_H2D] = {DIRECTION_H2D, ENGINE_DMA, 64 * MIB},
     [LOAD_D2H] = {DIRECTION_D2H, ENGINE_DMA, 64 * MIB},
-    [LOAD_DESKTOP] = {DIRECTION_H2D, ENGINE_DMA, FRAME_BYTES},
+    [LOAD_DESKTOP] = {DIRECTION_H2D, ENGINE_DMA, DESKTOP_FRAME_BYTES},
 };
 
 static void ignore_event(void *context, const struct event *event)
@@ -86,12 +84,19 @@ static int64_t draw_frame(struct load *load)
 {
     struct device *device = load->task.device;
     struct buffer *const *buffers = load->task.buffer_set.buffers;
-    task_copy(&load->task, 0, DIRECTION_H2D);
-    device->ops->blend(device, 0, buffers[BUFFER_SECOND], buffers[BUFFER_FIRST], FRAME_BYTES / 4);
+    if (load->kind == LOAD_GAME) {
+        device->ops->hold(device, 0, GAME_HOLD_NS);
+    } else {
+        task_copy(&load->task, 0, DIRECTION_H2D);
+        device->ops->blend(device, 0, buffers[BUFFER_SECOND], buffers[BUFFER_FIRST],
+                           DESKTOP_FRAME_BYTES / 4);
+    }
     device->ops->timestamp(device, 0, 0);
     device->ops->await(device, 0);
-    load->next_frame_ns = MAX(load->next_frame_ns + FRAME_NS, device_now(device));
-    return load->next_frame_ns;
+    /* Frames keep to a fixed beat. A late one starts at once, and missed ones are not made up. */
+    load->next_frame_ns =
+        MAX(load->next_frame_ns + LOAD_FRAME_NS, device_now(device) - LOAD_FRAME_NS);
+    return MAX(load->next_frame_ns, STEP_AGAIN);
 }
 
 int64_t load_step(struct load *load, struct fault *fault)
@@ -100,7 +105,7 @@ int64_t load_step(struct load *load, struct fault *fault)
         return host_meter_step(&load->host, load->machine, &load->inventory->machine, &load->task,
                                fault);
     int64_t next_ns = STEP_AGAIN;
-    if (load->kind == LOAD_DESKTOP)
+    if (load->kind == LOAD_DESKTOP || load->kind == LOAD_GAME)
         next_ns = draw_frame(load);
     else
         run_batch(load);

@@ -28,7 +28,7 @@ const struct vocabulary gpu_states = VOCABULARY(state_terms);
 bool event_may_drop(const struct event *event)
 {
     return event->type == EVENT_SAMPLE || event->type == EVENT_TELEMETRY ||
-           (event->type == EVENT_TICK && !event->tick.gap);
+           event->type == EVENT_USE || (event->type == EVENT_TICK && !event->tick.gap);
 }
 
 struct copy_spec copy_spec_from(const struct settings *settings, enum direction direction)
@@ -86,6 +86,7 @@ struct result result_unknown(enum experiment experiment, struct copy_spec spec)
         .p5 = NAN,
         .p95 = NAN,
         .cpu_cores = NAN,
+        .peak_gb_per_s = NAN,
         .setup_ms_per_gib = NAN,
         .landed_node = NODE_UNKNOWN,
     };

@@ -42,6 +42,7 @@ struct sample {
     uint64_t bytes;
     int64_t elapsed_ns;
     double cpu_cores; /* NAN unless timed by the host's clock */
+    int64_t alone_ns; /* D2D: how long it would have taken with the GPU to itself; 0 if unknown */
 };
 
 static inline double sample_gb_per_s(const struct sample *sample)
@@ -68,6 +69,10 @@ struct result {
     double setup_ms_per_gib;
     int32_t landed_node;
     bool cached;
+    /* Only at watch pace, where `gb_per_s` is bytes over time and not a median. */
+    uint64_t bytes;
+    double peak_gb_per_s;
+    bool estimated;
 };
 
 enum { LATENCY_BINS = 96, LATENCY_BINS_PER_DOUBLING = 8 };
@@ -191,6 +196,7 @@ enum event_type {
     EVENT_SAMPLE,
     EVENT_TELEMETRY,
     EVENT_PROCESSES,
+    EVENT_USE, /* the same processes, with their use of the GPU */
     EVENT_CONDITION,
     EVENT_RESULT,
     EVENT_LATENCY,

@@ -43,6 +43,8 @@ struct telemetry telemetry_unknown(void)
         .power_limit_w = NAN,
         .temperature_c = NAN,
         .free_bytes = NAN,
+        .memory_busy_percent = NAN,
+        .host_cpu_percent = NAN,
     };
 }
 

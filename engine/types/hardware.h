@@ -54,6 +54,9 @@ struct gpu_info {
 enum throttle { THROTTLE_POWER_CAP, THROTTLE_THERMAL, THROTTLE_POWER_BRAKE, THROTTLE_HARDWARE };
 extern const struct vocabulary throttles;
 
+/* How long utilisation goes on showing work that has ended. */
+#define UTILISATION_LAG_NS (1100 * NS_PER_MS)
+
 /* What bwscope itself was doing to a GPU when a reading was taken. */
 enum activity {
     ACTIVITY_QUIET,   /* nothing, for long enough that utilisation is other programs' alone */
@@ -73,6 +76,12 @@ struct telemetry {
     double power_w, power_limit_w;
     double temperature_c;
     double free_bytes;
+    /* The time that the traffic is the mean of, or 0 if it is that of one window of 20 ms. Unless
+     * it was counted, it is an estimate from many such windows. */
+    int64_t traffic_ns;
+    bool traffic_counted;
+    double memory_busy_percent; /* of the GPU memory's bandwidth */
+    double host_cpu_percent;    /* of all cores, without this process */
     bool throttles_known;
     uint64_t throttles;
 };
@@ -82,6 +91,10 @@ struct process {
     char name[20];
     bool graphics;
     bool ours; /* the built-in load */
+    /* These two change all the time, and so travel in EVENT_USE. NVML gives the whole GPU's
+     * utilisation to the process that ran last, so the first only shows who has been at work. */
+    double use_percent;
+    uint64_t memory_bytes;
 };
 enum { PROCESS_MAX = 16 };
 

@@ -47,6 +47,7 @@ static const struct term load_terms[LOAD_COUNT] = {
     [LOAD_D2H] = {"d2h", "copies from the GPU"},
     [LOAD_HOST] = {"host", "CPU memory traffic on every core"},
     [LOAD_DESKTOP] = {"desktop", "upload and blend 4K frames 60 times a second"},
+    [LOAD_GAME] = {"game", "a kernel of 12 ms, 60 times a second"},
 };
 const struct vocabulary load_kinds = VOCABULARY(load_terms);
 

@@ -56,8 +56,14 @@ enum load_kind {
     LOAD_D2H,
     LOAD_HOST,
     LOAD_DESKTOP,
+    LOAD_GAME,
     LOAD_COUNT
 };
+
+/* The desktop and the game draw this often, and the game holds the GPU this long each time. */
+#define LOAD_FRAME_NS (NS_PER_S / 60)
+#define GAME_HOLD_NS (12 * NS_PER_MS)
+#define DESKTOP_FRAME_BYTES (UINT64_C(3840) * 2160 * 4)
 
 enum pace { PACE_FULL, PACE_GENTLE, PACE_WATCH, PACE_COUNT };
 

@@ -1,5 +1,6 @@
 /* Finding and describing GPUs, and reading their telemetry. */
 #include "engine/device/cuda/sensors.h"
+#include "engine/host/cpu_load.h"
 #include "tests/driver/fixture.h"
 
 #include <cuda.h>
@@ -214,6 +215,57 @@ static void threads_that_help_each_other_leave_no_element_out(void **state)
     probed_destroy(probed);
 }
 
+static struct traffic counted_traffic(struct probed *probed)
+{
+    struct traffic traffic;
+    do {
+        traffic = probed->machine->ops->count_traffic(probed->machine, 0, true);
+    } while (traffic.has_counter && !traffic.span_ns);
+    return traffic;
+}
+
+static void traffic_is_counted_by_what_the_card_has(void **state)
+{
+    steer("COUNTER=gpm");
+    struct probed *probed = probed_create();
+    struct traffic traffic = counted_traffic(probed);
+    assert_near(traffic.to_gpu_bytes / (double)traffic.span_ns, 2.097, 0.1);
+    assert_near(traffic.from_gpu_bytes / (double)traffic.span_ns, 0.1049, 0.1);
+    assert_near(traffic.memory_busy_percent, 40, 0.1);
+    probed_destroy(probed);
+
+    steer("COUNTER=bytes");
+    probed = probed_create();
+    traffic = counted_traffic(probed);
+    assert_true(traffic.to_gpu_bytes == 1e6 && traffic.from_gpu_bytes == 1e3);
+    assert_true(isnan(traffic.memory_busy_percent));
+    probed_destroy(probed);
+
+    steer("COUNTER=none");
+    probed = probed_create();
+    assert_false(counted_traffic(probed).has_counter);
+    probed_destroy(probed);
+}
+
+static void use_is_known_from_the_second_reading(void **state)
+{
+    steer("OTHERS=2");
+    struct probed *probed = probed_create();
+    assert_true(isnan(others(probed, 0).items[0].use_percent));
+    const struct process_list list = others(probed, 0);
+    assert_true(list.items[0].use_percent == 32 && list.items[1].use_percent == 0);
+    probed_destroy(probed);
+}
+
+static void the_hosts_load_leaves_out_our_own_time(void **state)
+{
+    struct cpu_load load = {0};
+    scratch_write("proc/stat", "cpu  100 0 100 1000 0 0 0 0 0 0\n");
+    assert_true(isnan(cpu_load_read(&load, scratch_folder(), NS_PER_S, 0)));
+    scratch_write("proc/stat", "cpu  350 0 150 1080 20 0 0 0 0 0\n");
+    assert_near(cpu_load_read(&load, scratch_folder(), 2 * NS_PER_S, NS_PER_S), 50, 0.1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +281,9 @@ int main(void)
         STANDIN_TEST(we_are_not_among_the_others_even_in_a_container),
         STANDIN_TEST(a_crowd_of_processes_fills_the_list),
         STANDIN_TEST(threads_that_help_each_other_leave_no_element_out),
+        STANDIN_TEST(traffic_is_counted_by_what_the_card_has),
+        STANDIN_TEST(use_is_known_from_the_second_reading),
+        STANDIN_TEST(the_hosts_load_leaves_out_our_own_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,6 +24,13 @@ static void constants_agree(void **state)
 {
     assert_int_equal(NVML_OK, NVML_SUCCESS);
     assert_int_equal(NVML_TOO_SMALL, NVML_ERROR_INSUFFICIENT_SIZE);
+    assert_int_equal(NVML_NOTHING_FOUND, NVML_ERROR_NOT_FOUND);
+    assert_int_equal(NVML_FIELD_TX_BYTES, NVML_FI_DEV_PCIE_COUNT_TX_BYTES);
+    assert_int_equal(NVML_FIELD_RX_BYTES, NVML_FI_DEV_PCIE_COUNT_RX_BYTES);
+    assert_int_equal(NVML_METRIC_MEMORY_BUSY, NVML_GPM_METRIC_DRAM_BW_UTIL);
+    assert_int_equal(NVML_METRIC_TX_MIB_PER_S, NVML_GPM_METRIC_PCIE_TX_PER_SEC);
+    assert_int_equal(NVML_METRIC_RX_MIB_PER_S, NVML_GPM_METRIC_PCIE_RX_PER_SEC);
+    assert_int_equal(NVML_GPM_VERSION, NVML_GPM_METRICS_GET_VERSION);
     assert_int_equal(NVML_TX_BYTES, NVML_PCIE_UTIL_TX_BYTES);
     assert_int_equal(NVML_RX_BYTES, NVML_PCIE_UTIL_RX_BYTES);
     assert_int_equal(NVML_SM_CLOCK, NVML_CLOCK_SM);
@@ -42,6 +49,15 @@ static void structures_agree(void **state)
     assert_field(struct nvml_utilisation, gpu, nvmlUtilization_t, gpu);
     assert_field(struct nvml_process, pid, nvmlProcessInfo_v2_t, pid);
     assert_field(struct nvml_confidential, feature, nvmlConfComputeSystemState_t, ccFeature);
+    assert_field(struct nvml_process, used_bytes, nvmlProcessInfo_v2_t, usedGpuMemory);
+    assert_field(struct nvml_process_use, time_us, nvmlProcessUtilizationSample_t, timeStamp);
+    assert_field(struct nvml_process_use, cores, nvmlProcessUtilizationSample_t, smUtil);
+    assert_field(struct nvml_field, result, nvmlFieldValue_t, nvmlReturn);
+    assert_field(struct nvml_field, value, nvmlFieldValue_t, value);
+    assert_field(struct nvml_metric, result, nvmlGpmMetric_t, nvmlReturn);
+    assert_field(struct nvml_metric, value, nvmlGpmMetric_t, value);
+    assert_field(struct nvml_metrics, later, nvmlGpmMetricsGet_t, sample2);
+    assert_field(struct nvml_metrics, items, nvmlGpmMetricsGet_t, metrics);
     assert_true(sizeof(nvmlC2cModeInfo_v1_t) == sizeof(unsigned));
     assert_true(sizeof(nvmlReturn_t) == sizeof(int));
 }
@@ -49,6 +65,13 @@ static void structures_agree(void **state)
 static void functions_agree(void **state)
 {
     assert_takes(Init_v2, void);
+    assert_takes(DeviceGetProcessUtilization, nvml_device, nvmlProcessUtilizationSample_t *,
+                 unsigned *, unsigned long long);
+    assert_takes(DeviceGetFieldValues, nvml_device, int, nvmlFieldValue_t *);
+    assert_takes(GpmSampleAlloc, nvml_gpm_sample *);
+    assert_takes(GpmSampleFree, nvml_gpm_sample);
+    assert_takes(GpmSampleGet, nvml_device, nvml_gpm_sample);
+    assert_takes(GpmMetricsGet, nvmlGpmMetricsGet_t *);
     assert_takes(SystemGetDriverVersion, char *, unsigned);
     assert_takes(SystemGetConfComputeState, nvmlConfComputeSystemState_t *);
     assert_takes(DeviceGetHandleByUUID, const char *, nvml_device *);

@@ -226,6 +226,7 @@ struct device *cuda_device_open(struct machine *machine, const struct driver *dr
         .verify = cuda_verify,
         .copy = copy_bytes,
         .compute = cuda_compute,
+        .hold = cuda_hold,
         .blend = cuda_blend,
         .drain = drain,
         .timestamp = place_timestamp,

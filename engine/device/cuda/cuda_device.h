@@ -5,7 +5,14 @@
 #include "engine/device/device.h"
 #include "engine/host/numa.h"
 
-enum kernel { KERNEL_COPY_16, KERNEL_COPY_1, KERNEL_COMPUTE, KERNEL_BLEND, KERNEL_COUNT };
+enum kernel {
+    KERNEL_COPY_16,
+    KERNEL_COPY_1,
+    KERNEL_COMPUTE,
+    KERNEL_BLEND,
+    KERNEL_HOLD,
+    KERNEL_COUNT
+};
 
 struct cuda_buffer {
     struct buffer base;
@@ -66,6 +73,7 @@ bool cuda_verify(struct device *base, struct span span, uint64_t seed);
 /* cuda_kernels.c */
 void cuda_copy_by_kernel(struct cuda_device *device, CUstream stream, const struct copy *copy);
 void cuda_compute(struct device *base, int stream, uint32_t rounds);
+void cuda_hold(struct device *base, int stream, int64_t duration_ns);
 void cuda_blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame,
                 uint64_t pixels);
 

@@ -7,7 +7,8 @@ enum { BLOCK_THREADS = 256, VECTOR_BYTES = 16 };
 
 static bool load_kernels(struct cuda_device *device)
 {
-    static const char *const names[KERNEL_COUNT] = {"copy_16", "copy_1", "compute", "blend"};
+    static const char *const names[KERNEL_COUNT] = {"copy_16", "copy_1", "compute", "blend",
+                                                    "hold"};
     if (device->kernels[KERNEL_COUNT - 1] || device_failed(&device->base))
         return !device_failed(&device->base);
     if (!device->module)
@@ -56,6 +57,13 @@ void cuda_compute(struct device *base, int stream, uint32_t rounds)
     launch(device, KERNEL_COMPUTE,
            (uint64_t)device->multiprocessors * device->threads_per_multiprocessor,
            cuda_stream(device, stream), (void *[]){&nowhere, &rounds});
+}
+
+void cuda_hold(struct device *base, int stream, int64_t duration_ns)
+{
+    struct cuda_device *device = cuda_device_of(base);
+    launch(device, KERNEL_HOLD, (uint64_t)device->multiprocessors * BLOCK_THREADS,
+           cuda_stream(device, stream), (void *[]){&duration_ns});
 }
 
 void cuda_blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame,

@@ -2,7 +2,9 @@
 
 #include "engine/device/cuda/cuda_device.h"
 #include "engine/device/cuda/sensors.h"
+#include "engine/device/cuda/traffic_counter.h"
 #include "engine/host/cgroup.h"
+#include "engine/host/cpu_load.h"
 #include "engine/host/load_child.h"
 #include "engine/host/stream_bench.h"
 #include "engine/host/sysfs.h"
@@ -15,6 +17,8 @@
 struct known_gpu {
     struct gpu_info info;
     struct sensors sensors;
+    struct traffic_counter traffic;
+    uint64_t use_since_us;
     _Atomic uint32_t opens; /* odd while a context is being made; process lists are then ignored */
     struct process_list last_list; /* used only by the thread that reads processes */
     int listed_load;               /* likewise; the last load child that it found on this GPU */
@@ -28,6 +32,7 @@ struct cuda_machine {
     bool has_nvml;
     struct numa numa;
     struct load_child load;
+    struct cpu_load cpu_load;
     atomic_int listed_as; /* our pid in NVML's lists; in a container, the host's pid for us */
     struct known_gpu gpus[GPU_MAX];
 };
@@ -41,6 +46,8 @@ static void destroy(struct machine *machine)
 {
     struct fault unused;
     load_child_keep(&self(machine)->load, NULL, LOAD_NONE, 0, &unused);
+    for (int i = 0; i < GPU_MAX; i++)
+        traffic_counter_finish(&self(machine)->gpus[i].traffic, &self(machine)->nvml);
     free(machine);
 }
 
@@ -171,6 +178,22 @@ static struct telemetry read_telemetry(struct machine *machine, int index, bool 
     return now;
 }
 
+static struct traffic count_traffic(struct machine *machine, int index, bool closely)
+{
+    struct known_gpu *gpu = &self(machine)->gpus[index];
+    nvml_device device = gpu->info.attachment == ATTACHED_PCIE ? gpu->sensors.card : NULL;
+    return traffic_counter_read(&gpu->traffic, &self(machine)->nvml, device, gpu->info.system_link,
+                                closely);
+}
+
+static double host_cpu_percent(struct machine *machine)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return cpu_load_read(&self(machine)->cpu_load, "", monotonic_ns(),
+                         used.tv_sec * NS_PER_S + used.tv_nsec);
+}
+
 static bool is_our_load(const struct cuda_machine *machine, struct known_gpu *gpu, int index,
                         const struct process *process)
 {
@@ -211,6 +234,11 @@ static struct process_list read_processes(struct machine *base, int index)
             text_copy(process.name, sizeof process.name, sysfs_process_name("", process.pid).text);
         others.items[others.count++] = process;
     }
+    /* It takes milliseconds, so it is not asked where there is nobody to ask about. */
+    if (others.count > 0)
+        sensors_read_use(&machine->nvml, gpu->sensors, &gpu->use_since_us, &others);
+    else
+        gpu->use_since_us = 0;
     gpu->last_list = others;
     return others;
 }
@@ -265,6 +293,8 @@ struct machine *cuda_machine_create(void)
         .host_free_bytes = host_free_bytes,
         .probe = probe,
         .read_telemetry = read_telemetry,
+        .count_traffic = count_traffic,
+        .host_cpu_percent = host_cpu_percent,
         .read_processes = read_processes,
         .open = open_device,
         .bench_create = bench_create,

@@ -62,3 +62,17 @@ extern "C" __global__ void blend(uchar4 *screen, const uchar4 *frame, size_t pix
                                 mix(under.z, over.z, over.w), 255);
     }
 }
+
+static __device__ unsigned long long gpu_time_ns()
+{
+    unsigned long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+extern "C" __global__ void hold(unsigned long long duration_ns)
+{
+    const unsigned long long start_ns = gpu_time_ns();
+    while (gpu_time_ns() - start_ns < duration_ns)
+        continue;
+}

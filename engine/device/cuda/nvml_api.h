@@ -3,9 +3,11 @@
 #pragma once
 
 typedef struct nvmlDevice_st *nvml_device;
+typedef struct nvmlGpmSample_st *nvml_gpm_sample;
 
 enum {
     NVML_OK = 0,
+    NVML_NOTHING_FOUND = 6,
     NVML_TOO_SMALL = 7,
     NVML_TX_BYTES = 0,
     NVML_RX_BYTES = 1,
@@ -16,6 +18,13 @@ enum {
     NVML_HARDWARE_SLOWDOWN = 0x8,
     NVML_THERMAL_SLOWDOWN = 0x20 | 0x40,
     NVML_POWER_BRAKE = 0x80,
+    NVML_FIELD_TX_BYTES = 197,
+    NVML_FIELD_RX_BYTES = 198,
+    NVML_METRIC_MEMORY_BUSY = 10,
+    NVML_METRIC_TX_MIB_PER_S = 20,
+    NVML_METRIC_RX_MIB_PER_S = 21,
+    NVML_METRIC_COUNT = 210,
+    NVML_GPM_VERSION = 1,
 };
 
 struct nvml_memory {
@@ -34,6 +43,35 @@ struct nvml_process {
 
 struct nvml_confidential {
     unsigned environment, feature, developer_tools;
+};
+
+struct nvml_process_use {
+    unsigned pid;
+    unsigned long long time_us;
+    unsigned cores, memory, encoder, decoder;
+};
+
+struct nvml_field {
+    unsigned id, scope;
+    long long time_us, latency_us;
+    int type, result;
+    union {
+        unsigned small;
+        unsigned long long large;
+    } value;
+};
+
+struct nvml_metric {
+    unsigned id;
+    int result;
+    double value;
+    char *names[3];
+};
+
+struct nvml_metrics {
+    unsigned version, count;
+    nvml_gpm_sample earlier, later;
+    struct nvml_metric items[NVML_METRIC_COUNT];
 };
 
 typedef int nvml_reading(nvml_device device, unsigned *value);
@@ -58,6 +96,13 @@ struct nvml_api {
     nvml_reading *DeviceGetPowerUsage, *DeviceGetEnforcedPowerLimit;
     nvml_chosen_reading *DeviceGetPcieThroughput, *DeviceGetClockInfo, *DeviceGetTemperature;
     nvml_listing *DeviceGetComputeRunningProcesses_v2, *DeviceGetGraphicsRunningProcesses_v2;
+    int (*DeviceGetProcessUtilization)(nvml_device device, struct nvml_process_use *uses,
+                                       unsigned *count, unsigned long long since_us);
+    int (*DeviceGetFieldValues)(nvml_device device, int count, struct nvml_field *fields);
+    int (*GpmSampleAlloc)(nvml_gpm_sample *sample);
+    int (*GpmSampleFree)(nvml_gpm_sample sample);
+    int (*GpmSampleGet)(nvml_device device, nvml_gpm_sample sample);
+    int (*GpmMetricsGet)(struct nvml_metrics *metrics);
 };
 
 #define NVML_FUNCTIONS(X)                       \
@@ -80,6 +125,12 @@ struct nvml_api {
     X(DeviceGetEnforcedPowerLimit)              \
     X(DeviceGetPcieThroughput)                  \
     X(DeviceGetClockInfo)                       \
+    X(DeviceGetProcessUtilization)              \
+    X(DeviceGetFieldValues)                     \
+    X(GpmSampleAlloc)                           \
+    X(GpmSampleFree)                            \
+    X(GpmSampleGet)                             \
+    X(GpmMetricsGet)                            \
     X(DeviceGetTemperature)                     \
     X(DeviceGetComputeRunningProcesses_v2)      \
     X(DeviceGetGraphicsRunningProcesses_v2)

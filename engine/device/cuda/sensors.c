@@ -1,6 +1,7 @@
 #include "engine/device/cuda/sensors.h"
 
 #include "engine/base/library.h"
+#include "engine/base/units.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -153,7 +154,12 @@ static void add_listed(nvml_listing *function, nvml_device device, bool graphics
             if (listed)
                 list->items[listed - list->items].graphics |= graphics;
             else
-                list->items[list->count++] = (struct process){.pid = pid, .graphics = graphics};
+                list->items[list->count++] = (struct process){
+                    .pid = pid,
+                    .graphics = graphics,
+                    .use_percent = NAN,
+                    .memory_bytes =
+                        found[i].used_bytes <= SIZE_MAX_BYTES ? found[i].used_bytes : 0};
         }
         free(found);
     }
@@ -170,4 +176,29 @@ struct process_list sensors_list(const struct nvml_api *nvml, struct sensors sen
         add_listed(nvml->DeviceGetGraphicsRunningProcesses_v2, sensors.slice, true, &list);
     }
     return list;
+}
+
+void sensors_read_use(const struct nvml_api *nvml, struct sensors sensors, uint64_t *since_us,
+                      struct process_list *list)
+{
+    /* The driver refuses a buffer that could not hold all the samples that it keeps. */
+    enum { SAMPLES_MAX = 4096 };
+    if (!nvml->DeviceGetProcessUtilization || !sensors.slice)
+        return;
+    struct nvml_process_use *uses = allocate(SAMPLES_MAX, sizeof *uses);
+    unsigned count = SAMPLES_MAX;
+    const int result = nvml->DeviceGetProcessUtilization(sensors.slice, uses, &count, *since_us);
+    /* The first answer reaches back for seconds, so it only sets the time. */
+    const bool known = *since_us && (result == NVML_OK || result == NVML_NOTHING_FOUND);
+    for (int i = 0; known && i < list->count; i++)
+        list->items[i].use_percent = 0;
+    *since_us = MAX(*since_us, 1);
+    for (unsigned i = 0; result == NVML_OK && i < MIN(count, SAMPLES_MAX); i++) {
+        const struct process *listed = process_find(list, (int32_t)(uses[i].pid & INT32_MAX));
+        if (listed && known)
+            list->items[listed - list->items].use_percent =
+                fmax(listed->use_percent, MIN(uses[i].cores, 100));
+        *since_us = MAX(*since_us, uses[i].time_us);
+    }
+    free(uses);
 }

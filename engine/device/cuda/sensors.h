@@ -19,3 +19,6 @@ struct sensors sensors_describe_gpu(const struct nvml_api *nvml, struct gpu_info
 struct telemetry sensors_read(const struct nvml_api *nvml, struct sensors sensors, bool traffic);
 /* Every process, this one included, without names. */
 struct process_list sensors_list(const struct nvml_api *nvml, struct sensors sensors);
+/* Fills in each process's use of the GPU since `since_us`, which starts at 0 and is moved on. */
+void sensors_read_use(const struct nvml_api *nvml, struct sensors sensors, uint64_t *since_us,
+                      struct process_list *list);

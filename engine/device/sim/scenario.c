@@ -15,6 +15,12 @@ static const struct term failure_terms[FAILURE_COUNT] = {
 };
 static const struct vocabulary failures = VOCABULARY(failure_terms);
 
+static const struct term counter_terms[COUNTER_COUNT] = {
+    {"windows", NULL}, {"bytes", NULL}, {"gpm", NULL}};
+static const struct vocabulary counters = VOCABULARY(counter_terms);
+
+enum { FIRST_PID = 4312 };
+
 enum value_type { TEXT, WHOLE, NUMBER, FLAG, SIZE, TIME, RATE, LINK, CHOICE };
 
 struct key {
@@ -50,6 +56,7 @@ static const struct key machine_keys[] = {
     MACHINE("virtual", FLAG, virtual_machine, ANY),
     MACHINE("wsl", FLAG, wsl, ANY),
     MACHINE("telemetry", FLAG, has_telemetry, ANY),
+    MACHINE("process-use", FLAG, has_process_use, ANY),
     MACHINE("kernels", FLAG, has_kernels, ANY),
     MACHINE("batch", FLAG, has_batch, ANY),
     {NULL},
@@ -74,6 +81,7 @@ static const struct key gpu_keys[] = {
     GPU("cache", SIZE, cache_bytes, ANY),
     GPU("node", WHOLE, node, 0, 15, NULL),
     GPU("confidential", FLAG, confidential, ANY),
+    GPU("traffic-counter", CHOICE, counter, 0, 0, &counters),
     GPU("stall", TIME, stall_ns, ANY),
     GPU("replays-per-second", NUMBER, replays_per_s, 0, 1000000, NULL),
     GPU("throttle-at", TIME, throttle_at_ns, ANY),
@@ -92,6 +100,13 @@ static const struct key process_keys[] = {
     PROCESS("graphics", FLAG, graphics, ANY),
     PROCESS("from", TIME, from_ns, ANY),
     PROCESS("until", TIME, until_ns, ANY),
+    PROCESS("pid", WHOLE, pid, 1, INT32_MAX, NULL),
+    PROCESS("memory", SIZE, memory_bytes, ANY),
+    PROCESS("frame-rate", NUMBER, frame_rate, 1, 1000, NULL),
+    PROCESS("frame-time", TIME, frame_ns, ANY),
+    PROCESS("upload-rate", RATE, upload_gb_per_s, ANY),
+    PROCESS("burst-every", TIME, burst_every_ns, ANY),
+    PROCESS("burst-time", TIME, burst_ns, ANY),
     {NULL},
 };
 
@@ -112,6 +127,7 @@ static void set_defaults(struct scenario *scenario)
         .has_telemetry = true,
         .has_kernels = true,
         .has_batch = true,
+        .has_process_use = true,
     };
     for (int i = 0; i < GPU_MAX; i++)
         scenario->gpus[i] = (struct scenario_gpu){
@@ -217,8 +233,13 @@ static bool take_entry(void *context, const struct ini_entry *entry, struct faul
     if (!entry->key[0] || scenario->process_count == 0) {
         if (scenario->process_count == PROCESS_MAX - 1)
             return fault_input(fault, "a scenario has at most %d processes", PROCESS_MAX - 1);
-        scenario->processes[scenario->process_count++] =
-            (struct scenario_process){.name = "python", .until_ns = NEVER};
+        scenario->processes[scenario->process_count] =
+            (struct scenario_process){.name = "python",
+                                      .until_ns = NEVER,
+                                      .pid = FIRST_PID + scenario->process_count,
+                                      .memory_bytes = 400 * MIB,
+                                      .frame_rate = 60};
+        scenario->process_count++;
     }
     return set_key(process_keys, &scenario->processes[scenario->process_count - 1], entry, fault);
 }

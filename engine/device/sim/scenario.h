@@ -13,6 +13,9 @@ enum sim_failure {
     FAILURE_COUNT
 };
 
+/* How a card tells of the traffic on its link. */
+enum sim_counter { COUNTS_BY_WINDOWS, COUNTS_BYTES, COUNTS_BY_GPM, COUNTER_COUNT };
+
 struct scenario_gpu {
     char name[64];
     enum attachment attachment;
@@ -28,6 +31,7 @@ struct scenario_gpu {
     uint64_t memory_bytes, used_bytes, cache_bytes;
     int32_t node;
     bool confidential;
+    enum sim_counter counter;
     int64_t stall_ns; /* one copy in a hundred takes this much longer */
     double replays_per_s;
     int64_t throttle_at_ns, retrain_at_ns, fail_at_ns;
@@ -42,6 +46,14 @@ struct scenario_process {
     enum load_kind load;
     bool graphics;
     int64_t from_ns, until_ns;
+    int32_t pid; /* sections with the same one are one program, which changes its work */
+    uint64_t memory_bytes;
+    double frame_rate;
+    int64_t frame_ns;       /* how long each frame holds the multiprocessors */
+    double upload_gb_per_s; /* on average; it moves in bursts at the link's full rate */
+    int64_t burst_every_ns; /* for the uploads, and for the host's load; 0 for once a frame, and
+                               always */
+    int64_t burst_ns;       /* of the host's load */
 };
 
 struct scenario {
@@ -53,6 +65,7 @@ struct scenario {
     double noise_percent;
     double peer_gb_per_s; /* a link of their own between GPUs; 0 for none */
     bool peer_access, can_bind, virtual_machine, wsl, has_telemetry, has_kernels, has_batch;
+    bool has_process_use;
     struct scenario_gpu gpus[GPU_MAX];
     int32_t process_count;
     struct scenario_process processes[PROCESS_MAX];

@@ -1,7 +1,7 @@
 /* Work is scheduled when it is queued: it starts once its stream and its resource are free. Buffers
  * hold the seed of their last pattern instead of bytes. */
 #include "engine/base/random.h"
-#include "engine/device/sim/world.h"
+#include "engine/device/sim/programs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -138,13 +138,26 @@ static int64_t start_of(const struct sim_device *device, int stream, enum resour
                MAX(device->stream_ready_ns[stream], device->gpu->busy_until_ns[resource]));
 }
 
+/* Utilisation shows a run of work that is longer than the bursts of gentle pace. */
+static void note_work(struct sim_gpu *gpu, int64_t start_ns, int64_t end_ns)
+{
+    int64_t idle_since_ns = 0;
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        idle_since_ns = MAX(idle_since_ns, gpu->busy_until_ns[i]);
+    if (start_ns - idle_since_ns > 5 * NS_PER_MS)
+        gpu->working_since_ns = start_ns;
+    if (end_ns - gpu->working_since_ns > 30 * NS_PER_MS)
+        gpu->steady_until_ns = end_ns;
+}
+
 static void schedule(struct sim_device *device, int stream, enum resource resource, int64_t work_ns)
 {
     const int64_t start_ns = start_of(device, stream, resource);
     const int64_t end_ns =
         resource == RESOURCE_CORES
             ? world_run_sliced(device->world, device->base.gpu, start_ns, work_ns)
-            : start_ns + work_ns;
+            : programs_delay(device->world, device->base.gpu, resource, start_ns, work_ns);
+    note_work(device->gpu, start_ns, end_ns);
     device->stream_ready_ns[stream] = device->gpu->busy_until_ns[resource] = MIN(end_ns, NEVER);
 }
 
@@ -218,6 +231,7 @@ static void copy_bytes(struct device *base, int stream, const struct copy *copy)
     rate *= world_noise(world, base->gpu * RESOURCE_COUNT + (int)resource,
                         start_of(device, stream, resource));
     device->gpu->last_gb_per_s[resource] = rate;
+    device->gpu->copied_bytes[resource] += (double)(copy->size_bytes * copy->pieces);
     const bool stalls = copy_touches_host(copy) && random_unit(&device->random) < 0.01;
     const int64_t work_ns = COPY_OVERHEAD_NS + (copy->pieces - 1) * COPY_OVERHEAD_NS / 8 +
                             (int64_t)fmin((double)(copy->size_bytes * copy->pieces) / rate, 1e17) +
@@ -236,6 +250,12 @@ static void compute(struct device *base, int stream, uint32_t rounds)
 {
     if (begin_call(base) && has_kernels(base))
         schedule(self(base), stream, RESOURCE_CORES, COPY_OVERHEAD_NS + (int64_t)rounds * ROUND_NS);
+}
+
+static void hold(struct device *base, int stream, int64_t duration_ns)
+{
+    if (begin_call(base) && has_kernels(base))
+        schedule(self(base), stream, RESOURCE_CORES, duration_ns);
 }
 
 static void blend(struct device *base, int stream, struct buffer *screen, struct buffer *frame,
@@ -299,6 +319,7 @@ struct device *sim_device_open(struct machine *machine, int gpu, struct fault *f
         .verify = verify,
         .copy = copy_bytes,
         .compute = compute,
+        .hold = hold,
         .blend = blend,
         .drain = drain,
         .timestamp = place_timestamp,

@@ -3,11 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* How long after its last copy a link slows down, and utilisation stops showing it. */
-#define LINK_RESTS_AFTER_NS (200 * NS_PER_MS)
-#define UTILISATION_LAG_NS (800 * NS_PER_MS)
-enum { FIRST_PID = 4312, LOAD_PID = 9000 };
-
 struct sim_bench {
     struct host_bench base;
     int nodes;
@@ -102,89 +97,6 @@ static bool probe(struct machine *machine, struct inventory *inventory, struct f
            fault_set(fault, FAULT_NO_DEVICE, NULL, "the simulated machine has no GPU");
 }
 
-static double traffic_gb_per_s(const struct world *world, int index, enum resource resource)
-{
-    const struct sim_gpu *gpu = &world->gpus[index];
-    const uint64_t loads = world_loads(world, index);
-    double rate = gpu->busy_until_ns[resource] + 20 * NS_PER_MS > world->now_ns
-                      ? gpu->last_gb_per_s[resource] / 3
-                      : 0;
-    if (bit_has(loads, resource == RESOURCE_UP ? LOAD_H2D : LOAD_D2H))
-        rate = 2 * world_link_gb_per_s(world, index, resource, gpu->spec->node);
-    if (resource == RESOURCE_UP && bit_has(loads, LOAD_DESKTOP))
-        rate += 2;
-    return (rate + 0.001) * world_noise(world, index, world->now_ns);
-}
-
-static void read_effort(const struct world *world, int index, bool copied, struct telemetry *now)
-{
-    const uint64_t loads = world_loads(world, index) & ~BIT(LOAD_HOST);
-    const bool working = copied || (loads & ~BIT(LOAD_DESKTOP));
-    const bool computing = bit_has(loads, LOAD_COMPUTE);
-    const bool hot = world_throttled(world, index);
-    const double power_w = computing ? 390 : working ? 140 : 22;
-    now->utilisation_percent = working ? 98 : loads ? 6 : 0;
-    now->core_mhz = hot ? 900 : working ? 2520 : 210;
-    now->memory_mhz = working ? 10501 : 405;
-    now->power_limit_w = 450;
-    now->power_w = power_w * world_noise(world, index, world->now_ns);
-    now->temperature_c = hot ? 91 : computing ? 68 : working ? 47 : 38;
-    now->throttles_known = true;
-    now->throttles = hot ? BIT(THROTTLE_THERMAL) : 0;
-}
-
-static struct telemetry read_telemetry(struct machine *machine, int index, bool traffic)
-{
-    const struct world *world = world_of(machine);
-    const struct sim_gpu *gpu = &world->gpus[index];
-    const struct scenario_gpu *spec = gpu->spec;
-    const uint64_t loads = world_loads(world, index) & ~BIT(LOAD_HOST);
-    int64_t last_work_ns = 0;
-    for (int i = 0; i < RESOURCE_COUNT; i++)
-        last_work_ns = MAX(last_work_ns, gpu->busy_until_ns[i]);
-    const int64_t rested_ns = last_work_ns ? world->now_ns - last_work_ns : NEVER;
-
-    struct telemetry now = telemetry_unknown();
-    if (spec->attachment == ATTACHED_PCIE &&
-        (world->scenario.has_telemetry || !world->scenario.wsl))
-        now.link = link_known(spec->claims) ? spec->claims : world_link(world, index);
-    if (spec->rest_gen && !loads && rested_ns > LINK_RESTS_AFTER_NS)
-        now.link.gen = MIN(now.link.gen, spec->rest_gen);
-    if (!world->scenario.has_telemetry)
-        return now;
-    read_effort(world, index, rested_ns < UTILISATION_LAG_NS, &now);
-    now.free_bytes =
-        fmax((double)spec->memory_bytes - (double)(spec->used_bytes + gpu->allocated_bytes), 0);
-    if (world->scenario.wsl || spec->attachment != ATTACHED_PCIE)
-        return now;
-    now.replays = fmod(floor(spec->replays_per_s * (double)world->now_ns / 1e9), 0x1p32);
-    if (traffic) {
-        now.to_gpu_gb_per_s = traffic_gb_per_s(world, index, RESOURCE_UP);
-        now.from_gpu_gb_per_s = traffic_gb_per_s(world, index, RESOURCE_DOWN);
-    }
-    return now;
-}
-
-static struct process_list read_processes(struct machine *machine, int gpu)
-{
-    const struct world *world = world_of(machine);
-    const struct scenario *scenario = &world->scenario;
-    struct process_list list = {.known = scenario->has_telemetry && !scenario->wsl};
-    if (!list.known)
-        return list;
-    if (world->load != LOAD_NONE && world->load != LOAD_HOST && world->load_gpu == gpu)
-        list.items[list.count++] = (struct process){LOAD_PID, "bwscope-load", false, true};
-    for (int i = 0; i < scenario->process_count; i++) {
-        const struct scenario_process *described = &scenario->processes[i];
-        if (!world_process_runs(world, described, gpu))
-            continue;
-        struct process *process = &list.items[list.count++];
-        *process = (struct process){.pid = FIRST_PID + i, .graphics = described->graphics};
-        text_copy(process->name, sizeof process->name, described->name);
-    }
-    return list;
-}
-
 static struct host_bench *bench_create(struct machine *machine, int32_t node, int32_t threads,
                                        uint64_t array_bytes, struct fault *fault)
 {
@@ -220,8 +132,9 @@ static bool keep_load(struct machine *machine, load_command *command, enum load_
 {
     (void)command;
     struct world *world = world_of(machine);
-    const bool possible = world->scenario.has_kernels ||
-                          (kind != LOAD_COMPUTE && kind != LOAD_VRAM && kind != LOAD_DESKTOP);
+    const bool possible =
+        world->scenario.has_kernels ||
+        (kind != LOAD_COMPUTE && kind != LOAD_VRAM && kind != LOAD_DESKTOP && kind != LOAD_GAME);
     world->load = possible ? kind : LOAD_NONE;
     world->load_gpu = gpu;
     return possible || fault_set(fault, FAULT_UNSUPPORTED, NULL,
@@ -236,8 +149,10 @@ struct machine *sim_machine_create(const struct scenario *scenario)
         .set_clock = set_clock,
         .host_free_bytes = host_free_bytes,
         .probe = probe,
-        .read_telemetry = read_telemetry,
-        .read_processes = read_processes,
+        .read_telemetry = sim_read_telemetry,
+        .count_traffic = sim_count_traffic,
+        .host_cpu_percent = sim_host_cpu_percent,
+        .read_processes = sim_read_processes,
         .open = sim_device_open,
         .bench_create = bench_create,
         .bench_run = bench_run,

@@ -2,6 +2,7 @@
 #include "engine/device/sim/world.h"
 
 #include "engine/base/random.h"
+#include "engine/device/sim/programs.h"
 
 #include <math.h>
 
@@ -9,21 +10,6 @@
 #define NOISE_HOLD_NS (8 * NS_PER_MS)
 #define MEMORY_EFFICIENCY 0.86
 #define CORE_GB_PER_S 14.0
-
-bool world_process_runs(const struct world *world, const struct scenario_process *process, int gpu)
-{
-    return process->gpu == gpu && world->now_ns >= process->from_ns &&
-           world->now_ns < process->until_ns;
-}
-
-uint64_t world_loads(const struct world *world, int gpu)
-{
-    uint64_t loads = world->load_gpu == gpu || world->load == LOAD_HOST ? BIT(world->load) : 0;
-    for (int i = 0; i < world->scenario.process_count; i++)
-        if (world_process_runs(world, &world->scenario.processes[i], gpu))
-            loads |= BIT(world->scenario.processes[i].load);
-    return loads & ~BIT(LOAD_NONE);
-}
 
 struct link world_link(const struct world *world, int gpu)
 {
@@ -70,12 +56,20 @@ static double load_share(uint64_t loads, enum resource resource)
 {
     static const double shares[LOAD_COUNT][2] = {
         [LOAD_COMPUTE] = {1, 1}, [LOAD_VRAM] = {1, 0.9},   [LOAD_H2D] = {0.5, 0.92},
-        [LOAD_D2H] = {0.9, 0.5}, [LOAD_HOST] = {0.7, 0.7}, [LOAD_DESKTOP] = {0.93, 1},
+        [LOAD_D2H] = {0.9, 0.5}, [LOAD_HOST] = {0.7, 0.7}, [LOAD_DESKTOP] = {1, 1},
+        [LOAD_GAME] = {1, 1},
     };
     double share = 1;
     FOR_EACH_BIT (load, loads)
         share *= shares[load][resource];
     return share;
+}
+
+double world_idle_link_gb_per_s(const struct world *world, int gpu, enum resource resource)
+{
+    const struct scenario_gpu *spec = world->gpus[gpu].spec;
+    return link_ceiling_gb_per_s(world_link(world, gpu)) * spec->efficiency_percent / 100 *
+           (resource == RESOURCE_DOWN ? 1.04 : 1);
 }
 
 double world_link_gb_per_s(const struct world *world, int gpu, enum resource resource, int32_t node)
@@ -104,7 +98,7 @@ double world_link_gb_per_s(const struct world *world, int gpu, enum resource res
         rate *= 0.85;
     if (spec->replays_per_s > 0)
         rate *= 0.6;
-    return rate * load_share(world_loads(world, gpu), resource);
+    return rate * load_share(programs_loads(world, gpu), resource);
 }
 
 double world_peer_gb_per_s(const struct world *world, int from, int to)
@@ -121,27 +115,28 @@ double world_peer_gb_per_s(const struct world *world, int from, int to)
 
 double world_d2d_gb_per_s(const struct world *world, int gpu, bool cached)
 {
-    const uint64_t loads = world_loads(world, gpu);
+    const uint64_t loads = programs_loads(world, gpu);
     return world->gpus[gpu].spec->memory_gb_per_s / 2 * MEMORY_EFFICIENCY * (cached ? 2.5 : 1) *
-           (world_throttled(world, gpu) ? 0.5 : 1) * (bit_has(loads, LOAD_DESKTOP) ? 0.96 : 1) *
+           (world_throttled(world, gpu) ? 0.5 : 1) *
            (loads & (BIT(LOAD_H2D) | BIT(LOAD_D2H)) ? 0.96 : 1);
 }
 
 double world_host_gb_per_s(const struct world *world, int threads, int nodes)
 {
     return fmin(threads * CORE_GB_PER_S, world->scenario.host_gb_per_s * nodes) *
-           (world->load == LOAD_HOST ? 0.5 : 1);
+           (programs_load_host(world) ? 0.5 : 1);
 }
 
 int64_t world_run_sliced(struct world *world, int gpu, int64_t start_ns, int64_t work_ns)
 {
     struct sim_gpu *state = &world->gpus[gpu];
-    if (!(world_loads(world, gpu) & (BIT(LOAD_COMPUTE) | BIT(LOAD_VRAM))))
-        return start_ns + work_ns;
+    if (!(programs_loads(world, gpu) & (BIT(LOAD_COMPUTE) | BIT(LOAD_VRAM))))
+        return programs_delay(world, gpu, RESOURCE_CORES, start_ns, work_ns);
     /* A slice is given up as soon as its owner has nothing to run. */
     if (start_ns > state->busy_until_ns[RESOURCE_CORES] + 50 * NS_PER_US)
         state->slice_left_ns = 0;
     const int64_t slices = (MAX(work_ns - state->slice_left_ns, 0) + SLICE_NS - 1) / SLICE_NS;
     state->slice_left_ns += slices * SLICE_NS - work_ns;
-    return start_ns + work_ns + slices * (SLICE_NS + SLICE_NS / 8);
+    return programs_delay(world, gpu, RESOURCE_CORES, start_ns,
+                          work_ns + slices * (SLICE_NS + SLICE_NS / 8));
 }

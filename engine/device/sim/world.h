@@ -10,7 +10,11 @@ enum resource { RESOURCE_UP, RESOURCE_DOWN, RESOURCE_CORES, RESOURCE_PEER, RESOU
 struct sim_gpu {
     const struct scenario_gpu *spec;
     int64_t busy_until_ns[RESOURCE_COUNT];
+    double copied_bytes[RESOURCE_COUNT]; /* since traffic was last counted */
     double last_gb_per_s[RESOURCE_COUNT];
+    int64_t counted_ns;
+    /* When the present run of work began, and when the last one of some length ended. */
+    int64_t working_since_ns, steady_until_ns;
     int last_stream[RESOURCE_COUNT];
     int64_t slice_left_ns;
     uint64_t allocated_bytes;
@@ -22,6 +26,7 @@ struct world {
     struct machine base;
     struct scenario scenario;
     int64_t now_ns;
+    uint64_t random; /* for what NVML leaves to chance */
     uint64_t host_allocated_bytes;
     enum load_kind load; /* the built-in one */
     int load_gpu;
@@ -33,9 +38,6 @@ static inline struct world *world_of(struct machine *machine)
     return (struct world *)machine;
 }
 
-/* The set of load kinds at work on a GPU. */
-uint64_t world_loads(const struct world *world, int gpu);
-bool world_process_runs(const struct world *world, const struct scenario_process *process, int gpu);
 /* The link while it carries traffic. */
 struct link world_link(const struct world *world, int gpu);
 bool world_throttled(const struct world *world, int gpu);
@@ -44,11 +46,19 @@ double world_noise(const struct world *world, int channel, int64_t time_ns);
 /* What page-locked memory on `node` gets across the link, with everything else that is going on. */
 double world_link_gb_per_s(const struct world *world, int gpu, enum resource resource,
                            int32_t node);
+/* What the link itself gives when nothing else uses it. */
+double world_idle_link_gb_per_s(const struct world *world, int gpu, enum resource resource);
 double world_peer_gb_per_s(const struct world *world, int from, int to);
 double world_d2d_gb_per_s(const struct world *world, int gpu, bool cached);
 /* What the host's memory gives to this many threads, counting reads and writes. */
 double world_host_gb_per_s(const struct world *world, int threads, int nodes);
 /* When `work_ns` on the multiprocessors ends, after sharing them in time slices. */
 int64_t world_run_sliced(struct world *world, int gpu, int64_t start_ns, int64_t work_ns);
+
+/* sim_telemetry.c */
+struct telemetry sim_read_telemetry(struct machine *machine, int index, bool traffic);
+struct traffic sim_count_traffic(struct machine *machine, int index, bool closely);
+struct process_list sim_read_processes(struct machine *machine, int gpu);
+double sim_host_cpu_percent(struct machine *machine);
 
 struct device *sim_device_open(struct machine *machine, int gpu, struct fault *fault);

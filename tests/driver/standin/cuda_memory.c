@@ -235,6 +235,10 @@ CUresult fake_LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y
     const char *name = (const char *)function;
     const int file = current_context()->file;
     RULE(file < 0 || write(file, ".", 1) == 1, "STANDIN_FOLDER must have room");
+    if (strcmp(name, "hold") == 0) {
+        stream_submit(stream, (struct work){.busy_ns = *(int64_t *)arguments[0]});
+        return CUDA_SUCCESS;
+    }
     if (strcmp(name, "compute") == 0) {
         const int64_t rounds = *(unsigned *)arguments[1];
         stream_submit(stream, (struct work){.busy_ns = rounds * COMPUTE_ROUND_NS});

@@ -10,7 +10,7 @@
 enum { INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9 };
 
 struct nvmlDevice_st {
-    atomic_uint replay_readings;
+    atomic_uint replay_readings, byte_readings, gpm_readings;
 };
 static struct nvmlDevice_st handles[2 * STANDIN_GPU_MAX];
 
@@ -163,4 +163,60 @@ EXPORTED int nvmlDeviceGetGraphicsRunningProcesses_v2(nvml_device device, unsign
 {
     *count = 0;
     return ask_slice(device);
+}
+
+/* Every process but the first other one is idle. */
+EXPORTED int nvmlDeviceGetProcessUtilization(nvml_device device, struct nvml_process_use *uses,
+                                             unsigned *count, unsigned long long since_us)
+{
+    if (ask_slice(device) != NVML_OK || *count < 100)
+        return *count < 100 ? NVML_TOO_SMALL : NOT_SUPPORTED;
+    uses[0] = (struct nvml_process_use){STANDIN_FIRST_OTHER, since_us + 200000, 32};
+    *count = 1;
+    return setting("STANDIN_OTHERS", 0) ? NVML_OK : NOT_FOUND;
+}
+
+/* The counters start just short of their wrap, and each reading adds 1 MB up and 1 kB down. */
+EXPORTED int nvmlDeviceGetFieldValues(nvml_device device, int count, struct nvml_field *fields)
+{
+    const unsigned readings = device->byte_readings++;
+    for (struct nvml_field *field = fields; field < fields + count; field++) {
+        field->result = setting_is("STANDIN_COUNTER", "bytes") ? NVML_OK : NOT_SUPPORTED;
+        field->value.large =
+            (unsigned)(readings * (field->id == NVML_FIELD_RX_BYTES ? 1000000 : 1000) - 500);
+    }
+    return ask_card(device);
+}
+
+struct nvmlGpmSample_st {
+    unsigned number;
+};
+
+EXPORTED int nvmlGpmSampleAlloc(nvml_gpm_sample *sample)
+{
+    *sample = calloc(1, sizeof **sample);
+    return NVML_OK;
+}
+
+EXPORTED int nvmlGpmSampleFree(nvml_gpm_sample sample)
+{
+    free(sample);
+    return NVML_OK;
+}
+
+EXPORTED int nvmlGpmSampleGet(nvml_device device, nvml_gpm_sample sample)
+{
+    sample->number = ++device->gpm_readings;
+    return setting_is("STANDIN_COUNTER", "gpm") ? ask_card(device) : NOT_SUPPORTED;
+}
+
+EXPORTED int nvmlGpmMetricsGet(struct nvml_metrics *metrics)
+{
+    for (struct nvml_metric *item = metrics->items; item < metrics->items + metrics->count; item++)
+        item->value = item->id == NVML_METRIC_RX_MIB_PER_S   ? 2000
+                      : item->id == NVML_METRIC_TX_MIB_PER_S ? 100
+                                                             : 40;
+    const bool in_order =
+        metrics->earlier->number && metrics->earlier->number < metrics->later->number;
+    return in_order && metrics->version == NVML_GPM_VERSION ? NVML_OK : INVALID_ARGUMENT;
 }

@@ -23,6 +23,7 @@
  *
  *   STANDIN_NVML=off      NVML does not start; "mute" starts and supports no query
  *   STANDIN_REPLAYS=N     the replay counter starts here, and rises at each reading (stays 0)
+ *   STANDIN_COUNTER=gpm   GPM gives 2000 MiB/s up and 100 down; "bytes" has the byte counters
  *   STANDIN_OTHERS=N      other compute processes, with ids from 900000 (0)
  *   STANDIN_FOLDER=PATH   a context is a file CARD.PID here, a byte longer after each kernel. NVML
  *                         lists these processes; without the folder it does not list ours.

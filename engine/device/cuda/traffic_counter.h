@@ -1,0 +1,19 @@
+/* Counts the bytes on a GPU's link, by GPM or by the link's own byte counters. One thread uses it.
+ */
+#pragma once
+
+#include "engine/device/cuda/nvml_api.h"
+#include "engine/device/device.h"
+
+/* Zeroed memory has not been read yet. */
+struct traffic_counter {
+    bool lacks_gpm;
+    nvml_gpm_sample samples[2]; /* the last one taken is the first */
+    unsigned to_gpu_bytes, from_gpu_bytes;
+    int64_t read_ns; /* on the monotonic clock; 0 if the last reading failed */
+};
+
+/* `link` is the fastest that the link can be, which says how soon a byte counter can wrap. */
+struct traffic traffic_counter_read(struct traffic_counter *counter, const struct nvml_api *nvml,
+                                    nvml_device device, struct link link, bool closely);
+void traffic_counter_finish(struct traffic_counter *counter, const struct nvml_api *nvml);
