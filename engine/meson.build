@@ -81,6 +81,7 @@ engine_sources = files(
   'measure/budget.c',
   'measure/buffer_set.c',
   'measure/check.c',
+  'measure/contention.c',
   'measure/host_meter.c',
   'measure/latency.c',
   'measure/load.c',

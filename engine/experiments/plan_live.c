@@ -60,6 +60,7 @@ void plan_live(struct plan *plan)
     struct job job = plan_job(plan);
     job.spec.pace = plan->settings->pace;
     job.spec.together = plan->settings->together;
+    job.probes = true;
     if (job.spec.pace == PACE_WATCH) {
         const int64_t bounded_ns = config->duration_ns ? config->duration_ns : WATCH_NS;
         job.kind = JOB_CLOSE;

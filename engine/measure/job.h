@@ -40,6 +40,7 @@ struct job {
     bool synchronised;  /* other GPUs have this job too, and all use the same direction at once */
     bool host_clock;    /* time even page-locked copies by the host's clock */
     bool reuses_locked; /* keep to one part of a page-locked host buffer; other buffers rotate */
+    bool probes;        /* look for other load in D2D; see contention.h */
     bool check_all;     /* compare every byte, not some stretches */
     bool force;         /* even on a nearly full GPU */
     int32_t kernel_percent; /* OVERLAP */

@@ -15,13 +15,18 @@ struct monitor {
     /* The conductor sets these three. */
     _Atomic uint64_t watched;
     atomic_bool resting;       /* nothing is being measured, so once a second will do */
-    atomic_bool wants_traffic; /* read every GPU's traffic, ten times a second */
+    atomic_bool wants_traffic; /* follow every GPU's traffic, and send it eight times a second */
 
     struct actor *listener;
     bool probed;
     uint64_t rounds;
     int traffic_gpu;
+    uint64_t random;
+    int64_t send_ns;   /* when the next readings are due, while traffic is followed */
+    int64_t listed_ns; /* when the processes were last read */
     struct process_list processes[GPU_MAX];
+    struct traffic traffic[GPU_MAX]; /* gathered since the last reading was sent */
+    int64_t window_ns[GPU_MAX];      /* when the last window was read; 0 if none has been */
 };
 
 /* `monitor` must be zeroed. The caller starts its actor. */

@@ -26,7 +26,8 @@
  * behind a new lead-in copy.
  *
  * A segment usually makes one sample. Several are joined if the copies are so small that 256 calls
- * do not fill 10 ms, or if a sample comes out under half its planned length.
+ * do not fill 10 ms, or if a sample comes out under half its planned length. Beside other load
+ * samples are longer, for the reasons in contention.h.
  *
  * Some copies are meant to compete with others: both ways on one GPU, both ways between two peers,
  * and synchronised GPUs, which all keep to the same direction for a direction window of 200 ms or
@@ -94,6 +95,9 @@ void sampler_begin(struct sampler *sampler, const struct task *task)
                                                           .call_ns_measured = old->call_ns_measured,
                                                           .last_gb_per_s = NAN};
     }
+    if (sampler->generation != task->job.generation)
+        sampler->contention = (struct contention){0};
+    sampler->generation = task->job.generation;
     sampler->direction = direction_after(task, -1);
     reset_streaks(sampler);
     if (task->job.spec.pace != PACE_GENTLE)
@@ -225,18 +229,29 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
 {
     struct chain *chain = &sampler->chains[stream];
     struct direction_state *state = &sampler->directions[direction];
+    const bool is_burst = task->job.spec.pace == PACE_GENTLE;
     const double calls = round((double)(sample_ns - state->planned_ns) / state->call_ns);
     struct segment segment = {
         .direction = direction,
         .calls = (uint32_t)CLAMP(calls, 1, SEGMENT_MAX_CALLS),
-        .ends_sample = calls <= SEGMENT_MAX_CALLS || sample_ns == BURST_NS,
-        .from_timestamp =
-            chain->count ? chain->segments[chain->count - 1].timestamp
-                         : begin_chain(chain, task, stream, direction,
-                                       sample_ns == BURST_NS ? BURST_LEAD_IN_BYTES : LEAD_IN_BYTES),
+        .ends_sample = calls <= SEGMENT_MAX_CALLS || is_burst,
+        .from_timestamp = chain->count
+                              ? chain->segments[chain->count - 1].timestamp
+                              : begin_chain(chain, task, stream, direction,
+                                            is_burst ? BURST_LEAD_IN_BYTES : LEAD_IN_BYTES),
     };
-    for (uint32_t i = 0; i < segment.calls; i++)
+    if (task->job.probes && direction == DIRECTION_D2D && segment.ends_sample && !is_burst) {
+        const double alone_ns =
+            sampler->contention.probes ? sampler->contention.alone_call_ns : state->call_ns;
+        segment.probe_calls = (uint32_t)CLAMP(round(PROBE_NS / alone_ns), 1, segment.calls);
+        segment.probe_timestamp =
+            WAKING_TIMESTAMP_COUNT + (int)(chain->timestamps_placed % TIMESTAMPS_PER_CHAIN);
+    }
+    for (uint32_t left = segment.calls; left > 0; left--) {
+        if (left == segment.probe_calls)
+            task->device->ops->timestamp(task->device, stream, segment.probe_timestamp);
         segment.bytes += task_copy(task, stream, direction);
+    }
     segment.timestamp = place_timestamp(chain, task->device, stream);
     segment.planned_ns = llround(segment.calls * state->call_ns);
     state->planned_ns = segment.ends_sample ? 0 : state->planned_ns + segment.planned_ns;
@@ -246,7 +261,8 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
 }
 
 /* Waits for a chain's oldest segment, and adds its bytes and time to its direction's sample. */
-static struct segment finish_segment(struct sampler *sampler, struct device *device, int stream)
+static struct segment finish_segment(struct sampler *sampler, struct device *device, int stream,
+                                     bool keeps_size)
 {
     struct chain *chain = &sampler->chains[stream];
     const struct segment segment = chain->segments[0];
@@ -257,10 +273,21 @@ static struct segment finish_segment(struct sampler *sampler, struct device *dev
     const int64_t elapsed_ns =
         device->ops->between_ns(device, segment.from_timestamp, segment.timestamp);
     struct direction_state *state = &sampler->directions[segment.direction];
-    learn(state, elapsed_ns, segment.calls);
+    /* A wait must not make the next burst of gentle pace smaller, or it would weigh less. */
+    if (!keeps_size || (double)elapsed_ns < state->call_ns * segment.calls ||
+        !state->call_ns_measured)
+        learn(state, elapsed_ns, segment.calls);
+    if (segment.probe_calls)
+        contention_add_probe(
+            &sampler->contention,
+            device->ops->between_ns(device, segment.probe_timestamp, segment.timestamp),
+            segment.probe_calls);
+    state->sample_calls = (state->sample.bytes ? state->sample_calls : 0) + segment.calls;
     state->promised -= segment.ends_sample;
     state->sample = (struct sample){segment.direction, state->sample.bytes + segment.bytes,
                                     state->sample.elapsed_ns + elapsed_ns, NAN};
+    if (segment.probe_calls)
+        state->sample.alone_ns = contention_alone_ns(&sampler->contention, state->sample_calls);
     return segment;
 }
 
@@ -291,7 +318,7 @@ static bool ran_alone(const struct chain *chain, const struct task *task,
  * `counts` is false or the segment may have run alone, the sample so far is discarded. */
 static void harvest(struct sampler *sampler, struct task *task, int stream, bool counts)
 {
-    const struct segment segment = finish_segment(sampler, task->device, stream);
+    const struct segment segment = finish_segment(sampler, task->device, stream, false);
     struct direction_state *state = &sampler->directions[segment.direction];
     struct chain *chain = &sampler->chains[stream];
     chain->streak = segment.direction == chain->streak_direction ? chain->streak + 1 : 1;
@@ -360,7 +387,15 @@ static int64_t step_one_chain(struct sampler *sampler, struct task *task, bool w
         harvest(sampler, task, 0, true);
     while (!wind_down && chain->count < SEGMENTS_IN_FLIGHT && wants_more(sampler, task) &&
            !needs_host_clock(task, sampler->direction)) {
-        if (queue_segment(sampler, task, 0, sampler->direction, task->job.segment_ns)->ends_sample)
+        struct direction_state *state = &sampler->directions[sampler->direction];
+        if (state->planned_ns == 0)
+            state->sample_ns =
+                task->job.synchronised
+                    ? task->job.segment_ns
+                    : contention_sample_ns(&sampler->contention, sampler->direction,
+                                           task->job.segment_ns,
+                                           sampler->directions[DIRECTION_D2D].call_ns);
+        if (queue_segment(sampler, task, 0, sampler->direction, state->sample_ns)->ends_sample)
             sampler->direction = direction_after(task, (int)sampler->direction);
     }
     if (chain->count > 0)
@@ -412,13 +447,13 @@ static int64_t time_burst(struct sampler *sampler, struct task *task, enum direc
     for (int stream = 0; stream < streams; stream++) {
         device->ops->drain(device, stream);
         const int64_t wall_ns = device_now(device) - start_ns;
-        struct direction_state *state =
-            &sampler->directions[finish_segment(sampler, device, stream).direction];
+        const struct segment burst = finish_segment(sampler, device, stream, true);
+        struct direction_state *state = &sampler->directions[burst.direction];
         const int64_t wait_ns = wall_ns - state->sample.elapsed_ns;
-        busy_ns += state->sample.elapsed_ns;
+        busy_ns += MIN(state->sample.elapsed_ns, 2 * burst.planned_ns);
         if (first == DIRECTION_D2D && wait_ns > BURST_START_NS)
             state->sample.elapsed_ns += wait_ns;
-        send_sample(sampler, task, state->sample);
+        send_sample(sampler, task, contention_pool_burst(&sampler->contention, state->sample));
         state->sample = (struct sample){0};
     }
     return busy_ns;
@@ -430,6 +465,10 @@ static int64_t step_gently(struct sampler *sampler, struct task *task, bool wind
         return STEP_DONE;
     if (device_now(task->device) < sampler->next_burst_ns)
         return sampler->next_burst_ns;
+    /* The interval counts from when this round was due, so that late wakings do not add up. */
+    const int64_t now_ns = device_now(task->device);
+    const int64_t due_ns =
+        now_ns - sampler->next_burst_ns < SEGMENT_NS ? sampler->next_burst_ns : now_ns;
     int64_t busy_ns = 0;
     FOR_EACH_BIT (direction, runs_both_ways(task) ? BIT(DIRECTION_H2D) : task->job.directions) {
         sampler->direction = (enum direction)direction;
@@ -438,7 +477,8 @@ static int64_t step_gently(struct sampler *sampler, struct task *task, bool wind
                        : time_burst(sampler, task, sampler->direction);
     }
     sampler->next_burst_ns =
-        device_now(task->device) + MAX(BURST_EVERY_NS, MIN(busy_ns, NS_PER_S) * BURST_REST_FACTOR);
+        due_ns + contention_burst_interval_ns(
+                     MAX(BURST_EVERY_NS, MIN(busy_ns, NS_PER_S) * BURST_REST_FACTOR));
     return STEP_AGAIN;
 }
 

@@ -2,6 +2,7 @@
  * of timing and the words segment and chain. */
 #pragma once
 
+#include "engine/measure/contention.h"
 #include "engine/measure/task.h"
 
 enum { SEGMENTS_IN_FLIGHT = 2 };
@@ -14,6 +15,8 @@ struct segment {
     int64_t planned_ns;
     bool ends_sample;
     int from_timestamp, timestamp;
+    uint32_t probe_calls; /* the last calls, which follow `probe_timestamp`; 0 for no probe */
+    int probe_timestamp;
 };
 
 /* The segments in flight on one stream. Each starts at the timestamp that ends the one before. */
@@ -31,8 +34,10 @@ struct chain {
 struct direction_state {
     double call_ns; /* how long one call is expected to take */
     bool call_ns_measured;
-    int64_t planned_ns;   /* the expected time of what is queued so far for the next sample */
-    struct sample sample; /* the sum of the finished segments that are not yet sent */
+    int64_t sample_ns;     /* how long the sample that is being queued should be */
+    uint64_t sample_calls; /* how many calls `sample` holds */
+    int64_t planned_ns;    /* the expected time of what is queued so far for the next sample */
+    struct sample sample;  /* the sum of the finished segments that are not yet sent */
     /* Samples sent for this job, and samples whose last segment is still in flight. */
     uint32_t sent, promised;
     double last_gb_per_s;
@@ -45,6 +50,8 @@ struct sampler {
     enum direction direction;
     uint64_t sampled; /* the directions with a sample since copying last started */
     int64_t next_burst_ns;
+    struct contention contention;
+    uint64_t generation; /* of the jobs that `contention` has seen */
 };
 
 void sampler_begin(struct sampler *sampler, const struct task *task);

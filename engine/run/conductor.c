@@ -5,8 +5,6 @@
 #include <math.h>
 
 #define TICK_NS (100 * NS_PER_MS)
-/* How long utilisation goes on showing work that has ended. */
-#define UTILISATION_LAG_NS (1100 * NS_PER_MS)
 #define RESULTS_EVERY_NS NS_PER_S
 enum { EVENTS_PER_MESSAGE = 3 * GPU_MAX };
 
@@ -104,7 +102,7 @@ static void take_sample(struct conductor *conductor, struct worker_slot *slot,
     conductor_emit(conductor, *event);
     if (!conductor->stage.throwaway)
         tally_add(&conductor->tally, conductor->settings.experiment, slot->job.spec, event,
-                  &conductor->model.gpus[event->gpu]->buffers);
+                  conductor->model.gpus[event->gpu]);
     slot->sampling_since_ns = MIN(slot->sampling_since_ns, event->time_ns);
     if (!slot->link_asked && slot->job.kind == JOB_SAMPLE)
         actor_wake(&conductor->monitor.actor);
@@ -126,15 +124,16 @@ static void take_telemetry(struct conductor *conductor, struct event event)
     event.telemetry.activity = activity_at(slot, event.time_ns);
     conductor_emit(conductor, event);
     conductor->unread &= ~BIT(event.gpu);
-    if (!slot->busy || slot->job.spec.pace != PACE_WATCH)
+    /* Traffic from before the watch began may be our own copies. */
+    const int64_t span_ns = event.telemetry.traffic_ns;
+    if (!slot->busy || slot->job.spec.pace != PACE_WATCH || span_ns == 0 ||
+        event.time_ns - span_ns < slot->active_ns + (slot->active_ns ? TICK_NS : 0))
         return;
     const double rates[] = {[DIRECTION_H2D] = event.telemetry.to_gpu_gb_per_s,
                             [DIRECTION_D2H] = event.telemetry.from_gpu_gb_per_s};
     FOR_EACH_BIT (direction, DIRECTIONS_HOST) {
-        if (isnan(rates[direction]))
-            continue;
         const struct sample sample = {(enum direction)direction,
-                                      (uint64_t)(rates[direction] * (double)TICK_NS), TICK_NS, NAN};
+                                      (uint64_t)(rates[direction] * (double)span_ns), span_ns, NAN};
         take_sample(conductor, slot,
                     &(struct event){EVENT_SAMPLE, event.gpu, event.time_ns, .sample = sample});
     }

@@ -85,6 +85,8 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
     conductor->began_ns = machine_now(conductor->machine);
     conductor->monitor.resting = settings.paused;
     conductor->monitor.wants_traffic = settings.pace == PACE_WATCH && !settings.paused;
+    if (conductor->monitor.wants_traffic)
+        actor_wake(&conductor->monitor.actor);
 }
 
 /* Replaces refused settings with the last ones that worked, or else the defaults, or else a quarter

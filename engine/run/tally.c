@@ -1,5 +1,6 @@
 #include "engine/run/tally.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 void tally_clear(struct tally *tally)
@@ -21,7 +22,7 @@ static struct tally_row *find_row(struct tally *tally, int gpu, enum experiment 
 }
 
 void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec spec,
-               const struct event *sample, const struct buffers *buffers)
+               const struct event *sample, const struct gpu_model *gpu)
 {
     spec.direction = sample->sample.direction;
     struct tally_row *row = find_row(tally, sample->gpu, experiment, &spec);
@@ -29,7 +30,14 @@ void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec
     row->cpu_cores_sum += sample->sample.cpu_cores;
     tally->changed_count += !row->changed;
     row->changed = true;
-    if (spec.direction == DIRECTION_D2D) {
+    const struct buffers *buffers = &gpu->buffers;
+    if (spec.pace == PACE_WATCH) {
+        row->elapsed_ns += sample->sample.elapsed_ns;
+        row->result.bytes += sample->sample.bytes;
+        row->result.peak_gb_per_s =
+            fmax(row->result.peak_gb_per_s, sample_gb_per_s(&sample->sample));
+        row->result.estimated |= !gpu->telemetry.traffic_counted;
+    } else if (spec.direction == DIRECTION_D2D) {
         row->result.cached = buffers->cached;
     } else if (spec.direction != DIRECTION_PEER && buffers->host_bytes) {
         row->result.landed_node = buffers->node;
@@ -47,7 +55,9 @@ bool tally_take(struct tally *tally, struct event *event)
         row->changed = false;
         tally->changed_count--;
         const struct spread spread = decimator_spread(&row->rates);
-        row->result.gb_per_s = spread.median;
+        /* Traffic comes in bursts, so its median is often zero. */
+        row->result.gb_per_s =
+            row->elapsed_ns ? (double)row->result.bytes / (double)row->elapsed_ns : spread.median;
         row->result.p5 = spread.p5;
         row->result.p95 = spread.p95;
         row->result.samples = row->rates.seen;

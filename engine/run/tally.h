@@ -2,13 +2,14 @@
 #pragma once
 
 #include "engine/base/stats.h"
-#include "engine/types/event.h"
+#include "engine/model/model.h"
 
 struct tally_row {
     int32_t gpu;
     struct result result;
     struct decimator rates;
     double cpu_cores_sum;
+    int64_t elapsed_ns; /* of all samples, at watch pace */
     bool changed;
 };
 
@@ -20,6 +21,6 @@ struct tally {
 
 void tally_clear(struct tally *tally);
 void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec spec,
-               const struct event *sample, const struct buffers *buffers);
+               const struct event *sample, const struct gpu_model *gpu);
 /* Gives a result that has changed since it was last taken. False if there is none. */
 bool tally_take(struct tally *tally, struct event *event);

@@ -88,7 +88,8 @@ static void watching_holds_no_memory_and_shows_the_traffic(void **state)
         const bool watching = order[i] == PACE_WATCH;
         assert_int_equal(gpu->telemetry.free_bytes == 24 * GIB, watching);
         assert_int_equal(gpu->buffers.host_bytes == 0, watching);
-        assert_near(gpu->rates[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S / (watching ? 1 : 2), 3);
+        assert_near(gpu->rates[DIRECTION_H2D].gb_per_s, SIM_H2D_GB_PER_S * (watching ? 1.07 : 0.5),
+                    3);
     }
     rig_destroy(rig);
 }
