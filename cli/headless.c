@@ -69,6 +69,9 @@ static void warn_of_doubts(const struct run *run, const struct model *model)
             (gpu->condition.busy || gpu->condition.newcomer.pid))
             print_warning("warning: GPU %d is in use by %s, which may lower these rates", index,
                           gpu_others_name(gpu).text);
+        if (gpu->condition.link_fell && run->experiment != EXPERIMENT_DOCTOR)
+            print_warning("warning: GPU %d: the link changed to %s during the run", index,
+                          link_name(gpu->condition.link).text);
         const struct label doubt = gpu_placement_doubt(model, index);
         if (doubt.text[0])
             print_warning("warning: GPU %d: %s", index, doubt.text);

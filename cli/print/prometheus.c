@@ -101,9 +101,8 @@ void print_prometheus(const struct model *model, uint64_t experiment_set)
         prometheus_gauge(gauges[gauge].name, gauges[gauge].help);
         for (size_t i = 0; i < model->result_count; i++) {
             const struct gpu_result *row = &model->results[i];
-            const struct copy_spec *spec = &row->result.spec;
             const double rates[] = {row->result.gb_per_s,
-                                    gpu_ceiling_gb_per_s(model->gpus[row->gpu], spec->direction)};
+                                    result_ceiling_gb_per_s(model->gpus[row->gpu], &row->result)};
             if (bit_has(experiment_set, (int)row->result.experiment))
                 prometheus_value(gauges[gauge].name, labels_of(row), rates[gauge] * 1e9);
         }

@@ -10,10 +10,12 @@ static void add_rate_row(struct table *table, const struct model *model,
     const struct result *result = &row->result;
     const struct copy_spec *spec = &result->spec;
     const struct gpu_model *gpu = model->gpus[row->gpu];
-    const double ceiling = gpu_ceiling_gb_per_s(gpu, spec->direction);
+    const double ceiling = result_ceiling_gb_per_s(gpu, result);
     struct label notes = copy_spec_notes(spec);
     if (result->cached)
         text_join(notes.text, sizeof notes.text, ", ", "cached");
+    if (gpu->condition.link_fell && spec_touches_host(spec))
+        text_join(notes.text, sizeof notes.text, ", ", "the link changed");
     if (spec->peer >= 0)
         text_join(notes.text, sizeof notes.text, ", ",
                   bit_has(gpu->info.peers, spec->peer) ? "direct" : "through the host");
@@ -23,7 +25,7 @@ static void add_rate_row(struct table *table, const struct model *model,
                spec->direction == DIRECTION_D2D || spec->peer >= 0
                    ? ""
                    : NAME_OF(memory_kinds, spec->memory));
-    table_cell(table, "%s", spec->pace == PACE_WATCH ? "" : format_size(spec->size_bytes).text);
+    table_cell(table, "%s", format_size(spec->size_bytes).text);
     table_cell(table, "%s", format_rate_number(result->gb_per_s, unit).text);
     table_cell(table, "%s", format_rate_number(result->p5, unit).text);
     table_cell(table, "%s", format_rate_number(result->p95, unit).text);
@@ -37,9 +39,30 @@ static void add_rate_row(struct table *table, const struct model *model,
     table_cell(table, "%s", notes.text);
 }
 
+/* Watch pace makes no copies, so it has no memory, size or CPU time. */
+static void print_traffic(const struct model *model, enum rate_unit unit)
+{
+    struct table table = table_start(
+        "rlrrrl", label("GPU,traffic,mean %s/s,peak,moved,notes", NAME_OF(rate_units, unit)).text);
+    for (const struct gpu_result *row = model->results; row < model->results + model->result_count;
+         row++) {
+        table_cell(&table, "%d", row->gpu);
+        table_cell(&table, "%s", direction_title(row->result.spec.direction));
+        table_cell(&table, "%s", format_rate_number(row->result.gb_per_s, unit).text);
+        table_cell(&table, "%s", format_rate_number(row->result.peak_gb_per_s, unit).text);
+        table_cell(&table, "%s", format_amount(row->result.bytes).text);
+        table_cell(&table, "%s, with protocol overhead",
+                   row->result.estimated ? "an estimate" : "counted");
+    }
+    table_print(&table);
+}
+
 void print_rates(const struct model *model, enum rate_unit unit)
 {
-
+    if (model->settings.pace == PACE_WATCH) {
+        print_traffic(model, unit);
+        return;
+    }
     struct table table =
         table_start("rllrrrrrrl", label("GPU,copy,memory,size,%s/s,p5,p95,of ceiling,CPU,notes",
                                         NAME_OF(rate_units, unit))

@@ -225,6 +225,21 @@ struct label format_rate_number(double gb_per_s, enum rate_unit unit)
     return format_number(rate_in(gb_per_s, unit));
 }
 
+struct label format_rate_fitted(double gb_per_s, enum rate_unit unit)
+{
+    static const char *const smaller[UNIT_COUNT][2] = {[UNIT_GB] = {"MB", "kB"},
+                                                       [UNIT_GIB] = {"MiB", "KiB"},
+                                                       [UNIT_MB] = {"kB", "B"},
+                                                       [UNIT_GBIT] = {"Mb", "kb"}};
+    const double step = unit == UNIT_GIB ? 1024 : 1000;
+    const double value = rate_in(gb_per_s, unit);
+    if (!(value > 0 && value < 0.1))
+        return format_rate(gb_per_s, unit);
+    const bool tiny = value * step < 0.1;
+    return label("%s %s/s", format_number(value * (tiny ? step * step : step)).text,
+                 smaller[unit][tiny]);
+}
+
 struct label format_traffic(double gb_per_s, enum rate_unit unit)
 {
     return isnan(gb_per_s)   ? label("unknown")

@@ -35,5 +35,7 @@ struct label format_clock(int64_t time_ns);
 double rate_in(double gb_per_s, enum rate_unit unit);
 struct label format_rate_number(double gb_per_s, enum rate_unit unit);
 struct label format_rate(double gb_per_s, enum rate_unit unit);
+/* The same, but in a smaller unit of its family where the number would begin with 0.0. */
+struct label format_rate_fitted(double gb_per_s, enum rate_unit unit);
 /* The same for a link's own counters, whose last digits are noise when it is idle. */
 struct label format_traffic(double gb_per_s, enum rate_unit unit);

@@ -12,8 +12,21 @@ enum { LASTING_READINGS = 3 };
  * program is at work. A desktop uses far less. */
 #define BUSY_TRAFFIC_SHARE 0.15
 
-/* A slower link counts as a fall only if it is read while copying: an idle link may just be saving
- * power. */
+/* Whether a slower link is more than one that is saving power. A link that rests drops its
+ * generation, and wakes for our copies, which then go as fast as before. */
+static bool is_awake(const struct gpu_model *gpu, const struct telemetry *now)
+{
+    const struct link best = link_lesser(gpu->info.system_link, gpu->info.card_link);
+    const double ceiling = link_ceiling_gb_per_s(now->link);
+    bool slowed = false;
+    FOR_EACH_BIT (direction, DIRECTIONS_HOST)
+        slowed |= gpu->rates[direction].gb_per_s < ceiling &&
+                  gpu->rates[direction].gb_per_s > ceiling / 2 &&
+                  gpu->rates[direction].peak_gb_per_s > 1.2 * ceiling;
+    return now->activity == ACTIVITY_COPYING || slowed ||
+           (now->link.gen == best.gen && best.gen > 1);
+}
+
 static void follow_link(struct model *model, int index, const struct telemetry *now)
 {
     struct gpu_model *gpu = model->gpus[index];
@@ -27,19 +40,20 @@ static void follow_link(struct model *model, int index, const struct telemetry *
 
     const bool slower = ceiling < link_ceiling_gb_per_s(condition->link);
     const bool faster = !slower && !link_equal(now->link, condition->link);
-    if (copying)
+    if (!slower || is_awake(gpu, now))
         gpu->slower_link_readings = slower ? gpu->slower_link_readings + 1 : 0;
     const bool fell = slower && gpu->slower_link_readings >= LASTING_READINGS;
     if (fell || (faster && condition->link_fell)) {
         const struct label name = link_name(now->link);
         markers_add(model, MARKER_LINK, index, name.text,
-                    label("the link retrained to %s", name.text).text);
+                    label("the link retrained to %s", name.text).text)
+            ->worse = fell;
         condition->link_fell = fell;
         gpu->slower_link_readings = 0;
     }
     if (fell || faster)
         condition->link = now->link;
-    condition->link_confirmed = condition->link_confirmed || copying;
+    condition->link_confirmed = condition->link_confirmed || copying || fell;
 }
 
 static void follow_throttles(struct model *model, int index, const struct telemetry *now)
@@ -55,7 +69,8 @@ static void follow_throttles(struct model *model, int index, const struct teleme
     gpu->throttle_run = 0;
     markers_add(model, MARKER_THROTTLE, index, throttled ? "throttled" : "full speed",
                 throttled ? label("throttling began (%s)", throttles_name(now->throttles).text).text
-                          : "throttling ended");
+                          : "throttling ended")
+        ->worse = throttled;
 }
 
 static void follow_replays(struct model *model, int index, const struct telemetry *now)

@@ -3,94 +3,124 @@
 #include "engine/base/units.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
-#define NEWS_NS (30 * NS_PER_S)
-/* A marker can explain a shift if it lies up to 10 s before it or 3 s after it. A program creates
- * its context seconds before it gets to work, and telemetry arrives late. */
-#define CAUSE_BEFORE_NS (10 * NS_PER_S)
-#define CAUSE_AFTER_NS (3 * NS_PER_S)
-#define SAME_MOMENT_NS (2 * NS_PER_S)
+/* A direction has held if it is within this share of where it was. */
+#define HELD_SHARE 0.08
+#define LOAD_NEWS_NS (30 * NS_PER_S)
 
-/* The signed change, in percent. */
-static double shift_percent(const struct shift *shift)
+static struct label change_of(const struct shift *shift)
 {
-    return 100 * (shift->after_gb_per_s / shift->before_gb_per_s - 1);
+    const double percent = shift_percent(shift);
+    return label("%s %s %.0f%%", direction_title(shift->direction), percent < 0 ? "fell" : "rose",
+                 fabs(percent));
 }
 
-/* The marker that best explains a shift on a GPU, or NULL. */
-static const struct marker *explain_cause(const struct model *model, int gpu,
-                                          const struct shift *shift)
+void explain_shifts(const struct shift *const *shifts, size_t count, char *text, size_t capacity)
 {
-    const bool fell = shift_percent(shift) < 0;
-    const struct marker *best = NULL;
-    int64_t best_distance_ns = NEVER;
+    bool one_program = true;
+    bool one_clause = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct blame *blame = &shifts[i]->blame;
+        one_program &= blame->process.pid && blame->process.pid == shifts[0]->blame.process.pid;
+        one_clause &= strcmp(blame->clause.text, shifts[0]->blame.clause.text) == 0;
+    }
+    text[0] = '\0';
+    for (size_t i = 0; i < count; i++) {
+        const char *clause = shifts[i]->blame.clause.text;
+        const bool shares =
+            i + 1 < count && (one_program || strcmp(clause, shifts[i + 1]->blame.clause.text) == 0);
+        const bool listed = shares && i + 2 < count && (one_program || one_clause);
+        text_append(text, capacity, "%s", change_of(shifts[i]).text);
+        if (shares)
+            text_append(text, capacity, listed ? ", " : " and ");
+        else if (one_program && !one_clause)
+            text_append(text, capacity, " as %s changed its work",
+                        process_name(&shifts[0]->blame.process).text);
+        else
+            text_append(text, capacity, "%s%s", clause, i + 1 < count ? "; " : "");
+    }
+}
+
+static const struct marker *last_load_marker(const struct model *model)
+{
     const struct marker *marker = NULL;
-    for (size_t age = 0; (marker = model_marker(model, age)); age++) {
-        const int64_t lead_ns = shift->time_ns - marker->time_ns;
-        if (lead_ns > CAUSE_BEFORE_NS)
-            break;
-        if (lead_ns < -CAUSE_AFTER_NS || (marker->gpu >= 0 && marker->gpu != gpu) ||
-            marker->kind == MARKER_SETTING ||
-            marker->kind == (fell ? MARKER_DEPARTURE : MARKER_ARRIVAL))
-            continue;
-        /* Throttling often follows from a new program, which is then the better answer. */
-        const int64_t distance_ns =
-            llabs(lead_ns) + (marker->kind == MARKER_THROTTLE ? CAUSE_BEFORE_NS : 0);
-        if (distance_ns < best_distance_ns) {
-            best = marker;
-            best_distance_ns = distance_ns;
+    for (size_t age = 0; (marker = model_marker(model, age)) && marker->kind != MARKER_LOAD;)
+        age++;
+    return marker;
+}
+
+const struct shift *explain_newest_shift(const struct model *model)
+{
+    const struct marker *load = last_load_marker(model);
+    const struct shift *newest = NULL;
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        FOR_EACH_BIT (direction, DIRECTIONS_ALL) {
+            const struct shift *shift = shift_in_force(model, gpu, (enum direction)direction);
+            if (shift && (!newest || shift->step.time_ns > newest->step.time_ns) &&
+                (!load || shift->found_ns > load->time_ns))
+                newest = shift;
         }
     }
-    return best;
+    return newest;
 }
 
-static struct label cause_of(const struct model *model, int gpu, const struct shift *shift)
+static void tell_moment(const struct model *model, const struct shift *newest, char *sentence,
+                        size_t capacity)
 {
-    const struct marker *marker = explain_cause(model, gpu, shift);
-    const struct process_list *processes = &model->gpus[gpu]->processes;
-    if (marker)
-        return label(" when %s", marker->clause);
-    for (int i = 0; i < processes->count; i++)
-        if (!processes->items[i].graphics)
-            return label(", probably with what %s is doing",
-                         process_name(&processes->items[i]).text);
-    return label(", with no cause in sight");
+    const struct shift *moved[LIVE_DIRECTION_COUNT];
+    size_t count = 0;
+    char held[32] = "";
+    FOR_EACH_BIT (direction, settings_directions(&model->settings) & DIRECTIONS_ALL) {
+        const struct shift *shift = shift_in_force(model, newest->gpu, (enum direction)direction);
+        const double level =
+            levels_at(&model->gpus[newest->gpu]->rates[direction].levels, NEVER, LEVEL_RECENT);
+        if (shift && shifts_coincide(shift, newest))
+            moved[count++] = shift;
+        else if (fabs(level / newest->before_gb_per_s[direction] - 1) < HELD_SHARE)
+            text_join(held, sizeof held, " and ", direction_title((enum direction)direction));
+    }
+    struct sentence changes;
+    explain_shifts(moved, count, changes.text, sizeof changes.text);
+    text_format(sentence, capacity, "%s%s%s.",
+                bit_count(model->gpu_set) > 1 ? label("GPU %d: ", newest->gpu).text : "",
+                changes.text, held[0] ? label("; %s held", held).text : "");
+}
+
+/* When one load follows another, the shift between them says little about either. */
+static void compare_with_no_load(const struct model *model, char *sentence, size_t capacity)
+{
+    const struct settings *settings = &model->settings;
+    const struct marker *marker = last_load_marker(model);
+    if (!marker || settings->load == LOAD_NONE || marker->previous.load == LOAD_NONE ||
+        !bit_has(model->gpu_set, settings->load_gpu) ||
+        model->now_ns - marker->time_ns > LOAD_NEWS_NS)
+        return;
+    struct label shares = {""};
+    FOR_EACH_BIT (direction, settings_directions(settings) & DIRECTIONS_ALL) {
+        const struct live_rate *rate = &model->gpus[settings->load_gpu]->rates[direction];
+        const struct levels *levels = &rate->levels;
+        const double share = levels_at(levels, NEVER, LEVEL_RECENT) / rate->unloaded_gb_per_s;
+        /* The load's process takes most of a second to start. */
+        if (isfinite(share) && levels->count >= LEVEL_RECENT &&
+            levels->blocks[levels->count - LEVEL_RECENT].start_ns > marker->time_ns + NS_PER_S / 2)
+            text_join(
+                shares.text, sizeof shares.text, ", ",
+                label("%s %.0f%%", direction_title((enum direction)direction), 100 * share).text);
+    }
+    if (shares.text[0])
+        text_append(sentence, capacity, "%sThe %s load leaves %s of the rates with no load.",
+                    sentence[0] ? " " : "", NAME_OF(load_kinds, settings->load), shares.text);
 }
 
 bool explain_latest(const struct model *model, char *sentence, size_t capacity)
 {
-    const struct shift *latest = NULL;
-    int gpu = -1;
-    FOR_EACH_BIT (index, model->gpu_set) {
-        FOR_EACH_BIT (direction, DIRECTIONS_ALL) {
-            const struct shift *shift = &model->gpus[index]->rates[direction].shift;
-            if (shift->time_ns && (!latest || shift->time_ns > latest->time_ns)) {
-                latest = shift;
-                gpu = index;
-            }
-        }
-    }
-    if (!latest || model->now_ns - latest->time_ns > NEWS_NS)
-        return false;
-    char moved[96] = "";
-    char still[32] = "";
-    FOR_EACH_BIT (direction, settings_directions(&model->settings) & DIRECTIONS_ALL) {
-        const struct shift *shift = &model->gpus[gpu]->rates[direction].shift;
-        const char *title = direction_title((enum direction)direction);
-        const double percent = shift_percent(shift);
-        if (shift->time_ns && latest->time_ns - shift->time_ns < SAME_MOMENT_NS)
-            text_join(
-                moved, sizeof moved, " and ",
-                label("%s %s %.0f%%", title, percent < 0 ? "fell" : "rose", fabs(percent)).text);
-        else
-            text_join(still, sizeof still, " and ", title);
-    }
-    text_format(sentence, capacity, "%s%s%s%s%s%s.",
-                bit_count(model->gpu_set) > 1 ? label("GPU %d: ", gpu).text : "", moved,
-                cause_of(model, gpu, latest).text, still[0] ? "; " : "", still,
-                still[0] ? " held" : "");
-    return true;
+    const struct shift *newest = explain_newest_shift(model);
+    sentence[0] = '\0';
+    if (newest)
+        tell_moment(model, newest, sentence, capacity);
+    compare_with_no_load(model, sentence, capacity);
+    return sentence[0];
 }
 
 bool explain_host(const struct model *model, bool *feeds, char *sentence, size_t capacity)

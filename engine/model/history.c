@@ -6,7 +6,7 @@
 enum { FINE_BUCKETS = 6000, COARSE_BUCKETS = 3660 };
 
 struct bucket {
-    float weighted_sum, weight, low;
+    float weighted_sum, weight, low, high;
 };
 
 struct tier {
@@ -49,6 +49,7 @@ static void tier_add(struct tier *tier, int64_t from_ns, int64_t to_ns, float va
         const float weight =
             (float)(MIN(to_ns, (i + 1) * tier->width_ns) - MAX(from_ns, i * tier->width_ns));
         bucket->low = bucket->weight > 0 ? fminf(bucket->low, value) : value;
+        bucket->high = fmaxf(bucket->high, value);
         bucket->weighted_sum += value * weight;
         bucket->weight += weight;
     }
@@ -63,7 +64,7 @@ void history_add(struct history *history, int64_t from_ns, int64_t to_ns, double
 
 struct history_point history_read(const struct history *history, int64_t from_ns, int64_t to_ns)
 {
-    struct history_point point = {NAN, NAN};
+    struct history_point point = {NAN, NAN, NAN};
     if (!history || to_ns <= 0)
         return point;
     const struct tier *tier = &history->tiers[0];
@@ -76,8 +77,10 @@ struct history_point history_read(const struct history *history, int64_t from_ns
         const struct bucket *bucket = &tier->buckets[i % tier->count];
         sum += (double)bucket->weighted_sum;
         weight += (double)bucket->weight;
-        if (bucket->weight > 0)
+        if (bucket->weight > 0) {
             point.low = fmin(point.low, (double)bucket->low);
+            point.high = fmax(point.high, (double)bucket->high);
+        }
     }
     if (weight > 0)
         point.mean = sum / weight;

@@ -1,8 +1,8 @@
 /* An hour of one series in fixed memory.
  *
  * Two circular arrays of time buckets hold it: 50 ms buckets for the last five minutes, and 1 s
- * buckets for the hour. A bucket keeps its lowest value as well as its mean, so that a short dip
- * still shows when the graph is zoomed out. */
+ * buckets for the hour. A bucket keeps its lowest and highest values as well as its mean, so that a
+ * short dip or burst still shows when the graph is zoomed out. */
 #pragma once
 
 #include "engine/base/common.h"
@@ -12,9 +12,9 @@
 
 struct history;
 
-/* Both are NAN where nothing was measured. */
+/* All are NAN where nothing was measured. */
 struct history_point {
-    double mean, low;
+    double mean, low, high;
 };
 
 struct history *history_create(void);

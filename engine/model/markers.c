@@ -11,8 +11,11 @@ struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, 
         model->markers = allocate(model->marker_slots, sizeof *model->markers);
     }
     struct marker *marker = &model->markers[model->marker_count++ % model->marker_slots];
-    *marker = (struct marker){
-        .kind = kind, .gpu = gpu, .time_ns = model->now_ns, .settings = model->settings};
+    *marker = (struct marker){.kind = kind,
+                              .gpu = gpu,
+                              .time_ns = model->now_ns,
+                              .settings = model->settings,
+                              .previous = model->settings};
     text_copy(marker->label, sizeof marker->label, name);
     text_copy(marker->clause, sizeof marker->clause, clause);
     return marker;
@@ -58,16 +61,21 @@ void markers_from_settings(struct model *model, const struct settings *now)
         model->marker_count--;
     else if (change.text[0])
         markers_add(model, MARKER_SETTING, -1, now->pace == PACE_WATCH ? "watch" : change.text,
-                    "the settings changed")
+                    model->ready ? label("the settings changed from %s to %s",
+                                         describe_change(now, old, false).text, change.text)
+                                       .text
+                                 : "measuring began")
             ->settings = *now;
     if (old->load == now->load)
         return;
     const bool starts = now->load != LOAD_NONE;
     const enum load_kind kind = starts ? now->load : old->load;
+    const bool everywhere = old->load == LOAD_HOST || now->load == LOAD_HOST ||
+                            (starts && old->load != LOAD_NONE && old->load_gpu != now->load_gpu);
     markers_add(
-        model, MARKER_LOAD, kind == LOAD_HOST ? -1 : (starts ? now : old)->load_gpu,
+        model, MARKER_LOAD, everywhere ? -1 : (starts ? now : old)->load_gpu,
         label("load: %s", NAME_OF(load_kinds, now->load)).text,
-        label("the %s load %s", NAME_OF(load_kinds, kind), starts ? "started" : "stopped").text)
+        label("the %s load %s", NAME_OF(load_kinds, kind), starts ? "started" : "ended").text)
         ->settings = *now;
 }
 
@@ -82,7 +90,8 @@ static void add_process_markers(struct model *model, int gpu, const struct proce
         const char *name = process->name[0] ? process->name : full.text;
         const bool arrives = kind == MARKER_ARRIVAL;
         markers_add(model, kind, gpu, arrives ? name : label("%s left", name).text,
-                    label("%s %s", full.text, arrives ? "started" : "ended").text);
+                    label("%s %s", full.text, arrives ? "started" : "ended").text)
+            ->process = *process;
         if (arrives && !process->graphics)
             model->gpus[gpu]->condition.newcomer = *process;
     }
@@ -95,4 +104,11 @@ void markers_from_processes(struct model *model, int gpu, const struct process_l
         return;
     add_process_markers(model, gpu, old, now, MARKER_DEPARTURE);
     add_process_markers(model, gpu, now, old, MARKER_ARRIVAL);
+}
+
+void markers_from_status(struct model *model, int gpu, const struct status *now)
+{
+    if (now->state == GPU_FAILED && model->gpus[gpu]->status.state != GPU_FAILED)
+        markers_add(model, MARKER_FAILURE, gpu, "failed",
+                    label("measuring stopped: %s", now->fault.cause).text);
 }

@@ -8,3 +8,4 @@ struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, 
 /* Call these before the model stores the new value, since they compare it with the old one. */
 void markers_from_settings(struct model *model, const struct settings *now);
 void markers_from_processes(struct model *model, int gpu, const struct process_list *now);
+void markers_from_status(struct model *model, int gpu, const struct status *now);

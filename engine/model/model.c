@@ -11,6 +11,8 @@
 /* The displayed rate is an exponential moving average with this time constant: steady enough to
  * read, yet quick to follow a change. */
 #define SMOOTHING_NS (300.0 * NS_PER_MS)
+/* Other programs' traffic comes in bursts, so it needs longer. */
+#define WATCH_SMOOTHING_NS (2.0 * NS_PER_S)
 
 void model_init(struct model *model, bool keeps_history)
 {
@@ -29,13 +31,18 @@ void model_finish(struct model *model)
     free(model->results);
     free(model->result_slots);
     free(model->markers);
+    free(model->shifts);
     model_init(model, model->keeps_history);
 }
 
 static void restart_rate(struct live_rate *rate, int64_t now_ns)
 {
-    *rate = (struct live_rate){
-        .gb_per_s = NAN, .cpu_cores = NAN, .last_gb_per_s = NAN, .last_ns = now_ns};
+    *rate = (struct live_rate){.gb_per_s = NAN,
+                               .cpu_cores = NAN,
+                               .last_gb_per_s = NAN,
+                               .last_ns = now_ns,
+                               .former_gb_per_s = NAN,
+                               .unloaded_gb_per_s = NAN};
 }
 
 static void fold_gpu(struct model *model, const struct event *event)
@@ -63,6 +70,29 @@ static void interrupt_rates(struct gpu_model *gpu, int64_t now_ns)
     }
 }
 
+/* Restarts a rate. The level is kept for comparison if both settings measure copies in Live, and
+ * the levels go on if the change has no bearing on this direction. */
+static void change_rate(const struct model *model, struct live_rate *rate, enum direction direction,
+                        const struct settings *now)
+{
+    const struct settings *old = &model->settings;
+    struct settings host_side_undone = *now;
+    host_side_undone.memory = old->memory;
+    host_side_undone.node = old->node;
+    const struct live_rate before = *rate;
+    restart_rate(rate, model->now_ns);
+    if (old->experiment != now->experiment || old->pace == PACE_WATCH || now->pace == PACE_WATCH ||
+        old->load != now->load || !bit_has(settings_directions(now), (int)direction))
+        return;
+    rate->levels = before.levels;
+    if (direction == DIRECTION_D2D && settings_copy_alike(old, &host_side_undone)) {
+        rate->unloaded_gb_per_s = before.unloaded_gb_per_s;
+        return;
+    }
+    rate->former_gb_per_s = levels_at(&before.levels, NEVER, LEVEL_LONGEST);
+    levels_restart(&rate->levels, model->now_ns);
+}
+
 static void fold_settings(struct model *model, const struct settings_change *change)
 {
     const struct settings *old = &model->settings;
@@ -74,10 +104,13 @@ static void fold_settings(struct model *model, const struct settings_change *cha
         if (old->paused != now->paused)
             interrupt_rates(gpu, model->now_ns);
         for (int i = 0; i < LIVE_DIRECTION_COUNT; i++) {
+            struct live_rate *rate = &gpu->rates[i];
+            if (old->load == LOAD_NONE && now->load != LOAD_NONE)
+                rate->unloaded_gb_per_s = levels_at(&rate->levels, NEVER, LEVEL_LONGEST);
             if (restarts)
-                restart_rate(&gpu->rates[i], model->now_ns);
+                change_rate(model, rate, (enum direction)i, now);
             else if (old->load != now->load)
-                gpu->rates[i].samples = 0;
+                rate->samples = 0;
         }
         if (restarts)
             gpu->notice_ns = 0;
@@ -85,6 +118,7 @@ static void fold_settings(struct model *model, const struct settings_change *cha
     if (restarts) {
         model->progress = (struct progress){0};
         model->notice_ns = 0;
+        model->changed_ns = model->now_ns;
     }
     model->settings = *now;
     model->request = change->request;
@@ -100,8 +134,10 @@ static void add_to_history(const struct model *model, struct gpu_model *gpu, enu
     history_add(gpu->histories[series], since_ns, model->now_ns, value);
 }
 
-static void fold_sample(struct model *model, struct gpu_model *gpu, const struct sample *sample)
+static void fold_sample(struct model *model, int index, const struct sample *sample)
 {
+    struct gpu_model *gpu = model->gpus[index];
+    const enum pace pace = model->settings.pace;
     if ((int)sample->direction >= LIVE_DIRECTION_COUNT || sample->elapsed_ns <= 0)
         return;
     struct live_rate *rate = &gpu->rates[sample->direction];
@@ -113,13 +149,17 @@ static void fold_sample(struct model *model, struct gpu_model *gpu, const struct
     if (model->settings.experiment != EXPERIMENT_LIVE)
         return;
 
-    const double kept = exp(-(double)rate->interval_ns / SMOOTHING_NS);
+    const double kept =
+        exp(-(double)rate->interval_ns / (pace == PACE_WATCH ? WATCH_SMOOTHING_NS : SMOOTHING_NS));
     rate->smooth_bytes = rate->smooth_bytes * kept + (double)sample->bytes;
     rate->smooth_ns = rate->smooth_ns * kept + (double)sample->elapsed_ns;
     rate->gb_per_s = rate->smooth_bytes / rate->smooth_ns;
     rate->cpu_cores = isnan(rate->cpu_cores)
                           ? sample->cpu_cores
                           : rate->cpu_cores * kept + sample->cpu_cores * (1 - kept);
+    rate->peak_gb_per_s = fmax(rate->peak_gb_per_s, gb_per_s);
+    rate->total_bytes += (double)sample->bytes;
+    rate->total_ns += (double)sample->elapsed_ns;
     rate->recent[rate->samples++ % RECENT_SAMPLES] = (float)gb_per_s;
     if (!model->keeps_history)
         return;
@@ -131,9 +171,42 @@ static void fold_sample(struct model *model, struct gpu_model *gpu, const struct
     add_to_history(model, gpu, series_of(sample->direction),
                    held ? since_ns : MAX(since_ns, model->now_ns - sample->elapsed_ns), gb_per_s);
     rate->unbroken = true;
-    if (model->settings.pace != PACE_WATCH &&
-        shift_detect(&rate->detector, model->now_ns, sample, &rate->shift))
+    if (pace == PACE_WATCH)
+        return;
+    others_add_sample(&gpu->others, sample);
+    struct step step;
+    if (sample->direction != DIRECTION_BOTH &&
+        levels_add(&rate->levels, model->now_ns, sample, pace == PACE_GENTLE, &step)) {
+        shifts_add(model, index, sample->direction, &step);
         rate->samples = 0;
+    }
+}
+
+static void fold_telemetry(struct model *model, int index, const struct telemetry *now)
+{
+    struct gpu_model *gpu = model->gpus[index];
+    const struct telemetry before = gpu->telemetry;
+    condition_follow(model, index, now);
+    gpu->telemetry = *now;
+    /* Most readings do not include PCIe traffic, so the last known values are kept. */
+    if (isnan(now->to_gpu_gb_per_s)) {
+        gpu->telemetry.to_gpu_gb_per_s = before.to_gpu_gb_per_s;
+        gpu->telemetry.from_gpu_gb_per_s = before.from_gpu_gb_per_s;
+    }
+    if (!model->keeps_history)
+        return;
+    const bool gentle = model->settings.experiment == EXPERIMENT_LIVE &&
+                        model->settings.pace == PACE_GENTLE &&
+                        model->now_ns - model->changed_ns >= UTILISATION_LAG_NS;
+    others_observe(&gpu->others, model->now_ns, now, now->activity == ACTIVITY_QUIET || gentle);
+    /* Readings come at least once a second, so a longer silence is left as a gap. */
+    const int64_t since_ns = MAX(gpu->read_ns, model->now_ns - 3 * NS_PER_S / 2);
+    for (int series = 0; series < SERIES_COUNT; series++)
+        if (series_table[series].read && !isnan(series_table[series].read(gpu)))
+            add_to_history(model, gpu, (enum series_id)series, since_ns,
+                           series_table[series].read(gpu));
+    gpu->read_ns = model->now_ns;
+    shifts_revisit(model, index);
 }
 
 static void fold_host(struct model *model, const struct host_result *result)
@@ -178,11 +251,11 @@ static void forget_run(struct model *model)
 
 static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struct event *event)
 {
-    const struct telemetry before = gpu->telemetry;
     switch (event->type) {
     case EVENT_STATUS:
         if (gpu->status.state != event->status.state)
             interrupt_rates(gpu, model->now_ns);
+        markers_from_status(model, event->gpu, &event->status);
         gpu->status = event->status;
         break;
     case EVENT_NOTICE:
@@ -190,15 +263,11 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
         gpu->notice_ns = MAX(model->now_ns, 1);
         break;
     case EVENT_BUFFERS: gpu->buffers = event->buffers; break;
-    case EVENT_SAMPLE: fold_sample(model, gpu, &event->sample); break;
-    case EVENT_TELEMETRY:
-        condition_follow(model, event->gpu, &event->telemetry);
-        gpu->telemetry = event->telemetry;
-        /* Most readings do not include PCIe traffic, so the last known values are kept. */
-        if (isnan(event->telemetry.to_gpu_gb_per_s)) {
-            gpu->telemetry.to_gpu_gb_per_s = before.to_gpu_gb_per_s;
-            gpu->telemetry.from_gpu_gb_per_s = before.from_gpu_gb_per_s;
-        }
+    case EVENT_SAMPLE: fold_sample(model, event->gpu, &event->sample); break;
+    case EVENT_TELEMETRY: fold_telemetry(model, event->gpu, &event->telemetry); break;
+    case EVENT_USE:
+        gpu->others.use = event->processes;
+        gpu->others.use_ns = model->now_ns;
         break;
     case EVENT_PROCESSES:
         markers_from_processes(model, event->gpu, &event->processes);

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "engine/model/history.h"
+#include "engine/model/others.h"
 #include "engine/model/series.h"
-#include "engine/model/shift.h"
+#include "engine/model/shifts.h"
 
 enum { MARKER_MAX = 512, RECENT_SAMPLES = 256 };
 /* The Sizes experiment makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3
@@ -28,8 +29,12 @@ struct live_rate {
     int64_t last_ns;     /* when the last sample came, or the setting began */
     int64_t interval_ns; /* between the last two samples */
     bool unbroken;       /* nothing has interrupted measuring since the last sample */
-    struct shift_detector detector;
-    struct shift shift; /* the latest */
+    double peak_gb_per_s;
+    double total_bytes, total_ns;
+    struct levels levels;
+    /* The levels before these settings and before the built-in load, or NAN. */
+    double former_gb_per_s, unloaded_gb_per_s;
+    uint64_t shift_number; /* the model's `shift_count` after its latest shift; 0 for none */
 };
 
 struct gpu_model {
@@ -41,6 +46,8 @@ struct gpu_model {
     struct telemetry telemetry;
     struct process_list processes;
     struct condition condition;
+    struct others others;
+    int64_t read_ns;                         /* when the last telemetry came */
     struct history *histories[SERIES_COUNT]; /* NULL until there is a value, or if none is kept */
     struct live_rate rates[LIVE_DIRECTION_COUNT];
     struct latency latency[LIVE_DIRECTION_COUNT]; /* absent while `copies` is 0 */
@@ -58,7 +65,8 @@ enum marker_kind {
     MARKER_DEPARTURE,
     MARKER_LINK,
     MARKER_THROTTLE,
-    MARKER_REPLAYS
+    MARKER_REPLAYS,
+    MARKER_FAILURE
 };
 
 struct marker {
@@ -66,8 +74,11 @@ struct marker {
     int32_t gpu; /* -1 for all */
     int64_t time_ns;
     char label[48];           /* for the time axis: "python" */
-    char clause[72];          /* to follow "when": "python (4312) started" */
+    char clause[88];          /* to follow "when": "python (4312) started" */
     struct settings settings; /* in force from then on */
+    struct settings previous;
+    struct process process; /* that arrived or left */
+    bool worse;             /* the link became slower, or throttling began */
 };
 
 struct gpu_result {
@@ -87,6 +98,7 @@ struct model {
     uint64_t request;
     struct progress progress;
     uint64_t dropped;
+    struct label passed_over; /* an unknown setting whose rows a reader left out, or empty */
 
     uint64_t gpu_set;
     struct gpu_model *gpus[GPU_MAX]; /* NULL outside `gpu_set` */
@@ -101,6 +113,9 @@ struct model {
     struct marker *markers; /* circular: use model_marker */
     size_t marker_slots;
     uint64_t marker_count;
+    struct shift *shifts; /* circular: use model_shift */
+    uint64_t shift_count;
+    int64_t changed_ns; /* when the way of copying last changed */
     int64_t sampled_ns; /* when the last sample came */
 };
 
@@ -146,6 +161,8 @@ double model_gb_per_s(const struct model *model, int gpu, enum experiment experi
 struct link gpu_link(const struct gpu_model *gpu);
 /* The most that a direction could carry, or NAN. */
 double gpu_ceiling_gb_per_s(const struct gpu_model *gpu, enum direction direction);
+/* The same for a result, or NAN if the result is from before the link became slower. */
+double result_ceiling_gb_per_s(const struct gpu_model *gpu, const struct result *result);
 /* "PCIe Gen4 x4 of x16", or how else it is attached. */
 struct label gpu_attachment_name(const struct gpu_model *gpu);
 /* The other compute processes by name, or "another program". */

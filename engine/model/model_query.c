@@ -114,6 +114,14 @@ double gpu_ceiling_gb_per_s(const struct gpu_model *gpu, enum direction directio
     }
 }
 
+double result_ceiling_gb_per_s(const struct gpu_model *gpu, const struct result *result)
+{
+    const double ceiling = gpu_ceiling_gb_per_s(gpu, result->spec.direction);
+    const bool outdated =
+        gpu->condition.link_fell && spec_touches_host(&result->spec) && result->gb_per_s > ceiling;
+    return outdated ? (double)NAN : ceiling;
+}
+
 struct label gpu_attachment_name(const struct gpu_model *gpu)
 {
     if (gpu->info.attachment != ATTACHED_PCIE)

@@ -6,8 +6,20 @@
 
 struct gpu_model;
 
-/* The rates come first, in the order of their directions. */
-enum series_id { SERIES_H2D, SERIES_D2H, SERIES_D2D, SERIES_SUM, SERIES_COUNT };
+/* The rates come first, in the order of their directions. Where room is short, Live leaves the
+ * others out from the end. */
+enum series_id {
+    SERIES_H2D,
+    SERIES_D2H,
+    SERIES_D2D,
+    SERIES_SUM,
+    SERIES_OTHERS,
+    SERIES_POWER,
+    SERIES_HOST_CPU,
+    SERIES_MEMORY,
+    SERIES_CLOCK,
+    SERIES_COUNT
+};
 _Static_assert((int)SERIES_SUM == (int)DIRECTION_BOTH && SERIES_SUM + 1 == LIVE_DIRECTION_COUNT,
                "series_of relies on it");
 
@@ -17,17 +29,19 @@ static inline enum series_id series_of(enum direction direction)
 }
 
 /* A theme has a ramp of colours for each of these. */
-enum ramp { RAMP_H2D, RAMP_D2H, RAMP_D2D, RAMP_SUM, RAMP_COUNT };
+enum ramp { RAMP_H2D, RAMP_D2H, RAMP_D2D, RAMP_SUM, RAMP_OTHERS, RAMP_SENSOR, RAMP_COUNT };
 
 /* How the values that fall in one column of a graph are merged into one. */
 enum merge_rule {
     MERGE_MEAN,
-    MERGE_KEEP_DIPS, /* the mean, or the lowest value if that is under 85% of the mean */
+    MERGE_KEEP_DIPS,  /* the mean, or the lowest value if that is under 85% of the mean */
+    MERGE_KEEP_PEAKS, /* the highest value */
 };
 
 struct series {
     const char *name;
-    const char *unit; /* NULL for a rate in GB/s, which is shown in the user's unit */
+    /* What follows the number, such as " W". NULL for a rate, which is shown in the user's unit. */
+    const char *unit;
     enum ramp ramp;
     enum merge_rule merge;
     /* Returns the highest value possible, which is the top of the graph's scale. If it returns NAN,
@@ -45,5 +59,5 @@ static inline enum ramp ramp_of(enum direction direction)
 }
 
 /* One column's value, from the history between two times. NAN where nothing was measured. */
-double series_merge(const struct gpu_model *gpu, enum series_id series, int64_t from_ns,
-                    int64_t to_ns);
+double series_merge(const struct gpu_model *gpu, enum series_id series, enum merge_rule rule,
+                    int64_t from_ns, int64_t to_ns);

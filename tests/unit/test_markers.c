@@ -25,7 +25,7 @@ static void a_job_is_named_as_it_comes_and_goes(void **state)
     assert_string_equal(news(rig), "");
     rig_run(rig, 3);
     expect_marker(rig, MARKER_ARRIVAL, "python", 10);
-    assert_string_equal(news(rig), "D2D fell 60% when python (4312) started; H2D and D2H held.");
+    assert_string_equal(news(rig), "D2D fell 54% when python (4312) started; H2D and D2H held.");
     rig_run(rig, 15);
     expect_marker(rig, MARKER_DEPARTURE, "python left", 25);
     assert_contains(news(rig), "D2D rose 1");
@@ -65,7 +65,7 @@ static void steady_replays_are_one_marker(void **state)
     rig_destroy(rig);
 }
 
-static void a_change_of_setting_is_marked_and_is_no_news(void **state)
+static void a_change_of_setting_is_marked_and_named(void **state)
 {
     struct rig *rig = rig_create("gen4", NULL);
     rig_run(rig, 3);
@@ -73,7 +73,8 @@ static void a_change_of_setting_is_marked_and_is_no_news(void **state)
     rig_apply(rig);
     rig_run(rig, 3);
     expect_marker(rig, MARKER_SETTING, "pageable", 3);
-    assert_string_equal(news(rig), "");
+    assert_string_equal(news(rig), "H2D fell 69% and D2H fell 63% when the settings changed from "
+                                   "pinned to pageable; D2D held.");
     rig->settings.load = LOAD_COMPUTE;
     rig_apply(rig);
     rig_run(rig, 3);
@@ -136,15 +137,16 @@ static void a_refused_size_leaves_no_marker(void **state)
 
 static void lone_stalls_are_no_shift(void **state)
 {
-    struct shift_detector detector = {0};
-    struct shift shift;
+    struct levels levels = {0};
+    struct step step;
     uint64_t random = 1;
     int64_t time_ns = 0;
     while (time_ns < 3600 * NS_PER_S) {
         const int64_t elapsed_ns = (random_unit(&random) < 0.02 ? 25 : 10) * NS_PER_MS;
         time_ns += elapsed_ns + 20 * NS_PER_MS;
-        assert_false(shift_detect(&detector, time_ns,
-                                  &(struct sample){DIRECTION_H2D, 256 * MIB, elapsed_ns}, &shift));
+        assert_false(levels_add(&levels, time_ns,
+                                &(struct sample){DIRECTION_H2D, 256 * MIB, elapsed_ns}, false,
+                                &step));
     }
 }
 
@@ -155,7 +157,7 @@ int main(void)
         cmocka_unit_test(a_retrained_link_lowers_the_ceiling),
         cmocka_unit_test(throttling_explains_a_fall),
         cmocka_unit_test(steady_replays_are_one_marker),
-        cmocka_unit_test(a_change_of_setting_is_marked_and_is_no_news),
+        cmocka_unit_test(a_change_of_setting_is_marked_and_named),
         cmocka_unit_test(a_compositor_and_a_resting_link_are_no_events),
         cmocka_unit_test(five_noisy_minutes_raise_no_news),
         cmocka_unit_test(a_refused_size_leaves_no_marker),

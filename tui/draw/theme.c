@@ -19,6 +19,7 @@ enum { STOPS = 3, UNSET = -2, BACKGROUND = ROLE_GRADIENTS, SELECTED_BACKGROUND, 
 static const struct slot {
     const char *keys[2]; /* the first that a file has is used */
     int basic;
+    enum role like; /* a ramp that a theme lacks gets this colour of the same theme */
 } slots[FIRST_GRADIENT + RAMP_COUNT] = {
     [ROLE_TEXT] = {{"main_fg"}, COLOUR_DEFAULT},
     [ROLE_TITLE] = {{"title", "main_fg"}, COLOUR_DEFAULT},
@@ -38,6 +39,8 @@ static const struct slot {
     [FIRST_GRADIENT + RAMP_D2H] = {{"d2h", "download"}, BASIC_GREEN},
     [FIRST_GRADIENT + RAMP_D2D] = {{"d2d", "cpu"}, BASIC_YELLOW},
     [FIRST_GRADIENT + RAMP_SUM] = {{"sum", "used"}, BASIC_MAGENTA},
+    [FIRST_GRADIENT + RAMP_OTHERS] = {{"others"}, BASIC_MAGENTA, ROLE_MARKER},
+    [FIRST_GRADIENT + RAMP_SENSOR] = {{"sensor"}, BASIC_BLUE, ROLE_FOCUS},
 };
 
 struct theme_file {
@@ -104,6 +107,9 @@ static bool overlay(const char *text, const char *file_name, struct theme *theme
     }
     for (int slot = 0; slot < (int)COUNT_OF(slots); slot++) {
         const int32_t *stops = reading.values[slot][reading.values[slot][0][0] == UNSET];
+        const int32_t flat[STOPS] = {theme->colours[slots[slot].like], UNSET, UNSET};
+        if (stops[0] == UNSET && slots[slot].like)
+            stops = flat;
         if (stops[0] == UNSET)
             continue;
         if (slot >= FIRST_GRADIENT)

@@ -10,6 +10,8 @@
 /* GPUs that are measured in turn each get a lease of 90 ms. The last rate is drawn for this much
  * longer for each other GPU, which leaves room for a lease to overrun. */
 #define LEASE_MAX_NS (200 * NS_PER_MS)
+/* An idle link carries about a megabyte a second, which should not fill the graph. */
+#define TRAFFIC_MIN_TOP_GB_PER_S 0.1
 
 /* The rate to draw after the newest sample: that sample's, or NAN once the next is overdue. */
 static double held_rate(const struct model *model, int gpu, enum series_id series, int64_t time_ns)
@@ -22,12 +24,26 @@ static double held_rate(const struct model *model, int gpu, enum series_id serie
     return held ? rate->last_gb_per_s : (double)NAN;
 }
 
+/* At watch pace a rate is other programs' traffic, which is mostly small and comes in bursts. */
+static bool is_traffic(const struct model *model, enum series_id series)
+{
+    return model->settings.pace == PACE_WATCH && !series_table[series].read;
+}
+
 static double value_at(const struct model *model, int gpu, enum series_id series, int64_t from_ns,
                        int64_t dot_ns)
 {
-    const double value = series_merge(model->gpus[gpu], series, from_ns, from_ns + dot_ns);
-    return isnan(value) && !series_table[series].read ? held_rate(model, gpu, series, from_ns)
-                                                      : value;
+    const struct gpu_model *state = model->gpus[gpu];
+    const struct series *row = &series_table[series];
+    const double value =
+        series_merge(state, series, is_traffic(model, series) ? MERGE_KEEP_PEAKS : row->merge,
+                     from_ns, from_ns + dot_ns);
+    if (!isnan(value))
+        return value;
+    if (!row->read)
+        return held_rate(model, gpu, series, from_ns);
+    return from_ns >= state->read_ns && from_ns - state->read_ns < HOLD_MIN_NS ? row->read(state)
+                                                                               : (double)NAN;
 }
 
 double graph_value(const struct app *app, int gpu, enum series_id series)
@@ -46,9 +62,10 @@ static double shown_per_unit(const struct app *app, enum series_id series)
     return series_table[series].unit ? 1 : rate_in(1, app->unit);
 }
 
-/* Returns the value at the top of the scale, which lies at `reach` of the plot's height. */
+/* Returns the value at the top of the scale, which lies at `reach` of the plot's height. Zero lies
+ * at `base`. */
 static double fill_graph(const struct plot *plot, const struct app *app, int gpu,
-                         enum series_id series, double reach)
+                         enum series_id series, double base, double reach)
 {
     const struct model *model = &app->feed.model;
     const struct window window = window_for(app, plot->area.width);
@@ -59,12 +76,16 @@ static double fill_graph(const struct plot *plot, const struct app *app, int gpu
     for (int dot = 0; dot < 2 * window.columns; dot++) {
         heights[dot] =
             value_at(model, gpu, series, window.first_ns + dot * window.dot_ns, window.dot_ns);
-        max = fmax(max, heights[dot]);
+        if (!is_traffic(model, series) || window.first_ns + dot * window.dot_ns > model->changed_ns)
+            max = fmax(max, heights[dot]);
     }
-    const bool to_data = isnan(ceiling) || max > 1.02 * ceiling || (app->fits_data && max > 0);
+    if (is_traffic(model, series))
+        max = fmax(max, TRAFFIC_MIN_TOP_GB_PER_S);
+    const bool to_data = isnan(ceiling) || max > 1.02 * ceiling || (app->fits_data && max > 0) ||
+                         (is_traffic(model, series) && max < 0.8 * ceiling);
     const double top = to_data ? plot_round_up(max * factor) / factor : ceiling;
     for (int dot = 0; dot < 2 * window.columns; dot++)
-        heights[dot] *= reach / top;
+        heights[dot] = heights[dot] > top ? reach : base + heights[dot] * (reach - base) / top;
     plot_fill(plot, heights, series_table[series].ramp);
     return top;
 }
@@ -72,8 +93,14 @@ static double fill_graph(const struct plot *plot, const struct app *app, int gpu
 void graph_draw_spark(struct canvas *canvas, const struct app *app, struct rect area, int gpu,
                       enum series_id series)
 {
-    /* The space above keeps one row apart from the next. */
-    fill_graph(&(struct plot){canvas, area, app->graph}, app, gpu, series, 0.8);
+    const struct plot plot = {canvas, area, app->graph};
+    const struct window window = window_for(app, area.width);
+    /* A row is only four dots high. In a strip the lowest dot means zero, so that a small load
+     * stands out from none. In the list of GPUs, the space above keeps the rows apart. */
+    const bool strip = series_table[series].read;
+    fill_graph(&plot, app, gpu, series, strip ? 0.25 / area.height : 0, strip ? 1 : 0.8);
+    if (app->cursor_ns >= 0)
+        plot_upright(&plot, window_column(&window, app->cursor_ns), ROLE_TITLE, true);
 }
 
 void graph_draw(struct canvas *canvas, const struct app *app, struct rect area, int gpu,
@@ -83,7 +110,7 @@ void graph_draw(struct canvas *canvas, const struct app *app, struct rect area, 
     struct plot plot = {canvas, area, app->graph};
     rect_take_left(&plot.area, AXIS_COLUMNS);
     const struct window window = window_for(app, plot.area.width);
-    const double top = fill_graph(&plot, app, gpu, series, 1);
+    const double top = fill_graph(&plot, app, gpu, series, 0, 1);
     const double ceiling = series_table[series].ceiling(model->gpus[gpu]);
     plot_axis(canvas, area, top * shown_per_unit(app, series));
     if (ceiling <= top && area.height > 1)

@@ -10,7 +10,7 @@
 
 /* After this long without a sample, the heading says what it is waiting for. */
 #define IN_PROGRESS_NS NS_PER_S
-enum { BIG_COLUMNS = 23, BIG_MIN_COLUMNS = 96, BIG_MIN_ROWS = 6 };
+enum { BIG_COLUMNS = 23, BIG_MIN_COLUMNS = 96, BIG_MIN_ROWS = 5 };
 
 static bool has_big_number(const struct app *app, struct rect area, int rows)
 {
@@ -72,11 +72,24 @@ static void put_spread(struct pen *pen, const struct app *app, const struct live
         format_rate_number(stats_percentile(rates, count, 95), app->unit).text);
     const struct label each =
         label("  %s a copy", format_duration((double)settings->size_bytes / live->gb_per_s).text);
-    if (settings->pace != PACE_WATCH &&
-        text_length(spread.text) + text_length(each.text) <= pen_room(pen))
+    if (text_length(spread.text) + text_length(each.text) <= pen_room(pen))
         pen_put_right(pen, ROLE_DIM, "%s", each.text);
     if (count > 1)
         pen_put_right(pen, ROLE_DIM, "%s", spread.text);
+}
+
+static void put_traffic(struct pen *pen, const struct app *app, const struct gpu_model *gpu,
+                        const struct live_rate *live)
+{
+    if (!live->samples)
+        return;
+    if (!gpu->telemetry.traffic_counted)
+        pen_put(pen, ROLE_WARNING, "  estimate");
+    pen_put(pen, ROLE_TEXT, "  mean %s",
+            format_rate_fitted(live->total_bytes / live->total_ns, app->unit).text);
+    pen_put(pen, ROLE_TEXT, "  peak %s", format_rate_fitted(live->peak_gb_per_s, app->unit).text);
+    pen_put(pen, ROLE_TEXT, "  %s moved",
+            format_amount((uint64_t)fmin(live->total_bytes, 1e18)).text);
 }
 
 static void draw_heading(struct pen *pen, const struct app *app, int index,
@@ -85,27 +98,34 @@ static void draw_heading(struct pen *pen, const struct app *app, int index,
     const struct model *model = &app->feed.model;
     const struct gpu_model *gpu = model->gpus[index];
     const struct live_rate *live = &gpu->rates[direction];
+    const struct shift *shift = shift_in_force(model, index, direction);
     const bool now = app->cursor_ns < 0;
     const double rate = graph_value(app, index, series_of(direction));
     const double ceiling = gpu_ceiling_gb_per_s(gpu, direction);
     const struct label waiting =
         now ? waiting_for(model, index, direction) : label("%s", isnan(rate) ? "not measured" : "");
     if (!isnan(rate))
-        pen_put(pen, ROLE_TITLE + BOLD, "  %10s", format_rate(rate, app->unit).text);
+        pen_put(pen, ROLE_TITLE + BOLD, "  %10s", format_rate_fitted(rate, app->unit).text);
     if (waiting.text[0])
         pen_put(pen, ROLE_DIM, "  %s", waiting.text);
     if (isnan(rate))
         return;
-    if (!isnan(ceiling))
+    if (model->settings.pace == PACE_WATCH) {
+        put_traffic(pen, app, gpu, live);
+        return;
+    }
+    /* A faster rate is from before the link retrained. */
+    if (!isnan(ceiling) &&
+        !(gpu->condition.link_fell && direction != DIRECTION_D2D && rate > ceiling))
         pen_put(pen, ROLE_TEXT, "  %.0f%% of %s", 100 * rate / ceiling,
                 format_rate_number(ceiling, app->unit).text);
     if (direction == DIRECTION_D2D && gpu->buffers.cached)
         pen_put(pen, ROLE_WARNING, "  cached");
     if (!isnan(app->baseline[index][direction]))
         put_change(pen, 100 * (rate / app->baseline[index][direction] - 1), "on baseline");
-    else if (now && live->shift.time_ns && model->now_ns - live->shift.time_ns < 30 * NS_PER_S)
-        put_change(pen, 100 * (rate / live->shift.before_gb_per_s - 1),
-                   label("since %s", format_clock(live->shift.time_ns).text).text);
+    else if (now && shift)
+        put_change(pen, shift_percent(shift),
+                   label("since %s", format_clock(shift->step.time_ns).text).text);
     if (now)
         put_spread(pen, app, live);
 }

@@ -1,0 +1,124 @@
+#include "engine/model/others.h"
+
+#include <math.h>
+
+/* With several GPUs in turn, many readings come between one GPU's samples. */
+#define WAITED_HOLDS_NS (2 * NS_PER_S)
+#define NOW_NS (600 * NS_PER_MS)
+#define USE_SPAN_NS (5 * NS_PER_S)
+/* What a byte of ours adds to the link's counters, in both directions together. */
+#define COUNTED_PER_BYTE 1.14
+#define IDLE_PERCENT 2.0
+
+void others_add_sample(struct others *others, const struct sample *sample)
+{
+    if (sample->direction == DIRECTION_H2D || sample->direction == DIRECTION_D2H)
+        others->link_bytes += (double)sample->bytes;
+    others->copying_ns += (double)sample->elapsed_ns;
+    others->timed_ns += sample->alone_ns ? (double)sample->elapsed_ns : 0;
+    others->alone_ns += (double)sample->alone_ns;
+}
+
+static const struct observation *observation_at(const struct others *others, uint64_t age)
+{
+    return age < MIN(others->count, OBSERVATION_MAX)
+               ? &others->observations[(others->count - 1 - age) % OBSERVATION_MAX]
+               : NULL;
+}
+
+static int32_t most_active(const struct process_list *use)
+{
+    const struct process *best = NULL;
+    for (const struct process *process = use->items; process < use->items + use->count; process++)
+        if (process->use_percent > (best ? best->use_percent : 0))
+            best = process;
+    return best ? best->pid : 0;
+}
+
+void others_observe(struct others *others, int64_t time_ns, const struct telemetry *now,
+                    bool sparing)
+{
+    const struct observation *last = observation_at(others, 0);
+    const double span_ns = (double)MAX(time_ns - (last ? last->time_ns : 0), 1);
+    if (others->timed_ns > 0) {
+        others->waited_percent = fmax(100 * (1 - others->alone_ns / others->timed_ns), 0);
+        others->waited_ns = time_ns;
+    }
+    double gpu_percent = NAN;
+    if (sparing && !isnan(now->utilisation_percent))
+        gpu_percent = CLAMP(now->utilisation_percent - 100 * others->copying_ns / span_ns, 0, 100);
+    else if (others->waited_ns && time_ns - others->waited_ns < WAITED_HOLDS_NS)
+        gpu_percent = others->waited_percent;
+    const double link_gb_per_s = now->traffic_counted
+                                     ? now->to_gpu_gb_per_s + now->from_gpu_gb_per_s -
+                                           COUNTED_PER_BYTE * others->link_bytes / span_ns
+                                     : (double)NAN;
+    others->observations[others->count++ % OBSERVATION_MAX] = (struct observation){
+        time_ns,
+        {(float)gpu_percent, (float)link_gb_per_s, (float)now->host_cpu_percent},
+        time_ns - others->use_ns < NOW_NS ? most_active(&others->use) : 0};
+    others->link_bytes = others->copying_ns = others->timed_ns = others->alone_ns = 0;
+}
+
+double others_mean(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns)
+{
+    double sum = 0;
+    int count = 0;
+    const struct observation *seen = NULL;
+    for (uint64_t age = 0; (seen = observation_at(others, age)) && seen->time_ns >= from_ns;
+         age++) {
+        if (seen->time_ns <= to_ns && !isnan(seen->signs[sign])) {
+            sum += (double)seen->signs[sign];
+            count++;
+        }
+    }
+    return count ? sum / count : (double)NAN;
+}
+
+double others_now(const struct others *others, enum sign sign)
+{
+    const struct observation *last = observation_at(others, 0);
+    return last && !isnan(last->signs[sign])
+               ? others_mean(others, sign, last->time_ns - NOW_NS, NEVER)
+               : (double)NAN;
+}
+
+double others_named_share(const struct others *others, int32_t pid, int64_t from_ns, int64_t to_ns)
+{
+    int named = 0;
+    int count = 0;
+    const struct observation *seen = NULL;
+    for (uint64_t age = 0; (seen = observation_at(others, age)) && seen->time_ns >= from_ns;
+         age++) {
+        count += seen->time_ns <= to_ns;
+        named += seen->time_ns <= to_ns && (pid ? seen->active_pid == pid : seen->active_pid != 0);
+    }
+    return (double)named / MAX(count, 1);
+}
+
+double others_use_percent(const struct others *others, int32_t pid)
+{
+    const struct process *process = process_find(&others->use, pid);
+    const double all_percent = others_now(others, SIGN_GPU_PERCENT);
+    if (all_percent < IDLE_PERCENT)
+        return 0;
+    const int64_t from_ns = others->use_ns - USE_SPAN_NS;
+    const double any_share = others_named_share(others, 0, from_ns, NEVER);
+    return process && any_share > 0
+               ? all_percent * others_named_share(others, pid, from_ns, NEVER) / any_share
+               : (double)NAN;
+}
+
+const struct process *others_busiest(const struct others *others, const struct process_list *list)
+{
+    const struct process *busiest = NULL;
+    double most = 0;
+    for (const struct process *process = list->items; process < list->items + list->count;
+         process++) {
+        const double share =
+            others_named_share(others, process->pid, others->use_ns - USE_SPAN_NS, NEVER);
+        busiest = share > most ? process : busiest;
+        most = fmax(most, share);
+    }
+    return busiest;
+}

@@ -1,0 +1,48 @@
+/* What other programs are doing to one GPU, as far as samples and telemetry show it.
+ *
+ * How much of the GPU they take is measured: it is the share of time for which our D2D copies had
+ * to wait. When bwscope makes few copies or none, it is NVML's utilisation. Who takes it comes from
+ * NVML, which names one program at a time. */
+#pragma once
+
+#include "engine/types/event.h"
+
+enum sign { SIGN_GPU_PERCENT, SIGN_LINK_GB_PER_S, SIGN_HOST_CPU_PERCENT, SIGN_COUNT };
+enum { OBSERVATION_MAX = 96 };
+
+/* One reading of telemetry. A sign is NAN where it is unknown. */
+struct observation {
+    int64_t time_ns;
+    float signs[SIGN_COUNT];
+    int32_t active_pid; /* the program that NVML named, or 0 */
+};
+
+/* Zeroed memory has seen nothing. */
+struct others {
+    struct observation observations[OBSERVATION_MAX]; /* circular */
+    uint64_t count;
+    struct process_list use; /* the latest EVENT_USE */
+    int64_t use_ns;
+    /* Our own copies since the last reading. */
+    double link_bytes, copying_ns, timed_ns, alone_ns;
+    double waited_percent;
+    int64_t waited_ns; /* when that was last known */
+};
+
+void others_add_sample(struct others *others, const struct sample *sample);
+/* `sparing` says that our own copies have been too few, for long enough, to fill the GPU's
+ * utilisation. */
+void others_observe(struct others *others, int64_t time_ns, const struct telemetry *now,
+                    bool sparing);
+
+/* The mean of a sign between two times, or NAN. */
+double others_mean(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns);
+/* The mean of a sign over the last few readings, or NAN if the last one lacks it. */
+double others_now(const struct others *others, enum sign sign);
+/* The share of the readings between two times that named a program; any program for a `pid` of 0.
+ */
+double others_named_share(const struct others *others, int32_t pid, int64_t from_ns, int64_t to_ns);
+/* A program's use of the GPU in the last seconds, or NAN. */
+double others_use_percent(const struct others *others, int32_t pid);
+/* The one of these programs that NVML named most often in the last seconds, or NULL. */
+const struct process *others_busiest(const struct others *others, const struct process_list *list);

@@ -1,0 +1,229 @@
+/* Every sentence about a shift is true, and goes when it no longer is. */
+#include "engine/model/explain.h"
+#include "engine/model/log.h"
+#include "tests/support/rig.h"
+
+#include <stdlib.h>
+
+#define DESKTOP "[process]\nname = kwin\npid = 7\ngraphics = yes\n"
+#define BROWSER "[process]\nname = firefox\npid = 8\ngraphics = yes\n"
+#define DRAWS "load = desktop\nframe-time = 4.5ms\nfrom = 5s\nuntil = 12s\n"
+
+static const char *news(const struct rig *rig)
+{
+    static struct sentence sentence;
+    explain_latest(&rig->model, sentence.text, sizeof sentence.text);
+    return sentence.text;
+}
+
+#define scenario_with(format, part) (snprintf(scenario, sizeof scenario, format, part), scenario)
+static char scenario[256];
+
+static void a_resident_program_is_named_within_two_seconds(void **state)
+{
+    struct rig *rig = rig_create("compositor", NULL);
+    rig_run(rig, 5.9);
+    assert_string_equal(news(rig), "");
+    rig_run(rig, 2.1);
+    assert_contains(news(rig), "when kwin_wayland (1840) became busy; H2D and D2H held.");
+    const struct shift *shift = model_shift(&rig->model, 0);
+    assert_near(shift_percent(shift), -24.6, 12);
+    assert_near(shift->step.time_ns, 6e9, 3);
+    assert_near(others_use_percent(&rig->model.gpus[0]->others, 1840), 24.6, 15);
+    assert_true(others_use_percent(&rig->model.gpus[0]->others, 2291) == 0);
+    rig_run(rig, 14);
+    assert_contains(news(rig), "when kwin_wayland (1840) went idle");
+    assert_int_equal(rig->model.shift_count, 2);
+    rig_destroy(rig);
+}
+
+static void a_name_that_nvml_does_not_give_is_a_guess_or_absent(void **state)
+{
+    static const char *const cases[][2] = {
+        {"[machine]\nprocess-use = no\n" DESKTOP DESKTOP DRAWS,
+         "another program became busy, probably kwin (7);"},
+        {"[machine]\nprocess-use = no\n" BROWSER DESKTOP DESKTOP DRAWS,
+         "when another program became busy;"},
+        {"[machine]\nwsl = yes\n" DESKTOP DRAWS, "when another program became busy;"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = rig_create(cases[i][0], NULL);
+        rig_run(rig, 8);
+        assert_contains(news(rig), cases[i][1]);
+        rig_destroy(rig);
+    }
+}
+
+static void a_window_that_opened_just_before_is_not_blamed(void **state)
+{
+    struct rig *rig = rig_create(DESKTOP BROWSER "from = 3s\n" DESKTOP DRAWS, NULL);
+    rig_run(rig, 9);
+    assert_contains(news(rig), "when kwin (7) became busy");
+    rig_destroy(rig);
+}
+
+static void busy_host_cores_are_a_cause(void **state)
+{
+    struct rig *rig = rig_create(DESKTOP "[process]\nload = host\nfrom = 5s\n", NULL);
+    rig_run(rig, 8);
+    assert_contains(news(rig),
+                    "H2D fell 30% and D2H fell 30% when the host's CPUs went from 2% to 9");
+    rig_destroy(rig);
+}
+
+static void a_rise_under_a_new_load_is_due_to_the_old_one(void **state)
+{
+    struct rig *rig = rig_create("gen5", NULL);
+    static const enum load_kind order[] = {LOAD_NONE, LOAD_COMPUTE, LOAD_VRAM, LOAD_H2D};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        rig->settings.load = order[i];
+        rig_apply(rig);
+        rig_run(rig, 3);
+        if (order[i] == LOAD_VRAM)
+            assert_lacks(news(rig), "compute");
+    }
+    assert_contains(news(rig), "H2D fell 50% when the h2d load started; D2D rose 1");
+    assert_contains(news(rig), "when the vram load ended");
+    assert_contains(news(rig),
+                    "The h2d load leaves H2D 50%, D2H 92%, D2D 96% of the rates with no load.");
+    rig_destroy(rig);
+}
+
+static void a_retrain_is_found_on_any_number_of_gpus_and_through_stalls(void **state)
+{
+    static const char *const machines[] = {"[machine]\ngpus = 2", "[machine]\ngpus = 4",
+                                           "[machine]\ngpus = 16", "[gpu]\nstall = 100ms"};
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        struct rig *rig = rig_create(
+            scenario_with("%s\n[gpu 0]\nretrain-at = 15s\nretrain-link = gen4x8", machines[i]),
+            NULL);
+        for (int tick = 0; tick < 100; tick++) {
+            rig_run(rig, 0.25);
+            assert_lacks(news(rig), "2H held");
+            assert_lacks(news(rig), "no cause");
+        }
+        assert_contains(news(rig),
+                        "H2D fell 50% and D2H fell 50% when the link retrained to Gen4 x8");
+        rig_destroy(rig);
+    }
+}
+
+static void a_retrain_is_seen_at_every_pace(void **state)
+{
+    static const char *const links[] = {"gen4x4", "gen1x16"};
+    for (int i = 0; i < 2 * PACE_COUNT - 1; i++) {
+        struct engine_config config = {.settings = settings_default()};
+        config.settings.pace = (enum pace)(i % PACE_COUNT);
+        struct rig *rig = rig_create(
+            scenario_with("[gpu]\nretrain-at = 5s\nretrain-link = %s", links[i / PACE_COUNT]),
+            &config);
+        rig_run(rig, 40);
+        assert_string_equal(link_name(gpu_link(rig->model.gpus[0])).text,
+                            i < PACE_COUNT ? "Gen4 x4" : "Gen1 x16");
+        rig_destroy(rig);
+    }
+}
+
+static void a_sentence_goes_when_the_rate_comes_back(void **state)
+{
+    struct rig *rig = rig_create(DESKTOP DESKTOP DRAWS, NULL);
+    rig_run(rig, 11.9);
+    assert_contains(news(rig), "D2D fell");
+    rig_run(rig, 0.9);
+    assert_lacks(news(rig), "fell");
+    rig_destroy(rig);
+}
+
+static void gentle_pace_reads_a_game_steadily_and_finds_it(void **state)
+{
+    struct engine_config config = {.settings = settings_default()};
+    config.settings.pace = PACE_GENTLE;
+    struct rig *rig = rig_create("[process]\nname = game\nload = game\nfrom = 10s", &config);
+    rig_run(rig, 23);
+    assert_contains(news(rig), "when game (4312) started");
+    const double level = rig->model.gpus[0]->rates[DIRECTION_D2D].gb_per_s;
+    for (int second = 0; second < 60; second++) {
+        rig_run(rig, 1);
+        assert_near(rig->model.gpus[0]->rates[DIRECTION_D2D].gb_per_s, level, 25);
+    }
+    assert_int_equal(rig->model.shift_count, 1);
+    rig_destroy(rig);
+}
+
+static void d2d_beside_a_game_is_the_same_in_turn_and_alone(void **state)
+{
+    const uint64_t sets[] = {DIRECTIONS_ALL, BIT(DIRECTION_D2D)};
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        struct settings settings = settings_default();
+        settings.directions = sets[i];
+        struct rig *rig = rig_finished("[process]\nload = game", EXPERIMENT_LIVE, &settings);
+        assert_near(rig_result(rig, 0, copy_spec_from(&settings, DIRECTION_D2D))->gb_per_s,
+                    SIM_D2D_GB_PER_S * (1 - 12 / 16.67), 15);
+        rig_destroy(rig);
+    }
+}
+
+static void watch_pace_gives_bytes_over_time_by_every_counter(void **state)
+{
+    static const char *const counters[] = {"gpm", "bytes", "windows"};
+    struct engine_config config = {.settings = settings_default()};
+    config.settings.pace = PACE_WATCH;
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        struct rig *rig = rig_create(
+            label(
+                "[gpu]\ntraffic-counter = %s\n[process]\nupload-rate = 2 GB/s\nburst-every = 100ms",
+                counters[i])
+                .text,
+            &config);
+        rig_run(rig, 240);
+        const struct result *result =
+            rig_result(rig, 0, copy_spec_from(&config.settings, DIRECTION_H2D));
+        assert_near(result->gb_per_s, 2 * 1.07, i < 2 ? 1 : 7);
+        assert_near(result->bytes, 240 * 2.14e9, i < 2 ? 1 : 7);
+        assert_true(result->peak_gb_per_s > result->gb_per_s);
+        assert_int_equal(result->estimated, i == 2);
+        rig_destroy(rig);
+    }
+}
+
+static void the_log_gives_each_entry_once_and_in_order(void **state)
+{
+    struct rig *rig = rig_create("gen4", NULL);
+    struct log_reader *reader = allocate(1, sizeof *reader);
+    enum { LAPS = UNDER_THREAD_SANITIZER ? 10 : 100 };
+    int counts[2] = {0};
+    int64_t last_ns = 0;
+    for (int lap = 0; lap <= LAPS; lap++) {
+        rig->settings.load = lap % 2 ? LOAD_COMPUTE : LOAD_NONE;
+        rig_apply(rig);
+        rig_run(rig, 3);
+        for (struct log_entry entry; log_next(reader, &rig->model, lap == LAPS, &entry);) {
+            assert_true(entry.time_ns >= last_ns);
+            last_ns = entry.time_ns;
+            counts[entry.is_shift]++;
+        }
+    }
+    assert_int_equal(counts[false], LAPS + 1);
+    assert_int_equal(counts[true], LAPS);
+    free(reader);
+    rig_destroy(rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_resident_program_is_named_within_two_seconds),
+        cmocka_unit_test(a_name_that_nvml_does_not_give_is_a_guess_or_absent),
+        cmocka_unit_test(a_window_that_opened_just_before_is_not_blamed),
+        cmocka_unit_test(busy_host_cores_are_a_cause),
+        cmocka_unit_test(a_rise_under_a_new_load_is_due_to_the_old_one),
+        cmocka_unit_test(a_retrain_is_found_on_any_number_of_gpus_and_through_stalls),
+        cmocka_unit_test(a_retrain_is_seen_at_every_pace),
+        cmocka_unit_test(a_sentence_goes_when_the_rate_comes_back),
+        cmocka_unit_test(gentle_pace_reads_a_game_steadily_and_finds_it),
+        cmocka_unit_test(d2d_beside_a_game_is_the_same_in_turn_and_alone),
+        cmocka_unit_test(watch_pace_gives_bytes_over_time_by_every_counter),
+        cmocka_unit_test(the_log_gives_each_entry_once_and_in_order),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
