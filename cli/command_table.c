@@ -34,6 +34,8 @@ const struct command commands[COMMAND_COUNT] = {
                         command_record},
     [COMMAND_REPLAY] = {"replay", "FILE", 0, 1, 0,
                         "the explorer on a recording; - is standard input", command_replay},
+    [COMMAND_EVENTS] = {"events", "FILE", 1, 1, USUAL, "what happened in a recording, and why",
+                        command_events},
     [COMMAND_BANDWIDTHTEST] = {"bandwidthTest", "...", 0, 0, 0,
                                "the flags and output of NVIDIA's bandwidthTest", NULL},
 };

@@ -4,6 +4,7 @@ cli_sources = files(
   'commands/bandwidthtest.c',
   'commands/compare.c',
   'commands/doctor.c',
+  'commands/events.c',
   'commands/explore.c',
   'commands/host.c',
   'commands/latency.c',

@@ -45,6 +45,7 @@ enum command_id {
     COMMAND_LOAD,
     COMMAND_RECORD,
     COMMAND_REPLAY,
+    COMMAND_EVENTS,
     COMMAND_BANDWIDTHTEST,
     COMMAND_COUNT
 };
@@ -123,6 +124,7 @@ int command_compare(const struct options *options);
 int command_load(const struct options *options);
 load_command load_child_command;
 int command_record(const struct options *options);
+int command_events(const struct options *options);
 int command_replay(const struct options *options);
 /* bandwidthTest parses its own flags, so it takes the words that follow the program's name. */
 int command_bandwidthtest(int count, char **words);

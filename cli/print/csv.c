@@ -36,21 +36,25 @@ static void print_csv_value(const json_t *value)
         fputs(json_is_true(value) ? "true" : "false", stdout);
 }
 
+void print_csv_line(json_t *columns, const json_t *row, bool simulated)
+{
+    const char *key = NULL;
+    json_t *sample = NULL;
+    json_object_foreach (columns, key, sample) {
+        if (json_is_array(sample) || json_is_object(sample))
+            continue;
+        if (row)
+            print_csv_value(json_object_get(row, key));
+        else
+            print_csv_text(key);
+        putchar(',');
+    }
+    puts(!row ? "simulated" : simulated ? "true" : "false");
+}
+
 void print_csv(const json_t *rows, bool simulated)
 {
     json_t *first = json_array_get(rows, 0);
-    for (size_t line = 0; first && line <= json_array_size(rows); line++) {
-        const char *key = NULL;
-        json_t *sample = NULL;
-        json_object_foreach (first, key, sample) {
-            if (json_is_array(sample) || json_is_object(sample))
-                continue;
-            if (line == 0)
-                print_csv_text(key);
-            else
-                print_csv_value(json_object_get(json_array_get(rows, line - 1), key));
-            putchar(',');
-        }
-        puts(line == 0 ? "simulated" : simulated ? "true" : "false");
-    }
+    for (size_t line = 0; first && line <= json_array_size(rows); line++)
+        print_csv_line(first, line ? json_array_get(rows, line - 1) : NULL, simulated);
 }

@@ -8,3 +8,5 @@
  * arrays or objects, plus "simulated". Text is escaped so that a spreadsheet cannot take it for a
  * formula. */
 void print_csv(const json_t *rows, bool simulated);
+/* One line of such a table, for rows that come one by one. A `row` of NULL gives the headings. */
+void print_csv_line(json_t *columns, const json_t *row, bool simulated);

@@ -27,6 +27,8 @@ struct recording_reader {
     struct event header[HEADER_EVENTS];
     size_t header_count, header_given;
     bool wants_state; /* skipping to the next snapshot */
+    bool in_unknown_settings;
+    struct label passed_over;
 };
 
 struct recording_reader *recording_reader_create(int fd, const char *name, const char *head,
@@ -55,6 +57,11 @@ void recording_reader_destroy(struct recording_reader *reader)
 bool recording_was_cut(const struct recording_reader *reader)
 {
     return reader->cut;
+}
+
+const char *recording_passed_over(const struct recording_reader *reader)
+{
+    return reader->passed_over.text;
 }
 
 struct line {
@@ -166,6 +173,26 @@ static bool holds_header(struct line line, const json_t *json)
                 : line.whole && memmem(line.text, line.size_bytes, start, sizeof start - 1);
 }
 
+/* Samples do not say how they were copied, so under unknown settings they are passed over too. */
+static bool take_event(struct recording_reader *reader, const json_t *json, struct event *event,
+                       struct fault *fault)
+{
+    const struct label unknown = event_unknown_setting(json);
+    const char *type = json_string_value(json_object_get(json, "event"));
+    if (type && vocabulary_find(&event_types, type) == EVENT_SETTINGS)
+        reader->in_unknown_settings = unknown.text[0];
+    if (type && unknown.text[0]) {
+        reader->passed_over = unknown;
+        return true;
+    }
+    if (!event_from_json(json, event, fault))
+        return false;
+    if (reader->in_unknown_settings &&
+        (event->type == EVENT_SAMPLE || event->type == EVENT_PROGRESS))
+        event->type = EVENT_TYPE_COUNT;
+    return true;
+}
+
 /* Leaves the type at EVENT_TYPE_COUNT for a line that holds no event. */
 static bool take_line(struct recording_reader *reader, struct line line, struct event *event,
                       struct fault *fault)
@@ -183,7 +210,7 @@ static bool take_line(struct recording_reader *reader, struct line line, struct 
         good = fault_set(fault, FAULT_INPUT, "Split the file there, and give each part by itself.",
                          "a second recording starts here, and a file can hold only one");
     else if (json)
-        good = event_from_json(json, event, fault);
+        good = take_event(reader, json, event, fault);
     else if (line.whole)
         good = fault_input(fault, "the line is damaged: %s", error.text);
     else
@@ -289,16 +316,21 @@ bool recording_seek(struct recording_reader *reader, int64_t time_ns)
     return true;
 }
 
+enum reading recording_await(struct recording_reader *reader, struct event *event,
+                             struct fault *fault)
+{
+    enum reading outcome = READ_NOT_YET;
+    while ((outcome = recording_read(reader, event, fault)) == READ_NOT_YET)
+        poll(&(struct pollfd){.fd = reader->fd, .events = POLLIN}, 1, -1);
+    return outcome;
+}
+
 bool recording_fold(struct recording_reader *reader, struct model *model, struct fault *fault)
 {
-    for (;;) {
-        struct event event;
-        const enum reading outcome = recording_read(reader, &event, fault);
-        if (outcome == READ_EVENT)
-            model_fold(model, &event);
-        else if (outcome == READ_NOT_YET)
-            poll(&(struct pollfd){.fd = reader->fd, .events = POLLIN}, 1, -1);
-        else
-            return outcome == READ_END;
-    }
+    struct event event;
+    enum reading outcome = READ_EVENT;
+    while ((outcome = recording_await(reader, &event, fault)) == READ_EVENT)
+        model_fold(model, &event);
+    model->passed_over = reader->passed_over;
+    return outcome == READ_END;
 }

@@ -19,6 +19,11 @@ void recording_reader_destroy(struct recording_reader *reader);
 /* Never blocks: READ_NOT_YET means that a pipe has no whole line. */
 enum reading recording_read(struct recording_reader *reader, struct event *event,
                             struct fault *fault);
+/* The same, but it waits for a pipe. */
+enum reading recording_await(struct recording_reader *reader, struct event *event,
+                             struct fault *fault);
+/* The last unknown setting whose events were left out, as event_unknown_setting names it. */
+const char *recording_passed_over(const struct recording_reader *reader);
 /* After READ_END: whether the last line was cut short, and left out. */
 bool recording_was_cut(const struct recording_reader *reader);
 /* Delivers the header's events again, then continues from a snapshot shortly before `time_ns`.

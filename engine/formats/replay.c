@@ -1,5 +1,7 @@
 #include "engine/formats/replay.h"
 
+#include "engine/formats/event_json.h"
+
 #include <poll.h>
 #include <stdlib.h>
 
@@ -13,6 +15,7 @@ struct replay {
     int64_t first_ns;
     bool has_next;
     struct event next;
+    struct sentence warning;
 };
 
 static bool destroy(struct source *source)
@@ -47,6 +50,11 @@ static bool next_event(struct source *source, struct event *event)
         const enum reading outcome = recording_read(replay->reader, &replay->next, &source->fault);
         replay->has_next = outcome == READ_EVENT;
         source->ended = outcome == READ_END || outcome == READ_FAILED;
+        if (!source->warning && recording_passed_over(replay->reader)[0]) {
+            text_format(replay->warning.text, sizeof replay->warning.text,
+                        "the recording: " PASSED_OVER, recording_passed_over(replay->reader));
+            source->warning = replay->warning.text;
+        }
         if (recording_was_cut(replay->reader))
             source->warning = "the recording's last line was cut short, and is left out";
     }

@@ -20,7 +20,7 @@ static json_t *report_result(const struct model *model, const struct gpu_result 
     const struct gpu_model *gpu = model->gpus[row->gpu];
     const struct copy_spec *spec = &row->result.spec;
     json_object_set_new(json, "ceiling_gb_per_s",
-                        json_number_or_null(gpu_ceiling_gb_per_s(gpu, spec->direction)));
+                        json_number_or_null(result_ceiling_gb_per_s(gpu, &row->result)));
     json_object_set_new(json, "direct",
                         spec->peer < 0 ? json_null()
                                        : json_boolean(bit_has(gpu->info.peers, spec->peer)));
@@ -197,6 +197,11 @@ static bool read_rows(const json_t *report, const char *key, enum event_type typ
         return fault_input(fault, "\"%s\" must be a list of at most %zu", key, room);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
+        const struct label unknown = event_unknown_setting(row);
+        if (unknown.text[0]) {
+            model->passed_over = unknown;
+            continue;
+        }
         struct event event;
         bool good = event_read_fields(type, row, &event, fault);
         if (good && type != EVENT_HOST && !bit_has(model->gpu_set, event.gpu))

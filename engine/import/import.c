@@ -1,5 +1,6 @@
 #include "engine/import/import.h"
 
+#include "engine/formats/event_json.h"
 #include "engine/formats/recording_reader.h"
 #include "engine/formats/text_file.h"
 #include "engine/import/paste.h"
@@ -71,6 +72,10 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     for (size_t i = first; i < runs->count; i++) {
         struct run *run = &runs->items[i];
         any |= has_results(run->model);
+        struct sentence remark;
+        text_format(remark.text, sizeof remark.text, PASSED_OVER, run->model->passed_over.text);
+        if (run->model->passed_over.text[0])
+            runs_remark(runs, name, 0, remark.text);
         name_run(run, name);
         if (runs->count - first == 1)
             run->line = 0;

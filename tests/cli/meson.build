@@ -1,5 +1,5 @@
 foreach name : ['usage', 'formats', 'config', 'record', 'sample', 'promises', 'bandwidthtest',
-                'toolkit']
+                'toolkit', 'events']
   test('cli_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: support),
     env: test_env, protocol: 'tap', depends: bwscope, suite: 'cli')
 endforeach

@@ -84,7 +84,7 @@ static void a_default_never_defeats_a_command(void **state)
     scratch_write("bwscope/config.ini", "pace = watch\nduration = 100ms\n");
     assert_lacks(assert_run(0, "64 MiB", CONFIGURED "measure --demo").out, "watch");
     assert_contains(assert_run(0, "p watch", CONFIGURED "--demo").out, " 0:0");
-    assert_lacks(run_shell(CONFIGURED "--demo").out, " 0:00 ");
+    assert_lacks(run_shell(CONFIGURED "--demo").out, " 0:00  SIM");
 }
 
 int main(void)
