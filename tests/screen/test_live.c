@@ -265,6 +265,55 @@ static void overlap_says_when_other_load_blurs_it(void **state)
     explorer_destroy(explorer);
 }
 
+static void live_shows_who_is_at_work_and_what_happened(void **state)
+{
+    struct explorer *explorer = explorer_create("compositor");
+    explorer->width = 120;
+    explorer->height = 40;
+    explorer_run(explorer, 29);
+    const char *text = explorer_text(explorer);
+    assert_contains(text, "% of the GPU");
+    assert_contains(text, " of 450 W");
+    assert_contains(text, "2% of the CPUs");
+    assert_lacks(text, "of bandwidth");
+    assert_contains(text, "2291 firefox          graphics   0%  220 MiB");
+    assert_true(strstr(text, "5120 supertuxkart") < strstr(text, "1840 kwin_wayland"));
+    assert_contains(text, "% when kwin_wayland (1840) went idle");
+    explorer_destroy(explorer);
+}
+
+static void the_cost_of_measuring_is_told_once(void **state)
+{
+    struct explorer *explorer = explorer_create("compositor");
+    int times = 0;
+    bool shown = false;
+    for (int second = 0; second < 45; second++) {
+        explorer_run(explorer, 1);
+        const bool now = strstr(explorer_text(explorer), "takes GPU time from kwin_wayland (1840)");
+        times += now && !shown;
+        shown = now;
+        assert_lacks(explorer_text(explorer), "time from supertuxkart");
+    }
+    assert_int_equal(times, 1);
+    explorer_destroy(explorer);
+}
+
+static void watch_pace_shows_totals_and_no_setting_of_copies(void **state)
+{
+    struct explorer *explorer =
+        explorer_create("[process]\nupload-rate = 2 GB/s\nburst-every = 700ms");
+    explorer->width = 120;
+    explorer_keys(explorer, "P", 20);
+    const char *text = explorer_text(explorer);
+    assert_contains(text, "estimate  mean ");
+    assert_contains(text, "GiB moved");
+    assert_contains(text, "peak 1.0");
+    assert_contains(text, " MB/s");
+    assert_lacks(text, "64 MiB");
+    assert_lacks(text, "dma");
+    explorer_destroy(explorer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +334,9 @@ int main(void)
         cmocka_unit_test(a_presenter_holds_steps_takes_over_and_resumes),
         cmocka_unit_test(views_of_the_whole_machine_name_a_failed_gpu),
         cmocka_unit_test(overlap_says_when_other_load_blurs_it),
+        cmocka_unit_test(live_shows_who_is_at_work_and_what_happened),
+        cmocka_unit_test(the_cost_of_measuring_is_told_once),
+        cmocka_unit_test(watch_pace_shows_totals_and_no_setting_of_copies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,11 @@
 #include "tui/overlays/overlay.h"
 #include "tui/views/view.h"
 
+#include <string.h>
+
+/* Watch pace makes no copies, so only these settings bear on it. */
+#define WATCH_KEYS "lp"
+
 static void put_badge(struct pen *pen, int style, const char *text)
 {
     pen_put_right(pen, style, " %s ", text);
@@ -67,7 +72,8 @@ static void draw_settings(struct canvas *canvas, const struct app *app, struct r
     for (const char *key = view_of(app)->settings_keys; key && *key; key++) {
         const struct action *action = action_find(label("%c", *key).text);
         const struct setting_text text = action->setting(app);
-        if (text.value.text[0] &&
+        const bool bears = app->settings.pace != PACE_WATCH || strchr(WATCH_KEYS, *key);
+        if (bears && text.value.text[0] &&
             pen_key(&pen, action->bar_key ? action->bar_key : action->key, action->key,
                     text.notable ? ROLE_MARKER + BOLD : ROLE_TEXT, text.value.text))
             pen.x += gap;

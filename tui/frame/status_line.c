@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ADVICE_NS (6 * NS_PER_S)
+
 struct status_line {
     int style;
     char text[640];
@@ -49,6 +51,16 @@ static struct status_line fault_line(const struct fault *fault)
     return line;
 }
 
+/* The advice gives way to any later shift. */
+static bool is_advising(const struct app *app)
+{
+    const struct model *model = &app->feed.model;
+    const struct shift *news = explain_newest_shift(model);
+    const int64_t since_ns = model->now_ns - app->advised_ns;
+    return app->advised_ns && app->crowded_since_ns && since_ns >= 0 && since_ns < ADVICE_NS &&
+           !(news && news->found_ns > app->advised_ns);
+}
+
 static struct status_line status_of(const struct app *app)
 {
     const struct model *model = &app->feed.model;
@@ -82,6 +94,13 @@ static struct status_line status_of(const struct app *app)
         line.style = ROLE_BAD;
         text_format(line.text, sizeof line.text, "GPU %d: %s.%s", failed, fault->cause,
                     feed_takes_requests(&app->feed) ? " Ctrl-R tries again." : "");
+    } else if (live && gpu && is_advising(app)) {
+        const struct process *busiest = others_busiest(&gpu->others, &gpu->processes);
+        line.style = ROLE_MARKER;
+        text_format(line.text, sizeof line.text,
+                    "Measuring at full pace takes GPU time from %s and can slow it. Press p for "
+                    "the gentle pace.",
+                    busiest ? process_name(busiest).text : "another program");
     } else if (!live || !explain_latest(model, line.text, sizeof line.text)) {
         line.style = ROLE_DIM;
         text_copy(line.text, sizeof line.text,

@@ -1,9 +1,15 @@
 #include "tui/draw/layout.h"
 #include "tui/views/view.h"
+#include "tui/widgets/event_log.h"
 #include "tui/widgets/graph.h"
 #include "tui/widgets/panel.h"
+#include "tui/widgets/programs.h"
 #include "tui/widgets/rate.h"
+#include "tui/widgets/strips.h"
 #include "tui/widgets/timeline.h"
+
+/* Strips and the boxes of programs and events get only the room that the rates can spare. */
+enum { RATE_MIN_ROWS = 5, BOXES_MIN_ROWS = 30, BOXES_MIN_COLUMNS = 80 };
 
 static void draw_panel(struct canvas *canvas, const struct app *app, struct rect area, int gpu,
                        uint64_t shown)
@@ -25,12 +31,18 @@ static void draw_panel(struct canvas *canvas, const struct app *app, struct rect
                       pen_paragraph(canvas, room, ROLE_WARNING + BOLD,
                                     notice ? text_sentence(state->notice.cause).text : doubt.text));
     }
+    const int spare_rows = inside.height - RATE_MIN_ROWS * count;
+    const uint64_t strips =
+        strips_choose(state, spare_rows < 3 ? MAX(spare_rows, 0) : (spare_rows + 3) / 2);
+    const int strip_rows = spare_rows >= 4 * bit_count(strips) ? 2 : 1;
+    const struct rect below = rect_take_bottom(&inside, strip_rows * bit_count(strips));
     const int rows = inside.height / count;
     int slot = 0;
     FOR_EACH_BIT (direction, shown)
         rate_draw(canvas, app, layout_row(inside, slot++, count), rows, gpu,
                   (enum direction)direction);
     const struct rect graphs = rate_graph_area(app, inside, rows);
+    strips_draw(canvas, app, below, graphs, gpu, strips);
     timeline_draw_markers(canvas, app,
                           (struct rect){graphs.x, markers.y, graphs.width, markers.height}, gpu);
     if (rows > 1)
@@ -78,10 +90,21 @@ static void draw_row(struct canvas *canvas, const struct app *app, struct rect a
     }
 }
 
+static void draw_boxes(struct canvas *canvas, const struct app *app, struct rect area)
+{
+    programs_draw(canvas, app, rect_take_left(&area, MIN(PROGRAMS_COLUMNS, area.width * 2 / 5 + 3)),
+                  app->settings.gpu);
+    event_log_draw(canvas, app, area);
+}
+
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     const uint64_t gpus = app->feed.model.gpu_set;
     const uint64_t shown = settings_directions(&app->settings);
+    /* The status line grows and shrinks, which must not move the boxes in and out. */
+    if (canvas->height >= BOXES_MIN_ROWS && body.width >= BOXES_MIN_COLUMNS)
+        draw_boxes(canvas, app,
+                   rect_take_bottom(&body, MIN(canvas->height / 6, EVENT_LOG_MAX_ROWS + 2)));
     const struct live_layout layout =
         layout_live(body, bit_count(gpus), bit_count(gpus & (BIT(app->settings.gpu) - 1)),
                     MAX(bit_count(shown), 1));
