@@ -89,7 +89,7 @@ def cost(bench: Bench) -> None:
 
 def d2d_height(screen: str) -> int:
     """Count the filled cells at the newest edge of the last graph, drawn in ASCII at 80x24."""
-    return sum(line[77] == "#" for line in screen.splitlines()[14:21])
+    return sum(line[77] == "#" for line in screen.splitlines()[13:18])
 
 
 def shown_rate(screen: str, direction: str) -> float:
@@ -193,9 +193,9 @@ def suspend(bench: Bench) -> None:
 def idle(bench: Bench) -> None:
     with in_tmux(bench, "100x30") as explorer:
         lines = set()
-        for _ in range(bench.idle_seconds // 5):
-            time.sleep(5)
-            lines |= set(re.findall(r"\w2\w (?:fell|rose) .*?\.", explorer.screen()))
+        for _ in range(bench.idle_seconds):
+            time.sleep(1)
+            lines |= set(re.findall(r"\w2\w (?:fell|rose) [^│\n]*", explorer.screen()))
         bench.row(
             f"Shifts reported in {bench.idle_seconds} idle seconds",
             "; ".join(lines) or "none",
@@ -207,7 +207,7 @@ def idle(bench: Bench) -> None:
 def soak(bench: Bench) -> None:
     """Change settings at random for eight minutes, coming back to the defaults to be weighed."""
     chance = random.Random(1)
-    cycles = {"m": 5, "d": 5, "l": 7, "p": 3, "e": 3}
+    cycles = {"m": 5, "d": 5, "l": 8, "p": 3, "e": 3}
     weights = []
     with in_tmux(bench, "200x50") as explorer:
         for lap_end in [time.monotonic() + 60 * lap for lap in range(1, 9)]:

@@ -40,6 +40,8 @@ class Bench:
     nvbandwidth: str | None
     bandwidth_test: str | None
     stream: str | None
+    gl_load: str | None
+    keep: str | None
     rounds: int
     idle_seconds: int
     missed: int = 0

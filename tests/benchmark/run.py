@@ -10,6 +10,7 @@ import sys
 
 import explorer
 import headless
+import other_load
 import scale
 from harness import Bench
 
@@ -26,6 +27,9 @@ PARTS = {
     "cost": explorer.cost,
     "outside": explorer.outside,
     "gentle": explorer.gentle,
+    "game": other_load.game,
+    "watch": other_load.watch,
+    "shifts": other_load.shifts,
     "scale": scale.scale,
 }
 LONG_PARTS = {"suspend": explorer.suspend, "idle": explorer.idle, "soak": explorer.soak}
@@ -37,6 +41,8 @@ def main() -> int:
     parser.add_argument("--nvbandwidth")
     parser.add_argument("--bandwidth-test")
     parser.add_argument("--stream", help="STREAM, built with -O3 -march=native and OpenMP")
+    parser.add_argument("--gl-load", help="an OpenGL program, as other_load.py describes it")
+    parser.add_argument("--keep", help="a folder for the recording of the shifts")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--idle-seconds", type=int, default=300)
     parser.add_argument(
@@ -52,6 +58,8 @@ def main() -> int:
         given.nvbandwidth,
         given.bandwidth_test,
         given.stream,
+        given.gl_load,
+        given.keep,
         given.rounds,
         given.idle_seconds,
     )

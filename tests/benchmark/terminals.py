@@ -48,6 +48,19 @@ class InTmux(Recorded):
             assert time.monotonic() < deadline, f"no '{pattern}' in:\n{self.screen()}"
             time.sleep(0.05)
 
+    def logged_shifts(self) -> set[str]:
+        """Give the times of the shifts in the box of events."""
+        return set(re.findall(r"(\d+:\d\d) [▼▲]", self.screen()))
+
+    def clock_ahead_s(self) -> float:
+        """Say how far the monotonic clock is ahead of the recording's."""
+        gaps_s = []
+        for _ in range(20):
+            newest_ns = json.loads(self.recording.read_bytes().rsplit(b"\n", 2)[1])["t_ns"]
+            gaps_s.append(time.monotonic() - newest_ns / 1e9)
+            time.sleep(0.03)
+        return float(min(gaps_s))
+
     def pid(self) -> int:
         return int(output_of(*TMUX, "display", "-p", "#{pane_pid}"))
 

@@ -170,10 +170,9 @@ static void watch_pace_gives_bytes_over_time_by_every_counter(void **state)
     config.settings.pace = PACE_WATCH;
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
         struct rig *rig = rig_create(
-            label(
+            scenario_with(
                 "[gpu]\ntraffic-counter = %s\n[process]\nupload-rate = 2 GB/s\nburst-every = 100ms",
-                counters[i])
-                .text,
+                counters[i]),
             &config);
         rig_run(rig, 240);
         const struct result *result =

@@ -1,0 +1,133 @@
+"""The parts of the benchmark that run beside a real OpenGL program, or beside PyTorch.
+
+The OpenGL program is given with --gl-load. It prints a line when it is ready, and ends with its
+input. Each line of input sets its work: how many 4K layers it blends in a frame, whether it uploads
+and reads back a frame (0 or 1 each), and its frames a second (0 for flat out, -1 for idle).
+"""
+
+import json
+import random
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from explorer import answer, order, pytorch_job
+from harness import Bench, alternate, output_of
+from terminals import in_tmux
+
+WORK = {
+    "idle": "0 0 0 -1",
+    "compositor": "4 0 0 60",
+    "heavy compositor": "9 0 0 60",
+    "game": "19 0 0 60",
+    "streaming": "0 1 1 0",
+}
+HOLD_S = 3.5
+
+
+@contextmanager
+def opengl(bench: Bench) -> Iterator[Callable[[str], None]]:
+    """Give a function that sets the program's work."""
+    assert bench.gl_load
+    with subprocess.Popen(
+        [bench.gl_load, "/dev/null"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stdout
+        process.stdout.readline()
+        yield lambda work: print(work, file=process.stdin, flush=True)
+
+
+def game(bench: Bench) -> None:
+    if not bench.gl_load:
+        return
+    with opengl(bench) as draw:
+        for name in ("compositor", "game"):
+            draw(WORK[name])
+            in_turn, alone = alternate(
+                min(bench.rounds, 3),
+                lambda: bench.rates("--duration=1.5"),
+                lambda: bench.rates("--duration=1", "--direction=d2d"),
+            )
+            what = f"D2D beside a {name}: in turn against alone"
+            bench.ratio(what, in_turn["d2d"], alone["d2d"], 0.85, 1.15)
+        d2d = bench.report("measure", "--pace=gentle", "--duration=6")["results"][2]
+        figures = f"{d2d['p5']:.0f}, {d2d['gb_per_s']:.0f}, {d2d['p95']:.0f} GB/s"
+        bench.row("D2D beside that game at gentle pace: p5, median, p95", figures)
+
+
+def watch(bench: Bench) -> None:
+    with pytorch_job() as job:
+        for work in ("trickle", "burst"):
+            order(job, work, 7)
+            time.sleep(0.3)
+            seen = bench.rates("--pace=watch", "--duration=6")["h2d"]
+            what = f"Watch pace against bytes over time ({work})"
+            bench.ratio(what, seen, answer(job), 0.95, 1.15)
+
+
+def mean_rate(samples: list[Any], direction: str, from_s: float, to_s: float) -> float:
+    own = [s for s in samples if s["direction"] == direction and from_s < s["t_ns"] / 1e9 < to_s]
+    return float(sum(s["bytes"] for s in own) / sum(s["elapsed_ns"] for s in own))
+
+
+def judge_shifts(bench: Bench, recording: Path, changes_s: list[float]) -> None:
+    """Compare the shifts that were reported with the samples' own means around each change."""
+    events = [json.loads(line) for line in recording.read_text().splitlines()]
+    samples = [event for event in events if event.get("event") == "sample"]
+    listed = json.loads(output_of(bench.bwscope, "events", "--format=json", str(recording)))
+    shifts = [event for event in listed["events"] if event["kind"] == "shift"]
+    due, right, errors = 0, 0, [0.0]
+    for at in changes_s:
+        for direction in ("h2d", "d2h", "d2d"):
+            before = mean_rate(samples, direction, at - HOLD_S + 0.5, at - 0.2)
+            ratio = mean_rate(samples, direction, at + 0.5, at + HOLD_S - 0.2) / before
+            told = [
+                s for s in shifts if s["direction"] == direction and abs(s["t_ns"] / 1e9 - at) < 1
+            ]
+            error = [abs(s["after_gb_per_s"] / s["before_gb_per_s"] / ratio - 1) for s in told]
+            good = len(told) == 1 and error[0] < 0.15 and told[0]["process"] is not None
+            if good:
+                shifts.remove(told[0])
+                errors += error
+            if abs(ratio - 1) >= 0.2:
+                due, right = due + 1, right + good
+    what = "Changes of a fifth or more that were told with their size and the program's name"
+    figure = f"{right} of {due}; sizes within {100 * max(errors):.0f}%"
+    bench.row(what, figure, "all", right == due)
+    bench.row("Other shifts", "; ".join(s["text"] for s in shifts) or "none", "none", not shifts)
+
+
+def shifts(bench: Bench) -> None:
+    """Go through the kinds of work in a new random order each time."""
+    if not bench.gl_load:
+        return
+    names = ["idle"]
+    while len(names) < 15:
+        names.append(random.choice([name for name in WORK if name != names[-1]]))
+    changes_s, delays_s = [], []
+    with opengl(bench) as draw, in_tmux(bench, "120x40") as explorer:
+        draw(WORK["idle"])
+        time.sleep(HOLD_S + 1)
+        ahead_s = explorer.clock_ahead_s()
+        for _, name in pairwise(names):
+            known = explorer.logged_shifts()
+            began = time.monotonic()
+            draw(WORK[name])
+            changes_s.append(began - ahead_s)
+            while time.monotonic() - began < HOLD_S - 0.2 and explorer.logged_shifts() <= known:
+                time.sleep(0.03)
+            delays_s += [time.monotonic() - began] if explorer.logged_shifts() - known else []
+            time.sleep(max(began + HOLD_S - time.monotonic(), 0))
+        time.sleep(0.6)
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(shutil.copy(explorer.recording, bench.keep or folder))
+            copy.write_text(copy.read_text().rpartition("\n")[0] + "\n")
+            bench.row("The order of work", ", ".join(names))
+            judge_shifts(bench, copy, changes_s)
+    bench.at_most(f"Until the screen tells, the longest of {len(delays_s)}", max(delays_s), 2, " s")
