@@ -88,6 +88,7 @@ engine_sources = files(
   'measure/monitor.c',
   'measure/overlap.c',
   'measure/sampler.c',
+  'measure/stall_meter.c',
   'measure/worker.c',
   'model/blame.c',
   'model/cards.c',

@@ -9,7 +9,7 @@
 #include "engine/types/config.h"
 #include "engine/types/event.h"
 
-enum { WAKING_TIMESTAMP_COUNT = 8, TIMESTAMP_COUNT = 32, BATCH_PIECES_MAX = 1024 };
+enum { WAKING_TIMESTAMP_COUNT = 8, TIMESTAMP_COUNT = 512, BATCH_PIECES_MAX = 1024 };
 
 /* The most memory that a staged buffer's stagers pin, on top of the buffer's own size. */
 #define STAGING_MAX_BYTES (72 * MIB)

@@ -1,5 +1,7 @@
 #include "engine/experiments/plan.h"
 
+#include "engine/measure/stall_meter.h"
+
 #include <stdlib.h>
 
 /* A load's process has to start and make its context. */
@@ -11,7 +13,7 @@ void plan_make(struct plan *plan)
         [EXPERIMENT_LIVE] = plan_live,       [EXPERIMENT_SIZES] = plan_sizes,
         [EXPERIMENT_LATENCY] = plan_latency, [EXPERIMENT_OVERLAP] = plan_overlap,
         [EXPERIMENT_HOST] = plan_host,       [EXPERIMENT_PEERS] = plan_peers,
-        [EXPERIMENT_DOCTOR] = plan_doctor,
+        [EXPERIMENT_DOCTOR] = plan_doctor,   [EXPERIMENT_STALLS] = plan_stalls,
     };
     const struct settings *settings = plan->settings;
     free(plan->stages);
@@ -40,6 +42,17 @@ struct job plan_job(const struct plan *plan)
     job.spec.pace = PACE_FULL;
     if (job.spec.both_ways)
         job.directions = DIRECTIONS_HOST;
+    return job;
+}
+
+struct job plan_sweeps(const struct plan *plan, uint64_t direction_set, uint32_t sweeps)
+{
+    struct job job = plan_job(plan);
+    job.kind = JOB_STALLS;
+    job.spec = link_spec(plan->settings, DIRECTION_H2D, NODE_NEAR);
+    job.spec.size_bytes = STALL_COPY_MAX_BYTES;
+    job.directions = direction_set;
+    job.samples = sweeps;
     return job;
 }
 

@@ -32,6 +32,8 @@ void plan_make(struct plan *plan);
 
 /* A sampling job with the current settings, at full pace. */
 struct job plan_job(const struct plan *plan);
+/* A job for so many sweeps of each of these directions. */
+struct job plan_sweeps(const struct plan *plan, uint64_t direction_set, uint32_t sweeps);
 /* Appends a stage. The pointer stays valid until the next stage is added. */
 struct stage *plan_add(struct plan *plan, uint64_t gpus, struct job job);
 /* Appends one stage for each GPU, so that they run the job one after another. */
@@ -56,6 +58,7 @@ uint64_t plan_memories(const struct plan *plan, uint64_t usual);
 void plan_live(struct plan *plan);
 void plan_sizes(struct plan *plan);
 void plan_latency(struct plan *plan);
+void plan_stalls(struct plan *plan);
 void plan_overlap(struct plan *plan);
 void plan_host(struct plan *plan);
 void plan_peers(struct plan *plan);

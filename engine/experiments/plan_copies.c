@@ -1,4 +1,4 @@
-/* The experiments on one GPU's copies: Sizes, Latency and Overlap. */
+/* The experiments on one GPU's copies: Sizes, Latency, Stalls and Overlap. */
 #include "engine/experiments/plan.h"
 #include "engine/model/curve.h"
 
@@ -65,6 +65,20 @@ void plan_latency(struct plan *plan)
     job.kind = JOB_LATENCY;
     job.duration_ns =
         plan->config->duration_ns ? plan->config->duration_ns / bit_count(gpus) : LATENCY_NS;
+    plan_add_each(plan, gpus, job);
+}
+
+void plan_stalls(struct plan *plan)
+{
+    enum { SWEEPS = 4 };
+    const uint64_t gpus = plan_focus(plan);
+    const int64_t duration_ns = plan->config->headless ? plan->config->duration_ns : 0;
+    struct job job = plan_sweeps(plan, plan_job(plan).directions, duration_ns ? 1 : SWEEPS);
+    if (!gpus || !(plan->config->headless ? plan->pass == 0 : plan_goes_on(plan, 1)))
+        return;
+    job.duration_ns = duration_ns / bit_count(gpus);
+    if (plan->pass == 0)
+        plan_prepare(plan, gpus, job);
     plan_add_each(plan, gpus, job);
 }
 

@@ -5,6 +5,8 @@
 /* The rest is longer than the 1.1 s for which utilisation still shows our own copies. */
 #define QUIET_NS (1400 * NS_PER_MS)
 #define LATENCY_NS (600 * NS_PER_MS)
+/* Someone who names their copies has seen them go wrong, perhaps only every second or two. */
+#define GIVEN_LATENCY_NS (4 * NS_PER_S)
 /* Copying for this long gives enough telemetry readings to be sure that a link has slowed since the
  * probe. */
 #define LINK_FALL_NS (1200 * NS_PER_MS)
@@ -32,11 +34,23 @@ static uint64_t size_for(const struct plan *plan, int gpu)
     return size_bytes;
 }
 
-static void look_for_stalls(struct plan *plan)
+static void time_single_copies(struct plan *plan)
 {
+    const struct settings *settings = plan->settings;
+    const struct settings usual = settings_default();
+    const bool given = plan->config->copies_given || settings->size_bytes != usual.size_bytes ||
+                       settings->memory != usual.memory || settings->directions != usual.directions;
     struct job job = pinned_job(plan, BIT(DIRECTION_H2D), SMALLEST_JUDGED_BYTES);
+    if (given) {
+        job.spec.size_bytes = settings->size_bytes;
+        job.spec.memory = settings->memory;
+        job.directions = plan_job(plan).directions;
+    }
     job.kind = JOB_LATENCY;
-    job.duration_ns = MAX(LATENCY_NS, plan->config->duration_ns / bit_count(plan->gpus));
+    const int64_t duration_ns = plan->config->duration_ns ? plan->config->duration_ns
+                                : given                   ? GIVEN_LATENCY_NS
+                                                          : 0;
+    job.duration_ns = MAX(LATENCY_NS, duration_ns / bit_count(plan->gpus));
     plan_add_each(plan, plan->gpus, job);
 }
 
@@ -85,9 +99,11 @@ void plan_doctor(struct plan *plan)
     }
     if (plan->pass != 1)
         return;
-    /* Any duration that the user gave is spent looking for stalls. Rates are measured afterwards,
+    /* Any duration that the user gave is spent timing single copies. Rates are measured afterwards,
      * so that they show whatever has gone wrong in that time. */
-    look_for_stalls(plan);
+    time_single_copies(plan);
+    /* D2D needs nothing that GPUs share, so all are swept at once. */
+    plan_add(plan, plan->gpus, plan_sweeps(plan, BIT(DIRECTION_D2D), 3));
     uint64_t common_bytes = UINT64_MAX;
     FOR_EACH_BIT (gpu, plan->gpus) {
         examine(plan, gpu);

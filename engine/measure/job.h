@@ -21,6 +21,7 @@ enum job_kind {
     JOB_PREPARE, /* get buffers and check a copy, so that a later job starts at once */
     JOB_SAMPLE,
     JOB_LATENCY,
+    JOB_STALLS,
     JOB_OVERLAP,
     JOB_HOST,
 };

@@ -4,11 +4,18 @@
 #include <string.h>
 
 #define REPORT_EVERY_NS (200 * NS_PER_MS)
+/* A copy is slow if it takes over 2.5 times the median, and 0.3 ms more. The scheduler alone can
+ * triple a very short copy's time. */
+#define SLOW_RATIO 2.5
+#define SLOW_MIN_NS (300.0 * NS_PER_US)
+enum { USUAL_MIN_COPIES = 8 };
 
 static void histogram_add(struct time_histogram *histogram, double time_ns)
 {
-    const double bin = floor(log2(fmax(time_ns, 1)) * FINE_BINS_PER_DOUBLING);
-    const size_t index = (size_t)fmin(bin, FINE_BINS - 1);
+    const double bin = floor(log2(fmax(time_ns, 1)) * FINE_STEPS_PER_DOUBLING);
+    const size_t index = (size_t)fmin(bin, TIME_STEPS - 1);
+    histogram->first = histogram->total ? MIN(histogram->first, index) : index;
+    histogram->last = MAX(histogram->last, index);
     histogram->counts[index]++;
     histogram->sums_ns[index] += time_ns;
     histogram->total++;
@@ -19,7 +26,7 @@ static double percentile_ns(const struct time_histogram *histogram, double perce
 {
     const double rank = ceil(percent / 100 * (double)histogram->total - 1e-9);
     uint64_t seen = 0;
-    for (size_t i = 0; i < FINE_BINS; i++) {
+    for (size_t i = histogram->first; i <= histogram->last; i++) {
         seen += histogram->counts[i];
         if (seen > 0 && (double)seen >= rank)
             return histogram->sums_ns[i] / (double)histogram->counts[i];
@@ -36,11 +43,18 @@ static struct latency histogram_summary(const struct time_histogram *histogram)
         .p999_ns = percentile_ns(histogram, 99.9),
         .worst_ns = histogram->worst_ns,
         .first_bin = -1,
+        .slow.every_ns = NAN,
     };
-    for (int i = 0; i < FINE_BINS; i++) {
+    const int beyond_p99 = (int)(log2(fmax(summary.p99_ns, 1)) * FINE_STEPS_PER_DOUBLING) + 1;
+    summary.fine_first = (int32_t)histogram->first;
+    summary.fine_width = MAX(beyond_p99 - summary.fine_first, 0) * 5 / 4 / FINE_BINS + 1;
+    for (int i = (int)histogram->first; i <= (int)histogram->last; i++) {
+        const int fine_bin = (i - summary.fine_first) / summary.fine_width;
+        if (fine_bin < FINE_BINS)
+            summary.fine_bins[fine_bin] += histogram->counts[i];
         if (histogram->counts[i] == 0)
             continue;
-        const int bin = i / (FINE_BINS_PER_DOUBLING / LATENCY_BINS_PER_DOUBLING);
+        const int bin = i / (FINE_STEPS_PER_DOUBLING / LATENCY_BINS_PER_DOUBLING);
         if (summary.first_bin < 0)
             summary.first_bin = bin;
         summary.bins[MIN(bin - summary.first_bin, LATENCY_BINS - 1)] += histogram->counts[i];
@@ -73,20 +87,45 @@ static bool report(struct latency_meter *meter, const struct task *task)
     return complete;
 }
 
+static void note_if_slow(struct time_histogram *histogram, struct slow_run *run, int64_t time_ns)
+{
+    if (histogram->total >= USUAL_MIN_COPIES &&
+        histogram->total > histogram->usual_total * 17 / 16) {
+        histogram->usual_ns = percentile_ns(histogram, 50);
+        histogram->usual_total = histogram->total;
+    }
+    const double usual_ns = histogram->usual_ns;
+    if (usual_ns > 0 && (double)time_ns > fmax(SLOW_RATIO * usual_ns, usual_ns + SLOW_MIN_NS)) {
+        run->copies++;
+        run->elapsed_ns += time_ns;
+        run->worst_ns = MAX(run->worst_ns, time_ns);
+    }
+}
+
 int64_t latency_step(struct latency_meter *meter, struct task *task)
 {
     struct device *device = task->device;
     struct time_histogram *histogram = &meter->histograms[meter->direction];
-    int64_t now_ns = device_now(device);
-    for (const int64_t segment_end_ns = now_ns + task->job.segment_ns;
-         now_ns < segment_end_ns && !device_failed(device);) {
+    struct slow_run slow = {meter->direction};
+    const int64_t began_ns = device_now(device);
+    int64_t now_ns = began_ns;
+    uint64_t bytes = 0;
+    while (now_ns < began_ns + task->job.segment_ns && !device_failed(device)) {
         const int64_t start_ns = device_now(device);
-        task_copy(task, 0, meter->direction);
+        bytes += task_copy(task, 0, meter->direction);
         device->ops->drain(device, 0);
         now_ns = device_now(device);
-        if (!task_stopped_during(task, start_ns, now_ns))
-            histogram_add(histogram, (double)(now_ns - start_ns));
+        if (task_stopped_during(task, start_ns, now_ns))
+            continue;
+        histogram_add(histogram, (double)(now_ns - start_ns));
+        note_if_slow(histogram, &slow, now_ns - start_ns);
     }
+    /* The sample lets the model tell our traffic on the link from other programs'. */
+    task_send(task,
+              &(struct event){.type = EVENT_SAMPLE,
+                              .sample = {meter->direction, bytes, MAX(now_ns - began_ns, 1), NAN}});
+    if (slow.copies)
+        task_send(task, &(struct event){.type = EVENT_SLOW, .slow = slow});
     meter->direction = task_next_direction(task, (int)meter->direction);
     if (now_ns >= task->end_ns)
         return report(meter, task) ? STEP_DONE : STEP_AGAIN;

@@ -5,6 +5,7 @@
 #include "engine/measure/latency.h"
 #include "engine/measure/overlap.h"
 #include "engine/measure/sampler.h"
+#include "engine/measure/stall_meter.h"
 
 #include <stdlib.h>
 
@@ -37,6 +38,7 @@ struct worker_state {
     bool begun;
     struct sampler sampler;
     struct latency_meter latency;
+    struct stall_meter stalls;
     struct overlap_meter overlap;
     struct host_meter host;
 };
@@ -78,6 +80,12 @@ static int64_t end_job(struct worker_state *state)
     return STEP_AGAIN;
 }
 
+static void abandon_copies(struct worker_state *state)
+{
+    sampler_abandon(&state->sampler, state->task.device);
+    stall_meter_abandon(&state->stalls, state->task.device);
+}
+
 static void close_device(void *context)
 {
     struct worker_state *state = ((struct worker *)context)->state;
@@ -85,7 +93,7 @@ static void close_device(void *context)
     host_meter_finish(&state->host, state->machine);
     if (!device)
         return;
-    sampler_abandon(&state->sampler, device);
+    abandon_copies(state);
     buffer_set_release(&state->task.buffer_set, device);
     device->ops->close(device);
     state->task.device = NULL;
@@ -99,7 +107,7 @@ static int64_t fail(struct worker_state *state, struct fault fault)
         send_event(state, &(struct event){.type = EVENT_NOTICE, .notice = fault});
         if (device) {
             device->fault.kind = FAULT_NONE;
-            sampler_abandon(&state->sampler, device);
+            abandon_copies(state);
             state->checked = (struct job){0};
             tell_state(state, GPU_READY);
         }
@@ -157,6 +165,8 @@ static void begin_run(struct worker_state *state)
         sampler_begin(&state->sampler, task);
     else if (task->job.kind == JOB_LATENCY)
         latency_begin(&state->latency, task);
+    else if (task->job.kind == JOB_STALLS)
+        stall_meter_begin(&state->stalls, task);
     else if (task->job.kind == JOB_OVERLAP)
         overlap_begin(&state->overlap);
     state->begun = true;
@@ -215,6 +225,7 @@ static int64_t step_run(struct worker_state *state)
     switch (state->task.job.kind) {
     case JOB_SAMPLE: return step_sample(state);
     case JOB_LATENCY: return latency_step(&state->latency, &state->task);
+    case JOB_STALLS: return stall_meter_step(&state->stalls, &state->task);
     case JOB_OVERLAP: return overlap_step(&state->overlap, &state->task);
     case JOB_HOST: return step_host(state);
     case JOB_PREPARE: return STEP_DONE;
@@ -227,7 +238,7 @@ static int64_t step_run(struct worker_state *state)
 static void take_job(struct worker_state *state, const struct job *job)
 {
     if (state->task.device)
-        sampler_abandon(&state->sampler, state->task.device);
+        abandon_copies(state);
     host_meter_finish(&state->host, state->machine);
     state->task.job = *job;
     state->begun = false;

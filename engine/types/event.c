@@ -9,6 +9,20 @@ static const struct term overlap_terms[OVERLAP_ROW_COUNT] = {
 };
 const struct vocabulary overlap_rows = VOCABULARY(overlap_terms);
 
+static const struct term cause_terms[CAUSE_COUNT] = {
+    [CAUSE_NONE] = {"none"}, [CAUSE_SETTING] = {"setting"},
+    [CAUSE_LOAD] = {"load"}, [CAUSE_PROCESS] = {"process"},
+    [CAUSE_LINK] = {"link"}, [CAUSE_THROTTLING] = {"throttling"},
+    [CAUSE_HOST] = {"host"},
+};
+const struct vocabulary causes = VOCABULARY(cause_terms);
+
+static const struct term pattern_terms[PATTERN_COUNT] = {[PATTERN_NONE] = {"none"},
+                                                         [PATTERN_RANDOM] = {"random"},
+                                                         [PATTERN_SLICES] = {"slices"},
+                                                         [PATTERN_FRAMES] = {"frames"}};
+const struct vocabulary patterns = VOCABULARY(pattern_terms);
+
 static const struct term host_terms[HOST_KERNEL_COUNT] = {
     [HOST_COPY] = {"copy", NULL},
     [HOST_SCALE] = {"scale", NULL},
@@ -107,4 +121,10 @@ struct copy_spec peer_spec(const struct settings *settings, int peer, bool both_
     spec.peer = peer;
     spec.both_ways = both_ways;
     return spec;
+}
+
+struct stalls stalls_unknown(enum direction direction)
+{
+    return (struct stalls){direction, .stalled_percent = NAN, .median_ns = NAN, .worst_ns = NAN,
+                           .period_ns = NAN};
 }

@@ -75,6 +75,36 @@ struct result {
     bool estimated;
 };
 
+/* What is blamed for a shift or for slow copies. */
+enum cause {
+    CAUSE_NONE,
+    CAUSE_SETTING,
+    CAUSE_LOAD,
+    CAUSE_PROCESS,
+    CAUSE_LINK,
+    CAUSE_THROTTLING,
+    CAUSE_HOST,
+    CAUSE_COUNT
+};
+extern const struct vocabulary causes;
+
+/* Copies that took several times as long as usual, one after another, ending at the event's time.
+ */
+struct slow_run {
+    enum direction direction;
+    uint64_t copies;
+    int64_t elapsed_ns, worst_ns;
+};
+
+/* What a direction's slow copies add up to. Those within 0.1 s of each other are one episode. */
+struct slow_summary {
+    uint64_t copies, episodes;
+    double every_ns;  /* the median time from one episode to the next, or NAN */
+    enum cause cause; /* that most of them coincided with */
+    char process[20];
+};
+
+enum { FINE_BINS = 64, FINE_STEPS_PER_DOUBLING = 256 };
 enum { LATENCY_BINS = 96, LATENCY_BINS_PER_DOUBLING = 8 };
 
 /* Single copies as their caller sees them. Bin i starts at 2^((first_bin + i) / 8) ns, and the last
@@ -85,6 +115,48 @@ struct latency {
     double p50_ns, p99_ns, p999_ns, worst_ns;
     int32_t first_bin;
     uint64_t bins[LATENCY_BINS];
+    /* The same copies up to a little beyond p99. Fine bin i starts at
+     * 2^((fine_first + i * fine_width) / 256) ns. A width of 0 means that there are none. */
+    int32_t fine_first, fine_width;
+    uint64_t fine_bins[FINE_BINS];
+    struct slow_summary slow;
+};
+
+/* A time in which copies stood still. It starts so long after its sweep did. */
+struct stall {
+    int32_t at_us, length_us;
+};
+enum { SWEEP_STALLS_MAX = 112 };
+
+/* About 200 ms of copies in one direction, ending at the event's time, with a timestamp after each
+ * tick. A tick is about 0.1 ms of copying. */
+struct sweep {
+    enum direction direction;
+    int64_t elapsed_ns;
+    uint64_t tick_bytes;
+    int64_t tick_ns; /* the median */
+    int32_t count;
+    struct stall stalls[SWEEP_STALLS_MAX];
+};
+
+enum pattern { PATTERN_NONE, PATTERN_RANDOM, PATTERN_SLICES, PATTERN_FRAMES, PATTERN_COUNT };
+extern const struct vocabulary patterns;
+
+/* What some sweeps of one direction add up to. A time is NAN where there is no such thing. */
+struct stalls {
+    enum direction direction;
+    int64_t elapsed_ns; /* of all the sweeps; 0 if there were none */
+    enum pattern pattern;
+    double stalled_percent;
+    uint64_t count;
+    /* Half of the time lost is in stalls at least this long. A median by count would flip between
+     * a frame's long stall and its short one. */
+    double median_ns;
+    double worst_ns;
+    double period_ns;
+    char process[20];
+    bool graphics; /* that process draws */
+    bool likely;   /* it is named only because there is no other */
 };
 
 enum overlap_row {
@@ -200,6 +272,9 @@ enum event_type {
     EVENT_CONDITION,
     EVENT_RESULT,
     EVENT_LATENCY,
+    EVENT_SLOW,
+    EVENT_SWEEP,
+    EVENT_STALLS, /* only as a row of a report; the model works it out from sweeps */
     EVENT_OVERLAP,
     EVENT_HOST,
     EVENT_PROGRESS,
@@ -225,6 +300,9 @@ struct event {
         struct condition condition;
         struct result result;
         struct latency latency;
+        struct slow_run slow;
+        struct sweep sweep;
+        struct stalls stalls;
         struct overlap overlap;
         struct host_result host;
         struct progress progress;
@@ -246,3 +324,5 @@ bool copy_spec_equal(const struct copy_spec *a, const struct copy_spec *b);
 struct label copy_spec_notes(const struct copy_spec *spec);
 /* A result with no figure in it yet. */
 struct result result_unknown(enum experiment experiment, struct copy_spec spec);
+/* Likewise, what no sweep adds up to. */
+struct stalls stalls_unknown(enum direction direction);

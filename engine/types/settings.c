@@ -62,7 +62,7 @@ static const struct term experiment_terms[EXPERIMENT_COUNT] = {
     [EXPERIMENT_LIVE] = {"live", NULL},       [EXPERIMENT_SIZES] = {"sizes", NULL},
     [EXPERIMENT_LATENCY] = {"latency", NULL}, [EXPERIMENT_OVERLAP] = {"overlap", NULL},
     [EXPERIMENT_HOST] = {"host", NULL},       [EXPERIMENT_PEERS] = {"peers", NULL},
-    [EXPERIMENT_DOCTOR] = {"doctor", NULL},
+    [EXPERIMENT_DOCTOR] = {"doctor", NULL},   [EXPERIMENT_STALLS] = {"stalls", NULL},
 };
 const struct vocabulary experiments = VOCABULARY(experiment_terms);
 

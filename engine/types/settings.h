@@ -75,12 +75,14 @@ enum experiment {
     EXPERIMENT_HOST,
     EXPERIMENT_PEERS,
     EXPERIMENT_DOCTOR,
+    EXPERIMENT_STALLS,
     EXPERIMENT_COUNT
 };
 
 /* In the explorer, these work on the selected GPU alone. */
-#define EXPERIMENTS_OF_ONE_GPU \
-    (BIT(EXPERIMENT_SIZES) | BIT(EXPERIMENT_LATENCY) | BIT(EXPERIMENT_OVERLAP))
+#define EXPERIMENTS_OF_ONE_GPU                                                   \
+    (BIT(EXPERIMENT_SIZES) | BIT(EXPERIMENT_LATENCY) | BIT(EXPERIMENT_OVERLAP) | \
+     BIT(EXPERIMENT_STALLS))
 
 /* The values that a NUMA node setting can have, other than a node's number. */
 enum { NODE_UNKNOWN = -1, NODE_NEAR = -2, NODE_FAR = -3, NODE_OFF = -4 };
@@ -98,7 +100,7 @@ struct settings {
     enum pace pace;
     enum load_kind load;
     int32_t load_gpu;
-    int32_t gpu; /* the one that Sizes, Latency and Overlap work on in the explorer */
+    int32_t gpu; /* the one that Sizes, Latency, Overlap and Stalls work on in the explorer */
     bool together;
     bool paused;
     uint64_t from_bytes, to_bytes; /* Sizes: the range */

@@ -39,17 +39,22 @@ int programs_on(const struct world *world, int gpu,
     return count;
 }
 
-bool programs_load_host(const struct world *world)
+bool programs_load_host_at(const struct world *world, int64_t time_ns)
 {
     bool loaded = world->load == LOAD_HOST;
     for (int i = 0; i < world->scenario.process_count; i++) {
         const struct scenario_process *program = &world->scenario.processes[i];
-        loaded |= program->load == LOAD_HOST && world->now_ns >= program->from_ns &&
-                  world->now_ns < program->until_ns &&
-                  (!program->burst_every_ns ||
-                   world->now_ns % program->burst_every_ns < program->burst_ns);
+        loaded |=
+            program->load == LOAD_HOST && time_ns >= program->from_ns &&
+            time_ns < program->until_ns &&
+            (!program->burst_every_ns || time_ns % program->burst_every_ns < program->burst_ns);
     }
     return loaded;
+}
+
+bool programs_load_host(const struct world *world)
+{
+    return programs_load_host_at(world, world->now_ns);
 }
 
 uint64_t programs_loads(const struct world *world, int gpu)

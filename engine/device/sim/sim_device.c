@@ -196,8 +196,10 @@ static double host_rate(const struct sim_device *device, const struct copy *copy
         return link * (engine_traits[copy->engine].is_kernel && resource == RESOURCE_UP ? 1.03 : 1);
     if (memory_traits[host->memory].staged)
         return fmin(0.9 * link, world_host_gb_per_s(world, staging_threads(world, copy), 1) / 3);
-    return fmin(0.85 * link,
-                world_host_gb_per_s(world, 1, 1) * (resource == RESOURCE_UP ? 0.55 : 0.7));
+    /* The driver's one thread loses most when every core is fighting for memory. */
+    return fmin(0.85 * link, world_host_gb_per_s(world, 1, 1) *
+                                 (programs_load_host(world) ? 0.3 : 1) *
+                                 (resource == RESOURCE_UP ? 0.55 : 0.7));
 }
 
 static void copy_bytes(struct device *base, int stream, const struct copy *copy)

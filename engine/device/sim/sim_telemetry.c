@@ -198,6 +198,12 @@ struct process_list sim_read_processes(struct machine *machine, int gpu)
 
 double sim_host_cpu_percent(struct machine *machine)
 {
-    const struct world *world = world_of(machine);
-    return fmin((programs_load_host(world) ? 95 : 2) * world_noise(world, -2, world->now_ns), 100);
+    enum { LOOKS = 25 };
+    struct world *world = world_of(machine);
+    const int64_t span_ns = world->now_ns - world->host_read_ns;
+    double percent = 0;
+    for (int look = 0; look < LOOKS; look++)
+        percent += programs_load_host_at(world, world->now_ns - span_ns / LOOKS * look) ? 95 : 2;
+    world->host_read_ns = world->now_ns;
+    return fmin(percent / LOOKS * world_noise(world, -2, world->now_ns), 100);
 }

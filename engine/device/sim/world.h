@@ -26,7 +26,8 @@ struct world {
     struct machine base;
     struct scenario scenario;
     int64_t now_ns;
-    uint64_t random; /* for what NVML leaves to chance */
+    uint64_t random;      /* for what NVML leaves to chance */
+    int64_t host_read_ns; /* when the CPUs' load was last read */
     uint64_t host_allocated_bytes;
     enum load_kind load; /* the built-in one */
     int load_gpu;
