@@ -229,6 +229,53 @@ static const struct field result_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct slow_run
+static const struct field slow_run_fields[] = {CHOICE("direction", direction, directions),
+                                               PLAIN(COUNT, copies), PLAIN(COUNT, elapsed_ns),
+                                               PLAIN(COUNT, worst_ns), END};
+#undef OWNER
+
+#define OWNER struct slow_summary
+static const struct field slow_fields[] = {
+    NAMED("slow_copies", COUNT, copies),      NAMED("slow_episodes", COUNT, episodes),
+    NAMED("slow_every_ns", NUMBER, every_ns), CHOICE("slow_cause", cause, causes),
+    NAMED("slow_process", TEXT, process),     END,
+};
+#undef OWNER
+
+#define OWNER struct stall
+static const struct field stall_fields[] = {INT("at_us", at_us, 0, INT32_MAX),
+                                            INT("length_us", length_us, 0, INT32_MAX), END};
+#undef OWNER
+
+#define OWNER struct sweep
+static const struct field sweep_fields[] = {
+    CHOICE("direction", direction, directions),
+    POSITIVE(elapsed_ns),
+    PLAIN(COUNT, tick_bytes),
+    POSITIVE(tick_ns),
+    ARRAY("stalls", stalls, stall_fields, count, SWEEP_STALLS_MAX),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct stalls
+static const struct field stalls_fields[] = {
+    CHOICE("direction", direction, directions),
+    PLAIN(NUMBER, stalled_percent),
+    PLAIN(COUNT, count),
+    PLAIN(NUMBER, median_ns),
+    PLAIN(NUMBER, worst_ns),
+    PLAIN(NUMBER, period_ns),
+    PLAIN(TEXT, process),
+    CHOICE("pattern", pattern, patterns),
+    PLAIN(COUNT, elapsed_ns),
+    PLAIN(BOOL, graphics),
+    PLAIN(BOOL, likely),
+    END,
+};
+#undef OWNER
+
 #define OWNER struct latency
 static const struct field latency_fields[] = {
     OBJECT(NULL, spec, spec_fields),
@@ -239,6 +286,10 @@ static const struct field latency_fields[] = {
     PLAIN(NUMBER, worst_ns),
     INT("first_bin", first_bin, 0, 40 * LATENCY_BINS_PER_DOUBLING),
     PLAIN(COUNTS, bins),
+    INT("fine_first", fine_first, 0, 40 * FINE_STEPS_PER_DOUBLING),
+    INT("fine_width", fine_width, 0, FINE_STEPS_PER_DOUBLING),
+    PLAIN(COUNTS, fine_bins),
+    OBJECT(NULL, slow, slow_fields),
     END,
 };
 #undef OWNER
@@ -302,6 +353,9 @@ static const struct field *const bodies[EVENT_TYPE_COUNT] = {
     [EVENT_CONDITION] = condition_fields,
     [EVENT_RESULT] = result_fields,
     [EVENT_LATENCY] = latency_fields,
+    [EVENT_SLOW] = slow_run_fields,
+    [EVENT_SWEEP] = sweep_fields,
+    [EVENT_STALLS] = stalls_fields,
     [EVENT_OVERLAP] = overlap_fields,
     [EVENT_HOST] = host_fields,
     [EVENT_PROGRESS] = progress_fields,
@@ -319,6 +373,8 @@ static const struct term type_terms[EVENT_TYPE_COUNT] = {
     [EVENT_OVERLAP] = {"overlap"},     [EVENT_HOST] = {"host"},
     [EVENT_PROGRESS] = {"progress"},   [EVENT_TICK] = {"tick"},
     [EVENT_STATE] = {"state"},         [EVENT_USE] = {"use"},
+    [EVENT_SLOW] = {"slow"},           [EVENT_SWEEP] = {"sweep"},
+    [EVENT_STALLS] = {"stalls"},
 };
 const struct vocabulary event_types = VOCABULARY(type_terms);
 
@@ -342,7 +398,10 @@ static struct event event_unknown(enum event_type type)
         event.condition.quiet_utilisation_percent = event.condition.quiet_traffic_gb_per_s = NAN;
         break;
     case EVENT_RESULT: event.result = result_unknown(EXPERIMENT_LIVE, spec); break;
-    case EVENT_LATENCY: event.latency = (struct latency){spec, 0, NAN, NAN, NAN, NAN}; break;
+    case EVENT_LATENCY:
+        event.latency = (struct latency){spec, 0, NAN, NAN, NAN, NAN, .slow.every_ns = NAN};
+        break;
+    case EVENT_STALLS: event.stalls = stalls_unknown(DIRECTION_H2D); break;
     case EVENT_OVERLAP: event.overlap.spec = spec; break;
     case EVENT_HOST: event.host = (struct host_result){NODE_UNKNOWN, 1, HOST_COPY, NAN}; break;
     default: break;

@@ -81,6 +81,12 @@ static void add_experiments(json_t *report, const struct model *model, uint64_t 
         if (gpu->latency[i].copies)
             json_array_append_new(
                 list, row_of(&(struct event){EVENT_LATENCY, index, .latency = gpu->latency[i]}));
+    list =
+        set & (BIT(EXPERIMENT_STALLS) | BIT(EXPERIMENT_DOCTOR)) ? list_in(report, "stalls") : NULL;
+    for (int i = 0; list && i < LIVE_DIRECTION_COUNT; i++)
+        if (gpu->stalls[i].elapsed_ns)
+            json_array_append_new(
+                list, row_of(&(struct event){EVENT_STALLS, index, .stalls = gpu->stalls[i]}));
     list = bit_has(set, EXPERIMENT_OVERLAP) ? list_in(report, "overlap") : NULL;
     for (int i = 0; list && i < OVERLAP_ROW_COUNT; i++)
         if (gpu->overlap[i].streams)
@@ -224,6 +230,7 @@ bool report_read(const json_t *report, struct model *model, struct fault *fault)
     model_fold(model, &(struct event){EVENT_SETTINGS, -1, .change.settings = settings_default()});
     return read_rows(report, "results", EVENT_RESULT, model, fault) &&
            read_rows(report, "latency", EVENT_LATENCY, model, fault) &&
+           read_rows(report, "stalls", EVENT_STALLS, model, fault) &&
            read_rows(report, "overlap", EVENT_OVERLAP, model, fault) &&
            read_rows(report, "host", EVENT_HOST, model, fault);
 }

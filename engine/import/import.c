@@ -54,7 +54,8 @@ static bool has_results(const struct model *model)
                model_working_gpus(model) != model->gpu_set;
     FOR_EACH_BIT (gpu, model->gpu_set)
         for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++)
-            any |= model->gpus[gpu]->latency[direction].copies > 0;
+            any |= model->gpus[gpu]->latency[direction].copies > 0 ||
+                   model->gpus[gpu]->stalls[direction].elapsed_ns > 0;
     return any;
 }
 

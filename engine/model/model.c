@@ -26,6 +26,8 @@ void model_finish(struct model *model)
     FOR_EACH_BIT (gpu, model->gpu_set) {
         for (int series = 0; series < SERIES_COUNT; series++)
             history_destroy(model->gpus[gpu]->histories[series]);
+        free(model->gpus[gpu]->slow);
+        free(model->gpus[gpu]->sweeps);
         free(model->gpus[gpu]);
     }
     free(model->results);
@@ -146,6 +148,8 @@ static void fold_sample(struct model *model, int index, const struct sample *sam
     rate->last_gb_per_s = gb_per_s;
     rate->interval_ns = model->now_ns - since_ns;
     rate->last_ns = model->sampled_ns = model->now_ns;
+    if (pace != PACE_WATCH)
+        others_add_sample(&gpu->others, sample);
     if (model->settings.experiment != EXPERIMENT_LIVE)
         return;
 
@@ -173,7 +177,6 @@ static void fold_sample(struct model *model, int index, const struct sample *sam
     rate->unbroken = true;
     if (pace == PACE_WATCH)
         return;
-    others_add_sample(&gpu->others, sample);
     struct step step;
     if (sample->direction != DIRECTION_BOTH &&
         levels_add(&rate->levels, model->now_ns, sample, pace == PACE_GENTLE, &step)) {
@@ -193,20 +196,19 @@ static void fold_telemetry(struct model *model, int index, const struct telemetr
         gpu->telemetry.to_gpu_gb_per_s = before.to_gpu_gb_per_s;
         gpu->telemetry.from_gpu_gb_per_s = before.from_gpu_gb_per_s;
     }
-    if (!model->keeps_history)
-        return;
     const bool gentle = model->settings.experiment == EXPERIMENT_LIVE &&
                         model->settings.pace == PACE_GENTLE &&
                         model->now_ns - model->changed_ns >= UTILISATION_LAG_NS;
     others_observe(&gpu->others, model->now_ns, now, now->activity == ACTIVITY_QUIET || gentle);
     /* Readings come at least once a second, so a longer silence is left as a gap. */
     const int64_t since_ns = MAX(gpu->read_ns, model->now_ns - 3 * NS_PER_S / 2);
-    for (int series = 0; series < SERIES_COUNT; series++)
+    for (int series = 0; model->keeps_history && series < SERIES_COUNT; series++)
         if (series_table[series].read && !isnan(series_table[series].read(gpu)))
             add_to_history(model, gpu, (enum series_id)series, since_ns,
                            series_table[series].read(gpu));
     gpu->read_ns = model->now_ns;
     shifts_revisit(model, index);
+    slow_copies_judge(model, index);
 }
 
 static void fold_host(struct model *model, const struct host_result *result)
@@ -235,8 +237,16 @@ static void forget_run(struct model *model)
     FOR_EACH_BIT (index, model->gpu_set) {
         struct gpu_model *gpu = model->gpus[index];
         struct condition *condition = &gpu->condition;
-        if (doctor || experiment == EXPERIMENT_LATENCY)
+        if (doctor || experiment == EXPERIMENT_LATENCY) {
             memset(gpu->latency, 0, sizeof gpu->latency);
+            free(gpu->slow);
+            gpu->slow = NULL;
+        }
+        if (doctor || experiment == EXPERIMENT_STALLS) {
+            memset(gpu->stalls, 0, sizeof gpu->stalls);
+            free(gpu->sweeps);
+            gpu->sweeps = NULL;
+        }
         if (experiment == EXPERIMENT_OVERLAP)
             memset(gpu->overlap, 0, sizeof gpu->overlap);
         if (doctor)
@@ -278,6 +288,13 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
     case EVENT_LATENCY:
         if ((int)event->latency.spec.direction < LIVE_DIRECTION_COUNT)
             gpu->latency[event->latency.spec.direction] = event->latency;
+        slow_copies_judge(model, event->gpu);
+        break;
+    case EVENT_SLOW: slow_copies_add(gpu, model->now_ns, &event->slow); break;
+    case EVENT_SWEEP: sweeps_add(gpu, &event->sweep); break;
+    case EVENT_STALLS:
+        if ((int)event->stalls.direction < LIVE_DIRECTION_COUNT)
+            gpu->stalls[event->stalls.direction] = event->stalls;
         break;
     case EVENT_OVERLAP: gpu->overlap[event->overlap.row] = event->overlap; break;
     default: break;

@@ -6,6 +6,8 @@
 #include "engine/model/others.h"
 #include "engine/model/series.h"
 #include "engine/model/shifts.h"
+#include "engine/model/slow_copies.h"
+#include "engine/model/sweeps.h"
 
 enum { MARKER_MAX = 512, RECENT_SAMPLES = 256 };
 /* The Sizes experiment makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3
@@ -51,7 +53,11 @@ struct gpu_model {
     struct history *histories[SERIES_COUNT]; /* NULL until there is a value, or if none is kept */
     struct live_rate rates[LIVE_DIRECTION_COUNT];
     struct latency latency[LIVE_DIRECTION_COUNT]; /* absent while `copies` is 0 */
-    struct overlap overlap[OVERLAP_ROW_COUNT];    /* absent while `streams` is 0 */
+    struct slow_log *slow;                        /* NULL until a copy is slow */
+    struct sweep_log *sweeps; /* one for each direction; NULL until there is a sweep */
+    struct stalls
+        stalls[LIVE_DIRECTION_COUNT]; /* of the whole run; absent while `elapsed_ns` is 0 */
+    struct overlap overlap[OVERLAP_ROW_COUNT]; /* absent while `streams` is 0 */
     /* State that condition.c keeps from one telemetry reading to the next. */
     int32_t slower_link_readings, throttle_run;
     bool throttling;

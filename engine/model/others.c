@@ -1,5 +1,7 @@
 #include "engine/model/others.h"
 
+#include "engine/base/stats.h"
+
 #include <math.h>
 
 /* With several GPUs in turn, many readings come between one GPU's samples. */
@@ -60,19 +62,39 @@ void others_observe(struct others *others, int64_t time_ns, const struct telemet
     others->link_bytes = others->copying_ns = others->timed_ns = others->alone_ns = 0;
 }
 
+/* The values of a sign between two times, in rising order. Returns how many there are. */
+static size_t values_of(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns,
+                        double values[static OBSERVATION_MAX])
+{
+    size_t count = 0;
+    const struct observation *seen = NULL;
+    for (uint64_t age = 0; (seen = observation_at(others, age)) && seen->time_ns >= from_ns; age++)
+        if (seen->time_ns <= to_ns && !isnan(seen->signs[sign]))
+            values[count++] = seen->signs[sign];
+    stats_sort(values, count);
+    return count;
+}
+
 double others_mean(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns)
 {
+    double values[OBSERVATION_MAX];
+    const size_t count = values_of(others, sign, from_ns, to_ns, values);
     double sum = 0;
-    int count = 0;
-    const struct observation *seen = NULL;
-    for (uint64_t age = 0; (seen = observation_at(others, age)) && seen->time_ns >= from_ns;
-         age++) {
-        if (seen->time_ns <= to_ns && !isnan(seen->signs[sign])) {
-            sum += (double)seen->signs[sign];
-            count++;
-        }
-    }
-    return count ? sum / count : (double)NAN;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return count ? sum / (double)count : (double)NAN;
+}
+
+double others_peak(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns)
+{
+    double values[OBSERVATION_MAX];
+    return stats_percentile(values, values_of(others, sign, from_ns, to_ns, values), 100);
+}
+
+double others_usual(const struct others *others, enum sign sign)
+{
+    double values[OBSERVATION_MAX];
+    return stats_percentile(values, values_of(others, sign, 0, NEVER, values), 25);
 }
 
 double others_now(const struct others *others, enum sign sign)

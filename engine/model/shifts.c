@@ -9,14 +9,6 @@
 #define NEWS_NS (30 * NS_PER_S)
 #define SAME_MOMENT_NS NS_PER_S
 
-static const struct term cause_terms[CAUSE_COUNT] = {
-    [CAUSE_NONE] = {"none"}, [CAUSE_SETTING] = {"setting"},
-    [CAUSE_LOAD] = {"load"}, [CAUSE_PROCESS] = {"process"},
-    [CAUSE_LINK] = {"link"}, [CAUSE_THROTTLING] = {"throttling"},
-    [CAUSE_HOST] = {"host"},
-};
-const struct vocabulary causes = VOCABULARY(cause_terms);
-
 static struct shift *shift_at(const struct model *model, size_t age)
 {
     return age < MIN(model->shift_count, SHIFT_MAX)

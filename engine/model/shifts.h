@@ -3,18 +3,6 @@
 
 #include "engine/model/levels.h"
 
-enum cause {
-    CAUSE_NONE,
-    CAUSE_SETTING,
-    CAUSE_LOAD,
-    CAUSE_PROCESS,
-    CAUSE_LINK,
-    CAUSE_THROTTLING,
-    CAUSE_HOST,
-    CAUSE_COUNT
-};
-extern const struct vocabulary causes;
-
 struct blame {
     enum cause cause;
     struct label clause;    /* to follow "D2D fell 53%": " when python (4312) started" */

@@ -33,6 +33,9 @@ static void expect_second_gpu_measured(const struct rig *rig)
     assert_int_equal(gpu->status.state, GPU_READY);
     if (rig->settings.experiment == EXPERIMENT_LATENCY)
         assert_near(gpu->latency[DIRECTION_H2D].p50_ns, 0x1p26 / SIM_H2D_GB_PER_S, 3);
+    else if (rig->settings.experiment == EXPERIMENT_STALLS)
+        assert_true(gpu->stalls[DIRECTION_H2D].elapsed_ns > 0 &&
+                    gpu->stalls[DIRECTION_H2D].count == 0);
     else if (rig->settings.experiment == EXPERIMENT_OVERLAP)
         assert_near(gpu->overlap[OVERLAP_COPY].elapsed_ns, 0x1p26 / SIM_D2H_GB_PER_S, 3);
     else

@@ -1,0 +1,139 @@
+#include "engine/model/slow_copies.h"
+
+#include "engine/base/units.h"
+#include "engine/model/model.h"
+
+#include <math.h>
+
+#define EPISODE_GAP_NS (100 * NS_PER_MS)
+/* A reading covers the quarter of a second before it. */
+#define READING_NS (270 * NS_PER_MS)
+#define MIN_HOST_POINTS 15.0
+#define MIN_LINK_GB_PER_S 2.0
+
+const struct slow_entry *slow_copies_at(const struct gpu_model *gpu, uint64_t age)
+{
+    const struct slow_log *log = gpu->slow;
+    return log && age < MIN(log->count, SLOW_ENTRY_MAX)
+               ? &log->entries[(log->count - 1 - age) % SLOW_ENTRY_MAX]
+               : NULL;
+}
+
+void slow_copies_add(struct gpu_model *gpu, int64_t time_ns, const struct slow_run *run)
+{
+    if (run->direction > DIRECTION_D2D)
+        return;
+    if (!gpu->slow)
+        gpu->slow = allocate(1, sizeof *gpu->slow);
+    struct slow_log *log = gpu->slow;
+    struct slow_tally *tally = &log->tallies[run->direction];
+    const int64_t began_ns = time_ns - run->elapsed_ns;
+    const bool begins = !tally->episodes || began_ns - tally->ended_ns > EPISODE_GAP_NS;
+    if (begins && tally->episodes)
+        decimator_add(&tally->gaps, (double)(began_ns - tally->began_ns));
+    tally->began_ns = begins ? began_ns : tally->began_ns;
+    tally->ended_ns = time_ns;
+    tally->episodes += begins;
+    tally->copies = MIN(tally->copies + run->copies, (uint64_t)NEVER);
+    log->entries[log->count++ % SLOW_ENTRY_MAX] = (struct slow_entry){time_ns, *run};
+    log->judged_count = MAX(log->judged_count, log->count - MIN(log->count, SLOW_ENTRY_MAX));
+}
+
+/* How far a sign stood above its usual value around an entry. */
+static double excess(const struct gpu_model *gpu, enum sign sign, const struct slow_entry *entry)
+{
+    return others_peak(&gpu->others, sign, entry->time_ns - entry->run.elapsed_ns - READING_NS / 2,
+                       entry->time_ns + READING_NS) -
+           others_usual(&gpu->others, sign);
+}
+
+static bool link_was_troubled(const struct model *model, int index, const struct slow_entry *entry)
+{
+    const struct marker *marker = model_marker(model, 0);
+    const int64_t from_ns = entry->time_ns - entry->run.elapsed_ns;
+    return (model->gpus[index]->last_replay_ns && model->gpus[index]->last_replay_ns >= from_ns) ||
+           (marker && marker->kind == MARKER_LINK && marker->gpu == index &&
+            marker->time_ns >= from_ns);
+}
+
+static enum cause cause_of(const struct model *model, int index, const struct slow_entry *entry,
+                           struct slow_tally *tally)
+{
+    const struct gpu_model *gpu = model->gpus[index];
+    const struct process *process = gpu->processes.count == 1 ? gpu->processes.items : NULL;
+    if (entry->run.direction == DIRECTION_D2D) {
+        process = others_busiest(&gpu->others, &gpu->processes);
+        if (!process)
+            return CAUSE_NONE;
+    } else if (link_was_troubled(model, index, entry)) {
+        return CAUSE_LINK;
+    } else if (excess(gpu, SIGN_HOST_CPU_PERCENT, entry) >= MIN_HOST_POINTS) {
+        return CAUSE_HOST;
+    } else if (!(excess(gpu, SIGN_LINK_GB_PER_S, entry) >= MIN_LINK_GB_PER_S) ||
+               !gpu->processes.count) {
+        return CAUSE_NONE;
+    }
+    text_copy(tally->process, sizeof tally->process, process ? process->name : "");
+    return CAUSE_PROCESS;
+}
+
+static struct slow_summary summarise(const struct slow_tally *tally)
+{
+    struct slow_summary summary = {tally->copies, tally->episodes,
+                                   decimator_spread(&tally->gaps).median};
+    uint64_t judged = 0;
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        judged += tally->by_cause[cause];
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        summary.cause = 2 * tally->by_cause[cause] > judged ? (enum cause)cause : summary.cause;
+    if (summary.cause == CAUSE_PROCESS)
+        text_copy(summary.process, sizeof summary.process, tally->process);
+    return summary;
+}
+
+void slow_copies_judge(struct model *model, int index)
+{
+    struct gpu_model *gpu = model->gpus[index];
+    struct slow_log *log = gpu->slow;
+    for (; log && log->judged_count < log->count; log->judged_count++) {
+        struct slow_entry *entry = &log->entries[log->judged_count % SLOW_ENTRY_MAX];
+        struct slow_tally *tally = &log->tallies[entry->run.direction];
+        if (gpu->read_ns < entry->time_ns)
+            break;
+        entry->cause = cause_of(model, index, entry, tally);
+        entry->judged = true;
+        tally->by_cause[entry->cause] += MIN(entry->run.copies, UINT32_MAX);
+    }
+    for (int i = 0; log && i < LIVE_DIRECTION_COUNT; i++)
+        gpu->latency[i].slow = summarise(&log->tallies[i]);
+}
+
+struct sentence slow_copies_when(const struct slow_summary *slow)
+{
+    static const char *const reasons[CAUSE_COUNT] = {
+        [CAUSE_HOST] = "mostly while the host's CPUs were busy",
+        [CAUSE_LINK] = "mostly while the link retrained or replayed packets",
+        [CAUSE_PROCESS] = "mostly while another program was at work"};
+    struct sentence when;
+    text_format(
+        when.text, sizeof when.text, "%s, %s",
+        isnan(slow->every_ns)
+            ? ""
+            : label(", in episodes about %s apart", format_duration(slow->every_ns).text).text,
+        slow->process[0]       ? label("mostly while %s was at work", slow->process).text
+        : reasons[slow->cause] ? reasons[slow->cause]
+                               : "with no cause in sight");
+    return when;
+}
+
+struct sentence slow_copies_clause(const struct latency *latency)
+{
+    struct sentence clause;
+    text_format(clause.text, sizeof clause.text,
+                "%llu of %llu %s copies took far longer than the usual %s, up to %s%s",
+                (unsigned long long)MIN(latency->slow.copies, latency->copies),
+                (unsigned long long)latency->copies, direction_title(latency->spec.direction),
+                format_duration(latency->p50_ns).text, format_duration(latency->worst_ns).text,
+                slow_copies_when(&latency->slow).text);
+    return clause;
+}

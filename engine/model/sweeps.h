@@ -1,0 +1,32 @@
+/* What a direction's sweeps add up to: how much time is lost, in what pattern, and to whom. */
+#pragma once
+
+#include "engine/base/stats.h"
+#include "engine/types/event.h"
+
+struct sweep_tally {
+    uint64_t sweeps, sliced_sweeps, count;
+    double elapsed_ns, stalled_ns, worst_ns;
+    struct decimator medians, periods;
+};
+
+enum { RECENT_SWEEPS = 3 };
+
+/* Zeroed memory has had no sweep. */
+struct sweep_log {
+    struct sweep sweeps[RECENT_SWEEPS]; /* the newest first */
+    double periods_ns[RECENT_SWEEPS];
+    struct sweep_tally whole_run;
+    struct stalls recent; /* of those sweeps alone, for the screen */
+};
+
+struct gpu_model;
+
+/* Updates the log of the sweep's direction, and the GPU's `stalls`. */
+void sweeps_add(struct gpu_model *gpu, const struct sweep *sweep);
+/* Whether a program is taking its turns, in frames or in time slices. */
+bool stalls_are_regular(const struct stalls *stalls);
+/* "D2D is stalled 24% of the time: 3.7 ms every 16.7 ms (60 Hz), while kwin_wayland draws" */
+struct sentence stalls_clause(const struct stalls *stalls);
+/* A time to two or three digits, which is all that a sweep resolves. */
+struct label stall_time(double time_ns);
