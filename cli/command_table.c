@@ -19,6 +19,8 @@ const struct command commands[COMMAND_COUNT] = {
     [COMMAND_SIZES] = {"sizes", "", 0, 0, USUAL, "rate against size", command_sizes},
     [COMMAND_LATENCY] = {"latency", "", 0, 0, USUAL, "the time of single copies, and its tail",
                          command_latency},
+    [COMMAND_STALLS] = {"stalls", "", 0, 0, USUAL, "when other programs hold copies up, to 0.1 ms",
+                        command_stalls},
     [COMMAND_OVERLAP] = {"overlap", "", 0, 0, USUAL, "copies beside kernels, over 1 to 8 streams",
                          command_overlap},
     [COMMAND_HOST] = {"host", "", 0, 0, USUAL, "host memory's bandwidth, node by node",

@@ -62,7 +62,8 @@ static void follow(struct run *run, const struct event *event)
 static void warn_of_doubts(const struct run *run, const struct model *model)
 {
     const struct settings *settings = &model->settings;
-    const bool judged = run->experiment == EXPERIMENT_DOCTOR || settings->pace == PACE_WATCH;
+    const bool judged = run->experiment == EXPERIMENT_DOCTOR ||
+                        run->experiment == EXPERIMENT_STALLS || settings->pace == PACE_WATCH;
     FOR_EACH_BIT (index, model->gpu_set) {
         const struct gpu_model *gpu = model->gpus[index];
         if (!judged && settings->load == LOAD_NONE &&

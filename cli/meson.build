@@ -14,6 +14,7 @@ cli_sources = files(
   'commands/peers.c',
   'commands/record.c',
   'commands/sizes.c',
+  'commands/stalls.c',
   'headless.c',
   'help.c',
   'option_table.c',

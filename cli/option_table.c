@@ -128,8 +128,9 @@ SHOWER(units, label("%s", NAME_OF(rate_units, now->unit)))
 #define IN(name) BIT(COMMAND_##name)
 #define LIVE (IN(EXPLORE) | IN(MEASURE) | IN(RECORD))
 #define COPYING (LIVE | IN(SIZES) | IN(LATENCY))
-#define PRINTING \
-    (IN(MEASURE) | IN(SIZES) | IN(LATENCY) | IN(OVERLAP) | IN(HOST) | IN(PEERS) | IN(DOCTOR))
+#define PRINTING                                                                               \
+    (IN(MEASURE) | IN(SIZES) | IN(LATENCY) | IN(STALLS) | IN(OVERLAP) | IN(HOST) | IN(PEERS) | \
+     IN(DOCTOR))
 #define MEASURING (PRINTING | IN(EXPLORE) | IN(RECORD))
 #define DRAWING (IN(EXPLORE) | IN(REPLAY))
 #define EVERY (BIT(COMMAND_COUNT) - 1)
@@ -138,14 +139,15 @@ SHOWER(units, label("%s", NAME_OF(rate_units, now->unit)))
 const struct option_spec option_specs[] = {
     {"gpu", "LIST", MEASURING | IN(LOAD), "all, or indices, PCI addresses or UUIDs", parse_gpu,
      .words = "all"},
-    {"direction", "LIST", COPYING, "all (in turn), a list of h2d, d2h and d2d, or both (at once)",
-     parse_direction, .words = "all h2d d2h d2d both", SHOWN(direction, 3)},
-    {"memory", "KIND", COPYING | IN(OVERLAP),
+    {"direction", "LIST", COPYING | IN(STALLS) | IN(DOCTOR),
+     "all (in turn), a list of h2d, d2h and d2d, or both (at once)", parse_direction,
+     .words = "all h2d d2h d2d both", .names_copies = true, SHOWN(direction, 3)},
+    {"memory", "KIND", COPYING | IN(OVERLAP) | IN(DOCTOR),
      "host memory; measure and sizes also take a list, or all", parse_memory, &memory_kinds,
-     SHOWN(memory, 1)},
-    {"size", "SIZE", MEASURING & ~IN(SIZES),
+     .names_copies = true, SHOWN(memory, 1)},
+    {"size", "SIZE", MEASURING & ~(IN(SIZES) | IN(STALLS)),
      "of a copy (64M); K, M and G are binary, KB, MB and GB decimal", parse_copy_size,
-     SHOWN(size, 2)},
+     .names_copies = true, SHOWN(size, 2)},
     {"engine", "NAME", COPYING, "what makes the copies", parse_engine, &copy_engines,
      SHOWN(engine, 4)},
     {"load", "KIND", MEASURING, "a second process that competes for the GPU", parse_load,

@@ -181,6 +181,7 @@ static bool read_words(struct options *options, int count, char **words, uint64_
             return false;
         i += spaced;
         *given |= BIT(spec - option_specs);
+        options->engine.copies_given |= spec->names_copies;
     }
     return true;
 }

@@ -37,6 +37,7 @@ enum command_id {
     COMMAND_MEASURE,
     COMMAND_SIZES,
     COMMAND_LATENCY,
+    COMMAND_STALLS,
     COMMAND_OVERLAP,
     COMMAND_HOST,
     COMMAND_PEERS,
@@ -93,6 +94,7 @@ struct option_spec {
     size_t flag_offset; /* for a flag */
     bool optional_value;
     bool command_line_only;
+    bool names_copies; /* it says which copies doctor should time */
     /* For a setting that the explorer can change. `show` returns the value as it would be typed,
      * which is empty for a flag that is on. `shown_place` is the option's position, from 1, in the
      * command line that the explorer shows. */
@@ -116,6 +118,7 @@ int command_explore(const struct options *options);
 int command_measure(const struct options *options);
 int command_sizes(const struct options *options);
 int command_latency(const struct options *options);
+int command_stalls(const struct options *options);
 int command_overlap(const struct options *options);
 int command_host(const struct options *options);
 int command_peers(const struct options *options);

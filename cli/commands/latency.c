@@ -1,5 +1,6 @@
 /* bwscope latency: the time of single copies. */
 #include "cli/headless.h"
+#include "cli/print/output.h"
 #include "cli/print/table.h"
 
 #include <inttypes.h>
@@ -27,6 +28,11 @@ static void print_latency(const struct model *model, enum rate_unit unit)
         }
     }
     table_print(&table);
+    FOR_EACH_BIT (gpu, model->gpu_set)
+        FOR_EACH_BIT (direction, DIRECTIONS_ALL)
+            if (model->gpus[gpu]->latency[direction].slow.copies)
+                print_remark(model, gpu,
+                             slow_copies_clause(&model->gpus[gpu]->latency[direction]).text);
 }
 
 int command_latency(const struct options *options)

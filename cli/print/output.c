@@ -42,6 +42,15 @@ void print_heading(const struct model *model)
     putchar('\n');
 }
 
+void print_remark(const struct model *model, int gpu, const char *clause)
+{
+    struct sentence remark;
+    text_format(remark.text, sizeof remark.text, "%s%s.",
+                bit_count(model->gpu_set) > 1 ? label("GPU %d: ", gpu).text : "", clause);
+    putchar('\n');
+    print_wrapped(remark.text, 0, 100);
+}
+
 void print_json(const json_t *value)
 {
     json_dumpf(value, stdout, JSON_INDENT(2) | JSON_STYLE);

@@ -17,4 +17,7 @@ void print_wrapped(const char *text, int indent, int width);
 /* A line for each GPU, after one that says SIMULATED if the model is. */
 void print_heading(const struct model *model);
 
+/* A sentence about a GPU, after a table. */
+void print_remark(const struct model *model, int gpu, const char *clause);
+
 void print_json(const json_t *value);

@@ -7,6 +7,7 @@
 const struct rule rules[] = {
     {"corrupt", SCOPE_GPU, check_corrupt},
     {"other-load", SCOPE_GPU, check_other_load},
+    {"other-load", SCOPE_GPU, check_gpu_shared},
     {"confidential", SCOPE_GPU, check_confidential},
     {"replays", SCOPE_GPU, check_replays},
     {"throttled", SCOPE_GPU, check_throttled},
@@ -14,6 +15,7 @@ const struct rule rules[] = {
     {"link-narrow", SCOPE_GPU, check_link_narrow},
     {"link-slow", SCOPE_GPU, check_link_slow},
     {"upstream-limit", SCOPE_GPU, check_upstream_limit},
+    {"jitter", SCOPE_GPU, check_host_bursts},
     {"far-numa", SCOPE_GPU, check_far_numa},
     {"asymmetric", SCOPE_GPU, check_asymmetric},
     {"host-memory", SCOPE_SHARED, check_host_memory},

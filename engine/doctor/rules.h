@@ -30,8 +30,9 @@ extern const struct rule healthy_rule;
 bool check_gpu_count(const struct model *model, const struct expectations *expected,
                      struct finding *finding);
 
-rule_check check_corrupt, check_other_load, check_confidential, check_replays, check_throttled,
-    check_jitter, check_no_p2p, check_virtual_machine, check_expected_link, check_expected_rate;
+rule_check check_corrupt, check_other_load, check_gpu_shared, check_host_bursts, check_confidential,
+    check_replays, check_throttled, check_jitter, check_no_p2p, check_virtual_machine,
+    check_expected_link, check_expected_rate;
 rule_check check_above_link, check_link_narrow, check_link_slow, check_link_idle,
     check_upstream_limit, check_below_link, check_healthy;
 rule_check check_asymmetric, check_far_numa, check_host_memory, check_siblings, check_shared_uplink,

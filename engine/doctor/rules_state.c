@@ -15,6 +15,8 @@ enum { LASTING_READINGS = 3, LASTING_ONE_IN = 20 };
  * alone can triple a short copy's time, but seldom adds a millisecond. */
 #define JITTER_RATIO 3.0
 #define JITTER_MIN_NS 1e6
+/* A desktop at rest takes less of the GPU than this. */
+#define SHARED_MIN_PERCENT 8.0
 
 static bool lasts(uint64_t readings, const struct condition *condition)
 {
@@ -126,26 +128,82 @@ bool check_throttled(struct subject *subject, struct finding *finding)
               "POWER shows.");
 }
 
+bool check_gpu_shared(struct subject *subject, struct finding *finding)
+{
+    const struct stalls *stalls = &subject->gpu->stalls[DIRECTION_D2D];
+    if (subject->busy || !stalls_are_regular(stalls) ||
+        !(stalls->stalled_percent >= SHARED_MIN_PERCENT) ||
+        subject->model->settings.load != LOAD_NONE)
+        return false;
+    subject->d2d = NULL;
+    SAY(finding->evidence, "%s. Kernels wait in the same way. D2D's rate was not judged.",
+        stalls_clause(stalls).text);
+    return finding_conclude(
+        finding, SEVERITY_NOTE,
+        label("%s takes %.0f%% of the GPU's time",
+              stalls->process[0] && !stalls->likely ? stalls->process : "Another program",
+              stalls->stalled_percent)
+            .text,
+        "Run bwscope and press 8 to see its turns. Close it, or give it another GPU, if you need "
+        "all of this one.");
+}
+
+/* The first direction whose slowest copies are far from its usual ones, or NULL. */
+static const struct latency *uneven_copies(const struct subject *subject)
+{
+    for (int direction = 0; direction < LIVE_DIRECTION_COUNT && !subject->busy; direction++) {
+        const struct latency *latency = &subject->gpu->latency[direction];
+        if (latency->copies > 0 && latency->spec.load == LOAD_NONE &&
+            latency->p999_ns > JITTER_RATIO * latency->p50_ns &&
+            latency->p999_ns > latency->p50_ns + JITTER_MIN_NS)
+            return latency;
+    }
+    return NULL;
+}
+
+static void cite_uneven(struct finding *finding, const struct latency *latency)
+{
+    SAY(finding->evidence,
+        "Of %" PRIu64 " %s copies of %s%s, the median took %s and the slowest %s.", latency->copies,
+        direction_title(latency->spec.direction), format_size(latency->spec.size_bytes).text,
+        spec_touches_host(&latency->spec)
+            ? label(" with %s memory", NAME_OF(memory_kinds, latency->spec.memory)).text
+            : "",
+        format_duration(latency->p50_ns).text, format_duration(latency->worst_ns).text);
+    if (latency->slow.copies)
+        SAY(finding->evidence, " %" PRIu64 " were slow%s.", latency->slow.copies,
+            slow_copies_when(&latency->slow).text);
+    SAY(finding->expected, "999 in 1000 within %.0f times the median.", JITTER_RATIO);
+}
+
+/* A burst on the host may have hit any of the short measurements of rates, so none is blamed. */
+bool check_host_bursts(struct subject *subject, struct finding *finding)
+{
+    const struct latency *latency = uneven_copies(subject);
+    if (!latency || latency->slow.cause != CAUSE_HOST)
+        return false;
+    subject->explained = true;
+    subject->pageable = subject->far = subject->together = (struct rates){{NAN, NAN}};
+    subject->host_gb_per_s = NAN;
+    cite_uneven(finding, latency);
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "Some copies stall while the host is busy",
+        memory_traits[latency->spec.memory].locked
+            ? "Find what runs in bursts with top, and give it fewer threads or another NUMA node."
+            : "Use pinned memory, which the CPU does not have to copy. Or find what runs in bursts "
+              "with top, and give it fewer threads.");
+}
+
 bool check_jitter(struct subject *subject, struct finding *finding)
 {
-    for (int direction = 0; direction < HOST_DIRECTION_COUNT && !subject->busy; direction++) {
-        const struct latency *latency = &subject->gpu->latency[direction];
-        if (latency->copies == 0 || latency->spec.load != LOAD_NONE ||
-            !(latency->p999_ns > JITTER_RATIO * latency->p50_ns) ||
-            !(latency->p999_ns > latency->p50_ns + JITTER_MIN_NS))
-            continue;
-        SAY(finding->evidence,
-            "Of %" PRIu64 " %s copies of %s, the median took %s and the slowest %s.",
-            latency->copies, direction_title((enum direction)direction),
-            format_size(latency->spec.size_bytes).text, format_duration(latency->p50_ns).text,
-            format_duration(latency->worst_ns).text);
-        SAY(finding->expected, "999 in 1000 within %.0f times the median.", JITTER_RATIO);
-        return finding_conclude(
-            finding, SEVERITY_NOTE, "Some copies stall",
-            "If deadlines matter, run bwscope latency while you stop other programs "
-            "and turn off power saving, one at a time.");
-    }
-    return false;
+    const struct latency *latency = uneven_copies(subject);
+    if (!latency || latency->slow.cause == CAUSE_HOST)
+        return false;
+    cite_uneven(finding, latency);
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "Some copies stall",
+        "If deadlines matter, run bwscope latency while you stop other programs "
+        "and turn off power saving, one at a time.");
 }
 
 bool check_no_p2p(struct subject *subject, struct finding *finding)

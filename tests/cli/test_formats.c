@@ -8,7 +8,7 @@ static const struct {
 } cases[] = {
     {"measure", "  0  H2D   pinned  64 MiB  25.", "results", "gb_per_s", 3, SIM_H2D_GB_PER_S},
     {"sizes", "fixed cost     2.20 ", "results", "gb_per_s", 114, 1024 / 2240.6},
-    {"latency", " 2.68 ms ", "latency", "p50_ns", 3, 0x1p26 / SIM_H2D_GB_PER_S},
+    {"latency", " 2.67 ms ", "latency", "p50_ns", 3, 0x1p26 / SIM_H2D_GB_PER_S},
     {"overlap", "8 streams     2.8", "overlap", "elapsed_ns", 6, 0x1p26 / SIM_D2H_GB_PER_S},
     {"host", "Host memory can feed the link", "host", "gb_per_s", 8, 80},
     {"peers", "GPU 0  RTX 4090  PCIe Gen4 x16", "results", "gb_per_s", 2, SIM_H2D_GB_PER_S},

@@ -124,7 +124,10 @@ static void the_manual_lists_the_rules(void **state)
     const char *row = strstr(manual, "\n| `healthy` |");
     assert_non_null(row);
     for (size_t i = 0; i < rule_count; i++) {
-        if (i > 0 && strcmp(rules[i].id, rules[i - 1].id) == 0)
+        size_t first = 0;
+        while (strcmp(rules[first].id, rules[i].id) != 0)
+            first++;
+        if (first < i)
             continue;
         row = strchr(row + 1, '\n');
         assert_non_null(text_after(row + 1, label("| `%s` |", rules[i].id).text));
