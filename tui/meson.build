@@ -30,6 +30,7 @@ tui_sources = files(
   'views/overlap.c',
   'views/peers.c',
   'views/sizes.c',
+  'views/stalls.c',
   'views/views.c',
   'widgets/event_log.c',
   'widgets/gauge.c',
@@ -38,8 +39,10 @@ tui_sources = files(
   'widgets/plot.c',
   'widgets/programs.c',
   'widgets/rate.c',
+  'widgets/scope.c',
   'widgets/sections.c',
   'widgets/sheet.c',
+  'widgets/slow_axis.c',
   'widgets/strips.c',
   'widgets/timeline.c',
 )

@@ -118,7 +118,7 @@ static void the_live_view_is_as_expected(void **state)
     explorer_keys(explorer, "l", 4);
     // clang-format off
     assert_contains(explorer_text(explorer),
-        " bwscope  1 Live  2 Sizes 3 Latency 4 Overlap 5 Host 6 Peers 7 Doctor SIMULATED\n"
+        "  1 Live  2Sizes 3Latency 4Overlap 5Host 6Peers 7Doctor 8Stalls 0:12  SIMULATED\n"
         " m pinned  +/- 64 MiB  d all  e dma  l compute  p full\n"
         "╭─ GPU 0 RTX 4090 ─ PCIe Gen4 x16 ── 2520 MHz ─ 68 °C  390 W ─ with the load ──╮\n"
         "│ H2D  host → GPU   25.2 GB/s  80% of 31.5  ▲ 3.3x since 0:05                  │\n"

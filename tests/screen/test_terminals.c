@@ -21,7 +21,7 @@ static void check_terminal(const char *environment, const char *corner, const ch
         assert_int_equal(VTERM_COLOR_IS_INDEXED(&border) && border.indexed.idx < 8,
                          colouring == BASIC_COLOURS);
     /* The chosen tab stands out by its colour, or else in reverse. */
-    assert_int_equal(terminal_cell(terminal, 12, 0).attrs.reverse, colouring != MANY_COLOURS);
+    assert_int_equal(terminal_cell(terminal, 4, 0).attrs.reverse, colouring != MANY_COLOURS);
     terminal_type(terminal, "m");
     terminal_await(terminal, "m pageable");
     terminal_type(terminal, "\033[Z");
@@ -96,7 +96,7 @@ static void clicks_and_the_wheel_land_where_they_are_made(void **state)
         terminal_await(terminal, "-20 s");
         terminal_click(terminal, LEFT_BUTTON, 40, 8);
         terminal_await(terminal, "At 0:");
-        terminal_click(terminal, LEFT_BUTTON, 22, 0);
+        terminal_click(terminal, LEFT_BUTTON, 13, 0);
         terminal_await(terminal, "x queued");
         terminal_quit(terminal);
     }

@@ -43,6 +43,8 @@ struct app {
     bool fits_data;
     int64_t cursor_ns; /* -1 for none */
     int size_point;
+    int sweep_zoom;
+    int stall_cursor; /* counted from 1 along the sweep; 0 for none */
     int scroll, max_scroll;
     double baseline[GPU_MAX][SERIES_COUNT];
     enum overlay overlay;

@@ -27,20 +27,34 @@ static void draw_tabs(struct canvas *canvas, const struct app *app, struct rect 
     struct pen pen = pen_at(canvas, row, 0);
     if (is_simulated(app))
         put_badge(&pen, ROLE_WARNING + BOLD, "SIMULATED");
-    if (pen_room(&pen) >= 69 || (pen_room(&pen) >= 38 && pen_room(&pen) < 61))
-        pen_put(&pen, ROLE_TITLE + BOLD, pen_room(&pen) >= 80 ? " bwscope  " : " bwscope");
+    /* As room runs out, the gaps go first, then the program's name, the space after each key, and
+     * at last the titles. */
+    enum { NAME_COLUMNS = 8 };
+    int tight = 3;
+    for (int i = 0; i < view_count; i++)
+        tight += 2 + text_length(views[i]->title);
+    const int usual = tight + view_count - 1;
+    const int keys_only = 2 * view_count + 11;
+    const int all = pen_room(&pen);
+    if (all >= usual + NAME_COLUMNS || (all < tight && all >= keys_only + NAME_COLUMNS))
+        pen_put(&pen, ROLE_TITLE + BOLD,
+                all >= usual + view_count + 2 * NAME_COLUMNS ? " bwscope  " : " bwscope");
     const int room = pen_room(&pen);
     for (int i = 0; i < view_count; i++) {
         const struct label key = view_key(i);
         const bool chosen = i == view_index(app);
         const bool after_chosen = i == view_index(app) + 1;
-        pen.x += 1 + (room >= 72 && !chosen && !after_chosen);
-        if (chosen)
+        pen.x += 1 + (room >= usual + view_count + 4 && !chosen && !after_chosen);
+        const int x = pen.x;
+        if (chosen) {
             pen_put(&pen, ROLE_SELECTED + BOLD, " %s %s ", key.text, views[i]->title);
-        else if (room >= 61)
-            pen_key(&pen, key.text, key.text, ROLE_DIM, views[i]->title);
-        else if (pen_key(&pen, key.text, key.text, ROLE_DIM, ""))
-            canvas_clear(canvas, (struct rect){--pen.x, pen.y, 1, 1});
+        } else if (pen_put(&pen, ROLE_KEY + BOLD, "%s", key.text)) {
+            if (room >= tight)
+                pen_put(&pen, ROLE_DIM, room >= usual ? " %s" : "%s", views[i]->title);
+            struct hit hit = {{x, pen.y, pen.x - x, 1}, .gpu = -1};
+            text_copy(hit.key, sizeof hit.key, key.text);
+            canvas_add_hit(canvas, hit);
+        }
     }
     pen_put_right(&pen, ROLE_DIM, " %s ", format_clock(app->feed.model.now_ns).text);
 }

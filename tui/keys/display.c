@@ -66,7 +66,10 @@ void toggle_baseline(struct app *app, int delta)
 
 void next_zoom(struct app *app, int delta)
 {
-    app->zoom = cycle(app->zoom, delta, ZOOM_LEVELS);
+    if (view_of(app)->zoom)
+        view_of(app)->zoom(app, delta);
+    else
+        app->zoom = cycle(app->zoom, delta, ZOOM_LEVELS);
 }
 
 void move_cursor(struct app *app, int delta)
@@ -146,8 +149,10 @@ OVERLAY_TOGGLE(toggle_command, OVERLAY_COMMAND)
 void go_back(struct app *app, int delta)
 {
     (void)delta;
-    if (app->overlay == OVERLAY_NONE)
+    if (app->overlay == OVERLAY_NONE) {
         app->cursor_ns = -1;
+        app->stall_cursor = 0;
+    }
     toggle_overlay(app, OVERLAY_NONE);
 }
 

@@ -2,12 +2,34 @@
 #include "tui/views/view.h"
 #include "tui/widgets/panel.h"
 #include "tui/widgets/plot.h"
+#include "tui/widgets/slow_axis.h"
 
 #include <math.h>
 #include <string.h>
 
 /* The empty bins at each side of a histogram, and the fewest bins that it spans. */
-enum { MARGIN_BINS = 3, MIN_BINS = 24 };
+enum { MARGIN_BINS = 4, MIN_BINS = 40 };
+enum { SLOW_AXIS_MIN_ROWS = 5, HISTOGRAM_MIN_ROWS = 4 };
+
+/* Bin i starts at step `first + i * width`, in 256ths of a doubling. */
+struct bins {
+    const uint64_t *counts;
+    int count, first, width;
+};
+
+/* A recording from release 1.0 has only the coarse bins. */
+static struct bins bins_of(const struct latency *latency)
+{
+    enum { COARSE_WIDTH = FINE_STEPS_PER_DOUBLING / LATENCY_BINS_PER_DOUBLING };
+    struct bins bins =
+        latency->fine_width
+            ? (struct bins){latency->fine_bins, FINE_BINS, latency->fine_first, latency->fine_width}
+            : (struct bins){latency->bins, LATENCY_BINS, latency->first_bin * COARSE_WIDTH,
+                            COARSE_WIDTH};
+    while (bins.count > 0 && !bins.counts[bins.count - 1])
+        bins.count--;
+    return bins;
+}
 
 static void draw_heading(struct pen *pen, const struct latency *latency)
 {
@@ -16,6 +38,8 @@ static void draw_heading(struct pen *pen, const struct latency *latency)
                                latency->worst_ns};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct label time = format_duration(times_ns[i]);
+        if (i == 2 && latency->copies < 1000)
+            continue;
         if (text_length(names[i]) + text_length(time.text) + 3 > pen_room(pen))
             return;
         pen_put(pen, ROLE_DIM, "  %s ", names[i]);
@@ -25,57 +49,83 @@ static void draw_heading(struct pen *pen, const struct latency *latency)
     pen_put_right(pen, ROLE_DIM, "  %llu copies", (unsigned long long)latency->copies);
 }
 
-static void draw_time_axis(struct canvas *canvas, struct rect row, int first_bin, int bins)
+/* Marks p50 and p99, and gives the times at both ends where there is room left. */
+static void draw_scale(const struct plot *plot, struct rect row, const struct latency *latency,
+                       double first_step, double steps)
 {
-    struct pen pen = pen_at(canvas, row, 0);
-    static const double steps[] = {1, 2, 5};
-    for (int tick = 0; tick < 3 * 13; tick++) {
-        const double time_ns = steps[tick % 3] * pow(10, floor(tick / 3.0));
-        const int x = row.x + (int)floor((log2(time_ns) * LATENCY_BINS_PER_DOUBLING - first_bin) /
-                                         bins * row.width);
-        const struct label name = format_duration(time_ns);
-        if (x >= pen.x && x < pen.end) {
-            pen.x = x;
-            pen_put(&pen, ROLE_AXIS, "╰%g%s ", time_ns / pow(1000, MIN(tick / 9, 3)),
-                    name.text + strcspn(name.text, " "));
-        }
+    const double times_ns[] = {latency->p50_ns, latency->p99_ns};
+    struct pen pen = pen_at(plot->canvas, row, 0);
+    for (size_t i = 0; i < COUNT_OF(times_ns); i++) {
+        const double share = (log2(times_ns[i]) * FINE_STEPS_PER_DOUBLING - first_step) / steps;
+        const int column = share > 0 && share < 1 ? (int)(share * row.width) : -1;
+        if (column < 0 || row.height == 0 || row.x + column < pen.x)
+            continue;
+        plot_upright(plot, column, ROLE_MARKER, false);
+        struct pen before = {pen.canvas, pen.x, pen.y, row.x + column - 1};
+        if (i == 0)
+            pen_put(&before, ROLE_AXIS, "%s",
+                    format_duration(exp2(first_step / FINE_STEPS_PER_DOUBLING)).text);
+        pen.x = row.x + column;
+        pen_put(&pen, ROLE_MARKER, "▲ %s ", i ? "p99" : "p50");
     }
+    if (row.height)
+        pen_put_right(&pen, ROLE_AXIS, "%s",
+                      format_duration(exp2((first_step + steps) / FINE_STEPS_PER_DOUBLING)).text);
 }
 
-/* Counts are on a log scale, so that one slow copy in thousands still shows. */
+/* Heights go by the square root of the count, so that a thin tail still shows. */
 static void draw_histogram(struct canvas *canvas, const struct app *app, struct rect area,
                            const struct latency *latency)
 {
-    int used = 0;
+    const struct bins bins = bins_of(latency);
+    const int shown = MAX(bins.count + 2 * MARGIN_BINS, MIN_BINS);
+    const int margin = (shown - bins.count) / 2;
     uint64_t max = 1;
-    for (int i = 0; i < LATENCY_BINS; i++) {
-        used = latency->bins[i] ? i + 1 : used;
-        max = MAX(max, latency->bins[i]);
-    }
-    const int bins = MAX(used + 2 * MARGIN_BINS, MIN_BINS);
-    const struct rect axis = rect_take_bottom(&area, area.height > 1);
+    for (int i = 0; i < bins.count; i++)
+        max = MAX(max, bins.counts[i]);
+    struct rect scale = rect_take_bottom(&area, area.height > 1);
     const struct rect counts = rect_take_left(&area, AXIS_COLUMNS);
+    rect_take_left(&scale, AXIS_COLUMNS);
     for (int row = 0; row < counts.height; row++) {
         struct pen pen = pen_at(canvas, counts, row);
         pen_put_right(&pen, ROLE_BORDER, row == 0 ? "┤" : "│");
         if (row == 0)
             pen_put_right(&pen, ROLE_AXIS, "%llu", (unsigned long long)max);
-        else if (row == counts.height - 1)
-            pen_put_right(&pen, ROLE_AXIS, "log");
     }
     double heights[2 * CANVAS_MAX_COLUMNS];
     const int dots = 2 * area.width;
     for (int dot = 0; dot < dots; dot++) {
-        const int first = dot * bins / dots;
+        const int first = dot * shown / dots;
         uint64_t count = 0;
-        for (int bin = first; bin < MAX((dot + 1) * bins / dots, first + 1); bin++)
-            if (bin >= MARGIN_BINS && bin - MARGIN_BINS < LATENCY_BINS)
-                count = MAX(count, latency->bins[bin - MARGIN_BINS]);
-        heights[dot] = count ? log(2.0 * (double)count) / log(2.0 * (double)max) : (double)NAN;
+        for (int bin = first; bin < MAX((dot + 1) * shown / dots, first + 1); bin++)
+            if (bin >= margin && bin - margin < bins.count)
+                count = MAX(count, bins.counts[bin - margin]);
+        heights[dot] = count ? sqrt((double)count / (double)max) : (double)NAN;
     }
-    plot_fill(&(struct plot){canvas, area, app->graph}, heights, ramp_of(latency->spec.direction));
-    draw_time_axis(canvas, (struct rect){area.x, axis.y, area.width, axis.height},
-                   latency->first_bin - MARGIN_BINS, bins);
+    const struct plot plot = {canvas, area, app->graph};
+    plot_fill(&plot, heights, ramp_of(latency->spec.direction));
+    draw_scale(&plot, scale, latency, bins.first - margin * bins.width, shown * bins.width);
+}
+
+static void draw_answer(struct canvas *canvas, const struct app *app, struct rect area,
+                        uint64_t shown)
+{
+    const struct latency *worst = NULL;
+    double ratio = 0;
+    FOR_EACH_BIT (direction, shown) {
+        const struct latency *latency =
+            &app->feed.model.gpus[app->settings.gpu]->latency[direction];
+        ratio = fmax(ratio, latency->copies ? latency->worst_ns / latency->p50_ns : 0);
+        if (latency->copies && latency->slow.copies > (worst ? worst->slow.copies : 0))
+            worst = latency;
+    }
+    if (worst)
+        pen_paragraph(canvas, area, ROLE_TITLE + BOLD,
+                      text_sentence(slow_copies_clause(worst).text).text);
+    else if (ratio > 0)
+        pen_paragraph(
+            canvas, area, ROLE_TITLE + BOLD,
+            label("The slowest copy so far took %.1f times as long as the usual one.", ratio).text);
 }
 
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)
@@ -83,6 +133,12 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     const uint64_t shown = settings_directions(&app->settings) & DIRECTIONS_ALL;
     if (!panel_open_selected(canvas, app, &body))
         return 0;
+    draw_answer(canvas, app, rect_take_top(&body, body.height >= 12 ? 2 : 0), shown);
+    if (body.height >= SLOW_AXIS_MIN_ROWS + HISTOGRAM_MIN_ROWS * bit_count(shown))
+        slow_axis_draw(
+            canvas, app,
+            rect_take_bottom(&body, MAX(body.height / (bit_count(shown) + 1), SLOW_AXIS_MIN_ROWS)),
+            app->settings.gpu);
     int slot = 0;
     FOR_EACH_BIT (direction, shown) {
         const struct latency *latency =

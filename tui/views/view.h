@@ -12,7 +12,8 @@
     X(overlap)   \
     X(host)      \
     X(peers)     \
-    X(doctor)
+    X(doctor)    \
+    X(stalls)
 
 struct view {
     const char *title;
@@ -27,9 +28,10 @@ struct view {
     bool needs_gpu;
     bool has_panels;    /* it draws GPU panels, which show a GPU's failure themselves */
     bool has_time_axis; /* the cursor keys and the mouse wheel act on its time axis */
-    /* What Left and Right, Enter and x do here, in place of what they usually do. */
+    /* What Left and Right, Enter, z and x do here, in place of what they usually do. */
     void (*move_cursor)(struct app *app, int delta);
     void (*confirm)(struct app *app);
+    void (*zoom)(struct app *app, int delta);
     void (*change_mode)(struct app *app, int delta);
 };
 
