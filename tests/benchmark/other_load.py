@@ -6,7 +6,9 @@ and reads back a frame (0 or 1 each), and its frames a second (0 for flat out, -
 """
 
 import json
+import os
 import random
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,6 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
+from multiprocessing import Process
 from pathlib import Path
 from typing import Any
 
@@ -131,3 +134,68 @@ def shifts(bench: Bench) -> None:
             bench.row("The order of work", ", ".join(names))
             judge_shifts(bench, copy, changes_s)
     bench.at_most(f"Until the screen tells, the longest of {len(delays_s)}", max(delays_s), 2, " s")
+
+
+def stalls(bench: Bench) -> None:
+    def d2d_stalls(*options: str) -> Any:
+        return bench.report("stalls", "--direction=d2d", *options)["stalls"][0]
+
+    for load in ("desktop", "game"):
+        hertz = 1e9 / (d2d_stalls(f"--load={load}")["period_ns"] or float("inf"))
+        bench.ratio(f"Stalls: the {load} load's frequency, Hz", hertz, 60, 0.99, 1.01)
+    if not bench.gl_load:
+        return
+    with opengl(bench) as draw:
+        alone = bench.rates("--direction=d2d", "--duration=0.5")["d2d"]
+        for fps in (30, 60, 90):
+            draw(f"4 0 0 {fps}")
+            seen = d2d_stalls()
+            fall = 100 * (1 - bench.rates("--direction=d2d", "--duration=1.5")["d2d"] / alone)
+            hertz = 1e9 / (seen["period_ns"] or float("inf"))
+            bench.ratio(f"Stalls: OpenGL at {fps} frames a second", hertz, fps, 0.99, 1.01)
+            what = f"Its {seen['stalled_percent']:.1f}% stalled, against D2D's fall of {fall:.1f}%"
+            bench.at_most(what, abs(seen["stalled_percent"] - fall), 3, " points")
+
+
+def copy_in_bursts(until_s: float) -> None:
+    source, target = bytearray(b"x" * 2**27), bytearray(2**27)
+    while time.monotonic() < until_s:
+        time.sleep(1.5 - time.monotonic() % 1.5)
+        while time.monotonic() % 1.5 < 0.2:
+            part = slice(start := random.randrange(32) * 2**22, start + 2**22)
+            memoryview(target)[part] = memoryview(source)[part]
+
+
+def host_bursts(bench: Bench) -> None:
+    copies = ("--memory=pageable", "--size=32M", "--direction=d2h")
+    until_s = time.monotonic() + 17
+    workers = [
+        Process(target=copy_in_bursts, args=(until_s,)) for _ in range((os.cpu_count() or 2) - 1)
+    ]
+    for worker in workers:
+        worker.start()
+    time.sleep(1)
+    seen = bench.report("latency", *copies, "--duration=5")["latency"][0]
+    findings = bench.report("doctor", *copies)["findings"]
+    for worker in workers:
+        worker.terminate()
+    figure = f"{seen['slow_cause']}, every {(seen['slow_every_ns'] or 0) / 1e9:.2f} s"
+    figure += f"; {seen['p50_ns'] / 1e6:.1f} to {seen['worst_ns'] / 1e6:.1f} ms"
+    bench.row("Latency beside bursts on the host", figure, "host", seen["slow_cause"] == "host")
+    titles = "; ".join(finding["title"] for finding in findings)
+    bench.row("Doctor beside them", titles, "the host", "while the host is busy" in titles)
+
+
+def idle_stalls(bench: Bench) -> None:
+    with in_tmux(bench, "100x30") as explorer:
+        explorer.press("8")
+        periodic = 0
+        for _ in range(3 * bench.idle_seconds):
+            time.sleep(1 / 3)
+            periodic += bool(re.search(r"stalled +(frames|time slices)", explorer.screen()))
+        sweeps = explorer.events("sweep")
+        kb_per_s = explorer.recording.stat().st_size / 1e3 / bench.idle_seconds
+    count = sum(len(sweep["stalls"]) for sweep in sweeps)
+    what = f"Screens with a period in {bench.idle_seconds} idle seconds"
+    bench.row(f"{what} ({count} stalls in {len(sweeps)} sweeps)", str(periodic), "0", not periodic)
+    bench.at_most("Their recording", kb_per_s, 50, " kB/s")

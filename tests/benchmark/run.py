@@ -30,9 +30,16 @@ PARTS = {
     "game": other_load.game,
     "watch": other_load.watch,
     "shifts": other_load.shifts,
+    "stalls": other_load.stalls,
+    "host-bursts": other_load.host_bursts,
     "scale": scale.scale,
 }
-LONG_PARTS = {"suspend": explorer.suspend, "idle": explorer.idle, "soak": explorer.soak}
+LONG_PARTS = {
+    "suspend": explorer.suspend,
+    "idle": explorer.idle,
+    "idle-stalls": other_load.idle_stalls,
+    "soak": explorer.soak,
+}
 
 
 def main() -> int:
@@ -50,7 +57,7 @@ def main() -> int:
         nargs="+",
         choices=[*PARTS, *LONG_PARTS],
         default=list(PARTS),
-        help="suspend, idle and soak take one, five and eight minutes, and run only when named",
+        help="suspend, idle, idle-stalls and soak take minutes each, and run only when named",
     )
     given = parser.parse_args()
     bench = Bench(
