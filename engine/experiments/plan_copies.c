@@ -70,10 +70,11 @@ void plan_latency(struct plan *plan)
 
 void plan_stalls(struct plan *plan)
 {
-    enum { SWEEPS = 4 };
+    const uint64_t direction_set = plan_job(plan).directions;
+    const uint32_t sweeps = bit_count(direction_set) == 1 ? 12 : 6;
     const uint64_t gpus = plan_focus(plan);
     const int64_t duration_ns = plan->config->headless ? plan->config->duration_ns : 0;
-    struct job job = plan_sweeps(plan, plan_job(plan).directions, duration_ns ? 1 : SWEEPS);
+    struct job job = plan_sweeps(plan, direction_set, duration_ns ? 1 : sweeps);
     if (!gpus || !(plan->config->headless ? plan->pass == 0 : plan_goes_on(plan, 1)))
         return;
     job.duration_ns = duration_ns / bit_count(gpus);

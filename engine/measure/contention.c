@@ -11,7 +11,10 @@
 /* Shorter copies go as fast as the CPU can queue them, and longer ones seldom fit between waits. */
 #define TELLING_CALL_MIN_NS (10.0 * NS_PER_US)
 #define TELLING_CALL_MAX_NS (800.0 * NS_PER_US)
-#define SAMPLE_MAX_NS (8.0 * SEGMENT_NS)
+/* A game that fills the GPU falls behind while we copy, and drops a frame about every 0.1 s, which
+ * gives us its time. Shorter samples let it catch up in between, and read a quarter lower. */
+#define HEAVY_SLOWDOWN 2.6
+#define HEAVY_SAMPLE_NS (17.0 * SEGMENT_NS)
 
 void contention_add_probe(struct contention *contention, int64_t elapsed_ns, uint32_t calls)
 {
@@ -41,11 +44,13 @@ int64_t contention_sample_ns(struct contention *contention, enum direction direc
     const double slowdown = contention->probes ? d2d_call_ns / contention->alone_call_ns : 1;
     if (slowdown < (probes_tell(contention) ? 1.1 : 2))
         return usual_ns;
+    const double chance = random_unit(&contention->random);
+    if (direction == DIRECTION_D2D && slowdown > HEAVY_SLOWDOWN)
+        return llround(HEAVY_SAMPLE_NS * (0.8 + 0.4 * chance));
     /* For D2D that is 20 ms of copying, with the waits that come with it. */
-    const double mean_ns = direction == DIRECTION_D2D
-                               ? fmin(2 * slowdown * SEGMENT_NS, SAMPLE_MAX_NS)
-                               : (double)usual_ns;
-    return llround(mean_ns * (0.6 + 0.8 * random_unit(&contention->random)));
+    const double mean_ns =
+        direction == DIRECTION_D2D ? 2 * slowdown * SEGMENT_NS : (double)usual_ns;
+    return llround(mean_ns * (0.6 + 0.8 * chance));
 }
 
 struct sample contention_pool_burst(struct contention *contention, struct sample burst)

@@ -2,9 +2,15 @@
 
 #include <math.h>
 
-#define MIN_COHERENCE 0.55
-/* Rayleigh's test: the number of stalls times the coherence squared is about 1 for random times. */
-#define MIN_RAYLEIGH 3.8
+/* For random times, the number of stalls times the coherence squared is about 1 (Rayleigh's test).
+ * It must be far more, except that no real frames are steadier than the highest coherence here. */
+#define MIN_RAYLEIGH 8.0
+#define COHERENCE_LOW 0.55
+#define COHERENCE_HIGH 0.88
+/* A stall under this share of the longest is not a whole time slice. */
+#define SHORT_SHARE 0.6
+/* Frames that are cut into time slices take at least this share of the time. */
+#define MIN_SLICED_SHARE 0.1
 /* A period is not believed unless there are stalls for most of its turns. */
 #define MIN_STALLS_PER_TURN 0.6
 
@@ -14,24 +20,37 @@ struct pulses {
     double at[SWEEP_STALLS_MAX], weight[SWEEP_STALLS_MAX];
 };
 
-/* Stalls that are at most `join_ns` apart make one pulse. */
-static struct pulses pulses_of(const struct sweep *sweep, double join_ns)
+static struct pulses time_lost(const struct sweep *sweep)
+{
+    struct pulses pulses = {sweep->count};
+    double total_us = 0;
+    for (int i = 0; i < sweep->count; i++)
+        total_us += MAX(sweep->stalls[i].length_us, 1);
+    for (int i = 0; i < sweep->count; i++) {
+        const struct stall *stall = &sweep->stalls[i];
+        pulses.at[i] = 1e3 * (stall->at_us + stall->length_us / 2.0) / (double)sweep->elapsed_ns;
+        pulses.weight[i] = MAX(stall->length_us, 1) / total_us;
+    }
+    return pulses;
+}
+
+/* The moments at which the other program ran out of work: it ended its time slice early, or did not
+ * take the next one. */
+static struct pulses ends_of_work(const struct sweep *sweep)
 {
     struct pulses pulses = {0};
-    double total_us = 0;
-    double end_us = -INFINITY;
-    for (const struct stall *stall = sweep->stalls; stall < sweep->stalls + sweep->count; stall++) {
-        const double length_us = MAX(stall->length_us, 1);
-        pulses.count += 1e3 * (stall->at_us - end_us) > join_ns;
-        pulses.at[pulses.count - 1] += length_us * (stall->at_us + length_us / 2);
-        pulses.weight[pulses.count - 1] += length_us;
-        total_us += length_us;
-        end_us = stall->at_us + length_us;
+    int32_t longest_us = 0;
+    for (int i = 0; i < sweep->count; i++)
+        longest_us = MAX(longest_us, sweep->stalls[i].length_us);
+    for (int i = 0; i + 1 < sweep->count; i++) {
+        const struct stall *stall = &sweep->stalls[i];
+        const double end_ns = 1e3 * ((double)stall->at_us + stall->length_us);
+        if (stall->length_us < SHORT_SHARE * longest_us ||
+            1e3 * stall[1].at_us - end_ns > SLICE_MAX_NS)
+            pulses.at[pulses.count++] = end_ns / (double)sweep->elapsed_ns;
     }
-    for (int i = 0; i < pulses.count; i++) {
-        pulses.at[i] *= 1e3 / pulses.weight[i] / (double)sweep->elapsed_ns;
-        pulses.weight[i] /= total_us;
-    }
+    for (int i = 0; i < pulses.count; i++)
+        pulses.weight[i] = 1.0 / pulses.count;
     return pulses;
 }
 
@@ -68,26 +87,35 @@ static double turns_of(const struct pulses *pulses)
     double squares = 0;
     for (int i = 0; i < pulses->count; i++)
         squares += pulses->weight[i] * pulses->weight[i];
-    const double needed = fmax(MIN_COHERENCE, sqrt(MIN_RAYLEIGH * squares));
+    const double needed = CLAMP(sqrt(MIN_RAYLEIGH * squares), COHERENCE_LOW, COHERENCE_HIGH);
+    if (pulses->count <= FEWEST_TURNS)
+        return NAN;
     for (int step = FEWEST_TURNS * STEPS_PER_TURN;
          step <= STEPS_PER_TURN * pulses->count / MIN_STALLS_PER_TURN; step++) {
         if (coherence(pulses, (double)step / STEPS_PER_TURN) < 0.95 * needed)
             continue;
         const double turns = climb(pulses, (double)step / STEPS_PER_TURN, 0.5 / STEPS_PER_TURN);
-        if (turns >= FEWEST_TURNS && coherence(pulses, turns) >= needed)
-            return turns;
+        if (turns < FEWEST_TURNS || coherence(pulses, turns) < needed)
+            continue;
+        /* Two stalls on nearly opposite sides of a frame gather better at twice its frequency. */
+        const bool doubled =
+            coherence(pulses, turns / 2) >= fmax(0.7 * needed, sqrt(0.7 * MIN_RAYLEIGH * squares));
+        return doubled && turns >= 2 * FEWEST_TURNS ? turns / 2 : turns;
     }
     return NAN;
 }
 
 double period_of_sweep_ns(const struct sweep *sweep)
 {
-    const struct pulses single = pulses_of(sweep, 0);
+    const struct pulses single = time_lost(sweep);
     const double period_ns = (double)sweep->elapsed_ns / turns_of(&single);
-    if (period_ns > SLICED_PERIOD_MAX_NS)
+    double lost_ns = 0;
+    for (int i = 0; i < sweep->count; i++)
+        lost_ns += 1e3 * sweep->stalls[i].length_us;
+    if (period_ns > SLICED_PERIOD_MAX_NS || lost_ns < MIN_SLICED_SHARE * (double)sweep->elapsed_ns)
         return period_ns;
     /* A frame's kernels are cut into time slices, which have a period of their own. */
-    const struct pulses joined = pulses_of(sweep, SLICE_MAX_NS);
-    const double frame_ns = (double)sweep->elapsed_ns / turns_of(&joined);
-    return isnan(frame_ns) ? period_ns : frame_ns;
+    const struct pulses ends = ends_of_work(sweep);
+    const double frame_ns = (double)sweep->elapsed_ns / turns_of(&ends);
+    return frame_ns > SLICED_PERIOD_MAX_NS ? frame_ns : period_ns;
 }

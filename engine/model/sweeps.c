@@ -50,12 +50,19 @@ static double agreed_period_ns(const struct sweep_tally *tally)
 {
     const struct decimator *periods = &tally->periods;
     const double median_ns = decimator_spread(periods).median;
+    double sum_ns = 0;
     double agreeing = 0;
-    for (uint32_t i = 0; i < periods->kept; i++)
-        if (fabs((double)periods->values[i] / median_ns - 1) < PERIODS_AGREE_SHARE)
-            agreeing += (double)periods->seen / periods->kept;
+    for (uint32_t i = 0; i < periods->kept; i++) {
+        if (fabs((double)periods->values[i] / median_ns - 1) < PERIODS_AGREE_SHARE) {
+            sum_ns += (double)periods->values[i];
+            agreeing++;
+        }
+    }
     const double fewest = tally->count < FEW_STALLS * tally->sweeps ? 3 : 2;
-    return agreeing >= fmax(fewest, (double)tally->sweeps / 2) ? median_ns : (double)NAN;
+    const double sweeps = agreeing * (double)periods->seen / MAX(periods->kept, 1);
+    /* Time slices pull each sweep's period up to 1% one way or the other, which a mean evens out.
+     */
+    return sweeps >= fmax(fewest, (double)tally->sweeps / 2) ? sum_ns / agreeing : (double)NAN;
 }
 
 static struct stalls summarise(const struct gpu_model *gpu, enum direction direction,
@@ -82,7 +89,9 @@ static struct stalls summarise(const struct gpu_model *gpu, enum direction direc
     if (process &&
         (stalls_are_regular(&stalls) || (named && stalls.stalled_percent >= NOTABLE_PERCENT))) {
         text_copy(stalls.process, sizeof stalls.process,
-                  process->name[0] ? process->name : process_name(process).text);
+                  process->ours      ? "bwscope-load"
+                  : process->name[0] ? process->name
+                                     : process_name(process).text);
         stalls.graphics = process->graphics;
         stalls.likely = process != named && !process->ours;
     }

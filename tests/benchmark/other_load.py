@@ -59,9 +59,12 @@ def game(bench: Bench) -> None:
             )
             what = f"D2D beside a {name}: in turn against alone"
             bench.ratio(what, in_turn["d2d"], alone["d2d"], 0.85, 1.15)
-        d2d = bench.report("measure", "--pace=gentle", "--duration=6")["results"][2]
-        figures = f"{d2d['p5']:.0f}, {d2d['gb_per_s']:.0f}, {d2d['p95']:.0f} GB/s"
-        bench.row("D2D beside that game at gentle pace: p5, median, p95", figures)
+        options = ("--gpu=0", "--pace=gentle", "--direction=d2d", "--duration=14")
+        lines = output_of(bench.bwscope, "record", "-", *options).splitlines()
+        samples = [event for event in map(json.loads, lines) if event.get("event") == "sample"]
+        rates = [sample["bytes"] / sample["elapsed_ns"] for sample in samples[12:]]
+        what = "D2D beside that game at gentle pace, once 13 bursts are pooled"
+        bench.row(what, f"{min(rates):.0f} to {max(rates):.0f} GB/s")
 
 
 def watch(bench: Bench) -> None:

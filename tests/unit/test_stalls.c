@@ -37,7 +37,7 @@ static void each_pattern_has_its_sentence(void **state)
     } cases[] = {
         {"gen4", DIRECTION_D2D, "D2D is never stalled"},
         {"[process]\nload = compute", DIRECTION_D2D,
-         "53% of the time: time slices of 2.2 ms every 4.3 ms, while python works"},
+         "53% of the time: time slices of 2.2 ms every 4.2 ms, while python works"},
         {"[machine]\nwsl = yes\n[process]\nload = game", DIRECTION_D2D,
          "11.6 ms every 16.7 ms (60 Hz)"},
         {"[process]\nupload-rate = 2 GB/s", DIRECTION_H2D, "1.3 ms every 16.7 ms (60 Hz)"},
@@ -166,6 +166,19 @@ static void slow_copies_are_blamed_on_what_coincides(void **state)
     }
 }
 
+/* The game load on an H100: three whole time slices a frame, and a short one in which it ends. */
+static void frames_that_are_cut_into_slices_are_still_frames(void **state)
+{
+    struct sweep sweep = {DIRECTION_D2D, 200 * NS_PER_MS};
+    int32_t at_us = 1000;
+    for (int frame = 0; frame < 12; frame++) {
+        for (int slice = 0; slice < 4; slice++, at_us += slice < 4 ? 4550 : 2450)
+            sweep.stalls[sweep.count++] = (struct stall){at_us, slice < 3 ? 2450 : 400};
+        at_us += frame % 4 == 1 ? 2100 : 0;
+    }
+    assert_near(period_of_sweep_ns(&sweep), 16.625e6, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_real_frames_jitter_does_not_hide_its_period),
         cmocka_unit_test(an_hour_of_random_stalls_hardly_ever_lines_up),
         cmocka_unit_test(slow_copies_are_blamed_on_what_coincides),
+        cmocka_unit_test(frames_that_are_cut_into_slices_are_still_frames),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -73,31 +73,40 @@ static int column_of(const struct scope *scope, int columns, double time_us)
     return (int)CLAMP(floor((time_us - scope->from_us) / scope->span_us * columns), -1, columns);
 }
 
-/* A bar under each stall, and its length wherever there is room for it. */
-static void draw_marks(struct canvas *canvas, struct rect row, const struct scope *scope,
-                       int chosen)
+/* A bar under each stall. Its length goes in the gap that it leaves in the trace or, for a long
+ * stall in too narrow a gap, beside the bar. */
+static void draw_marks(const struct plot *plot, int y, const struct scope *scope, int chosen)
 {
-    const double column_us = scope->span_us / row.width;
-    struct pen pen = pen_at(canvas, row, 0);
+    const struct rect area = plot->area;
+    const double column_us = scope->span_us / area.width;
+    int32_t longest_us = 0;
+    for (int i = scope->first; i < scope->first + scope->count; i++)
+        longest_us = MAX(longest_us, scope->sweep->stalls[i].length_us);
     for (int i = scope->first; i < scope->first + scope->count; i++) {
         const struct stall *stall = &scope->sweep->stalls[i];
         const double inset_us = fmin(column_us, stall->length_us) / 2;
         const int left =
-            CLAMP(column_of(scope, row.width, stall->at_us + inset_us), 0, row.width - 1);
+            CLAMP(column_of(scope, area.width, stall->at_us + inset_us), 0, area.width - 1);
         const int right =
-            CLAMP(column_of(scope, row.width, end_of(stall) - inset_us), left, row.width - 1);
+            CLAMP(column_of(scope, area.width, end_of(stall) - inset_us), left, area.width - 1);
         const int next = i + 1 < scope->first + scope->count
-                             ? column_of(scope, row.width, stall[1].at_us)
-                             : row.width + 1;
+                             ? column_of(scope, area.width, stall[1].at_us)
+                             : area.width + 1;
         const int style = i == chosen ? ROLE_TITLE + BOLD : ROLE_BAD;
         for (int x = left; x <= right; x++)
-            canvas_put(canvas, row.x + x, row.y, U'━', style);
+            canvas_put(plot->canvas, area.x + x, y, U'━', style);
         const struct label text = stall_time(1e3 * stall->length_us);
-        const int length = text_length(text.text);
-        const bool within = right - left > length + 2;
-        pen.x = row.x + (within ? (left + right - length) / 2 : right + 1);
-        if (within || right + length + 3 <= next)
-            pen_put(&pen, i == chosen ? style : ROLE_DIM, within ? " %s " : " %s", text.text);
+        const int digits = text_length(text.text) - text_length(" ms");
+        const int gap = right - left + 1;
+        const int length = gap > digits + 4 ? digits + 3 : digits;
+        struct pen inside = {plot->canvas, area.x + left + (gap - length) / 2,
+                             area.y + (area.height - 1) / 2, area.x + area.width};
+        struct pen beside = {plot->canvas, area.x + right + 2, y,
+                             area.x + MIN(next - 1, area.width)};
+        if (gap > digits && area.height > 1)
+            pen_put(&inside, style | BOLD, "%.*s", length, text.text);
+        else if (stall->length_us > longest_us / 2 && beside.x < beside.end)
+            pen_put(&beside, ROLE_DIM, "%s", text.text);
     }
 }
 
@@ -126,7 +135,7 @@ void scope_draw(struct canvas *canvas, const struct app *app, struct rect area,
         plot_upright(&plot, CLAMP(column, 0, plot.area.width - 1), ROLE_TITLE, true);
     }
     if (marks.height)
-        draw_marks(canvas, (struct rect){plot.area.x, marks.y, plot.area.width, 1}, scope, chosen);
+        draw_marks(&plot, marks.y, scope, chosen);
 }
 
 void scope_draw_period(struct canvas *canvas, struct rect row, const struct scope *scope)
