@@ -99,7 +99,7 @@ static double turns_of(const struct pulses *pulses)
             continue;
         /* Two stalls on nearly opposite sides of a frame gather better at twice its frequency. */
         const bool doubled =
-            coherence(pulses, turns / 2) >= fmax(0.7 * needed, sqrt(0.7 * MIN_RAYLEIGH * squares));
+            coherence(pulses, turns / 2) >= fmax(0.55 * needed, sqrt(0.7 * MIN_RAYLEIGH * squares));
         return doubled && turns >= 2 * FEWEST_TURNS ? turns / 2 : turns;
     }
     return NAN;
