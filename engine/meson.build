@@ -118,7 +118,7 @@ engine_sources = files(
   'types/settings.c',
 )
 
-engine_library = static_library('engine', engine_sources, kernels, scenarios, samples,
+engine_library = static_library('engine', engine_sources, kernels, injection, scenarios, samples,
   c_args: strict,
   include_directories: root,
   dependencies: [system, jansson, cuda_headers])
