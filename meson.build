@@ -52,6 +52,7 @@ embed = [python, files('scripts/embed.py'), '@OUTPUT@']
 subdir('scenarios')
 subdir('themes')
 subdir('samples')
+subdir('injection')
 subdir('engine')
 subdir('tui')
 subdir('cli')

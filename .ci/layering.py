@@ -7,8 +7,9 @@ from pathlib import Path
 
 # From the lowest to the highest. A file belongs to the longest of these that its path starts with.
 LAYERS = """
+    injection
     engine/base engine/types engine/host engine/model engine/formats engine/device engine/measure
-    engine/experiments engine/run engine/import engine/compare engine/doctor engine
+    engine/experiments engine/run engine/trace engine/import engine/compare engine/doctor engine
     tui/draw tui/terminal tui/app tui/widgets tui/views tui/keys tui/overlays tui/frame tui
     cli
 """.split()
@@ -44,7 +45,8 @@ def complaints(path: Path) -> list[str]:
 
 
 def main() -> int:
-    paths = [path for top in ("engine", "tui", "cli") for path in Path(top).rglob("*.[ch]")]
+    tops = ("injection", "engine", "tui", "cli")
+    paths = [path for top in tops for path in Path(top).rglob("*.[ch]")]
     found = [complaint for path in sorted(paths) for complaint in complaints(path)]
     print(*found, sep="\n")
     return 1 if found else 0

@@ -1,0 +1,71 @@
+/* The part of CUPTI that is used, declared here so that neither building nor running needs a
+ * particular version. Its records have only grown at their ends since 11.8. A test checks all of
+ * this against the toolkit's headers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    PROFILER_OK = 0,
+    PROFILER_TAKEN = 39,
+    DOMAIN_DRIVER = 1,
+    CALL_ENTERS = 0,
+    FLUSH_FORCED = 1,
+    RECORD_COPY = 1,
+    RECORD_PEER_COPY = 22,
+    RECORD_GRAPH = 51,
+    COPY_HOST_TO_HOST = 9,
+    COPY_PEER = 10,
+    MEMORY_IS_PAGEABLE = 1,
+    MEMORY_IS_PINNED = 2,
+    VERSION_WITH_BATCHES = 26,
+};
+
+/* The start of both kinds of record for a copy. */
+struct copy_record {
+    uint32_t kind;
+    uint8_t copy_kind, from_kind, to_kind, flags;
+    uint64_t bytes, start_ns, end_ns;
+    uint32_t device, context, stream;
+    uint32_t correlation; /* not in a peer copy */
+    uint32_t unused[3];
+    uint32_t peer_correlation; /* only in a peer copy */
+    uint64_t more_unused[3];
+    uint64_t batch_count; /* only in a plain copy, and only from VERSION_WITH_BATCHES on */
+};
+
+struct call_info {
+    uint32_t moment;
+    const char *name;
+    const void *arguments;
+    const int *result;
+    const char *symbol;
+    void *context;
+    uint32_t context_id;
+    uint64_t *scratch;
+    uint32_t correlation;
+};
+
+typedef void call_hook(void *user, uint32_t domain, uint32_t id, const void *info);
+typedef void buffer_lender(uint8_t **buffer, size_t *size_bytes, size_t *max_records);
+typedef void buffer_taker(void *context, uint32_t stream, uint8_t *buffer, size_t size_bytes,
+                          size_t used_bytes);
+
+struct cupti {
+    int (*GetVersion)(uint32_t *version);
+    int (*GetTimestamp)(uint64_t *time_ns);
+    int (*Subscribe)(void **subscriber, call_hook *hook, void *user);
+    int (*GetCallbackName)(uint32_t domain, uint32_t id, const char **name);
+    int (*EnableCallback)(uint32_t enable, void *subscriber, uint32_t domain, uint32_t id);
+    int (*ActivityRegisterCallbacks)(buffer_lender *lend, buffer_taker *take);
+    int (*ActivityEnable)(uint32_t kind);
+    int (*ActivityFlushAll)(uint32_t flags);
+    int (*ActivityGetNextRecord)(uint8_t *buffer, size_t used_bytes,
+                                 const struct copy_record **record);
+    int (*ActivityGetNumDroppedRecords)(void *context, uint32_t stream, size_t *dropped);
+};
+
+/* Uses the program's own CUPTI if it has loaded one, since two in one process do not work. */
+bool cupti_open(struct cupti *cupti);

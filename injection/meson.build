@@ -1,0 +1,12 @@
+# It is loaded into other people's programs, so it needs nothing but the C library, exports one
+# function, and is never unloaded under its thread.
+injection_library = shared_module('injection',
+  'calls.c', 'cupti_open.c', 'injection.c', 'native_site.c', 'python_site.c', 'rows.c', 'sites.c',
+  'symbols.c',
+  c_args: strict,
+  link_args: ['-Wl,-z,nodelete', '-s'],
+  gnu_symbol_visibility: 'hidden',
+  include_directories: root,
+  dependencies: [dependency('threads'), cc.find_library('dl', required: false)])
+injection = custom_target('embedded_injection.c', input: injection_library,
+  output: 'embedded_injection.c', command: [embed, 'embedded_injection', '@INPUT@'])
