@@ -14,6 +14,7 @@ struct embedded_folder {
     int count;
 };
 
+extern const struct embedded_folder embedded_injection;
 extern const struct embedded_folder embedded_kernels;
 extern const struct embedded_folder embedded_samples;
 extern const struct embedded_folder embedded_scenarios;

@@ -14,6 +14,7 @@ void plan_make(struct plan *plan)
         [EXPERIMENT_LATENCY] = plan_latency, [EXPERIMENT_OVERLAP] = plan_overlap,
         [EXPERIMENT_HOST] = plan_host,       [EXPERIMENT_PEERS] = plan_peers,
         [EXPERIMENT_DOCTOR] = plan_doctor,   [EXPERIMENT_STALLS] = plan_stalls,
+        [EXPERIMENT_TRACE] = plan_trace,
     };
     const struct settings *settings = plan->settings;
     free(plan->stages);

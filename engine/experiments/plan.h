@@ -62,4 +62,5 @@ void plan_stalls(struct plan *plan);
 void plan_overlap(struct plan *plan);
 void plan_host(struct plan *plan);
 void plan_peers(struct plan *plan);
+void plan_trace(struct plan *plan);
 void plan_doctor(struct plan *plan);

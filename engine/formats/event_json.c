@@ -322,6 +322,44 @@ static const struct field host_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct program
+static const struct field program_fields[] = {
+    PLAIN(TEXT, command),
+    PLAIN(COUNT, began_ns),
+    PLAIN(COUNT, elapsed_ns),
+    INT("exit_status", exit_status, 0, 255),
+    INT("processes", processes, 0, INT32_MAX),
+    PLAIN(COUNT, dropped),
+    NAMES(troubles, troubles),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct call_sums
+static const struct field call_sums_fields[] = {
+    PLAIN(SIZE, count),     PLAIN(SIZE, bytes),
+    PLAIN(SIZE, copy_ns),   PLAIN(SIZE, blocked_ns),
+    PLAIN(SIZE, waited_ns), PLAIN(SIZE, repeats),
+    PLAIN(SIZE, blocking),  PLAIN(SIZE, slow),
+    PLAIN(SIZE, slow_ns),   END,
+};
+#undef OWNER
+
+#define OWNER struct calls
+static const struct field calls_fields[] = {
+    PLAIN(TEXT, site),
+    CHOICE("kind", kind, call_kinds),
+    CHOICE("direction", direction, directions),
+    CHOICE("host_memory", memory, host_memories),
+    INT("process", process, 0, TRACED_PROCESS_MAX - 1),
+    PLAIN(COUNT, span_ns),
+    PLAIN(SIZE, smallest_bytes),
+    PLAIN(SIZE, largest_bytes),
+    OBJECT(NULL, sums, call_sums_fields),
+    END,
+};
+#undef OWNER
+
 #define OWNER struct progress
 static const struct field progress_fields[] = {
     INT("pass", pass, 0, INT32_MAX), INT("step", stage, 0, INT32_MAX),
@@ -358,6 +396,8 @@ static const struct field *const bodies[EVENT_TYPE_COUNT] = {
     [EVENT_STALLS] = stalls_fields,
     [EVENT_OVERLAP] = overlap_fields,
     [EVENT_HOST] = host_fields,
+    [EVENT_PROGRAM] = program_fields,
+    [EVENT_CALLS] = calls_fields,
     [EVENT_PROGRESS] = progress_fields,
     [EVENT_TICK] = tick_fields,
     [EVENT_STATE] = no_fields,
@@ -373,6 +413,7 @@ static const struct term type_terms[EVENT_TYPE_COUNT] = {
     [EVENT_OVERLAP] = {"overlap"},     [EVENT_HOST] = {"host"},
     [EVENT_PROGRESS] = {"progress"},   [EVENT_TICK] = {"tick"},
     [EVENT_STATE] = {"state"},         [EVENT_USE] = {"use"},
+    [EVENT_PROGRAM] = {"program"},     [EVENT_CALLS] = {"calls"},
     [EVENT_SLOW] = {"slow"},           [EVENT_SWEEP] = {"sweep"},
     [EVENT_STALLS] = {"stalls"},
 };
@@ -402,6 +443,7 @@ static struct event event_unknown(enum event_type type)
         event.latency = (struct latency){spec, 0, NAN, NAN, NAN, NAN, .slow.every_ns = NAN};
         break;
     case EVENT_STALLS: event.stalls = stalls_unknown(DIRECTION_H2D); break;
+    case EVENT_PROGRAM: event.program.exit_status = -1; break;
     case EVENT_OVERLAP: event.overlap.spec = spec; break;
     case EVENT_HOST: event.host = (struct host_result){NODE_UNKNOWN, 1, HOST_COPY, NAN}; break;
     default: break;

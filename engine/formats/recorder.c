@@ -217,8 +217,8 @@ static void queue(void *context, const struct event *event)
 static bool is_worth_a_file(const struct model *model, const struct event *event)
 {
     return model->sampled_ns || model->result_count || model->host_count ||
-           model_broken_gpus(model) || event->type == EVENT_SWEEP || event->type == EVENT_LATENCY ||
-           event->type == EVENT_OVERLAP;
+           model_broken_gpus(model) || event->type == EVENT_PROGRAM || event->type == EVENT_SWEEP ||
+           event->type == EVENT_LATENCY || event->type == EVENT_OVERLAP;
 }
 
 /* The ring has room for the largest snapshot, and for as many events again after it. */

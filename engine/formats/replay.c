@@ -14,6 +14,7 @@ struct replay {
     int64_t position_ns; /* -1 before the first event */
     int64_t first_ns;
     bool has_next;
+    bool has_program; /* a trace's sums are in no snapshot, so it is always read from its start */
     struct event next;
     struct sentence warning;
 };
@@ -67,6 +68,7 @@ static bool next_event(struct source *source, struct event *event)
     if (replay->next.time_ns > MAX(replay->position_ns, 0))
         return false;
     *event = replay->next;
+    replay->has_program |= event->type == EVENT_PROGRAM;
     replay->has_next = false;
     return true;
 }
@@ -79,8 +81,9 @@ static enum seek_outcome seek(struct source *source, int64_t now_ns, int64_t by_
     const int64_t time_ns =
         MAX((source->ended ? now_ns : replay->position_ns) + by_ns, replay->first_ns);
     const bool backwards = time_ns < now_ns;
-    const bool restarts = (backwards || time_ns - now_ns > LEAD_NS) &&
-                          recording_seek(replay->reader, time_ns - LEAD_NS);
+    const bool restarts =
+        (backwards || time_ns - now_ns > LEAD_NS) &&
+        recording_seek(replay->reader, replay->has_program ? -1 : time_ns - LEAD_NS);
     if (backwards && !restarts)
         return SEEK_REFUSED;
     if (restarts) {

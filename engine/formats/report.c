@@ -1,6 +1,7 @@
 #include "engine/formats/report.h"
 
 #include "engine/formats/event_json.h"
+#include "engine/formats/trace_json.h"
 #include "engine/model/curve.h"
 #include "engine/model/explain.h"
 
@@ -118,6 +119,8 @@ json_t *report_create(const struct model *model, uint64_t experiment_set)
                 json_array_append_new(results, report_result(model, &model->results[i]));
         add_experiments(report, model, experiment_set, index);
     }
+    if (model->trace && bit_has(experiment_set, EXPERIMENT_TRACE))
+        json_object_set_new(report, "trace", trace_json(model));
     if (experiment_set & (BIT(EXPERIMENT_HOST) | BIT(EXPERIMENT_DOCTOR))) {
         json_t *host = list_in(report, "host");
         for (size_t i = 0; i < model->host_count; i++)

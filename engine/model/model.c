@@ -34,6 +34,7 @@ void model_finish(struct model *model)
     free(model->result_slots);
     free(model->markers);
     free(model->shifts);
+    trace_destroy(model->trace);
     model_init(model, model->keeps_history);
 }
 
@@ -329,6 +330,7 @@ static void fold_for_machine(struct model *model, const struct event *event)
 void model_fold(struct model *model, const struct event *event)
 {
     model->now_ns = MAX(model->now_ns, event->time_ns);
+    trace_fold(model, event);
     if (event->type == EVENT_GPU)
         fold_gpu(model, event);
     else if (event->gpu < 0 || event->type == EVENT_MACHINE || event->type == EVENT_SETTINGS ||

@@ -8,6 +8,7 @@
 #include "engine/model/shifts.h"
 #include "engine/model/slow_copies.h"
 #include "engine/model/sweeps.h"
+#include "engine/model/trace.h"
 
 enum { MARKER_MAX = 512, RECENT_SAMPLES = 256 };
 /* The Sizes experiment makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3
@@ -119,6 +120,7 @@ struct model {
     struct marker *markers; /* circular: use model_marker */
     size_t marker_slots;
     uint64_t marker_count;
+    struct trace *trace;  /* NULL unless a program is traced */
     struct shift *shifts; /* circular: use model_shift */
     uint64_t shift_count;
     int64_t changed_ns; /* when the way of copying last changed */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/types/hardware.h"
+#include "engine/types/trace.h"
 
 /* How copies are made. Together with a GPU and an experiment, it identifies a result. */
 struct copy_spec {
@@ -277,6 +278,8 @@ enum event_type {
     EVENT_STALLS, /* only as a row of a report; the model works it out from sweeps */
     EVENT_OVERLAP,
     EVENT_HOST,
+    EVENT_PROGRAM,
+    EVENT_CALLS,
     EVENT_PROGRESS,
     EVENT_TICK,
     EVENT_STATE, /* a snapshot follows, so a replay can start here */
@@ -305,6 +308,8 @@ struct event {
         struct stalls stalls;
         struct overlap overlap;
         struct host_result host;
+        struct program program;
+        struct calls calls;
         struct progress progress;
         struct tick tick;
     };

@@ -63,6 +63,7 @@ static const struct term experiment_terms[EXPERIMENT_COUNT] = {
     [EXPERIMENT_LATENCY] = {"latency", NULL}, [EXPERIMENT_OVERLAP] = {"overlap", NULL},
     [EXPERIMENT_HOST] = {"host", NULL},       [EXPERIMENT_PEERS] = {"peers", NULL},
     [EXPERIMENT_DOCTOR] = {"doctor", NULL},   [EXPERIMENT_STALLS] = {"stalls", NULL},
+    [EXPERIMENT_TRACE] = {"trace", NULL},
 };
 const struct vocabulary experiments = VOCABULARY(experiment_terms);
 

@@ -63,7 +63,7 @@ static bool fail_at(enum experiment experiment, size_t failure, int call)
 
 static void every_experiment_ends_and_measures_the_other_gpu(void **state)
 {
-    for (int experiment = 0; experiment < EXPERIMENT_COUNT; experiment++) {
+    for (int experiment = 0; experiment < EXPERIMENT_TRACE; experiment++) {
         for (size_t failure = 0; failure < COUNT_OF(failures); failure++) {
             int call = 1;
             while (fail_at((enum experiment)experiment, failure, call))
@@ -106,7 +106,7 @@ static void running_out_of_memory_once_can_be_recovered_from(void **state)
 
 static void wrong_data_is_caught_before_any_rate_is_given(void **state)
 {
-    for (int experiment = 0; experiment < EXPERIMENT_COUNT; experiment++) {
+    for (int experiment = 0; experiment < EXPERIMENT_TRACE; experiment++) {
         struct rig *rig = rig_finished("corrupt", (enum experiment)experiment, NULL);
         assert_int_equal(rig->model.gpus[0]->status.fault.kind, FAULT_CORRUPT);
         assert_int_equal(rig->model.result_count, 0);

@@ -1,0 +1,11 @@
+/* A report's "trace" object. */
+#pragma once
+
+#include "engine/model/model.h"
+
+#include <jansson.h>
+
+/* The model must have a trace. */
+json_t *trace_json(const struct model *model);
+/* A row of "sites" with nothing in it, for a table that has only headings. */
+json_t *trace_json_columns(void);
