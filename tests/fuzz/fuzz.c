@@ -1,8 +1,10 @@
 #include "tests/fuzz/fuzz.h"
 
+#include "engine/doctor/trace_rules.h"
 #include "engine/formats/report.h"
 #include "engine/model/curve.h"
 #include "engine/model/explain.h"
+#include "engine/model/log.h"
 #include "engine/model/topology.h"
 
 void fuzz_use_model(const struct model *model)
@@ -13,6 +15,15 @@ void fuzz_use_model(const struct model *model)
     bool feeds = false;
     explain_latest(model, sentence, sizeof sentence);
     explain_host(model, &feeds, sentence, sizeof sentence);
+    static struct log_entry entries[8];
+    log_latest(model, NEVER, entries, COUNT_OF(entries));
+    if (model->trace) {
+        static struct trace_summary summary;
+        struct diagnosis diagnosis = {0};
+        trace_summarise(model, &summary);
+        trace_judge(model, &summary, &diagnosis);
+        diagnosis_finish(&diagnosis);
+    }
     topology_tree(model, lines);
     FOR_EACH_BIT (gpu, model->gpu_set) {
         curve_read(model, gpu, MEMORY_PINNED, DIRECTION_H2D);

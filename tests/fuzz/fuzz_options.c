@@ -13,9 +13,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     else
         fuzz_require_reason(&fault);
 
-    char *words[64];
+    char *words[64] = {NULL};
     int count = 0;
-    for (char *rest = text; rest && count < (int)COUNT_OF(words);)
+    for (char *rest = text; rest && count + 1 < (int)COUNT_OF(words);)
         words[count++] = strsep(&rest, "\n");
     if (!options_parse(&options, count, words, &fault))
         fuzz_require_reason(&fault);
