@@ -106,8 +106,10 @@ static void take_signals(struct explorer *explorer)
         else if (info.ssi_signo == SIGTSTP)
             suspend(explorer, false);
         else
-            explorer->app.pending_action = PENDING_QUIT;
+            explorer->app.outcome.signal_number = (int)info.ssi_signo;
     }
+    if (explorer->app.outcome.signal_number)
+        explorer->app.pending_action = PENDING_QUIT;
 }
 
 /* In the background, the process stops itself until it is brought to the foreground. Otherwise the

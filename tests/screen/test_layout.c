@@ -92,7 +92,7 @@ static void every_view_fits_with_any_number_of_gpus(void **state)
         explorer_keys(explorer, "l", 2);
         explorer_keys(explorer, "m b Shift-Tab", 2);
         explorer_keys(explorer, "M L", 0);
-        for (int view = 1; view <= EXPERIMENT_COUNT; view++) {
+        for (int view = 1; view <= EXPERIMENT_TRACE; view++) {
             explorer_keys(explorer, label("%d", view).text, view == 1 ? 1 : 4 + gpus);
             check_sizes(explorer);
         }

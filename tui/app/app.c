@@ -27,7 +27,8 @@ int64_t app_dot_ns(const struct app *app)
 bool app_is_paused(const struct app *app)
 {
     const struct source *source = app->feed.source;
-    return feed_takes_requests(&app->feed) ? app->settings.paused : source->paused || source->ended;
+    return feed_takes_requests(&app->feed) ? app->settings.paused
+                                           : !app->lent_feed && (source->paused || source->ended);
 }
 
 const char *app_absence(const struct app *app)
@@ -111,9 +112,13 @@ bool app_init(struct app *app, const struct tui_config *config, bool paced)
     app->size_point = USUAL_SIZE_POINT;
     app->cursor_ns = -1;
     app_clear_baseline(app);
-    if (config->source)
+    app->lent_feed = config->lent_feed;
+    app->program_output = config->program_output;
+    if (config->lent_feed)
+        app->feed = *config->lent_feed;
+    else if (config->source)
         feed_init(&app->feed, config->source, true);
-    if (!theme_load(config->theme ? config->theme : "", &app->theme, fault) || config->source)
+    if (!theme_load(config->theme ? config->theme : "", &app->theme, fault) || app->feed.source)
         return fault->kind == FAULT_NONE;
 
     struct machine *machine = machine_create(config->scenario, fault);
@@ -139,6 +144,10 @@ void app_stop_recording(struct app *app)
 
 void app_finish(struct app *app)
 {
+    if (app->lent_feed) {
+        *app->lent_feed = app->feed;
+        return;
+    }
     app_stop_recording(app);
     app->outcome.thread_left_behind |= !feed_finish(&app->feed);
 }
@@ -193,6 +202,8 @@ static void lose_machine(struct app *app, struct fault fault)
 static void follow_source(struct app *app)
 {
     const struct source *source = app->feed.source;
+    if (app->lent_feed && source->ended)
+        app->pending_action = PENDING_QUIT;
     if (source->fault.kind != FAULT_NONE) {
         app->outcome.fault = source->fault;
         if (!app->feed.model.ready)

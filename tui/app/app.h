@@ -19,6 +19,8 @@ struct tour {
 
 struct app {
     struct feed feed;
+    struct feed *lent_feed;    /* as in struct tui_config */
+    const int *program_output; /* likewise */
     struct engine_config engine_config;
     const char *scenario; /* NULL for the real machine or a replay */
     struct defaults configured;

@@ -15,6 +15,7 @@ struct defaults {
 };
 
 struct app;
+struct feed;
 
 /* Functions that cli/ provides to the explorer, since only cli/ knows how options are spelled. */
 struct command_hooks {
@@ -30,7 +31,11 @@ struct tui_config {
     struct engine_config engine;
     const char *scenario;  /* NULL for the real machine */
     struct source *source; /* used in place of a machine; the explorer takes ownership */
-    const char *record;    /* may be NULL */
+    /* Also in place of a machine. The explorer shows it until its source ends, and gives it back.
+     */
+    struct feed *lent_feed;
+    const int *program_output; /* a file with a traced program's output, or NULL */
+    const char *record;        /* may be NULL */
     bool overwrite;
     const struct defaults *configured; /* may be NULL */
     enum rate_unit unit;
@@ -42,5 +47,7 @@ struct tui_config {
 struct tui_outcome {
     struct fault fault;
     struct fault warning;    /* there is no warning if its `cause` is empty */
+    bool interrupted;        /* it was left with Ctrl-C */
+    int signal_number;       /* the signal that ended it, or 0 */
     bool thread_left_behind; /* see engine_destroy */
 };

@@ -31,20 +31,25 @@ static void draw_tabs(struct canvas *canvas, const struct app *app, struct rect 
      * at last the titles. */
     enum { NAME_COLUMNS = 8 };
     int tight = 3;
-    for (int i = 0; i < view_count; i++)
-        tight += 2 + text_length(views[i]->title);
-    const int usual = tight + view_count - 1;
-    const int keys_only = 2 * view_count + 11;
+    int tabs = 0;
+    for (int i = 0; i < view_count; i++) {
+        tight += view_is_offered(app, i) ? 2 + text_length(views[i]->title) : 0;
+        tabs += view_is_offered(app, i);
+    }
+    const int usual = tight + tabs - 1;
+    const int keys_only = 2 * tabs + 11;
     const int all = pen_room(&pen);
     if (all >= usual + NAME_COLUMNS || (all < tight && all >= keys_only + NAME_COLUMNS))
         pen_put(&pen, ROLE_TITLE + BOLD,
-                all >= usual + view_count + 2 * NAME_COLUMNS ? " bwscope  " : " bwscope");
+                all >= usual + tabs + 2 * NAME_COLUMNS ? " bwscope  " : " bwscope");
     const int room = pen_room(&pen);
     for (int i = 0; i < view_count; i++) {
+        if (!view_is_offered(app, i))
+            continue;
         const struct label key = view_key(i);
         const bool chosen = i == view_index(app);
         const bool after_chosen = i == view_index(app) + 1;
-        pen.x += 1 + (room >= usual + view_count + 4 && !chosen && !after_chosen);
+        pen.x += 1 + (room >= usual + tabs + 4 && !chosen && !after_chosen);
         const int x = pen.x;
         if (chosen) {
             pen_put(&pen, ROLE_SELECTED + BOLD, " %s %s ", key.text, views[i]->title);
@@ -81,6 +86,15 @@ static void draw_settings(struct canvas *canvas, const struct app *app, struct r
 {
     struct pen pen = pen_at(canvas, row, 0);
     put_state_badges(&pen, app);
+    const struct trace *trace = app->feed.model.trace;
+    if (trace) {
+        pen.x++;
+        pen_prose(&pen, ROLE_TITLE + BOLD, trace->program.command);
+        if (trace->program.exit_status >= 0)
+            pen_put(&pen, ROLE_DIM, "  ended with status %d", trace->program.exit_status);
+        else if (trace->program.processes > 1)
+            pen_put(&pen, ROLE_DIM, "  %d processes", trace->program.processes);
+    }
     const int gap = row.width >= 100 ? 3 : 2;
     pen.x++;
     for (const char *key = view_of(app)->settings_keys; key && *key; key++) {
@@ -112,9 +126,9 @@ static int draw_view(struct canvas *canvas, const struct app *app, struct rect b
     const struct view *view = view_of(app);
     const char *absent = NULL;
     if (!model->ready)
-        absent = !feed_takes_requests(&app->feed) ? "Waiting for the recording…"
-                 : app->scenario                  ? "Starting…"
-                                                  : "Starting CUDA…";
+        absent = feed_can_seek(&app->feed) ? "Waiting for the recording…"
+                 : app->scenario           ? "Starting…"
+                                           : "Starting CUDA…";
     else if (view->needs_gpu && !bit_has(model->gpu_set, app->settings.gpu))
         absent = "There is no GPU.";
     else if (feed_takes_requests(&app->feed) && app->settings.pace == PACE_WATCH &&

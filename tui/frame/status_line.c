@@ -89,7 +89,7 @@ static struct status_line status_of(const struct app *app)
     } else if (gpu && notice_is_fresh(model, gpu->notice_ns) && gpu->notice.next_step[0]) {
         line.style = ROLE_WARNING;
         text_copy(line.text, sizeof line.text, gpu->notice.next_step);
-    } else if (failed >= 0 && !view_of(app)->has_panels) {
+    } else if (failed >= 0 && !view_of(app)->has_panels && !model->trace) {
         const struct fault *fault = &model->gpus[failed]->status.fault;
         line.style = ROLE_BAD;
         text_format(line.text, sizeof line.text, "GPU %d: %s.%s", failed, fault->cause,

@@ -55,9 +55,10 @@ const struct action *action_find(const char *key)
 
 struct label action_keys(const struct action *action)
 {
-    /* The one action with no `run` function stands for the digit keys that choose a view. */
+    /* The one action with no `run` function stands for the digit keys that choose a view. The last
+     * view, Trace, is alone when it is there at all. */
     if (!action->run)
-        return label("%s to %s", view_key(0).text, view_key(view_count - 1).text);
+        return label("%s to %s", view_key(0).text, view_key(view_count - 2).text);
     const bool capital =
         action->back_key && action->back_key[0] >= 'A' && action->back_key[0] <= 'Z';
     if (action->shown || !action->back_key || capital)
@@ -83,6 +84,11 @@ static void run_action(struct app *app, const struct action *action, int delta)
 {
     const bool measures =
         action->measures || (action->run == change_mode && view_of(app)->change_mode);
+    if (app->lent_feed &&
+        (measures || action->run == toggle_pause || action->run == toggle_command)) {
+        app_say(app, ROLE_WARNING, "That key does nothing while a program is traced.");
+        return;
+    }
     if (measures && !feed_takes_requests(&app->feed)) {
         app_say(app, ROLE_WARNING, "A replay shows what was measured; that cannot be changed.");
         return;
@@ -99,6 +105,7 @@ void app_press(struct app *app, const char *key)
     static const char *const synonyms[][2] = {
         {"=", "+"}, {"_", "-"}, {"Q", "q"}, {"Ctrl-C", "q"}, {"F1", "?"}};
     app->message_until_ns = app->banner_until_ns = 0;
+    app->outcome.interrupted = strcmp(key, "Ctrl-C") == 0;
     if (app->typing && !text_after(key, "Ctrl-")) {
         type_key(app, key);
         return;
@@ -106,10 +113,16 @@ void app_press(struct app *app, const char *key)
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         key = strcmp(key, synonyms[i][0]) == 0 ? synonyms[i][1] : key;
     for (int view = 0; view < view_count; view++) {
-        if (strcmp(key, view_key(view).text) == 0) {
+        if (strcmp(key, view_key(view).text) != 0)
+            continue;
+        if (view_is_offered(app, view))
             choose_view(app, view);
-            return;
-        }
+        else
+            app_say(app, ROLE_WARNING,
+                    views[view] == &trace_view
+                        ? "Trace needs a program: bwscope trace -- PROGRAM"
+                        : "The other views make copies, which would disturb the traced program.");
+        return;
     }
     for (const struct action *action = actions; action < actions + action_count; action++) {
         const bool back = action->back_key && strcmp(key, action->back_key) == 0;

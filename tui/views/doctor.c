@@ -1,33 +1,8 @@
 #include "engine/doctor/doctor.h"
 #include "tui/views/view.h"
+#include "tui/widgets/finding.h"
 #include "tui/widgets/gauge.h"
 #include "tui/widgets/sheet.h"
-
-static const struct {
-    const char *sign;
-    int role;
-} looks[SEVERITY_COUNT] = {[SEVERITY_OK] = {"✓", ROLE_GOOD},
-                           [SEVERITY_NOTE] = {"●", ROLE_WARNING},
-                           [SEVERITY_PROBLEM] = {"✗", ROLE_BAD}};
-
-static void write_finding(struct sheet *sheet, const struct finding *finding,
-                          const struct named_model *source)
-{
-    enum { INDENT = 10 };
-    sheet_line(sheet);
-    struct pen pen = sheet_line(sheet);
-    const int role = looks[finding->severity].role;
-    pen_put(&pen, role + BOLD, "%s %-*s", looks[finding->severity].sign, INDENT - 2,
-            NAME_OF(severities, finding->severity));
-    const struct label place = finding_place(finding, source, 1);
-    if (place.text[0])
-        pen_put(&pen, ROLE_TITLE + BOLD, "%s: ", place.text);
-    pen_prose(&pen, ROLE_TITLE + BOLD, finding->title);
-    pen_put(&pen, ROLE_DIM, "  %s", finding->id);
-    sheet_paragraph(sheet, INDENT, "  seen", ROLE_TEXT, finding->evidence);
-    sheet_paragraph(sheet, INDENT, "  expect", ROLE_TEXT, finding->expected);
-    sheet_paragraph(sheet, INDENT, "  next", role, finding->advice);
-}
 
 static void write_diagnosis(struct sheet *sheet, const struct model *model)
 {
@@ -37,8 +12,11 @@ static void write_diagnosis(struct sheet *sheet, const struct model *model)
     sheet_paragraph(sheet, 0, "",
                     (diagnosis.severity == SEVERITY_PROBLEM ? ROLE_BAD : ROLE_TITLE) + BOLD,
                     diagnosis.verdict);
-    for (size_t i = 0; i < diagnosis.finding_count; i++)
-        write_finding(sheet, &diagnosis.findings[i], &source);
+    for (size_t i = 0; i < diagnosis.finding_count; i++) {
+        sheet_line(sheet);
+        finding_write(sheet, &diagnosis.findings[i],
+                      finding_place(&diagnosis.findings[i], &source, 1).text);
+    }
     if (diagnosis.unchecked_count)
         sheet_line(sheet);
     for (size_t i = 0; i < diagnosis.unchecked_count; i++)

@@ -4,7 +4,7 @@
 #include "tui/app/app.h"
 #include "tui/draw/canvas.h"
 
-/* In the order of their tabs and keys. Each file defines its NAME_view. */
+/* In the order of their tabs and keys, with Trace last. Each file defines its NAME_view. */
 #define VIEWS(X) \
     X(live)      \
     X(sizes)     \
@@ -13,7 +13,8 @@
     X(host)      \
     X(peers)     \
     X(doctor)    \
-    X(stalls)
+    X(stalls)    \
+    X(trace)
 
 struct view {
     const char *title;
@@ -46,5 +47,7 @@ extern const int view_count;
  * the new experiment. */
 int view_index(const struct app *app);
 const struct view *view_of(const struct app *app);
-/* The key that chooses a view: 1 to 9, and then 0. */
+/* Trace is offered only with a program, and then alone, since bwscope makes no copies meanwhile. */
+bool view_is_offered(const struct app *app, int index);
+/* The key that chooses a view: from 1 up, and 0 for Trace. */
 struct label view_key(int index);

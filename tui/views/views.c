@@ -26,7 +26,12 @@ const struct view *view_of(const struct app *app)
     return views[view_index(app)];
 }
 
+bool view_is_offered(const struct app *app, int index)
+{
+    return (views[index] == &trace_view) == (app->settings.experiment == EXPERIMENT_TRACE);
+}
+
 struct label view_key(int index)
 {
-    return label("%d", (index + 1) % 10);
+    return label("%d", views[index] == &trace_view ? 0 : index + 1);
 }

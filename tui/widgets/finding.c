@@ -1,0 +1,24 @@
+#include "tui/widgets/finding.h"
+
+static const struct {
+    const char *sign;
+    int role;
+} looks[SEVERITY_COUNT] = {[SEVERITY_OK] = {"✓", ROLE_GOOD},
+                           [SEVERITY_NOTE] = {"●", ROLE_WARNING},
+                           [SEVERITY_PROBLEM] = {"✗", ROLE_BAD}};
+
+void finding_write(struct sheet *sheet, const struct finding *finding, const char *place)
+{
+    enum { INDENT = 10 };
+    struct pen pen = sheet_line(sheet);
+    const int role = looks[finding->severity].role;
+    pen_put(&pen, role + BOLD, "%s %-*s", looks[finding->severity].sign, INDENT - 2,
+            NAME_OF(severities, finding->severity));
+    if (place[0])
+        pen_put(&pen, ROLE_TITLE + BOLD, "%s: ", place);
+    pen_prose(&pen, ROLE_TITLE + BOLD, finding->title);
+    pen_put(&pen, ROLE_DIM, "  %s", finding->id);
+    sheet_paragraph(sheet, INDENT, "  seen", ROLE_TEXT, finding->evidence);
+    sheet_paragraph(sheet, INDENT, "  expect", ROLE_TEXT, finding->expected);
+    sheet_paragraph(sheet, INDENT, "  next", role, finding->advice);
+}
