@@ -31,6 +31,8 @@ const struct command commands[COMMAND_COUNT] = {
                         "judge this machine, or saved or pasted results", command_doctor},
     [COMMAND_COMPARE] = {"compare", "A B", 2, 2, USUAL, "what differs between two results",
                          command_compare},
+    [COMMAND_TRACE] = {"trace", "-- PROGRAM...", 0, 0, USUAL,
+                       "run a program, and show its own copies", command_trace},
     [COMMAND_LOAD] = {"load", "KIND", 1, 1, 0, "put load on a GPU", command_load},
     [COMMAND_RECORD] = {"record", "FILE", 1, 1, 0, "record without a screen; - is standard output",
                         command_record},

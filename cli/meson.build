@@ -15,6 +15,7 @@ cli_sources = files(
   'commands/record.c',
   'commands/sizes.c',
   'commands/stalls.c',
+  'commands/trace.c',
   'headless.c',
   'help.c',
   'option_table.c',
@@ -26,6 +27,8 @@ cli_sources = files(
   'print/prometheus.c',
   'print/rates.c',
   'print/table.c',
+  'print/trace.c',
+  'relay.c',
   'stop.c',
 )
 cli = declare_dependency(dependencies: tui,

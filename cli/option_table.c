@@ -50,7 +50,7 @@ static bool parse_memory(struct options *options, const char *text, struct fault
 CHOICE_PARSER(engine, engine.settings.engine, copy_engines)
 CHOICE_PARSER(load, engine.settings.load, load_kinds)
 CHOICE_PARSER(pace_name, engine.settings.pace, paces)
-CHOICE_PARSER(format, format, formats)
+CHOICE_PARSER(format_name, format, formats)
 CHOICE_PARSER(graph, graph, graph_styles)
 PARSER(direction, directions_parse(text, &options->engine.settings.directions, fault))
 PARSER(copy_size, parse_size(text, &options->engine.settings.size_bytes, fault))
@@ -73,6 +73,18 @@ static bool parse_pace(struct options *options, const char *text, struct fault *
     return parse_pace_name(options, text, fault);
 }
 
+static bool parse_format(struct options *options, const char *text, struct fault *fault)
+{
+    options->format_given = true;
+    return parse_format_name(options, text, fault);
+}
+
+static bool parse_output(struct options *options, const char *text, struct fault *fault)
+{
+    options->output = text;
+    return text[0] || fault_input(fault, "expected a file's name");
+}
+
 static bool parse_typed_rate(struct options *options, const char *text, struct fault *fault)
 {
     text_copy(options->rate_text, sizeof options->rate_text, text);
@@ -81,7 +93,7 @@ static bool parse_typed_rate(struct options *options, const char *text, struct f
 
 static bool parse_demo(struct options *options, const char *text, struct fault *fault)
 {
-    options->demo = text ? text : DEFAULT_SCENARIO;
+    options->demo = text ? text : options->command == COMMAND_TRACE ? "traced" : DEFAULT_SCENARIO;
     return options->demo[0] || fault_input(fault, "expected a scenario's name, a file, or list");
 }
 
@@ -132,7 +144,7 @@ SHOWER(units, label("%s", NAME_OF(rate_units, now->unit)))
     (IN(MEASURE) | IN(SIZES) | IN(LATENCY) | IN(STALLS) | IN(OVERLAP) | IN(HOST) | IN(PEERS) | \
      IN(DOCTOR))
 #define MEASURING (PRINTING | IN(EXPLORE) | IN(RECORD))
-#define DRAWING (IN(EXPLORE) | IN(REPLAY))
+#define DRAWING (IN(EXPLORE) | IN(REPLAY) | IN(TRACE))
 #define EVERY (BIT(COMMAND_COUNT) - 1)
 #define FLAG(member) .flag_offset = offsetof(struct options, member)
 
@@ -166,21 +178,25 @@ const struct option_spec option_specs[] = {
      FLAG(engine.settings.hot), SHOWN(hot, 12)},
     {"kernel", "PERCENT", IN(EXPLORE) | IN(OVERLAP),
      "overlap: the kernel's length against the copy's (80)", parse_kernel, SHOWN(kernel, 13)},
-    {"duration", "TIME", MEASURING | IN(LOAD),
+    {"duration", "TIME", MEASURING | IN(LOAD) | IN(TRACE),
      "of the whole run: 500ms, 10s, 5m; a bare number is seconds", parse_time},
     {"force", NULL, MEASURING | IN(LOAD), "use a GPU even if its memory is nearly full",
      FLAG(engine.force)},
-    {"format", "NAME", PRINTING | IN(COMPARE) | IN(EVENTS), "of the results", parse_format,
-     &formats},
+    {"format", "NAME", PRINTING | IN(COMPARE) | IN(EVENTS) | IN(TRACE), "of the results",
+     parse_format, &formats},
     {"units", "UNIT", PRINTING | DRAWING | IN(COMPARE), "of rates on the screen and in tables",
      parse_units, &rate_units, SHOWN(units, 14)},
     {"theme", "NAME", DRAWING, "a theme's name or file; btop's themes work too", parse_theme},
     {"graph", "STYLE", DRAWING, "how graphs are drawn", parse_graph, &graph_styles},
-    {"demo", "SCENARIO", MEASURING | IN(LOAD), "simulated GPUs: a name, a file, tour, or list",
-     parse_demo, .optional_value = true, .command_line_only = true},
-    {"record", "FILE", IN(EXPLORE) | PRINTING, "record while measuring", parse_record,
+    {"demo", "SCENARIO", MEASURING | IN(LOAD) | IN(TRACE),
+     "simulated GPUs: a name, a file, tour, or list", parse_demo, .optional_value = true,
      .command_line_only = true},
-    {"overwrite", NULL, MEASURING, "let a recording replace a file", FLAG(overwrite),
+    {"record", "FILE", IN(EXPLORE) | PRINTING | IN(TRACE), "record while measuring", parse_record,
+     .command_line_only = true},
+    {"output", "FILE", IN(TRACE),
+     "trace: where the report goes (standard error); - is standard output", parse_output,
+     .command_line_only = true},
+    {"overwrite", NULL, MEASURING | IN(TRACE), "let a recording replace a file", FLAG(overwrite),
      .command_line_only = true},
     {"sample", NULL, IN(REPLAY), "replay: the built-in recording of a real H100", FLAG(sample),
      .command_line_only = true},

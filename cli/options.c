@@ -166,6 +166,11 @@ static bool read_words(struct options *options, int count, char **words, uint64_
     for (int i = 0; i < count; i++) {
         const char *word = strcmp(words[i], "-h") == 0 && !options_ended ? "--help" : words[i];
         if (options_ended || word[0] != '-' || !word[1]) {
+            /* From the program's name on, all words are its own. */
+            if (has_command && options->command == COMMAND_TRACE) {
+                options->program = words + i;
+                return true;
+            }
             if (!take_word(options, word, &has_command, fault))
                 return false;
             continue;
@@ -217,6 +222,9 @@ static bool check_whole(const struct options *options, uint64_t given, struct fa
         return fault_input(fault, "--format: %s writes %s, but not %s", name,
                            vocabulary_list_some(&formats, command->formats).text,
                            NAME_OF(formats, options->format));
+    FOR_EACH_BIT (option, options->program ? given : 0)
+        if (strcmp(option_specs[option].name, "duration") == 0)
+            return fault_input(fault, "--duration: a traced program decides itself when it ends");
     const bool judges_only = options->command == COMMAND_DOCTOR &&
                              (options->argument_count > 0 || options->rate_gb_per_s > 0);
     /* An option is about measuring if `measure` takes it and `compare` does not. */

@@ -43,6 +43,7 @@ enum command_id {
     COMMAND_PEERS,
     COMMAND_DOCTOR,
     COMMAND_COMPARE,
+    COMMAND_TRACE,
     COMMAND_LOAD,
     COMMAND_RECORD,
     COMMAND_REPLAY,
@@ -62,8 +63,11 @@ struct options {
     enum rate_unit unit;
     enum format format;
     enum graph_style graph;
-    const char *demo;   /* NULL for the real machine */
-    const char *record; /* NULL for none */
+    const char *demo;     /* NULL for the real machine */
+    const char *record;   /* NULL for none */
+    const char *output;   /* NULL for none */
+    char *const *program; /* trace: its words, which end with NULL; or NULL */
+    bool format_given;
     struct expectations expected;
     double rate_gb_per_s; /* --rate, or 0 */
     char rate_text[64];   /* as typed */
@@ -107,7 +111,7 @@ extern const size_t option_count;
     for (const struct option_spec *(spec) = option_specs; (spec) < option_specs + option_count; \
          (spec)++)
 
-/* Reads the config file, and then the command line over it. */
+/* Reads the config file, and then the command line over it. `words[count]` must be NULL. */
 bool options_parse(struct options *options, int count, char **words, struct fault *fault);
 /* The same for a config file's text alone. */
 bool options_read_config(struct options *options, const char *text, const char *name,
@@ -124,6 +128,7 @@ int command_host(const struct options *options);
 int command_peers(const struct options *options);
 int command_doctor(const struct options *options);
 int command_compare(const struct options *options);
+int command_trace(const struct options *options);
 int command_load(const struct options *options);
 load_command load_child_command;
 int command_record(const struct options *options);

@@ -16,5 +16,7 @@ struct doctor_output {
 
 /* As a table or as markdown. */
 void print_diagnosis_text(const struct doctor_output *output);
+/* One finding, as the table has it. */
+void print_plain_finding(const struct finding *finding);
 /* As CSV, JSON or Prometheus gauges. */
 void print_diagnosis_data(const struct doctor_output *output);

@@ -89,7 +89,8 @@ static void markdown_item(const char *text)
 static void print_finding(const struct doctor_output *output, const struct style *style,
                           const struct finding *finding, size_t repeats)
 {
-    const struct label place = finding_place(finding, output->sources, output->count);
+    const struct label place =
+        output->count ? finding_place(finding, output->sources, output->count) : (struct label){""};
     char title[320];
     text_copy(title, sizeof title, finding->title);
     if (place.text[0])
@@ -215,4 +216,10 @@ void print_diagnosis_text(const struct doctor_output *output)
         style->heading("Not checked");
     for (size_t i = 0; i < diagnosis->unchecked_count; i++)
         style->item(diagnosis->unchecked[i].text);
+}
+
+void print_plain_finding(const struct finding *finding)
+{
+    print_finding(&(struct doctor_output){0},
+                  &(struct style){.finding = plain_finding, .field = plain_field}, finding, 0);
 }
