@@ -213,3 +213,9 @@ CUresult fake_CtxDisablePeerAccess(CUcontext peer)
     context->access &= ~BIT(peer->gpu);
     return injected;
 }
+
+/* The injection library looks these up by their symbols. */
+EXPORTED __typeof__(fake_DeviceGet) exported_device __asm__("cuDeviceGet")
+    __attribute__((alias("fake_DeviceGet")));
+EXPORTED __typeof__(fake_DeviceGetUuid) exported_uuid __asm__("cuDeviceGetUuid_v2")
+    __attribute__((alias("fake_DeviceGetUuid")));

@@ -1,0 +1,170 @@
+#include "tests/driver/standin/cupti.h"
+
+#include "injection/cupti_api.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum { FAILED = 1, NO_MORE = 12, CALL_NS = 2000, TO_HOST = 2, ON_GPU = 3 };
+static const char *const names[] = {NULL,
+                                    "cuMemcpyHtoDAsync_v2",
+                                    "cuMemcpyDtoHAsync_v2",
+                                    "cuStreamSynchronize",
+                                    "cuMemHostAlloc",
+                                    "cuMemFreeHost",
+                                    "cuGraphLaunch",
+                                    "cuLaunchKernel"};
+enum { NAME_COUNT = sizeof names / sizeof names[0] };
+
+static call_hook *hook;
+static bool enabled[NAME_COUNT];
+static buffer_lender *lend;
+static buffer_taker *take;
+static _Atomic uint32_t correlations;
+/* Each thread has a clock and a stream of its own. */
+static _Thread_local uint64_t now_ns = 1000000, idle_at_ns;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint8_t *buffer;
+static size_t size_bytes, used_bytes, dropped;
+
+EXPORTED int cuptiGetVersion(uint32_t *version)
+{
+    *version = VERSION_WITH_BATCHES;
+    return PROFILER_OK;
+}
+
+EXPORTED int cuptiGetTimestamp(uint64_t *time_ns)
+{
+    *time_ns = now_ns;
+    return PROFILER_OK;
+}
+
+EXPORTED int cuptiSubscribe(void **subscriber, call_hook *function, void *user)
+{
+    hook = function;
+    return setting_is("STANDIN_CUPTI", "taken") ? PROFILER_TAKEN : PROFILER_OK;
+}
+
+EXPORTED int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name)
+{
+    *name = id < NAME_COUNT ? names[id] : NULL;
+    return *name ? PROFILER_OK : FAILED;
+}
+
+EXPORTED int cuptiEnableCallback(uint32_t enable, void *subscriber, uint32_t domain, uint32_t id)
+{
+    enabled[id] = enable;
+    return PROFILER_OK;
+}
+
+EXPORTED int cuptiActivityRegisterCallbacks(buffer_lender *lender, buffer_taker *taker)
+{
+    lend = lender;
+    take = taker;
+    return PROFILER_OK;
+}
+
+EXPORTED int cuptiActivityEnable(uint32_t kind)
+{
+    return PROFILER_OK;
+}
+
+static void hand_back(void)
+{
+    if (buffer)
+        take(NULL, 0, buffer, size_bytes, used_bytes);
+    buffer = NULL;
+    used_bytes = 0;
+}
+
+EXPORTED int cuptiActivityFlushAll(uint32_t flags)
+{
+    pthread_mutex_lock(&lock);
+    hand_back();
+    pthread_mutex_unlock(&lock);
+    return PROFILER_OK;
+}
+
+EXPORTED int cuptiActivityGetNextRecord(uint8_t *records, size_t used,
+                                        const struct copy_record **record)
+{
+    *record = *record ? *record + 1 : (const void *)records;
+    return (const uint8_t *)*record < records + used ? PROFILER_OK : NO_MORE;
+}
+
+EXPORTED int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *count)
+{
+    pthread_mutex_lock(&lock);
+    *count = dropped;
+    dropped = 0;
+    pthread_mutex_unlock(&lock);
+    return PROFILER_OK;
+}
+
+static void keep(const struct copy_record *record)
+{
+    size_t max_records = 0;
+    pthread_mutex_lock(&lock);
+    if (used_bytes + sizeof *record > size_bytes)
+        hand_back();
+    if (!buffer)
+        lend(&buffer, &size_bytes, &max_records);
+    if (buffer)
+        memcpy(buffer + used_bytes, record, sizeof *record);
+    used_bytes += buffer ? sizeof *record : 0;
+    dropped += !buffer;
+    pthread_mutex_unlock(&lock);
+}
+
+static uint32_t call(uint32_t id, uint64_t first, uint64_t second, uint64_t until_ns)
+{
+    const uint64_t arguments[] = {first, second};
+    struct call_info info = {CALL_ENTERS, names[id], arguments, &(int){0},
+                             .correlation = ++correlations};
+    if (enabled[id])
+        hook(NULL, DOMAIN_DRIVER, id, &info);
+    now_ns = until_ns;
+    info.moment++;
+    if (enabled[id])
+        hook(NULL, DOMAIN_DRIVER, id, &info);
+    return info.correlation;
+}
+
+void cupti_standin_start(void)
+{
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
+    int (*start)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
+    if (start && start() != 1)
+        abort();
+}
+
+void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address, uint64_t queued_ns,
+                        uint64_t copy_ns)
+{
+    const bool down = kind == TO_HOST;
+    struct copy_record record = {
+        RECORD_COPY, kind,  down ? ON_GPU : host,        down ? host : ON_GPU,
+        0,           bytes, now_ns + CALL_NS + queued_ns};
+    idle_at_ns = record.end_ns = record.start_ns + copy_ns;
+    record.correlation = call(1 + down, down ? 0 : address, down ? address : 0,
+                              host == MEMORY_IS_PAGEABLE ? idle_at_ns : now_ns + CALL_NS);
+    if (lend && !setting_is("STANDIN_CUPTI", "mute"))
+        keep(&record);
+}
+
+void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns)
+{
+    uint32_t id = 1;
+    while (strcmp(names[id], name) != 0)
+        id++;
+    const bool waits = strstr(name, "Synchronize") && idle_at_ns > now_ns + duration_ns;
+    call(id, 0, bytes, waits ? idle_at_ns : now_ns + duration_ns);
+}
+
+void cupti_standin_idle(uint64_t duration_ns)
+{
+    now_ns += duration_ns;
+}

@@ -1,0 +1,19 @@
+/* A stand-in for libcupti.so.13, which also plays the driver's part in tracing. Its clock moves
+ * only by the times that these calls are given.
+ *
+ *   STANDIN_CUPTI=taken   another profiler has subscribed; "mute" gives no records */
+#pragma once
+
+#include "tests/driver/standin/standin.h"
+
+#include <stdint.h>
+
+/* Loads the injection library, as cuInit does. */
+EXPORTED void cupti_standin_start(void);
+/* A copy on CUDA's device 0 that waits `queued_ns` for other work and then takes `copy_ns`. Its
+ * call waits for it if the host's memory is pageable. `kind` and `host` are CUPTI's numbers. */
+EXPORTED void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address,
+                                 uint64_t queued_ns, uint64_t copy_ns);
+/* Any other call of the driver. A wait lasts at least until the last copy has ended. */
+EXPORTED void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns);
+EXPORTED void cupti_standin_idle(uint64_t duration_ns);

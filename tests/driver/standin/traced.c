@@ -1,0 +1,77 @@
+/* A program for tests to trace, on the stand-in CUPTI. Its argument says what it does. */
+#include "tests/driver/standin/cupti.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { H2D = 1, D2H = 2, PAGEABLE = 1, PINNED = 2, MS = 1000000, THREADS = 4 };
+
+/* The result is used after each call, so that none becomes a jump and leaves the stack. */
+static volatile int calls;
+
+__attribute__((noinline)) static void upload(void)
+{
+    cupti_standin_copy(H2D, PAGEABLE, 1000000, 4096, 3 * MS, MS);
+    calls = 1;
+}
+
+__attribute__((noinline)) static void download(void)
+{
+    cupti_standin_copy(D2H, PINNED, 2000000, 4096, 5 * MS, 2 * MS);
+    cupti_standin_call("cuStreamSynchronize", 0, 0);
+    calls = 2;
+}
+
+__attribute__((noinline)) static void pin(void)
+{
+    cupti_standin_call("cuMemHostAlloc", 65536, MS);
+    cupti_standin_call("cuMemFreeHost", 0, MS);
+    calls = 3;
+}
+
+__attribute__((noinline)) static void *flood(void *count)
+{
+    for (int i = 0; i < *(const int *)count; i++)
+        cupti_standin_copy(H2D, PINNED, 8, 4096, 0, 1000);
+    return NULL;
+}
+
+static void run_threads(int count)
+{
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, flood, &count);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+int main(int count, char **words)
+{
+    const char *what = count > 1 ? words[1] : "";
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    CUresult (*start_driver)(unsigned) = driver ? dlsym(driver, "cuInit") : NULL;
+    if (start_driver)
+        start_driver(0);
+    cupti_standin_start();
+    for (int i = 0; i < 100; i++) {
+        upload();
+        download();
+        pin();
+    }
+    if (strcmp(what, "threads") == 0)
+        run_threads(count > 2 ? (int)strtol(words[2], NULL, 10) : 0);
+    if (strcmp(what, "graph") == 0)
+        cupti_standin_call("cuGraphLaunch", 0, MS);
+    if (strcmp(what, "abandon") == 0)
+        _exit(0);
+    if (strcmp(what, "fork") == 0 && fork() > 0)
+        wait(NULL);
+    for (char line[64]; strcmp(what, "echo") == 0 && printf("ready\n") && fflush(stdout) == 0 &&
+                        fgets(line, sizeof line, stdin);)
+        printf("heard %s", line);
+    return 0;
+}

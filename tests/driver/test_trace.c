@@ -1,0 +1,160 @@
+/* bwscope trace and its injection library, on the stand-in CUPTI. */
+#include "tests/driver/fixture.h"
+
+#include <unistd.h>
+
+#define TRACE "LD_LIBRARY_PATH=$BWSCOPE_STANDINS \"$BWSCOPE\" trace "
+#define TO_JSON TRACE "--format json --output - -- "
+#define TRACED "\"$BWSCOPE_STANDINS/traced\""
+
+static json_t *site_named(json_t *report, const char *list, const char *name)
+{
+    size_t index = 0;
+    json_t *site = NULL;
+    json_array_foreach (json_at(json_at(report, "trace"), list), index, site)
+        if (strcmp(json_string_value(json_at(site, "site")), name) == 0)
+            return site;
+    fail_msg("there is no site %s in %s", name, json_dumps(json_at(report, "trace"), 0));
+    return NULL;
+}
+
+static json_int_t whole(json_t *object, const char *path)
+{
+    assert_true(json_is_integer(json_at(object, path)));
+    return json_integer_value(json_at(object, path));
+}
+
+static void counts_bytes_and_times_are_exact(void **state)
+{
+    json_t *report = run_json(TO_JSON TRACED);
+    json_t *upload = site_named(report, "sites", "upload");
+    assert_string_equal(json_string_value(json_at(upload, "memory")), "pageable");
+    assert_int_equal(whole(upload, "gpu"), 0);
+    assert_int_equal(whole(upload, "copies"), 100);
+    assert_int_equal(whole(upload, "bytes"), 100000000);
+    assert_int_equal(whole(upload, "blocked_ns"), 100 * NS_PER_MS);
+    assert_near(whole(upload, "waited_ns"), 300e6, 0.1);
+    json_t *download = site_named(report, "sites", "download");
+    assert_string_equal(json_string_value(json_at(download, "direction")), "d2h");
+    assert_near(whole(download, "gain_at_most_ns"), 200e6, 0.1);
+    assert_near(whole(download, "waited_ns"), 500e6, 2);
+    assert_int_equal(whole(site_named(report, "pinning", "pin"), "blocked_ns"), 200 * NS_PER_MS);
+    assert_int_equal(json_array_size(json_at(report, "trace.sites")), 2);
+    assert_int_equal(json_array_size(json_at(report, "trace.troubles")), 0);
+    assert_int_equal(json_array_size(json_at(report, "results")), 3);
+}
+
+static void children_add_up_and_go_by_the_gpus_uuid(void **state)
+{
+    steer("GPUS=2");
+    json_t *report =
+        run_json(TO_JSON "sh -c 'export STANDIN_VISIBLE=1; %s & %s fork; wait'", TRACED, TRACED);
+    assert_int_equal(whole(report, "trace.processes"), 2);
+    assert_int_equal(whole(site_named(report, "sites", "upload"), "copies"), 200);
+    assert_int_equal(whole(site_named(report, "sites", "upload"), "gpu"), 1);
+}
+
+static void every_copy_of_a_flood_is_counted_or_said_to_be_dropped(void **state)
+{
+    json_t *report = run_json(TO_JSON TRACED " threads 2000");
+    assert_int_equal(whole(site_named(report, "sites", "flood"), "copies"), 8000);
+    report = run_json(TO_JSON TRACED " threads 100000");
+    json_int_t copies = whole(report, "trace.dropped");
+    size_t index = 0;
+    json_t *site = NULL;
+    json_array_foreach (json_at(report, "trace.sites"), index, site)
+        copies += whole(site, "copies");
+    assert_int_equal(copies, 400200);
+}
+
+static void a_python_site_is_the_users_own_line(void **state)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__clang__)
+    /* A library that may have been built with a sanitizer cannot be loaded into Python. */
+    skip();
+#endif
+    scratch_write("site-packages/library.py",
+                  "from ctypes import *\nimport os\n"
+                  "cupti = CDLL(os.environ['BWSCOPE_STANDINS'] + '/libcupti.so.13')\n"
+                  "cupti.cupti_standin_start()\n"
+                  "def copy(size):\n    cupti.cupti_standin_copy(1, 1, *map(c_uint64, (size, 1, 0, "
+                  "1000)))\n");
+    scratch_write(
+        "tränen.py",
+        "import library, threading\ndef step():\n    for _ in range(50):\n        library.copy(1)\n"
+        "    library.copy(2)\nstep()\nthreading.Thread(target=library.copy, args=[3]).start()\n");
+    json_t *report = run_json("LANG=C.UTF-8 PYTHONPATH=site-packages " TO_JSON
+                              "${BWSCOPE_PYTHON:-python3} tränen.py");
+    assert_int_equal(whole(site_named(report, "sites", "tränen.py:4"), "bytes"), 50);
+    assert_int_equal(whole(site_named(report, "sites", "tränen.py:5"), "bytes"), 2);
+    assert_int_equal(whole(site_named(report, "sites", "library.py:6"), "bytes"), 3);
+}
+
+static void each_trouble_is_told_and_the_program_runs(void **state)
+{
+    static const char *const cases[][3] = {
+        {"STANDIN_CUPTI=taken", "", "another profiler has its CUPTI"},
+        {"STANDIN_CUPTI=mute", "", "got no record from CUPTI"},
+        {"CUDA_INJECTION64_PATH=/their/tool.so", "", "CUDA_INJECTION64_PATH is already set"},
+        {"", "graph", "ran CUDA graphs"},
+        {"", "abandon", "gave no last report"},
+        {"STANDIN_FREE_MIB=100", "", "upload"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_run(7, cases[i][2], "%s " TRACE "-- sh -c '%s %s && exit 7'", cases[i][0], TRACED,
+                   cases[i][1]);
+    assert_run(7, "never used CUDA", "\"$BWSCOPE\" trace sh -c 'exit 7'");
+}
+
+static void its_arguments_streams_and_status_are_its_own(void **state)
+{
+    const struct outcome outcome =
+        run_shell("echo in | " TRACE "--output report.txt sh -c 'cat; echo \"$@\" >&2; cat <&5' sh "
+                  "--help -- --demo 5</proc/version");
+    assert_int_equal(outcome.status, 0);
+    assert_contains(outcome.out, "in\nLinux");
+    assert_string_equal(outcome.err, "--help -- --demo\n");
+    assert_run(0, "sh ended with status 0", "cat report.txt");
+    assert_run(128 + 13, "status 141", TRACE "sh -c 'kill -PIPE $$'");
+    assert_run(127, "cannot run 'no-such-program'", TRACE "no-such-program");
+    assert_run(126, "Permission denied", TRACE "./report.txt");
+    assert_run(2, "usage", TRACE);
+    assert_run(2, "decides itself", TRACE "--duration 1 true");
+    assert_run(2, "no/such", TRACE "--output no/such touch ran");
+    assert_run(0, "", "test ! -e ran");
+    assert_run(5, "could not write the report", TRACE "--output /dev/full sh -c 'exit 5'");
+}
+
+static void it_runs_on_when_bwscope_is_killed(void **state)
+{
+    static const char *const signals[] = {"KILL", "TERM"};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        assert_run(0, "ran on",
+                   TRACE "sh -c 'kill -%s $PPID; while grep -q \") [^Z]\" /proc/$PPID/stat; do "
+                         "sleep 0.01; done; %s && echo ran on' | cat",
+                   signals[i], TRACED);
+}
+
+static void a_recording_replays_to_the_same_sites(void **state)
+{
+    assert_run(0, "", TRACE "--record t.jsonl --output /dev/null " TRACED " secret");
+    const char *frame = assert_run(0, "0 Trace", "\"$BWSCOPE\" replay t.jsonl").out;
+    assert_contains(frame, "traced  ended with status 0");
+    assert_contains(frame, "download");
+    assert_lacks(run_shell("cat t.jsonl").out, "secret");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STANDIN_TEST(counts_bytes_and_times_are_exact),
+        STANDIN_TEST(children_add_up_and_go_by_the_gpus_uuid),
+        STANDIN_TEST(every_copy_of_a_flood_is_counted_or_said_to_be_dropped),
+        STANDIN_TEST(a_python_site_is_the_users_own_line),
+        STANDIN_TEST(each_trouble_is_told_and_the_program_runs),
+        STANDIN_TEST(its_arguments_streams_and_status_are_its_own),
+        STANDIN_TEST(it_runs_on_when_bwscope_is_killed),
+        STANDIN_TEST(a_recording_replays_to_the_same_sites),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
