@@ -12,7 +12,9 @@ Figures = dict[str, float]
 
 
 def output_of(*command: str) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    done = subprocess.run(command, check=False, capture_output=True, text=True)
+    assert done.returncode == 0, f"{command} gave {done.returncode}: {done.stderr[-2000:]}"
+    return done.stdout
 
 
 def timed(measure: Callable[[], Figures]) -> Figures:

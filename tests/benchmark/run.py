@@ -12,6 +12,7 @@ import explorer
 import headless
 import other_load
 import scale
+import tracing
 from harness import Bench
 
 PARTS = {
@@ -32,6 +33,10 @@ PARTS = {
     "shifts": other_load.shifts,
     "stalls": other_load.stalls,
     "host-bursts": other_load.host_bursts,
+    "trace-counts": tracing.counts,
+    "trace-findings": tracing.findings,
+    "trace-cost": tracing.cost,
+    "trace-delay": tracing.delay,
     "scale": scale.scale,
 }
 LONG_PARTS = {
@@ -49,7 +54,7 @@ def main() -> int:
     parser.add_argument("--bandwidth-test")
     parser.add_argument("--stream", help="STREAM, built with -O3 -march=native and OpenMP")
     parser.add_argument("--gl-load", help="an OpenGL program, as other_load.py describes it")
-    parser.add_argument("--keep", help="a folder for the recording of the shifts")
+    parser.add_argument("--keep", help="a folder for the recording of the shifts, and for traces")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--idle-seconds", type=int, default=300)
     parser.add_argument(

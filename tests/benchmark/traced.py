@@ -1,0 +1,118 @@
+"""Programs for the benchmark to trace. Each prints one JSON object with its own figures."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+
+MIB = 2**20
+
+
+def pace(step: Callable[[], object], seconds: float) -> float:
+    """Give steps a second."""
+    for _ in range(3):
+        step()
+    began, steps = time.monotonic(), 0
+    while time.monotonic() - began < seconds:
+        step()
+        steps += 1
+    return steps / (time.monotonic() - began)
+
+
+def resident_mib() -> tuple[float, float]:
+    """Give the whole process's memory, and that of the injection library with its variables."""
+    whole = own = 0.0
+    name = before = ""
+    for line in Path("/proc/self/smaps").read_text(encoding="utf-8").splitlines():
+        words = line.split()
+        if "-" in words[0]:
+            before, name = name, " ".join(words[5:])
+        elif words[0] == "Rss:":
+            whole += int(words[1]) / 1024
+            own += int(words[1]) / 1024 * ("bwscope-injection" in (name or before))
+    return whole, own
+
+
+def with_torch(mode: str) -> object:
+    import torch
+
+    matrix = torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
+    batch = torch.empty(16 * MIB, pin_memory=True)
+    tiny, number = torch.ones(256), torch.zeros(1, device="cuda")
+
+    def compute() -> float:
+        for _ in range(12):
+            product = matrix @ matrix
+        return float(product[0, 0].item())
+
+    def train() -> None:
+        batch.to("cuda", non_blocking=True)
+        compute()
+
+    def kernels() -> None:
+        for _ in range(100):
+            number.add_(1)
+        number.item()
+
+    if mode == "counts":
+        for _ in range(300):
+            tiny.cuda()
+        for _ in range(70):
+            batch.cuda().cpu()
+        return None
+    if mode == "tiny":
+        return pace(lambda: ([tiny.cuda() for _ in range(400)], compute()), 2.5)
+    if mode == "starved":
+        return pace(lambda: (time.sleep(0.015), train()), 2.5)
+    if mode == "healthy":
+        return pace(train, 2.5)
+    if mode == "probes":
+        for line in sys.stdin:
+            exec(compile("\n" * int(line) + "batch.cuda()", "probe.py", "exec"))
+        return None
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(300):
+            number.add_(1)
+    with torch.profiler.profile(with_stack=True) if mode == "profiled" else nullcontext():
+        seconds = 0.25 if mode == "profiled" else 0.8
+        figures = {
+            "training": pace(train, seconds),
+            "tiny kernels": pace(kernels, seconds),
+            "tiny copies": pace(lambda: tiny.cuda()[0].item(), seconds),
+            "graph replay": pace(lambda: (graph.replay(), torch.cuda.synchronize()), seconds),
+        }
+        if mode == "profiled":
+            print(json.dumps(figures), flush=True)
+            os._exit(0)  # Building the profile would take longer than all the rest.
+    if mode == "memory":
+        pace(lambda: tiny.cuda()[0].item(), 1)
+        before, _ = resident_mib()
+        pace(lambda: tiny.cuda()[0].item(), 4)
+        figures["growth"], figures["library"] = resident_mib()[0] - before, resident_mib()[1]
+    return figures
+
+
+def with_arrays(mode: str) -> None:
+    import numpy
+
+    data = numpy.ones(MIB, numpy.float32)
+    if mode == "jax":
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        import jax
+
+        for _ in range(50):
+            numpy.asarray(jax.device_put(data) + 1)
+    else:
+        import cupy
+
+        for _ in range(50):
+            cupy.asarray(data).get()
+
+
+if __name__ == "__main__":
+    run = with_arrays if sys.argv[1] in ("jax", "cupy") else with_torch
+    print(json.dumps(run(sys.argv[1])))
