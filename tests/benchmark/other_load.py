@@ -132,7 +132,7 @@ def shifts(bench: Bench) -> None:
             time.sleep(max(began + HOLD_S - time.monotonic(), 0))
         time.sleep(0.6)
         with tempfile.TemporaryDirectory() as folder:
-            copy = Path(shutil.copy(explorer.recording, bench.keep or folder))
+            copy = Path(shutil.copy(explorer.recording, folder))
             copy.write_text(copy.read_text().rpartition("\n")[0] + "\n")
             bench.row("The order of work", ", ".join(names))
             judge_shifts(bench, copy, changes_s)

@@ -54,7 +54,7 @@ def main() -> int:
     parser.add_argument("--bandwidth-test")
     parser.add_argument("--stream", help="STREAM, built with -O3 -march=native and OpenMP")
     parser.add_argument("--gl-load", help="an OpenGL program, as other_load.py describes it")
-    parser.add_argument("--keep", help="a folder for the recording of the shifts, and for traces")
+    parser.add_argument("--keep", help="a folder for the explorer's recordings, and for traces")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--idle-seconds", type=int, default=300)
     parser.add_argument(

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import select
+import shutil
 import struct
 import subprocess
 import tempfile
@@ -99,6 +100,8 @@ def in_tmux(bench: Bench, size: str, *options: str, record: bool = True) -> Iter
             while status.exists() and time.monotonic() < deadline:
                 time.sleep(0.05)
             subprocess.run([*TMUX, "kill-server"], check=False, capture_output=True)
+            if bench.keep and record:
+                shutil.copy(explorer.recording, f"{bench.keep}/{time.time():.0f}.jsonl")
 
 
 class OnPty(Recorded):
