@@ -53,13 +53,25 @@ static bool reader_has_left(void)
     return poll(&output, 1, 0) > 0 && !(output.revents & POLLNVAL);
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* A handler, unlike ignoring, is not passed on to a program that bwscope runs. */
+static void survive(int number)
+{
+    if (signal(number, SIG_IGN) != SIG_IGN)
+        signal(number, do_nothing);
+}
+
 int main(int count, char **words)
 {
     /* Only the character set follows the locale: numbers have a point everywhere. */
     setlocale(LC_CTYPE, "");
     /* A closed pipe or a size limit is an error to report, not a reason to die. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    survive(SIGPIPE);
+    survive(SIGXFSZ);
     if (count < 1)
         return EXIT_USAGE;
     const bool drop_in = is_bandwidthtest(count, words);

@@ -12,12 +12,16 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { BLOCK_BYTES = 16384, FLUSH_BLOCKS_MAX = 64 };
+enum { BLOCK_BYTES = 16384, FLUSH_BLOCKS_MAX = 64, LOOK_EVERY_MS = 100 };
+enum order { CONNECT = 'c', DISCONNECT = 'd' };
 
 struct relaying {
-    int program, control, input; /* each is -1 once it has ended */
-    int saved;                   /* -1 once the screen is left */
+    int program, control; /* each is -1 once it has ended */
+    int saved;            /* -1 once the screen is left */
+    bool connected;       /* what is typed goes to the program */
     struct termios found;
+    char typed[BLOCK_BYTES]; /* not yet taken by the program's terminal */
+    size_t typed_bytes;
 };
 
 static bool write_all(int fd, const char *bytes, ssize_t count)
@@ -53,14 +57,39 @@ static bool pass_output(struct relaying *relaying)
 
 static void pass_input(struct relaying *relaying, short events)
 {
-    char bytes[BLOCK_BYTES];
-    const ssize_t count = events & POLLHUP ? -1 : read(relaying->input, bytes, sizeof bytes);
-    if (count < 0)
-        relaying->input = -1;
-    else if (count == 0)
-        write_all(relaying->program, (const char *)&relaying->found.c_cc[VEOF], 1);
-    else
-        write_all(relaying->program, bytes, count);
+    const ssize_t count = events ? read(STDIN_FILENO, relaying->typed, sizeof relaying->typed) : 0;
+    relaying->typed_bytes += (size_t)MAX(count, 0);
+    if (events & POLLHUP)
+        relaying->connected = false;
+    const ssize_t written = relaying->typed_bytes
+                                ? write(relaying->program, relaying->typed, relaying->typed_bytes)
+                                : 0;
+    if (written > 0)
+        memmove(relaying->typed, relaying->typed + written,
+                relaying->typed_bytes -= (size_t)written);
+}
+
+static bool is_in_foreground(void)
+{
+    const pid_t foreground = tcgetpgrp(STDOUT_FILENO);
+    return foreground <= 0 || foreground == getpgrp();
+}
+
+/* The program's terminal echoes and edits lines, as the program sets it, so the real one must not.
+ * This is done again and again, since the shell changes the modes whenever the job is stopped. */
+static void follow_terminal(const struct relaying *relaying)
+{
+    struct termios now;
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+        ioctl(relaying->program, TIOCSWINSZ, &size);
+    if (!relaying->connected || !is_in_foreground() || tcgetattr(STDIN_FILENO, &now) != 0 ||
+        !(now.c_lflag & ICANON))
+        return;
+    now.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+    now.c_cc[VMIN] = 1;
+    now.c_cc[VTIME] = 0;
+    tcsetattr(STDIN_FILENO, TCSANOW, &now);
 }
 
 static void obey(struct relaying *relaying)
@@ -80,32 +109,39 @@ static void obey(struct relaying *relaying)
     print_saved(relaying);
     for (int i = 0; i < FLUSH_BLOCKS_MAX && relaying->program >= 0 && pass_output(relaying); i++)
         continue;
-    relaying->input = alive && isatty(STDIN_FILENO) ? STDIN_FILENO : -1;
+    const bool connects = order == CONNECT && isatty(STDIN_FILENO);
+    if (relaying->connected && !connects && is_in_foreground())
+        tcsetattr(STDIN_FILENO, TCSANOW, &relaying->found);
+    relaying->connected = connects;
+    follow_terminal(relaying);
     if (!alive || send(relaying->control, "", 1, MSG_NOSIGNAL) != 1)
         relaying->control = -1;
 }
 
-_Noreturn static void keep_relaying(struct relaying relaying)
+_Noreturn static void keep_relaying(struct relaying *relaying)
 {
     static const int ignored[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTTIN, SIGTTOU};
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         signal(ignored[i], SIG_IGN);
-    while (relaying.program >= 0 || relaying.control >= 0) {
-        struct pollfd watched[] = {{relaying.program, POLLIN, 0},
-                                   {relaying.input, POLLIN, 0},
-                                   {relaying.control, POLLIN, 0}};
-        poll(watched, COUNT_OF(watched), -1);
-        if (watched[0].revents)
-            pass_output(&relaying);
+    while (relaying->program >= 0 || relaying->control >= 0) {
+        const bool listens = relaying->connected && !relaying->typed_bytes && is_in_foreground();
+        struct pollfd watched[] = {
+            {relaying->program, (short)(POLLIN | (relaying->typed_bytes ? POLLOUT : 0)), 0},
+            {listens ? STDIN_FILENO : -1, POLLIN, 0},
+            {relaying->control, POLLIN, 0}};
+        poll(watched, COUNT_OF(watched), LOOK_EVERY_MS);
+        if (watched[0].revents & ~POLLOUT)
+            pass_output(relaying);
         if (watched[2].revents)
-            obey(&relaying);
-        else if (watched[1].revents)
-            pass_input(&relaying, watched[1].revents);
+            obey(relaying);
+        else
+            pass_input(relaying, watched[1].revents);
+        follow_terminal(relaying);
     }
     _exit(0);
 }
 
-/* The real terminal echoes, edits lines and adds carriage returns, so this one must not. */
+/* The real terminal adds carriage returns and sends signals, so this one must not. */
 static int open_terminal(struct relaying *relaying)
 {
     struct winsize size = {0};
@@ -117,7 +153,7 @@ static int open_terminal(struct relaying *relaying)
     const int terminal = name ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
     struct termios modes = relaying->found;
     modes.c_oflag &= ~(tcflag_t)OPOST;
-    modes.c_lflag &= ~(tcflag_t)(ECHO | ECHONL | ISIG);
+    modes.c_lflag &= ~(tcflag_t)ISIG;
     if (terminal >= 0 && tcsetattr(terminal, TCSANOW, &modes) == 0 &&
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
         ioctl(terminal, TIOCSWINSZ, &size);
@@ -126,7 +162,7 @@ static int open_terminal(struct relaying *relaying)
 
 bool relay_start(struct relay *relay, struct fault *fault)
 {
-    struct relaying relaying = {.input = -1};
+    struct relaying relaying = {.control = -1};
     int ends[2] = {-1, -1};
     FILE *file = tmpfile();
     relaying.saved = file ? fcntl(fileno(file), F_DUPFD_CLOEXEC, 0) : -1;
@@ -144,24 +180,28 @@ bool relay_start(struct relay *relay, struct fault *fault)
     if (pid == 0) {
         close(relay->terminal);
         relaying.control = ends[1];
-        keep_relaying(relaying);
+        keep_relaying(&relaying);
     }
     close(relaying.program);
     relay->control = ends[0];
     return true;
 }
 
-void relay_flush(const struct relay *relay)
+static void give_order(const struct relay *relay, char order)
 {
-    char answer = 0;
-    if (relay->control >= 0 && send(relay->control, "", 1, MSG_NOSIGNAL) == 1)
-        while (recv(relay->control, &answer, 1, 0) < 0 && errno == EINTR)
+    if (relay->control >= 0 && send(relay->control, &order, 1, MSG_NOSIGNAL) == 1)
+        while (recv(relay->control, &order, 1, 0) < 0 && errno == EINTR)
             continue;
+}
+
+void relay_connect(const struct relay *relay)
+{
+    give_order(relay, CONNECT);
 }
 
 void relay_finish(struct relay *relay)
 {
-    relay_flush(relay);
+    give_order(relay, DISCONNECT);
     if (relay->control >= 0) {
         close(relay->control);
         close(relay->saved);

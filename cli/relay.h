@@ -15,8 +15,8 @@ struct relay {
 
 /* Call it before there is any thread. */
 bool relay_start(struct relay *relay, struct fault *fault);
-/* Prints what was saved, and connects the program to the terminal both ways. It returns once all
- * that the program has printed so far is out, so it can be called again for that. */
-void relay_flush(const struct relay *relay);
-/* The program's children can still print after this, but get no more input. */
+/* Prints what was saved, and connects the program to the terminal both ways. */
+void relay_connect(const struct relay *relay);
+/* Returns once all that the program has printed is out, and the terminal is as it was found. The
+ * program's children can still print after this, but get no more input. */
 void relay_finish(struct relay *relay);

@@ -40,7 +40,7 @@ static const struct cupti *cupti;
 static uint8_t roles[CALL_IDS];
 static struct recent_call recent[RECENT_CALLS];
 static _Atomic uint16_t places[CORRELATIONS]; /* where in `recent` a correlation is */
-static _Atomic uint64_t copies_made, addresses[ADDRESSES];
+static _Atomic uint64_t copies_made, copies_failed, addresses[ADDRESSES];
 static struct running_sums pins[SITE_MAX], waits;
 static _Atomic uint32_t last_pin_site;
 static atomic_bool launched_graphs;
@@ -109,6 +109,8 @@ static void leave(enum role role, const struct call_info *info)
     const uint64_t end_ns = now_ns();
     if (role == COPIES || role == COPIES_TO_HOST) {
         PUT(thread.copy->end_ns, end_ns);
+        if (info->result && *info->result != 0)
+            copies_failed++;
     } else if (role == WAITS && thread.copy) {
         PUT(thread.copy->wait_end_ns, end_ns);
         thread.copy = NULL;
@@ -174,7 +176,8 @@ bool calls_find(uint32_t correlation, struct call *call)
 
 uint64_t calls_copies_made(void)
 {
-    return copies_made;
+    const uint64_t failed = copies_failed;
+    return copies_made - failed;
 }
 
 bool calls_launched_graphs(void)

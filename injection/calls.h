@@ -24,6 +24,7 @@ int calls_subscribe(const struct cupti *api);
 
 /* False if the call is not known, or is too long ago. */
 bool calls_find(uint32_t correlation, struct call *call);
+/* Without those that failed. */
 uint64_t calls_copies_made(void);
 bool calls_launched_graphs(void);
 struct call_totals calls_take_pins(uint32_t site);

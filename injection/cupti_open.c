@@ -45,12 +45,17 @@ static void *find_library(void)
     static const char *const names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8",
                                         "libcupti.so"};
     static const char toolkit_places[] = "{lib64,extras/CUPTI/lib64}";
+    static const char wheel_places[] =
+        "lib/python3*/site-packages/nvidia/{cu[0-9]*,cuda_cupti}/lib";
     static struct clues clues;
     dl_iterate_phdr(look_at, &clues);
     const char *chosen = clues.loaded[0] ? clues.loaded : getenv("BWSCOPE_CUPTI");
     if (chosen && chosen[0])
         return dlopen(chosen, RTLD_NOW);
     void *library = open_under(clues.packages, "nvidia/{cu[0-9]*,cuda_cupti}/lib");
+    /* PyTorch may be imported later, and would then have to make do with the one chosen here. */
+    library = library ? library : open_under(getenv("VIRTUAL_ENV"), wheel_places);
+    library = library ? library : open_under(getenv("CONDA_PREFIX"), wheel_places);
     library = library ? library : open_under(getenv("CONDA_PREFIX"), "lib");
     for (size_t i = 0; i < sizeof names / sizeof names[0] && !library; i++)
         library = dlopen(names[i], RTLD_NOW);

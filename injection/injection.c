@@ -21,10 +21,11 @@
 #define REPORT_EVERY_NS 98000000
 /* A record can be ready just before the call that waits for it has returned. */
 #define SETTLE_NS 2000000
-/* A buffer is held back by one unfinished copy, so small ones keep the rest prompt. */
-enum { BUFFER_BYTES = 256 * 1024, BUFFER_COUNT = 32 };
-/* Calls that have had no record for this many reports mean that CUPTI is not giving us any. */
-enum { SILENT_REPORTS = 50 };
+/* One unfinished copy holds back its buffer until that is full. So the first buffers, which are all
+ * that a program with few copies needs, are lent small. */
+enum { BUFFER_BYTES = 256 * 1024, FIRST_BUFFER_BYTES = 2048, SMALL_BUFFERS = 7, BUFFER_COUNT = 36 };
+/* A few calls without a record are usual, since an empty copy has none. */
+enum { UNANSWERED_MAX = 16, FIRST_RECORD_WITHIN_CALLS = 1000 };
 enum buffer_state { BUFFER_FREE, BUFFER_LENT, BUFFER_FULL };
 
 static struct cupti cupti;
@@ -38,16 +39,19 @@ static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;
 static struct wire_message message;
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static pid_t owner;
-static uint64_t sent_ns, answered_calls, silent_reports;
+static uint64_t sent_ns, records;
 
 static void lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *max_records)
 {
     *buffer = NULL;
     *max_records = 0;
-    for (int i = 0; i < BUFFER_COUNT && !*buffer; i++)
-        if (atomic_compare_exchange_strong(&buffer_states[i], &(int){BUFFER_FREE}, BUFFER_LENT))
+    *size_bytes = 0;
+    for (unsigned i = 0; i < BUFFER_COUNT && !*buffer; i++) {
+        if (atomic_compare_exchange_strong(&buffer_states[i], &(int){BUFFER_FREE}, BUFFER_LENT)) {
             *buffer = buffers[i];
-    *size_bytes = *buffer ? BUFFER_BYTES : 0;
+            *size_bytes = i < SMALL_BUFFERS ? (size_t)FIRST_BUFFER_BYTES << i : BUFFER_BYTES;
+        }
+    }
 }
 
 static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size_bytes,
@@ -101,12 +105,13 @@ static void collect(void)
     message.dropped += dropped;
     rows_add_pins_and_waits();
 
-    answered_calls = copies ? calls : answered_calls;
-    silent_reports = calls > answered_calls ? silent_reports + 1 : 0;
+    records += copies + dropped;
+    const bool missing = message.last ? calls > records + (records ? UNANSWERED_MAX : 0)
+                                      : !records && calls > FIRST_RECORD_WITHIN_CALLS;
     /* A copy that is being captured into a graph has no record either. */
     if (calls_launched_graphs())
         message.troubles |= WIRE_GRAPHS;
-    else if (silent_reports >= SILENT_REPORTS || (message.last && silent_reports))
+    else if (missing)
         message.troubles |= WIRE_NO_RECORDS;
 }
 
@@ -114,19 +119,18 @@ static void collect(void)
  */
 static void send_rows(void)
 {
-    const int channel = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    const int channel = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     const socklen_t length =
         (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address.sun_path + 1));
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     const uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     message.span_ns = sent_ns ? now_ns - sent_ns : 0;
-    for (bool more = channel >= 0; more;) {
+    for (bool more = connect(channel, (const struct sockaddr *)&address, length) == 0; more;) {
         more = rows_fill(&message);
         const size_t size_bytes =
             offsetof(struct wire_message, rows) + message.row_count * sizeof message.rows[0];
-        if (sendto(channel, &message, size_bytes, MSG_NOSIGNAL, (const struct sockaddr *)&address,
-                   length) < 0)
+        if (send(channel, &message, size_bytes, MSG_NOSIGNAL) < 0)
             break;
         rows_forget_sent();
         message.dropped = 0;
@@ -205,6 +209,8 @@ int InitializeInjection(void) // NOLINT(readability-identifier-naming)
         return 1;
     owner = getpid();
     snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "%s", name);
+    native_prepare();
+    rows_prepare();
     const bool knows_python = python_prepare();
     const uint32_t trouble = start_cupti();
     message.magic = WIRE_MAGIC;

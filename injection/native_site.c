@@ -12,6 +12,12 @@ enum { FRAMES_MAX = 32, STACK_WORDS_MAX = 1 << 16, IS_CUDA = SITE_MAX };
 /* These keep this file's two kinds of key apart in the cache. */
 enum { KEY_ADDRESS = 2, KEY_DEPTH = 4 };
 
+void native_prepare(void)
+{
+    void *frame = NULL;
+    backtrace(&frame, 1);
+}
+
 static uint32_t site_at(void *return_address)
 {
     uint32_t site = SITE_UNKNOWN;

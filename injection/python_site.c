@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NONE = -1, TYPE_OFFSET = 8, FRAMES_MAX = 200, IS_LIBRARY = 1U << 16U };
+enum { NONE = -1, TYPE_OFFSET = 8, FRAMES_MAX = 200 };
 
 /* Offsets in a 64-bit build with the GIL. */
 static const struct layout {
@@ -101,42 +101,43 @@ static bool is_library(const char *path)
            (path[0] == '<' && strcmp(path, "<string>") != 0 && strcmp(path, "<stdin>") != 0);
 }
 
-/* With `wanted` false, only whether the file is a library's is found out, which takes no site. */
-static uint32_t describe(const char *code, const char *filename, int position, bool wanted)
+/* NULL for a frame that runs no Python code. */
+static const char *filename_of(const char *frame)
 {
-    char path[2048];
-    encode(filename, path, sizeof path);
-    if (!wanted && is_library(path))
-        return IS_LIBRARY;
-    const char *slash = strrchr(path, '/');
-    char name[WIRE_SITE_BYTES];
-    snprintf(name, sizeof name, "%.50s:%d", slash ? slash + 1 : path,
-             python.line_of(code, position));
-    return site_named(name);
+    const char *code = pointer_at(frame, python.layout->code, 3);
+    const char *filename =
+        is_a(code, python.code_type) ? pointer_at(code, python.layout->filename, 0) : NULL;
+    return is_a(filename, python.text_type) ? filename : NULL;
 }
 
-/* Returns SITE_UNKNOWN for a frame that runs no Python code. */
-static uint32_t site_of(const char *frame, bool wanted)
+/* Code objects come and go at the same addresses, so the cache goes by a file's name and a line.
+ * Line 0 stands for whether the file is a library's. */
+static uint32_t look_up(const char *filename, int line)
+{
+    const uintptr_t key = (uintptr_t)python.text_length(filename) << 32U | (uint32_t)line;
+    uint32_t value = 0;
+    if (site_recall((uintptr_t)filename, key, &value))
+        return value;
+    char path[2048];
+    char name[WIRE_SITE_BYTES];
+    encode(filename, path, sizeof path);
+    snprintf(name, sizeof name, "%.50s:%d", basename(path), line);
+    value = line ? site_named(name) : is_library(path);
+    site_remember((uintptr_t)filename, key, value);
+    return value;
+}
+
+static uint32_t site_of(const char *frame)
 {
     const struct layout *layout = python.layout;
     const char *code = pointer_at(frame, layout->code, 3);
-    const char *filename =
-        is_a(code, python.code_type) ? pointer_at(code, layout->filename, 0) : NULL;
-    if (!is_a(filename, python.text_type))
-        return SITE_UNKNOWN;
     int position = 0;
     memcpy(&position, frame + layout->position, sizeof position);
     position = layout->instructions == NONE
                    ? position * layout->position_bytes
                    : (int)(pointer_at(frame, layout->position, 0) - code) - layout->instructions;
-    /* A freed code object's address may be used again, but hardly with the same file's name. */
-    const uintptr_t key = (uintptr_t)filename ^ (uintptr_t)position << 48U ^ wanted;
-    uint32_t site = SITE_UNKNOWN;
-    if (!site_recall((uintptr_t)code, key, &site)) {
-        site = describe(code, filename, position, wanted);
-        site_remember((uintptr_t)code, key, site);
-    }
-    return site;
+    const int line = python.line_of(code, position);
+    return look_up(filename_of(frame), line > 0 ? line : 1);
 }
 
 uint32_t python_site(void)
@@ -149,10 +150,10 @@ uint32_t python_site(void)
     const char *innermost = NULL;
     for (int depth = 0; frame && depth < FRAMES_MAX;
          depth++, frame = pointer_at(frame, layout->previous, 0)) {
-        const uint32_t site = site_of(frame, false);
-        if (site != SITE_UNKNOWN && site != IS_LIBRARY)
-            return site;
-        innermost = innermost || site != IS_LIBRARY ? innermost : frame;
+        const char *filename = filename_of(frame);
+        if (filename && !look_up(filename, 0))
+            return site_of(frame);
+        innermost = innermost || !filename ? innermost : frame;
     }
-    return innermost ? site_of(innermost, true) : SITE_UNKNOWN;
+    return innermost ? site_of(innermost) : SITE_UNKNOWN;
 }

@@ -23,6 +23,8 @@ static struct row {
     uint64_t usual_bytes, usual_copies;
 } rows[ROW_MAX];
 static size_t filled_to;
+static int (*get_device)(int *device, int ordinal);
+static int (*get_uuid)(uint8_t *uuid, int device);
 
 static struct row *row_for(uint32_t site, uint32_t device, enum wire_kind kind,
                            enum wire_memory memory)
@@ -149,17 +151,19 @@ void rows_add_pins_and_waits(void)
     add_sums(SITE_UNKNOWN, WIRE_WAIT, calls_take_waits());
 }
 
-/* Each process may number the GPUs differently, so they go by their UUIDs. */
-static void identify(struct row *row)
+void rows_prepare(void)
 {
-    static const uint8_t unknown[WIRE_UUID_BYTES];
-    static int (*get_device)(int *device, int ordinal);
-    static int (*get_uuid)(uint8_t * uuid, int device);
-    void *driver = get_uuid ? NULL : dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     if (driver) {
         *(void **)&get_device = dlsym(driver, "cuDeviceGet");
         *(void **)&get_uuid = dlsym(driver, "cuDeviceGetUuid_v2");
     }
+}
+
+/* Each process may number the GPUs differently, so they go by their UUIDs. */
+static void identify(struct row *row)
+{
+    static const uint8_t unknown[WIRE_UUID_BYTES];
     int device = 0;
     if (get_device && get_uuid && row->device != NO_DEVICE &&
         memcmp(row->sums.uuid, unknown, sizeof unknown) == 0 &&

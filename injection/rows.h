@@ -4,6 +4,7 @@
 #include "injection/cupti_api.h"
 #include "injection/wire.h"
 
+void rows_prepare(void);
 /* `copies` is how many the record stands for. False if there is no room for another row. */
 bool rows_add_copy(const struct copy_record *record, uint64_t copies);
 void rows_add_pins_and_waits(void);

@@ -20,5 +20,7 @@ bool python_prepare(void);
 /* The innermost line of this thread's Python code that is the user's own or, failing that, a
  * library's. SITE_UNKNOWN if it runs none. */
 uint32_t python_site(void);
+/* The first backtrace loads a library, which is not safe in the middle of the program's calls. */
+void native_prepare(void);
 /* The function on this thread's stack that called CUDA. */
 uint32_t native_site(void);

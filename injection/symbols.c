@@ -1,6 +1,6 @@
 #include "injection/symbols.h"
 
-#include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
@@ -17,7 +17,6 @@ static bool is_within(size_t size_bytes, uint64_t offset, uint64_t length)
     return offset <= size_bytes && length <= size_bytes - offset;
 }
 
-/* dladdr knows only exported functions, so the file's full table is read. */
 static void search_table(const void *file, size_t size_bytes, uintptr_t offset,
                          char symbol[static SYMBOL_BYTES])
 {
@@ -27,7 +26,8 @@ static void search_table(const void *file, size_t size_bytes, uintptr_t offset,
         return;
     const Elf64_Shdr *sections = (const void *)(bytes + header->e_shoff);
     for (const Elf64_Shdr *table = sections; table < sections + header->e_shnum; table++) {
-        if (table->sh_type != SHT_SYMTAB || table->sh_link >= header->e_shnum)
+        if ((table->sh_type != SHT_SYMTAB && table->sh_type != SHT_DYNSYM) ||
+            table->sh_link >= header->e_shnum)
             continue;
         const Elf64_Shdr *texts = &sections[table->sh_link];
         if (!is_within(size_bytes, table->sh_offset, table->sh_size) ||
@@ -77,34 +77,66 @@ static bool is_runtime(const char *symbol)
     return false;
 }
 
+/* Turns a C++ function's symbol into its name with its namespaces, and leaves out its types. */
+static void write_plain(const char *symbol, char *name, size_t capacity)
+{
+    const bool mangled = starts_with(symbol, "_Z");
+    const bool nested = starts_with(symbol, "_ZN");
+    const char *at = symbol + (mangled ? 2 + strspn(symbol + 2, "NKL") : 0);
+    size_t used = 0;
+    while (mangled && *at >= '1' && *at <= '9' && (nested || !used) && used < capacity) {
+        char *part = NULL;
+        const size_t wanted = strtoul(at, &part, 10);
+        const size_t length = strnlen(part, wanted);
+        if (!starts_with(part, "_GLOBAL__N"))
+            used += (size_t)snprintf(name + used, capacity - used, "%s%.*s", used ? "::" : "",
+                                     (int)length, part);
+        at = part + length + (part[length] == 'L');
+    }
+    /* The compiler's own versions of a function have a suffix such as ".constprop.0". */
+    if (!used)
+        snprintf(name, capacity, "%.*s", (int)strcspn(symbol + 1, ".") + 1, symbol);
+}
+
+struct search {
+    uintptr_t address;
+    struct dl_phdr_info found;
+};
+
+static int holds_address(struct dl_phdr_info *file, size_t size, void *context)
+{
+    (void)size;
+    struct search *search = context;
+    for (const Elf64_Phdr *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum;
+         part++) {
+        if (part->p_type == PT_LOAD &&
+            search->address - file->dlpi_addr - part->p_vaddr < part->p_memsz) {
+            search->found =
+                (struct dl_phdr_info){.dlpi_addr = file->dlpi_addr, .dlpi_name = file->dlpi_name};
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* dladdr would wait for any thread that is in dlopen, which may be waiting for this one. */
 bool symbol_describe(const void *address, char *name, size_t capacity)
 {
-    Dl_info found;
-    Dl_info own;
-    void *entry = NULL;
-    if (!dladdr1(address, &found, &entry, RTLD_DL_LINKMAP) || !dladdr("", &own))
+    struct search caller = {.address = (uintptr_t)address};
+    struct search own = {.address = (uintptr_t)holds_address};
+    if (!dl_iterate_phdr(holds_address, &caller) || !dl_iterate_phdr(holds_address, &own))
         return snprintf(name, capacity, "generated code") > 0;
-    const struct link_map *map = entry;
-    const char *file =
-        strrchr(found.dli_fname, '/') ? strrchr(found.dli_fname, '/') + 1 : found.dli_fname;
-    if (found.dli_fbase == own.dli_fbase || starts_with(file, "libcuda.") ||
+    const char *path = caller.found.dlpi_name;
+    const char *file = !path[0] ? program_invocation_short_name : basename(path);
+    if (caller.found.dlpi_addr == own.found.dlpi_addr || starts_with(file, "libcuda.") ||
         starts_with(file, "libcudart") || starts_with(file, "libcupti") || strstr(file, "san.so"))
         return false;
     char symbol[SYMBOL_BYTES] = "";
-    const uintptr_t offset = (uintptr_t)address - map->l_addr;
-    if (found.dli_sname)
-        snprintf(symbol, sizeof symbol, "%s", found.dli_sname);
+    const uintptr_t offset = caller.address - caller.found.dlpi_addr;
+    search_file(path[0] ? path : "/proc/self/exe", offset, symbol);
+    if (symbol[0])
+        write_plain(symbol, name, capacity);
     else
-        search_file(map->l_name[0] ? map->l_name : "/proc/self/exe", offset, symbol);
-    if (!symbol[0])
-        return snprintf(name, capacity, "%.40s+%#zx", file, (size_t)offset) > 0;
-    char *(*demangle)(const char *, char *, size_t *, int *) = NULL;
-    *(void **)&demangle = dlsym(RTLD_DEFAULT, "__cxa_demangle");
-    char *plain = demangle && starts_with(symbol, "_Z") ? demangle(symbol, NULL, NULL, NULL) : NULL;
-    const char *best = plain ? plain : symbol;
-    best += starts_with(best, "(anonymous namespace)::") ? strlen("(anonymous namespace)::") : 0;
-    /* The compiler's own versions of a function have a suffix such as ".constprop.0". */
-    snprintf(name, capacity, "%.*s", (int)strcspn(best + 1, "(.") + 1, best);
-    free(plain);
+        snprintf(name, capacity, "%.40s+%#zx", file, (size_t)offset);
     return !is_runtime(symbol);
 }

@@ -99,7 +99,7 @@ static void show_screen(struct tracing *tracing)
         print_fault(&outcome.warning);
     if (outcome.fault.kind != FAULT_NONE && tracing->feed.source->fault.kind == FAULT_NONE)
         print_fault(&outcome.fault);
-    relay_flush(&tracing->relay);
+    relay_connect(&tracing->relay);
     if (outcome.interrupted && options->program)
         kill(0, SIGINT);
     else if (outcome.signal_number && outcome.signal_number != SIGINT)

@@ -51,7 +51,8 @@ struct trace {
 struct trace_summary {
     bool has_loop; /* otherwise it is the whole run */
     int64_t from_ns, span_ns;
-    int32_t gpu; /* the one with the most bytes, or -1 */
+    int64_t steady_min_ns; /* a site that has been steady for this long is part of the loop */
+    int32_t gpu;           /* the one with the most bytes, or -1 */
     double copying_share, waiting_share, pinning_share;
     double utilisation_percent; /* or NAN */
     size_t count;

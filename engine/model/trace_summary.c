@@ -20,7 +20,7 @@ static int64_t steady_ns(const struct site *site)
 
 static bool is_steady(const struct site *site, const struct trace_summary *summary)
 {
-    return summary->has_loop && steady_ns(site) >= MAX(LOOP_MIN_NS, summary->span_ns / LOOP_ONE_IN);
+    return summary->has_loop && steady_ns(site) >= summary->steady_min_ns;
 }
 
 /* A site that keeps filling new memory for half of the loop is part of it too. */
@@ -75,11 +75,23 @@ void trace_summarise(const struct model *model, struct trace_summary *summary)
     const struct program *program = &trace->program;
     const int64_t run_ns =
         program->exit_status < 0 ? model->now_ns - program->began_ns : program->elapsed_ns;
-    const struct trace_mark from = longest ? longest->steady_since : (struct trace_mark){0};
-    const struct trace_mark to = longest ? longest->last : trace->totals;
+    struct trace_mark from = longest ? longest->steady_since : (struct trace_mark){0};
+    struct trace_mark to = longest ? longest->last : trace->totals;
+    summary->utilisation_percent =
+        to.readings - from.readings >= MIN_READINGS
+            ? (to.utilisation_sum - from.utilisation_sum) / (to.readings - from.readings)
+            : (double)NAN;
     summary->has_loop = longest != NULL;
+    summary->steady_min_ns = MAX(LOOP_MIN_NS, (to.time_ns - from.time_ns) / LOOP_ONE_IN);
+    /* A program may have several loops, one after another, and they are judged together. */
+    for (const struct site *site = trace->sites; site < trace->sites + trace->site_count; site++) {
+        if (is_steady(site, summary) && site->steady_since.time_ns < from.time_ns)
+            from = site->steady_since;
+        if (is_steady(site, summary) && site->last.time_ns > to.time_ns)
+            to = site->last;
+    }
     summary->from_ns = from.time_ns;
-    summary->span_ns = longest ? steady_ns(longest) : MAX(run_ns, 1);
+    summary->span_ns = longest ? to.time_ns - from.time_ns : MAX(run_ns, 1);
     summary->gpu = largest ? largest->gpu : -1;
     const double all_ns = (double)summary->span_ns * MAX(bit_count(processes), 1);
     summary->copying_share = fmin((to.blocked_ns - from.blocked_ns) / all_ns, 1);
@@ -87,10 +99,6 @@ void trace_summarise(const struct model *model, struct trace_summary *summary)
         fmin((to.pinning_ns - from.pinning_ns) / all_ns, 1 - summary->copying_share);
     summary->waiting_share = fmin((to.waited_ns - from.waited_ns) / all_ns,
                                   1 - summary->copying_share - summary->pinning_share);
-    summary->utilisation_percent =
-        to.readings - from.readings >= MIN_READINGS
-            ? (to.utilisation_sum - from.utilisation_sum) / (to.readings - from.readings)
-            : (double)NAN;
     qsort_r(summary->sites, summary->count, sizeof(const struct site *), worst_first, summary);
 }
 

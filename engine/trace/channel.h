@@ -5,8 +5,16 @@
 #include "engine/base/text.h"
 #include "injection/wire.h"
 
+enum { CALLERS_MAX = 64 };
+
+/* Each report comes over a connection of its own. A queue of datagrams may hold as few as ten. */
 struct channel {
     int library_fd, socket_fd;
+    struct caller {
+        int fd;
+        int32_t pid;
+    } callers[CALLERS_MAX]; /* the oldest first */
+    size_t caller_count;
     struct label library, socket; /* what the program knows them as */
 };
 
@@ -14,4 +22,4 @@ struct channel {
 bool channel_open(struct channel *channel);
 void channel_close(struct channel *channel);
 /* The size of the next datagram from this user's processes, or 0 if there is none. */
-size_t channel_receive(const struct channel *channel, struct wire_message *message, int32_t *pid);
+size_t channel_receive(struct channel *channel, struct wire_message *message, int32_t *pid);

@@ -23,9 +23,6 @@ _Noreturn static void become_program(int gate, const struct child_config *config
         setenv("CUDA_INJECTION64_PATH", config->library, 1);
         setenv(WIRE_VARIABLE, config->socket, 1);
     }
-    /* bwscope ignores these two, and an ignored signal stays so across exec. */
-    signal(SIGPIPE, SIG_DFL);
-    signal(SIGXFSZ, SIG_DFL);
     execvp(config->words[0], config->words);
     const int error = errno;
     send(gate, &error, sizeof error, MSG_NOSIGNAL);
@@ -38,10 +35,11 @@ bool child_create(struct child *child, const struct child_config *config)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     /* If SIGCHLD came to us ignored, the exit status would be thrown away. */
-    signal(SIGCHLD, SIG_DFL);
+    const sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
     *child = (struct child){fork(), ends[0]};
     if (child->pid == 0) {
         close(ends[0]);
+        signal(SIGCHLD, inherited);
         become_program(ends[1], config);
     }
     const int error = errno;

@@ -1,5 +1,7 @@
 #include "engine/trace/reports.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 /* No count, size or time in one report comes near this. */
@@ -59,6 +61,7 @@ static int32_t number_of(struct reports *reports, int32_t pid, struct program *p
         return (int32_t)((uint32_t)pid % TRACED_PROCESS_MAX);
     program->processes += program->processes < INT32_MAX;
     reports->pids[free_number] = pid;
+    reports->gone &= ~BIT(free_number);
     return free_number;
 }
 
@@ -106,4 +109,22 @@ bool reports_are_awaited(const struct reports *reports)
         if (reports->pids[number])
             return true;
     return false;
+}
+
+/* A process is forgotten only at the second look, since it may have reported just before the first.
+ */
+void reports_forget_ended(struct reports *reports, struct program *program)
+{
+    const uint64_t before = reports->gone;
+    reports->gone = 0;
+    for (int number = 0; number < TRACED_PROCESS_MAX; number++) {
+        if (reports->pids[number] <= 0 || kill(reports->pids[number], 0) == 0 || errno != ESRCH)
+            continue;
+        if (bit_has(before, number)) {
+            reports->pids[number] = 0;
+            program->troubles |= BIT(TROUBLE_CUT_SHORT);
+        } else {
+            reports->gone |= BIT(number);
+        }
+    }
 }

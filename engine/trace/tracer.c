@@ -89,6 +89,8 @@ static void listen_to_program(struct tracer *tracer)
            (size_bytes = channel_receive(&tracer->channel, &tracer->message, &pid)))
         tracer->due_count =
             reports_read(&tracer->reports, &tracer->message, size_bytes, pid, program, tracer->due);
+    if (!tracer->due_count)
+        reports_forget_ended(&tracer->reports, program);
     tracer->over = !tracer->due_count && (program->exit_status >= 0 || tracer->stopping);
     if (tracer->over && program->exit_status >= 0 && reports_are_awaited(&tracer->reports))
         program->troubles |= BIT(TROUBLE_CUT_SHORT);

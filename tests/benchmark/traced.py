@@ -90,9 +90,10 @@ def with_torch(mode: str) -> object:
             os._exit(0)  # Building the profile would take longer than all the rest.
     if mode == "memory":
         pace(lambda: tiny.cuda()[0].item(), 1)
-        before, _ = resident_mib()
+        whole, own = resident_mib()
         pace(lambda: tiny.cuda()[0].item(), 4)
-        figures["growth"], figures["library"] = resident_mib()[0] - before, resident_mib()[1]
+        later, figures["library"] = resident_mib()
+        figures["growth"] = later - figures["library"] - (whole - own)
     return figures
 
 
