@@ -30,7 +30,7 @@ static void print_stalls(const struct model *model, enum rate_unit unit)
     table_print(&table);
     FOR_EACH_BIT (gpu, model->gpu_set)
         FOR_EACH_BIT (direction, DIRECTIONS_ALL)
-            if (stalls_are_regular(&model->gpus[gpu]->stalls[direction]))
+            if (model->gpus[gpu]->stalls[direction].count)
                 print_remark(model, gpu, stalls_clause(&model->gpus[gpu]->stalls[direction]).text);
 }
 

@@ -36,20 +36,34 @@ static void print_csv_value(const json_t *value)
         fputs(json_is_true(value) ? "true" : "false", stdout);
 }
 
+/* In release 1.0 "simulated" was the last column. It keeps its place, so later ones go after it. */
+static bool follows_simulated(const json_t *columns, const char *key)
+{
+    return strcmp(key, "fine_first") == 0 ||
+           (strcmp(key, "bytes") == 0 && json_object_get(columns, "p95"));
+}
+
 void print_csv_line(json_t *columns, const json_t *row, bool simulated)
 {
+    const char *mark = !row ? "simulated" : simulated ? "true" : "false";
+    const char *separator = "";
     const char *key = NULL;
     json_t *sample = NULL;
     json_object_foreach (columns, key, sample) {
         if (json_is_array(sample) || json_is_object(sample))
             continue;
+        fputs(separator, stdout);
+        separator = ",";
+        if (mark && follows_simulated(columns, key)) {
+            printf("%s,", mark);
+            mark = NULL;
+        }
         if (row)
             print_csv_value(json_object_get(row, key));
         else
             print_csv_text(key);
-        putchar(',');
     }
-    puts(!row ? "simulated" : simulated ? "true" : "false");
+    printf("%s%s\n", mark ? "," : "", mark ? mark : "");
 }
 
 void print_csv(const json_t *rows, bool simulated)

@@ -180,6 +180,18 @@ static void print_source(const struct doctor_output *output, const struct style 
             text_append(line, sizeof line, ", driver %s", model->machine.driver);
         style->heading(line);
         print_rates(style, model, index, output->options->unit);
+        for (const struct latency *one = gpu->latency; one < gpu->latency + LIVE_DIRECTION_COUNT;
+             one++)
+            if (one->copies && output->options->engine.copies_given)
+                style->item(
+                    label("%s%s%s, one %s copy: usually %s, at worst %s",
+                          spec_touches_host(&one->spec) ? NAME_OF(memory_kinds, one->spec.memory)
+                                                        : "",
+                          spec_touches_host(&one->spec) ? ", " : "",
+                          format_size(one->spec.size_bytes).text,
+                          direction_title(one->spec.direction), format_duration(one->p50_ns).text,
+                          format_duration(one->worst_ns).text)
+                        .text);
     }
 }
 

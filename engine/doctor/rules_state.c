@@ -197,7 +197,7 @@ bool check_host_bursts(struct subject *subject, struct finding *finding)
 bool check_jitter(struct subject *subject, struct finding *finding)
 {
     const struct latency *latency = uneven_copies(subject);
-    if (!latency || latency->slow.cause == CAUSE_HOST)
+    if (!latency || latency->slow.cause == CAUSE_HOST || subject->gpu->condition.link_fell)
         return false;
     cite_uneven(finding, latency);
     return finding_conclude(

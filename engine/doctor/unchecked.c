@@ -52,7 +52,9 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
         {full && bit_count(subject->model->gpu_set) > 1 && isnan(rates_faster(subject->together)),
          "Shared uplinks: the GPUs were not measured together while idle"},
         {full && isnan(subject->host_gb_per_s), "Host memory: it was not measured while idle"},
-        {full && gpu->latency[DIRECTION_H2D].copies + gpu->latency[DIRECTION_D2H].copies == 0,
+        {full && gpu->latency[DIRECTION_H2D].copies + gpu->latency[DIRECTION_D2H].copies +
+                         gpu->latency[DIRECTION_D2D].copies ==
+                     0,
          "Stalls: no single copies were timed"},
     };
     for (size_t i = 0; i < COUNT_OF(gaps); i++)

@@ -10,7 +10,7 @@
 #include "engine/types/event.h"
 
 #define PROBE_NS (100 * NS_PER_US)
-enum { RECENT_PROBES = 8, POOLED_BURSTS = 13 };
+enum { RECENT_PROBES = 8 };
 
 /* Zeroed memory has seen nothing. */
 struct contention {

@@ -101,6 +101,17 @@ static void finish_batch(struct stall_meter *meter, struct device *device)
     }
 }
 
+/* Other programs leave room for several ticks between their turns. If tick after tick is slow, the
+ * rate itself has fallen, as when the link retrains. */
+static bool has_slowed(const struct stall_meter *meter, size_t first, double slow_ns)
+{
+    enum { IN_A_ROW = 6 };
+    size_t end = first;
+    while (end < MIN(first + IN_A_ROW, meter->tick_count) && meter->ticks_ns[end] > slow_ns)
+        end++;
+    return end == first + IN_A_ROW;
+}
+
 /* A stall is what a slow tick took beyond a usual one, and is put in that tick's middle. */
 static struct sweep sweep_of(const struct stall_meter *meter)
 {
@@ -112,7 +123,7 @@ static struct sweep sweep_of(const struct stall_meter *meter)
     for (size_t i = 0; i < meter->tick_count; i++) {
         const double tick_ns = meter->ticks_ns[i];
         if (tick_ns > STALL_RATIO * fmax(usual_ns, TICK_NS)) {
-            if (sweep.count == SWEEP_STALLS_MAX)
+            if (sweep.count == SWEEP_STALLS_MAX || has_slowed(meter, i, STALL_RATIO * usual_ns))
                 break;
             sweep.stalls[sweep.count++] = (struct stall){
                 (int32_t)fmin(((double)sweep.elapsed_ns + usual_ns / 2) / 1e3, INT32_MAX),

@@ -8,6 +8,7 @@
 #define MARGIN_NS (300 * NS_PER_MS)
 /* NVML names one program at a time, so it may take some seconds to name the one at work. */
 #define NAMING_NS (3 * NS_PER_S)
+#define TOGETHER_NS (2 * NS_PER_S)
 #define MIN_GPU_POINTS 8.0
 #define MIN_HOST_POINTS 15.0
 #define MIN_LINK_SHARE 0.05
@@ -62,7 +63,7 @@ static struct blame blame_marker(enum cause cause, const struct marker *marker)
 static double sign_at(const struct inquiry *inquiry, enum sign sign, bool after)
 {
     const struct step *step = &inquiry->shift->step;
-    const int64_t from_ns = after ? step->time_ns + MARGIN_NS
+    const int64_t from_ns = after ? step->time_ns + step->doubt_ns / 3 + MARGIN_NS
                                   : step->time_ns - step->doubt_ns - MARGIN_NS - EVIDENCE_NS;
     return others_mean(&inquiry->gpu->others, sign, from_ns, from_ns + EVIDENCE_NS);
 }
@@ -114,13 +115,15 @@ static const struct process *program_at_work(const struct inquiry *inquiry)
     const struct others *others = &inquiry->gpu->others;
     const struct process_list *list = &inquiry->gpu->processes;
     const int64_t time_ns = inquiry->shift->step.time_ns;
+    const int64_t doubt_ns = inquiry->shift->step.doubt_ns;
     const struct process *best = NULL;
     double best_score = -1;
     for (const struct process *process = list->items; process < list->items + list->count;
          process++) {
-        const double before =
-            others_named_share(others, process->pid, time_ns - NAMING_NS, time_ns);
-        const double after = others_named_share(others, process->pid, time_ns, time_ns + NAMING_NS);
+        const double before = others_named_share(
+            others, process->pid, time_ns - doubt_ns - NAMING_NS, time_ns - doubt_ns);
+        const double after =
+            others_named_share(others, process->pid, time_ns, time_ns + doubt_ns + NAMING_NS);
         const double score = inquiry->fell ? after - 0.9 * before : before - 0.9 * after;
         if (before + after > 0 && score > best_score) {
             best = process;
@@ -145,18 +148,43 @@ static const char *change_of_work(const struct inquiry *inquiry)
                          : (idle ? "went idle" : "eased off");
 }
 
+static double named_share(const struct inquiry *inquiry, const struct marker *marker)
+{
+    const struct step *step = &inquiry->shift->step;
+    return others_named_share(&inquiry->gpu->others, marker->process.pid,
+                              step->time_ns - step->doubt_ns - NAMING_NS, NEVER);
+}
+
 /* A program creates its context seconds before it gets to work, and ends a while after its work. */
 static struct blame blame_arrival(const struct inquiry *inquiry)
 {
-    const struct marker *marker = inquiry->fell ? marker_near(inquiry, MARKER_ARRIVAL, 10, 1.5)
-                                                : marker_near(inquiry, MARKER_DEPARTURE, 1.5, 3);
-    const struct process *at_work = program_at_work(inquiry);
+    const enum marker_kind kind = inquiry->fell ? MARKER_ARRIVAL : MARKER_DEPARTURE;
+    const struct marker *newest =
+        inquiry->fell ? marker_near(inquiry, kind, 10, 1.5) : marker_near(inquiry, kind, 1.5, 3);
+    if (!newest)
+        return (struct blame){CAUSE_NONE};
+    /* NVML can tell apart programs that came together only if they use the multiprocessors. */
+    const struct marker *best = newest;
+    const struct marker *marker = NULL;
+    int together = 0;
+    for (size_t age = 0; (marker = model_marker(inquiry->model, age)) &&
+                         marker->time_ns > newest->time_ns - TOGETHER_NS;
+         age++) {
+        if (marker->kind != kind || marker->gpu != newest->gpu || marker->time_ns > newest->time_ns)
+            continue;
+        together++;
+        best = named_share(inquiry, marker) > named_share(inquiry, best) ? marker : best;
+    }
+    if (together > 1 && (inquiry->over_link || !(named_share(inquiry, best) > 0)))
+        return (struct blame){
+            CAUSE_PROCESS,
+            label(" when %d programs %s", together, inquiry->fell ? "started" : "ended"),
+            .marker_ns = -1};
     /* Windows open and close on a desktop all the time, and most of them do little. */
-    const bool bystander =
-        marker && at_work && at_work->pid != marker->process.pid && marker->process.graphics &&
-        !(others_named_share(&inquiry->gpu->others, marker->process.pid,
-                             inquiry->shift->step.time_ns - NAMING_NS, NEVER) > 0);
-    return blame_marker(CAUSE_PROCESS, bystander ? NULL : marker);
+    const struct process *at_work = program_at_work(inquiry);
+    const bool bystander = at_work && at_work->pid != best->process.pid && best->process.graphics &&
+                           !(named_share(inquiry, best) > 0);
+    return blame_marker(CAUSE_PROCESS, bystander ? NULL : best);
 }
 
 static const struct process *only_program(const struct inquiry *inquiry)

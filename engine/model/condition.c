@@ -24,7 +24,7 @@ static bool is_awake(const struct gpu_model *gpu, const struct telemetry *now)
                   gpu->rates[direction].gb_per_s > ceiling / 2 &&
                   gpu->rates[direction].peak_gb_per_s > 1.2 * ceiling;
     return now->activity == ACTIVITY_COPYING || slowed ||
-           (now->link.gen == best.gen && best.gen > 1);
+           (now->link.gen >= CLAMP(best.gen, 2, 3) && now->link.width < gpu->condition.link.width);
 }
 
 static void follow_link(struct model *model, int index, const struct telemetry *now)

@@ -111,6 +111,12 @@ static bool find_step(const struct levels *levels, bool pooled, struct step *ste
         if (change >= MIN_CHANGE && change >= MIN_STANDARD_ERRORS * error &&
             holds(recent, step, pooled)) {
             date_step(earlier, recent, step);
+            /* A running mean shows a change only some way into its span. */
+            const int64_t pool_ns = pooled ? (recent[LEVEL_RECENT - 1].end_ns - recent[-1].end_ns) /
+                                                 LEVEL_RECENT * POOLED_BURSTS
+                                           : 0;
+            step->time_ns = MAX(step->time_ns - pool_ns / 4, earlier->start_ns);
+            step->doubt_ns += pool_ns * 3 / 4;
             return true;
         }
     }

@@ -28,7 +28,7 @@ struct levels {
 
 struct step {
     int64_t time_ns;
-    int64_t doubt_ns; /* it may have come this much earlier, while no sample was taken */
+    int64_t doubt_ns; /* it may have come this much earlier */
     double before_gb_per_s, after_gb_per_s;
     bool by_setting; /* it is the change across levels_restart */
 };

@@ -11,8 +11,9 @@
 #define SHORT_SHARE 0.6
 /* Frames that are cut into time slices take at least this share of the time. */
 #define MIN_SLICED_SHARE 0.1
-/* A period is not believed unless there are stalls for most of its turns. */
-#define MIN_STALLS_PER_TURN 0.6
+/* A period is not believed unless most of its turns have a stall. */
+#define MIN_STALLED_TURNS 0.7
+enum { FEWEST_TURNS = 4 };
 
 /* Each stall as a weight at its middle. Times are shares of the sweep, and weights add up to 1. */
 struct pulses {
@@ -80,22 +81,36 @@ static double climb(const struct pulses *pulses, double turns, double step)
     return turns;
 }
 
+static int stalled_turns(const struct pulses *pulses, double turns)
+{
+    int count = 0;
+    double last = -INFINITY;
+    for (int i = 0; i < pulses->count; i++) {
+        if ((pulses->at[i] - last) * turns > 0.6) {
+            last = pulses->at[i];
+            count++;
+        }
+    }
+    return count;
+}
+
 /* The fewest turns at which the pulses gather, since they also do at every multiple. Or NAN. */
 static double turns_of(const struct pulses *pulses)
 {
-    enum { STEPS_PER_TURN = 4, FEWEST_TURNS = 3 };
+    enum { STEPS_PER_TURN = 4 };
     double squares = 0;
     for (int i = 0; i < pulses->count; i++)
         squares += pulses->weight[i] * pulses->weight[i];
     const double needed = CLAMP(sqrt(MIN_RAYLEIGH * squares), COHERENCE_LOW, COHERENCE_HIGH);
-    if (pulses->count <= FEWEST_TURNS)
+    if (pulses->count < FEWEST_TURNS)
         return NAN;
-    for (int step = FEWEST_TURNS * STEPS_PER_TURN;
-         step <= STEPS_PER_TURN * pulses->count / MIN_STALLS_PER_TURN; step++) {
+    for (int step = (FEWEST_TURNS - 1) * STEPS_PER_TURN;
+         step <= STEPS_PER_TURN * pulses->count / MIN_STALLED_TURNS; step++) {
         if (coherence(pulses, (double)step / STEPS_PER_TURN) < 0.95 * needed)
             continue;
         const double turns = climb(pulses, (double)step / STEPS_PER_TURN, 0.5 / STEPS_PER_TURN);
-        if (turns < FEWEST_TURNS || coherence(pulses, turns) < needed)
+        if (coherence(pulses, turns) < needed ||
+            stalled_turns(pulses, turns) < fmax(FEWEST_TURNS, MIN_STALLED_TURNS * turns))
             continue;
         /* Two stalls on nearly opposite sides of a frame gather better at twice its frequency. */
         const bool doubled =

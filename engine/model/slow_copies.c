@@ -47,13 +47,10 @@ static double excess(const struct gpu_model *gpu, enum sign sign, const struct s
            others_usual(&gpu->others, sign);
 }
 
-static bool link_was_troubled(const struct model *model, int index, const struct slow_entry *entry)
+static bool link_was_troubled(const struct gpu_model *gpu, const struct slow_entry *entry)
 {
-    const struct marker *marker = model_marker(model, 0);
-    const int64_t from_ns = entry->time_ns - entry->run.elapsed_ns;
-    return (model->gpus[index]->last_replay_ns && model->gpus[index]->last_replay_ns >= from_ns) ||
-           (marker && marker->kind == MARKER_LINK && marker->gpu == index &&
-            marker->time_ns >= from_ns);
+    return gpu->condition.link_fell ||
+           (gpu->last_replay_ns && gpu->last_replay_ns >= entry->time_ns - entry->run.elapsed_ns);
 }
 
 static enum cause cause_of(const struct model *model, int index, const struct slow_entry *entry,
@@ -65,7 +62,7 @@ static enum cause cause_of(const struct model *model, int index, const struct sl
         process = others_busiest(&gpu->others, &gpu->processes);
         if (!process)
             return CAUSE_NONE;
-    } else if (link_was_troubled(model, index, entry)) {
+    } else if (link_was_troubled(gpu, entry)) {
         return CAUSE_LINK;
     } else if (excess(gpu, SIGN_HOST_CPU_PERCENT, entry) >= MIN_HOST_POINTS) {
         return CAUSE_HOST;
@@ -80,7 +77,8 @@ static enum cause cause_of(const struct model *model, int index, const struct sl
 static struct slow_summary summarise(const struct slow_tally *tally)
 {
     struct slow_summary summary = {tally->copies, tally->episodes,
-                                   decimator_spread(&tally->gaps).median};
+                                   tally->gaps.seen >= 2 ? decimator_spread(&tally->gaps).median
+                                                         : (double)NAN};
     uint64_t judged = 0;
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         judged += tally->by_cause[cause];
@@ -112,14 +110,14 @@ struct sentence slow_copies_when(const struct slow_summary *slow)
 {
     static const char *const reasons[CAUSE_COUNT] = {
         [CAUSE_HOST] = "mostly while the host's CPUs were busy",
-        [CAUSE_LINK] = "mostly while the link retrained or replayed packets",
+        [CAUSE_LINK] = "mostly after the link retrained or replayed packets",
         [CAUSE_PROCESS] = "mostly while another program was at work"};
     struct sentence when;
     text_format(
         when.text, sizeof when.text, "%s, %s",
         isnan(slow->every_ns)
             ? ""
-            : label(", in episodes about %s apart", format_duration(slow->every_ns).text).text,
+            : label(", in episodes typically %s apart", format_duration(slow->every_ns).text).text,
         slow->process[0]       ? label("mostly while %s was at work", slow->process).text
         : reasons[slow->cause] ? reasons[slow->cause]
                                : "with no cause in sight");

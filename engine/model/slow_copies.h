@@ -35,7 +35,7 @@ void slow_copies_add(struct gpu_model *gpu, int64_t time_ns, const struct slow_r
 void slow_copies_judge(struct model *model, int index);
 /* The entry `age` places before the newest, or NULL. */
 const struct slow_entry *slow_copies_at(const struct gpu_model *gpu, uint64_t age);
-/* ", in episodes about 1.50 s apart, mostly while the host's CPUs were busy" */
+/* ", in episodes typically 1.50 s apart, mostly while the host's CPUs were busy" */
 struct sentence slow_copies_when(const struct slow_summary *slow);
 /* Says how many copies were slow, how often they came, and what coincided. */
 struct sentence slow_copies_clause(const struct latency *latency);

@@ -33,7 +33,7 @@ static void tally_add(struct sweep_tally *tally, const struct sweep *sweep, doub
 {
     const double elapsed_ns = (double)sweep->elapsed_ns;
     const double stalled_ns = add_lengths(tally, sweep);
-    tally->sweeps++;
+    tally->sweeps += sweep->count > 0;
     tally->sliced_sweeps += stalled_ns >= SLICED_MIN_SHARE * elapsed_ns &&
                             elapsed_ns - stalled_ns <= SLICE_MAX_NS * sweep->count &&
                             !(period_ns > SLICED_PERIOD_MAX_NS);
@@ -82,10 +82,9 @@ static struct stalls summarise(const struct gpu_model *gpu, enum direction direc
                                                               : PATTERN_FRAMES;
     /* NVML names programs that use the multiprocessors, and says nothing of copies over the link.
      */
-    const struct process *named = others_busiest(&gpu->others, &gpu->processes);
-    const struct process *process = gpu->processes.count == 1    ? gpu->processes.items
-                                    : direction == DIRECTION_D2D ? named
-                                                                 : NULL;
+    const struct process *named =
+        direction == DIRECTION_D2D ? others_busiest(&gpu->others, &gpu->processes) : NULL;
+    const struct process *process = gpu->processes.count == 1 ? gpu->processes.items : named;
     if (process &&
         (stalls_are_regular(&stalls) || (named && stalls.stalled_percent >= NOTABLE_PERCENT))) {
         text_copy(stalls.process, sizeof stalls.process,
@@ -114,7 +113,16 @@ void sweeps_add(struct gpu_model *gpu, const struct sweep *sweep)
     for (int i = 0; i < RECENT_SWEEPS && log->sweeps[i].elapsed_ns; i++)
         tally_add(&recent, &log->sweeps[i], log->periods_ns[i]);
     log->recent = summarise(gpu, sweep->direction, &recent);
-    gpu->stalls[sweep->direction] = summarise(gpu, sweep->direction, &log->whole_run);
+    /* The run's stalls are put down to the program that was there when the last of them came. */
+    struct stalls *whole = &gpu->stalls[sweep->direction];
+    const struct stalls before = *whole;
+    *whole = summarise(gpu, sweep->direction, &log->whole_run);
+    if (stalls_are_regular(whole) && before.process[0] &&
+        (!whole->process[0] || !stalls_are_regular(&log->recent))) {
+        memcpy(whole->process, before.process, sizeof whole->process);
+        whole->graphics = before.graphics;
+        whole->likely = before.likely;
+    }
 }
 
 bool stalls_are_regular(const struct stalls *stalls)

@@ -5,7 +5,8 @@
 #include "engine/types/event.h"
 
 struct sweep_tally {
-    uint64_t sweeps, sliced_sweeps, count;
+    uint64_t sweeps; /* that had a stall; a program may be at work for only part of a run */
+    uint64_t sliced_sweeps, count;
     double elapsed_ns, stalled_ns, worst_ns;
     struct decimator medians, periods;
 };

@@ -37,6 +37,9 @@ static inline bool size_is_large(uint64_t size_bytes)
     return size_bytes == 0 || size_bytes >= LARGE_BYTES;
 }
 
+/* At gentle pace, a sample has the rate of this many bursts together. */
+enum { POOLED_BURSTS = 13 };
+
 /* About ten milliseconds of copies in one direction, ending at the event's time. */
 struct sample {
     enum direction direction;

@@ -40,9 +40,9 @@ static void every_command_gives_its_figures_in_each_format(void **state)
         assert_int_equal(json_array_size(rows), cases[i].row_count);
         assert_near(figure, cases[i].first, 2);
 
-        const char *csv = assert_run(0, ",simulated\n", "%s --format csv", command.text).out;
+        const char *csv = assert_run(0, ",simulated", "%s --format csv", command.text).out;
         const int lines = count_of_text(csv, "\n");
-        assert_int_equal(count_of_text(csv, ",true\n"), lines - 1);
+        assert_int_equal(count_of_text(csv, ",true"), lines - 1);
         assert_int_equal(count_of_text(csv, ",") % lines, 0);
         assert_near(first_in_column(csv, cases[i].column), figure, 0.001);
     }
@@ -83,7 +83,7 @@ static void prometheus_has_base_units_and_escaped_labels(void **state)
     const char *rate =
         strstr(text, "\nbwscope_transfer_bytes_per_second{gpu=\"0\",direction=\"h2d\"");
     assert_non_null(rate);
-    assert_near(strtod(strchr(rate, '}') + 1, NULL), 1e9 * SIM_H2D_GB_PER_S / 2, 2);
+    assert_near(strtod(strchr(rate, '}') + 1, NULL), 1e9 * SIM_H2D_GB_PER_S / 2, 10);
 }
 
 static void promtool_has_no_complaint(void **state)
@@ -201,6 +201,13 @@ static void json_that_would_fill_memory_is_refused_unparsed(void **state)
                    values[i]);
 }
 
+static void columns_of_release_1_0_keep_their_places(void **state)
+{
+    assert_run(0, ",cached,experiment,ceiling_gb_per_s,direct,simulated,bytes,",
+               "$BWSCOPE measure --demo --format csv");
+    assert_run(0, ",worst_ns,first_bin,simulated,", "$BWSCOPE latency --demo --format csv");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -216,6 +223,7 @@ int main(void)
         cmocka_unit_test(case_is_folded_alike_in_every_locale),
         cmocka_unit_test(peers_keeps_every_row_at_the_limit_of_gpus),
         cmocka_unit_test(json_that_would_fill_memory_is_refused_unparsed),
+        cmocka_unit_test(columns_of_release_1_0_keep_their_places),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

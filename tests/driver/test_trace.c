@@ -82,12 +82,14 @@ static void a_python_site_is_the_users_own_line(void **state)
     scratch_write(
         "tränen.py",
         "import library, threading\ndef step():\n    for _ in range(50):\n        library.copy(1)\n"
-        "    library.copy(2)\nstep()\nthreading.Thread(target=library.copy, args=[3]).start()\n");
+        "    library.copy(2)\nstep()\nthreading.Thread(target=library.copy, args=[3]).start()\n"
+        "for i in 0, 1:\n    exec(compile(i * '\\n' + 'library.copy(7)', 'cell', 'exec'))\n");
     json_t *report = run_json("LANG=C.UTF-8 PYTHONPATH=site-packages " TO_JSON
                               "${BWSCOPE_PYTHON:-python3} tränen.py");
     assert_int_equal(whole(site_named(report, "sites", "tränen.py:4"), "bytes"), 50);
     assert_int_equal(whole(site_named(report, "sites", "tränen.py:5"), "bytes"), 2);
     assert_int_equal(whole(site_named(report, "sites", "library.py:6"), "bytes"), 3);
+    assert_int_equal(whole(site_named(report, "sites", "cell:2"), "bytes"), 7);
 }
 
 static void each_trouble_is_told_and_the_program_runs(void **state)
@@ -144,6 +146,18 @@ static void a_recording_replays_to_the_same_sites(void **state)
     assert_lacks(run_shell("cat t.jsonl").out, "secret");
 }
 
+static void processes_that_end_together_all_count(void **state)
+{
+    json_t *report = run_json(TO_JSON "sh -c 'for i in $(seq 24); do %s & done; wait'", TRACED);
+    assert_int_equal(whole(report, "trace.processes"), 24);
+    assert_int_equal(whole(site_named(report, "sites", "upload"), "copies"), 2400);
+}
+
+static void a_signal_that_was_ignored_stays_so(void **state)
+{
+    assert_run(0, "lives", "trap '' PIPE; " TRACE "sh -c 'kill -PIPE $$; echo lives'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +169,8 @@ int main(void)
         STANDIN_TEST(its_arguments_streams_and_status_are_its_own),
         STANDIN_TEST(it_runs_on_when_bwscope_is_killed),
         STANDIN_TEST(a_recording_replays_to_the_same_sites),
+        STANDIN_TEST(processes_that_end_together_all_count),
+        STANDIN_TEST(a_signal_that_was_ignored_stays_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,7 +123,7 @@ static void load_shows_at_full_and_at_gentle_pace(void **state)
         rig->settings.load = LOAD_H2D;
         rig_apply(rig);
         rig_run(rig, 8);
-        assert_near(shown(rig, DIRECTION_H2D), SIM_H2D_GB_PER_S / 2, 2);
+        assert_near(shown(rig, DIRECTION_H2D), SIM_H2D_GB_PER_S / 2, pace == PACE_FULL ? 5 : 15);
         assert_near(shown(rig, DIRECTION_D2D), 0.96 * SIM_D2D_GB_PER_S, 4);
         rig_destroy(rig);
     }

@@ -82,10 +82,10 @@ static void a_rise_under_a_new_load_is_due_to_the_old_one(void **state)
         if (order[i] == LOAD_VRAM)
             assert_lacks(news(rig), "compute");
     }
-    assert_contains(news(rig), "H2D fell 50% when the h2d load started; D2D rose 1");
+    assert_contains(news(rig), "H2D fell 48% when the h2d load started; D2D rose 1");
     assert_contains(news(rig), "when the vram load ended");
     assert_contains(news(rig),
-                    "The h2d load leaves H2D 50%, D2H 92%, D2D 96% of the rates with no load.");
+                    "The h2d load leaves H2D 51%, D2H 92%, D2D 96% of the rates with no load.");
     rig_destroy(rig);
 }
 
@@ -208,6 +208,26 @@ static void the_log_gives_each_entry_once_and_in_order(void **state)
     rig_destroy(rig);
 }
 
+static void of_programs_that_start_together_only_the_one_at_work_is_named(void **state)
+{
+    struct rig *rig = rig_create("[process]\nname = trainer\nload = compute\nfrom = "
+                                 "5s\n[process]\nname = loader\nload = h2d\nfrom = 5s",
+                                 NULL);
+    rig_run(rig, 9);
+    assert_contains(news(rig), "when 2 programs started; D2D fell 56% when trainer (4312) started");
+    rig_destroy(rig);
+}
+
+static void gentle_pace_finds_a_cause_that_its_readings_lag_behind(void **state)
+{
+    struct engine_config config = {.settings = settings_default()};
+    config.settings.pace = PACE_GENTLE;
+    struct rig *rig = rig_create("training", &config);
+    rig_run(rig, 45);
+    assert_contains(news(rig), "when python (4312) ended");
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +243,8 @@ int main(void)
         cmocka_unit_test(d2d_beside_a_game_is_the_same_in_turn_and_alone),
         cmocka_unit_test(watch_pace_gives_bytes_over_time_by_every_counter),
         cmocka_unit_test(the_log_gives_each_entry_once_and_in_order),
+        cmocka_unit_test(of_programs_that_start_together_only_the_one_at_work_is_named),
+        cmocka_unit_test(gentle_pace_finds_a_cause_that_its_readings_lag_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

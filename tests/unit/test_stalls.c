@@ -42,6 +42,13 @@ static void each_pattern_has_its_sentence(void **state)
          "11.6 ms every 16.7 ms (60 Hz)"},
         {"[process]\nupload-rate = 2 GB/s", DIRECTION_H2D, "1.3 ms every 16.7 ms (60 Hz)"},
         {"[gpu]\nstall = 1ms", DIRECTION_H2D, "with no period found"},
+        {"[process]\nload = desktop\nframe-time = 2ms\nframe-rate = 10", DIRECTION_D2D,
+         "with no period found"},
+        {"[process]\nload = compute\nuntil = 1.6s", DIRECTION_D2D,
+         "time slices of 2.2 ms every 4."},
+        {"other-load", DIRECTION_H2D,
+         "time slices of 1.0 ms every 2.1 ms, probably because of dataloader"},
+        {"[gpu]\nretrain-at = 1.1s\nretrain-link = gen1x4", DIRECTION_H2D, "never stalled"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct rig *rig = swept(cases[i].scenario);
@@ -144,6 +151,7 @@ static void slow_copies_are_blamed_on_what_coincides(void **state)
         enum cause cause;
     } cases[] = {
         {"host-bursts", CAUSE_HOST},
+        {"[gpu]\nretrain-at = 7s\nretrain-link = gen1x4", CAUSE_LINK},
         {"[gpu]\nstall = 20ms", CAUSE_NONE},
         {"[gpu]\nstall = 20ms\n[process]\ngraphics = yes", CAUSE_NONE},
         {"[gpu]\nstall = 20ms\nreplays-per-second = 100", CAUSE_LINK},

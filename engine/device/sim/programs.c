@@ -6,6 +6,7 @@
  * draw. */
 #define CLEAR_NS (430 * NS_PER_US)
 #define DRAW_AFTER_NS (2430 * NS_PER_US)
+#define LINK_SLICE_NS (1050 * NS_PER_US)
 #define DESKTOP_HOLD_NS (670 * NS_PER_US)
 /* However much a scenario asks for, a little time is left for others. */
 #define MAX_SHARE 0.95
@@ -81,6 +82,11 @@ static int beats_of(const struct world *world, const struct scenario_process *pr
         beats[0] = (struct beat){frame_ns, DRAW_AFTER_NS, hold_ns - (clears ? CLEAR_NS : 0)};
         beats[1] = (struct beat){frame_ns, 0, CLEAR_NS};
         return hold_ns ? 1 + clears : 0;
+    }
+    if (resource != RESOURCE_PEER &&
+        program->load == (resource == RESOURCE_UP ? LOAD_H2D : LOAD_D2H)) {
+        beats[0] = (struct beat){2 * LINK_SLICE_NS, 0, LINK_SLICE_NS};
+        return 1;
     }
     const double gb_per_s = program->upload_gb_per_s;
     if (resource != RESOURCE_UP || gb_per_s <= 0)

@@ -55,8 +55,8 @@ static void count_sharers(const struct world *world, int gpu, enum resource reso
 static double load_share(uint64_t loads, enum resource resource)
 {
     static const double shares[LOAD_COUNT][2] = {
-        [LOAD_COMPUTE] = {1, 1}, [LOAD_VRAM] = {1, 0.9},   [LOAD_H2D] = {0.5, 0.92},
-        [LOAD_D2H] = {0.9, 0.5}, [LOAD_HOST] = {0.7, 0.7}, [LOAD_DESKTOP] = {1, 1},
+        [LOAD_COMPUTE] = {1, 1}, [LOAD_VRAM] = {1, 0.9},   [LOAD_H2D] = {1, 0.92},
+        [LOAD_D2H] = {0.9, 1},   [LOAD_HOST] = {0.7, 0.7}, [LOAD_DESKTOP] = {1, 1},
         [LOAD_GAME] = {1, 1},
     };
     double share = 1;
