@@ -103,7 +103,9 @@ static bool find_step(const struct levels *levels, bool pooled, struct step *ste
          ramp++) {
         const size_t count = MIN(levels->count - LEVEL_RECENT - ramp, LEVEL_LONGEST);
         const struct level_block *earlier = recent - ramp - count;
-        *step = (struct step){.before_gb_per_s = level_of(earlier, count), .after_gb_per_s = after};
+        *step = (struct step){.before_gb_per_s = level_of(earlier, count),
+                              .after_gb_per_s = after,
+                              .unrest = levels->unrest};
         const double change = fabs(log(after / step->before_gb_per_s));
         const double error = sqrt(variance_of(earlier, count, step->before_gb_per_s) *
                                       (1.0 / (double)count + 0.5 / LEVEL_RECENT) +
@@ -129,6 +131,18 @@ static void keep_last(struct levels *levels, size_t count)
     levels->count = count;
 }
 
+/* A change counts for no more than the smallest step, so that real steps add little. */
+static void follow_unrest(struct levels *levels)
+{
+    enum { SPAN_BLOCKS = 120 };
+    if (levels->count < 2)
+        return;
+    const struct level_block *last = &levels->blocks[levels->count - 1];
+    const double change = fmin(fabs(log(last->gb_per_s / last[-1].gb_per_s)), MIN_CHANGE);
+    levels->unrest_blocks += levels->unrest_blocks < SPAN_BLOCKS;
+    levels->unrest += (change - levels->unrest) / (double)levels->unrest_blocks;
+}
+
 static bool end_block(struct levels *levels, bool pooled, struct step *step)
 {
     if (levels->count == LEVEL_BLOCKS)
@@ -136,6 +150,7 @@ static bool end_block(struct levels *levels, bool pooled, struct step *step)
     levels->blocks[levels->count++] = (struct level_block){
         levels->start_ns, levels->end_ns, block_gb_per_s(levels->samples, levels->sample_count)};
     levels->sample_count = 0;
+    follow_unrest(levels);
     if (levels->count < LEVEL_RECENT)
         return false;
     if (levels->carried_gb_per_s > 0) {

@@ -22,6 +22,8 @@ struct levels {
     int64_t start_ns, end_ns;
     struct level_block blocks[LEVEL_BLOCKS]; /* since the last step, the oldest first */
     size_t count;
+    double unrest; /* the mean change from one block to the next, over the last half minute */
+    uint64_t unrest_blocks;
     double carried_gb_per_s; /* the level under the settings before, or 0 */
     int64_t restarted_ns;
 };
@@ -31,6 +33,7 @@ struct step {
     int64_t doubt_ns; /* it may have come this much earlier */
     double before_gb_per_s, after_gb_per_s;
     bool by_setting; /* it is the change across levels_restart */
+    double unrest;   /* of the levels, when it was found */
 };
 
 /* Returns true, and fills in `step`, when this sample confirms one. `pooled` says that each sample

@@ -7,6 +7,10 @@
 
 #define SETTLES_AFTER_NS (2 * NS_PER_S)
 #define NEWS_NS (30 * NS_PER_S)
+/* On a host with busy neighbours, an idle link's rate moves by 3% from block to block, and by a
+ * third within seconds. A shift needs so many times that unrest on top of a fifth. */
+#define CAUSELESS_UNRESTS 6.0
+#define LIKELY_UNRESTS 3.0
 #define SAME_MOMENT_NS NS_PER_S
 
 static struct shift *shift_at(const struct model *model, size_t age)
@@ -75,8 +79,14 @@ double shift_percent(const struct shift *shift)
 
 bool shift_is_worth_telling(const struct shift *shift)
 {
-    return (shift->blame.cause != CAUSE_NONE && !shift->blame.likely) ||
-           fabs(shift_percent(shift)) >= 19.5;
+    const struct blame *blame = &shift->blame;
+    const double change = fabs(log(shift->step.after_gb_per_s / shift->step.before_gb_per_s));
+    const double wander =
+        shift->direction == DIRECTION_D2D
+            ? 0
+            : shift->step.unrest * (blame->likely ? LIKELY_UNRESTS : CAUSELESS_UNRESTS);
+    return (blame->cause != CAUSE_NONE && !blame->likely) ||
+           (fabs(shift_percent(shift)) >= 19.5 && change >= log(1.195) + wander);
 }
 
 const struct shift *shift_in_force(const struct model *model, int gpu, enum direction direction)

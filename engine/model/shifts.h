@@ -33,7 +33,8 @@ void shifts_revisit(struct model *model, int gpu);
 const struct shift *model_shift(const struct model *model, size_t age);
 /* The signed change, in percent. */
 double shift_percent(const struct shift *shift);
-/* An idle machine's rates wander, so a shift without a clear cause must be a fifth or more. */
+/* An idle machine's rates wander, so a shift without a clear cause must be a fifth or more, and
+ * larger still on a restless link. */
 bool shift_is_worth_telling(const struct shift *shift);
 /* A direction's latest shift, if it is recent and the rate is still where it left it. Else NULL. */
 const struct shift *shift_in_force(const struct model *model, int gpu, enum direction direction);

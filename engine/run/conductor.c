@@ -111,8 +111,9 @@ static void take_sample(struct conductor *conductor, struct worker_slot *slot,
 
 static enum activity activity_at(const struct worker_slot *slot, int64_t time_ns)
 {
-    if (slot->busy && slot->job.kind == JOB_SAMPLE && slot->job.spec.pace == PACE_FULL &&
-        (slot->job.directions & DIRECTIONS_HOST) && time_ns >= slot->sampling_since_ns)
+    if (slot->busy && (slot->job.kind == JOB_SAMPLE || slot->job.kind == JOB_LATENCY) &&
+        slot->job.spec.pace == PACE_FULL && (slot->job.directions & DIRECTIONS_HOST) &&
+        time_ns >= slot->sampling_since_ns)
         return ACTIVITY_COPYING;
     return !slot->active_ns || time_ns - slot->active_ns >= UTILISATION_LAG_NS ? ACTIVITY_QUIET
                                                                                : ACTIVITY_OTHER;
