@@ -54,6 +54,7 @@ static void lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *max_record
     }
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): CUPTI fixes the type.
 static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size_bytes,
                         size_t used_bytes)
 {

@@ -42,14 +42,18 @@ int64_t contention_sample_ns(struct contention *contention, enum direction direc
                              int64_t usual_ns, double d2d_call_ns)
 {
     const double slowdown = contention->probes ? d2d_call_ns / contention->alone_call_ns : 1;
-    if (slowdown < (probes_tell(contention) ? 1.1 : 2))
+    /* At 30 frames a second most short samples meet no frame, so one that did is remembered. */
+    if (slowdown >= (probes_tell(contention) ? 1.1 : 2))
+        contention->crowded_until_probe = contention->probes + RECENT_PROBES;
+    if (contention->probes >= contention->crowded_until_probe)
         return usual_ns;
     const double chance = random_unit(&contention->random);
     if (direction == DIRECTION_D2D && slowdown > HEAVY_SLOWDOWN)
         return llround(HEAVY_SAMPLE_NS * (0.8 + 0.4 * chance));
-    /* For D2D that is 20 ms of copying, with the waits that come with it. */
+    /* For D2D that is 20 ms of copying with the waits that come with it, and at least a slow frame.
+     */
     const double mean_ns =
-        direction == DIRECTION_D2D ? 2 * slowdown * SEGMENT_NS : (double)usual_ns;
+        direction == DIRECTION_D2D ? fmax(2 * slowdown, 3.4) * SEGMENT_NS : (double)usual_ns;
     return llround(mean_ns * (0.6 + 0.8 * chance));
 }
 

@@ -15,7 +15,7 @@ enum { RECENT_PROBES = 8 };
 /* Zeroed memory has seen nothing. */
 struct contention {
     double probed_call_ns[RECENT_PROBES];
-    unsigned probes;
+    unsigned probes, crowded_until_probe;
     double alone_call_ns; /* one call's time with the GPU to itself; 0 until there is a probe */
     uint64_t random;
     struct sample bursts[DIRECTION_COUNT][POOLED_BURSTS];

@@ -53,6 +53,8 @@
 enum { SEGMENT_MAX_CALLS = 256, TIMESTAMPS_PER_CHAIN = 4 };
 /* Segments are only left out of a direction window that has room for this many copy calls. */
 enum { WINDOW_MIN_SEGMENTS = 6 };
+/* A key or a quit waits for the segments in flight, so a long sample is made of several. */
+#define SEGMENT_MAX_NS (5.0 * SEGMENT_NS)
 #define LEAD_IN_BYTES (16 * MIB)
 
 /* Gentle pace runs a burst of 1 ms in each direction, then rests for 500 ms or for 150 times as
@@ -223,7 +225,7 @@ static int begin_chain(struct chain *chain, struct task *task, int stream, enum 
 }
 
 /* Queues enough copies to bring the direction's sample up to `sample_ns`, then a timestamp. If that
- * needs over 256 calls, the sample continues in the next segment, unless it is a burst. */
+ * needs over 256 calls or 50 ms, the sample continues in the next segment, unless it is a burst. */
 static const struct segment *queue_segment(struct sampler *sampler, struct task *task, int stream,
                                            enum direction direction, int64_t sample_ns)
 {
@@ -231,10 +233,11 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
     struct direction_state *state = &sampler->directions[direction];
     const bool is_burst = task->job.spec.pace == PACE_GENTLE;
     const double calls = round((double)(sample_ns - state->planned_ns) / state->call_ns);
+    const double max_calls = CLAMP(floor(SEGMENT_MAX_NS / state->call_ns), 1, SEGMENT_MAX_CALLS);
     struct segment segment = {
         .direction = direction,
-        .calls = (uint32_t)CLAMP(calls, 1, SEGMENT_MAX_CALLS),
-        .ends_sample = calls <= SEGMENT_MAX_CALLS || is_burst,
+        .calls = (uint32_t)CLAMP(calls, 1, max_calls),
+        .ends_sample = calls <= max_calls || is_burst,
         .from_timestamp = chain->count
                               ? chain->segments[chain->count - 1].timestamp
                               : begin_chain(chain, task, stream, direction,

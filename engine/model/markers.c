@@ -21,20 +21,20 @@ struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, 
     return marker;
 }
 
-static struct label describe_change(const struct settings *old, const struct settings *now,
+static struct label describe_change(const struct settings *from, const struct settings *to,
                                     bool first)
 {
     const struct {
         bool changed;
         struct label name;
     } parts[] = {
-        {first || old->memory != now->memory, label("%s", NAME_OF(memory_kinds, now->memory))},
-        {old->size_bytes != now->size_bytes, format_size(now->size_bytes)},
-        {old->directions != now->directions, directions_name(now->directions)},
-        {old->engine != now->engine, label("%s", NAME_OF(copy_engines, now->engine))},
-        {old->node != now->node, label("numa %s", node_name(now->node).text)},
-        {old->pace != now->pace, label("%s", NAME_OF(paces, now->pace))},
-        {old->together != now->together, label(now->together ? "together" : "in turn")},
+        {first || from->memory != to->memory, label("%s", NAME_OF(memory_kinds, to->memory))},
+        {from->size_bytes != to->size_bytes, format_size(to->size_bytes)},
+        {from->directions != to->directions, directions_name(to->directions)},
+        {from->engine != to->engine, label("%s", NAME_OF(copy_engines, to->engine))},
+        {from->node != to->node, label("numa %s", node_name(to->node).text)},
+        {from->pace != to->pace, label("%s", NAME_OF(paces, to->pace))},
+        {from->together != to->together, label(to->together ? "together" : "in turn")},
     };
     struct label all = {""};
     for (size_t i = 0; i < COUNT_OF(parts); i++)

@@ -90,6 +90,7 @@ def with_torch(mode: str) -> object:
             os._exit(0)  # Building the profile would take longer than all the rest.
     if mode == "memory":
         pace(lambda: tiny.cuda()[0].item(), 1)
+        resident_mib()  # Reading the map takes memory of its own the first time.
         whole, own = resident_mib()
         pace(lambda: tiny.cuda()[0].item(), 4)
         later, figures["library"] = resident_mib()

@@ -126,7 +126,8 @@ static long peak_kib_of_replay(int seconds)
 
 static void a_long_file_takes_the_memory_of_a_short_one(void **state)
 {
-    const long short_kib = peak_kib_of_replay(60);
+    /* By then the fine history of five minutes has filled. */
+    const long short_kib = peak_kib_of_replay(310);
     assert_in_range(peak_kib_of_replay(1800), 0, short_kib + 2048);
     assert_true(strtol(run_shell("wc -c <long").out, NULL, 10) > 4 * (long)MIB);
 }

@@ -35,12 +35,22 @@ static void its_samples_replay_to_the_live_view(void **state)
     assert_contains(outcome.out, "D2D fell 58% when the compute load started");
 }
 
+static void the_shipped_trace_replays_to_its_finding(void **state)
+{
+    const char *frame = assert_run(0, "python3 train.py",
+                                   "\"$BWSCOPE\" replay \"$BWSCOPE_SOURCE/samples/trace.jsonl\"")
+                            .out;
+    assert_contains(frame, "% of the loop, at train.py:28.");
+    assert_lacks(frame, "SIMULATED");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_result_is_read),
         cmocka_unit_test(it_replays_to_the_verdict_that_was_shown),
         cmocka_unit_test(its_samples_replay_to_the_live_view),
+        cmocka_unit_test(the_shipped_trace_replays_to_its_finding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

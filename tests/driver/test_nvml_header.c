@@ -56,7 +56,7 @@ static void structures_agree(void **state)
     assert_field(struct nvml_field, value, nvmlFieldValue_t, value);
     assert_field(struct nvml_metric, result, nvmlGpmMetric_t, nvmlReturn);
     assert_field(struct nvml_metric, value, nvmlGpmMetric_t, value);
-    assert_field(struct nvml_metrics, later, nvmlGpmMetricsGet_t, sample2);
+    assert_int_equal(offsetof(struct nvml_metrics, later), offsetof(nvmlGpmMetricsGet_t, sample2));
     assert_field(struct nvml_metrics, items, nvmlGpmMetricsGet_t, metrics);
     assert_true(sizeof(nvmlC2cModeInfo_v1_t) == sizeof(unsigned));
     assert_true(sizeof(nvmlReturn_t) == sizeof(int));

@@ -17,7 +17,7 @@ static struct terminal *demo(void)
 static struct terminal *on_standins(const char *steering, const char *options)
 {
     return terminal_start(
-        "exec env LD_LIBRARY_PATH=\"$BWSCOPE_STANDINS\" %s \"$BWSCOPE\" --size 1M %s", steering,
+        "exec env LD_LIBRARY_PATH=\"$BWSCOPE_STANDINS\" %s \"$BWSCOPE\" --size 64K %s", steering,
         options);
 }
 

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TRACE "LD_LIBRARY_PATH=$BWSCOPE_STANDINS exec \"$BWSCOPE\" trace -- "
+#define TRACE "STANDIN_FREE_MIB=100 LD_LIBRARY_PATH=$BWSCOPE_STANDINS exec \"$BWSCOPE\" trace -- "
 #define ECHO_PROGRAM "\"$BWSCOPE_STANDINS/traced\" echo"
 
 static void the_view_fits_any_terminal(void **state)

@@ -151,6 +151,17 @@ static void freeing_large_buffers_is_no_hang(void **state)
     }
 }
 
+static void a_trace_measures_an_idle_gpu_and_gives_it_back(void **state)
+{
+    struct rig *rig = rig_finished("[machine]\ngpus = 2\n[process]\ngpu = 1\nload = compute",
+                                   EXPERIMENT_TRACE, NULL);
+    assert_true(rig->model.now_ns < NS_PER_S);
+    assert_near(trace_own_gb_per_s(&rig->model, 0, DIRECTION_H2D), SIM_H2D_GB_PER_S, 3);
+    assert_true(isnan(trace_own_gb_per_s(&rig->model, 1, DIRECTION_H2D)));
+    assert_int_equal(rig->model.gpus[0]->buffers.gpu_bytes, 0);
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +172,7 @@ int main(void)
         cmocka_unit_test(watching_holds_no_memory_and_shows_the_traffic),
         cmocka_unit_test(eight_gpus_share_half_of_the_hosts_memory),
         cmocka_unit_test(freeing_large_buffers_is_no_hang),
+        cmocka_unit_test(a_trace_measures_an_idle_gpu_and_gives_it_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -162,8 +162,9 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     FOR_EACH_BIT (direction, shown_directions(app))
         weights += weight_of(app, direction);
     FOR_EACH_BIT (direction, shown_directions(app)) {
-        const int least = MIN(QUIET_ROWS, body.height / left);
-        const int rows = least + (body.height - least * left) * weight_of(app, direction) / weights;
+        const int least = MIN(QUIET_ROWS, body.height / MAX(left, 1));
+        const int rows =
+            least + (body.height - least * left) * weight_of(app, direction) / MAX(weights, 1);
         draw_direction(canvas, app, rect_take_top(&body, rows), side_columns,
                        (enum direction)direction);
         weights -= weight_of(app, direction);

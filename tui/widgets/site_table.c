@@ -44,7 +44,31 @@ static struct label cell_of(const struct app *app, const struct site *site,
     }
 }
 
-/* A `site` of NULL draws the headings. */
+static struct label heading_of(const struct app *app, enum column column)
+{
+    return column == RATE ? label("%s/s", NAME_OF(rate_units, app->unit))
+                          : label("%s", columns[column].heading);
+}
+
+/* A `site` of NULL draws the headings. `style` is that of the gain. */
+static void draw_cells(struct pen *pen, const struct app *app, const struct site *site,
+                       const struct trace_summary *summary, int width, int style)
+{
+    const bool ranges = width >= RANGES_FROM;
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        const int cell_width = columns[column].width + (column == SIZES && ranges ? 12 : 0);
+        const struct label text = site ? cell_of(app, site, summary, (enum column)column, ranges)
+                                       : heading_of(app, (enum column)column);
+        int own = style;
+        if (site && style != ROLE_DIM && column != GAIN)
+            own = column == COPY ? (int)role_of(ramp_of(site->direction), 1) : ROLE_TEXT;
+        if (width >= columns[column].shown_from &&
+            pen_room(pen) >= cell_width + SITE_MIN_COLUMNS / 2)
+            pen_put_right(pen, own, "%*s%s", MAX(cell_width - text_length(text.text), 1), "",
+                          text.text);
+    }
+}
+
 static void draw_row(struct pen *pen, const struct app *app, const struct site *site,
                      const struct trace_summary *summary)
 {
@@ -52,6 +76,7 @@ static void draw_row(struct pen *pen, const struct app *app, const struct site *
     const bool judged = site && site_is_judged(site, summary);
     const double share =
         judged ? site_share(site, summary, sums_gain_ns(site_sums(site, summary))) : 0;
+    const int plain = judged ? ROLE_TEXT : ROLE_DIM;
     if (width >= BAR_FROM) {
         const int bar_columns = MAX(width - TEXT_MAX_COLUMNS, BAR_MIN_COLUMNS);
         pen->end -= bar_columns;
@@ -59,29 +84,10 @@ static void draw_row(struct pen *pen, const struct app *app, const struct site *
         if (judged)
             gauge_bar(&bar, bar_columns - 2, share, ramp_of(site->direction));
     }
-    for (int column = 0; column < COLUMN_COUNT; column++) {
-        const int cell_width =
-            columns[column].width + (column == SIZES && width >= RANGES_FROM ? 12 : 0);
-        const struct label text =
-            site ? cell_of(app, site, summary, (enum column)column, width >= RANGES_FROM)
-            : column == RATE ? label("%s/s", NAME_OF(rate_units, app->unit))
-                             : label("%s", columns[column].heading);
-        const int style = !judged          ? ROLE_DIM
-                          : column == COPY ? (int)role_of(ramp_of(site->direction), 1)
-                          : column == GAIN && share >= 0.05 ? ROLE_BAD + BOLD
-                                                            : ROLE_TEXT;
-        if (width >= columns[column].shown_from &&
-            pen_room(pen) >= cell_width + SITE_MIN_COLUMNS / 2)
-            pen_put_right(pen, style, "%*s%s", MAX(cell_width - text_length(text.text), 1), "",
-                          text.text);
-    }
+    draw_cells(pen, app, site, summary, width, share >= 0.05 ? ROLE_BAD + BOLD : plain);
     if (site && site->gpu >= 0 && bit_count(app->feed.model.gpu_set) > 1)
         pen_put(pen, ROLE_DIM, "%d ", site->gpu);
-    pen_prose(pen,
-              !judged         ? ROLE_DIM
-              : share >= 0.05 ? ROLE_TITLE + BOLD
-                              : ROLE_TEXT,
-              site ? site->name : "site");
+    pen_prose(pen, share >= 0.05 ? ROLE_TITLE + BOLD : plain, site ? site->name : "site");
 }
 
 void site_table_draw(struct canvas *canvas, const struct app *app, struct rect area,

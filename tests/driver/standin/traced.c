@@ -10,7 +10,15 @@
 
 enum { H2D = 1, D2H = 2, PAGEABLE = 1, PINNED = 2, MS = 1000000, THREADS = 4 };
 
-/* The result is used after each call, so that none becomes a jump and leaves the stack. */
+/* The leak checker misreads the thread-local storage of a library that was opened late, and
+ * crashes. */
+const char *leak_checker_options(void) __asm__("__asan_default_options");
+const char *leak_checker_options(void)
+{
+    return "intercept_tls_get_addr=0";
+}
+
+/* Something is stored after each call, so that none becomes a jump and leaves the stack. */
 static volatile int calls;
 
 __attribute__((noinline)) static void upload(void)
