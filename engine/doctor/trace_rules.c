@@ -16,7 +16,8 @@ enum fault_of_site { PAGEABLE, SMALL, BLOCKING, REPINNING, HEAVY, SLOW, FAULT_OF
 static const struct trace_rule {
     const char *id, *title;
     double min_share; /* of the program's time */
-    const char *python_advice, *native_advice;
+    const char *advice;
+    const char *native_advice; /* NULL if it is the same as for Python */
 } trace_rules[FAULT_OF_SITE_COUNT] = {
     [PAGEABLE] =
         {"pageable-copies", "Pageable copies", 0.05,
@@ -33,16 +34,11 @@ static const struct trace_rule {
                   "Copy with cudaMemcpyAsync on a second stream while kernels run, and wait only "
                   "when the data is needed."},
     [REPINNING] = {"repinning", "Calls that pin and free memory again and again", 0.03,
-                   "Pin one buffer before the loop, and reuse it.",
                    "Pin one buffer before the loop, and reuse it."},
     [HEAVY] = {"heavy-copies", "Large copies that are well made", 0.2,
                "If they do not run beside kernels yet, put them on a second stream. Otherwise only "
-               "fewer bytes help: a smaller type, or data that stays in place.",
-               "If they do not run beside kernels yet, put them on a second stream. Otherwise only "
                "fewer bytes help: a smaller type, or data that stays in place."},
     [SLOW] = {"slow-copies", "Copies that are now and then far slower than usual", 0.01,
-              "Run bwscope latency with that --memory, --size and --direction, to see what they "
-              "coincide with.",
               "Run bwscope latency with that --memory, --size and --direction, to see what they "
               "coincide with."},
 };
@@ -151,8 +147,9 @@ static void tell_offence(struct diagnosis *diagnosis, const struct model *model,
                      label("%s %s %.0f%% of the %s", rule->title, fault == SLOW ? "add" : "take",
                            100 * offence->share, stretch_of(summary))
                          .text,
-                     text_find(offence->worst->name, ".py:") ? rule->python_advice
-                                                             : rule->native_advice);
+                     !rule->native_advice || text_find(offence->worst->name, ".py:")
+                         ? rule->advice
+                         : rule->native_advice);
     if (!diagnosis->verdict[0])
         SAY(diagnosis->verdict, "%s, %s %s.", finding->title, offence->sites > 1 ? "most at" : "at",
             offence->worst->name);
