@@ -54,6 +54,7 @@ static const struct field machine_fields[] = {
     PLAIN(BOOL, has_telemetry),
     PLAIN(BOOL, has_batch),
     INT("gpu_count", gpu_count, 0, GPU_MAX),
+    PLAIN(SET, lost_gpus),
     END,
 };
 #undef OWNER
@@ -77,6 +78,8 @@ static const struct field gpu_fields[] = {
     PLAIN(BOOL, confidential),
     PLAIN(SET, peers),
     ARRAY("hops", hops, hop_fields, hop_count, HOP_MAX),
+    PLAIN(BOOL, removable),
+    PLAIN(TEXT, iommu),
     END,
 };
 #undef OWNER
@@ -150,6 +153,9 @@ static const struct field telemetry_fields[] = {
     PLAIN(BOOL, traffic_counted),
     PLAIN(NUMBER, memory_busy_percent),
     PLAIN(NUMBER, host_cpu_percent),
+    INT("pstate", pstate, 0, 15),
+    PLAIN(BOOL, on_battery),
+    PLAIN(NUMBER, link_errors),
     PLAIN(BOOL, throttles_known),
     NAMES(throttles, throttles),
     END,
@@ -188,6 +194,10 @@ static const struct field condition_fields[] = {
     NAMES(throttles, throttles),
     PLAIN(COUNT, replay_rises),
     PLAIN(COUNT, replays),
+    INT("pstate", pstate, 0, 15),
+    PLAIN(BOOL, on_battery),
+    PLAIN(NUMBER, link_errors),
+    PLAIN(NUMBER, earlier_link_errors),
     END,
 };
 #undef OWNER
@@ -225,6 +235,7 @@ static const struct field result_fields[] = {
     PLAIN(SIZE, bytes),
     PLAIN(NUMBER, peak_gb_per_s),
     PLAIN(BOOL, estimated),
+    PLAIN(NUMBER, through_host_gb_per_s),
     END,
 };
 #undef OWNER
@@ -435,9 +446,7 @@ static struct event event_unknown(enum event_type type)
         for (int i = 0; i < PROCESS_MAX; i++)
             event.processes.items[i] = (struct process){.use_percent = NAN};
         break;
-    case EVENT_CONDITION:
-        event.condition.quiet_utilisation_percent = event.condition.quiet_traffic_gb_per_s = NAN;
-        break;
+    case EVENT_CONDITION: event.condition = condition_unknown(); break;
     case EVENT_RESULT: event.result = result_unknown(EXPERIMENT_LIVE, spec); break;
     case EVENT_LATENCY:
         event.latency = (struct latency){spec, 0, NAN, NAN, NAN, NAN, .slow.every_ns = NAN};

@@ -26,7 +26,8 @@ static json_t *report_result(const struct model *model, const struct gpu_result 
                         spec->peer < 0 ? json_null()
                                        : json_boolean(bit_has(gpu->info.peers, spec->peer)));
     /* A CSV's columns follow this order, and those of release 1.0 keep their places. */
-    static const char *const later[] = {"bytes", "peak_gb_per_s", "estimated"};
+    static const char *const later[] = {"bytes", "peak_gb_per_s", "estimated",
+                                        "through_host_gb_per_s"};
     for (size_t i = 0; i < COUNT_OF(later); i++) {
         json_t *value = json_incref(json_object_get(json, later[i]));
         json_object_del(json, later[i]);

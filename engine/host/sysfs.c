@@ -89,10 +89,7 @@ static struct link read_link(const char *folder, const char *which)
     double gt_per_s = 0;
     parse_decimal(procfs_line("", "%s/%s_link_speed", folder, which).text, &gt_per_s);
     const uint64_t width = leading_number(procfs_line("", "%s/%s_link_width", folder, which).text);
-    if (!(gt_per_s >= 2.5 && gt_per_s <= 64) || width < 1 || width > LINK_WIDTH_MAX)
-        return (struct link){0, 0};
-    const int gen = gt_per_s < 5 ? 1 : gt_per_s < 8 ? 2 : (int)lround(log2(gt_per_s));
-    return (struct link){gen, (int32_t)width};
+    return link_from_speed(gt_per_s, (int32_t)MIN(width, INT32_MAX));
 }
 
 struct link sysfs_current_link(const char *root, const char *pci)
@@ -111,6 +108,8 @@ void sysfs_describe_gpu(const char *root, struct gpu_info *gpu)
         return;
     text_to_int(procfs_line("", "%s/numa_node", folder).text, 0, NODE_MAX - 1, &gpu->node);
     gpu->card_link = read_link(folder, "max");
+    gpu->removable = strcmp(procfs_line("", "%s/removable", folder).text, "removable") == 0;
+    text_copy(gpu->iommu, sizeof gpu->iommu, procfs_line("", "%s/iommu_group/type", folder).text);
 
     /* Going up the sysfs tree, folders alternate between the lower and the upper end of a link. */
     for (gpu->hop_count = 0; gpu->hop_count < HOP_MAX; path_go_up(folder)) {
@@ -127,6 +126,19 @@ void sysfs_describe_gpu(const char *root, struct gpu_info *gpu)
         hop->link = link;
         text_copy(hop->pci, sizeof hop->pci, strrchr(folder, '/') + 1);
     }
+}
+
+double sysfs_link_errors(const char *root, const struct gpu_info *gpu)
+{
+    double errors = NAN;
+    for (int hop = -1; hop < gpu->hop_count; hop++) {
+        const struct file_line count =
+            procfs_line("TOTAL_ERR_COR", "%s/sys/bus/pci/devices/%s/aer_dev_correctable", root,
+                        hop < 0 ? gpu->pci : gpu->hops[hop].pci);
+        if (count.text[0])
+            errors = fmax(errors, 0) + (double)leading_number(count.text);
+    }
+    return errors;
 }
 
 struct label sysfs_process_name(const char *root, int32_t pid)

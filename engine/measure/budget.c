@@ -12,6 +12,15 @@ static uint64_t floor_bytes(const struct gpu_info *gpu)
     return MIN(GIB, gpu->memory_bytes / 10);
 }
 
+double budget_free_bytes(struct machine *machine, const struct gpu_info *gpu, double told_bytes)
+{
+    /* An integrated GPU takes host memory, and its driver does not count the page cache as free.
+     * The other half of what is available is for host buffers. */
+    return gpu->attachment == ATTACHED_INTEGRATED
+               ? (double)machine->ops->host_free_bytes(machine) / 2
+               : told_bytes;
+}
+
 uint64_t budget_gpu_bytes(const struct gpu_info *gpu, uint64_t free_bytes, bool force)
 {
     const uint64_t kept_bytes = force ? 0 : MIN(floor_bytes(gpu), free_bytes);
@@ -58,7 +67,8 @@ void host_budget_return(struct host_budget *budget, uint64_t bytes)
 struct device *budget_open_gpu(struct machine *machine, const struct gpu_info *info, int gpu,
                                bool force, struct fault *fault)
 {
-    const double free_bytes = machine->ops->read_telemetry(machine, gpu, false).free_bytes;
+    const double free_bytes = budget_free_bytes(
+        machine, info, machine->ops->read_telemetry(machine, gpu, false).free_bytes);
     if (!force && free_bytes < (double)(CONTEXT_BYTES + floor_bytes(info))) {
         fault_set(
             fault, FAULT_NEARLY_FULL, "Free some of its memory, or use it anyway with --force.",

@@ -24,6 +24,8 @@ void host_budget_settle(struct host_budget *budget, uint64_t held_bytes, uint64_
 /* Call this after freeing memory. */
 void host_budget_return(struct host_budget *budget, uint64_t bytes);
 
+/* How much memory a GPU can really be given, when its driver tells of so much. May be NAN. */
+double budget_free_bytes(struct machine *machine, const struct gpu_info *gpu, double told_bytes);
 /* How much of a GPU's memory bwscope may hold. `free_bytes` must include what it holds already. The
  * limit is 80% of that, and without `force` it also leaves up to 1 GiB free. */
 uint64_t budget_gpu_bytes(const struct gpu_info *gpu, uint64_t free_bytes, bool force);

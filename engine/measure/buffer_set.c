@@ -141,9 +141,11 @@ static bool choose_need(const struct buffer_set *set, struct device *device,
                         const struct inventory *inventory, const struct job *job, struct need *need)
 {
     struct machine *machine = device->machine;
+    const struct gpu_info *gpu = &inventory->gpus[device->gpu];
+    const double free_bytes =
+        budget_free_bytes(machine, gpu, (double)device->ops->free_bytes(device));
     const uint64_t gpu_budget =
-        budget_gpu_bytes(&inventory->gpus[device->gpu],
-                         device->ops->free_bytes(device) + set->report.gpu_bytes, job->force);
+        budget_gpu_bytes(gpu, (uint64_t)free_bytes + set->report.gpu_bytes, job->force);
     uint64_t peer_budget = UINT64_MAX;
     if (job->spec.peer >= 0) {
         const double peer_free =

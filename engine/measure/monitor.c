@@ -98,6 +98,20 @@ static void send_reading(struct monitor *monitor, int gpu, bool window, double h
     actor_wake(monitor->listener);
 }
 
+/* GPUs that were not selected may be someone else's, so they are asked through NVML, not opened. */
+static void call_roll(struct monitor *monitor, uint64_t watched)
+{
+    struct machine *machine = monitor->actor.machine;
+    struct message message = {
+        .event = {EVENT_MACHINE, -1, machine_now(machine), .machine = monitor->inventory.machine}};
+    uint64_t *lost = &message.event.machine.lost_gpus;
+    for (int gpu = 0; gpu < monitor->inventory.machine.gpu_count; gpu++)
+        if (!bit_has(watched, gpu) && machine->ops->read_telemetry(machine, gpu, false).lost)
+            *lost |= BIT(gpu);
+    if (*lost != monitor->lost_gpus && ring_push(monitor->messages, &message))
+        monitor->lost_gpus = *lost;
+}
+
 static int64_t step(void *context)
 {
     struct monitor *monitor = context;
@@ -129,6 +143,8 @@ static int64_t step(void *context)
         watched && (!monitor->listed_ns || start_ns - monitor->listed_ns >= LIST_EVERY_NS);
     if (lists)
         monitor->listed_ns = MAX(start_ns, 1);
+    if (lists && monitor->calls_roll)
+        call_roll(monitor, watched);
     const double host_cpu_percent = machine->ops->host_cpu_percent(machine);
     FOR_EACH_BIT (gpu, watched) {
         if (lists)

@@ -12,14 +12,16 @@ struct monitor {
      * never change, and any thread may read them. */
     struct inventory inventory;
     struct fault probe_fault;
-    /* The conductor sets these three. */
+    /* The conductor sets these four. */
     _Atomic uint64_t watched;
+    atomic_bool calls_roll;    /* ask the other GPUs whether they still answer */
     atomic_bool resting;       /* nothing is being measured, so once a second will do */
     atomic_bool wants_traffic; /* follow every GPU's traffic, and send it eight times a second */
 
     struct actor *listener;
     bool probed;
     uint64_t rounds;
+    uint64_t lost_gpus; /* as last sent */
     int traffic_gpu;
     uint64_t random;
     int64_t send_ns;   /* when the next readings are due, while traffic is followed */

@@ -121,7 +121,7 @@ static void report(struct overlap_meter *meter, const struct task *task)
         struct overlap run = meter->results[row][middle];
         run.expected_ns = row < OVERLAP_SEQUENCE
                               ? run.elapsed_ns
-                              : MAX(copy_ns, kernel_ns) + MIN(copy_ns, kernel_ns) / run.streams;
+                              : overlap_expected_ns(copy_ns, kernel_ns, run.streams);
         task_send(task, &(struct event){.type = EVENT_OVERLAP, .overlap = run});
     }
 }

@@ -7,13 +7,20 @@
 #define NORMAL_SHARE 0.65
 #define NORMAL_SHARE_MAX 0.95
 #define PROBLEM_SHARE 0.55
+/* A Thunderbolt or USB4 port of 40 Gb/s carries 2.4 to 3.3 GB/s, so this much is normal for one. */
+#define TUNNEL_NORMAL_GB_PER_S 2.0
 
 struct card {
     enum attachment attachment;
     struct link link; /* the card's best link; unknown if its name is not in the table */
+    bool laptop;      /* it is soldered in, and may be wired with half of its lanes */
+    bool nvlink_host; /* it was also built into machines whose CPUs have NVLink */
 };
 
 struct card card_by_name(const char *name);
+/* Puts right what the driver is known to tell wrongly of some cards: an old one has no call for
+ * NVLink-C2C, and a card with 8 lanes may advertise 16. */
+void card_correct(struct gpu_info *gpu);
 
 /* The slowest link that can carry this rate; unknown if none can. */
 struct link least_link_for(double gb_per_s);

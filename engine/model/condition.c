@@ -45,23 +45,36 @@ static void follow_link(struct model *model, int index, const struct telemetry *
     const bool fell = slower && gpu->slower_link_readings >= LASTING_READINGS;
     if (fell || (faster && condition->link_fell)) {
         const struct label name = link_name(now->link);
-        markers_add(model, MARKER_LINK, index, name.text,
-                    label("the link retrained to %s", name.text).text)
+        const bool saving = fell && now->pstate >= PSTATE_SAVING_MIN;
+        markers_add(
+            model, MARKER_LINK, index, name.text,
+            label(saving ? "the link slowed to %s to save power" : "the link retrained to %s",
+                  name.text)
+                .text)
             ->worse = fell;
         condition->link_fell = fell;
         gpu->slower_link_readings = 0;
     }
     if (fell || faster)
         condition->link = now->link;
+    if (copying || fell)
+        condition->pstate = now->pstate;
     condition->link_confirmed = condition->link_confirmed || copying || fell;
+}
+
+uint64_t condition_throttles(const struct telemetry *now)
+{
+    const bool at_work =
+        now->activity == ACTIVITY_COPYING || telemetry_use_percent(now) >= BUSY_PERCENT;
+    return at_work || now->throttles != BIT(THROTTLE_POWER_CAP) ? now->throttles : 0;
 }
 
 static void follow_throttles(struct model *model, int index, const struct telemetry *now)
 {
     struct gpu_model *gpu = model->gpus[index];
-    const bool throttled = now->throttles != 0;
+    const bool throttled = condition_throttles(now) != 0;
     gpu->condition.throttled_readings += throttled;
-    gpu->condition.throttles |= now->throttles;
+    gpu->condition.throttles |= condition_throttles(now);
     gpu->throttle_run = throttled == gpu->throttling ? 0 : gpu->throttle_run + 1;
     if (gpu->throttle_run < LASTING_READINGS)
         return;
@@ -98,7 +111,7 @@ static void follow_quiet(struct gpu_model *gpu, const struct telemetry *now, boo
     const bool doubtful = first && gpu->processes.known && gpu->processes.count == 0;
     const struct link best = link_lesser(gpu->info.system_link, gpu->info.card_link);
     condition->busy =
-        (now->utilisation_percent >= BUSY_PERCENT && !doubtful) ||
+        (telemetry_use_percent(now) >= BUSY_PERCENT && !doubtful) ||
         condition->quiet_traffic_gb_per_s > BUSY_TRAFFIC_SHARE * link_ceiling_gb_per_s(best);
 }
 
@@ -109,5 +122,21 @@ void condition_follow(struct model *model, int gpu, const struct telemetry *now)
     follow_replays(model, gpu, now);
     if (now->activity == ACTIVITY_QUIET)
         follow_quiet(model->gpus[gpu], now, model->now_ns < NS_PER_S || !model->ready);
-    model->gpus[gpu]->condition.readings++;
+    struct condition *condition = &model->gpus[gpu]->condition;
+    condition->on_battery = now->on_battery;
+    condition->link_errors = now->link_errors;
+    if (isnan(condition->earlier_link_errors))
+        condition->earlier_link_errors = now->link_errors;
+    condition->readings++;
+}
+
+void condition_restart(struct condition *condition)
+{
+    const struct condition old = *condition;
+    *condition = condition_unknown();
+    condition->link = old.link;
+    condition->rest_link = old.rest_link;
+    condition->link_confirmed = old.link_confirmed;
+    condition->link_fell = old.link_fell;
+    condition->pstate = old.pstate;
 }

@@ -1,5 +1,6 @@
 #include "engine/model/model.h"
 
+#include "engine/model/cards.h"
 #include "engine/model/condition.h"
 #include "engine/model/markers.h"
 #include "engine/model/results.h"
@@ -56,13 +57,14 @@ static void fold_gpu(struct model *model, const struct event *event)
         struct gpu_model *gpu = allocate(1, sizeof *gpu);
         gpu->telemetry = telemetry_unknown();
         gpu->buffers.node = NODE_UNKNOWN;
-        gpu->condition.quiet_utilisation_percent = gpu->condition.quiet_traffic_gb_per_s = NAN;
+        gpu->condition = condition_unknown();
         for (int i = 0; i < LIVE_DIRECTION_COUNT; i++)
             restart_rate(&gpu->rates[i], model->now_ns);
         model->gpus[event->gpu] = gpu;
         model->gpu_set |= BIT(event->gpu);
     }
     model->gpus[event->gpu]->info = event->info;
+    card_correct(&model->gpus[event->gpu]->info);
 }
 
 static void interrupt_rates(struct gpu_model *gpu, int64_t now_ns)
@@ -192,6 +194,7 @@ static void fold_telemetry(struct model *model, int index, const struct telemetr
     const struct telemetry before = gpu->telemetry;
     condition_follow(model, index, now);
     gpu->telemetry = *now;
+    gpu->telemetry.throttles = condition_throttles(now);
     /* Most readings do not include PCIe traffic, so the last known values are kept. */
     if (isnan(now->to_gpu_gb_per_s)) {
         gpu->telemetry.to_gpu_gb_per_s = before.to_gpu_gb_per_s;
@@ -237,7 +240,6 @@ static void forget_run(struct model *model)
         model->host_count = 0;
     FOR_EACH_BIT (index, model->gpu_set) {
         struct gpu_model *gpu = model->gpus[index];
-        struct condition *condition = &gpu->condition;
         if (doctor || experiment == EXPERIMENT_LATENCY) {
             memset(gpu->latency, 0, sizeof gpu->latency);
             free(gpu->slow);
@@ -251,12 +253,7 @@ static void forget_run(struct model *model)
         if (experiment == EXPERIMENT_OVERLAP)
             memset(gpu->overlap, 0, sizeof gpu->overlap);
         if (doctor)
-            *condition = (struct condition){condition->link,
-                                            condition->rest_link,
-                                            condition->link_confirmed,
-                                            condition->link_fell,
-                                            NAN,
-                                            NAN};
+            condition_restart(&gpu->condition);
     }
 }
 

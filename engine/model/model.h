@@ -18,9 +18,6 @@ enum { RESULTS_PER_GPU = 1024, RESULT_ROOM_MIN = 8 * RESULTS_PER_GPU };
  * one thread and once with all. */
 enum { HOST_RESULT_MAX = (NODE_MAX + 1) * 2 * HOST_KERNEL_COUNT };
 
-/* Utilisation from which a GPU counts as in use. A compositor alone stays well below it. */
-#define BUSY_PERCENT 30.0
-
 /* One direction's samples in Live. */
 struct live_rate {
     double gb_per_s; /* smoothed for display; NAN until the first sample with these settings */
@@ -131,6 +128,9 @@ struct model {
 struct named_model {
     const char *name; /* NULL for this machine */
     const struct model *model;
+    /* Runs with the same origin may be of one machine. NULL if nothing suggests that. */
+    const char *origin;
+    int64_t unread_line; /* of a table in its file that does not say what was copied, or 0 */
 };
 
 void model_init(struct model *model, bool keeps_history);
@@ -165,11 +165,11 @@ double model_host_gb_per_s_for(const struct model *model, int gpu);
 /* A result's rate, or NAN until there is one. */
 double model_gb_per_s(const struct model *model, int gpu, enum experiment experiment,
                       struct copy_spec spec);
-/* The link as read while copying; failing that, the best that card and slot can do. */
+/* The link as read while copying, or at the best speed that it has; otherwise unknown. */
 struct link gpu_link(const struct gpu_model *gpu);
 /* The most that a direction could carry, or NAN. */
 double gpu_ceiling_gb_per_s(const struct gpu_model *gpu, enum direction direction);
-/* The same for a result, or NAN if the result is from before the link became slower. */
+/* The same for a result, or NAN if the result is above it, as one from before the link fell is. */
 double result_ceiling_gb_per_s(const struct gpu_model *gpu, const struct result *result);
 /* "PCIe Gen4 x4 of x16", or how else it is attached. */
 struct label gpu_attachment_name(const struct gpu_model *gpu);

@@ -98,16 +98,28 @@ struct link gpu_link(const struct gpu_model *gpu)
         return (struct link){0, 0};
     if (gpu->condition.link_confirmed || !link_known(best))
         return gpu->condition.link;
-    /* An idle link may drop its generation but keeps its width, so only the width is trusted. */
-    return link_lesser(best, (struct link){best.gen, gpu->condition.link.width});
+    /* A resting link is slower and may be narrower, so a reading counts only at the best speed. */
+    return gpu->condition.link.gen >= best.gen ? gpu->condition.link : (struct link){0, 0};
+}
+
+/* Counted traffic includes overhead, and a smoothed rate is noisy, so this is well above 1. */
+#define OUTRUN_SHARE 1.2
+
+/* A link that copies outrun was not read while they ran. */
+static double link_ceiling_unless_outrun(const struct gpu_model *gpu)
+{
+    const double ceiling = link_ceiling_gb_per_s(gpu_link(gpu));
+    const double faster =
+        fmax(gpu->rates[DIRECTION_H2D].gb_per_s, gpu->rates[DIRECTION_D2H].gb_per_s);
+    return faster > OUTRUN_SHARE * ceiling && !gpu->condition.link_fell ? (double)NAN : ceiling;
 }
 
 double gpu_ceiling_gb_per_s(const struct gpu_model *gpu, enum direction direction)
 {
     switch (direction) {
     case DIRECTION_H2D:
-    case DIRECTION_D2H: return link_ceiling_gb_per_s(gpu_link(gpu));
-    case DIRECTION_BOTH: return 2 * link_ceiling_gb_per_s(gpu_link(gpu));
+    case DIRECTION_D2H: return link_ceiling_unless_outrun(gpu);
+    case DIRECTION_BOTH: return 2 * link_ceiling_unless_outrun(gpu);
     /* A copy reads each byte and writes it. */
     case DIRECTION_D2D: return gpu->info.memory_gb_per_s / 2;
     default: return NAN;
@@ -117,9 +129,9 @@ double gpu_ceiling_gb_per_s(const struct gpu_model *gpu, enum direction directio
 double result_ceiling_gb_per_s(const struct gpu_model *gpu, const struct result *result)
 {
     const double ceiling = gpu_ceiling_gb_per_s(gpu, result->spec.direction);
-    const bool outdated =
-        gpu->condition.link_fell && spec_touches_host(&result->spec) && result->gb_per_s > ceiling;
-    return outdated ? (double)NAN : ceiling;
+    const bool outrun = spec_touches_host(&result->spec) &&
+                        result->gb_per_s > (gpu->condition.link_fell ? 1 : OUTRUN_SHARE) * ceiling;
+    return outrun ? (double)NAN : ceiling;
 }
 
 struct label gpu_attachment_name(const struct gpu_model *gpu)
@@ -128,8 +140,11 @@ struct label gpu_attachment_name(const struct gpu_model *gpu)
         return label("%s", HELP_OF(attachments, gpu->info.attachment));
     const struct link best =
         link_known(gpu->info.card_link) ? gpu->info.card_link : gpu->info.system_link;
-    return link_known(gpu_link(gpu)) ? label("PCIe %s", link_name_against(gpu_link(gpu), best).text)
-                                     : label("link unknown");
+    if (link_known(gpu_link(gpu)))
+        return label("PCIe %s", link_name_against(gpu_link(gpu), best).text);
+    return link_known(gpu->condition.link)
+               ? label("PCIe %s at rest", link_name(gpu->condition.link).text)
+               : label("link unknown");
 }
 
 struct label gpu_others_name(const struct gpu_model *gpu)

@@ -48,7 +48,8 @@ void others_observe(struct others *others, int64_t time_ns, const struct telemet
     }
     double gpu_percent = NAN;
     if (sparing && !isnan(now->utilisation_percent))
-        gpu_percent = CLAMP(now->utilisation_percent - 100 * others->copying_ns / span_ns, 0, 100);
+        gpu_percent =
+            CLAMP(telemetry_use_percent(now) - 100 * others->copying_ns / span_ns, 0, 100);
     else if (others->waited_ns && time_ns - others->waited_ns < WAITED_HOLDS_NS)
         gpu_percent = others->waited_percent;
     const double link_gb_per_s = now->traffic_counted

@@ -77,7 +77,7 @@ static void begin(struct conductor *conductor)
     struct settings settings = conductor->settings;
     int busy = -1;
     FOR_EACH_BIT (gpu, conductor->model.gpu_set)
-        if (conductor->model.gpus[gpu]->telemetry.utilisation_percent >= BUSY_PERCENT)
+        if (telemetry_use_percent(&conductor->model.gpus[gpu]->telemetry) >= BUSY_PERCENT)
             busy = gpu;
     const bool eases =
         busy >= 0 && conductor->config.may_start_gentle && settings.pace == PACE_FULL;
@@ -197,7 +197,7 @@ static int64_t take_messages(struct conductor *conductor, int64_t now_ns)
             take_from_worker(conductor, slot, &message);
         else if (message.event.type == EVENT_TELEMETRY)
             take_telemetry(conductor, message.event);
-        else if (message.event.type != EVENT_MACHINE)
+        else if (message.event.type != EVENT_MACHINE || conductor->model.gpu_set)
             conductor_emit(conductor, message.event);
         else if (!conductor->announced)
             announce(conductor);

@@ -83,6 +83,7 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
     conductor->stage = (struct stage){0};
     conductor->finished = settings.paused;
     conductor->began_ns = machine_now(conductor->machine);
+    conductor->monitor.calls_roll = settings.experiment == EXPERIMENT_DOCTOR;
     conductor->monitor.resting = settings.paused;
     conductor->monitor.wants_traffic = settings.pace == PACE_WATCH && !settings.paused;
     if (conductor->monitor.wants_traffic)

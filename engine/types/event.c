@@ -103,7 +103,17 @@ struct result result_unknown(enum experiment experiment, struct copy_spec spec)
         .peak_gb_per_s = NAN,
         .setup_ms_per_gib = NAN,
         .landed_node = NODE_UNKNOWN,
+        .through_host_gb_per_s = NAN,
     };
+}
+
+struct condition condition_unknown(void)
+{
+    return (struct condition){.quiet_utilisation_percent = NAN,
+                              .quiet_traffic_gb_per_s = NAN,
+                              .pstate = -1,
+                              .link_errors = NAN,
+                              .earlier_link_errors = NAN};
 }
 
 struct copy_spec link_spec(const struct settings *settings, enum direction direction, int32_t node)

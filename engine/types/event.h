@@ -77,6 +77,7 @@ struct result {
     uint64_t bytes;
     double peak_gb_per_s;
     bool estimated;
+    double through_host_gb_per_s; /* of the same copy between GPUs with peer access off, or NAN */
 };
 
 /* What is blamed for a shift or for slow copies. */
@@ -191,6 +192,15 @@ struct overlap {
     struct overlap_piece pieces[STREAM_MAX];
 };
 
+/* A run that takes up to this much longer than expected is on time. */
+#define OVERLAP_ON_TIME_PERCENT 10.0
+
+/* With so many streams, all but one piece of the shorter part hides behind the longer part. */
+static inline int64_t overlap_expected_ns(int64_t copy_ns, int64_t kernel_ns, int32_t streams)
+{
+    return MAX(copy_ns, kernel_ns) + MIN(copy_ns, kernel_ns) / streams;
+}
+
 static inline double overlap_excess_percent(const struct overlap *run)
 {
     return 100 * ((double)run->elapsed_ns / (double)MAX(run->expected_ns, 1) - 1);
@@ -235,6 +245,9 @@ struct condition {
     uint64_t throttles;
     uint64_t replay_rises; /* readings at which the counter had risen */
     uint64_t replays;
+    int32_t pstate; /* at the latest reading while copying; -1 if unknown */
+    bool on_battery;
+    double link_errors, earlier_link_errors; /* at the latest reading, and at the first */
 };
 
 enum gpu_state { GPU_STARTING, GPU_PREPARING, GPU_READY, GPU_FAILED, GPU_STATE_COUNT };
@@ -332,5 +345,7 @@ bool copy_spec_equal(const struct copy_spec *a, const struct copy_spec *b);
 struct label copy_spec_notes(const struct copy_spec *spec);
 /* A result with no figure in it yet. */
 struct result result_unknown(enum experiment experiment, struct copy_spec spec);
+/* Likewise, the condition of a GPU that has not been read. */
+struct condition condition_unknown(void);
 /* Likewise, what no sweep adds up to. */
 struct stalls stalls_unknown(enum direction direction);

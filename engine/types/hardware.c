@@ -45,7 +45,20 @@ struct telemetry telemetry_unknown(void)
         .free_bytes = NAN,
         .memory_busy_percent = NAN,
         .host_cpu_percent = NAN,
+        .pstate = -1,
+        .link_errors = NAN,
     };
+}
+
+double telemetry_use_percent(const struct telemetry *now)
+{
+    /* An idle desktop shows up to 40% at P8, where the clock is about a tenth of its best. A GPU
+     * that stays there while nearly always at work is being held back, and is not resting. */
+    enum { RESTING_PSTATE_MIN = 5, RESTING_MAX_MHZ = 400, SATURATED_PERCENT = 80 };
+    const bool resting =
+        now->pstate >= 0 ? now->pstate >= RESTING_PSTATE_MIN : now->core_mhz <= RESTING_MAX_MHZ;
+    return resting && now->utilisation_percent < SATURATED_PERCENT ? now->utilisation_percent / 10
+                                                                   : now->utilisation_percent;
 }
 
 const char *gpu_short_name(const struct gpu_info *gpu)

@@ -21,7 +21,8 @@ struct machine_info {
     bool wsl;
     bool has_telemetry;
     bool has_batch;
-    int32_t gpu_count; /* selected or not */
+    int32_t gpu_count;  /* selected or not */
+    uint64_t lost_gpus; /* GPUs that were not selected, and have stopped answering */
 };
 
 enum attachment { ATTACHED_PCIE, ATTACHED_C2C, ATTACHED_INTEGRATED, ATTACHMENT_COUNT };
@@ -46,6 +47,8 @@ struct gpu_info {
     uint64_t cache_bytes;
     double memory_gb_per_s; /* reads and writes together */
     bool confidential;
+    bool removable; /* Linux says that it is plugged in from outside, as in a dock */
+    char iommu[16]; /* the type of its IOMMU group, such as "identity" or "DMA-FQ" */
     uint64_t peers; /* the set of GPUs that it can reach directly */
     int32_t hop_count;
     struct hop hops[HOP_MAX]; /* from the GPU upwards */
@@ -82,9 +85,18 @@ struct telemetry {
     bool traffic_counted;
     double memory_busy_percent; /* of the GPU memory's bandwidth */
     double host_cpu_percent;    /* of all cores, without this process */
+    int32_t pstate;             /* 0 is full speed and 8 is rest; -1 if unknown */
+    bool on_battery;
+    double link_errors; /* corrected since boot, by the card and the ports above it (AER) */
+    bool lost;          /* NVML says that it has fallen off the bus */
     bool throttles_known;
     uint64_t throttles;
 };
+
+/* Utilisation from which a GPU counts as in use. A compositor alone stays well below it. */
+#define BUSY_PERCENT 30.0
+/* CUDA work runs at P0 or P2. From P3 on the GPU is saving power, and its link may be slower. */
+enum { PSTATE_SAVING_MIN = 3 };
 
 struct process {
     int32_t pid;
@@ -107,6 +119,8 @@ struct process_list {
 
 struct gpu_info gpu_info_unknown(void);
 struct telemetry telemetry_unknown(void);
+/* Utilisation, discounted for resting clocks, at which a little work fills much of the time. */
+double telemetry_use_percent(const struct telemetry *now);
 /* The name without its maker and brand. */
 const char *gpu_short_name(const struct gpu_info *gpu);
 /* The index of the slowest hop above the slot, if it carries less than `link`; otherwise -1. */

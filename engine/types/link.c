@@ -5,6 +5,15 @@
 #include <math.h>
 #include <string.h>
 
+struct link link_from_speed(double gt_per_s, int32_t width)
+{
+    static const double speeds[LINK_GEN_MAX] = {2.5, 5, 8, 16, 32, 64};
+    for (int32_t gen = 1; gen <= LINK_GEN_MAX; gen++)
+        if (gt_per_s == speeds[gen - 1] && width >= 1 && width <= LINK_WIDTH_MAX)
+            return (struct link){gen, width};
+    return (struct link){0, 0};
+}
+
 bool link_known(struct link link)
 {
     return link.gen >= 1 && link.gen <= LINK_GEN_MAX && link.width >= 1;

@@ -10,6 +10,8 @@ struct link {
     int32_t width;
 };
 
+/* From a speed in GT/s, as Linux and lspci give it. Unknown if there is no such link. */
+struct link link_from_speed(double gt_per_s, int32_t width);
 bool link_known(struct link link);
 bool link_equal(struct link a, struct link b);
 /* The best that both can do. An unknown one sets no limit. */

@@ -110,6 +110,13 @@ struct settings {
     int32_t kernel_percent;        /* Overlap: the kernel's length, against the copy's */
 };
 
+/* What the user says of rates that do not say themselves what was copied. */
+struct copy_hints {
+    bool has_memory, has_direction;
+    enum memory_kind memory;
+    enum direction direction;
+};
+
 enum { KERNEL_PERCENT_MIN = 10, KERNEL_PERCENT_MAX = 1000 };
 
 struct settings settings_default(void);

@@ -112,6 +112,18 @@ static void a_wrapping_replay_counter_counts_on(void **state)
     assert_in_range(strtoll(strstr(outcome.out, words) + strlen(words), NULL, 10), 3, 100000);
 }
 
+static void a_workstations_quirks_are_read_as_they_are_meant(void **state)
+{
+    steer("GEN=2 WIDTH=8 PSTATE=5 BATTERY=1 USE=36 CAPPED=1");
+    json_t *gpu = json_at(run_json("\"$BWSCOPE\" measure --format json --size 1M"), "gpus.0");
+    assert_true(json_is_false(json_at(gpu, "condition.busy")));
+    assert_true(json_is_true(json_at(gpu, "condition.on_battery")));
+    steer("PROTECTED=1 NAME=GH200");
+    gpu = json_at(measure("--direction d2d"), "gpus.0");
+    assert_true(json_is_true(json_at(gpu, "confidential")));
+    assert_string_equal(json_string_value(json_at(gpu, "attachment")), "c2c");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +137,7 @@ int main(void)
         STANDIN_TEST(without_nvml_the_link_is_unknown_and_copies_go_on),
         STANDIN_TEST(a_missing_nvml_is_no_fault),
         STANDIN_TEST(a_wrapping_replay_counter_counts_on),
+        STANDIN_TEST(a_workstations_quirks_are_read_as_they_are_meant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

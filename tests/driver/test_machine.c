@@ -1,6 +1,7 @@
 /* Finding and describing GPUs, and reading their telemetry. */
 #include "engine/device/cuda/sensors.h"
 #include "engine/host/cpu_load.h"
+#include "engine/measure/budget.h"
 #include "tests/driver/fixture.h"
 
 #include <cuda.h>
@@ -266,6 +267,28 @@ static void the_hosts_load_leaves_out_our_own_time(void **state)
     assert_near(cpu_load_read(&load, scratch_folder(), 2 * NS_PER_S, NS_PER_S), 50, 0.1);
 }
 
+static void the_power_state_and_a_lost_card_are_read(void **state)
+{
+    steer("GPUS=2 PSTATE=8 LOST=1");
+    struct probed *probed = probed_create();
+    assert_int_equal(reading(probed, 0).pstate, 8);
+    assert_false(reading(probed, 0).lost);
+    assert_true(reading(probed, 1).lost);
+    assert_int_equal(reading(probed, 1).pstate, -1);
+    probed_destroy(probed);
+}
+
+static void an_integrated_gpu_is_budgeted_from_the_hosts_memory(void **state)
+{
+    steer("NAME=GB10 FREE_MIB=1");
+    struct probed *probed = probed_create();
+    const double told_bytes = reading(probed, 0).free_bytes;
+    assert_near(told_bytes, MIB, 0);
+    assert_true(budget_free_bytes(probed->machine, &probed->inventory.gpus[0], told_bytes) >
+                16 * MIB);
+    probed_destroy(probed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -284,6 +307,8 @@ int main(void)
         STANDIN_TEST(traffic_is_counted_by_what_the_card_has),
         STANDIN_TEST(use_is_known_from_the_second_reading),
         STANDIN_TEST(the_hosts_load_leaves_out_our_own_time),
+        STANDIN_TEST(the_power_state_and_a_lost_card_are_read),
+        STANDIN_TEST(an_integrated_gpu_is_budgeted_from_the_hosts_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,6 +25,10 @@ static void constants_agree(void **state)
     assert_int_equal(NVML_OK, NVML_SUCCESS);
     assert_int_equal(NVML_TOO_SMALL, NVML_ERROR_INSUFFICIENT_SIZE);
     assert_int_equal(NVML_NOTHING_FOUND, NVML_ERROR_NOT_FOUND);
+    assert_int_equal(NVML_GPU_LOST, NVML_ERROR_GPU_IS_LOST);
+    assert_int_equal(NVML_ON_BATTERY, NVML_POWER_SOURCE_BATTERY);
+    assert_int_equal(NVML_PROTECTED_PCIE, NVML_CC_SYSTEM_MULTIGPU_PROTECTED_PCIE);
+    assert_int_equal(NVML_CONFIDENTIAL_SETTINGS_VERSION, nvmlSystemConfComputeSettings_v1);
     assert_int_equal(NVML_FIELD_TX_BYTES, NVML_FI_DEV_PCIE_COUNT_TX_BYTES);
     assert_int_equal(NVML_FIELD_RX_BYTES, NVML_FI_DEV_PCIE_COUNT_RX_BYTES);
     assert_int_equal(NVML_METRIC_MEMORY_BUSY, NVML_GPM_METRIC_DRAM_BW_UTIL);
@@ -49,6 +53,8 @@ static void structures_agree(void **state)
     assert_field(struct nvml_utilisation, gpu, nvmlUtilization_t, gpu);
     assert_field(struct nvml_process, pid, nvmlProcessInfo_v2_t, pid);
     assert_field(struct nvml_confidential, feature, nvmlConfComputeSystemState_t, ccFeature);
+    assert_field(struct nvml_confidential_settings, multi_gpu_mode, nvmlSystemConfComputeSettings_t,
+                 multiGpuMode);
     assert_field(struct nvml_process, used_bytes, nvmlProcessInfo_v2_t, usedGpuMemory);
     assert_field(struct nvml_process_use, time_us, nvmlProcessUtilizationSample_t, timeStamp);
     assert_field(struct nvml_process_use, cores, nvmlProcessUtilizationSample_t, smUtil);
@@ -74,6 +80,9 @@ static void functions_agree(void **state)
     assert_takes(GpmMetricsGet, nvmlGpmMetricsGet_t *);
     assert_takes(SystemGetDriverVersion, char *, unsigned);
     assert_takes(SystemGetConfComputeState, nvmlConfComputeSystemState_t *);
+    assert_takes(SystemGetConfComputeSettings, nvmlSystemConfComputeSettings_t *);
+    assert_takes(DeviceGetPerformanceState, nvml_device, nvmlPstates_t *);
+    assert_takes(DeviceGetPowerSource, nvml_device, unsigned *);
     assert_takes(DeviceGetHandleByUUID, const char *, nvml_device *);
     assert_takes(DeviceGetDeviceHandleFromMigDeviceHandle, nvml_device, nvml_device *);
     assert_takes(DeviceGetMemoryInfo, nvml_device, nvmlMemory_t *);

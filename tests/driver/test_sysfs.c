@@ -242,6 +242,23 @@ static void a_process_name_cannot_reach_the_terminal(void **state)
     assert_string_equal(sysfs_process_name(root.text, 12).text, "py?[2Jthon");
 }
 
+static void a_dock_with_an_iommu_and_link_errors(void **state)
+{
+    const struct place port = add_device(host_bridge, "0000:00:07.0", gen4x8, gen4x8);
+    const struct place card = add_device(port, "0000:05:00.0", gen4x16, gen4x8);
+    struct gpu_info gpu = describe("0000:05:00.0");
+    assert_false(gpu.removable);
+    assert_true(isnan(sysfs_link_errors(root.text, &gpu)));
+    put(card.path, "removable", "removable\n");
+    put(card.path, "iommu_group/type", "DMA-FQ\n");
+    put(card.path, "aer_dev_correctable", "RxErr 2\nBadTLP 1\nTOTAL_ERR_COR 3\n");
+    put(port.path, "aer_dev_correctable", "RxErr 40\nTOTAL_ERR_COR 40\n");
+    gpu = describe("0000:05:00.0");
+    assert_true(gpu.removable);
+    assert_string_equal(gpu.iommu, "DMA-FQ");
+    assert_near(sysfs_link_errors(root.text, &gpu), 43, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -255,6 +272,7 @@ int main(void)
         TREE_TEST(cgroup_v1_limits_of_a_batch_job),
         TREE_TEST(cgroup_v1_limits_of_a_container),
         TREE_TEST(a_process_name_cannot_reach_the_terminal),
+        TREE_TEST(a_dock_with_an_iommu_and_link_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,8 +5,6 @@
 #include <math.h>
 
 enum { NAME_COLUMNS = 13, TIME_COLUMNS = 19 };
-/* A run within this of its expected time has overlapped as well as it can. */
-#define ON_TIME_PERCENT 10
 
 static int column_at(struct rect area, int64_t time_ns, int64_t span_ns)
 {
@@ -29,7 +27,7 @@ static void draw_run(struct canvas *canvas, struct rect area, const struct overl
                      int64_t span_ns)
 {
     const bool predicted = run->row >= OVERLAP_SEQUENCE;
-    const bool late = overlap_excess_percent(run) > ON_TIME_PERCENT;
+    const bool late = overlap_excess_percent(run) > OVERLAP_ON_TIME_PERCENT;
     rect_take_bottom(&area, area.height >= 3 ? 2 - area.height % 2 : 0);
     struct pen name = pen_at(canvas, rect_take_left(&area, NAME_COLUMNS), 0);
     pen_put(&name, ROLE_TITLE, "%s", HELP_OF(overlap_rows, run->row));
@@ -65,7 +63,7 @@ static bool overlap_is_disturbed(const struct overlap runs[static OVERLAP_ROW_CO
     for (int row = OVERLAP_SEQUENCE; row < OVERLAP_ROW_COUNT; row++) {
         const double excess = overlap_excess_percent(&runs[row]);
         if ((memory_traits[runs[row].spec.memory].locked ? fabs(excess) : -excess) >
-            ON_TIME_PERCENT)
+            OVERLAP_ON_TIME_PERCENT)
             return true;
     }
     return false;
@@ -93,7 +91,7 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     if (shared && overlap_is_disturbed(runs))
         pen_put_right(&pen, ROLE_WARNING + BOLD, " other load blurs these times");
     else if (!memory_traits[best->spec.memory].locked &&
-             overlap_excess_percent(best) > ON_TIME_PERCENT)
+             overlap_excess_percent(best) > OVERLAP_ON_TIME_PERCENT)
         pen_put_right(&pen, ROLE_WARNING + BOLD, " %s copies block: the overlap is lost",
                       NAME_OF(memory_kinds, best->spec.memory));
     else

@@ -175,6 +175,7 @@ static struct telemetry read_telemetry(struct machine *machine, int index, bool 
     struct telemetry now = sensors_read(&self(machine)->nvml, gpu->sensors, traffic);
     if (!link_known(now.link))
         now.link = sysfs_current_link("", gpu->info.pci);
+    now.link_errors = sysfs_link_errors("", &gpu->info);
     return now;
 }
 

@@ -9,6 +9,9 @@ enum {
     NVML_OK = 0,
     NVML_NOTHING_FOUND = 6,
     NVML_TOO_SMALL = 7,
+    NVML_GPU_LOST = 15,
+    NVML_ON_BATTERY = 1,
+    NVML_PROTECTED_PCIE = 1,
     NVML_TX_BYTES = 0,
     NVML_RX_BYTES = 1,
     NVML_SM_CLOCK = 1,
@@ -44,6 +47,12 @@ struct nvml_process {
 struct nvml_confidential {
     unsigned environment, feature, developer_tools;
 };
+
+struct nvml_confidential_settings {
+    unsigned version, environment, feature, developer_tools, multi_gpu_mode;
+};
+#define NVML_CONFIDENTIAL_SETTINGS_VERSION \
+    ((unsigned)sizeof(struct nvml_confidential_settings) | 1U << 24U)
 
 struct nvml_process_use {
     unsigned pid;
@@ -83,6 +92,7 @@ struct nvml_api {
     int (*Init_v2)(void);
     int (*SystemGetDriverVersion)(char *version, unsigned capacity);
     int (*SystemGetConfComputeState)(struct nvml_confidential *state);
+    int (*SystemGetConfComputeSettings)(struct nvml_confidential_settings *settings);
     int (*DeviceGetHandleByUUID)(const char *uuid, nvml_device *device);
     int (*DeviceGetDeviceHandleFromMigDeviceHandle)(nvml_device slice, nvml_device *card);
     int (*DeviceGetMemoryInfo)(nvml_device device, struct nvml_memory *memory);
@@ -92,7 +102,7 @@ struct nvml_api {
     nvml_reading *DeviceGetC2cModeInfoV; /* its structure is one unsigned */
     nvml_reading *DeviceGetCurrPcieLinkGeneration, *DeviceGetCurrPcieLinkWidth;
     nvml_reading *DeviceGetMaxPcieLinkGeneration, *DeviceGetMaxPcieLinkWidth;
-    nvml_reading *DeviceGetPcieReplayCounter;
+    nvml_reading *DeviceGetPcieReplayCounter, *DeviceGetPerformanceState, *DeviceGetPowerSource;
     nvml_reading *DeviceGetPowerUsage, *DeviceGetEnforcedPowerLimit;
     nvml_chosen_reading *DeviceGetPcieThroughput, *DeviceGetClockInfo, *DeviceGetTemperature;
     nvml_listing *DeviceGetComputeRunningProcesses_v2, *DeviceGetGraphicsRunningProcesses_v2;
@@ -109,6 +119,9 @@ struct nvml_api {
     X(Init_v2)                                  \
     X(SystemGetDriverVersion)                   \
     X(SystemGetConfComputeState)                \
+    X(SystemGetConfComputeSettings)             \
+    X(DeviceGetPerformanceState)                \
+    X(DeviceGetPowerSource)                     \
     X(DeviceGetHandleByUUID)                    \
     X(DeviceGetDeviceHandleFromMigDeviceHandle) \
     X(DeviceGetMemoryInfo)                      \

@@ -71,6 +71,18 @@ static struct sensors find_gpu(const struct nvml_api *nvml, struct gpu_info *gpu
     return (struct sensors){device, card};
 }
 
+/* In protected PCIe mode, which is for several GPUs, confidential computing itself reads as off. */
+static bool copies_are_encrypted(const struct nvml_api *nvml)
+{
+    struct nvml_confidential state = {0, 0, 0};
+    struct nvml_confidential_settings settings = {.version = NVML_CONFIDENTIAL_SETTINGS_VERSION};
+    return (nvml->SystemGetConfComputeState && nvml->SystemGetConfComputeState(&state) == NVML_OK &&
+            state.feature != 0) ||
+           (nvml->SystemGetConfComputeSettings &&
+            nvml->SystemGetConfComputeSettings(&settings) == NVML_OK &&
+            settings.multi_gpu_mode == NVML_PROTECTED_PCIE);
+}
+
 struct sensors sensors_describe_gpu(const struct nvml_api *nvml, struct gpu_info *gpu)
 {
     const struct sensors sensors = find_gpu(nvml, gpu);
@@ -81,9 +93,7 @@ struct sensors sensors_describe_gpu(const struct nvml_api *nvml, struct gpu_info
                                  read_value(nvml->DeviceGetMaxPcieLinkWidth, device));
     if (read_value(nvml->DeviceGetC2cModeInfoV, device) > 0 && gpu->attachment == ATTACHED_PCIE)
         gpu->attachment = ATTACHED_C2C;
-    struct nvml_confidential state = {0, 0, 0};
-    gpu->confidential = nvml->SystemGetConfComputeState &&
-                        nvml->SystemGetConfComputeState(&state) == NVML_OK && state.feature != 0;
+    gpu->confidential = copies_are_encrypted(nvml);
     return sensors;
 }
 
@@ -103,6 +113,18 @@ static void read_throttles(const struct nvml_api *nvml, nvml_device device, stru
             now->throttles |= BIT(i);
 }
 
+static void read_power_state(const struct nvml_api *nvml, nvml_device device, struct telemetry *now)
+{
+    enum { PSTATE_MAX = 15 };
+    unsigned pstate = PSTATE_MAX + 1;
+    const int result = nvml->DeviceGetPerformanceState
+                           ? nvml->DeviceGetPerformanceState(device, &pstate)
+                           : NVML_OK;
+    now->pstate = result == NVML_OK && pstate <= PSTATE_MAX ? (int32_t)pstate : -1;
+    now->lost = result == NVML_GPU_LOST;
+    now->on_battery = read_value(nvml->DeviceGetPowerSource, device) == NVML_ON_BATTERY;
+}
+
 struct telemetry sensors_read(const struct nvml_api *nvml, struct sensors sensors, bool traffic)
 {
     nvml_device device = sensors.card;
@@ -118,6 +140,7 @@ struct telemetry sensors_read(const struct nvml_api *nvml, struct sensors sensor
     now.power_w = read_value(nvml->DeviceGetPowerUsage, device) / 1000;
     now.power_limit_w = read_value(nvml->DeviceGetEnforcedPowerLimit, device) / 1000;
     read_throttles(nvml, device, &now);
+    read_power_state(nvml, device, &now);
 
     struct nvml_utilisation rates;
     if (nvml->DeviceGetUtilizationRates &&

@@ -20,9 +20,17 @@ struct scenario_gpu {
     char name[64];
     enum attachment attachment;
     struct link card, slot;
-    struct link link;     /* what it trained to, if less than both ends can do */
-    struct link claims;   /* what it reports, if that is not the truth */
-    int32_t rest_gen;     /* what the link drops to at rest; 0 if it does not */
+    struct link link;   /* what it trained to, if less than both ends can do */
+    struct link claims; /* what it reports, if that is not the truth */
+    int32_t rest_gen;   /* what the link drops to at rest; 0 if it does not */
+    int32_t rest_width; /* likewise */
+    int64_t wake_ns;    /* how long it must be kept at work before it reads as awake */
+    int32_t pstate;     /* the best performance state that it is allowed */
+    double rest_utilisation_percent;
+    bool rest_capped; /* it names its power cap as a reason even at rest */
+    double
+        tunnel_gb_per_s; /* what its uplink really carries, whatever that reports; 0 if no tunnel */
+    double link_errors_per_s;
     struct link uplink;   /* a hop above the slot */
     int32_t uplink_group; /* GPUs with the same number above 0 share their uplink */
     double efficiency_percent;
@@ -65,7 +73,9 @@ struct scenario {
     double noise_percent;
     double peer_gb_per_s; /* a link of their own between GPUs; 0 for none */
     bool peer_access, can_bind, virtual_machine, wsl, has_telemetry, has_kernels, has_batch;
-    bool has_process_use;
+    bool has_process_use, on_battery;
+    uint64_t page_cache_bytes;
+    char iommu[16];
     struct scenario_gpu gpus[GPU_MAX];
     int32_t process_count;
     struct scenario_process processes[PROCESS_MAX];

@@ -78,7 +78,7 @@ static uint64_t gpu_free_bytes(const struct sim_gpu *gpu)
 
 static uint64_t free_bytes(struct device *base)
 {
-    return begin_call(base) ? gpu_free_bytes(self(base)->gpu) : 0;
+    return begin_call(base) ? world_told_free_bytes(self(base)->world, base->gpu) : 0;
 }
 
 static uint64_t *account_of(struct world *world, const struct buffer_spec *spec)
@@ -148,6 +148,8 @@ static void note_work(struct sim_gpu *gpu, int64_t start_ns, int64_t end_ns)
         gpu->working_since_ns = start_ns;
     if (end_ns - gpu->working_since_ns > 30 * NS_PER_MS)
         gpu->steady_until_ns = end_ns;
+    if (end_ns - gpu->working_since_ns >= gpu->spec->wake_ns || start_ns < gpu->awake_until_ns)
+        gpu->awake_until_ns = MAX(gpu->awake_until_ns, end_ns + LINK_RESTS_AFTER_NS);
 }
 
 static void schedule(struct sim_device *device, int stream, enum resource resource, int64_t work_ns)

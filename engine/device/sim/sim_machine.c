@@ -59,12 +59,14 @@ static struct gpu_info describe(const struct scenario *scenario, int index)
     gpu.memory_bytes = spec->memory_bytes;
     gpu.cache_bytes = spec->cache_bytes;
     gpu.confidential = spec->confidential;
+    text_copy(gpu.iommu, sizeof gpu.iommu, scenario->iommu);
     if (spec->attachment != ATTACHED_INTEGRATED)
         gpu.memory_gb_per_s = spec->memory_gb_per_s;
     if (scenario->peer_access)
         gpu.peers = (UINT64_MAX >> (unsigned)(64 - scenario->gpu_count)) & ~BIT(index);
     if (spec->attachment == ATTACHED_PCIE && scenario->has_telemetry)
-        gpu.system_link = link_lesser(spec->card, spec->slot);
+        /* NVML's best generation follows the port, but its best width is the card's alone. */
+        gpu.system_link = (struct link){link_lesser(spec->card, spec->slot).gen, spec->card.width};
     if (spec->attachment == ATTACHED_PCIE && !scenario->wsl)
         gpu.card_link = spec->card;
     if (!scenario->virtual_machine && !scenario->wsl)

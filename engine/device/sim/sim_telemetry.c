@@ -4,8 +4,7 @@
 
 #include <math.h>
 
-/* How long after its last copy a link slows down, and utilisation stops showing that copy. */
-#define LINK_RESTS_AFTER_NS (200 * NS_PER_MS)
+/* How long after its last copy utilisation stops showing that copy. */
 #define UTILISATION_FADES_NS (800 * NS_PER_MS)
 #define PROTOCOL_OVERHEAD 1.07
 #define IDLE_TRAFFIC_GB_PER_S 0.001
@@ -75,14 +74,22 @@ static void read_effort(const struct world *world, int index, struct telemetry *
     const bool computing = bit_has(programs_loads(world, index), LOAD_COMPUTE);
     const bool hot = world_throttled(world, index);
     const double power_w = computing ? 390 : working ? 140 + 120 * others : 22;
-    now->utilisation_percent = utilisation_percent(world, index);
+    const struct scenario_gpu *spec = world->gpus[index].spec;
+    now->utilisation_percent =
+        fmax(utilisation_percent(world, index), working ? 0 : spec->rest_utilisation_percent);
+    now->pstate = working ? spec->pstate : 8;
+    now->on_battery = world->scenario.on_battery;
+    now->lost =
+        spec->failure == FAILS_LOST && !spec->fail_call && world->now_ns >= spec->fail_at_ns;
     now->core_mhz = hot ? 900 : working ? 2520 : 210;
     now->memory_mhz = working ? 10501 : 405;
     now->power_limit_w = 450;
     now->power_w = power_w * world_noise(world, index, world->now_ns);
     now->temperature_c = hot ? 91 : computing ? 68 : working ? 47 : 38;
     now->throttles_known = true;
-    now->throttles = hot ? BIT(THROTTLE_THERMAL) : 0;
+    now->throttles = hot                                               ? BIT(THROTTLE_THERMAL)
+                     : (working ? now->on_battery : spec->rest_capped) ? BIT(THROTTLE_POWER_CAP)
+                                                                       : 0;
 }
 
 struct telemetry sim_read_telemetry(struct machine *machine, int index, bool traffic)
@@ -94,14 +101,16 @@ struct telemetry sim_read_telemetry(struct machine *machine, int index, bool tra
     if (spec->attachment == ATTACHED_PCIE &&
         (world->scenario.has_telemetry || !world->scenario.wsl))
         now.link = link_known(spec->claims) ? spec->claims : world_link(world, index);
-    if (spec->rest_gen && others_share(world, index) == 0 &&
-        rested_ns(world, index) > LINK_RESTS_AFTER_NS)
-        now.link.gen = MIN(now.link.gen, spec->rest_gen);
+    if (others_share(world, index) == 0 && world->now_ns >= gpu->awake_until_ns) {
+        now.link.gen = spec->rest_gen ? MIN(now.link.gen, spec->rest_gen) : now.link.gen;
+        now.link.width = spec->rest_width ? MIN(now.link.width, spec->rest_width) : now.link.width;
+    }
+    if (spec->link_errors_per_s > 0)
+        now.link_errors = floor(spec->link_errors_per_s * (double)world->now_ns / 1e9);
     if (!world->scenario.has_telemetry)
         return now;
     read_effort(world, index, &now);
-    now.free_bytes =
-        fmax((double)spec->memory_bytes - (double)(spec->used_bytes + gpu->allocated_bytes), 0);
+    now.free_bytes = (double)world_told_free_bytes(world, index);
     if (!has_traffic(world, index))
         return now;
     now.replays = fmod(floor(spec->replays_per_s * (double)world->now_ns / 1e9), 0x1p32);

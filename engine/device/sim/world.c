@@ -24,6 +24,15 @@ bool world_throttled(const struct world *world, int gpu)
     return world->now_ns >= world->gpus[gpu].spec->throttle_at_ns;
 }
 
+uint64_t world_told_free_bytes(const struct world *world, int gpu)
+{
+    const struct scenario_gpu *spec = world->gpus[gpu].spec;
+    const uint64_t used =
+        spec->used_bytes + world->gpus[gpu].allocated_bytes +
+        (spec->attachment == ATTACHED_INTEGRATED ? world->scenario.page_cache_bytes : 0);
+    return spec->memory_bytes - MIN(used, spec->memory_bytes);
+}
+
 double world_noise(const struct world *world, int channel, int64_t time_ns)
 {
     uint64_t state = (uint64_t)world->scenario.seed << 48U ^ (uint64_t)channel << 36U ^
@@ -83,7 +92,10 @@ double world_link_gb_per_s(const struct world *world, int gpu, enum resource res
         const double efficiency =
             spec->efficiency_percent / 100 * (resource == RESOURCE_DOWN ? 1.04 : 1);
         rate = fmin(rate, link_ceiling_gb_per_s(world_link(world, gpu)) * efficiency);
-        rate = fmin(rate, link_ceiling_gb_per_s(spec->uplink) * efficiency / on_uplink);
+        const double uplink = spec->tunnel_gb_per_s > 0
+                                  ? spec->tunnel_gb_per_s
+                                  : link_ceiling_gb_per_s(spec->uplink) * efficiency;
+        rate = fmin(rate, uplink / on_uplink);
     }
     const double limit = resource == RESOURCE_UP ? spec->h2d_gb_per_s : spec->d2h_gb_per_s;
     if (limit > 0)
@@ -117,7 +129,8 @@ double world_d2d_gb_per_s(const struct world *world, int gpu, bool cached)
 {
     const uint64_t loads = programs_loads(world, gpu);
     return world->gpus[gpu].spec->memory_gb_per_s / 2 * MEMORY_EFFICIENCY * (cached ? 2.5 : 1) *
-           (world_throttled(world, gpu) ? 0.5 : 1) *
+           (world_throttled(world, gpu) || world->gpus[gpu].spec->pstate >= PSTATE_SAVING_MIN ? 0.5
+                                                                                              : 1) *
            (loads & (BIT(LOAD_H2D) | BIT(LOAD_D2H)) ? 0.96 : 1);
 }
 

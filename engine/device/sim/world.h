@@ -7,6 +7,9 @@
  * copies share the multiprocessors, which are CORES. */
 enum resource { RESOURCE_UP, RESOURCE_DOWN, RESOURCE_CORES, RESOURCE_PEER, RESOURCE_COUNT };
 
+/* How long after its last copy a link slows down. */
+#define LINK_RESTS_AFTER_NS (200 * NS_PER_MS)
+
 struct sim_gpu {
     const struct scenario_gpu *spec;
     int64_t busy_until_ns[RESOURCE_COUNT];
@@ -15,6 +18,7 @@ struct sim_gpu {
     int64_t counted_ns;
     /* When the present run of work began, and when the last one of some length ended. */
     int64_t working_since_ns, steady_until_ns;
+    int64_t awake_until_ns; /* until when a link that rests reads as awake */
     int last_stream[RESOURCE_COUNT];
     int64_t slice_left_ns;
     uint64_t allocated_bytes;
@@ -42,6 +46,8 @@ static inline struct world *world_of(struct machine *machine)
 /* The link while it carries traffic. */
 struct link world_link(const struct world *world, int gpu);
 bool world_throttled(const struct world *world, int gpu);
+/* The free memory that the driver tells of. An integrated GPU's leaves out the page cache. */
+uint64_t world_told_free_bytes(const struct world *world, int gpu);
 /* A factor near 1 that holds for some milliseconds. */
 double world_noise(const struct world *world, int channel, int64_t time_ns);
 /* What page-locked memory on `node` gets across the link, with everything else that is going on. */

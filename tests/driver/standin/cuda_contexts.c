@@ -87,7 +87,8 @@ CUresult fake_DeviceGet(CUdevice *device, int index)
 CUresult fake_DeviceGetName(char *name, int capacity, CUdevice device)
 {
     CALL();
-    snprintf(name, (size_t)capacity, "NVIDIA Stand-in %d", card_of(device));
+    const char *model = getenv("STANDIN_NAME");
+    snprintf(name, (size_t)capacity, "NVIDIA %s %d", model ? model : "Stand-in", card_of(device));
     return CUDA_SUCCESS;
 }
 
@@ -118,6 +119,7 @@ CUresult fake_DeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice 
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: *value = 256; break;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 4; break;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *value = 1024; break;
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED: *value = setting_is("STANDIN_NAME", "GB10"); break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE: *value = (int)setting("STANDIN_MODE", 0); break;
     default: *value = 0;
     }

@@ -29,6 +29,8 @@ static int ask_card(nvml_device device)
 {
     if (setting_is("STANDIN_NVML", "mute"))
         return NOT_SUPPORTED;
+    if (setting("STANDIN_LOST", -1) == card_of(device))
+        return NVML_GPU_LOST;
     return is_slice(device) ? INVALID_ARGUMENT : NVML_OK;
 }
 
@@ -91,8 +93,10 @@ static unsigned replays(nvml_device device)
     return first < 0 ? 0 : (unsigned)first + device->replay_readings++;
 }
 
-READING(CurrPcieLinkGeneration, 4)
-READING(CurrPcieLinkWidth, 16)
+READING(CurrPcieLinkGeneration, (unsigned)setting("STANDIN_GEN", 4))
+READING(CurrPcieLinkWidth, (unsigned)setting("STANDIN_WIDTH", 16))
+READING(PerformanceState, (unsigned)setting("STANDIN_PSTATE", 0))
+READING(PowerSource, (unsigned)setting("STANDIN_BATTERY", 0))
 READING(MaxPcieLinkGeneration, 4)
 READING(MaxPcieLinkWidth, 16)
 READING(PcieReplayCounter, replays(device))
@@ -102,18 +106,24 @@ CHOSEN_READING(PcieThroughput, which == NVML_RX_BYTES ? 2000 : 1000)
 CHOSEN_READING(ClockInfo, which == NVML_SM_CLOCK ? 1800 : 7000)
 CHOSEN_READING(Temperature, 40 + card_of(device))
 
-/* Like driver 470, it has only the older name of this, and no call for C2C or confidential mode. */
+EXPORTED int nvmlSystemGetConfComputeSettings(struct nvml_confidential_settings *settings)
+{
+    settings->multi_gpu_mode = (unsigned)setting("STANDIN_PROTECTED", 0);
+    return settings->version == NVML_CONFIDENTIAL_SETTINGS_VERSION ? NVML_OK : INVALID_ARGUMENT;
+}
+
+/* Like driver 470, it has only the older name of this, and no call for C2C. */
 EXPORTED int nvmlDeviceGetCurrentClocksThrottleReasons(nvml_device device,
                                                        unsigned long long *reasons)
 {
     enum { IDLE = 0x1 };
-    *reasons = IDLE;
+    *reasons = IDLE | (setting("STANDIN_CAPPED", 0) ? NVML_POWER_CAP : 0);
     return ask_card(device);
 }
 
 EXPORTED int nvmlDeviceGetUtilizationRates(nvml_device device, struct nvml_utilisation *rates)
 {
-    *rates = (struct nvml_utilisation){0, 0};
+    *rates = (struct nvml_utilisation){(unsigned)setting("STANDIN_USE", 0), 0};
     return setting("STANDIN_MIG", 0) ? NOT_SUPPORTED : ask_card(device);
 }
 

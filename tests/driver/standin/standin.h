@@ -6,6 +6,7 @@
  * GiB, a Gen4 x16 link and a temperature of 40 + N.
  *
  *   STANDIN_GPUS=N        how many cards there are (1)
+ *   STANDIN_NAME=WORD     in place of "Stand-in" in their names; a GB10 is integrated
  *   STANDIN_VISIBLE=20    the cards that CUDA shows, a digit each, in its order (all)
  *   STANDIN_VERSION=N     the driver's CUDA version (13000)
  *   STANDIN_MISSING=NAME  a CUDA function that the driver lacks
@@ -22,6 +23,11 @@
  *   STANDIN_ON_GPU=N      only in this GPU's context (any)
  *
  *   STANDIN_NVML=off      NVML does not start; "mute" starts and supports no query
+ *   STANDIN_GEN=N         the link's generation now (4); STANDIN_WIDTH likewise (16)
+ *   STANDIN_PSTATE=N      the performance state (0); STANDIN_USE is the utilisation (0)
+ *   STANDIN_BATTERY=1     it runs on a battery; STANDIN_CAPPED=1 names the power cap as a reason
+ *   STANDIN_PROTECTED=1   protected PCIe mode is on
+ *   STANDIN_LOST=N        this card has fallen off the bus
  *   STANDIN_REPLAYS=N     the replay counter starts here, and rises at each reading (stays 0)
  *   STANDIN_COUNTER=gpm   GPM gives 2000 MiB/s up and 100 down; "bytes" has the byte counters
  *   STANDIN_OTHERS=N      other compute processes, with ids from 900000 (0)
