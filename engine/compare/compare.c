@@ -285,6 +285,22 @@ static void write_verdict(struct comparison *comparison, double tolerance_percen
         text_append(verdict, capacity, " It is faster in %zu.", faster);
 }
 
+/* A GPU is lost if it worked in all of A's runs, and failed in any of B's. */
+static void find_missing_gpus(const struct side sides[SIDE_COUNT], struct comparison *comparison)
+{
+    const struct model *a = sides[SIDE_A].runs[0].model;
+    for (size_t i = 0; i < sides[SIDE_B].count; i++) {
+        const struct model *b = sides[SIDE_B].runs[i].model;
+        int32_t like[GPU_MAX];
+        gpus_match(a, b, like);
+        comparison->lost_gpus |= gpus_lost(a, b, like);
+        comparison->unmeasured_gpus |= gpus_unmeasured(a, b, like);
+    }
+    for (size_t i = 1; i < sides[SIDE_A].count; i++)
+        comparison->lost_gpus &= ~model_broken_gpus(sides[SIDE_A].runs[i].model);
+    comparison->unmeasured_gpus &= ~comparison->lost_gpus;
+}
+
 bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_percent,
                      struct comparison *comparison, struct fault *fault)
 {
@@ -295,10 +311,7 @@ bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_perce
     gpus_match(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
     differences_list(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like, comparison);
 
-    comparison->lost_gpus =
-        gpus_lost(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
-    comparison->unmeasured_gpus =
-        gpus_unmeasured(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
+    find_missing_gpus(sides, comparison);
     struct figures figures = {NULL, 0};
     for (int side = 0; side < SIDE_COUNT; side++)
         for (size_t i = 0; i < sides[side].count; i++)

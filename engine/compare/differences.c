@@ -47,7 +47,9 @@ uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t l
 uint64_t gpus_unmeasured(const struct model *a, const struct model *b, const int32_t like[GPU_MAX])
 {
     uint64_t unmeasured = 0;
-    FOR_EACH_BIT (gpu, b->gpu_set & ~model_working_gpus(b) & ~model_broken_gpus(b))
+    /* A pasted run that its tool called failed has GPUs, but nothing to go by. */
+    const uint64_t measured = b->driver_fault.kind == FAULT_NONE ? model_working_gpus(b) : 0;
+    FOR_EACH_BIT (gpu, b->gpu_set & ~measured & ~model_broken_gpus(b))
         unmeasured |= like[gpu] >= 0 ? BIT(like[gpu]) : 0;
     return unmeasured & model_working_gpus(a);
 }

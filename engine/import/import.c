@@ -52,18 +52,24 @@ static bool has_results(const struct model *model)
     bool any = model->result_count + model->host_count > 0 ||
                model->driver_fault.kind != FAULT_NONE ||
                model_working_gpus(model) != model->gpu_set;
-    FOR_EACH_BIT (gpu, model->gpu_set)
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        const struct gpu_model *it = model->gpus[gpu];
+        /* A paste, which has no UUIDs, may hold only a link's state or only simpleStreams's times.
+         */
+        any |= !it->info.uuid[0] &&
+               (link_known(it->condition.link) || it->overlap[OVERLAP_COPY].streams > 0);
         for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++)
             any |= model->gpus[gpu]->latency[direction].copies > 0 ||
                    model->gpus[gpu]->stalls[direction].elapsed_ns > 0;
+    }
     return any;
 }
 
-/* Names a run after its file, leaving room to append a line number. */
+/* Names a run after its file, leaving room to append a line number and a host's name. */
 static void name_run(struct run *run, const char *file)
 {
     text_copy(run->name, sizeof run->name,
-              strlen(file) < sizeof run->name - 16 ? file : text_path_end(file).text);
+              strlen(file) < sizeof run->name - 64 ? file : text_path_end(file).text);
 }
 
 /* Names the runs from `first` on, which are one file's, and checks that they hold something. */
@@ -84,6 +90,8 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
             text_append(run->name, sizeof run->name, ":%" PRId64, run->line);
         else
             text_append(run->name, sizeof run->name, " #%zu", i - first + 1);
+        if (runs->count - first > 1 && run->prefix.text[0] && !runs->anonymous)
+            text_append(run->name, sizeof run->name, " [%.40s]", run->prefix.text);
     }
     if (any)
         return true;
@@ -92,8 +100,9 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
                   "there are no results in it that can be judged: no rate and no latency");
     else
         fault_set(fault, FAULT_INPUT,
-                  "Expected a bwscope recording or JSON report, or the output of bandwidthTest or "
-                  "nvbandwidth with its headings. For a single number, use bwscope doctor --rate.",
+                  "Doctor reads bwscope's files and output of bandwidthTest or nvbandwidth, "
+                  "p2pBandwidthLatencyTest, simpleStreams, nvidia-smi -q or lspci -vv. See also "
+                  "--rate, and bwscope latency and trace.",
                   "there are no results in it");
     return fault_locate(fault, name, 0);
 }

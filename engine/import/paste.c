@@ -2,7 +2,7 @@
 
 #include "engine/base/units.h"
 #include "engine/formats/report.h"
-#include "engine/model/cards.h"
+#include "engine/import/paste_text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -13,22 +13,18 @@ void paste_remark(struct paste *paste, int64_t line, const char *text)
     runs_remark(paste->runs, paste->file, line, text);
 }
 
-/* Ends the reading, with the cause that is in `fault`. */
-static void paste_fail(struct paste *paste)
+void paste_remark_unattributed(struct paste *paste, int64_t line, const char *reason)
+{
+    char text[sizeof paste->runs->remarks->text];
+    text_format(text, sizeof text, "unattributed table, not read: %s", reason);
+    paste_remark(paste, line, text);
+    paste->unread_line = paste->unread_line ? paste->unread_line : line;
+}
+
+void paste_fail(struct paste *paste)
 {
     fault_locate(paste->fault, paste->file, paste->line);
     paste->failed = true;
-}
-
-bool paste_number(const char *word, double *value)
-{
-    struct label number = label("%s", word);
-    char *comma = strchr(number.text, ',');
-    /* A comma is a decimal comma unless three digits follow, when it could separate thousands. */
-    if (comma && strlen(comma + 1) != 3)
-        *comma = '.';
-    const char *rest = parse_decimal(number.text, value);
-    return rest && !*rest;
 }
 
 struct copy_spec paste_spec(enum direction direction)
@@ -39,21 +35,36 @@ struct copy_spec paste_spec(enum direction direction)
     return spec;
 }
 
+const char *paste_address(const char *text, struct gpu_info *gpu)
+{
+    const size_t length = strspn(text, "0123456789abcdefABCDEF:");
+    const size_t tail = strlen("00:00");
+    if (length < tail || text[length - 3] != ':' ||
+        (length > tail && (length < tail + 5 || text[length - tail - 1] != ':')))
+        return NULL;
+    const bool has_function = text[length] == '.' && isdigit((unsigned char)text[length + 1]);
+    text_format(gpu->pci, sizeof gpu->pci, "%.4s:%.5s.%c",
+                length > tail ? text + length - tail - 5 : "0000", text + length - tail,
+                has_function ? text[length + 1] : '0');
+    for (char *at = gpu->pci; *at; at++)
+        *at = ascii_lower(*at);
+    return text + length + (has_function ? 2 : 0);
+}
+
 /* Cuts " (00000000:10:00)" from a name, with the host's name that may follow it. */
 static void take_address(char *name, struct gpu_info *gpu)
 {
     for (char *open = strstr(name, " ("); open; open = strstr(open + 1, " (")) {
-        char *address = open + 2;
-        const size_t length = strspn(address, "0123456789abcdefABCDEF:");
-        const size_t domain = strcspn(address, ":");
-        if (address[length] != ')' || length != domain + strlen(":00:00") || domain < 4)
-            continue;
-        for (size_t i = 0; i < length; i++)
-            address[i] = ascii_lower(address[i]);
-        text_format(gpu->pci, sizeof gpu->pci, "%.10s.0", address + domain - 4);
-        *open = '\0';
-        return;
+        if (paste_address(open + 2, gpu)) {
+            *open = '\0';
+            return;
+        }
     }
+}
+
+void paste_name_host(struct paste *paste, const char *host)
+{
+    paste->origin = label("%zu %.40s", paste->first_run, host);
 }
 
 bool paste_name_gpu(struct paste *paste, const char *text)
@@ -74,55 +85,14 @@ bool paste_name_gpu(struct paste *paste, const char *text)
     name.text[strcspn(name.text, "\"")] = '\0';
     take_address(name.text, gpu);
     text_copy(gpu->name, sizeof gpu->name, text_trim(name.text));
-    gpu->attachment = card_by_name(gpu->name).attachment;
-    paste->machine.gpu_count = paste->listing ? paste->machine.gpu_count + 1 : 1;
+    gpu->confidential = paste->confidential;
+    paste->machine.simulated |= strstr(gpu->name, " (SIMULATED)") != NULL;
+    paste->machine.gpu_count = paste->listed_line && paste->lines_read - paste->listed_line <= 1
+                                   ? paste->machine.gpu_count + 1
+                                   : 1;
     paste->last_gpu = index;
-    paste->listing = true;
+    paste->listed_line = paste->lines_read;
     return true;
-}
-
-static bool fits_run(const struct model *model, int32_t gpu, const struct gpu_info *info,
-                     const struct copy_spec *spec)
-{
-    const struct gpu_model *known = model->gpus[gpu];
-    return !known || (strcmp(known->info.name, info->name) == 0 &&
-                      !model_result(model, gpu, EXPERIMENT_LIVE, spec));
-}
-
-static bool start_run(struct paste *paste)
-{
-    paste->model = runs_add(paste->runs, paste->file, paste->line, paste->fault);
-    if (!paste->model)
-        return false;
-    model_fold(paste->model,
-               &(struct event){.type = EVENT_MACHINE, .gpu = -1, .machine = paste->machine});
-    model_fold(
-        paste->model,
-        &(struct event){.type = EVENT_SETTINGS, .gpu = -1, .change = {settings_default(), 0}});
-    return true;
-}
-
-void paste_add_rate(struct paste *paste, int32_t gpu, int32_t devices, struct copy_spec spec,
-                    double gb_per_s)
-{
-    if (paste->failed)
-        return;
-    struct gpu_info info = paste->gpus[gpu];
-    if (devices > 1)
-        text_format(info.name, sizeof info.name, "mean of %d GPUs", devices);
-    const bool room =
-        ++paste->rate_count <= RESULT_ROOM_MIN ||
-        fault_input(paste->fault, "a file may hold %d rates, and no more", RESULT_ROOM_MIN);
-    if (!room ||
-        !((paste->model && fits_run(paste->model, gpu, &info, &spec)) || start_run(paste))) {
-        paste_fail(paste);
-        return;
-    }
-    if (!paste->model->gpus[gpu])
-        model_fold(paste->model, &(struct event){.type = EVENT_GPU, .gpu = gpu, .info = info});
-    struct result result = result_unknown(EXPERIMENT_LIVE, spec);
-    result.gb_per_s = gb_per_s;
-    model_fold(paste->model, &(struct event){.type = EVENT_RESULT, .gpu = gpu, .result = result});
 }
 
 static void read_report(struct paste *paste, const json_t *report, int64_t line)
@@ -150,17 +120,18 @@ static void read_document(struct paste *paste, const json_t *document)
 }
 
 /* jansson builds a whole document in memory, at 200 bytes or more for each object and 40 for each
- * number. No report within the limit on a file's size comes near these counts. */
+ * number, and a line takes as much. No report within the limit on a file's size comes near these
+ * counts. */
 static bool has_too_many_values(const char *text)
 {
-    enum { CONTAINERS_MAX = 200000, COMMAS_MAX = 2000000 };
+    enum { CONTAINERS_MAX = 200000, SEPARATORS_MAX = 2000000 };
     size_t containers = 0;
-    size_t commas = 0;
+    size_t separators = 0;
     for (; *text; text++) {
         containers += *text == '{' || *text == '[';
-        commas += *text == ',';
+        separators += *text == ',' || *text == '\n';
     }
-    return containers > CONTAINERS_MAX || commas > COMMAS_MAX;
+    return containers > CONTAINERS_MAX || separators > SEPARATORS_MAX;
 }
 
 /* Reads the JSON object that starts at `text`, and returns where it ends or goes wrong. */
@@ -180,35 +151,6 @@ static const char *read_json(struct paste *paste, const char *text, const char *
     return text + CLAMP(error.position, 1, end - text);
 }
 
-/* Drops the colour codes that a terminal's log keeps. */
-static void uncolour(char *text)
-{
-    char *to = text;
-    for (const char *from = text; *from; from++) {
-        const char *end =
-            from[0] == '\033' && from[1] == '[' ? from + 2 + strspn(from + 2, "0123456789;") : NULL;
-        if (end && (*end == 'm' || *end == 'K'))
-            from = end;
-        else
-            *to++ = *from;
-    }
-    *to = '\0';
-}
-
-/* Replaces the quote and list marks at the start of each line with spaces, so offsets do not
- * move. */
-static void unquote(char *text)
-{
-    for (char *at = text; *at; at += *at == '\n') {
-        for (; *at && strchr(" \t>|`#*-+", *at); at++) {
-            if (strchr("-+", *at) && isdigit((unsigned char)at[1]))
-                break;
-            *at = ' ';
-        }
-        at += strcspn(at, "\n");
-    }
-}
-
 /* Copies a line with its spaces collapsed, and without trailing Markdown marks such as ` and *. */
 static void tidy(const char *from, size_t length, char line[static PASTE_LINE_MAX])
 {
@@ -224,36 +166,42 @@ static void tidy(const char *from, size_t length, char line[static PASTE_LINE_MA
     line[used] = '\0';
 }
 
+static const struct paste_format *const paste_formats[] = {
+#define X(name) &name##_format,
+    PASTE_FORMATS(X)
+#undef X
+};
+
 static void read_line(struct paste *paste, const char *line)
 {
     const char *device = text_after(line, "device ");
     const char *driver = text_after(line, "Driver Version: ");
     const char *cuda = text_after(line, "CUDA Driver Version: ");
-    /* Both tools' readers are called for every line, because a line that a reader does not
-     * recognise ends the table that it was reading. */
-    const bool taken = nvbandwidth_read_line(paste, line);
-    bandwidthtest_read_line(paste, taken ? "-" : line);
-    if (!device || !paste_name_gpu(paste, device))
-        paste->listing = false;
+    bool taken = false;
+    paste->lines_read++;
+    for (size_t i = 0; i < COUNT_OF(paste_formats); i++)
+        taken |= paste_formats[i]->read_line(paste, taken ? "-" : line);
+    if (device)
+        paste_name_gpu(paste, device);
     if (driver)
         text_copy(paste->machine.driver, sizeof paste->machine.driver, driver);
     if (cuda)
         text_to_int(cuda, 0, INT32_MAX, &paste->machine.cuda_version);
 }
 
-static void read_lines(struct paste *paste, const char *text)
+static void read_lines(struct paste *paste, const struct paste_stream *stream)
 {
-    const char *end = text + strlen(text);
-    const char *json_end = text;
-    for (const char *at = text; at < end && !paste->failed; at++) {
+    const char *end = stream->text + strlen(stream->text);
+    const char *json_end = stream->text;
+    const int64_t *number = stream->lines;
+    for (const char *at = stream->text; at < end && !paste->failed; at++) {
         const size_t length = strcspn(at, "\n");
-        const char *start = at + strspn(at, " ");
         char line[PASTE_LINE_MAX];
-        paste->line++;
+        paste->line = *number++;
         paste->line_is_cut = at + length == end;
-        if (start >= json_end && *start == '{') {
-            json_end = read_json(paste, start, end);
-        } else if (start >= json_end) {
+        if (at >= json_end && *at == '{') {
+            json_end = read_json(paste, at, end);
+        } else if (at >= json_end) {
             tidy(at, MIN(length, sizeof line - 1), line);
             if (line[0])
                 read_line(paste, length < sizeof line ? line : "-");
@@ -263,23 +211,41 @@ static void read_lines(struct paste *paste, const char *text)
     }
 }
 
+/* `context` is the file's paste, which is cleared for each writer from its member `line` on. */
+static bool read_stream(void *context, const struct paste_stream *stream)
+{
+    struct paste *paste = context;
+    memset(&paste->line, 0, sizeof *paste - offsetof(struct paste, line));
+    paste->first_run = paste->runs->count;
+    paste_name_host(paste, "");
+    paste->smi.reading.info = paste->lspci.reading.info = gpu_info_unknown();
+    for (int i = 0; i < GPU_MAX; i++)
+        paste->gpus[i] = gpu_info_unknown();
+    read_lines(paste, stream);
+    for (size_t i = 0; i < COUNT_OF(paste_formats); i++)
+        if (paste_formats[i]->finish)
+            paste_formats[i]->finish(paste);
+    paste_attach_links(paste);
+    for (size_t i = paste->first_run; i < paste->runs->count; i++) {
+        struct run *run = &paste->runs->items[i];
+        run->prefix = stream->prefix;
+        run->unread_line = paste->unread_line;
+    }
+    return !paste->failed;
+}
+
 bool paste_read(char *text, const char *file, struct runs *runs, struct fault *fault)
 {
     if (has_too_many_values(text)) {
-        fault_input(fault, "it holds far more values than any report or tool's output does");
+        fault_input(fault,
+                    "it holds far more lines or values than any report or tool's output does");
         return fault_locate(fault, file, 0);
     }
     struct paste *paste = allocate(1, sizeof *paste);
     paste->runs = runs;
     paste->file = file;
     paste->fault = fault;
-    paste->machine.simulated = strstr(text, "SIMULATED") != NULL;
-    for (int i = 0; i < GPU_MAX; i++)
-        paste->gpus[i] = gpu_info_unknown();
-    uncolour(text);
-    unquote(text);
-    read_lines(paste, text);
-    nvbandwidth_finish(paste);
+    paste_text_split(text, read_stream, paste);
     const bool read = !paste->failed;
     free(paste);
     return read;

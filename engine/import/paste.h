@@ -6,6 +6,7 @@
  * the run already has, or that is of another card, starts the next. */
 #pragma once
 
+#include "engine/import/grid.h"
 #include "engine/import/runs.h"
 
 #include <jansson.h>
@@ -20,19 +21,55 @@ struct bandwidth_table {
     struct copy_spec spec; /* with the last row's size */
     int32_t devices;       /* how many GPUs' rates each row adds up */
     double unit_gb_per_s;
-    bool double_spaced; /* blank lines do not end it */
-    bool one_row;       /* Quick Mode */
+    bool double_spaced;    /* blank lines do not end it */
+    bool one_row;          /* Quick Mode */
+    double last_csv_bytes; /* the size on the line before, if that was CSV; otherwise 0 */
 };
 
 /* An nvbandwidth matrix, kept until its SUM line arrives to check the cells against. */
 struct bandwidth_matrix {
-    struct label test; /* empty if its "Running" line is lost */
-    bool open;         /* the next line of numbers belongs to this matrix */
-    bool damaged;
-    int64_t line; /* of its first row; 0 until there is one */
-    int rows, column_count, cell_count;
-    int32_t columns[GPU_MAX];
-    double cells[GPU_MAX];
+    struct label test;  /* empty if its "Running" line is lost */
+    struct label title; /* the line that says what its rows and columns are */
+    bool open;          /* the next line of numbers belongs to this matrix */
+    struct grid grid;
+    int64_t other_test_line; /* of the first test that bwscope has no match for */
+    int other_tests;
+    int64_t waived_line; /* of the first test that nvbandwidth did not run */
+};
+
+/* How a copy between two GPUs went. */
+enum route { ROUTE_THROUGH_HOST, ROUTE_WRITE, ROUTE_READ, ROUTE_COUNT };
+
+struct p2p_matrix {
+    enum { P2P_NONE, P2P_ACCESS, P2P_RATES, P2P_UNTITLED, P2P_LATENCY } kind;
+    enum route route;
+    bool both_ways;
+    struct grid grid;
+};
+
+/* What nvidia-smi or lspci says of one device's link. */
+struct link_reading {
+    int64_t line;
+    struct gpu_info info; /* its name, address and best links, as far as they are given */
+    struct link now;
+};
+
+struct smi_section {
+    enum { SMI_OUTSIDE, SMI_LINK, SMI_GENERATION, SMI_WIDTH } part;
+    struct link_reading reading;
+};
+
+struct lspci_device {
+    enum { LSPCI_UNNAMED, LSPCI_GPU, LSPCI_OTHER } kind;
+    struct link_reading reading;
+    int64_t other_line; /* of the first link of a device that is no NVIDIA GPU */
+};
+
+/* simpleStreams's lines so far. A time is 0 until it is read. */
+struct streams_run {
+    uint64_t size_bytes;
+    bool registered;
+    double copy_ms, kernel_ms, sequence_ms;
 };
 
 struct paste {
@@ -47,34 +84,75 @@ struct paste {
     struct machine_info machine; /* as far as the lines so far tell */
     struct gpu_info gpus[GPU_MAX];
     int32_t last_gpu;    /* the GPU that was named most recently */
-    bool listing;        /* the previous line named a GPU */
+    int64_t listed_line; /* the last line that named a GPU, counting only those with text */
+    int64_t lines_read;
+    bool confidential;   /* the GPUs that are named next encrypt their copies */
+    bool in_preamble;    /* of nvbandwidth, before its list of devices */
     struct model *model; /* the current run's, or NULL */
-    size_t rate_count;
+    size_t first_run;    /* of this writer's, in `runs` */
+    struct label origin;
+    int64_t unread_line; /* of the first table that does not say what was copied */
+    /* Tables are numbered from 1. For each kind of large copy in the current run, this is the table
+     * that gave it. */
+    uint32_t table_number, large_tables[GPU_MAX][2][MEMORY_COUNT];
+    bool run_has_ended;   /* a tool has said how the run went, and no rate has come since */
+    uint64_t peer_tables; /* the kinds of matrix in the current run; see paste_add_peers */
+    uint64_t unreachable[GPU_MAX]; /* for each GPU, those that it cannot reach directly */
+    struct link_reading links[GPU_MAX];
+    int link_count;
 
     struct bandwidth_table table;
     struct bandwidth_matrix matrix;
-    /* The line of the first nvbandwidth test that bwscope has no match for. */
-    int64_t other_test_line;
-    int other_tests;
+    struct p2p_matrix p2p;
+    struct smi_section smi;
+    struct lspci_device lspci;
+    struct streams_run streams;
 };
 
 /* Adds the runs in `text`, which it overwrites. The fault names the file and the line. */
 bool paste_read(char *text, const char *file, struct runs *runs, struct fault *fault);
 
 /* For the tools' readers. */
+/* Ends the reading, with the cause that is in `fault`. */
+void paste_fail(struct paste *paste);
 struct copy_spec paste_spec(enum direction direction);
+/* Reads a PCI address, with or without its domain and function. Returns what follows, or NULL. */
+const char *paste_address(const char *text, struct gpu_info *gpu);
+/* The runs from here on are of this host, and so of other GPUs than any other host's. */
+void paste_name_host(struct paste *paste, const char *host);
 /* Takes "0: NAME (PCI address)", and returns false for anything else. */
 bool paste_name_gpu(struct paste *paste, const char *text);
 /* `devices` above 1 makes it the mean of so many GPUs. */
 void paste_add_rate(struct paste *paste, int32_t gpu, int32_t devices, struct copy_spec spec,
                     double gb_per_s);
-/* A number with a decimal point or comma, and nothing else. */
-bool paste_number(const char *word, double *value);
+/* Adds a matrix of copies from its rows' GPUs to its columns', or the other way for ROUTE_READ.
+ * Where a pair was both read and written, the slower rate is kept. */
+void paste_add_peers(struct paste *paste, const struct grid *grid, struct copy_spec spec,
+                     enum route route, double scale);
+/* The current run, with this GPU in it. NULL after a fault. */
+struct model *paste_run_with(struct paste *paste, int32_t gpu);
+/* Marks the current run as one that its tool says has failed. */
+void paste_run_failed(struct paste *paste, const char *tool);
 void paste_remark(struct paste *paste, int64_t line, const char *text);
+/* The same for a table that --memory or --direction would explain. */
+void paste_remark_unattributed(struct paste *paste, int64_t line, const char *reason);
 
-/* Each takes one tidied line that is not blank. nvbandwidth_read_line returns whether it recognised
- * the line. */
-void bandwidthtest_read_line(struct paste *paste, const char *line);
-bool nvbandwidth_read_line(struct paste *paste, const char *line);
+/* paste_links.c */
+void paste_add_link(struct paste *paste, const struct link_reading *reading);
+/* Gives each reading to the GPU that it is of. If there are no rates, they make a run themselves.
+ */
+void paste_attach_links(struct paste *paste);
+
+/* One tool's output. Every format is offered every line, since one that it does not know ends the
+ * table that it was reading. */
+struct paste_format {
+    /* Takes a tidied line that is not blank. If it returns true, the later formats get "-". */
+    bool (*read_line)(struct paste *paste, const char *line);
+    void (*finish)(struct paste *paste); /* may be NULL */
+};
+#define PASTE_FORMATS(X) X(p2p) X(nvbandwidth) X(smi) X(lspci) X(streams) X(bandwidthtest)
+#define X(name) extern const struct paste_format name##_format;
+PASTE_FORMATS(X)
+#undef X
+
 void nvbandwidth_read_json(struct paste *paste, const json_t *document);
-void nvbandwidth_finish(struct paste *paste);

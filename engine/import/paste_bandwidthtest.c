@@ -95,14 +95,26 @@ static void read_columns(struct paste *paste, const char *line)
     struct bandwidth_table *table = &paste->table;
     const char *unit = strrchr(line, '(');
     table->unit_gb_per_s = unit_gb_per_s(unit + 1);
-    if (table->state != TABLE_HEADED) {
-        skip_table(paste, "no heading says in which direction it copied");
-        return;
-    }
+    const struct copy_hints *hints = &paste->runs->hints;
+    const bool has_direction = table->state == TABLE_HEADED || hints->has_direction;
+    if (table->state != TABLE_HEADED)
+        start_table(table, hints->direction);
     /* The line about write-combining has no line end, so the columns' titles follow it. */
     read_memory(table, line);
-    if (!table->knows_memory)
-        skip_table(paste, "no line says whether its memory was pinned or pageable");
+    if (!table->knows_memory && hints->has_memory) {
+        table->spec.memory = hints->memory;
+        table->knows_memory = true;
+    }
+    paste->table_number++;
+    table->state = TABLE_SKIPPED;
+    if (!has_direction)
+        paste_remark_unattributed(
+            paste, paste->line,
+            "no heading says what it copied; give its --memory and --direction");
+    else if (!table->knows_memory)
+        paste_remark_unattributed(
+            paste, paste->line,
+            "no line says whether its memory was pinned or pageable; give its --memory");
     else if (isnan(table->unit_gb_per_s))
         skip_table(paste, "its unit is neither MB/s nor GB/s");
     else
@@ -128,7 +140,8 @@ static bool read_row(struct paste *paste, const char *line)
     double size_bytes = 0;
     double rate = 0;
     const char *rest = parse_decimal(line, &size_bytes);
-    if (!rest)
+    /* A line that starts with a PCI address or a time of day is not meant as a row. */
+    if (!rest || *rest == ':')
         return false;
     const bool whole = is_size(size_bytes) && rest[-1] == ' ' && paste_number(rest, &rate) &&
                        (!paste->line_is_cut || strpbrk(rest, ".,"));
@@ -182,6 +195,9 @@ static void read_csv(struct paste *paste, const char *tag)
     const char *after_size = csv_field(tag, "Size", &size_bytes);
     csv_field(tag, "NumDevsUsed", &devices);
     table->unit_gb_per_s = unit ? unit_gb_per_s(unit) : (double)NAN;
+    /* The lines of one range rise in size. */
+    paste->table_number += !(size_bytes > table->last_csv_bytes && table->last_csv_bytes > 0);
+    table->last_csv_bytes = size_bytes;
     if (read_csv_tag(table, tag) && !isnan(table->unit_gb_per_s) && after_size &&
         text_after(after_size, "bytes") && is_size(size_bytes)) {
         table->devices = (int32_t)CLAMP(devices, 1, INT32_MAX);
@@ -206,11 +222,17 @@ static void read_other(struct paste *paste, const char *line)
     if (text_after(line, "Range Mode") || text_after(line, "Shmoo Mode") ||
         text_after(line, "Result = ") || text_after(line, "&&&& Test"))
         table->one_row = false;
-    if (text_after(line, "Result = FAIL") || text_after(line, "&&&& Test FAILED"))
-        paste_remark(paste, paste->line, "bandwidthTest says that this run failed");
+    table->last_csv_bytes = 0;
+    if (text_after(line, "Result = FAIL") || text_after(line, "&&&& Test FAILED") ||
+        (text_after(line, "CUDA error at ") && text_find(line, "bandwidthTest")))
+        paste_run_failed(paste, "bandwidthTest");
+    paste->run_has_ended |= text_after(line, "Result = ") || text_after(line, "&&&& Test") ||
+                            text_after(line, "[CUDA Bandwidth Test]");
+    if (text_after(line, "NOTE: SIMULATED by bwscope") && paste->model)
+        paste->model->machine.simulated = true;
 }
 
-void bandwidthtest_read_line(struct paste *paste, const char *line)
+static bool read_line(struct paste *paste, const char *line)
 {
     const char *csv = text_find(line, "bandwidthTest-");
     if (csv && text_find(csv, "Bandwidth ="))
@@ -219,4 +241,7 @@ void bandwidthtest_read_line(struct paste *paste, const char *line)
         read_columns(paste, line);
     else if (!read_heading(&paste->table, line) && !read_row(paste, line))
         read_other(paste, line);
+    return false;
 }
+
+const struct paste_format bandwidthtest_format = {read_line, NULL};

@@ -5,13 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-/* Each cell, and the sum, is rounded to two decimals. */
-#define CELL_ROUNDING 0.0051
-
 static const struct test {
     const char *stem;
     enum direction direction;
     bool both_ways, together;
+    enum route route; /* between GPUs */
 } tests[] = {
     {"host_to_device_memcpy", DIRECTION_H2D, false, false},
     {"device_to_host_memcpy", DIRECTION_D2H, false, false},
@@ -22,9 +20,12 @@ static const struct test {
     {"host_to_all_bidirectional_memcpy", DIRECTION_H2D, true, true},
     {"all_to_host_bidirectional_memcpy", DIRECTION_D2H, true, true},
     {"device_local_copy", DIRECTION_D2D, false, false},
+    {"device_to_device_memcpy_read", DIRECTION_PEER, false, false, ROUTE_READ},
+    {"device_to_device_memcpy_write", DIRECTION_PEER, false, false, ROUTE_WRITE},
 };
 
-static bool spec_of_test(const char *name, struct copy_spec *spec)
+/* NULL if bwscope has no match for the test. */
+static const struct test *find_test(const char *name, struct copy_spec *spec)
 {
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         const char *ending = text_after(name, tests[i].stem);
@@ -34,96 +35,81 @@ static bool spec_of_test(const char *name, struct copy_spec *spec)
         spec->engine = text_same(ending, "_sm") ? ENGINE_KERNEL : ENGINE_DMA;
         spec->both_ways = tests[i].both_ways;
         spec->together = tests[i].together;
-        return true;
+        return &tests[i];
     }
-    return false;
+    return NULL;
 }
 
-/* An empty cell is 0. */
-static bool add_cell(struct bandwidth_matrix *matrix, const char *word)
+/* The test that --direction makes of a matrix whose own name is lost. The title's arrow is not
+ * trusted, since it has changed its meaning between tests. */
+static struct label hinted_test(const struct paste *paste)
 {
-    double value = 0;
-    if (matrix->cell_count == GPU_MAX || (!text_same(word, "N/A") && !paste_number(word, &value)))
-        return false;
-    matrix->cells[matrix->cell_count++] = value;
-    return true;
+    const struct copy_hints *hints = &paste->runs->hints;
+    const char *title = paste->matrix.title.text;
+    if (!hints->has_direction || !bit_has(DIRECTIONS_HOST, (int)hints->direction) ||
+        !text_after(title, "memcpy ") || !text_find(title, "CPU(row)") || strstr(title, "<->"))
+        return (struct label){""};
+    return label("%s_%s", tests[hints->direction].stem,
+                 text_after(title, "memcpy SM") ? "sm" : "ce");
+}
+
+static void add_matrix(struct paste *paste, const struct test *test, struct copy_spec spec)
+{
+    struct grid *grid = &paste->matrix.grid;
+    paste->table_number++;
+    if (test->direction != DIRECTION_PEER) {
+        for (int i = 0; i < grid->column_count; i++)
+            if (!isnan(grid->cells[0][i]))
+                paste_add_rate(paste, grid->columns[i], 1, spec, grid->cells[0][i]);
+        return;
+    }
+    /* Early versions print 0.00 for a pair without peer access. */
+    for (int row = 0; row < grid->row_count; row++)
+        for (double *cell = grid->cells[row]; cell < grid->cells[row] + grid->column_count; cell++)
+            *cell = *cell > 0 ? *cell : (double)NAN;
+    paste_add_peers(paste, grid, spec, test->route, 1);
 }
 
 /* `sum` is NAN if there is none to check the cells by. */
-static bool is_whole(const struct bandwidth_matrix *matrix, double sum)
-{
-    double total = 0;
-    for (int i = 0; i < matrix->cell_count; i++)
-        total += matrix->cells[i];
-    return !matrix->damaged && matrix->rows == 1 &&
-           (matrix->column_count == 0 || matrix->column_count == matrix->cell_count) &&
-           !(fabs(total - sum) > CELL_ROUNDING * (matrix->cell_count + 1));
-}
-
 static void close_matrix(struct paste *paste, double sum)
 {
-    const struct bandwidth_matrix matrix = paste->matrix;
+    struct bandwidth_matrix *matrix = &paste->matrix;
+    const struct grid *grid = &matrix->grid;
+    const struct label name = matrix->test.text[0] ? matrix->test : hinted_test(paste);
     struct copy_spec spec;
-    paste->matrix = (struct bandwidth_matrix){0};
-    if (matrix.line == 0)
-        return;
-    if (!matrix.test.text[0]) {
-        paste_remark(paste, matrix.line, "unattributed table, not read: no line names its test");
-    } else if (!spec_of_test(matrix.test.text, &spec)) {
-        if (paste->other_tests++ == 0)
-            paste->other_test_line = matrix.line;
-    } else if (!is_whole(&matrix, sum)) {
-        paste_remark(paste, matrix.line,
-                     "this matrix is not one row that matches its columns and its sum, and was "
-                     "not read");
+    const struct test *test = find_test(name.text, &spec);
+    if (grid->line == 0) {
+        /* There is no matrix. */
+    } else if (!name.text[0] && text_find(matrix->title.text, "CPU(row)")) {
+        paste_remark_unattributed(paste, grid->line,
+                                  "no line names its test; give its --direction");
+    } else if (!name.text[0]) {
+        paste_remark(paste, grid->line, "unattributed table, not read: no line names its test");
+    } else if (!test) {
+        if (matrix->other_tests++ == 0)
+            matrix->other_test_line = grid->line;
+    } else if (!grid_is_whole(grid, sum) ||
+               (test->direction != DIRECTION_PEER &&
+                (grid->row_count != 1 || grid->rows[0] != 0)) ||
+               (test->direction == DIRECTION_PEER && text_find(matrix->title.text, "CPU(row)"))) {
+        paste_remark(
+            paste, grid->line,
+            "this matrix does not match its columns, its sum or its test, and was not read");
     } else {
-        for (int i = 0; i < matrix.cell_count; i++)
-            if (matrix.cells[i] > 0)
-                paste_add_rate(paste, matrix.column_count ? matrix.columns[i] : i, 1, spec,
-                               matrix.cells[i]);
+        add_matrix(paste, test, spec);
     }
-}
-
-static const char *next_word(const char *text, struct label *word)
-{
-    const size_t length = strcspn(text, " ");
-    *word = label("%.*s", (int)length, text);
-    return text + length + (text[length] == ' ');
-}
-
-static void read_columns(struct bandwidth_matrix *matrix, const char *line)
-{
-    for (struct label word; *line && !matrix->damaged;) {
-        line = next_word(line, &word);
-        const int32_t min =
-            matrix->column_count ? matrix->columns[matrix->column_count - 1] + 1 : 0;
-        int32_t gpu = 0;
-        matrix->damaged = !text_to_int(word.text, min, GPU_MAX - 1, &gpu);
-        if (!matrix->damaged)
-            matrix->columns[matrix->column_count++] = gpu;
-    }
+    matrix->test = matrix->title = (struct label){""};
+    matrix->open = false;
+    grid_clear(&matrix->grid);
 }
 
 static void read_numbers(struct paste *paste, const char *line)
 {
-    struct bandwidth_matrix *matrix = &paste->matrix;
-    if (matrix->column_count + matrix->rows == 0 && line[strspn(line, "0123456789 ")] == '\0') {
-        read_columns(matrix, line);
-        return;
-    }
-    if (matrix->rows++ > 0)
-        return;
-    matrix->line = paste->line;
-    struct label word = {""};
-    line = next_word(line, &word);
-    matrix->damaged |= strcmp(word.text, "0") != 0 || !*line;
-    while (*line && !matrix->damaged) {
-        line = next_word(line, &word);
-        matrix->damaged = !add_cell(matrix, word.text);
-    }
-    /* A complete cell has two decimals, so one with fewer at the end of the file was cut short. */
-    const char *point = strpbrk(word.text, ".,/");
-    matrix->damaged |= paste->line_is_cut && (!point || (*point != '/' && strlen(point) < 3));
+    struct grid *grid = &paste->matrix.grid;
+    if (!grid->has_header && !grid->line && line[strspn(line, "0123456789 ")] == '\0')
+        grid_read_header(grid, line);
+    else
+        grid_read_row(grid, line, paste->line);
 }
 
 static void read_sum(struct paste *paste, const char *text)
@@ -131,7 +117,7 @@ static void read_sum(struct paste *paste, const char *text)
     struct label *test = &paste->matrix.test;
     struct label name;
     double sum = NAN;
-    if (!paste_number(next_word(text, &name), &sum) || paste->line_is_cut)
+    if (!paste_number(paste_next_word(text, &name), &sum) || paste->line_is_cut)
         sum = NAN;
     if (!test->text[0])
         *test = name;
@@ -148,7 +134,34 @@ static const char *test_started_by(const char *line)
     return name && strchr(name, '_') && !strchr(name, ' ') ? name : NULL;
 }
 
-bool nvbandwidth_read_line(struct paste *paste, const char *line)
+/* Lines besides the matrices. */
+static void read_other(struct paste *paste, const char *line)
+{
+    const bool failure = (text_after(line, "[CUDA_ERROR_") && text_find(line, " in expression ")) ||
+                         text_after(line, "Invalid value when checking the pattern");
+    /* Close the matrix now, before the next run's list of devices renames the GPUs. */
+    if (failure || text_after(line, "Waiv") || text_after(line, "device ") ||
+        text_after(line, "nvbandwidth Version"))
+        close_matrix(paste, NAN);
+    if (text_after(line, "Waiv") && !paste->matrix.waived_line)
+        paste->matrix.waived_line = paste->line;
+    if (failure)
+        paste_run_failed(paste, "nvbandwidth");
+    if (text_after(line, "nvbandwidth Version")) {
+        paste->model = paste->peer_tables ? NULL : paste->model;
+        paste->confidential = false;
+        paste->run_has_ended = paste->in_preamble = true;
+    }
+    paste->confidential |=
+        text_after(line, "Detected platform using encrypted bounce buffers") != NULL;
+    /* The host's name stands alone before the list of devices. */
+    if (paste->in_preamble && !strchr(line, ' '))
+        paste_name_host(paste, line);
+    paste->in_preamble &= !text_after(line, "device ");
+    paste->matrix.open = false;
+}
+
+static bool read_line(struct paste *paste, const char *line)
 {
     struct bandwidth_matrix *matrix = &paste->matrix;
     const char *name = test_started_by(line);
@@ -161,17 +174,14 @@ bool nvbandwidth_read_line(struct paste *paste, const char *line)
     } else if (sum) {
         read_sum(paste, sum);
     } else if (strstr(line, "GPU(column)")) {
-        if (matrix->rows + matrix->column_count > 0)
+        if (matrix->grid.line || matrix->grid.has_header)
             close_matrix(paste, NAN);
+        matrix->title = label("%s", line);
         matrix->open = true;
     } else if (numbers && matrix->open) {
         read_numbers(paste, line);
     } else {
-        /* Close the matrix now, before the next run's list of devices renames the GPUs. */
-        if (text_after(line, "Waiving") || text_after(line, "device ") ||
-            text_after(line, "nvbandwidth Version"))
-            close_matrix(paste, NAN);
-        matrix->open = false;
+        read_other(paste, line);
         return false;
     }
     return true;
@@ -183,27 +193,30 @@ static const char *string_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+/* A row of the matrix as the text has it, for the same reader. */
+static void read_json_row(struct paste *paste, size_t index, const json_t *row)
+{
+    char line[PASTE_LINE_MAX];
+    text_format(line, sizeof line, "%zu", index);
+    for (size_t i = 0; i < MIN(json_array_size(row), GPU_MAX + 1); i++) {
+        const json_t *cell = json_array_get(row, i);
+        double value = json_number_value(cell);
+        const char *text = json_is_string(cell) ? json_string_value(cell) : "null";
+        const bool number = json_is_number(cell) || paste_number(text, &value);
+        text_append(line, sizeof line, " %s",
+                    number && value < 1e9    ? label("%.2f", value).text
+                    : text_same(text, "N/A") ? text
+                                             : "?");
+    }
+    grid_read_row(&paste->matrix.grid, line, paste->line);
+}
+
 static void read_json_test(struct paste *paste, const json_t *test)
 {
     const json_t *rows = json_object_get(test, "bandwidth_matrix");
-    const json_t *row = json_array_get(rows, 0);
-    struct bandwidth_matrix *matrix = &paste->matrix;
-    if (text_same(string_at(test, "status"), "Error"))
-        paste_remark(paste, paste->line,
-                     label("nvbandwidth says that %.48s failed", string_at(test, "name")).text);
-    if (!rows)
-        return;
-    *matrix = (struct bandwidth_matrix){.test = label("%s", string_at(test, "name")),
-                                        .damaged = json_array_size(row) == 0,
-                                        .line = paste->line,
-                                        .rows = (int)json_array_size(rows)};
-    for (size_t i = 0; i < json_array_size(row) && !matrix->damaged; i++) {
-        const json_t *cell = json_array_get(row, i);
-        const struct label word = json_is_number(cell)   ? label("%f", json_number_value(cell))
-                                  : json_is_string(cell) ? label("%s", json_string_value(cell))
-                                                         : label("null");
-        matrix->damaged = !add_cell(matrix, word.text);
-    }
+    paste->matrix.test = label("%s", string_at(test, "name"));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        read_json_row(paste, i, json_array_get(rows, i));
     close_matrix(paste, NAN);
 }
 
@@ -214,22 +227,36 @@ void nvbandwidth_read_json(struct paste *paste, const json_t *document)
     close_matrix(paste, NAN);
     text_copy(paste->machine.driver, sizeof paste->machine.driver,
               string_at(document, "Driver Version"));
-    paste->listing = false;
+    paste->confidential = json_is_true(json_object_get(document, "bounceBufferConfComputeEnabled"));
+    paste->run_has_ended = true;
+    paste->lines_read += 2;
     for (size_t i = 0; i < json_array_size(gpus) && !paste->failed; i++)
         if (json_is_string(json_array_get(gpus, i)))
             paste_name_gpu(paste, json_string_value(json_array_get(gpus, i)));
-    paste->listing = false;
-    for (size_t i = 0; i < json_array_size(cases); i++)
+    paste->lines_read += 2;
+    bool failed = json_object_get(document, "error") != NULL;
+    for (size_t i = 0; i < json_array_size(cases); i++) {
         read_json_test(paste, json_array_get(cases, i));
+        failed |= text_same(string_at(json_array_get(cases, i), "status"), "Error");
+    }
+    if (failed)
+        paste_run_failed(paste, "nvbandwidth");
 }
 
-void nvbandwidth_finish(struct paste *paste)
+static void finish(struct paste *paste)
 {
+    const struct bandwidth_matrix *matrix = &paste->matrix;
     close_matrix(paste, NAN);
-    if (paste->other_tests > 0)
+    if (matrix->waived_line && paste->runs->count == paste->first_run)
         paste_remark(
-            paste, paste->other_test_line,
-            label("only host and local copies are read; latency, peer and other tests left out: %d",
-                  paste->other_tests)
+            paste, matrix->waived_line,
+            "nvbandwidth waived this test, as it does if the GPUs cannot reach each other");
+    if (matrix->other_tests > 0)
+        paste_remark(
+            paste, matrix->other_test_line,
+            label("tests of latency, of two ways between GPUs or of many at once, left out: %d",
+                  matrix->other_tests)
                 .text);
 }
+
+const struct paste_format nvbandwidth_format = {read_line, finish};

@@ -52,7 +52,10 @@ struct named_model *runs_named_models(const struct runs *runs)
 {
     struct named_model *sources = allocate(runs->count, sizeof *sources);
     for (size_t i = 0; i < runs->count; i++)
-        sources[i] = (struct named_model){runs->items[i].name, runs->items[i].model};
+        sources[i] =
+            (struct named_model){runs->items[i].name, runs->items[i].model,
+                                 runs->items[i].origin.text[0] ? runs->items[i].origin.text : NULL,
+                                 runs->items[i].unread_line};
     return sources;
 }
 

@@ -1,5 +1,5 @@
-/* Results read from files: recordings, JSON reports, and pasted output of bandwidthTest and
- * nvbandwidth. Whatever their kind, they end up as models. */
+/* Results read from files: recordings, JSON reports, and pasted output of other tools. Whatever
+ * their kind, they end up as models. */
 #pragma once
 
 #include "engine/model/model.h"
@@ -14,6 +14,9 @@ struct run {
     int64_t line; /* where it starts, or 0 if it is all that the file holds */
     char name[256];
     struct model *model;
+    struct label prefix; /* that its lines had, such as pdsh's host name; may be empty */
+    struct label origin; /* these two are for its struct named_model */
+    int64_t unread_line;
 };
 
 /* Something in a file that looks like a result and was not read, or was not read as it stands. */
@@ -29,6 +32,8 @@ struct runs {
     size_t count;
     struct remark *remarks; /* the first REMARK_MAX, then one to say that there are more */
     size_t remark_count;
+    struct copy_hints hints;
+    bool anonymous; /* keep host names out of the runs' names */
 };
 
 void runs_finish(struct runs *runs);

@@ -195,7 +195,7 @@ static void json_that_would_fill_memory_is_refused_unparsed(void **state)
 {
     static const char *const values[] = {"{},", "[],", "0,"};
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        assert_run(2, "far more values",
+        assert_run(2, "far more lines or values",
                    "{ printf '{\"gpus\":['; yes '%s' | tr -d '\\n' | head -c 15000000; } | "
                    "$BWSCOPE doctor -",
                    values[i]);

@@ -1,0 +1,197 @@
+#include "engine/import/paste_text.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct line {
+    int64_t number;
+    const char *whole;
+    const char *prefix; /* NULL if the line belongs to no named writer */
+    int prefix_length;
+    const char *rest; /* what follows the prefix */
+};
+
+/* Drops the colour codes that a terminal's log keeps. */
+static void uncolour(char *text)
+{
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        const char *end =
+            from[0] == '\033' && from[1] == '[' ? from + 2 + strspn(from + 2, "0123456789;") : NULL;
+        if (end && (*end == 'm' || *end == 'K'))
+            from = end;
+        else
+            *to++ = *from;
+    }
+    *to = '\0';
+}
+
+static const char *after_quote_marks(const char *line)
+{
+    while (*line && strchr(" \t>|`#*-+", *line) &&
+           !(strchr("-+", *line) && isdigit((unsigned char)line[1])))
+        line++;
+    return line;
+}
+
+/* A date and time or the kernel's seconds, then perhaps a level, then perhaps syslog's sender. */
+static const char timestamp_pattern[] =
+    "^\\[?(([0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T _]|[A-Z][a-z]{2} +[0-9]{1,2} )?"
+    "[0-9]{2}:[0-9]{2}:[0-9]{2}([.,][0-9]+)?(Z| ?[-+][0-9]{2}:?[0-9]{2}| UTC)?]?| "
+    "*[0-9]+\\.[0-9]{3,}]):?"
+    "(( +[-|])? *\\[?(INFO|DEBUG|WARN|WARNING|ERROR|stdout F)]?:?)?"
+    "( [^ ]+ [^ ]+\\[[0-9]+]:)?";
+
+static const char *after_timestamp(const regex_t *timestamp, const char *line)
+{
+    regmatch_t match;
+    line = after_quote_marks(line);
+    const struct label start = label("%.95s", line);
+    const bool stamped =
+        strpbrk(start.text, ":]") && regexec(timestamp, start.text, 1, &match, 0) == 0;
+    return stamped ? after_quote_marks(line + match.rm_eo) : line;
+}
+
+/* Finds what may be a prefix: "node7: " from pdsh and srun, "[1,0]<stdout>:" from mpirun,
+ * "[pod/x] " from kubectl, or "job-1 | " from docker compose. */
+static void find_prefix(struct line *line, const regex_t *timestamp)
+{
+    const char *text = line->whole;
+    const bool bracketed = *text == '[';
+    size_t length = 0;
+    while (bracketed ? text[length + 1] && text[length + 1] != ']'
+                     : isalnum((unsigned char)text[length]) ||
+                           (text[length] && strchr("_.@-", text[length])))
+        length++;
+    const char *end = text + length + bracketed;
+    if (bracketed && *end == ']')
+        end = text_after(end, "]<stdout>:") ? text_after(end, "]<stdout>:") : end + 1;
+    else if (*end == ':' && (!end[1] || isspace((unsigned char)end[1])))
+        end++;
+    else if (*end == ' ' && end[strspn(end, " ")] == '|')
+        end += strspn(end, " ") + 1;
+    else
+        return;
+    if (length == 0 || length >= sizeof(struct label))
+        return;
+    line->prefix = text + bracketed;
+    line->prefix_length = (int)length;
+    line->rest = after_timestamp(timestamp, end);
+}
+
+/* "kernel:" and "NOTE:" look like prefixes too. A word is one only if, somewhere, a line that only
+ * a tool writes comes after it. */
+static bool starts_as_a_tool(const char *line)
+{
+    static const char *const starts[] = {
+        "Host to Device Bandwidth",
+        "Device to Host Bandwidth",
+        "Device to Device Bandwidth",
+        "bandwidthTest-",
+        "Transfer Size (Bytes)",
+        "[CUDA Bandwidth Test]",
+        "nvbandwidth Version",
+        "memcpy CE ",
+        "memcpy SM ",
+        "Unidirectional P2P=",
+        "[P2P (Peer-to-Peer)",
+        "GPU Link Info",
+        "LnkCap:",
+        "LnkSta:",
+        "memcopy:",
+        "\"format\":",
+        "{\"format\":",
+        "\"nvbandwidth\"",
+    };
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_after(line, starts[i]))
+            return true;
+    return false;
+}
+
+static int by_prefix(const struct line *a, const struct line *b)
+{
+    if (a->prefix_length != b->prefix_length || !a->prefix_length)
+        return a->prefix_length - b->prefix_length;
+    return memcmp(a->prefix, b->prefix, (size_t)a->prefix_length);
+}
+
+static int by_prefix_and_number(const void *left, const void *right)
+{
+    const struct line *a = left;
+    const struct line *b = right;
+    const int order = by_prefix(a, b);
+    return order ? order : (a->number > b->number) - (a->number < b->number);
+}
+
+static size_t end_of_group(const struct line *lines, size_t count, size_t first)
+{
+    size_t end = first;
+    while (end < count && by_prefix(&lines[first], &lines[end]) == 0)
+        end++;
+    return end;
+}
+
+/* Sorts the lines by writer. */
+static void group_lines(struct line *lines, size_t count)
+{
+    qsort(lines, count, sizeof *lines, by_prefix_and_number);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        end = end_of_group(lines, count, first);
+        bool real = false;
+        for (size_t i = first; i < end && lines[i].prefix; i++)
+            real |= starts_as_a_tool(lines[i].rest);
+        for (size_t i = first; i < end && !real; i++)
+            lines[i] = (struct line){lines[i].number, .rest = lines[i].whole};
+    }
+    qsort(lines, count, sizeof *lines, by_prefix_and_number);
+}
+
+/* The file's last line is the one without a line end, so it gets none here either. */
+static bool send_group(const struct line *lines, size_t count, int64_t last_number,
+                       paste_stream_sink *sink, void *context)
+{
+    size_t size_bytes = 1;
+    for (size_t i = 0; i < count; i++)
+        size_bytes += strlen(lines[i].rest) + 1;
+    char *text = allocate(size_bytes, 1);
+    int64_t *numbers = allocate(count, sizeof *numbers);
+    char *at = text;
+    for (size_t i = 0; i < count; i++) {
+        at = stpcpy(stpcpy(at, lines[i].rest), lines[i].number < last_number ? "\n" : "");
+        numbers[i] = lines[i].number;
+    }
+    const struct label prefix =
+        label("%.*s", lines->prefix_length, lines->prefix ? lines->prefix : "");
+    const bool goes_on = sink(context, &(struct paste_stream){prefix, text, numbers});
+    free(numbers);
+    free(text);
+    return goes_on;
+}
+
+void paste_text_split(char *text, paste_stream_sink *sink, void *context)
+{
+    regex_t timestamp;
+    if (regcomp(&timestamp, timestamp_pattern, REG_EXTENDED) != 0)
+        abort();
+    uncolour(text);
+    struct line *lines = NULL;
+    size_t count = 0;
+    for (const char *raw; (raw = strsep(&text, "\n")); count++) {
+        lines = grow(lines, count, sizeof *lines);
+        lines[count] = (struct line){(int64_t)count + 1, after_timestamp(&timestamp, raw)};
+        find_prefix(&lines[count], &timestamp);
+    }
+    regfree(&timestamp);
+    if (!lines)
+        return;
+    group_lines(lines, count);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        end = end_of_group(lines, count, first);
+        if (!send_group(lines + first, end - first, (int64_t)count, sink, context))
+            break;
+    }
+    free(lines);
+}
