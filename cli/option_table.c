@@ -88,7 +88,15 @@ static bool parse_output(struct options *options, const char *text, struct fault
 static bool parse_typed_rate(struct options *options, const char *text, struct fault *fault)
 {
     text_copy(options->rate_text, sizeof options->rate_text, text);
-    return parse_rate(text, &options->rate_gb_per_s, fault);
+    int64_t duration_ns = 0;
+    if (parse_rate(text, &options->rate_gb_per_s, fault))
+        return true;
+    if (ascii_lower(text[strlen(text) - (text[0] != '\0')]) == 's' &&
+        parse_duration(text, &duration_ns, &(struct fault){FAULT_NONE}))
+        text_copy(fault->next_step, sizeof fault->next_step,
+                  "For a copy that sometimes takes too long, use bwscope latency --size SIZE, or "
+                  "bwscope trace -- PROGRAM.");
+    return false;
 }
 
 static bool parse_demo(struct options *options, const char *text, struct fault *fault)

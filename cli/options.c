@@ -206,6 +206,42 @@ static bool check_memories(const struct options *options, struct fault *fault)
     return settings_check(&options->engine.settings, fault);
 }
 
+static bool was_given(uint64_t given, const char *name)
+{
+    return bit_has(given, (int)(find_option(name, strlen(name)) - option_specs));
+}
+
+/* With files or --rate, doctor measures nothing. Only what was typed counts here, since a config
+ * file's keys are meant for this machine. */
+static bool take_judging_options(struct options *options, uint64_t given, struct fault *fault)
+{
+    const struct settings *settings = &options->engine.settings;
+    if (options->command != COMMAND_DOCTOR ||
+        (options->argument_count == 0 && options->rate_gb_per_s <= 0))
+        return true;
+    options->hints =
+        (struct copy_hints){was_given(given, "memory"), was_given(given, "direction"),
+                            settings->memory, (enum direction)bit_next(settings->directions, 0)};
+    if (options->hints.has_direction &&
+        (bit_count(settings->directions) > 1 || options->hints.direction == DIRECTION_BOTH))
+        return fault_input(
+            fault,
+            "--direction: a rate that does not name its direction is one of h2d, d2h and d2d");
+    if (options->rate_gb_per_s > 0 && !was_given(given, "expect-gpus"))
+        options->expected.gpus = 0;
+    /* An option is about measuring if `measure` takes it and `compare` does not. */
+    FOR_EACH_BIT (option, given) {
+        const struct option_spec *spec = &option_specs[option];
+        if (bit_has(spec->commands, COMMAND_MEASURE) && !bit_has(spec->commands, COMMAND_COMPARE) &&
+            strcmp(spec->name, "memory") != 0 && strcmp(spec->name, "direction") != 0)
+            return fault_input(
+                fault,
+                "doctor measures nothing when given a file or --rate, so it does not take --%s",
+                spec->name);
+    }
+    return true;
+}
+
 static bool check_whole(const struct options *options, uint64_t given, struct fault *fault)
 {
     const struct command *command = &commands[options->command];
@@ -222,19 +258,8 @@ static bool check_whole(const struct options *options, uint64_t given, struct fa
         return fault_input(fault, "--format: %s writes %s, but not %s", name,
                            vocabulary_list_some(&formats, command->formats).text,
                            NAME_OF(formats, options->format));
-    FOR_EACH_BIT (option, options->program ? given : 0)
-        if (strcmp(option_specs[option].name, "duration") == 0)
-            return fault_input(fault, "--duration: a traced program decides itself when it ends");
-    const bool judges_only = options->command == COMMAND_DOCTOR &&
-                             (options->argument_count > 0 || options->rate_gb_per_s > 0);
-    /* An option is about measuring if `measure` takes it and `compare` does not. */
-    FOR_EACH_BIT (option, judges_only ? given : 0)
-        if (bit_has(option_specs[option].commands, COMMAND_MEASURE) &&
-            !bit_has(option_specs[option].commands, COMMAND_COMPARE))
-            return fault_input(
-                fault,
-                "doctor measures nothing when given a file or --rate, so it does not take --%s",
-                option_specs[option].name);
+    if (options->program && was_given(given, "duration"))
+        return fault_input(fault, "--duration: a traced program decides itself when it ends");
     return check_memories(options, fault);
 }
 
@@ -253,5 +278,6 @@ bool options_parse(struct options *options, int count, char **words, struct faul
     options_init(options);
     options->command = command;
     return (unconfigured || read_config_file(options, fault)) &&
-           read_words(options, count, words, &given, fault) && check_whole(options, given, fault);
+           read_words(options, count, words, &given, fault) && check_whole(options, given, fault) &&
+           take_judging_options(options, given, fault);
 }

@@ -69,8 +69,9 @@ struct options {
     char *const *program; /* trace: its words, which end with NULL; or NULL */
     bool format_given;
     struct expectations expected;
-    double rate_gb_per_s; /* --rate, or 0 */
-    char rate_text[64];   /* as typed */
+    struct copy_hints hints; /* doctor, with files or --rate */
+    double rate_gb_per_s;    /* --rate, or 0 */
+    char rate_text[64];      /* as typed */
     double tolerance_percent;
     bool overwrite, sample, tethered, help, version;
     char gpus[OPTION_TEXT_BYTES];

@@ -11,11 +11,14 @@
 static int judge_and_print(struct doctor_output *output, int status)
 {
     const struct options *options = output->options;
+    const bool for_people = options->format == FORMAT_TABLE || options->format == FORMAT_MARKDOWN;
+    struct expectations expected = options->expected;
+    expected.unit = for_people ? options->unit : UNIT_GB;
     if (options->rate_gb_per_s > 0)
-        doctor_judge_rate(options->rate_gb_per_s, &options->expected, &output->diagnosis);
+        doctor_judge_rate(options->rate_gb_per_s, &options->hints, &expected, &output->diagnosis);
     else
-        doctor_judge(output->sources, output->count, &options->expected, &output->diagnosis);
-    if (options->format == FORMAT_TABLE || options->format == FORMAT_MARKDOWN)
+        doctor_judge(output->sources, output->count, &expected, &output->diagnosis);
+    if (for_people)
         print_diagnosis_text(output);
     else
         print_diagnosis_data(output);
@@ -43,7 +46,7 @@ static int judge_machine(const struct options *options)
 
 static int judge_files(const struct options *options)
 {
-    struct runs runs = {0};
+    struct runs runs = {.hints = options->hints, .anonymous = options->format == FORMAT_MARKDOWN};
     struct fault fault = {FAULT_NONE};
     /* Markdown is for posting in public, so it calls the files "file 1" and so on: their paths
      * often hold host names and user names. */

@@ -105,8 +105,8 @@ static void print_finding(const struct doctor_output *output, const struct style
     style->field("next step", finding->advice);
 }
 
-/* Each problem is printed separately. Other findings with the same title are printed once for all
- * machines. */
+/* Each problem is printed separately. Other findings with the same title and advice are printed
+ * once for all machines. */
 static void print_findings(const struct doctor_output *output, const struct style *style)
 {
     const struct diagnosis *diagnosis = &output->diagnosis;
@@ -118,7 +118,8 @@ static void print_findings(const struct doctor_output *output, const struct styl
         size_t repeats = 0;
         for (size_t later = i + 1;
              finding->severity != SEVERITY_PROBLEM && later < diagnosis->finding_count; later++) {
-            const bool alike = strcmp(diagnosis->findings[later].title, finding->title) == 0;
+            const bool alike = strcmp(diagnosis->findings[later].title, finding->title) == 0 &&
+                               strcmp(diagnosis->findings[later].advice, finding->advice) == 0;
             told[later] |= alike;
             repeats += alike;
         }
@@ -211,8 +212,10 @@ void print_diagnosis_text(const struct doctor_output *output)
     text_join(line, sizeof line, " ", diagnosis->verdict);
     style->verdict(line);
     if (options->rate_gb_per_s > 0) {
-        text_format(line, sizeof line, "%s is %s, judged as a pinned copy one way.",
-                    options->rate_text, format_rate(options->rate_gb_per_s, UNIT_GB).text);
+        text_format(line, sizeof line, "%s is %s, judged as a %s copy one way.", options->rate_text,
+                    format_rate(options->rate_gb_per_s, options->unit).text,
+                    NAME_OF(memory_kinds,
+                            options->hints.has_memory ? options->hints.memory : MEMORY_PINNED));
         style->heading(line);
     }
     print_findings(output, style);

@@ -86,7 +86,7 @@ void print_trace(const struct model *model, enum format format, enum rate_unit u
     struct trace_summary *summary = allocate(1, sizeof *summary);
     struct diagnosis diagnosis = {0};
     trace_summarise(model, summary);
-    trace_judge(model, summary, &diagnosis);
+    trace_judge(model, summary, format == FORMAT_TABLE ? unit : UNIT_GB, &diagnosis);
     json_t *report = report_create(model, BIT(EXPERIMENT_TRACE));
     diagnosis_write_fields(&diagnosis, report);
     if (format == FORMAT_JSON) {

@@ -20,13 +20,14 @@ static void add(struct diagnosis *diagnosis, const struct finding *finding)
     diagnosis->severity = MAX(diagnosis->severity, finding->severity);
 }
 
-/* Adds the finding's GPU to an earlier finding with the same title, searching from index `first`.
- * Returns false if there is none. */
+/* Adds the finding's GPU to an earlier finding with the same title and advice, searching from index
+ * `first`. Returns false if there is none. */
 static bool merge(struct diagnosis *diagnosis, size_t first, const struct finding *finding)
 {
     for (size_t i = first; i < diagnosis->finding_count; i++) {
         struct finding *earlier = &diagnosis->findings[i];
-        if (strcmp(earlier->title, finding->title) == 0) {
+        if (strcmp(earlier->title, finding->title) == 0 &&
+            strcmp(earlier->advice, finding->advice) == 0) {
             earlier->gpus |= finding->gpus;
             earlier->gpu = -1;
             return true;
@@ -48,7 +49,7 @@ static void apply(const struct rule *rule, struct subject *subjects, size_t coun
         }
         if (!rule->check(&subjects[i], &finding))
             continue;
-        subjects[i].healthy = finding.severity == SEVERITY_OK;
+        subjects[i].healthy = rule == &healthy_rule;
         const bool its_own = rule->scope == SCOPE_GPU && finding.severity == SEVERITY_PROBLEM;
         if (its_own || !merge(diagnosis, first, &finding))
             add(diagnosis, &finding);
@@ -64,7 +65,7 @@ static void judge_machine(const struct model *model, int32_t source,
     for (size_t i = 0; i < rule_count; i++)
         apply(&rules[i], subjects, count, diagnosis);
     struct finding missing = {.id = "expectation", .source = source, .gpu = -1};
-    if (check_gpu_count(model, expected, &missing))
+    if (check_gpu_count(model, subjects, expected, &missing))
         add(diagnosis, &missing);
     for (size_t i = first; i < diagnosis->finding_count; i++)
         if (diagnosis->findings[i].severity == SEVERITY_PROBLEM)
@@ -97,7 +98,8 @@ static void judge(const struct named_model *sources, size_t source_count, bool t
         unchecked_list(&subjects[i], sources, source_count, diagnosis);
     }
     for (size_t i = 0, first = 0; i < source_count; i++) {
-        unchecked_list_machine(&sources[i], diagnosis);
+        diagnosis->incomplete |= machine_escapes_gpu_count(sources[i].model, expected);
+        unchecked_list_machine(&sources[i], expected, diagnosis);
         judge_machine(sources[i].model, (int32_t)i, expected, subjects + first, diagnosis);
         first += (size_t)bit_count(sources[i].model->gpu_set);
     }
@@ -112,12 +114,14 @@ void doctor_judge(const struct named_model *sources, size_t count,
     judge(sources, count, false, expected, diagnosis);
 }
 
-void doctor_judge_rate(double gb_per_s, const struct expectations *expected,
-                       struct diagnosis *diagnosis)
+void doctor_judge_rate(double gb_per_s, const struct copy_hints *hints,
+                       const struct expectations *expected, struct diagnosis *diagnosis)
 {
-    const struct settings settings = settings_default();
-    struct result result =
-        result_unknown(EXPERIMENT_LIVE, copy_spec_from(&settings, DIRECTION_H2D));
+    struct settings settings = settings_default();
+    settings.memory = hints->has_memory ? hints->memory : MEMORY_PINNED;
+    struct result result = result_unknown(
+        EXPERIMENT_LIVE,
+        copy_spec_from(&settings, hints->has_direction ? hints->direction : DIRECTION_H2D));
     result.gb_per_s = gb_per_s;
     struct model *model = allocate(1, sizeof *model);
     model_init(model, false);

@@ -1,6 +1,7 @@
 /* Judges results: is this normal, and if not, why? Pure functions of a model. */
 #pragma once
 
+#include "engine/base/units.h"
 #include "engine/model/model.h"
 
 enum severity { SEVERITY_OK, SEVERITY_NOTE, SEVERITY_PROBLEM, SEVERITY_COUNT };
@@ -13,9 +14,9 @@ struct finding {
     int32_t gpu;        /* -1 for the machine, or for several GPUs */
     uint64_t gpus;      /* every GPU that it holds for; the evidence is the first one's */
     char title[96];     /* in plain words: "The link is narrower than it should be" */
-    char evidence[320]; /* in numbers */
+    char evidence[480]; /* in numbers */
     char expected[160]; /* the range to expect; may be empty */
-    char advice[240];   /* one next step */
+    char advice[280];   /* one next step */
 };
 
 /* What the user says there should be. Zeroed memory expects nothing. */
@@ -23,13 +24,14 @@ struct expectations {
     struct link link;
     int32_t gpus;
     double min_gb_per_s;
+    enum rate_unit unit; /* in which the findings give rates */
 };
 
 struct diagnosis {
     enum severity severity; /* the worst */
     bool healthy;           /* every GPU was judged, and found well */
     bool incomplete;        /* a GPU could not be measured, or a demand could not be tested */
-    char verdict[240];
+    char verdict[320];
     struct finding *findings; /* problems first, then ok, then notes */
     size_t finding_count;
     struct sentence *unchecked; /* what could not be checked, and why */
@@ -39,9 +41,9 @@ struct diagnosis {
 /* Given several models, it also names any GPU or host that is slower than others of its kind. */
 void doctor_judge(const struct named_model *sources, size_t count,
                   const struct expectations *expected, struct diagnosis *diagnosis);
-/* Judges one typed rate as a pinned one-way copy. */
-void doctor_judge_rate(double gb_per_s, const struct expectations *expected,
-                       struct diagnosis *diagnosis);
+/* Judges one typed rate as a large one-way copy. */
+void doctor_judge_rate(double gb_per_s, const struct copy_hints *hints,
+                       const struct expectations *expected, struct diagnosis *diagnosis);
 /* Safe on zeroed memory. */
 void diagnosis_finish(struct diagnosis *diagnosis);
 

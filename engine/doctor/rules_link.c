@@ -1,46 +1,45 @@
-/* Rules about the PCIe link, and about rates measured against it. */
+/* Rules about the PCIe link as it was read. */
+#include "engine/doctor/path.h"
 #include "engine/doctor/rules.h"
 
 #include <math.h>
-
-/* A rate counts as impossible only 3% above the link's ceiling, because some builds of
- * bandwidthTest read 2.4% high. */
-#define IMPOSSIBLE_SHARE 1.03
-
-static bool outruns(const struct subject *subject, struct link link)
-{
-    return rates_faster(subject->pinned) > IMPOSSIBLE_SHARE * link_ceiling_gb_per_s(link);
-}
 
 /* Whether copies are faster than the reported link allows. That proves nothing if the link slowed
  * during the run, since the rates may date from before. */
 static bool reading_is_wrong(const struct subject *subject)
 {
-    return outruns(subject, subject->link) && !subject->gpu->condition.link_fell;
+    return subject_outruns(subject, subject->link) && !subject->gpu->condition.link_fell;
 }
 
 /* The best that card and slot can do together, as far as either is known. */
-static struct link both_ends(const struct subject *subject)
+static struct link both_ends(const struct subject *subject, struct link reading)
 {
     const struct gpu_info *info = &subject->gpu->info;
-    const struct link port = info->hop_count > 0 ? info->hops[0].link : (struct link){0, 0};
+    const struct link port = path_has_real_port(subject) ? info->hops[0].link : (struct link){0, 0};
+    struct link both = link_lesser(link_lesser(info->card_link, info->system_link), port);
     if (!link_known(port) && !link_known(info->system_link))
-        return subject->link;
-    return link_lesser(link_lesser(info->card_link, info->system_link), port);
+        both = reading;
+    /* NVML's best width is the card's alone, and a laptop may wire fewer lanes than either end has.
+     * A link that has just lost lanes plainly had them. */
+    if ((!link_known(port) || subject->chassis == CHASSIS_LAPTOP) &&
+        !subject->gpu->condition.link_fell)
+        both.width = reading.width;
+    return both;
 }
 
 bool check_above_link(struct subject *subject, struct finding *finding)
 {
     const struct link stated = subject->expected->link;
     const bool misread = subject->link_read && reading_is_wrong(subject);
-    if (subject->attachment != ATTACHED_PCIE || (!misread && !outruns(subject, stated)))
+    if (subject->attachment != ATTACHED_PCIE || subject->tunnelled ||
+        (!misread && !subject_outruns(subject, stated)))
         return false;
     const struct link wrong = misread ? subject->link : stated;
     finding_cite_pinned(finding, subject);
     SAY(finding->evidence, " %s carries at most %s.", link_name(wrong).text,
-        in_gb(link_ceiling_gb_per_s(wrong)).text);
+        subject_rate(subject, link_ceiling_gb_per_s(wrong)).text);
     finding_cite_fits(finding, subject);
-    finding_expect_link(finding, wrong);
+    finding_expect_link(finding, subject, wrong);
     return finding_conclude(
         finding, SEVERITY_NOTE,
         label("Copies are faster than %s can be", link_name(wrong).text).text,
@@ -52,49 +51,82 @@ bool check_above_link(struct subject *subject, struct finding *finding)
 
 enum shortfall { SHORT_OF_NOTHING, SHORT_BY_DESIGN, SHORT_BY_FAULT };
 
+/* The link as read while copying or, failing that, at any time. */
+static struct link reading_of(const struct subject *subject)
+{
+    return subject->link_read ? subject->link : subject->gpu->condition.link;
+}
+
 /* Whether the link is below its best, and why: in width if `width` is set, else in generation. */
 static enum shortfall shortfall_of(const struct subject *subject, bool width)
 {
-    if (!subject->link_read || reading_is_wrong(subject))
+    const struct link link = reading_of(subject);
+    if (subject->attachment != ATTACHED_PCIE || !link_known(link) || subject->tunnelled ||
+        (subject_outruns(subject, link) && !subject->gpu->condition.link_fell))
         return SHORT_OF_NOTHING;
-    const struct link link = subject->link;
-    const struct link both = both_ends(subject);
+    const struct link both = both_ends(subject, link);
     if (width ? link.width < both.width : link.gen < both.gen)
         /* Only a reading taken while copying tells a faulty link from one that is saving power. */
-        return subject->gpu->condition.link_confirmed ? SHORT_BY_FAULT : SHORT_OF_NOTHING;
-    const bool below_card = width ? link.width < subject->card.width : link.gen < subject->card.gen;
+        return subject->gpu->condition.link_confirmed && !subject->saving ? SHORT_BY_FAULT
+                                                                          : SHORT_OF_NOTHING;
+    /* A link rests at Gen1 or Gen2, so only a faster reading says anything of the slot. */
+    const bool below_card =
+        width ? link.width < subject->card.width
+              : link.gen < subject->card.gen && (subject->link_read || link.gen > 2);
     return below_card ? SHORT_BY_DESIGN : SHORT_OF_NOTHING;
 }
 
 static void cite_link(struct subject *subject, struct finding *finding, enum shortfall shortfall)
 {
-    const struct link best = shortfall == SHORT_BY_FAULT ? both_ends(subject) : subject->card;
-    SAY(finding->evidence, "The link runs at %s; %s can do %s, or %s times as much.",
-        link_name(subject->link).text,
-        shortfall == SHORT_BY_FAULT ? "card and slot" : "in another slot the card",
+    const struct link link = reading_of(subject);
+    const bool fault = shortfall == SHORT_BY_FAULT;
+    const struct link best = fault ? both_ends(subject, link) : subject->card;
+    SAY(finding->evidence, "The link %s %s; %s can do %s%s.",
+        subject->gpu->condition.link_confirmed ? "runs at" : "reads", link_name(link).text,
+        fault && path_has_real_port(subject) ? "card and slot"
+        : fault                              ? "it"
+                                             : "the card",
         link_name(best).text,
-        label("%.2g", link_ceiling_gb_per_s(best) / link_ceiling_gb_per_s(subject->link)).text);
+        subject->link_read
+            ? label(", or %.3g times as much",
+                    round(10 * link_ceiling_gb_per_s(best) / link_ceiling_gb_per_s(link)) / 10)
+                  .text
+            : "");
     finding_cite_pinned(finding, subject);
-    finding_expect_link(finding, shortfall == SHORT_BY_FAULT ? best : subject->link);
-    subject->explained |= shortfall == SHORT_BY_FAULT;
+    if (fault)
+        finding_cite_host(finding, subject);
+    finding_expect_link(finding, subject, fault ? best : subject->path);
+    subject->explained |= fault;
 }
 
 bool check_link_narrow(struct subject *subject, struct finding *finding)
 {
     const enum shortfall shortfall = shortfall_of(subject, true);
-    if (shortfall == SHORT_OF_NOTHING)
+    if (shortfall == SHORT_OF_NOTHING || shortfall < shortfall_of(subject, false))
         return false;
     cite_link(subject, finding, shortfall);
     if (shortfall == SHORT_BY_FAULT)
-        return finding_conclude(
-            finding, SEVERITY_PROBLEM, "The link is narrower than it should be",
+        return finding_conclude_hands_on(
+            finding, subject, SEVERITY_PROBLEM, "The link is narrower than it should be",
             "Power off and reseat the card, without its riser if it has one. If that "
             "does not help, see whether the slot shares its lanes with another.");
-    return finding_conclude(
-        finding, SEVERITY_NOTE,
-        label("The slot has %d of the card's %d lanes", subject->link.width, subject->card.width)
-            .text,
-        "Nothing is broken. If copies limit your work, use a slot with more lanes.");
+    const bool slot_seen = path_has_real_port(subject) && subject->chassis == CHASSIS_DESKTOP;
+    const char *const advices[] = {
+        [CHASSIS_DESKTOP] =
+            slot_seen
+                ? "Nothing is broken. If copies limit your work, use a slot with more lanes."
+                : "The slot was not read, so this may be how the machine is built. Look up how "
+                  "many lanes the slot has, or run bwscope doctor under Linux on that machine.",
+        [CHASSIS_LAPTOP] = "Nothing to do: laptops are often wired with fewer lanes.",
+        [CHASSIS_GUEST] =
+            "Nothing to do here: some instances are built so, and the slot is hidden from a guest.",
+    };
+    return finding_conclude(finding, SEVERITY_NOTE,
+                            label("The %s has %d of the card's %d lanes",
+                                  slot_seen ? "slot" : "link", reading_of(subject).width,
+                                  subject->card.width)
+                                .text,
+                            advices[subject->chassis]);
 }
 
 bool check_link_slow(struct subject *subject, struct finding *finding)
@@ -106,21 +138,83 @@ bool check_link_slow(struct subject *subject, struct finding *finding)
         return false;
     cite_link(subject, finding, shortfall);
     if (shortfall == SHORT_BY_FAULT)
-        return finding_conclude(
-            finding, SEVERITY_PROBLEM, "The link is slower than it should be",
+        return finding_conclude_hands_on(
+            finding, subject, SEVERITY_PROBLEM, "The link is slower than it should be",
             "Set the slot's PCIe generation to Auto in the BIOS. If it already is, "
             "reseat the card, without its riser if it has one.");
+    if (!subject->link_read)
+        return finding_conclude(finding, SEVERITY_NOTE,
+                                label("The link reads Gen%d and the card is Gen%d",
+                                      reading_of(subject).gen, subject->card.gen)
+                                    .text,
+                                "The slot may be older than the card, or the link may be saving "
+                                "power. bwscope doctor on that machine reads it while copying.");
     return finding_conclude(
         finding, SEVERITY_NOTE,
         label("The slot is Gen%d and the card Gen%d", subject->link.gen, subject->card.gen).text,
         "Nothing is broken. Only a newer slot or host would make copies faster.");
 }
 
+bool check_power_saving(struct subject *subject, struct finding *finding)
+{
+    const struct condition *condition = &subject->gpu->condition;
+    const struct link both = both_ends(subject, subject->link);
+    const bool link_held = condition->link_confirmed &&
+                           link_ceiling_gb_per_s(subject->link) < link_ceiling_gb_per_s(both);
+    /* A report without a P-state cannot prove it, but a laptop's link has no riser to go wrong. */
+    subject->saving |= link_held && subject->chassis == CHASSIS_LAPTOP && condition->pstate < 0 &&
+                       subject->link.width == both.width;
+    if (!subject->saving || !(link_held || condition->pstate >= PSTATE_SAVING_MIN))
+        return false;
+    if (condition->pstate >= 0)
+        SAY(finding->evidence, "While copying, the GPU stayed at P%d%s.", condition->pstate,
+            condition->on_battery ? ", on battery" : "");
+    if (link_held)
+        text_join(finding->evidence, sizeof finding->evidence, " ",
+                  label("Its link ran at %s, and can do %s.", link_name(subject->link).text,
+                        link_name(both).text)
+                      .text);
+    finding_cite_pinned(finding, subject);
+    finding_expect_link(finding, subject, subject->tunnelled ? subject->path : both);
+    subject->explained |= subject_share(subject) < NORMAL_SHARE;
+    return finding_conclude(finding, SEVERITY_NOTE,
+                            condition->pstate < 0 ? "The GPU seems to be saving power"
+                                                  : "The GPU is saving power",
+                            subject->chassis == CHASSIS_LAPTOP
+                                ? "Plug in, or change the power profile to performance."
+                                : "Change the power profile to performance, and see with "
+                                  "nvidia-smi -q -d CLOCK whether the clocks are locked.");
+}
+
+/* For a reading that was pasted, or taken while nothing copied. */
+static bool check_resting_reading(const struct subject *subject, struct finding *finding)
+{
+    const struct link link = subject->gpu->condition.link;
+    const struct link best = link_lesser(subject->card, subject->gpu->info.system_link);
+    if (!link_known(link) || link.gen > 2 || link.gen >= best.gen)
+        return false;
+    SAY(finding->evidence,
+        "It reads %s, and can do Gen%d. An idle link slows down to save power, so this alone shows "
+        "no fault.",
+        link_name(link).text, best.gen);
+    const bool proven = subject_outruns(subject, link);
+    finding_cite_pinned(finding, subject);
+    return finding_conclude(
+        finding, SEVERITY_NOTE,
+        proven ? "The link was read at rest" : "The link may have been read at rest",
+        proven ? "Nothing to do: ignore what nvidia-smi and lspci say of an idle link."
+               : "Run bwscope doctor on that machine, which measures the link and reads it while "
+                 "copying.");
+}
+
 bool check_link_idle(struct subject *subject, struct finding *finding)
 {
     const struct condition *condition = &subject->gpu->condition;
-    if (!condition->link_confirmed || !link_known(condition->rest_link) ||
-        condition->rest_link.gen >= condition->link.gen)
+    if (subject->attachment != ATTACHED_PCIE)
+        return false;
+    if (!condition->link_confirmed)
+        return check_resting_reading(subject, finding);
+    if (!link_known(condition->rest_link) || condition->rest_link.gen >= condition->link.gen)
         return false;
     SAY(finding->evidence, "It reads %s at rest and %s while copying.",
         link_name(condition->rest_link).text, link_name(condition->link).text);
@@ -136,79 +230,32 @@ bool check_upstream_limit(struct subject *subject, struct finding *finding)
         link_name(subject->link).text, subject->gpu->info.hops[subject->hop].pci,
         link_name(subject->path).text);
     finding_cite_pinned(finding, subject);
-    finding_expect_link(finding, subject->path);
+    finding_expect_link(finding, subject, subject->path);
     return finding_conclude(
         finding, SEVERITY_NOTE,
         label("A %s hop above the GPU limits copies", link_name(subject->path).text).text,
-        "If copies limit your work, use a slot wired to the CPU, and not to the chipset, a switch "
-        "or Thunderbolt.");
+        subject->chassis == CHASSIS_DESKTOP
+            ? "If copies limit your work, use a slot wired to the CPU, and not to the chipset, a "
+              "switch or Thunderbolt."
+            : "Nothing to do: this is how the machine is built.");
 }
 
-/* If the link is unknown, the rate can only be compared with the card's best link. */
-static bool check_below_card(const struct subject *subject, struct finding *finding)
+bool check_tunnel(struct subject *subject, struct finding *finding)
 {
-    if (!(rates_slower(subject->pinned) < NORMAL_SHARE * link_ceiling_gb_per_s(subject->card)))
+    if (!subject->tunnelled)
         return false;
+    const bool slow = rates_slower(subject->pinned) < TUNNEL_NORMAL_GB_PER_S;
+    subject->explained |= slow;
+    SAY(finding->evidence, "%s",
+        subject->gpu->info.removable
+            ? "Linux says that the GPU is plugged in from outside."
+            : "A hop above the GPU reports Gen1 and carries more than that can, as tunnels do.");
     finding_cite_pinned(finding, subject);
-    finding_cite_fits(finding, subject);
-    SAY(finding->evidence, " The card can do %s.", link_name(subject->card).text);
-    finding_expect_link(finding, subject->card);
-    return finding_conclude(
-        finding, SEVERITY_NOTE, "Copies are slower than the card's best link allows",
-        "Look up what the slot can do and give it with --link, or run bwscope doctor "
-        "on that machine.");
-}
-
-bool check_below_link(struct subject *subject, struct finding *finding)
-{
-    if (subject->explained)
-        return false;
-    if (!link_known(subject->path))
-        return check_below_card(subject, finding);
-    const double share = subject_share(subject);
-    if (!(share < NORMAL_SHARE))
-        return false;
-    SAY(finding->evidence, "%s, as little as %.0f%% of %s.", subject_pinned_text(subject).text,
-        floor(100 * share), link_name(subject->path).text);
-    finding_cite_fits(finding, subject);
-    finding_expect_link(finding, subject->path);
-    const char *advice =
-        subject->link_read
-            ? "Try a slot wired to the CPU and not the chipset. If that changes nothing, look at "
-              "the BIOS's PCIe and IOMMU settings, then try another driver."
-            : "Run bwscope doctor on that machine to read the link under load. Suspect the slot, "
-              "the chipset, the BIOS and the driver, in that order.";
-    if (share < PROBLEM_SHARE)
-        return finding_conclude(finding, SEVERITY_PROBLEM,
-                                "Copies are far slower than the link allows", advice);
-    return finding_conclude(finding, SEVERITY_NOTE, "Copies are a little slow for the link",
-                            advice);
-}
-
-bool check_healthy(struct subject *subject, struct finding *finding)
-{
-    const char *advice = "Nothing to do: the hardware is fine.";
-    if (subject->explained || isnan(rates_faster(subject->pinned)) ||
-        subject->gpu->status.state == GPU_FAILED)
-        return false;
-    if (subject->attachment != ATTACHED_PCIE) {
-        finding_cite_pinned(finding, subject);
-        SAY(finding->evidence, " No PCIe ceiling applies (%s).",
-            HELP_OF(attachments, subject->attachment));
-        return finding_conclude(finding, SEVERITY_OK, "Copies work, with no PCIe link in their way",
-                                "Nothing to do.");
-    }
-    const struct link link = link_known(subject->path) ? subject->path : subject->card;
-    const double share = rates_slower(subject->pinned) / link_ceiling_gb_per_s(link);
-    if (!(share >= NORMAL_SHARE) || outruns(subject, link))
-        return false;
-    SAY(finding->evidence, "%s, at least %.0f%% of %s.", subject_pinned_text(subject).text,
-        floor(100 * share), link_name(link).text);
-    if (!link_known(subject->path))
-        SAY(finding->evidence, " That fits %s, the best that this card can do.",
-            link_name(link).text);
-    finding_expect_link(finding, link);
-    return finding_conclude(finding, SEVERITY_OK,
-                            label("Pinned copies are normal for %s", link_name(link).text).text,
-                            advice);
+    SAY(finding->expected, "About %s to %s through a 40 Gb/s port.",
+        format_rate_number(2.4, subject->expected->unit).text, subject_rate(subject, 3.3).text);
+    return finding_conclude(finding, SEVERITY_NOTE, "A Thunderbolt or USB4 tunnel limits copies",
+                            slow ? "Try a short 40 Gb/s cable and another port, with no display or "
+                                   "disk on the same dock."
+                                 : "Nothing is broken. Keep your data on the GPU; only a slot "
+                                   "inside a machine is much faster.");
 }

@@ -27,36 +27,42 @@
 #define HOST_LIMIT_MIN 0.60
 #define HOST_LIMIT_MAX 1.25
 
-static bool cite_lopsided(struct finding *finding, const char *memory, struct rates rates,
-                          double ratio_max)
+static bool cite_lopsided(struct finding *finding, const struct subject *subject,
+                          const char *memory, struct rates rates, double ratio_max)
 {
     if (!(rates_faster(rates) > ratio_max * rates_slower(rates)))
         return false;
     SAY(finding->evidence, "%s copies reach %s H2D and %s D2H.", memory,
-        in_gb(rates.gb_per_s[DIRECTION_H2D]).text, in_gb(rates.gb_per_s[DIRECTION_D2H]).text);
+        subject_rate(subject, rates.gb_per_s[DIRECTION_H2D]).text,
+        subject_rate(subject, rates.gb_per_s[DIRECTION_D2H]).text);
     SAY(finding->expected, "Neither direction over %.0f times the other.", ratio_max);
     return true;
 }
 
+/* A few samples that all met a stall make a low median, so the slower way's best ones count. */
 static bool pageable_is_lopsided(const struct subject *subject)
 {
-    return subject->attachment == ATTACHED_PCIE && !subject->explained &&
-           rates_faster(subject->pageable) > PAGEABLE_RATIO_MAX * rates_slower(subject->pageable);
+    return subject->attachment == ATTACHED_PCIE && !subject->explained && !subject->busy &&
+           rates_faster(subject->pageable) >
+               PAGEABLE_RATIO_MAX * rates_slower(subject->pageable_best);
 }
 
 bool check_asymmetric(struct subject *subject, struct finding *finding)
 {
     const char *title = "One direction is far slower than the other";
-    if (subject->attachment != ATTACHED_PCIE || subject->explained)
+    if (subject->attachment != ATTACHED_PCIE || subject->explained || subject->by_kernel ||
+        rates_slower(subject->pinned) == 0)
         return false;
-    if (cite_lopsided(finding, "Pinned", subject->pinned, PINNED_RATIO_MAX)) {
+    if (cite_lopsided(finding, subject, "Pinned", subject->pinned, PINNED_RATIO_MAX)) {
         subject->explained = true;
-        return finding_conclude(
-            finding, SEVERITY_PROBLEM, title,
+        finding_cite_host(finding, subject);
+        return finding_conclude_hands_on(
+            finding, subject, SEVERITY_PROBLEM, title,
             "Try another driver version. If that changes nothing, look at the BIOS's "
             "IOMMU and PCIe payload settings.");
     }
-    if (!cite_lopsided(finding, "Pageable", subject->pageable, PAGEABLE_RATIO_MAX))
+    if (!pageable_is_lopsided(subject) ||
+        !cite_lopsided(finding, subject, "Pageable", subject->pageable, PAGEABLE_RATIO_MAX))
         return false;
     if (isnan(subject->pinned.gb_per_s[DIRECTION_H2D] + subject->pinned.gb_per_s[DIRECTION_D2H]))
         return finding_conclude(
@@ -87,7 +93,7 @@ bool check_far_numa(struct subject *subject, struct finding *finding)
         finding_cite_pinned(finding, subject);
         SAY(finding->evidence, " Their memory %s on a far node, and no other was measured.",
             subject->maybe_far ? "may have been" : "was");
-        finding_expect_link(finding, subject->path);
+        finding_expect_link(finding, subject, subject->path);
         return finding_conclude(finding, SEVERITY_NOTE,
                                 "Memory on a far NUMA node may be the limit", advice.text);
     }
@@ -96,8 +102,8 @@ bool check_far_numa(struct subject *subject, struct finding *finding)
     if (!(share < NEAR_SHARE))
         return false;
     SAY(finding->evidence, "%s reaches %s from the near node and %s from the far one, %.0f%% less.",
-        direction_title(direction), in_gb(subject->pinned.gb_per_s[direction]).text,
-        in_gb(subject->far.gb_per_s[direction]).text, 100 * (1 - share));
+        direction_title(direction), subject_rate(subject, subject->pinned.gb_per_s[direction]).text,
+        subject_rate(subject, subject->far.gb_per_s[direction]).text, 100 * (1 - share));
     return finding_conclude(finding, SEVERITY_NOTE, "Memory on the far NUMA node is slower",
                             advice.text);
 }
@@ -117,12 +123,16 @@ static bool slow_together(const struct subject *subject, enum direction *directi
 
 bool check_host_memory(struct subject *subject, struct finding *finding)
 {
-    const char *advice = "Check that every memory channel has a DIMM, and that their ranks and "
-                         "speeds match: sudo dmidecode -t memory.";
+    const char *advice = subject->chassis == CHASSIS_GUEST
+                             ? "Choose an instance with more cores, or run doctor again when other "
+                               "guests are quieter."
+                             : "Check that every memory channel has a DIMM, and that their ranks "
+                               "and speeds match: sudo dmidecode -t memory.";
     const double host = subject->host_gb_per_s;
     const double ceiling = link_ceiling_gb_per_s(subject->path);
     enum direction direction = DIRECTION_H2D;
-    SAY(finding->evidence, "Host memory gives %s (STREAM triad).", in_gb(host).text);
+    SAY(finding->evidence, "Host memory gives %s (STREAM triad).",
+        subject_rate(subject, host).text);
     if (!subject->explained && host < NORMAL_SHARE_MAX * ceiling &&
         host_limits(subject, rates_faster(subject->pinned))) {
         const double share = subject_share(subject);
@@ -133,8 +143,8 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
         const bool broken = share < (doubtful ? PROBLEM_SHARE : NORMAL_SHARE);
         subject->explained = share < NORMAL_SHARE;
         finding_cite_pinned(finding, subject);
-        SAY(finding->expected, "Well above the %s that %s can carry.", in_gb(ceiling).text,
-            link_name(subject->path).text);
+        SAY(finding->expected, "Well above the %s that %s can carry.",
+            subject_rate(subject, ceiling).text, link_name(subject->path).text);
         return broken ? finding_conclude(finding, SEVERITY_PROBLEM, "Host memory holds copies back",
                                          advice)
                       : finding_conclude(finding, SEVERITY_NOTE,
@@ -142,7 +152,7 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
     }
     if (host < COSTLY_SHARE * subject->usual_host_gb_per_s) {
         SAY(finding->expected, "About %s, as with the same CPU elsewhere.",
-            in_gb(subject->usual_host_gb_per_s).text);
+            subject_rate(subject, subject->usual_host_gb_per_s).text);
         return finding_conclude(finding, SEVERITY_NOTE, "Host memory is slower than its like",
                                 advice);
     }
@@ -150,9 +160,9 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
         !host_limits(subject, subject->node_together_gb_per_s))
         return false;
     SAY(finding->evidence, " %s falls from %s alone to %s when its GPUs copy at once, %s in all.",
-        direction_title(direction), in_gb(subject->pinned.gb_per_s[direction]).text,
-        in_gb(subject->together.gb_per_s[direction]).text,
-        in_gb(subject->node_together_gb_per_s).text);
+        direction_title(direction), subject_rate(subject, subject->pinned.gb_per_s[direction]).text,
+        subject_rate(subject, subject->together.gb_per_s[direction]).text,
+        subject_rate(subject, subject->node_together_gb_per_s).text);
     return finding_conclude(finding, SEVERITY_NOTE, "Host memory cannot feed all GPUs at once",
                             advice);
 }
@@ -168,15 +178,23 @@ bool check_siblings(struct subject *subject, struct finding *finding)
     if (subject->explained || !(share < SIBLING_SHARE) || subject_share(subject) >= NORMAL_SHARE ||
         usual > link_ceiling_gb_per_s(subject->path))
         return false;
+    const bool named = subject->gpu->info.name[0];
+    if (share == 0 || (!named && link_known(subject->path)))
+        return false;
     subject->explained = true;
-    SAY(finding->evidence,
-        "Pinned %s reaches %s, %.0f%% of the %s that is usual for the %zu alike.",
-        direction_title(direction), in_gb(subject->pinned.gb_per_s[direction]).text, 100 * share,
-        in_gb(usual).text, subject->sibling_count + 1);
+    SAY(finding->evidence, "Pinned %s reaches %s, %.0f%% of the %s that is usual for the %zu %s.",
+        direction_title(direction), subject_rate(subject, subject->pinned.gb_per_s[direction]).text,
+        100 * share, subject_rate(subject, usual).text, subject->sibling_count + 1,
+        named ? "alike" : "in this run");
     finding_cite_fits(finding, subject);
-    SAY(finding->expected, "About %s, like the others.", in_gb(usual).text);
-    return finding_conclude(
-        finding, SEVERITY_PROBLEM, "One GPU lags behind others of its kind",
+    SAY(finding->expected, "About %s, like the others.", subject_rate(subject, usual).text);
+    if (!named)
+        return finding_conclude(finding, SEVERITY_NOTE, "One GPU lags behind the others",
+                                "Include the lines that name the GPUs, or give --link: if they are "
+                                "one model in like slots, this is a fault.");
+    finding_cite_host(finding, subject);
+    return finding_conclude_hands_on(
+        finding, subject, SEVERITY_PROBLEM, "One GPU lags behind others of its kind",
         "Swap it with a good one, to see whether the fault follows the card or stays "
         "with the slot.");
 }
@@ -188,8 +206,8 @@ bool check_shared_uplink(struct subject *subject, struct finding *finding)
         host_limits(subject, subject->node_together_gb_per_s))
         return false;
     SAY(finding->evidence, "%s reaches %s alone, and %s when all GPUs copy at once.",
-        direction_title(direction), in_gb(subject->pinned.gb_per_s[direction]).text,
-        in_gb(subject->together.gb_per_s[direction]).text);
+        direction_title(direction), subject_rate(subject, subject->pinned.gb_per_s[direction]).text,
+        subject_rate(subject, subject->together.gb_per_s[direction]).text);
     return finding_conclude(
         finding, SEVERITY_NOTE, "GPUs share their way to the host",
         "Spread jobs that copy much over different switches, which nvidia-smi topo -m "
@@ -202,10 +220,14 @@ bool check_pageable(struct subject *subject, struct finding *finding)
         return false;
     if (isnan(rates_faster(subject->pinned))) {
         SAY(finding->evidence,
-            "Pageable copies reach up to %s. The CPU sets their pace, so they say nothing of the "
-            "link.",
-            in_gb(rates_faster(subject->pageable)).text);
-        finding_expect_link(finding, subject->path);
+            "Pageable copies reach up to %s. The CPU and its memory set their pace, so they can "
+            "differ twofold between sound machines, and say nothing of the link.",
+            subject_rate(subject, rates_faster(subject->pageable)).text);
+        finding_expect_link(finding, subject, subject->path);
+        if (subject->unread_line)
+            return finding_conclude(finding, SEVERITY_NOTE, "Only pageable copies could be read",
+                                    "If the unread table is of pinned memory, add --memory pinned "
+                                    "and its --direction.");
         return finding_conclude(
             finding, SEVERITY_NOTE, "Only pageable memory was measured",
             "Measure pinned memory: bwscope doctor, or bandwidthTest --memory=pinned.");
@@ -216,13 +238,13 @@ bool check_pageable(struct subject *subject, struct finding *finding)
     if (!(share < COSTLY_SHARE))
         return false;
     SAY(finding->evidence, "%s reaches %s pageable and %s pinned.", direction_title(direction),
-        in_gb(subject->pageable.gb_per_s[direction]).text,
-        in_gb(subject->pinned.gb_per_s[direction]).text);
+        subject_rate(subject, subject->pageable.gb_per_s[direction]).text,
+        subject_rate(subject, subject->pinned.gb_per_s[direction]).text);
     SAY(finding->expected, "Pageable copies reach 13 to 95%% of pinned ones.");
     return finding_conclude(
         finding, SEVERITY_NOTE, "Pageable memory is slower than pinned",
-        "Pin the buffers that you copy often: cudaMallocHost, or pin_memory=True in "
-        "PyTorch.");
+        "Pin the buffers that you copy often: cudaMallocHost, or pin_memory=True in PyTorch. "
+        "bwscope trace -- PROGRAM shows which they are, and what pinning would gain.");
 }
 
 bool check_small_transfers(struct subject *subject, struct finding *finding)
@@ -235,14 +257,38 @@ bool check_small_transfers(struct subject *subject, struct finding *finding)
         return false;
     SAY(finding->evidence, "Pinned %s copies of %s reach %s",
         direction_title(small->spec.direction), format_size(small->spec.size_bytes).text,
-        in_gb(small->gb_per_s).text);
+        subject_rate(subject, small->gb_per_s).text);
     SAY(finding->expected, "A call costs 2 to 8 µs whatever its size.");
     if (isnan(large)) {
         SAY(finding->evidence, ", and no larger ones were measured.");
         return finding_conclude(finding, SEVERITY_NOTE, "The copies are too small to show the link",
                                 "Measure copies of 32 MB or more: bwscope doctor does.");
     }
-    SAY(finding->evidence, ", and large ones %s.", in_gb(large).text);
+    SAY(finding->evidence, ", and large ones %s.", subject_rate(subject, large).text);
     return finding_conclude(finding, SEVERITY_NOTE, "The copies are too small to fill the link",
                             "Gather small copies into larger ones; bwscope sizes shows how large.");
+}
+
+bool check_overlap(struct subject *subject, struct finding *finding)
+{
+    const struct overlap *runs = subject->gpu->overlap;
+    const struct overlap *most = NULL;
+    for (int row = OVERLAP_2; row < OVERLAP_ROW_COUNT; row++)
+        most = runs[row].streams ? &runs[row] : most;
+    if (!most || subject->busy || most->spec.load != LOAD_NONE ||
+        !memory_traits[most->spec.memory].locked)
+        return false;
+    SAY(finding->evidence, "A copy takes %s and a kernel %s. On %d streams both together take %s.",
+        format_duration((double)runs[OVERLAP_COPY].elapsed_ns).text,
+        format_duration((double)runs[OVERLAP_KERNEL].elapsed_ns).text, most->streams,
+        format_duration((double)most->elapsed_ns).text);
+    SAY(finding->expected, "%s: the longer of the two, plus the shorter divided by the streams.",
+        format_duration((double)most->expected_ns).text);
+    if (overlap_excess_percent(most) <= OVERLAP_ON_TIME_PERCENT)
+        return finding_conclude(finding, SEVERITY_OK, "Copies and kernels overlap as expected",
+                                "Nothing to do. A shorter kernel or copy leaves less to gain.");
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "Copies and kernels overlap less than they should",
+        "Close other programs that use the GPU, and unset CUDA_LAUNCH_BLOCKING. On Windows, try "
+        "hardware-accelerated GPU scheduling.");
 }

@@ -1,4 +1,4 @@
-/* Rules about the state that a GPU and its machine are in, and about what the user demands. */
+/* Rules about the state that a GPU and its machine are in. */
 #include "engine/doctor/rules.h"
 
 #include "engine/base/units.h"
@@ -37,23 +37,37 @@ bool check_corrupt(struct subject *subject, struct finding *finding)
         "host's memory and the card's.");
 }
 
-/* The process most likely to be causing a load: one that started during the run, or else the first
- * in the list, where compute processes come first. */
+/* The process most likely to be causing a load: one that started during the run, or else the one
+ * that NVML saw at work, or else the first in the list, where compute processes come first. */
 static const struct process *suspect_of(const struct gpu_model *gpu)
 {
+    const struct process *busiest = others_busiest(&gpu->others, &gpu->processes);
     if (gpu->condition.newcomer.pid != 0)
         return &gpu->condition.newcomer;
-    return gpu->processes.count > 0 ? &gpu->processes.items[0] : NULL;
+    return busiest ? busiest : gpu->processes.count > 0 ? &gpu->processes.items[0] : NULL;
+}
+
+static bool check_own_load(struct subject *subject, struct finding *finding)
+{
+    subject->explained = true;
+    SAY(finding->evidence, "The copies were made beside the %s load. No rate was judged.",
+        NAME_OF(load_kinds, subject->own_load));
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "bwscope's own load is running",
+        "Leave out --load or, in the explorer, press l until the load is none.");
 }
 
 bool check_other_load(struct subject *subject, struct finding *finding)
 {
+    const bool has_rate = !isnan(rates_faster(subject->pinned));
+    if (subject->own_load != LOAD_NONE && !has_rate)
+        return check_own_load(subject, finding);
     if (!subject->busy)
         return false;
     const struct condition *condition = &subject->gpu->condition;
     const struct process *suspect = suspect_of(subject->gpu);
     const struct label who = suspect ? process_name(suspect) : label("A program not visible here");
-    subject->explained = true;
+    subject->explained = !has_rate;
     SAY(finding->evidence, "%s %s.", who.text,
         condition->busy ? "was at work" : "started during the run");
     if (condition->busy && isfinite(condition->quiet_utilisation_percent))
@@ -61,13 +75,22 @@ bool check_other_load(struct subject *subject, struct finding *finding)
             condition->quiet_utilisation_percent);
     if (condition->busy && isfinite(condition->quiet_traffic_gb_per_s))
         SAY(finding->evidence, " Its link carried %s.",
-            format_traffic(condition->quiet_traffic_gb_per_s, UNIT_GB).text);
-    SAY(finding->evidence, " No rate was judged.");
-    return finding_conclude(finding, SEVERITY_NOTE,
-                            label("%s is using the GPU",
-                                  suspect && suspect->name[0] ? suspect->name : "Another program")
-                                .text,
-                            "Run doctor again when the GPU is idle.");
+            format_traffic(condition->quiet_traffic_gb_per_s, subject->expected->unit).text);
+    SAY(finding->evidence,
+        has_rate ? " Pinned copies were normal all the same." : " No rate was judged.");
+    const char *advice =
+        has_rate ? "Nothing to do for the link." : "Run doctor again when the GPU is idle.";
+    if (suspect && text_same(suspect->name, "bwscope"))
+        advice = "Stop the other bwscope, and run doctor again.";
+    finding_conclude(finding, SEVERITY_NOTE,
+                     label("%s is using the GPU",
+                           suspect && suspect->name[0] ? suspect->name : "Another program")
+                         .text,
+                     advice);
+    if (!suspect || !(suspect->graphics || text_same(suspect->name, "bwscope")))
+        SAY(finding->advice, " If that program is yours, start it as bwscope trace -- PROGRAM, to "
+                             "see what pinned memory or larger copies would gain it.");
+    return true;
 }
 
 bool check_confidential(struct subject *subject, struct finding *finding)
@@ -92,9 +115,11 @@ bool check_replays(struct subject *subject, struct finding *finding)
         "The replay counter rose by %" PRIu64 ", at %" PRIu64 " of %" PRIu64 " readings.",
         condition->replays, condition->replay_rises, condition->readings);
     finding_cite_pinned(finding, subject);
+    finding_cite_host(finding, subject);
     SAY(finding->expected, "A counter that stands still.");
-    return finding_conclude(finding, SEVERITY_PROBLEM, "The link keeps resending damaged packets",
-                            "Power off and reseat the card, without its riser if it has one.");
+    return finding_conclude_hands_on(
+        finding, subject, SEVERITY_PROBLEM, "The link keeps resending damaged packets",
+        "Power off and reseat the card, without its riser if it has one.");
 }
 
 bool check_throttled(struct subject *subject, struct finding *finding)
@@ -107,7 +132,8 @@ bool check_throttled(struct subject *subject, struct finding *finding)
                           (!only_capped || subject->d2d->spec.size_bytes >= FULL_D2D_BYTES);
     const bool link_fell =
         !only_capped && !subject->explained && subject_share(subject) < PROBLEM_SHARE;
-    if (!lasts(condition->throttled_readings, condition) || (!d2d_fell && !link_fell))
+    if (!lasts(condition->throttled_readings, condition) || (only_capped && subject->saving) ||
+        (!d2d_fell && !link_fell))
         return false;
     SAY(finding->evidence, "It was slowed by %s at %" PRIu64 " of %" PRIu64 " readings.",
         throttles_name(condition->throttles).text, condition->throttled_readings,
@@ -115,17 +141,20 @@ bool check_throttled(struct subject *subject, struct finding *finding)
     if (link_fell) {
         subject->explained = true;
         finding_cite_pinned(finding, subject);
-        finding_expect_link(finding, subject->path);
+        finding_expect_link(finding, subject, subject->path);
     } else {
-        SAY(finding->evidence, " D2D copies reach %s.", in_gb(subject->d2d->gb_per_s).text);
-        SAY(finding->expected, "70 to 90%% of %s for D2D.", in_gb(d2d_ceiling).text);
+        SAY(finding->evidence, " D2D copies reach %s.",
+            subject_rate(subject, subject->d2d->gb_per_s).text);
+        SAY(finding->expected, "70 to 90%% of %s for D2D.",
+            subject_rate(subject, d2d_ceiling).text);
     }
-    return finding_conclude(
-        finding, SEVERITY_PROBLEM, "The GPU is throttled",
-        bit_has(condition->throttles, THROTTLE_THERMAL)
-            ? "Check its fans and the airflow around it."
-            : "Check its power cables and supply, and the limit that nvidia-smi -q -d "
-              "POWER shows.");
+    if (bit_has(condition->throttles, THROTTLE_THERMAL) && subject->chassis != CHASSIS_GUEST)
+        return finding_conclude(finding, SEVERITY_PROBLEM, "The GPU is throttled",
+                                "Check its fans and the airflow around it.");
+    return finding_conclude_hands_on(
+        finding, subject, SEVERITY_PROBLEM, "The GPU is throttled",
+        "Check its power cables and supply, and the limit that nvidia-smi -q -d "
+        "POWER shows.");
 }
 
 bool check_gpu_shared(struct subject *subject, struct finding *finding)
@@ -135,17 +164,23 @@ bool check_gpu_shared(struct subject *subject, struct finding *finding)
         !(stalls->stalled_percent >= SHARED_MIN_PERCENT) ||
         subject->model->settings.load != LOAD_NONE)
         return false;
+    /* A program that draws also uploads, so the link is not blamed beside it. */
+    const bool low = subject_share(subject) < NORMAL_SHARE;
+    subject->explained |= low;
     subject->d2d = NULL;
-    SAY(finding->evidence, "%s. Kernels wait in the same way. D2D's rate was not judged.",
-        stalls_clause(stalls).text);
+    SAY(finding->evidence, "%s. Kernels wait in the same way. %s.", stalls_clause(stalls).text,
+        low ? "Copies over the link are low too, and no rate was judged"
+            : "D2D's rate was not judged");
     return finding_conclude(
         finding, SEVERITY_NOTE,
         label("%s takes %.0f%% of the GPU's time",
               stalls->process[0] && !stalls->likely ? stalls->process : "Another program",
               stalls->stalled_percent)
             .text,
-        "Run bwscope and press 8 to see its turns. Close it, or give it another GPU, if you need "
-        "all of this one.");
+        low ? "Close it and run doctor again. In bwscope, 8 shows its turns."
+            : "Run bwscope and press 8 to see its turns. Close it, or give it another GPU, if you "
+              "need "
+              "all of this one.");
 }
 
 /* The first direction whose slowest copies are far from its usual ones, or NULL. */
@@ -202,21 +237,8 @@ bool check_jitter(struct subject *subject, struct finding *finding)
     cite_uneven(finding, latency);
     return finding_conclude(
         finding, SEVERITY_NOTE, "Some copies stall",
-        "If deadlines matter, run bwscope latency while you stop other programs "
-        "and turn off power saving, one at a time.");
-}
-
-bool check_no_p2p(struct subject *subject, struct finding *finding)
-{
-    const struct result *peer = subject->peer;
-    if (!peer || bit_has(subject->gpu->info.peers, peer->spec.peer))
-        return false;
-    SAY(finding->evidence, "Copies to GPU %d go through the host, at %s.", peer->spec.peer,
-        in_gb(peer->gb_per_s).text);
-    return finding_conclude(
-        finding, SEVERITY_NOTE, "GPUs cannot reach each other directly",
-        "That is usual for GeForce cards. For others, look at the BIOS's ACS and IOMMU "
-        "settings.");
+        "If deadlines matter, run bwscope latency while you stop other programs and turn off power "
+        "saving, one at a time. bwscope trace finds your own program's slow copies.");
 }
 
 bool check_virtual_machine(struct subject *subject, struct finding *finding)
@@ -224,48 +246,10 @@ bool check_virtual_machine(struct subject *subject, struct finding *finding)
     const struct machine_info *machine = &subject->model->machine;
     if (!machine->virtual_machine && !machine->wsl)
         return false;
-    SAY(finding->evidence,
-        "The host's bridges and NUMA nodes are hidden, and so are other guests.");
-    return finding_conclude(finding, SEVERITY_NOTE,
-                            machine->wsl ? "This is WSL2" : "This is a virtual machine",
-                            "If copies are slow, have the host checked too.");
-}
-
-bool check_expected_link(struct subject *subject, struct finding *finding)
-{
-    const struct link wanted = subject->expected->link;
-    if (!subject->link_read || !link_known(wanted) ||
-        link_equal(link_lesser(subject->link, wanted), wanted))
-        return false;
-    SAY(finding->evidence, "The link is %s.", link_name(subject->link).text);
-    SAY(finding->expected, "%s or better (--link).", link_name(wanted).text);
+    SAY(finding->evidence, "The host's bridges and NUMA nodes are hidden, and so are %s.",
+        machine->wsl ? "Windows's own programs" : "other guests");
     return finding_conclude(
-        finding, SEVERITY_PROBLEM, "The link is less than demanded",
-        "Check that the card is well seated, and in a slot that can do as much.");
-}
-
-bool check_expected_rate(struct subject *subject, struct finding *finding)
-{
-    if (!(rates_slower(subject->pinned) < subject->expected->min_gb_per_s))
-        return false;
-    finding_cite_pinned(finding, subject);
-    SAY(finding->expected, "At least %s each way (--min-rate).",
-        in_gb(subject->expected->min_gb_per_s).text);
-    return finding_conclude(
-        finding, SEVERITY_PROBLEM, "Copies are slower than demanded",
-        "Follow the other findings. If there are none, this hardware cannot do more.");
-}
-
-bool check_gpu_count(const struct model *model, const struct expectations *expected,
-                     struct finding *finding)
-{
-    const int present = MAX(model->machine.gpu_count, bit_count(model->gpu_set));
-    const int failed = bit_count(model_broken_gpus(model));
-    if (!model->ready || present - failed >= expected->gpus)
-        return false;
-    SAY(finding->evidence, "GPUs found: %d, of which %d failed.", present, failed);
-    SAY(finding->expected, "%d in working order (--expect-gpus).", expected->gpus);
-    return finding_conclude(
-        finding, SEVERITY_PROBLEM, "There are fewer GPUs than demanded",
-        "Check CUDA_VISIBLE_DEVICES, then look for Xid errors in the kernel's log.");
+        finding, SEVERITY_NOTE, machine->wsl ? "This is WSL2" : "This is a virtual machine",
+        machine->wsl ? "If copies are slow, look at the link and the power plan in Windows."
+                     : "If copies are slow, have the host checked too.");
 }

@@ -1,11 +1,12 @@
 #include "engine/doctor/subject.h"
 
 #include "engine/base/units.h"
+#include "engine/doctor/path.h"
 #include "engine/doctor/siblings.h"
 
 #include <math.h>
 
-/* If more small sizes than this were measured, they come from a size sweep, and are not taken for
+/* If more sizes than this were measured, they come from a size sweep, and are not taken for
  * sizes that the user's program copies. */
 enum { SIZES_IN_USE_MAX = 2 };
 
@@ -38,6 +39,38 @@ double subject_share(const struct subject *subject)
     return rates_slower(subject->pinned) / link_ceiling_gb_per_s(subject->path);
 }
 
+bool subject_outruns(const struct subject *subject, struct link link)
+{
+    /* Some builds of bandwidthTest read 2.4% high. */
+    return rates_faster(subject->pinned) > 1.03 * link_ceiling_gb_per_s(link);
+}
+
+bool subject_is_slow_one_way(const struct subject *subject)
+{
+    const double faster = rates_faster(subject->pinned);
+    const double ceiling = link_ceiling_gb_per_s(
+        link_known(subject->path) ? subject->path : path_card_link_for(subject, faster));
+    return rates_slower(subject->pinned) < NORMAL_SHARE * ceiling &&
+           faster >= NORMAL_SHARE * ceiling;
+}
+
+struct label subject_rate(const struct subject *subject, double gb_per_s)
+{
+    return format_rate(gb_per_s, subject->expected->unit);
+}
+
+bool machine_escapes_gpu_count(const struct model *model, const struct expectations *expected)
+{
+    bool asked = false;
+    /* A paste lists the GPUs that its tool opened, and has no UUIDs. */
+    if (!model->gpu_set || !model->gpus[bit_next(model->gpu_set, 0)]->info.uuid[0])
+        return false;
+    for (size_t i = 0; i < model->result_count; i++)
+        asked |= model->results[i].result.experiment == EXPERIMENT_DOCTOR;
+    return expected->gpus > bit_count(model->gpu_set) &&
+           expected->gpus <= model->machine.gpu_count && !(asked && model->machine.has_telemetry);
+}
+
 bool subject_escapes_min_rate(const struct subject *subject)
 {
     const double *rates = subject->pinned.gb_per_s;
@@ -57,17 +90,17 @@ bool subject_escapes_link(const struct subject *subject)
 struct label subject_pinned_text(const struct subject *subject)
 {
     if (subject->typed)
-        return label("The rate is %s", format_rate(rates_slower(subject->pinned), UNIT_GB).text);
+        return label("The rate is %s", subject_rate(subject, rates_slower(subject->pinned)).text);
     struct label list = {""};
     for (int direction = 0; direction < HOST_DIRECTION_COUNT; direction++) {
         const double rate = subject->pinned.gb_per_s[direction];
         if (!isnan(rate))
             text_join(list.text, sizeof list.text, " and ",
-                      label("%s %s", format_rate(rate, UNIT_GB).text,
+                      label("%s %s", subject_rate(subject, rate).text,
                             direction_title((enum direction)direction))
                           .text);
     }
-    return label("Pinned copies reach %s", list.text);
+    return label("Pinned copies%s reach %s", subject->by_kernel ? " by a kernel" : "", list.text);
 }
 
 struct label subject_fits(const struct subject *subject)
@@ -93,8 +126,8 @@ static void keep_better(const struct result **best, const struct result *result)
     const struct result *both[] = {*best ? *best : result, result};
     int ranks[2];
     for (int i = 0; i < 2; i++)
-        ranks[i] =
-            2 * (both[i]->spec.engine == ENGINE_DMA) + (both[i]->experiment == EXPERIMENT_DOCTOR);
+        ranks[i] = 2 * !engine_traits[both[i]->spec.engine].is_kernel +
+                   (both[i]->experiment == EXPERIMENT_DOCTOR);
     if (ranks[1] > ranks[0] || (ranks[1] == ranks[0] && result->gb_per_s >= both[0]->gb_per_s))
         *best = result;
 }
@@ -122,8 +155,10 @@ static void pick_host_copy(const struct subject *subject, const struct result *r
     if (together) {
         if (large && !is_far(subject, result))
             keep_better(&picks->together[direction], result);
-    } else if (!large) {
-        picks->sizes[direction] += result->experiment != EXPERIMENT_DOCTOR;
+        return;
+    }
+    picks->sizes[direction] += result->experiment != EXPERIMENT_DOCTOR;
+    if (!large) {
         keep_better(&picks->small, result);
     } else {
         keep_better(is_far(subject, result) ? &picks->far[direction] : &picks->near[direction],
@@ -139,12 +174,36 @@ static struct rates rates_of(const struct result *const results[HOST_DIRECTION_C
     return rates;
 }
 
+/* A kernel's rate is no match for the copy engine's in the other direction, so it is dropped. */
+static void keep_one_engine(struct subject *subject,
+                            const struct result *best[HOST_DIRECTION_COUNT])
+{
+    bool by_dma = false;
+    for (int i = 0; i < HOST_DIRECTION_COUNT; i++)
+        by_dma |= best[i] && !engine_traits[best[i]->spec.engine].is_kernel;
+    for (int i = 0; i < HOST_DIRECTION_COUNT; i++)
+        if (by_dma && best[i] && engine_traits[best[i]->spec.engine].is_kernel)
+            best[i] = NULL;
+    subject->by_kernel = !by_dma && (best[DIRECTION_H2D] || best[DIRECTION_D2H]);
+}
+
+static void pick_peer_copy(struct subject *subject, const struct result *result)
+{
+    const bool by_kernel = engine_traits[result->spec.engine].is_kernel;
+    if (!subject->peer || (by_kernel == engine_traits[subject->peer->spec.engine].is_kernel
+                               ? result->gb_per_s < subject->peer->gb_per_s
+                               : !by_kernel))
+        subject->peer = result;
+}
+
 static void pick_results(struct subject *subject)
 {
     const struct model *model = subject->model;
     struct picks picks = {0};
-    for (size_t i = 0; i < model->result_count && !subject->busy; i++) {
+    for (size_t i = 0; i < model->result_count; i++) {
         const struct result *result = &model->results[i].result;
+        if (model->results[i].gpu == subject->index)
+            subject->own_load = result->spec.load;
         if (model->results[i].gpu != subject->index || !spec_is_plain(&result->spec) ||
             !isfinite(result->gb_per_s) || result->gb_per_s < 0)
             continue;
@@ -153,8 +212,9 @@ static void pick_results(struct subject *subject)
         else if (result->spec.direction == DIRECTION_D2D && size_is_large(result->spec.size_bytes))
             keep_better(&subject->d2d, result);
         else if (result->spec.direction == DIRECTION_PEER)
-            keep_better(&subject->peer, result);
+            pick_peer_copy(subject, result);
     }
+    keep_one_engine(subject, picks.near);
     subject->far = rates_of(picks.far);
     subject->pinned = rates_of(picks.near);
     subject->pinned_is_far =
@@ -167,6 +227,10 @@ static void pick_results(struct subject *subject)
                          (near->landed_node < 0 || subject->gpu->info.node < 0) &&
                          !(model->machine.can_bind && near->experiment == EXPERIMENT_DOCTOR);
     subject->pageable = rates_of(picks.pageable);
+    for (int i = 0; i < HOST_DIRECTION_COUNT; i++)
+        subject->pageable_best.gb_per_s[i] =
+            picks.pageable[i] ? fmax(picks.pageable[i]->gb_per_s, picks.pageable[i]->p95)
+                              : (double)NAN;
     subject->together = rates_of(picks.together);
     if (picks.small && (picks.small->experiment == EXPERIMENT_DOCTOR ||
                         picks.sizes[picks.small->spec.direction] <= SIZES_IN_USE_MAX ||
@@ -174,31 +238,16 @@ static void pick_results(struct subject *subject)
         subject->small = picks.small;
 }
 
-static void trace_path(struct subject *subject)
+/* Another program can only lower a rate, so one that is normal beside it still proves the link. */
+static void discount_other_load(struct subject *subject)
 {
-    const struct gpu_info *info = &subject->gpu->info;
-    const double faster = rates_faster(subject->pinned);
-    subject->attachment = info->attachment;
-    subject->hop = -1;
-    if (info->attachment != ATTACHED_PCIE)
-        return;
-    subject->link = gpu_link(subject->gpu);
-    subject->link_read = link_known(subject->link);
-    subject->card = info->card_link;
-    if (!subject->link_read) {
-        const struct link named = card_by_name(info->name).link;
-        if (!link_known(subject->card) && !(faster > link_ceiling_gb_per_s(named)))
-            subject->card = named;
-        subject->link = subject->expected->link;
-    }
-    subject->path = subject->link;
-    /* Virtual and tunnel bridges report made-up links, so a hop is ignored if copies are faster
-     * than its link could carry. */
-    const int hop = gpu_narrowest_hop(info, subject->link);
-    if (hop >= 0 && !(faster > link_ceiling_gb_per_s(info->hops[hop].link))) {
-        subject->hop = hop;
-        subject->path = info->hops[hop].link;
-    }
+    const struct rates none = {{NAN, NAN}};
+    const bool proven = subject_share(subject) >= NORMAL_SHARE &&
+                        !(rates_slower(subject->pinned) < subject->expected->min_gb_per_s);
+    if (!proven)
+        subject->pinned = subject->pageable = none;
+    subject->far = none;
+    subject->d2d = subject->small = subject->peer = NULL;
 }
 
 /* `subjects` are those of one machine. */
@@ -217,9 +266,12 @@ static void add_host(struct subject *subjects, size_t count)
             subject->host_gb_per_s = NAN;
             subject->together = (struct rates){{NAN, NAN}};
         }
-        for (size_t other = 0; other < count; other++)
-            if (subjects[other].gpu->info.node == node)
-                subject->node_together_gb_per_s += fmax(rates_faster(subjects[other].together), 0);
+        for (const struct subject *other = subjects; other < subjects + count; other++) {
+            if (other->gpu->info.node == node)
+                subject->node_together_gb_per_s += fmax(rates_faster(other->together), 0);
+            if (subject->peer && subject->peer->spec.peer == other->index)
+                subject->receiver = other;
+        }
     }
 }
 
@@ -243,10 +295,14 @@ struct subject *subjects_create(const struct named_model *sources, size_t source
                 .expected = expected,
                 .source = (int32_t)i,
                 .index = index,
+                .unread_line = sources[i].unread_line,
+                .origin = sources[i].origin,
                 .busy = gpu->condition.busy || gpu->condition.newcomer.pid != 0,
             };
             pick_results(subject);
-            trace_path(subject);
+            path_trace(subject);
+            if (subject->busy)
+                discount_other_load(subject);
         }
         add_host(subjects + first, *count - first);
     }

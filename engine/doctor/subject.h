@@ -12,6 +12,9 @@ struct rates {
     double gb_per_s[HOST_DIRECTION_COUNT];
 };
 
+/* What the machine's owner can do about its hardware. */
+enum chassis { CHASSIS_DESKTOP, CHASSIS_LAPTOP, CHASSIS_GUEST };
+
 struct subject {
     const struct model *model;
     const struct gpu_model *gpu;
@@ -19,18 +22,32 @@ struct subject {
     int32_t source, index;
     bool typed; /* its one rate was typed, and has no direction */
 
+    const char *origin; /* this and the next are its struct named_model's */
+    int64_t unread_line;
+
+    enum chassis chassis;
     enum attachment attachment;
+    bool nvlink_host; /* its rates show that it reaches the host by NVLink */
     struct link card; /* the best link that the card supports */
     struct link link; /* as read or, failing that, as the user states it */
     bool link_read;
     int hop;          /* the hop above the slot that really limits copies, or -1 */
-    struct link path; /* that hop's link, or else `link` */
+    struct link path; /* that hop's link, or else `link`; unknown in a tunnel */
+    bool tunnelled;   /* by Thunderbolt or USB4 */
+    bool saving;      /* it stayed at a low performance state while copying */
 
-    bool busy; /* other programs use it, so every rate below is NAN */
+    enum load_kind own_load; /* bwscope's own, if it ran beside the copies */
+    /* Other programs use it. Pinned rates that are normal all the same are kept, with the pageable
+     * ones, and every other rate below is NAN. */
+    bool busy;
+    bool by_kernel; /* the pinned rates are a kernel's, which can be low on a sound link */
     struct rates pinned, pageable, far, together; /* large, one way, at full pace, unloaded */
     bool pinned_is_far;                           /* there were no copies from the near node */
     bool maybe_far; /* there are several NUMA nodes, and it is unknown which the copies used */
-    const struct result *d2d, *small, *peer; /* each may be NULL */
+    struct rates pageable_best;       /* their 95th percentiles, or else the same */
+    const struct result *d2d, *small; /* each may be NULL */
+    const struct result *peer;        /* its slowest one-way copy to another GPU; may be NULL */
+    const struct subject *receiver;   /* of `peer`; may be NULL */
     double host_gb_per_s;
     double node_together_gb_per_s; /* of all GPUs on its node at once, in the faster direction */
 
@@ -53,9 +70,17 @@ enum direction rates_worst_direction(struct rates rates, struct rates reference,
 
 /* The slower pinned direction's share of what the path can carry. */
 double subject_share(const struct subject *subject);
+/* Whether the pinned rates are more than a link can carry. */
+bool subject_outruns(const struct subject *subject, struct link link);
+/* Whether one direction is below normal while the other shows that the link is sound. */
+bool subject_is_slow_one_way(const struct subject *subject);
+/* A rate in the user's unit: "24.1 GB/s". */
+struct label subject_rate(const struct subject *subject, double gb_per_s);
 /* Whether --min-rate, or --link, was demanded and cannot be tested in full. */
 bool subject_escapes_min_rate(const struct subject *subject);
 bool subject_escapes_link(const struct subject *subject);
+/* Whether --expect-gpus counts on GPUs that nobody asked whether they still answer. */
+bool machine_escapes_gpu_count(const struct model *model, const struct expectations *expected);
 /* "Pinned copies reach 44.1 GB/s H2D and 49.1 GB/s D2H" */
 struct label subject_pinned_text(const struct subject *subject);
 /* The links that its pinned rates fit, within what the card and the slot can have. */

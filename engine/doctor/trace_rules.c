@@ -92,7 +92,7 @@ static const char *stretch_of(const struct trace_summary *summary)
 
 static void cite_site(struct finding *finding, const struct model *model,
                       const struct trace_summary *summary, const struct offence *offence,
-                      enum fault_of_site fault)
+                      enum fault_of_site fault, enum rate_unit unit)
 {
     const struct site *site = offence->worst;
     const struct call_sums *sums = site_sums(site, summary);
@@ -112,9 +112,10 @@ static void cite_site(struct finding *finding, const struct model *model,
         SAY(finding->evidence, ": %.0f a second, at %s each", per_s,
             format_duration((double)sums_gain_ns(sums) / (double)MAX(sums->count, 1)).text);
     else if (sums->copy_ns)
-        SAY(finding->evidence, ", at %s%s", in_gb((double)sums->bytes / (double)sums->copy_ns).text,
+        SAY(finding->evidence, ", at %s%s",
+            format_rate((double)sums->bytes / (double)sums->copy_ns, unit).text,
             fault == PAGEABLE && !isnan(own)
-                ? label(" where pinned copies reach %s", in_gb(own).text).text
+                ? label(" where pinned copies reach %s", format_rate(own, unit).text).text
                 : "");
     SAY(finding->evidence, ".%s",
         offence->sites > 1
@@ -138,11 +139,11 @@ static struct finding *add_finding(struct diagnosis *diagnosis, const char *id, 
 
 static void tell_offence(struct diagnosis *diagnosis, const struct model *model,
                          const struct trace_summary *summary, const struct offence *offence,
-                         enum fault_of_site fault)
+                         enum fault_of_site fault, enum rate_unit unit)
 {
     const struct trace_rule *rule = &trace_rules[fault];
     struct finding *finding = add_finding(diagnosis, rule->id, offence->worst->gpu);
-    cite_site(finding, model, summary, offence, fault);
+    cite_site(finding, model, summary, offence, fault, unit);
     finding_conclude(finding, fault == HEAVY || fault == SLOW ? SEVERITY_NOTE : SEVERITY_PROBLEM,
                      label("%s %s %.0f%% of the %s", rule->title, fault == SLOW ? "add" : "take",
                            100 * offence->share, stretch_of(summary))
@@ -201,7 +202,7 @@ static const char *why_no_copies(const struct program *program, uint64_t blindin
 }
 
 void trace_judge(const struct model *model, const struct trace_summary *summary,
-                 struct diagnosis *diagnosis)
+                 enum rate_unit unit, struct diagnosis *diagnosis)
 {
     const struct program *program = &model->trace->program;
     const uint64_t blinding = program->troubles & ~(BIT(TROUBLE_UNKNOWN_PYTHON) |
@@ -218,7 +219,7 @@ void trace_judge(const struct model *model, const struct trace_summary *summary,
         int worst = bit_next(due, 0);
         FOR_EACH_BIT (fault, due)
             worst = offences[fault].share > offences[worst].share ? fault : worst;
-        tell_offence(diagnosis, model, summary, &offences[worst], (enum fault_of_site)worst);
+        tell_offence(diagnosis, model, summary, &offences[worst], (enum fault_of_site)worst, unit);
         due &= ~BIT(worst);
     }
     if (!summary->count)

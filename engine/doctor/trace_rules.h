@@ -5,4 +5,4 @@
 
 /* The worst finding comes first. `unchecked` gets the trace's troubles, and what it cannot see. */
 void trace_judge(const struct model *model, const struct trace_summary *summary,
-                 struct diagnosis *diagnosis);
+                 enum rate_unit unit, struct diagnosis *diagnosis);

@@ -25,6 +25,7 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
     const struct machine_info *machine = &subject->model->machine;
     const bool pcie = subject->attachment == ATTACHED_PCIE;
     const bool has_rate = !isnan(rates_faster(subject->pinned));
+    const bool has_any_rate = has_rate || !isnan(rates_faster(subject->pageable));
     const bool watched = machine->has_telemetry && gpu->condition.readings > 0;
     const bool bare = !gpu->info.uuid[0] && !watched;
     const bool full = !bare && !subject->busy;
@@ -32,7 +33,9 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
         bool applies;
         const char *line;
     } gaps[] = {
-        {subject->busy, "Rates, on a GPU that another program is using"},
+        {subject->busy, has_rate
+                            ? "Rates besides the link's, on a GPU that another program is using"
+                            : "Rates, on a GPU that another program is using"},
         {!has_rate && !subject->busy, "The link's rate: there is no large pinned one-way copy"},
         {subject_escapes_min_rate(subject), "--min-rate: it needs a pinned rate each way"},
         {has_rate && !subject->typed &&
@@ -40,7 +43,12 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
                    subject->pinned.gb_per_s[DIRECTION_D2H]),
          "The other direction: pinned copies were measured one way only"},
         {!pcie && link_known(subject->expected->link), "--link: this GPU has no PCIe link"},
-        {bare, "The link's state, other programs, throttling and the host: only rates are given"},
+        {bare,
+         link_known(gpu->condition.link)
+             ? "The link while copying, other programs, throttling and the host"
+             : "The link's state, other programs, throttling and the host: only rates are given"},
+        {bare && has_any_rate, "Copies that are only sometimes slow: bwscope latency times them "
+                               "one by one, and bwscope trace finds them in your own program"},
         {!bare && pcie && !gpu->condition.link_confirmed, "The link under load: it was not read"},
         {!bare && !watched, "Other programs, throttling and replays: there is no telemetry"},
         {watched && pcie && machine->wsl, "Replays and other programs' names: WSL2 hides them"},
@@ -62,8 +70,11 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
             add(diagnosis, "", gaps[i].line);
 }
 
-void unchecked_list_machine(const struct named_model *source, struct diagnosis *diagnosis)
+void unchecked_list_machine(const struct named_model *source, const struct expectations *expected,
+                            struct diagnosis *diagnosis)
 {
+    if (machine_escapes_gpu_count(source->model, expected))
+        add(diagnosis, "", "--expect-gpus: the GPUs that were not measured are not known to work");
     const struct fault *fault = &source->model->driver_fault;
     if (fault->kind != FAULT_NONE && source->name)
         add(diagnosis, text_path_end(source->name).text, fault->cause);
@@ -81,7 +92,7 @@ void unchecked_list(const struct subject *subject, const struct named_model *sou
     }
     const struct label fits = subject_fits(subject);
     if (!link_known(subject->link) && !link_known(subject->card) && fits.text[0] &&
-        subject->attachment == ATTACHED_PCIE)
+        !subject->by_kernel && subject->attachment == ATTACHED_PCIE)
         add(diagnosis, "The link, without --link", label("the rates fit %s", fits.text).text);
     list_gaps(subject, diagnosis);
 }

@@ -1,7 +1,9 @@
 #include "engine/doctor/verdict.h"
 
+#include "engine/doctor/peer_range.h"
 #include "engine/doctor/rules.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -50,7 +52,12 @@ static void suggest_links(const struct subject *subject, struct diagnosis *diagn
 {
     const struct label fits = subject_fits(subject);
     const struct link min = least_link_for(rates_faster(subject->pinned));
-    if (fits.text[0])
+    const double faster = rates_faster(subject->pinned);
+    if (!fits.text[0] && faster >= TUNNEL_NORMAL_GB_PER_S && faster < 3)
+        SAY(diagnosis->verdict,
+            " That fits a Thunderbolt dock, or a slow %s; give --link for a verdict.",
+            link_name(min).text);
+    else if (fits.text[0])
         SAY(diagnosis->verdict, " That fits %s; give --link for a verdict.", fits.text);
     else if (link_known(min))
         SAY(diagnosis->verdict,
@@ -60,24 +67,89 @@ static void suggest_links(const struct subject *subject, struct diagnosis *diagn
         SAY(diagnosis->verdict, " No PCIe link is that fast.");
 }
 
-/* Why a GPU without a problem is still not known to be healthy. */
-static void explain_doubt(const struct subject *subject, struct diagnosis *diagnosis)
+static void tell_peers(const struct subject *subject, struct peer_range range,
+                       struct diagnosis *diagnosis)
 {
-    static const char *const measured[] = {"other-load", "confidential", "below-link",
-                                           "above-link", "host-memory",  "far-numa"};
-    static const char *const unmeasured[] = {"other-load", "small-transfers", "pageable"};
-    const bool has_rate = !isnan(rates_faster(subject->pinned));
-    const struct finding *reason = NULL;
-    for (size_t i = 0; !reason && i < (has_rate ? COUNT_OF(measured) : COUNT_OF(unmeasured)); i++)
-        reason = find(diagnosis, subject, has_rate ? measured[i] : unmeasured[i]);
-    SAY(diagnosis->verdict, "%s", has_rate ? "No problem found" : "Inconclusive");
-    if (reason)
-        SAY(diagnosis->verdict, ". %s.", reason->title);
-    else if (!has_rate)
-        SAY(diagnosis->verdict, ". There is no large pinned one-way copy to judge.");
+    const struct label fits = links_that_fit(range.least_gb_per_s, range.most_gb_per_s,
+                                             link_lesser(subject->card, subject->link));
+    /* A copy through the host crosses two links, and pairs that differ much have unlike ones. */
+    const bool one_link = range.direct && !range.both_ways &&
+                          range.least_gb_per_s > NORMAL_SHARE * range.most_gb_per_s;
+    SAY(diagnosis->verdict, " %s", peer_range_text(range, subject->expected->unit).text);
+    if (one_link && fits.text[0])
+        SAY(diagnosis->verdict, ", which fits %s", fits.text);
+    if (range.both_ways)
+        SAY(diagnosis->verdict, ". Only one-way copies are judged, so include their matrices.");
+    else if (one_link && !link_known(subject->link))
+        SAY(diagnosis->verdict, ". Nothing in that is wrong by itself; give --link for a verdict.");
     else
-        SAY(diagnosis->verdict, ". %s.", subject_pinned_text(subject).text);
-    if (has_rate && !link_known(subject->link) && subject->attachment == ATTACHED_PCIE)
+        SAY(diagnosis->verdict,
+            ". That depends on how they are joined, which bwscope peers shows.");
+}
+
+/* The first finding with one of these ids, or NULL. The list ends with NULL. */
+static const struct finding *find_first(const struct diagnosis *diagnosis,
+                                        const struct subject *subject, const char *const *ids)
+{
+    const struct finding *found = NULL;
+    for (; *ids && !found; ids++)
+        found = find(diagnosis, subject, *ids);
+    return found;
+}
+
+static void explain_lack_of_rate(const struct subject *subject, struct diagnosis *diagnosis)
+{
+    static const char *const reasons[] = {"other-load", "peer-slow", "small-transfers", "pageable",
+                                          NULL};
+    const struct finding *reason = find_first(diagnosis, subject, reasons);
+    const struct peer_range peers = peer_range_of(subject->model);
+    const struct link reading = subject->gpu->condition.link;
+    SAY(diagnosis->verdict, "Inconclusive.");
+    if (subject->unread_line)
+        SAY(diagnosis->verdict,
+            " The table at line %" PRId64 " does not say what was copied, so it was not read. Say "
+            "what it is with --memory and --direction.",
+            subject->unread_line);
+    else if (reason)
+        SAY(diagnosis->verdict, " %s.", reason->title);
+    else if (!isnan(peers.most_gb_per_s))
+        tell_peers(subject, peers, diagnosis);
+    else if (subject->model->result_count == 0 && link_known(reading))
+        SAY(diagnosis->verdict,
+            " The link reads %s, but there is no rate to judge. bwscope doctor on that machine "
+            "measures one.",
+            link_name(reading).text);
+    else
+        SAY(diagnosis->verdict, " There is no large pinned one-way copy to judge.");
+}
+
+/* Why a GPU without a problem is still not known to be healthy. */
+static void explain_doubt(const struct subject *subject, const char *place,
+                          struct diagnosis *diagnosis)
+{
+    static const char *const obstacles[] = {"confidential", "above-link", NULL};
+    static const char *const notes[] = {"slower-than-siblings", "below-link", "host-memory",
+                                        "far-numa", NULL};
+    static const char *const excuses[] = {"other-load", "power-saving", "jitter", "upstream-limit",
+                                          NULL};
+    if (isnan(rates_faster(subject->pinned))) {
+        explain_lack_of_rate(subject, diagnosis);
+        return;
+    }
+    const struct finding *reason = find_first(diagnosis, subject, obstacles);
+    const struct finding *note = reason ? NULL : find_first(diagnosis, subject, notes);
+    if (!reason)
+        reason = note || !subject->explained ? note : find_first(diagnosis, subject, excuses);
+    /* Only rates that were held against a known link, and fell a little short, have been judged. */
+    SAY(diagnosis->verdict, "%s. %s%s.",
+        note && link_known(subject->path) ? "No problem found" : "Inconclusive",
+        reason ? reason->title : subject_pinned_text(subject).text,
+        place[0] ? label(" (%s)", place).text : "");
+    if (subject->by_kernel)
+        SAY(diagnosis->verdict,
+            " A kernel's copies can be slow on a sound link, so measure the copy engine's.");
+    else if (!link_known(subject->link) && subject->attachment == ATTACHED_PCIE &&
+             !subject->explained && !subject_is_slow_one_way(subject))
         suggest_links(subject, diagnosis);
 }
 
@@ -119,13 +191,28 @@ static const struct named_model *first_without_driver(const struct named_model *
     return NULL;
 }
 
+static void tell_health(const struct subject *subjects, size_t count, struct diagnosis *diagnosis)
+{
+    bool all_pinned = true;
+    for (size_t i = 0; i < count; i++)
+        all_pinned &= !isnan(rates_faster(subjects[i].pinned));
+    SAY(diagnosis->verdict, "Healthy. %s.",
+        count == 1 ? find(diagnosis, subjects, "healthy")->title
+                   : label("%s are normal on each of %zu GPUs",
+                           all_pinned ? "Pinned copies" : "Copies", count)
+                         .text);
+    const struct finding *saving = find(diagnosis, subjects, "power-saving");
+    if (saving)
+        SAY(diagnosis->verdict, " %s, though.", saving->title);
+}
+
 void verdict_write(const struct named_model *sources, size_t source_count,
                    const struct subject *subjects, size_t count, struct diagnosis *diagnosis)
 {
     const struct subject *doubtful = first_in_doubt(subjects, count);
     const struct named_model *driverless = first_without_driver(sources, source_count);
     const bool gpu_failed = doubtful && doubtful->gpu->status.state == GPU_FAILED;
-    diagnosis->incomplete = driverless || gpu_failed;
+    diagnosis->incomplete |= driverless || gpu_failed;
     for (size_t i = 0; i < count; i++)
         diagnosis->incomplete |=
             subject_escapes_min_rate(&subjects[i]) || subject_escapes_link(&subjects[i]);
@@ -139,16 +226,14 @@ void verdict_write(const struct named_model *sources, size_t source_count,
         SAY(diagnosis->verdict, "Inconclusive. GPU %d could not be measured: %s.", doubtful->index,
             doubtful->gpu->status.fault.cause);
     } else if (doubtful) {
-        explain_doubt(doubtful, diagnosis);
+        const struct finding about = {.source = doubtful->source, .gpus = BIT(doubtful->index)};
+        explain_doubt(doubtful, finding_place(&about, sources, source_count).text, diagnosis);
     } else if (diagnosis->incomplete) {
         SAY(diagnosis->verdict, "Inconclusive. What was demanded could not be tested.");
     } else if (count == 0) {
         SAY(diagnosis->verdict, "Inconclusive. There is no GPU to judge.");
     } else {
         diagnosis->healthy = true;
-        SAY(diagnosis->verdict, "Healthy. %s.",
-            (count == 1 ? label("%s", diagnosis->findings[0].title)
-                        : label("Pinned copies are normal on each of %zu GPUs", count))
-                .text);
+        tell_health(subjects, count, diagnosis);
     }
 }

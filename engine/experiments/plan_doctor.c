@@ -10,6 +10,8 @@
 /* Copying for this long gives enough telemetry readings to be sure that a link has slowed since the
  * probe. */
 #define LINK_FALL_NS (1200 * NS_PER_MS)
+/* The sweeps and the host's memory take about this long, and each GPU's other copies a third. */
+#define LATER_STAGES_NS (900 * NS_PER_MS)
 #define SMALLEST_JUDGED_BYTES (4 * MIB)
 /* Copies are sized to take at most 3 ms, so that a sample of 10 ms holds a few. */
 #define COPY_MAX_NS (3 * NS_PER_MS)
@@ -47,10 +49,12 @@ static void time_single_copies(struct plan *plan)
         job.directions = plan_job(plan).directions;
     }
     job.kind = JOB_LATENCY;
-    const int64_t duration_ns = plan->config->duration_ns ? plan->config->duration_ns
-                                : given                   ? GIVEN_LATENCY_NS
-                                                          : 0;
-    job.duration_ns = MAX(LATENCY_NS, duration_ns / bit_count(plan->gpus));
+    /* A duration is the whole run's, so what has been spent and what is to come are taken off. */
+    const int gpus = bit_count(plan->gpus);
+    const int64_t left_ns = plan->config->duration_ns - plan->elapsed_ns - LATER_STAGES_NS -
+                            gpus * (LINK_FALL_NS + LATER_STAGES_NS / 3);
+    const int64_t duration_ns = plan->config->duration_ns ? left_ns : given ? GIVEN_LATENCY_NS : 0;
+    job.duration_ns = MAX(LATENCY_NS, duration_ns / gpus);
     plan_add_each(plan, plan->gpus, job);
 }
 

@@ -8,7 +8,7 @@ void plan_trace(struct plan *plan)
 {
     uint64_t idle = 0;
     FOR_EACH_BIT (gpu, plan->gpus)
-        if (!(plan->model->gpus[gpu]->telemetry.utilisation_percent >= BUSY_PERCENT) &&
+        if (!(telemetry_use_percent(&plan->model->gpus[gpu]->telemetry) >= BUSY_PERCENT) &&
             bit_count(idle) < MEASURED_GPUS_MAX)
             idle |= BIT(gpu);
     if (plan->pass > 0 || !idle)

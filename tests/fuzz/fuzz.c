@@ -21,7 +21,7 @@ void fuzz_use_model(const struct model *model)
         static struct trace_summary summary;
         struct diagnosis diagnosis = {0};
         trace_summarise(model, &summary);
-        trace_judge(model, &summary, &diagnosis);
+        trace_judge(model, &summary, UNIT_GB, &diagnosis);
         diagnosis_finish(&diagnosis);
     }
     topology_tree(model, lines);

@@ -4,11 +4,11 @@
 #include "tui/widgets/gauge.h"
 #include "tui/widgets/sheet.h"
 
-static void write_diagnosis(struct sheet *sheet, const struct model *model)
+static void write_diagnosis(struct sheet *sheet, const struct model *model, enum rate_unit unit)
 {
     struct diagnosis diagnosis = {0};
     const struct named_model source = {NULL, model};
-    doctor_judge(&source, 1, &(struct expectations){.gpus = 0}, &diagnosis);
+    doctor_judge(&source, 1, &(struct expectations){.unit = unit}, &diagnosis);
     sheet_paragraph(sheet, 0, "",
                     (diagnosis.severity == SEVERITY_PROBLEM ? ROLE_BAD : ROLE_TITLE) + BOLD,
                     diagnosis.verdict);
@@ -31,7 +31,7 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     const struct progress *progress = &model->progress;
     struct sheet sheet = sheet_open(canvas, body, "Is this normal?", app->scroll);
     if (progress->done || model->settings.experiment != EXPERIMENT_DOCTOR) {
-        write_diagnosis(&sheet, model);
+        write_diagnosis(&sheet, model, app->unit);
         return sheet_close(&sheet);
     }
     /* Show only progress until the run is done, since a verdict on partial results could change. */

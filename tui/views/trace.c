@@ -212,7 +212,7 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     struct trace_summary *summary = allocate(1, sizeof *summary);
     struct diagnosis diagnosis = {0};
     trace_summarise(model, summary);
-    trace_judge(model, summary, &diagnosis);
+    trace_judge(model, summary, app->unit, &diagnosis);
     const int max_scroll = draw_trace(canvas, app, body, summary, &diagnosis);
     diagnosis_finish(&diagnosis);
     free(summary);
