@@ -1,6 +1,6 @@
 findings = static_library('findings', 'findings.c', dependencies: support)
 
-foreach name : ['commands', 'compare', 'pastes', 'rules', 'trace', 'scenarios']
+foreach name : ['advice', 'commands', 'formats', 'compare', 'pastes', 'rules', 'trace', 'scenarios']
   test('doctor_' + name,
     executable('test_' + name, 'test_' + name + '.c', link_with: findings, dependencies: support),
     env: test_env, protocol: 'tap', depends: bwscope, suite: 'doctor')

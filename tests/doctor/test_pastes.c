@@ -222,7 +222,7 @@ static void nothing_is_silently_misread(void **state)
          "0 D2H pageable 1.049"},
         {"bandwidthTest-H2D-Pinned, Bandwidth = 12.0 GB/s, Time = 0.003 s, Size = 320", "!1"},
         {"Running benchmark device_to_host_memcpy_ce.\n" MATRIX "0 1 2\n0 N/A 12.10 0.00\n",
-         "1 D2H pinned 12.1"},
+         "1 D2H pinned 12.1, 2 D2H pinned 0"},
         {RUNNING MATRIX "2 3\n0 12.10 12.20\n", "2 H2D pinned 12.1, 3 H2D pinned 12.2"},
         {MATRIX "0\n0 12.10\nSUM device_to_host_memcpy_ce 12.10\n", "0 D2H pinned 12.1"},
         {MATRIX "0\n0 12.10\n", "!3"},

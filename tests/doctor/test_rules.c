@@ -46,7 +46,7 @@ static void hindered_copies_are_not_judged(void **state)
         rig->model.result_count = 0;
         model_fold(&rig->model, &(struct event){.type = EVENT_RESULT, .result = result});
         struct diagnosis diagnosis = judged(&rig->model, (struct expectations){0});
-        assert_int_equal(diagnosis.finding_count, 0);
+        assert_int_equal(diagnosis.finding_count, hindrances[i].load != LOAD_NONE);
         assert_contains(diagnosis.verdict, "Inconclusive");
         diagnosis_finish(&diagnosis);
         rig_destroy(rig);
@@ -105,14 +105,17 @@ static void a_typed_rate_is_judged_by_its_share(void **state)
         {10.2, {3, 16}, "No problem found. Copies are a little slow"},
         {8.7, {3, 16}, "No problem found. Copies are a little slow"},
         {8.6, {3, 16}, "Problem. Copies are far slower"},
-        {2.25, {0, 0}, "needs Gen3 x4 or more"},
+        {2.25, {0, 0}, "a Thunderbolt dock, or a slow Gen3 x4"},
         {400, {0, 0}, "No PCIe link is that fast"},
         {17, {3, 16}, "faster than Gen3 x16 can be"},
-        {13, {0, 0}, "fits Gen3 x16, Gen4 x8, Gen5 x4 or Gen6 x2"},
+        {13,
+         {0, 0},
+         "Inconclusive. The rate is 13.0 GB/s. That fits Gen3 x16, Gen4 x8 or Gen5 x4;"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct diagnosis diagnosis;
-        doctor_judge_rate(cases[i].gb_per_s, &(struct expectations){cases[i].link}, &diagnosis);
+        doctor_judge_rate(cases[i].gb_per_s, &(struct copy_hints){0},
+                          &(struct expectations){cases[i].link}, &diagnosis);
         assert_contains(diagnosis.verdict, cases[i].says);
         diagnosis_finish(&diagnosis);
     }
@@ -141,7 +144,7 @@ static void set_pageable_h2d(struct model *model, double gb_per_s)
     for (size_t i = 0; i < model->result_count; i++) {
         struct result *result = &model->results[i].result;
         if (result->spec.memory == MEMORY_PAGEABLE && result->spec.direction == DIRECTION_H2D)
-            result->gb_per_s = gb_per_s;
+            result->gb_per_s = result->p95 = gb_per_s;
     }
 }
 

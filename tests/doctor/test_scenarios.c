@@ -3,7 +3,7 @@
 #include "engine/doctor/doctor.h"
 #include "tests/doctor/findings.h"
 
-enum { RANDOM_MACHINES = 300 };
+enum { RANDOM_MACHINES = 450 };
 
 static const struct scenario_case {
     const char *scenario, *problems, *notes;
@@ -53,7 +53,25 @@ static const struct scenario_case {
     {"[machine]\nnodes = 2\ncan-bind = no\n[gpu]\nnode = 1", "", "far-numa pageable", false},
     {"[machine]\nnodes = 2\ncan-bind = no\nvirtual = yes\n[gpu]\nnode = 1", "",
      "far-numa pageable virtual-machine", false},
-    {"[process]\nload = compute", "", "other-load", false},
+    {"[process]\nload = compute", "", "other-load pageable", true},
+    {"laptop-wsl2", "", "link-narrow pageable link-idle virtual-machine", true},
+    {"battery", "", "power-saving link-idle", true},
+    {"idle-desktop", "", "pageable link-idle", true},
+    {"usb4-dock", "", "upstream-limit", true},
+    {"gb10", "", "pageable", true},
+    {"peer-slow", "peer-slow", NULL, false},
+    {"[machine]\nvirtual = yes\n[gpu]\nslot = gen4x8", "", "link-narrow pageable virtual-machine",
+     true},
+    {"[gpu]\nname = NVIDIA GeForce RTX 5060\ncard = gen5x16\nlink = gen5x8", "", "pageable", true},
+    {"[gpu]\nname = NVIDIA GeForce RTX 4080 Laptop GPU\nlink = gen4x8", "", "link-narrow pageable",
+     true},
+    {"[gpu]\nlink = gen1x8\npstate = 8", "", "power-saving", true},
+    {"[gpu]\nslot = gen4x4\nuplink = gen1x1\ntunnel-rate = 1.3 GB/s", "", "upstream-limit", false},
+    {"[gpu]\nname = NVIDIA GH200 480GB\nclaims = gen4x1", "", "pageable", true},
+    {"[gpu]\nh2d-rate = 17 GB/s", "", "below-link pageable", false},
+    {"[gpu]\nefficiency-percent = 50\n[process]\ngraphics = yes\nload = game\nframe-time = 4ms", "",
+     "other-load pageable", false},
+    {"[machine]\ngpus = 2\n[gpu 1]\nslot = gen4x4", "", "link-narrow pageable", true},
     {"[process]\nname = idle-notebook", "", "pageable", true},
 };
 
@@ -142,13 +160,39 @@ static void describe_healthy_machine(uint64_t seed, FILE *file)
         fprintf(file, "[process]\nname = Xorg\ngraphics = yes\nload = desktop\n");
 }
 
+/* Workstations as they really report themselves: each is a built-in scenario's kind, varied. */
+static void describe_workstation(uint64_t seed, FILE *file)
+{
+    uint64_t random = seed;
+    const int kind = pick(&random, 0, 4);
+    const int gen = pick(&random, 3, 5);
+    fprintf(file, "[machine]\nseed = %d\nnoise-percent = %.1f\nmemory-rate = 140 GB/s\n", (int)seed,
+            4 * random_unit(&random));
+    fprintf(file, "battery = %d\nwsl = %d\npage-cache = 64G\n", kind == 0, kind == 1);
+    fprintf(file, "[process]\nname = Xorg\ngraphics = yes\n[gpu]\ncard = gen%dx16\n", gen);
+    fprintf(file, "efficiency-percent = %d\nrest-gen = 1\nrest-width = %d\n", pick(&random, 72, 88),
+            8 * pick(&random, 0, 1));
+    fprintf(file, "wake-time = %dms\nrest-utilisation-percent = %d\n", pick(&random, 1, 400),
+            pick(&random, 0, 45));
+    if (kind <= 1)
+        fprintf(file, "name = RTX 5080 Laptop GPU\n%s = gen%dx8\n", kind ? "slot" : "link",
+                kind ? gen : pick(&random, 1, 2));
+    if (kind == 0)
+        fprintf(file, "pstate = %d\n", pick(&random, 3, 8));
+    if (kind == 3)
+        fprintf(file, "slot = gen%dx4\nuplink = gen1x%d\ntunnel-rate = %d MB/s\n",
+                pick(&random, 3, 4), 1 << pick(&random, 0, 2), pick(&random, 2400, 3300));
+    if (kind == 4)
+        fprintf(file, "name = NVIDIA GB10\nattachment = integrated\nrest-capped = yes\n");
+}
+
 static void random_healthy_machines_have_no_problem(void **state)
 {
     int healthy = 0;
     for (uint64_t seed = 1; seed <= RANDOM_MACHINES; seed++) {
         char scenario[1024];
         FILE *file = fmemopen(scenario, sizeof scenario, "w");
-        describe_healthy_machine(seed, file);
+        (seed % 3 ? describe_healthy_machine : describe_workstation)(seed, file);
         fclose(file);
         struct rig *rig = rig_finished(scenario, EXPERIMENT_DOCTOR, NULL);
         struct diagnosis diagnosis = judged(&rig->model, (struct expectations){0});

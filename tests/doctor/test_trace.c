@@ -60,7 +60,7 @@ static const char *judged(const struct habit *habits, size_t count, double busy_
         }
     }
     trace_summarise(&model, &summary);
-    trace_judge(&model, &summary, &diagnosis);
+    trace_judge(&model, &summary, UNIT_GB, &diagnosis);
     text.text[0] = '\0';
     for (size_t i = 0; i < diagnosis.finding_count; i++)
         text_append(text.text, sizeof text.text, "%s ", diagnosis.findings[i].id);

@@ -1,0 +1,183 @@
+/* Pasted peer matrices, link lines and simpleStreams, and what launchers and logs put around any.
+ */
+#include "engine/model/cards.h"
+#include "tests/doctor/findings.h"
+
+#define CAT "cd \"$BWSCOPE_SOURCE\"/tests/doctor/pastes; "
+#define TABLE(name, size, rate)                                                           \
+    "printf 'Device 0: " name "\\nHost to Device Bandwidth, 1 Device(s)\\nPINNED Memory " \
+    "Transfers\\nTransfer Size (Bytes) Bandwidth(GB/s)\\n" size " " rate "\\n'"
+#define MATRIX(test, cells)                                                                     \
+    "printf 'Running " test ".\\nmemcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\\n0 " cells \
+    "\\n'"
+
+static const struct verdict_case {
+    const char *paste, *options;
+    int status;
+    const char *says, *never;
+} cases[] = {
+    {"cat p2p-good.txt", "", 0, "Healthy. Copies are normal on each of 3 GPUs", "peer-slow"},
+    {"cat p2p-slow.txt", "", 1, "3.01 GB/s, where copies through the host reach 17.0", "Healthy"},
+    {"grep -A4 'Uni.*Enabled' p2p-slow.txt", "--link gen4x16", 1, "[peer-slow]", "Healthy"},
+    {"grep -A4 'Uni.*Enabled' p2p-slow.txt", "", 0,
+     "3.01 to 3.21 GB/s one way, which fits Gen1 x16", "No problem"},
+    {"grep -A4 'Uni.*Disabled' p2p-slow.txt", "", 0, "17.2 GB/s one way", "no-p2p"},
+    {"grep -A4 'Bi.*Enabled' p2p-good.txt", "", 0, "23.9 GB/s each way, both ways at once",
+     "Healthy"},
+    {"sed 's/CAN /CANNOT /' p2p-slow.txt", "", 0, "[no-p2p]", "peer-slow"},
+    {"cat p2p-slow.txt p2p-good.txt", "", 1, "[peer-slow]", "Healthy."},
+    {"grep -A3 'D.D' p2p-good.txt | tail -n 4", "", 2, "no line says what this matrix measures",
+     "Healthy"},
+    {"grep -A4 'Uni.*Enabled' p2p-good.txt | head -c -4", "", 2, "does not match its columns",
+     "Healthy"},
+    {"cat nvbandwidth-peers.txt", "", 0, "22.4 to 23.1 GB/s one way", "peer-slow"},
+    {"sed 's/23.10/13.10/' nvbandwidth-peers.txt", "", 0, "does not match its columns, its sum",
+     "13.1"},
+    {"cat smi.txt", "", 0, "The link has 4 of the card's 16 lanes [link-narrow]", "PROBLEM"},
+    {"cat smi.txt", "", 0, "[link-idle]", "No problem"},
+    {"head -n 13 smi.txt", "", 2, "lacks its Max or Current", "Gen1"},
+    {"cat lspci.txt", "", 0, "It reads Gen1 x16, and can do Gen4", "link-narrow"},
+    {"head -n 3 lspci.txt", "", 2, "not an NVIDIA GPU's", "Gen3"},
+    {"grep Lnk lspci.txt", "", 2, "no line says which is a GPU's", "Gen1"},
+    {"sed '/Current/s/: 1/: 4/' smi.txt; " TABLE("A", "32000000", "6.5"), "", 0,
+     "normal for Gen4 x4", "--link"},
+    {TABLE("A", "32000000", "25.0") "; cat lspci.txt", "", 0,
+     "Healthy. Pinned copies are normal for Gen4 x16", "above-link"},
+    {"cat one-slow.txt; grep -A9 'Link Info' smi.txt", "", 1,
+     "nothing says which GPU's rates go with this link", "link-idle"},
+    {"cat streams.txt", "", 0, "D2H 26.2 GB/s", "less than they should"},
+    {"tail -n 5 streams.txt", "", 0, "overlap as expected", "GB/s"},
+    {"sed 's/2.70/2.98/' streams.txt", "", 0, "overlap less than they should", "as expected"},
+    {TABLE("A", "32000000", "44.1") "; " TABLE("A", "33554432", "3.1"), "--link gen5x16", 1,
+     "[below-link]", "Healthy."},
+    {"sed s/PASS/FAIL/ quick.txt", "--link gen4x16", 3, "says that this run failed", "[healthy]"},
+    {"cat quick.txt; echo 'Result = FAIL'", "--link gen4x16", 3, "[healthy]", "Healthy."},
+    {"cat nvbandwidth-peers.txt; echo '[CUDA_ERROR_UNKNOWN] unknown error in expression f()'", "",
+     3, "nvbandwidth says", "Healthy"},
+    {MATRIX("host_to_device_memcpy_ce", "25.00 0.00"), "", 1, "moved no data (GPU 1)", "Healthy"},
+    {MATRIX("host_to_device_memcpy_ce", "25.00 0.00"), "--expect-gpus 2", 1, "of which 1 failed",
+     "Healthy"},
+    {MATRIX("host_to_device_memcpy_ce", "25.00 25.00 6.00"), "", 0, "lags behind the others",
+     "PROBLEM"},
+    {MATRIX("host_to_device_memcpy_sm", "33.00"), "--link gen5x16", 0, "A kernel's copies",
+     "below-link"},
+    {"cat quick.txt; sed 's/24.3/14.3/' quick.txt", "", 0, "Only H2D is low", "siblings"},
+    {"sed 's/^/a1: /' quick.txt; sed 's/24.3/4.3/; s/26.1/4.6/; s/^/a2: /' quick.txt", "", 1,
+     "lags behind others of its kind (standard input:", "Healthy."},
+    {TABLE("Tesla V100-SXM2-32GB", "32000000", "68.0"), "", 0, "link to the host is NVLink",
+     "Gen6"},
+    {TABLE("NVIDIA GeForce RTX 4070 Laptop GPU", "32000000", "12.9"), "", 0, "Healthy",
+     "below-link"},
+    {"sed 's/^Device/Detected platform using encrypted bounce buffers\\n&/; s/24.61/4.61/' "
+     "nvbandwidth.txt",
+     "--link gen4x16", 0, "[confidential]", "PROBLEM"},
+    {"cat bare-table.txt", "", 0, "Inconclusive. The table at line 24", "Measure pinned memory"},
+    {"cat bare-table.txt", "--memory pinned --direction h2d --link gen1x16", 0, "Healthy",
+     "unattributed"},
+    {"echo 'This is no SIMULATED load.'; cat quick.txt", "", 0, "Healthy", "SIMULATED"},
+    {"echo 'Waiving device_to_device_memcpy_write_ce.'", "", 2, "waived", "Healthy"},
+};
+
+static void each_paste_gets_its_verdict(void **state)
+{
+    int wrong = 0;
+    for (const struct verdict_case *it = cases; it < cases + COUNT_OF(cases); it++) {
+        const struct outcome outcome =
+            run_shell("(" CAT "%s) | \"$BWSCOPE\" doctor - %s >said 2>&1; status=$?; tr -s ' \n' ' "
+                      "' <said; exit $status",
+                      it->paste, it->options);
+        if (outcome.status != it->status || !strstr(outcome.out, it->says) ||
+            strstr(outcome.out, it->never)) {
+            print_error("%s %s: exit %d: %s\n", it->paste, it->options, outcome.status,
+                        outcome.out);
+            wrong++;
+        }
+    }
+    assert_int_equal(wrong, 0);
+}
+
+/* The JSON without the lines that name a file, a line or a place. */
+#define FINDINGS \
+    " | \"$BWSCOPE\" doctor - --format json 2>/dev/null | grep -v '\"line\"\\|\"file\"'"
+
+static void what_is_put_around_the_lines_changes_nothing(void **state)
+{
+    static const char *const files[] = {
+        "p2p-slow.txt",    "nvbandwidth-peers.txt", "smi.txt",   "lspci.txt",
+        "streams.txt",     "one-slow.txt",          "quick.txt", "csv.txt",
+        "nvbandwidth.json"};
+    static const char *const manglings[] = {
+        "sed 's/^/ 0: /'",
+        "sed 's/^/gpu-07.example: /' | sed 'a other: starting up'",
+        "sed 's/^/[1,0]<stdout>:/'",
+        "sed 's/^/job-1  | 2031-04-05T06:07:08.123456789Z /'",
+        "sed 's/^/[2031-04-05 06:07:08,123] [INFO] /'",
+        "sed 's/^/Apr  5 06:07:08 host check[412]: /'",
+        "sed 's/^/> /; s/$/\r/' | expand",
+        "sed 's/^[ \t]*//; s/D[^2]D/DD/; G'",
+    };
+    for (size_t file = 0; file < COUNT_OF(files); file++) {
+        assert_run(0, "", "(" CAT "cat %s)" FINDINGS " >plain", files[file]);
+        for (size_t i = 0; i < COUNT_OF(manglings); i++) {
+            const struct outcome outcome = run_shell(
+                "(" CAT "cat %s) | %s" FINDINGS " | diff plain -", files[file], manglings[i]);
+            if (outcome.status != 0)
+                fail_msg("%s through %s: %s", files[file], manglings[i], outcome.out);
+        }
+    }
+}
+
+static void interleaved_hosts_are_told_apart(void **state)
+{
+    run_shell("(" CAT "sed 's/^/good: /' quick.txt) >a; (" CAT
+              "sed 's/24.3/4.3/; s/26.1/4.6/; s/^/bad: /' quick.txt) >b; paste -d '\\n' a b >both");
+    assert_contains(assert_run(1, "", "\"$BWSCOPE\" doctor both").out, "[bad]).");
+}
+
+static void cards_of_every_family_are_known(void **state)
+{
+    static const char *const cards[][2] = {
+        {"GeForce 8800 GTX", "Gen1 x16"},
+        {"Tesla C1060", "Gen2 x16"},
+        {"Tesla M2090", "Gen2 x16"},
+        {"Tesla K20c", "Gen2 x16"},
+        {"Tesla K80", "Gen3 x16"},
+        {"GeForce GTX 750 Ti", "Gen3 x16"},
+        {"Tesla M60", "Gen3 x16"},
+        {"Quadro P4000", "Gen3 x16"},
+        {"NVIDIA P104-100", "Gen3 x16"},
+        {"Tesla V100-PCIE-32GB", "Gen3 x16"},
+        {"TITAN V", "Gen3 x16"},
+        {"Quadro RTX 6000", "Gen3 x16"},
+        {"NVIDIA A30", "Gen4 x16"},
+        {"NVIDIA A10G", "Gen4 x16"},
+        {"NVIDIA A2", "Gen4 x8"},
+        {"NVIDIA L4", "Gen4 x16"},
+        {"NVIDIA L40S", "Gen4 x16"},
+        {"NVIDIA RTX 6000 Ada Generation", "Gen4 x16"},
+        {"NVIDIA RTX 2000 Ada Generation", "Gen4 x8"},
+        {"NVIDIA GeForce RTX 4090 D", "Gen4 x16"},
+        {"NVIDIA H20", "Gen5 x16"},
+        {"NVIDIA B200", "Gen5 x16"},
+        {"NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "Gen5 x16"},
+        {"NVIDIA GeForce RTX 5060 Ti", "Gen5 x8"},
+        {"Something new", "unknown"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cards); i++) {
+        const struct card card = card_by_name(cards[i][0]);
+        assert_string_equal(label("%s %s", cards[i][0], link_name(card.link).text).text,
+                            label("%s %s", cards[i][0], cards[i][1]).text);
+        assert_false(card.laptop);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_paste_gets_its_verdict),
+        cmocka_unit_test(what_is_put_around_the_lines_changes_nothing),
+        cmocka_unit_test(interleaved_hosts_are_told_apart),
+        cmocka_unit_test(cards_of_every_family_are_known),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
