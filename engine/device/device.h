@@ -2,7 +2,7 @@
  *
  * A machine is the host with its GPUs. A device is one opened GPU, used by one thread. Device calls
  * return no error: the first failure is kept in `fault`, and until its owner clears that, every
- * call but `release` and `close` does nothing. So measuring code can make a series of calls and
+ * call but those that free something does nothing. So measuring code can make a series of calls and
  * check for failure once at the end. */
 #pragma once
 
@@ -12,7 +12,7 @@
 enum { WAKING_TIMESTAMP_COUNT = 8, TIMESTAMP_COUNT = 512, BATCH_PIECES_MAX = 1024 };
 
 /* The most memory that a staged buffer's stagers pin, on top of the buffer's own size. */
-#define STAGING_MAX_BYTES (72 * MIB)
+#define STAGING_MAX_BYTES (96 * MIB)
 
 enum buffer_place { PLACE_HOST, PLACE_GPU };
 
@@ -22,13 +22,22 @@ struct buffer_spec {
     int32_t node;            /* HOST: NODE_UNKNOWN leaves it to the kernel */
     int32_t gpu;             /* GPU: the device's own, or a peer */
     uint64_t size_bytes;
+    /* HOST: unless it is 0, the buffer starts empty and is made in pieces of this size, by
+     * `extend`. A copy then takes one call for each piece that it touches. */
+    uint64_t piece_bytes;
 };
 
 /* Each implementation's buffer has this as its first member. `spec.node` is the NUMA node where the
  * pages really landed. */
 struct buffer {
     struct buffer_spec spec;
+    uint64_t ready_bytes; /* how much of it there is so far */
+    int64_t setup_ns;     /* HOST: the time that it took to allocate, touch and lock */
+    bool small_pages;     /* huge pages were asked for, and the kernel gave few or none */
 };
+
+/* Copies recorded once, to be replayed. Each implementation has its own type behind it. */
+struct graph;
 
 struct span {
     struct buffer *buffer;
@@ -61,12 +70,20 @@ struct device_ops {
     /* Every page of the new buffer is filled with non-zero bytes. NULL on failure. */
     struct buffer *(*allocate)(struct device *device, struct buffer_spec spec);
     void (*release)(struct device *device, struct buffer *buffer);
+    /* These add one piece to a buffer that is made in pieces, and free its last one. */
+    void (*extend)(struct device *device, struct buffer *buffer);
+    void (*shrink)(struct device *device, struct buffer *buffer);
     /* The pattern depends on the seed and on the offset in the buffer. Both need idle streams. */
     void (*fill)(struct device *device, struct span span, uint64_t seed);
     bool (*verify)(struct device *device, struct span span, uint64_t seed);
 
     /* Streams are numbered below STREAM_MAX. A copy of unlocked host memory blocks its caller. */
     void (*copy)(struct device *device, int stream, const struct copy *copy);
+    /* Records copies to run one after another, and needs idle streams. NULL on failure. A graph
+     * must be released before its buffers are; releasing NULL does nothing. */
+    struct graph *(*record)(struct device *device, const struct copy *copies, size_t count);
+    void (*replay)(struct device *device, int stream, struct graph *graph);
+    void (*release_graph)(struct device *device, struct graph *graph);
     /* Arithmetic on every multiprocessor, for a time proportional to `rounds`. */
     void (*compute)(struct device *device, int stream, uint32_t rounds);
     /* A kernel that ends so long after it starts, however much of that time other programs get. */

@@ -14,7 +14,7 @@ void plan_make(struct plan *plan)
         [EXPERIMENT_LATENCY] = plan_latency, [EXPERIMENT_OVERLAP] = plan_overlap,
         [EXPERIMENT_HOST] = plan_host,       [EXPERIMENT_PEERS] = plan_peers,
         [EXPERIMENT_DOCTOR] = plan_doctor,   [EXPERIMENT_STALLS] = plan_stalls,
-        [EXPERIMENT_TRACE] = plan_trace,
+        [EXPERIMENT_RANKING] = plan_ranking, [EXPERIMENT_TRACE] = plan_trace,
     };
     const struct settings *settings = plan->settings;
     free(plan->stages);
@@ -39,6 +39,7 @@ struct job plan_job(const struct plan *plan)
         .directions = plan->settings->directions,
         .samples = 3,
         .segment_ns = SEGMENT_NS,
+        .gives_way = !plan->config->headless,
     };
     job.spec.pace = PACE_FULL;
     if (job.spec.both_ways)

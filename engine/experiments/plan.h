@@ -62,5 +62,8 @@ void plan_stalls(struct plan *plan);
 void plan_overlap(struct plan *plan);
 void plan_host(struct plan *plan);
 void plan_peers(struct plan *plan);
+void plan_ranking(struct plan *plan);
+/* `measure` with several engines, which is a ranking with an end. */
+void plan_measure_ways(struct plan *plan, struct job job);
 void plan_trace(struct plan *plan);
 void plan_doctor(struct plan *plan);

@@ -67,6 +67,8 @@ void plan_live(struct plan *plan)
         job.duration_ns = config->headless ? bounded_ns : NEVER;
         if (plan->pass == 0)
             plan_add(plan, plan->gpus, job);
+    } else if (config->headless && bit_count(config->engines) > 1) {
+        plan_measure_ways(plan, job);
     } else if (config->headless) {
         plan_measure(plan, job);
     } else {

@@ -119,8 +119,14 @@ static const struct field status_fields[] = {CHOICE("state", state, gpu_states),
 
 #define OWNER struct buffers
 static const struct field buffers_fields[] = {
-    PLAIN(COUNT, host_bytes), PLAIN(COUNT, gpu_bytes), INT("node", node, 0, NODE_MAX - 1),
-    PLAIN(COUNT, setup_ns),   PLAIN(BOOL, cached),     END,
+    PLAIN(COUNT, host_bytes),
+    PLAIN(COUNT, gpu_bytes),
+    INT("node", node, 0, NODE_MAX - 1),
+    PLAIN(COUNT, setup_ns),
+    PLAIN(BOOL, cached),
+    PLAIN(SIZE, wanted_host_bytes),
+    PLAIN(BOOL, small_pages),
+    END,
 };
 #undef OWNER
 
@@ -236,6 +242,7 @@ static const struct field result_fields[] = {
     PLAIN(NUMBER, peak_gb_per_s),
     PLAIN(BOOL, estimated),
     PLAIN(NUMBER, through_host_gb_per_s),
+    PLAIN(BOOL, small_pages),
     END,
 };
 #undef OWNER

@@ -57,6 +57,13 @@ void host_budget_settle(struct host_budget *budget, uint64_t held_bytes, uint64_
     pthread_mutex_unlock(&budget->lock);
 }
 
+void host_budget_hold(struct host_budget *budget, bool held)
+{
+    pthread_mutex_lock(&budget->lock);
+    budget->unsettled += held ? 1 : -1;
+    pthread_mutex_unlock(&budget->lock);
+}
+
 void host_budget_return(struct host_budget *budget, uint64_t bytes)
 {
     pthread_mutex_lock(&budget->lock);

@@ -21,6 +21,9 @@ bool host_budget_reserve(struct host_budget *budget, struct machine *machine, ui
 /* Call this after the change, with the same two numbers and what the caller really holds now. */
 void host_budget_settle(struct host_budget *budget, uint64_t held_bytes, uint64_t wanted_bytes,
                         uint64_t got_bytes);
+/* Keeps the limit as it is while reserved memory is allocated bit by bit, and lets it follow the
+ * free memory again. Calls with true and with false must come in pairs. */
+void host_budget_hold(struct host_budget *budget, bool held);
 /* Call this after freeing memory. */
 void host_budget_return(struct host_budget *budget, uint64_t bytes);
 

@@ -4,6 +4,10 @@
 
 enum { PART_ALIGNMENT = 256 };
 #define BATCH_MAX_BYTES (64 * MIB)
+/* Pinning takes up to 0.7 s a GiB, so a piece is made or freed within 0.2 s. */
+#define PIECE_BYTES (256 * MIB)
+#define WHOLE_COPY_MAX_BYTES (512 * MIB)
+
 /* The layout of one copy call in a buffer. Only a batch has more than one piece. */
 struct shape {
     uint32_t pieces;
@@ -47,6 +51,8 @@ static struct need need_of(const struct inventory *inventory, int gpu, const str
     if (sizing == WITH_RESERVE && job->reserve_bytes)
         part = MAX(part, shape_of(spec->engine, job->reserve_bytes).part_bytes);
     const uint64_t gpu_rotation = 2 * inventory->gpus[gpu].cache_bytes;
+    const bool in_pieces =
+        job->gives_way && !job->reserve_bytes && spec->size_bytes > WHOLE_COPY_MAX_BYTES;
     const struct {
         bool needed;
         uint64_t part_bytes, rotation_bytes;
@@ -55,7 +61,7 @@ static struct need need_of(const struct inventory *inventory, int gpu, const str
         [BUFFER_HOST] = {job->directions & DIRECTIONS_HOST,
                          spec->both_ways ? 2 * part : part,
                          host_rotation_bytes(&inventory->machine, spec->memory),
-                         {PLACE_HOST, spec->memory, job->node, -1, 0}},
+                         {PLACE_HOST, spec->memory, job->node, -1, 0, in_pieces ? PIECE_BYTES : 0}},
         [BUFFER_FIRST] = {true, part, gpu_rotation, {.place = PLACE_GPU, .gpu = gpu}},
         [BUFFER_SECOND] = {bit_has(job->directions, DIRECTION_D2D) ||
                                (spec->both_ways && spec->peer < 0),
@@ -86,7 +92,7 @@ static bool keeps(const struct buffer_set *set, const struct need *need, int i)
     if (want->size_bytes == 0)
         return have->size_bytes <= (i == BUFFER_PEER ? 0 : 256 * MIB);
     return have->memory == want->memory && have->node == want->node && have->gpu == want->gpu &&
-           have->size_bytes >= need->min_bytes[i] &&
+           have->piece_bytes == want->piece_bytes && have->size_bytes >= need->min_bytes[i] &&
            have->size_bytes <= MAX(3 * want->size_bytes / 2, 128 * MIB);
 }
 
@@ -171,9 +177,35 @@ static bool choose_need(const struct buffer_set *set, struct device *device,
     return false;
 }
 
+bool buffer_set_is_ready(const struct buffer_set *set)
+{
+    const struct buffer *host = set->buffers[BUFFER_HOST];
+    return !host || host->ready_bytes == host->spec.size_bytes;
+}
+
+static void write_report(struct buffer_set *set)
+{
+    const struct buffer *host = set->buffers[BUFFER_HOST];
+    struct buffers *report = &set->report;
+    report->host_bytes = host ? host->ready_bytes : 0;
+    report->wanted_host_bytes = buffer_set_is_ready(set) ? 0 : set->asked[BUFFER_HOST].size_bytes;
+    report->gpu_bytes = set->asked[BUFFER_FIRST].size_bytes + set->asked[BUFFER_SECOND].size_bytes;
+    report->node = host ? host->spec.node : NODE_UNKNOWN;
+    report->setup_ns = host ? host->setup_ns : 0;
+    report->small_pages = host && host->small_pages;
+}
+
+/* A buffer in pieces is only put aside, so that the next job need not wait until it is freed. No
+ * piece is made while one is aside, so there is never a second. */
 static void release_one(struct buffer_set *set, struct device *device, int i)
 {
-    device->ops->release(device, set->buffers[i]);
+    struct buffer *buffer = set->buffers[i];
+    if (i == BUFFER_HOST && !buffer_set_is_ready(set))
+        host_budget_hold(set->host_budget, false);
+    if (buffer && buffer->spec.piece_bytes && buffer->ready_bytes > 0)
+        set->retired = buffer;
+    else
+        device->ops->release(device, buffer);
     set->buffers[i] = NULL;
     set->asked[i] = (struct buffer_spec){0};
 }
@@ -189,23 +221,36 @@ void buffer_set_prepare(struct buffer_set *set, struct device *device,
     for (int i = 0; i < BUFFER_COUNT; i++)
         if (!keeps(set, &need, i))
             release_one(set, device, i);
-    struct buffers *report = &set->report;
     for (int i = 0; i < BUFFER_COUNT; i++) {
         if (set->buffers[i] || need.specs[i].size_bytes == 0)
             continue;
-        const int64_t start_ns = device_now(device);
         set->buffers[i] = device->ops->allocate(device, need.specs[i]);
         if (set->buffers[i])
             set->asked[i] = need.specs[i];
-        if (i == BUFFER_HOST)
-            report->setup_ns = device_now(device) - start_ns;
+        if (i == BUFFER_HOST && !buffer_set_is_ready(set))
+            host_budget_hold(set->host_budget, true);
     }
     host_budget_settle(set->host_budget, held_bytes, wanted_bytes,
                        host_cost_bytes(&set->asked[BUFFER_HOST]));
-    report->host_bytes = set->asked[BUFFER_HOST].size_bytes;
-    report->gpu_bytes = set->asked[BUFFER_FIRST].size_bytes + set->asked[BUFFER_SECOND].size_bytes;
-    report->node = set->buffers[BUFFER_HOST] ? set->buffers[BUFFER_HOST]->spec.node : NODE_UNKNOWN;
-    report->cached = set->asked[BUFFER_FIRST].size_bytes < inventory->gpus[device->gpu].cache_bytes;
+    write_report(set);
+    set->report.cached =
+        set->asked[BUFFER_FIRST].size_bytes < inventory->gpus[device->gpu].cache_bytes;
+}
+
+void buffer_set_work_on(struct buffer_set *set, struct device *device)
+{
+    if (set->retired) {
+        device->ops->shrink(device, set->retired);
+        if (set->retired->ready_bytes == 0) {
+            device->ops->release(device, set->retired);
+            set->retired = NULL;
+        }
+        return;
+    }
+    device->ops->extend(device, set->buffers[BUFFER_HOST]);
+    if (buffer_set_is_ready(set))
+        host_budget_hold(set->host_budget, false);
+    write_report(set);
 }
 
 void buffer_set_release(struct buffer_set *set, struct device *device)
@@ -213,6 +258,7 @@ void buffer_set_release(struct buffer_set *set, struct device *device)
     const uint64_t held_bytes = host_cost_bytes(&set->asked[BUFFER_HOST]);
     for (int i = 0; i < BUFFER_COUNT; i++)
         release_one(set, device, i);
+    device->ops->release(device, set->retired);
     host_budget_return(set->host_budget, held_bytes);
     *set = (struct buffer_set){set->host_budget, .report.node = NODE_UNKNOWN};
 }

@@ -15,6 +15,7 @@ struct buffer_set {
     struct host_budget *host_budget;
     struct buffer *buffers[BUFFER_COUNT];
     struct buffer_spec asked[BUFFER_COUNT];
+    struct buffer *retired; /* one in pieces that is no longer wanted, and not yet all freed */
     struct buffers report;
     uint64_t copies[DIRECTION_COUNT];
 };
@@ -26,6 +27,10 @@ bool buffer_set_suits(const struct buffer_set *set, const struct inventory *inve
  * device's fault and leaves the present buffers as they are. */
 void buffer_set_prepare(struct buffer_set *set, struct device *device,
                         const struct inventory *inventory, const struct job *job);
+/* Whether the host buffer is whole. Until it is, buffer_set_work_on must be called. */
+bool buffer_set_is_ready(const struct buffer_set *set);
+/* Frees a piece of the retired buffer or, if there is none, makes a piece of the host buffer. */
+void buffer_set_work_on(struct buffer_set *set, struct device *device);
 void buffer_set_release(struct buffer_set *set, struct device *device);
 
 /* The first gives a copy between the first parts of the buffers. The second gives a copy between

@@ -39,10 +39,16 @@ int64_t check_copy(struct task *task, enum direction direction)
         stretches[i].buffer = copy.to;
         device->ops->fill(device, stretches[i], ~seed);
     }
+    struct graph *graph =
+        engine_traits[copy.engine].replays ? device->ops->record(device, &copy, 1) : NULL;
     const int64_t start_ns = device_now(device);
-    device->ops->copy(device, 0, &copy);
+    if (graph)
+        device->ops->replay(device, 0, graph);
+    else
+        device->ops->copy(device, 0, &copy);
     device->ops->drain(device, 0);
     const int64_t elapsed_ns = device_now(device) - start_ns;
+    device->ops->release_graph(device, graph);
     for (size_t i = 0; i < count; i++)
         if (!device->ops->verify(device, stretches[i], seed) && !device_failed(device))
             fault_set(&device->fault, FAULT_CORRUPT,

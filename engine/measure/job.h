@@ -42,6 +42,8 @@ struct job {
     bool host_clock;    /* time even page-locked copies by the host's clock */
     bool reuses_locked; /* keep to one part of a page-locked host buffer; other buffers rotate */
     bool probes;        /* look for other load in D2D; see contention.h */
+    bool times_calls;   /* count the time spent queueing copies as their CPU cost */
+    bool gives_way;     /* a key may replace this job, so a large host buffer is made in pieces */
     bool check_all;     /* compare every byte, not some stretches */
     bool force;         /* even on a nearly full GPU */
     int32_t kernel_percent; /* OVERLAP */

@@ -114,7 +114,8 @@ void sampler_expect(struct sampler *sampler, const struct task *task, enum direc
      * than any GPU's memory. */
     if (direction == DIRECTION_D2D && !engine_traits[task->job.spec.engine].batches)
         call_ns = MIN(call_ns, 10 * NS_PER_US + (int64_t)task->job.spec.size_bytes / 50);
-    sampler->directions[direction].call_ns = (double)MAX(call_ns, 1);
+    sampler->directions[direction].call_ns =
+        (double)MAX(call_ns, 1) * MAX(task->graphs.copies[direction], 1);
     sampler->directions[direction].call_ns_measured = false;
 }
 
@@ -250,11 +251,14 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
         segment.probe_timestamp =
             WAKING_TIMESTAMP_COUNT + (int)(chain->timestamps_placed % TIMESTAMPS_PER_CHAIN);
     }
+    const int64_t queueing_ns = device_now(task->device);
     for (uint32_t left = segment.calls; left > 0; left--) {
         if (left == segment.probe_calls)
             task->device->ops->timestamp(task->device, stream, segment.probe_timestamp);
         segment.bytes += task_copy(task, stream, direction);
     }
+    segment.cpu_ns =
+        task->job.times_calls ? (double)(device_now(task->device) - queueing_ns) : (double)NAN;
     segment.timestamp = place_timestamp(chain, task->device, stream);
     segment.planned_ns = llround(segment.calls * state->call_ns);
     state->planned_ns = segment.ends_sample ? 0 : state->planned_ns + segment.planned_ns;
@@ -288,7 +292,8 @@ static struct segment finish_segment(struct sampler *sampler, struct device *dev
     state->sample_calls = (state->sample.bytes ? state->sample_calls : 0) + segment.calls;
     state->promised -= segment.ends_sample;
     state->sample = (struct sample){segment.direction, state->sample.bytes + segment.bytes,
-                                    state->sample.elapsed_ns + elapsed_ns, NAN};
+                                    state->sample.elapsed_ns + elapsed_ns,
+                                    segment.cpu_ns / (double)MAX(elapsed_ns, 1)};
     if (segment.probe_calls)
         state->sample.alone_ns = contention_alone_ns(&sampler->contention, state->sample_calls);
     return segment;
@@ -381,6 +386,16 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
     return elapsed_ns;
 }
 
+/* Most of Live's CPU time goes into copy calls, and D2D makes thirty for each of the link's. So
+ * where they take turns, D2D gets shorter ones. A round then takes 36 ms, which is no whole number
+ * of frames at any usual rate. */
+static int64_t usual_sample_ns(const struct job *job, enum direction direction)
+{
+    if (!job->probes || job->directions != DIRECTIONS_ALL || job->segment_ns != SEGMENT_NS)
+        return job->segment_ns;
+    return (direction == DIRECTION_D2D ? 7600 : 14200) * NS_PER_US;
+}
+
 /* Tops the chain up to two segments and finishes the older one. A direction that needs the host's
  * clock is timed once the chain has emptied. */
 static int64_t step_one_chain(struct sampler *sampler, struct task *task, bool wind_down)
@@ -396,7 +411,7 @@ static int64_t step_one_chain(struct sampler *sampler, struct task *task, bool w
                 task->job.synchronised
                     ? task->job.segment_ns
                     : contention_sample_ns(&sampler->contention, sampler->direction,
-                                           task->job.segment_ns,
+                                           usual_sample_ns(&task->job, sampler->direction),
                                            sampler->directions[DIRECTION_D2D].call_ns);
         if (queue_segment(sampler, task, 0, sampler->direction, state->sample_ns)->ends_sample)
             sampler->direction = direction_after(task, (int)sampler->direction);

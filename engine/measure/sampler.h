@@ -13,6 +13,7 @@ struct segment {
     uint32_t calls;
     uint64_t bytes;
     int64_t planned_ns;
+    double cpu_ns; /* spent queueing its copies; NAN unless the job times its calls */
     bool ends_sample;
     int from_timestamp, timestamp;
     uint32_t probe_calls; /* the last calls, which follow `probe_timestamp`; 0 for no probe */

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "engine/base/heartbeat.h"
-#include "engine/measure/buffer_set.h"
+#include "engine/measure/graphs.h"
 
 struct task {
     struct job job;
     struct device *device;
     struct buffer_set buffer_set;
+    struct graphs graphs;
     struct sink sink;
     const struct heartbeat *heartbeat;
     uint64_t checks;
@@ -33,9 +34,13 @@ static inline bool task_stopped_during(const struct task *task, int64_t from_ns,
            heartbeat_stopped_during(task->heartbeat, from_ns, to_ns);
 }
 
-/* Queues the next copy of a direction. Returns its bytes. */
+/* Queues the next copy of a direction, or its whole graph. Returns the bytes. */
 static inline uint64_t task_copy(struct task *task, int stream, enum direction direction)
 {
+    if (task->graphs.items[direction]) {
+        task->device->ops->replay(task->device, stream, task->graphs.items[direction]);
+        return task->graphs.copies[direction] * task->job.spec.size_bytes;
+    }
     const struct copy copy = buffer_set_next_copy(&task->buffer_set, &task->job, direction);
     task->device->ops->copy(task->device, stream, &copy);
     return copy.size_bytes * copy.pieces;

@@ -35,6 +35,7 @@ struct worker_state {
     struct job checked; /* the last job whose copies were checked */
     int64_t checked_ns;
     uint64_t unchecked; /* directions still to check */
+    bool sized;         /* this job has had its buffers chosen, though they may not be whole yet */
     bool begun;
     struct sampler sampler;
     struct latency_meter latency;
@@ -94,6 +95,7 @@ static void close_device(void *context)
     if (!device)
         return;
     abandon_copies(state);
+    graphs_release(&state->task.graphs, device);
     buffer_set_release(&state->task.buffer_set, device);
     device->ops->close(device);
     state->task.device = NULL;
@@ -146,11 +148,24 @@ static bool checked_already(const struct worker_state *state)
 static int64_t step_buffers(struct worker_state *state)
 {
     struct task *task = &state->task;
-    if (!buffer_set_suits(&task->buffer_set, state->inventory, state->gpu, &task->job)) {
+    struct buffer_set *set = &task->buffer_set;
+    if (!checked_already(state))
+        graphs_release(&task->graphs, task->device);
+    if (!state->sized && !buffer_set_suits(set, state->inventory, state->gpu, &task->job)) {
         tell_state(state, GPU_PREPARING);
-        buffer_set_prepare(&task->buffer_set, task->device, state->inventory, &task->job);
+        graphs_release(&task->graphs, task->device);
+        buffer_set_prepare(set, task->device, state->inventory, &task->job);
         tell_buffers(state);
         state->checked = (struct job){0};
+    }
+    state->sized = true;
+    /* Only sampling can stop now and then to free a piece, so other jobs wait for the last one. */
+    const bool samples = task->job.kind == JOB_SAMPLE || task->job.kind == JOB_PREPARE;
+    if (!device_failed(task->device) && (!buffer_set_is_ready(set) || (set->retired && !samples))) {
+        tell_state(state, GPU_PREPARING);
+        buffer_set_work_on(set, task->device);
+        tell_buffers(state);
+        return STEP_AGAIN;
     }
     state->unchecked = checked_already(state) ? 0 : task->job.directions;
     state->phase = PHASE_CHECK;
@@ -179,6 +194,8 @@ static int64_t step_check(struct worker_state *state)
     if (state->unchecked) {
         const enum direction direction = (enum direction)bit_next(state->unchecked, 0);
         const int64_t call_ns = check_copy(task, direction);
+        if (engine_traits[task->job.spec.engine].replays)
+            graphs_record(&task->graphs, task->device, &task->buffer_set, &task->job, direction);
         if (!checked_already(state))
             sampler_expect(&state->sampler, task, direction, call_ns);
         state->unchecked &= ~BIT(direction);
@@ -196,15 +213,19 @@ static int64_t step_check(struct worker_state *state)
 static int64_t step_sample(struct worker_state *state)
 {
     const bool gentle = state->task.job.spec.pace == PACE_GENTLE;
-    if (machine_now(state->machine) - state->checked_ns >
-            (gentle ? GENTLE_CHECK_EVERY_NS : CHECK_EVERY_NS) &&
-        sampler_has_covered(&state->sampler, &state->task))
+    struct buffer_set *set = &state->task.buffer_set;
+    const bool check_is_due = machine_now(state->machine) - state->checked_ns >
+                              (gentle ? GENTLE_CHECK_EVERY_NS : CHECK_EVERY_NS);
+    if ((check_is_due || set->retired) && sampler_has_covered(&state->sampler, &state->task))
         state->phase = PHASE_WIND_DOWN;
     const int64_t next_ns =
         sampler_step(&state->sampler, &state->task, state->phase == PHASE_WIND_DOWN);
     if (next_ns != STEP_DONE || state->phase != PHASE_WIND_DOWN)
         return next_ns;
-    state->unchecked = state->task.job.directions;
+    /* Freeing a piece stops the GPU's work, so it is done between samples. */
+    if (set->retired)
+        buffer_set_work_on(set, state->task.device);
+    state->unchecked = check_is_due ? state->task.job.directions : 0;
     state->phase = PHASE_CHECK;
     return STEP_AGAIN;
 }
@@ -241,7 +262,7 @@ static void take_job(struct worker_state *state, const struct job *job)
         abandon_copies(state);
     host_meter_finish(&state->host, state->machine);
     state->task.job = *job;
-    state->begun = false;
+    state->sized = state->begun = false;
     if (job->kind == JOB_CLOSE) {
         close_device(state->worker);
         tell_buffers(state);
@@ -263,10 +284,12 @@ static int64_t step_phase(struct worker_state *state)
         has_new_job = true;
     /* The timeout grows with the bytes that this step may handle: one copy of the current job,
      * which even a new job has to wait for, and any buffers that the step may free. */
-    const struct buffers *held = &state->task.buffer_set.report;
+    const struct buffer_set *set = &state->task.buffer_set;
+    const uint64_t held_bytes = set->report.host_bytes + set->report.gpu_bytes +
+                                (set->retired ? set->retired->ready_bytes : 0);
     const bool may_free = has_new_job || state->phase == PHASE_BUFFERS;
     const uint64_t bytes = MAX(state->task.job.spec.size_bytes, state->task.job.reserve_bytes) +
-                           (may_free ? held->host_bytes + held->gpu_bytes : 0);
+                           (may_free ? held_bytes : 0);
     state->worker->actor.timeout_ns = STEP_TIMEOUT_NS + TIMEOUT_NS_PER_BYTE * (int64_t)bytes;
     if (has_new_job) {
         take_job(state, &job);
@@ -280,7 +303,10 @@ static int64_t step_phase(struct worker_state *state)
     case PHASE_WIND_DOWN: return step_run(state);
     case PHASE_IDLE: break;
     }
-    return NEVER;
+    if (!state->task.buffer_set.retired)
+        return NEVER;
+    buffer_set_work_on(&state->task.buffer_set, state->task.device);
+    return STEP_AGAIN;
 }
 
 static int64_t step(void *context)

@@ -45,7 +45,9 @@ static void follow_link(struct model *model, int index, const struct telemetry *
     const bool fell = slower && gpu->slower_link_readings >= LASTING_READINGS;
     if (fell || (faster && condition->link_fell)) {
         const struct label name = link_name(now->link);
-        const bool saving = fell && now->pstate >= PSTATE_SAVING_MIN;
+        /* Saving power lowers the speed. Lanes that go missing alone are not explained by it. */
+        const bool saving =
+            fell && now->pstate >= PSTATE_SAVING_MIN && now->link.gen < condition->link.gen;
         markers_add(
             model, MARKER_LINK, index, name.text,
             label(saving ? "the link slowed to %s to save power" : "the link retrained to %s",

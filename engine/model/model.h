@@ -11,7 +11,7 @@
 #include "engine/model/trace.h"
 
 enum { MARKER_MAX = 512, RECENT_SAMPLES = 256 };
-/* The Sizes experiment makes up to 780 results for a GPU: 52 sizes, 5 kinds of memory and 3
+/* The Sizes experiment makes up to 936 results for a GPU: 52 sizes, 6 kinds of memory and 3
  * directions. */
 enum { RESULTS_PER_GPU = 1024, RESULT_ROOM_MIN = 8 * RESULTS_PER_GPU };
 /* There is a result for each STREAM kernel on each NUMA node and on the whole machine, once with
@@ -177,6 +177,7 @@ struct label gpu_attachment_name(const struct gpu_model *gpu);
 struct label gpu_others_name(const struct gpu_model *gpu);
 /* Why the host buffers are not where the settings want them; empty if they are. */
 struct label gpu_placement_doubt(const struct model *model, int gpu);
+#define NO_HUGE_PAGES "Linux reports no huge pages in the huge-pages buffer"
 #define NO_BINDING "Binding memory to a node is not permitted here"
 /* One STREAM kernel's rate with the same node and thread count as `row`, or NAN. */
 double model_host_kernel(const struct model *model, const struct host_result *row,

@@ -16,6 +16,7 @@ struct engine_config {
     bool headless;         /* the experiment covers every GPU, and ends */
     int64_t duration_ns;   /* of a headless run; 0 for as long as it needs */
     uint64_t memories;     /* a headless run's set of memory kinds; 0 for its default */
+    uint64_t engines;      /* `measure`'s set of engines; 0 for the settings' own */
     const uint64_t *sizes; /* for Sizes, in place of the settings' range */
     size_t size_count;
     bool copies_given;     /* the user named a size, memory or direction, which doctor then times */

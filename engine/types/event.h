@@ -37,6 +37,9 @@ static inline bool size_is_large(uint64_t size_bytes)
     return size_bytes == 0 || size_bytes >= LARGE_BYTES;
 }
 
+/* A graph holds at most this many copies. It always replays the same addresses. */
+enum { GRAPH_COPIES_MAX = 256 };
+
 /* At gentle pace, a sample has the rate of this many bursts together. */
 enum { POOLED_BURSTS = 13 };
 
@@ -45,7 +48,7 @@ struct sample {
     enum direction direction;
     uint64_t bytes;
     int64_t elapsed_ns;
-    double cpu_cores; /* NAN unless timed by the host's clock */
+    double cpu_cores; /* NAN unless timed by the host's clock, or the job times its calls */
     int64_t alone_ns; /* D2D: how long it would have taken with the GPU to itself; 0 if unknown */
 };
 
@@ -60,6 +63,9 @@ struct buffers {
     int32_t node;     /* where the host pages really landed */
     int64_t setup_ns; /* to allocate, touch and lock the host buffer */
     bool cached;      /* too little room to rotate D2D past the GPU's cache */
+    uint64_t
+        wanted_host_bytes; /* while a large host buffer is being made, its whole size; else 0 */
+    bool small_pages;      /* huge pages were asked for, and the kernel gave few or none */
 };
 
 /* All samples of one spec since its settings took effect. */
@@ -77,6 +83,7 @@ struct result {
     uint64_t bytes;
     double peak_gb_per_s;
     bool estimated;
+    bool small_pages;             /* see struct buffers */
     double through_host_gb_per_s; /* of the same copy between GPUs with peer access off, or NAN */
 };
 

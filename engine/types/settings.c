@@ -13,30 +13,38 @@ static const struct term memory_terms[MEMORY_COUNT] = {
     [MEMORY_WRITE_COMBINED] = {"write-combined", "pinned, and not cached by the CPU"},
     [MEMORY_REGISTERED] = {"registered", "ordinary memory, page-locked afterwards"},
     [MEMORY_STAGED] = {"staged", "ordinary memory, staged by a pool of threads"},
+    [MEMORY_HUGE_PAGES] = {"huge-pages", "huge pages, page-locked afterwards: quick to set up"},
 };
 const struct vocabulary memory_kinds = VOCABULARY(memory_terms);
 
 const struct memory_traits memory_traits[MEMORY_COUNT] = {
-    [MEMORY_PINNED] = {.locked = true, .from_driver = true},
-    [MEMORY_PAGEABLE] = {.locked = false},
-    [MEMORY_WRITE_COMBINED] = {.locked = true, .from_driver = true, .write_combined = true},
-    [MEMORY_REGISTERED] = {.locked = true},
-    [MEMORY_STAGED] = {.staged = true},
+    [MEMORY_PINNED] = {.locked = true, .from_driver = true, .call = "cudaMallocHost"},
+    [MEMORY_PAGEABLE] = {.call = "malloc"},
+    [MEMORY_WRITE_COMBINED] = {.locked = true,
+                               .from_driver = true,
+                               .write_combined = true,
+                               .call = "cudaHostAlloc"},
+    [MEMORY_REGISTERED] = {.locked = true, .call = "cudaHostRegister"},
+    [MEMORY_STAGED] = {.staged = true, .call = "malloc + threads"},
+    [MEMORY_HUGE_PAGES] = {.locked = true, .huge = true, .call = "madvise + cudaHostRegister"},
 };
 
 static const struct term engine_terms[ENGINE_COUNT] = {
     [ENGINE_DMA] = {"dma", "the driver's copy call"},
     [ENGINE_KERNEL] = {"kernel", "a copy kernel"},
     [ENGINE_BATCH] = {"batch", "up to 1024 scattered pieces in one call"},
+    [ENGINE_GRAPH] = {"graph", "a run of copies replayed as one CUDA graph"},
 };
 const struct vocabulary copy_engines = VOCABULARY(engine_terms);
 
 const struct engine_traits engine_traits[ENGINE_COUNT] = {
-    [ENGINE_DMA] = {NULL},
+    [ENGINE_DMA] = {.call = "cudaMemcpyAsync"},
     [ENGINE_KERNEL] = {"a kernel cannot reach %s memory, which is not page-locked",
-                       .is_kernel = true},
+                       .is_kernel = true, .call = "a kernel"},
     [ENGINE_BATCH] = {"a batch of %s memory would be staged piece by piece, not batched",
-                      .batches = true},
+                      .batches = true, .call = "cudaMemcpyBatchAsync"},
+    [ENGINE_GRAPH] = {"a graph replays only copies that need no CPU, and those of %s memory do",
+                      .replays = true, .call = "cudaGraphLaunch"},
 };
 
 static const struct term load_terms[LOAD_COUNT] = {
@@ -63,7 +71,7 @@ static const struct term experiment_terms[EXPERIMENT_COUNT] = {
     [EXPERIMENT_LATENCY] = {"latency", NULL}, [EXPERIMENT_OVERLAP] = {"overlap", NULL},
     [EXPERIMENT_HOST] = {"host", NULL},       [EXPERIMENT_PEERS] = {"peers", NULL},
     [EXPERIMENT_DOCTOR] = {"doctor", NULL},   [EXPERIMENT_STALLS] = {"stalls", NULL},
-    [EXPERIMENT_TRACE] = {"trace", NULL},
+    [EXPERIMENT_RANKING] = {"ranking", NULL}, [EXPERIMENT_TRACE] = {"trace", NULL},
 };
 const struct vocabulary experiments = VOCABULARY(experiment_terms);
 
@@ -85,8 +93,8 @@ bool settings_check(const struct settings *settings, struct fault *fault)
     const char *needs_locked = engine_traits[settings->engine].needs_locked;
     if (needs_locked && !memory->locked)
         return fault_set(fault, FAULT_INPUT,
-                         "Use pinned, write-combined or registered memory, or the dma engine.",
-                         needs_locked, NAME_OF(memory_kinds, settings->memory));
+                         "Use page-locked memory, such as pinned, or the dma engine.", needs_locked,
+                         NAME_OF(memory_kinds, settings->memory));
     if (memory->staged && bit_has(settings->directions, DIRECTION_BOTH))
         return fault_set(fault, FAULT_INPUT, "Choose another direction or memory kind.",
                          "the staging threads move data one way at a time, not both ways at once");

@@ -26,25 +26,30 @@ enum memory_kind {
     MEMORY_WRITE_COMBINED,
     MEMORY_REGISTERED,
     MEMORY_STAGED,
+    MEMORY_HUGE_PAGES,
     MEMORY_COUNT
 };
 
 struct memory_traits {
     bool locked; /* the GPU can reach it by itself, so a copy call returns at once */
-    bool
-        from_driver; /* the driver allocates it; otherwise it is mapped, and registered if locked */
+    /* The driver allocates it. Otherwise it is mapped, and registered if it is locked. */
+    bool from_driver;
     bool write_combined; /* the CPU reads it very slowly */
     bool staged;         /* our own threads move it through page-locked buffers */
+    bool huge;           /* it asks for transparent huge pages, which several threads touch */
+    const char *call;    /* what a program calls to get it */
 };
 extern const struct memory_traits memory_traits[MEMORY_COUNT];
 
-enum copy_engine { ENGINE_DMA, ENGINE_KERNEL, ENGINE_BATCH, ENGINE_COUNT };
+enum copy_engine { ENGINE_DMA, ENGINE_KERNEL, ENGINE_BATCH, ENGINE_GRAPH, ENGINE_COUNT };
 
 struct engine_traits {
     /* Why it cannot copy memory that is not locked, with %s for the kind; NULL if it can. */
     const char *needs_locked;
-    bool is_kernel; /* it runs on the multiprocessors, even across the link */
-    bool batches;   /* one call copies many pieces, which needs the driver's batch call */
+    bool is_kernel;   /* it runs on the multiprocessors, even across the link */
+    bool batches;     /* one call copies many pieces, which needs the driver's batch call */
+    bool replays;     /* one call replays a CUDA graph of many copies */
+    const char *call; /* what a program calls to copy so */
 };
 extern const struct engine_traits engine_traits[ENGINE_COUNT];
 
@@ -76,6 +81,7 @@ enum experiment {
     EXPERIMENT_PEERS,
     EXPERIMENT_DOCTOR,
     EXPERIMENT_STALLS,
+    EXPERIMENT_RANKING,
     EXPERIMENT_TRACE,
     EXPERIMENT_COUNT
 };
@@ -83,7 +89,7 @@ enum experiment {
 /* In the explorer, these work on the selected GPU alone. */
 #define EXPERIMENTS_OF_ONE_GPU                                                   \
     (BIT(EXPERIMENT_SIZES) | BIT(EXPERIMENT_LATENCY) | BIT(EXPERIMENT_OVERLAP) | \
-     BIT(EXPERIMENT_STALLS))
+     BIT(EXPERIMENT_STALLS) | BIT(EXPERIMENT_RANKING))
 
 /* The values that a NUMA node setting can have, other than a node's number. */
 enum { NODE_UNKNOWN = -1, NODE_NEAR = -2, NODE_FAR = -3, NODE_OFF = -4 };
@@ -101,7 +107,8 @@ struct settings {
     enum pace pace;
     enum load_kind load;
     int32_t load_gpu;
-    int32_t gpu; /* the one that Sizes, Latency, Overlap and Stalls work on in the explorer */
+    int32_t
+        gpu; /* the one that Sizes, Latency, Overlap, Stalls and Ranking work on in the explorer */
     bool together;
     bool paused;
     uint64_t from_bytes, to_bytes; /* Sizes: the range */

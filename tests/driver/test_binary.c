@@ -124,6 +124,17 @@ static void a_workstations_quirks_are_read_as_they_are_meant(void **state)
     assert_string_equal(json_string_value(json_at(gpu, "attachment")), "c2c");
 }
 
+static void only_the_graph_engine_needs_graphs(void **state)
+{
+    steer("MISSING=cuGraphLaunch");
+    check_results(measure("--direction d2d"), 1, "engine", "dma");
+    assert_run(3, "no CUDA graphs", "\"$BWSCOPE\" measure --size 1M --engine graph");
+    steer("CORRUPT=d2d");
+    assert_run(3, "wrong data", "\"$BWSCOPE\" measure --size 1M --engine graph");
+    steer("FAIL=cuMemcpyDtoDAsync");
+    assert_run(3, "could not copy", "\"$BWSCOPE\" measure --size 1M --engine graph");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +149,7 @@ int main(void)
         STANDIN_TEST(a_missing_nvml_is_no_fault),
         STANDIN_TEST(a_wrapping_replay_counter_counts_on),
         STANDIN_TEST(a_workstations_quirks_are_read_as_they_are_meant),
+        STANDIN_TEST(only_the_graph_engine_needs_graphs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,6 +123,28 @@ static void sixteen_gpus_are_reached_within_the_limit_of_eight_peers(void **stat
     probed_destroy(probed);
 }
 
+static void copies_cross_the_pieces_of_a_buffer(void **state)
+{
+    struct probed *probed = probed_create();
+    struct device *device = probed_open(probed, 0);
+    struct buffer *gpu = must_allocate(device, on_gpu(0, ROOM_BYTES));
+    for (int memory = 0; memory < MEMORY_COUNT; memory++) {
+        struct buffer_spec spec = on_host(memory, ROOM_BYTES);
+        spec.piece_bytes = 300 * KIB;
+        struct buffer *host = must_allocate(device, spec);
+        while (host->ready_bytes < ROOM_BYTES)
+            device->ops->extend(device, host);
+        check_route(device, gpu, host, memory_traits[memory].locked ? ENGINE_KERNEL : ENGINE_DMA);
+        check_route(device, host, gpu, ENGINE_DMA);
+        device->ops->shrink(device, host);
+        assert_int_equal(host->ready_bytes % spec.piece_bytes, 0);
+        device->ops->release(device, host);
+    }
+    device->ops->release(device, gpu);
+    device->ops->close(device);
+    probed_destroy(probed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +154,7 @@ int main(void)
         STANDIN_TEST(kernels_that_cannot_load_leave_dma_working),
         STANDIN_TEST(a_kernel_never_goes_where_it_cannot_reach),
         STANDIN_TEST(sixteen_gpus_are_reached_within_the_limit_of_eight_peers),
+        STANDIN_TEST(copies_cross_the_pieces_of_a_buffer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

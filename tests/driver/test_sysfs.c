@@ -1,5 +1,6 @@
 /* The sysfs reader, on folders laid out as the kernel's are. */
 #include "engine/host/cgroup.h"
+#include "engine/host/huge_pages.h"
 #include "engine/host/sysfs.h"
 #include "tests/support/run.h"
 
@@ -259,6 +260,16 @@ static void a_dock_with_an_iommu_and_link_errors(void **state)
     assert_near(sysfs_link_errors(root.text, &gpu), 43, 0);
 }
 
+static void refused_huge_pages_are_seen(void **state)
+{
+    assert_false(huge_pages_were_refused(root.text, (void *)0x400000));
+    put("proc/self", "smaps",
+        "200000-400000 rw-p\nAnonHugePages: 2048 kB\n400000-c00000 rw-p\nSize: 8192 "
+        "kB\nAnonHugePages: 2048 kB\n");
+    assert_false(huge_pages_were_refused(root.text, (void *)0x200000));
+    assert_true(huge_pages_were_refused(root.text, (void *)0x400000));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,6 +284,7 @@ int main(void)
         TREE_TEST(cgroup_v1_limits_of_a_container),
         TREE_TEST(a_process_name_cannot_reach_the_terminal),
         TREE_TEST(a_dock_with_an_iommu_and_link_errors),
+        TREE_TEST(refused_huge_pages_are_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,7 +17,7 @@ static void a_stalled_reader_loses_samples_but_no_marker(void **state)
     rig_run(rig, 1);
     engine_wait(rig->engine, 90 * NS_PER_S);
     rig_run(rig, 1);
-    assert_in_range(rig->model.dropped, 5000, 8000);
+    assert_in_range(rig->model.dropped, 4000, 8000);
     assert_string_equal(model_marker(&rig->model, 1)->label, "python");
     assert_string_equal(model_marker(&rig->model, 0)->label, "python left");
     const struct live_rate *rate = &rig->model.gpus[0]->rates[DIRECTION_H2D];

@@ -114,7 +114,7 @@ static const struct device_ops *real_device;
 static void release_slowly(struct device *device, struct buffer *buffer)
 {
     if (buffer && buffer->spec.place == PLACE_HOST)
-        real_machine->set_clock(device->machine, device_now(device) + buffer->spec.size_bytes);
+        real_machine->set_clock(device->machine, device_now(device) + buffer->ready_bytes);
     real_device->release(device, buffer);
 }
 

@@ -22,6 +22,7 @@ static void every_memory_kind_has_its_rate(void **state)
         [MEMORY_WRITE_COMBINED] = {SIM_H2D_GB_PER_S, SIM_D2H_GB_PER_S},
         [MEMORY_REGISTERED] = {SIM_H2D_GB_PER_S, SIM_D2H_GB_PER_S},
         [MEMORY_STAGED] = {0.9 * SIM_H2D_GB_PER_S, 0.9 * SIM_D2H_GB_PER_S},
+        [MEMORY_HUGE_PAGES] = {SIM_H2D_GB_PER_S, SIM_D2H_GB_PER_S},
     };
     struct rig *rig = rig_create("gen4", NULL);
     for (int memory = 0; memory < MEMORY_COUNT; memory++) {
@@ -41,7 +42,8 @@ static void every_memory_kind_has_its_rate(void **state)
 
 static void every_engine_has_its_rate_in_each_direction_alone(void **state)
 {
-    /* A copy costs 2.2 µs besides its bytes, and a further piece of a batch an eighth of that. */
+    /* A copy costs 2.2 µs besides its bytes, and a further piece of a batch an eighth of that. A
+     * further copy of a graph costs a quarter. */
     static const double peaks[] = {SIM_H2D_GB_PER_S, SIM_D2H_GB_PER_S, SIM_D2D_GB_PER_S};
     struct settings settings = settings_default();
     settings.size_bytes = 16 * KIB;
@@ -49,10 +51,13 @@ static void every_engine_has_its_rate_in_each_direction_alone(void **state)
         FOR_EACH_BIT (way, DIRECTIONS_ALL) {
             settings.directions = BIT(way);
             const double boost = settings.engine == ENGINE_KERNEL && way == 0 ? 1.03 : 1;
-            const double cost_ns = settings.engine == ENGINE_BATCH ? 2200.0 / 8 : 2200;
+            const double cost_ns = settings.engine == ENGINE_BATCH   ? 2200.0 / 8
+                                   : settings.engine == ENGINE_GRAPH ? 2200.0 / 4
+                                                                     : 2200;
             struct rig *rig = rig_finished("gen4", EXPERIMENT_LIVE, &settings);
             assert_int_equal(rig->model.result_count, 1);
-            assert_near(measured(rig, 0, way), 16384 / (cost_ns + 16384 / peaks[way] / boost), 2);
+            assert_near(measured(rig, 0, way), 16384 / (cost_ns + 16384 / peaks[way] / boost),
+                        settings.engine == ENGINE_GRAPH && way == DIRECTION_D2D ? 5 : 2);
             rig_destroy(rig);
         }
     }

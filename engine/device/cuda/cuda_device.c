@@ -116,25 +116,39 @@ static void copy_by_dma(struct cuda_device *device, CUstream stream, const struc
                        MemcpyDtoDAsync(to_address, from_address, size, stream));
 }
 
-static void copy_bytes(struct device *base, int stream_index, const struct copy *copy)
+static void copy_within_pieces(struct cuda_device *device, CUstream stream, const struct copy *copy)
 {
-    struct cuda_device *device = cuda_device_of(base);
-    CUstream stream = cuda_stream(device, stream_index);
-    if (device_failed(base))
-        return;
     /* A kernel that touched memory out of its reach would ruin the context for good. */
     const bool direct = cuda_buffer_of(copy->to)->direct && cuda_buffer_of(copy->from)->direct;
     if (engine_traits[copy->engine].needs_locked && !direct) {
-        fault_set(&base->fault, FAULT_UNSUPPORTED, "Choose the dma engine.",
+        fault_set(&device->base.fault, FAULT_UNSUPPORTED, "Choose the dma engine.",
                   "the %s engine needs memory that the GPU can reach directly",
                   NAME_OF(copy_engines, copy->engine));
         return;
     }
     switch (copy->engine) {
-    case ENGINE_DMA: copy_by_dma(device, stream, copy); break;
+    case ENGINE_DMA:
+    case ENGINE_GRAPH: copy_by_dma(device, stream, copy); break;
     case ENGINE_KERNEL: cuda_copy_by_kernel(device, stream, copy); break;
     case ENGINE_BATCH: copy_batch(device, stream, copy); break;
     case ENGINE_COUNT: break;
+    }
+}
+
+static void copy_bytes(struct device *base, int stream_index, const struct copy *copy)
+{
+    struct cuda_device *device = cuda_device_of(base);
+    CUstream stream = cuda_stream(device, stream_index);
+    for (uint64_t done = 0; done < copy->size_bytes && !device_failed(base);) {
+        const struct span to = cuda_first_piece(
+            (struct span){copy->to, copy->to_offset + done, copy->size_bytes - done});
+        const struct span from =
+            cuda_first_piece((struct span){copy->from, copy->from_offset + done, to.size_bytes});
+        copy_within_pieces(device, stream,
+                           &(struct copy){to.buffer, from.buffer, to.offset, from.offset,
+                                          from.size_bytes, copy->engine, copy->pieces,
+                                          copy->stride});
+        done += from.size_bytes;
     }
 }
 
@@ -222,6 +236,11 @@ struct device *cuda_device_open(struct machine *machine, const struct driver *dr
         .free_bytes = free_bytes,
         .allocate = cuda_allocate,
         .release = cuda_release,
+        .extend = cuda_extend,
+        .shrink = cuda_shrink,
+        .record = cuda_record,
+        .replay = cuda_replay,
+        .release_graph = cuda_release_graph,
         .fill = cuda_fill,
         .verify = cuda_verify,
         .copy = copy_bytes,

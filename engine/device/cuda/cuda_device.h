@@ -23,6 +23,7 @@ struct cuda_buffer {
     CUcontext peer; /* retained, for memory on another GPU */
     CUdevice peer_handle;
     struct staging *staging;
+    struct cuda_buffer **pieces; /* NULL unless it is made in pieces */
 };
 
 struct cuda_device {
@@ -69,6 +70,17 @@ struct buffer *cuda_allocate(struct device *base, struct buffer_spec spec);
 void cuda_release(struct device *base, struct buffer *released);
 void cuda_fill(struct device *base, struct span span, uint64_t seed);
 bool cuda_verify(struct device *base, struct span span, uint64_t seed);
+
+/* cuda_pieces.c */
+void cuda_extend(struct device *base, struct buffer *buffer);
+void cuda_shrink(struct device *base, struct buffer *buffer);
+/* The part of a span that lies in its first piece. A whole buffer is its own one piece. */
+struct span cuda_first_piece(struct span span);
+
+/* cuda_graphs.c */
+struct graph *cuda_record(struct device *base, const struct copy *copies, size_t count);
+void cuda_replay(struct device *base, int stream, struct graph *graph);
+void cuda_release_graph(struct device *base, struct graph *graph);
 
 /* cuda_kernels.c */
 void cuda_copy_by_kernel(struct cuda_device *device, CUstream stream, const struct copy *copy);

@@ -1,6 +1,7 @@
 #include "engine/device/cuda/cuda_device.h"
 
 #include "engine/host/bytes.h"
+#include "engine/host/huge_pages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,33 +86,50 @@ static void register_pages(struct cuda_device *device, struct cuda_buffer *buffe
                   fault->cause);
 }
 
+/* Host memory with every page touched, or NULL. */
+static void *make_pages(struct cuda_device *device, const struct buffer_spec *spec)
+{
+    const struct memory_traits *traits = &memory_traits[spec->memory];
+    const unsigned flags =
+        CU_MEMHOSTALLOC_DEVICEMAP | (traits->write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0);
+    void *pages = NULL;
+    if (traits->huge)
+        return huge_pages_map(device->numa, spec->node, spec->size_bytes, FILLER);
+    if (traits->from_driver)
+        (void)CUDA_TRY(device, "pin host memory", MemHostAlloc(&pages, spec->size_bytes, flags));
+    else
+        pages = pages_map(spec->size_bytes);
+    return pages ? memset(pages, FILLER, spec->size_bytes) : NULL;
+}
+
 static void allocate_on_host(struct cuda_device *device, struct cuda_buffer *buffer)
 {
     const struct buffer_spec spec = buffer->base.spec;
+    const struct memory_traits *traits = &memory_traits[spec.memory];
     numa_move_thread(device->numa, spec.node);
-    void *pages = NULL;
-    if (memory_traits[spec.memory].from_driver) {
-        const unsigned flags =
-            CU_MEMHOSTALLOC_DEVICEMAP |
-            (memory_traits[spec.memory].write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0);
-        (void)CUDA_TRY(device, "pin host memory", MemHostAlloc(&pages, spec.size_bytes, flags));
-    } else {
-        pages = pages_map(spec.size_bytes);
+    const int64_t start_ns = monotonic_ns();
+    if (traits->staged)
+        buffer->staging = staging_create(device, spec.node);
+    if (spec.piece_bytes) {
+        buffer->pieces =
+            allocate(spec.size_bytes / spec.piece_bytes + 1, sizeof(struct cuda_buffer *));
+        buffer->base.ready_bytes = 0;
+        return;
     }
-    if (!pages) {
+    buffer->host = make_pages(device, &spec);
+    if (!buffer->host) {
         driver_check(device->driver, CUDA_ERROR_OUT_OF_MEMORY, "allocate host memory",
                      &device->base.fault);
         return;
     }
-    buffer->host = memset(pages, FILLER, spec.size_bytes);
-    buffer->base.spec.node = numa_node_of(device->numa, pages);
-    if (memory_traits[spec.memory].locked && !memory_traits[spec.memory].from_driver)
+    buffer->base.spec.node = numa_node_of(device->numa, buffer->host);
+    if (traits->locked && !traits->from_driver)
         register_pages(device, buffer);
-    if (memory_traits[spec.memory].locked)
+    if (traits->locked)
         buffer->direct = CUDA_TRY(device, "map host memory",
-                                  MemHostGetDevicePointer(&buffer->address, pages, 0));
-    if (memory_traits[spec.memory].staged)
-        buffer->staging = staging_create(device, spec.node);
+                                  MemHostGetDevicePointer(&buffer->address, buffer->host, 0));
+    buffer->base.setup_ns = monotonic_ns() - start_ns;
+    buffer->base.small_pages = traits->huge && huge_pages_were_refused("", buffer->host);
 }
 
 struct buffer *cuda_allocate(struct device *base, struct buffer_spec spec)
@@ -119,7 +137,7 @@ struct buffer *cuda_allocate(struct device *base, struct buffer_spec spec)
     if (device_failed(base))
         return NULL;
     struct cuda_buffer *buffer = allocate(1, sizeof *buffer);
-    buffer->base.spec = spec;
+    buffer->base = (struct buffer){spec, spec.size_bytes};
     (spec.place == PLACE_GPU ? allocate_on_gpu : allocate_on_host)(cuda_device_of(base), buffer);
     if (!device_failed(base))
         return &buffer->base;
@@ -138,11 +156,16 @@ void cuda_release(struct device *base, struct buffer *released)
     for (int i = 0; i < STREAM_MAX; i++)
         if (device->streams[i])
             driver->StreamSynchronize(device->streams[i]);
+    while (buffer->pieces && released->ready_bytes > 0)
+        cuda_shrink(base, released);
+    free(buffer->pieces);
     staging_destroy(buffer->staging);
     if (buffer->registered)
         driver->MemHostUnregister(buffer->host);
     if (buffer->host && memory_traits[released->spec.memory].from_driver)
         driver->MemFreeHost(buffer->host);
+    else if (buffer->host && memory_traits[released->spec.memory].huge)
+        huge_pages_unmap(buffer->host, released->spec.size_bytes);
     else if (buffer->host)
         pages_unmap(buffer->host, released->spec.size_bytes);
     else if (buffer->peer)
@@ -183,24 +206,39 @@ static bool exchange_pattern(struct cuda_device *device, struct span span, uint6
     return matches;
 }
 
-void cuda_fill(struct device *base, struct span span, uint64_t seed)
+/* The same for host memory, which may be in pieces. */
+static bool exchange_on_host(struct span span, uint64_t seed, bool write)
 {
-    if (device_failed(base))
-        return;
-    unsigned char *host = cuda_buffer_of(span.buffer)->host;
-    if (host)
-        pattern_fill(host + span.offset, span.offset, span.size_bytes, seed);
-    else
-        exchange_pattern(cuda_device_of(base), span, seed, true);
+    bool matches = true;
+    while (span.size_bytes > 0) {
+        const struct span piece = cuda_first_piece(span);
+        unsigned char *bytes = cuda_buffer_of(piece.buffer)->host + piece.offset;
+        if (write)
+            pattern_fill(bytes, span.offset, piece.size_bytes, seed);
+        else
+            matches = matches && pattern_matches(bytes, span.offset, piece.size_bytes, seed);
+        span.offset += piece.size_bytes;
+        span.size_bytes -= piece.size_bytes;
+    }
     /* Write-combined stores wait in the CPU until a fence. */
     __sync_synchronize();
+    return matches;
+}
+
+static bool exchange(struct device *base, struct span span, uint64_t seed, bool write)
+{
+    return !device_failed(base) &&
+           (span.buffer->spec.place == PLACE_HOST
+                ? exchange_on_host(span, seed, write)
+                : exchange_pattern(cuda_device_of(base), span, seed, write));
+}
+
+void cuda_fill(struct device *base, struct span span, uint64_t seed)
+{
+    exchange(base, span, seed, true);
 }
 
 bool cuda_verify(struct device *base, struct span span, uint64_t seed)
 {
-    if (device_failed(base))
-        return false;
-    const unsigned char *host = cuda_buffer_of(span.buffer)->host;
-    return host ? pattern_matches(host + span.offset, span.offset, span.size_bytes, seed)
-                : exchange_pattern(cuda_device_of(base), span, seed, false);
+    return exchange(base, span, seed, false);
 }

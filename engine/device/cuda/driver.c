@@ -107,6 +107,10 @@ bool driver_init(struct driver *driver, struct fault *fault)
                      (char *)driver + functions[i].symbol.offset))
             return fault_set(fault, FAULT_OLD_DRIVER, update, "the NVIDIA driver lacks %s",
                              functions[i].symbol.name);
+    driver->has_graphs = true;
+#define X(name, since) driver->has_graphs &= look_up(&entry, "cu" #name, since, &driver->name);
+    GRAPH_FUNCTIONS(X)
+#undef X
 #if DRIVER_KNOWS_BATCH
     if (driver->version >= 12080)
         look_up(&entry, "cuMemcpyBatchAsync", 12080, &driver->MemcpyBatchAsync);

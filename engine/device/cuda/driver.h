@@ -56,6 +56,15 @@ enum { OLDEST_CUDA_VERSION = 11040 };
     X(ModuleGetFunction, 2000)        \
     X(LaunchKernel, 4000)
 
+/* Only the graph engine needs these, so a driver without them still does for all else. */
+#define GRAPH_FUNCTIONS(X)              \
+    X(StreamBeginCapture, 10010)        \
+    X(StreamEndCapture, 10000)          \
+    X(GraphInstantiateWithFlags, 11040) \
+    X(GraphLaunch, 10000)               \
+    X(GraphExecDestroy, 10000)          \
+    X(GraphDestroy, 10000)
+
 /* Toolkits before 12.8 have no batch call to describe. */
 #define DRIVER_KNOWS_BATCH (CUDA_VERSION >= 12080)
 
@@ -63,7 +72,9 @@ struct driver {
     int version;
 #define X(name, since) PFN_cu##name##_v##since name;
     DRIVER_FUNCTIONS(X)
+    GRAPH_FUNCTIONS(X)
 #undef X
+    bool has_graphs;
 #if DRIVER_KNOWS_BATCH
     PFN_cuMemcpyBatchAsync_v12080 MemcpyBatchAsync; /* NULL if the driver has none */
 #endif

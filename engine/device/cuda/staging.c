@@ -5,18 +5,19 @@
 #include "engine/device/cuda/cuda_device.h"
 
 #include "engine/host/bytes.h"
+#include "engine/host/huge_pages.h"
 #include "engine/host/thread_pool.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
 /* Smaller chunks cost more calls, and larger ones leave the link idle at the start and the end. */
-#define CHUNK_MAX_BYTES (2 * MIB)
+#define CHUNK_MAX_BYTES MIB
 #define CHUNK_MIN_BYTES (256 * KIB)
 /* A ring is 6 MiB, much larger than a core's own cache, because the GPU writes at half speed to
  * cache lines that a core still holds. */
-#define RING_BYTES (3 * CHUNK_MAX_BYTES)
-/* At most 12 stagers. More would only contend for the same memory. */
+#define RING_BYTES (6 * CHUNK_MAX_BYTES)
+/* At most 16 stagers. More would only contend for the same memory. */
 enum { THREADS_MAX = STAGING_MAX_BYTES / RING_BYTES };
 
 struct stager {
@@ -32,6 +33,7 @@ struct staging {
     struct thread_pool *pool;
     struct stager *stagers;
     void *pinned;
+    bool registered; /* `pinned` is huge pages of our own, and not the driver's */
     /* The copy under way. */
     unsigned char *host;
     CUdeviceptr gpu;
@@ -129,6 +131,21 @@ void staging_copy(struct staging *staging, unsigned char *host, CUdeviceptr gpu,
                      &staging->device->base.fault);
 }
 
+/* On some hosts, rings on huge pages make D2H an eighth faster. Some systems
+ * will not register memory, and get the driver's own. */
+static bool pin_rings(struct staging *staging, int32_t node, size_t size_bytes)
+{
+    struct cuda_device *device = staging->device;
+    staging->pinned = huge_pages_map(device->numa, node, size_bytes, 0);
+    staging->registered = staging->pinned && device->driver->MemHostRegister(
+                                                 staging->pinned, size_bytes, 0) == CUDA_SUCCESS;
+    if (staging->registered)
+        return true;
+    huge_pages_unmap(staging->pinned, size_bytes);
+    staging->pinned = NULL;
+    return CUDA_TRY(device, "pin staging memory", MemHostAlloc(&staging->pinned, size_bytes, 0));
+}
+
 struct staging *staging_create(struct cuda_device *device, int32_t node)
 {
     struct staging *staging = allocate(1, sizeof *staging);
@@ -144,8 +161,7 @@ struct staging *staging_create(struct cuda_device *device, int32_t node)
     device->staging = staging;
     const size_t threads = (size_t)thread_pool_size(staging->pool);
     staging->stagers = allocate(threads, sizeof *staging->stagers);
-    if (!CUDA_TRY(device, "pin staging memory",
-                  MemHostAlloc(&staging->pinned, threads * RING_BYTES, 0)))
+    if (!pin_rings(staging, node, threads * RING_BYTES))
         return staging;
     for (size_t i = 0; i < threads; i++) {
         struct stager *stager = &staging->stagers[i];
@@ -178,8 +194,12 @@ void staging_destroy(struct staging *staging)
         if (stager->stream)
             driver->StreamDestroy(stager->stream);
     }
-    if (staging->pinned)
+    if (staging->registered) {
+        driver->MemHostUnregister(staging->pinned);
+        huge_pages_unmap(staging->pinned, (size_t)thread_pool_size(staging->pool) * RING_BYTES);
+    } else if (staging->pinned) {
         driver->MemFreeHost(staging->pinned);
+    }
     if (staging->device->staging == staging)
         staging->device->staging = NULL;
     thread_pool_destroy(staging->pool);

@@ -61,6 +61,7 @@ static const struct key machine_keys[] = {
     MACHINE("telemetry", FLAG, has_telemetry, ANY),
     MACHINE("process-use", FLAG, has_process_use, ANY),
     MACHINE("kernels", FLAG, has_kernels, ANY),
+    MACHINE("huge-pages", FLAG, has_huge_pages, ANY),
     MACHINE("batch", FLAG, has_batch, ANY),
     {NULL},
 };
@@ -137,6 +138,7 @@ static void set_defaults(struct scenario *scenario)
         .has_telemetry = true,
         .has_kernels = true,
         .has_batch = true,
+        .has_huge_pages = true,
         .has_process_use = true,
     };
     for (int i = 0; i < GPU_MAX; i++)

@@ -73,7 +73,7 @@ struct scenario {
     double noise_percent;
     double peer_gb_per_s; /* a link of their own between GPUs; 0 for none */
     bool peer_access, can_bind, virtual_machine, wsl, has_telemetry, has_kernels, has_batch;
-    bool has_process_use, on_battery;
+    bool has_process_use, has_huge_pages, on_battery;
     uint64_t page_cache_bytes;
     char iommu[16];
     struct scenario_gpu gpus[GPU_MAX];

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CALL_NS INT64_C(1500)
 #define COPY_OVERHEAD_NS INT64_C(2200)
@@ -87,6 +88,22 @@ static uint64_t *account_of(struct world *world, const struct buffer_spec *spec)
                                     : &world->host_allocated_bytes;
 }
 
+static void add_bytes(struct world *world, struct buffer *buffer, uint64_t bytes)
+{
+    const struct memory_traits *traits = &memory_traits[buffer->spec.memory];
+    const bool huge = traits->huge && world->scenario.has_huge_pages;
+    const int64_t setup_ns = buffer->spec.place == PLACE_GPU
+                                 ? 0
+                                 : (int64_t)bytes / (huge             ? 14
+                                                     : traits->locked ? 2
+                                                                      : 5);
+    world->now_ns += setup_ns;
+    *account_of(world, &buffer->spec) += bytes;
+    buffer->ready_bytes += bytes;
+    buffer->setup_ns += setup_ns;
+    buffer->small_pages = traits->huge && !huge;
+}
+
 static struct buffer *allocate_buffer(struct device *base, struct buffer_spec spec)
 {
     struct world *world = self(base)->world;
@@ -96,26 +113,40 @@ static struct buffer *allocate_buffer(struct device *base, struct buffer_spec sp
         fault_set(&base->fault, FAULT_NO_ROOM, NULL, "the simulated GPU is out of memory");
         return NULL;
     }
-    if (spec.place == PLACE_HOST) {
+    if (spec.place == PLACE_HOST)
         spec.node = MAX(spec.node, 0);
-        world->now_ns += (int64_t)spec.size_bytes / (memory_traits[spec.memory].locked ? 2 : 5);
-    }
-    *account_of(world, &spec) += spec.size_bytes;
     struct sim_buffer *buffer = allocate(1, sizeof *buffer);
     *buffer = (struct sim_buffer){.base = {spec}, .footprint_bytes = UINT64_MAX};
+    add_bytes(world, &buffer->base, spec.piece_bytes ? 0 : spec.size_bytes);
     return &buffer->base;
+}
+
+static void extend(struct device *base, struct buffer *buffer)
+{
+    if (begin_call(base))
+        add_bytes(self(base)->world, buffer,
+                  MIN(buffer->spec.piece_bytes, buffer->spec.size_bytes - buffer->ready_bytes));
+}
+
+static void shrink(struct device *base, struct buffer *buffer)
+{
+    struct world *world = self(base)->world;
+    const uint64_t bytes = (buffer->ready_bytes - 1) % buffer->spec.piece_bytes + 1;
+    *account_of(world, &buffer->spec) -= bytes;
+    buffer->ready_bytes -= bytes;
+    world->now_ns += (int64_t)bytes / 6;
 }
 
 static void release(struct device *base, struct buffer *buffer)
 {
     if (buffer)
-        *account_of(self(base)->world, &buffer->spec) -= buffer->spec.size_bytes;
+        *account_of(self(base)->world, &buffer->spec) -= buffer->ready_bytes;
     free(buffer);
 }
 
 static void check_bounds(const struct buffer *buffer, uint64_t end)
 {
-    if (end > buffer->spec.size_bytes)
+    if (end > buffer->ready_bytes)
         abort();
 }
 
@@ -204,17 +235,11 @@ static double host_rate(const struct sim_device *device, const struct copy *copy
                                  (resource == RESOURCE_UP ? 0.55 : 0.7));
 }
 
-static void copy_bytes(struct device *base, int stream, const struct copy *copy)
+static void run_copy(struct device *base, int stream, const struct copy *copy, int64_t overhead_ns)
 {
     struct sim_device *device = self(base);
     struct world *world = device->world;
     const struct scenario_gpu *spec = device->gpu->spec;
-    if (!begin_call(base) || (engine_traits[copy->engine].is_kernel && !has_kernels(base)))
-        return;
-    if (engine_traits[copy->engine].batches && !world->scenario.has_batch) {
-        fault_set(&base->fault, FAULT_UNSUPPORTED, NULL, "the batch copy call is not available");
-        return;
-    }
     const uint64_t reach = (copy->pieces - 1) * copy->stride + copy->size_bytes;
     check_bounds(copy->to, copy->to_offset + reach);
     check_bounds(copy->from, copy->from_offset + reach);
@@ -237,7 +262,7 @@ static void copy_bytes(struct device *base, int stream, const struct copy *copy)
     device->gpu->last_gb_per_s[resource] = rate;
     device->gpu->copied_bytes[resource] += (double)(copy->size_bytes * copy->pieces);
     const bool stalls = copy_touches_host(copy) && random_unit(&device->random) < 0.01;
-    const int64_t work_ns = COPY_OVERHEAD_NS + (copy->pieces - 1) * COPY_OVERHEAD_NS / 8 +
+    const int64_t work_ns = overhead_ns + (copy->pieces - 1) * COPY_OVERHEAD_NS / 8 +
                             (int64_t)fmin((double)(copy->size_bytes * copy->pieces) / rate, 1e17) +
                             (stalls ? spec->stall_ns : 0);
     schedule(device, stream, resource, work_ns);
@@ -248,6 +273,44 @@ static void copy_bytes(struct device *base, int stream, const struct copy *copy)
     }
     const bool corrupt = spec->failure == FAILS_CORRUPT && world->now_ns >= spec->fail_at_ns;
     ((struct sim_buffer *)copy->to)->seed = corrupt ? 0 : ((struct sim_buffer *)copy->from)->seed;
+}
+
+static void copy_bytes(struct device *base, int stream, const struct copy *copy)
+{
+    if (!begin_call(base) || (engine_traits[copy->engine].is_kernel && !has_kernels(base)))
+        return;
+    if (engine_traits[copy->engine].batches && !self(base)->world->scenario.has_batch)
+        fault_set(&base->fault, FAULT_UNSUPPORTED, NULL, "the batch copy call is not available");
+    else
+        run_copy(base, stream, copy, COPY_OVERHEAD_NS);
+}
+
+struct graph {
+    size_t count;
+    struct copy copies[];
+};
+
+static struct graph *record(struct device *base, const struct copy *copies, size_t count)
+{
+    if (!begin_call(base))
+        return NULL;
+    struct graph *graph = allocate(1, sizeof *graph + count * sizeof *copies);
+    graph->count = count;
+    memcpy(graph->copies, copies, count * sizeof *copies);
+    return graph;
+}
+
+static void replay(struct device *base, int stream, struct graph *graph)
+{
+    const size_t count = begin_call(base) ? graph->count : 0;
+    for (size_t i = 0; i < count; i++)
+        run_copy(base, stream, &graph->copies[i], i ? COPY_OVERHEAD_NS / 4 : COPY_OVERHEAD_NS);
+}
+
+static void release_graph(struct device *base, struct graph *graph)
+{
+    (void)base;
+    free(graph);
 }
 
 static void compute(struct device *base, int stream, uint32_t rounds)
@@ -319,6 +382,11 @@ struct device *sim_device_open(struct machine *machine, int gpu, struct fault *f
         .free_bytes = free_bytes,
         .allocate = allocate_buffer,
         .release = release,
+        .extend = extend,
+        .shrink = shrink,
+        .record = record,
+        .replay = replay,
+        .release_graph = release_graph,
         .fill = fill,
         .verify = verify,
         .copy = copy_bytes,

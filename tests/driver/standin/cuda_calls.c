@@ -116,7 +116,7 @@ static CUresult get_address(const char *name, void **function, int version, cuui
         void *function;
     } functions[] = {
 #define X(name, since) {"cu" #name, since, (void *)fake_##name},
-        DRIVER_FUNCTIONS(X)
+        DRIVER_FUNCTIONS(X) GRAPH_FUNCTIONS(X)
 #if DRIVER_KNOWS_BATCH
             X(MemcpyBatchAsync, 12080)
 #endif

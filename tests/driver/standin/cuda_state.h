@@ -6,6 +6,7 @@
 
 #define X(name, since) __typeof__(*(PFN_cu##name##_v##since)0) fake_##name;
 DRIVER_FUNCTIONS(X)
+GRAPH_FUNCTIONS(X)
 #if DRIVER_KNOWS_BATCH
 X(MemcpyBatchAsync, 12080)
 #endif
@@ -19,7 +20,16 @@ struct CUctx_st {
     int file; /* in STANDIN_FOLDER, or -1 */
 };
 
-enum object_kind { GPU_MEMORY, PINNED_MEMORY, REGISTERED_MEMORY, STREAM, EVENT, MODULE };
+enum object_kind {
+    GPU_MEMORY,
+    PINNED_MEMORY,
+    REGISTERED_MEMORY,
+    STREAM,
+    EVENT,
+    MODULE,
+    GRAPH,
+    GRAPH_EXEC
+};
 
 /* Whatever belongs to a context. A stream, event or module handle points to one. */
 struct object {
@@ -30,8 +40,9 @@ struct object {
     unsigned char *bytes; /* memory */
     CUdeviceptr address;
     size_t size_bytes;
-    struct work *queue; /* a stream */
+    struct work *queue; /* a stream or a graph */
     int queued;
+    struct object *capture;    /* a stream: the graph that takes its work for now */
     struct object *pending_on; /* an event: the stream that has yet to reach it */
     bool asked;
     int64_t time_ns;

@@ -1,4 +1,5 @@
-/* The CUDA stand-in's streams and events. Work waits in a stream until somebody asks after it. */
+/* The CUDA stand-in's streams, events and graphs. Work waits in a stream until somebody asks after
+ * it. */
 #include "tests/driver/standin/cuda_state.h"
 
 #include <time.h>
@@ -46,6 +47,11 @@ void stream_submit(CUstream handle, struct work work)
         return;
     }
     struct object *stream = object_check(handle, STREAM);
+    if (stream->capture) {
+        RULE(work.size_bytes && stream->capture->queued < QUEUE_MAX, "only copies may be captured");
+        stream->capture->queue[stream->capture->queued++] = work;
+        return;
+    }
     if (stream->queued == QUEUE_MAX)
         advance(stream, NULL);
     stream->queue[stream->queued++] = work;
@@ -56,6 +62,8 @@ void stream_submit(CUstream handle, struct work work)
 void stream_finish(CUstream stream)
 {
     current_context();
+    RULE(!stream || !object_check(stream, STREAM)->capture,
+         "a capturing stream cannot be waited for");
     if (stream)
         advance(object_check(stream, STREAM), NULL);
 }
@@ -155,4 +163,72 @@ CUresult fake_EventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
     CALL();
     *elapsed_ms = (float)(time_of(end) - time_of(start)) / 1e6F;
     return CUDA_SUCCESS;
+}
+
+static struct object *graph_create(enum object_kind kind)
+{
+    struct object *graph = object_create(kind);
+    graph->queue = calloc(QUEUE_MAX, sizeof *graph->queue);
+    return graph;
+}
+
+static void graph_destroy(const void *handle, enum object_kind kind)
+{
+    struct object *graph = object_check(handle, kind);
+    free(graph->queue);
+    object_destroy(graph);
+}
+
+CUresult fake_StreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+{
+    CALL();
+    RULE(mode != CU_STREAM_CAPTURE_MODE_GLOBAL, "a capture must leave other threads alone");
+    object_check(stream, STREAM)->capture = graph_create(GRAPH);
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_StreamEndCapture(CUstream handle, CUgraph *graph)
+{
+    ENTER();
+    struct object *stream = object_check(handle, STREAM);
+    *graph = injected ? NULL : (CUgraph)stream->capture;
+    if (injected)
+        graph_destroy(stream->capture, GRAPH);
+    stream->capture = NULL;
+    return injected;
+}
+
+CUresult fake_GraphInstantiateWithFlags(CUgraphExec *handle, CUgraph captured,
+                                        unsigned long long flags)
+{
+    CALL();
+    const struct object *source = object_check(captured, GRAPH);
+    struct object *graph = graph_create(GRAPH_EXEC);
+    graph->queued = source->queued;
+    memcpy(graph->queue, source->queue, QUEUE_MAX * sizeof *graph->queue);
+    *handle = (CUgraphExec)graph;
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_GraphLaunch(CUgraphExec handle, CUstream stream)
+{
+    CALL();
+    const struct object *graph = object_check(handle, GRAPH_EXEC);
+    for (int i = 0; i < graph->queued; i++)
+        stream_submit(stream, graph->queue[i]);
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_GraphExecDestroy(CUgraphExec handle)
+{
+    ENTER();
+    graph_destroy(handle, GRAPH_EXEC);
+    return injected;
+}
+
+CUresult fake_GraphDestroy(CUgraph handle)
+{
+    ENTER();
+    graph_destroy(handle, GRAPH);
+    return injected;
 }
