@@ -54,9 +54,13 @@ struct command_line command_line_for(const struct app *app, bool headless)
         add_word(&line, "--demo=", app->scenario);
     if (app->engine_config.gpus)
         add_word(&line, "--gpu=", app->engine_config.gpus);
+    const bool ranks = headless && app->settings.experiment == EXPERIMENT_RANKING;
     for (size_t place = 1; place <= option_count; place++)
         FOR_EACH_OPTION (spec)
-            if (spec->shown_place == place && bit_has(spec->commands, (int)command))
+            if (spec->shown_place == place && ranks &&
+                (spec->choices == &memory_kinds || spec->choices == &copy_engines))
+                add_word(&line, label("--%s=", spec->name).text, "all");
+            else if (spec->shown_place == place && bit_has(spec->commands, (int)command))
                 add_setting(&line, app, spec);
     if (app->configured.no_config)
         add_word(&line, "--no-config", "");

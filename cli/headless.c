@@ -79,6 +79,12 @@ static void warn_of_doubts(const struct run *run, const struct model *model)
     }
     if (run->experiment == EXPERIMENT_LATENCY && bit_has(settings->directions, DIRECTION_BOTH))
         print_warning("warning: latency times one copy at a time, so the two ways took turns");
+    bool small_pages = false;
+    for (size_t i = 0; i < model->result_count; i++)
+        small_pages |= model->results[i].result.small_pages;
+    if (small_pages)
+        print_warning("warning: " NO_HUGE_PAGES
+                      "; see /sys/kernel/mm/transparent_hugepage/enabled");
     if (model->results_overflowed)
         print_warning("warning: only the last %zu results were kept", model->result_count);
 }

@@ -25,6 +25,7 @@ cli_sources = files(
   'print/diagnosis_text.c',
   'print/output.c',
   'print/prometheus.c',
+  'print/ranking.c',
   'print/rates.c',
   'print/table.c',
   'print/trace.c',

@@ -18,20 +18,35 @@ static bool parse_gpu(struct options *options, const char *text, struct fault *f
     return selection_is_well_formed(text, fault) && keep_text(options->gpus, text, fault);
 }
 
-static bool parse_memory(struct options *options, const char *text, struct fault *fault)
+/* Reads a list of names, or "all". Returns the first one's index, or -1. */
+static int parse_list(const struct vocabulary *names, const char *text, uint64_t *set,
+                      struct fault *fault)
 {
-    uint64_t set = 0;
+    int first = -1;
+    *set = 0;
     for (struct label item; text_next_item(&text, &item);) {
         const bool all = text_same(item.text, "all");
-        const int memory = all ? MEMORY_PINNED : parse_choice(&memory_kinds, item.text, fault);
-        if (memory < 0)
-            return false;
-        if (!set)
-            options->engine.settings.memory = (enum memory_kind)memory;
-        set |= all ? BIT(MEMORY_COUNT) - 1 : BIT(memory);
+        const int choice = all ? 0 : parse_choice(names, item.text, fault);
+        if (choice < 0)
+            return -1;
+        first = first < 0 ? choice : first;
+        *set |= all ? BIT(names->count) - 1 : BIT(choice);
     }
-    options->engine.memories = set;
-    return true;
+    return first;
+}
+
+static bool parse_memory(struct options *options, const char *text, struct fault *fault)
+{
+    const int first = parse_list(&memory_kinds, text, &options->engine.memories, fault);
+    options->engine.settings.memory = (enum memory_kind)MAX(first, 0);
+    return first >= 0;
+}
+
+static bool parse_engine(struct options *options, const char *text, struct fault *fault)
+{
+    const int first = parse_list(&copy_engines, text, &options->engine.engines, fault);
+    options->engine.settings.engine = (enum copy_engine)MAX(first, 0);
+    return first >= 0;
 }
 
 #define PARSER(name, expression)                                                             \
@@ -47,7 +62,6 @@ static bool parse_memory(struct options *options, const char *text, struct fault
         return choice >= 0;                                                                  \
     }
 
-CHOICE_PARSER(engine, engine.settings.engine, copy_engines)
 CHOICE_PARSER(load, engine.settings.load, load_kinds)
 CHOICE_PARSER(pace_name, engine.settings.pace, paces)
 CHOICE_PARSER(format_name, format, formats)
@@ -168,8 +182,8 @@ const struct option_spec option_specs[] = {
     {"size", "SIZE", MEASURING & ~(IN(SIZES) | IN(STALLS)),
      "of a copy (64M); K, M and G are binary, KB, MB and GB decimal", parse_copy_size,
      .names_copies = true, SHOWN(size, 2)},
-    {"engine", "NAME", COPYING, "what makes the copies", parse_engine, &copy_engines,
-     SHOWN(engine, 4)},
+    {"engine", "NAME", COPYING, "what makes the copies; measure also takes a list, or all",
+     parse_engine, &copy_engines, SHOWN(engine, 4)},
     {"load", "KIND", MEASURING, "a second process that competes for the GPU", parse_load,
      &load_kinds, SHOWN(load, 5)},
     {"pace", "PACE", LIVE, "how hard to measure", parse_pace, &paces, SHOWN(pace, 6)},

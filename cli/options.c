@@ -74,6 +74,8 @@ bool options_read_config(struct options *options, const char *text, const char *
         options->format = FORMAT_TABLE;
     if (!takes_memory_list(options))
         options->engine.memories &= BIT(options->engine.settings.memory);
+    if (options->command != COMMAND_MEASURE)
+        options->engine.engines = 0;
     /* Two configured values are ignored: a duration would make the explorer quit by itself, and the
      * watch pace would leave `measure` making no copies. */
     if (options->command == COMMAND_EXPLORE)
@@ -197,13 +199,20 @@ static bool check_memories(const struct options *options, struct fault *fault)
     struct settings settings = options->engine.settings;
     if (bit_count(memories) > 1 && !takes_memory_list(options))
         return fault_input(fault, "--memory: only measure and sizes take more than one kind");
-    /* "all" means all that can work. */
+    if (bit_count(options->engine.engines) > 1 && options->command != COMMAND_MEASURE)
+        return fault_input(fault, "--engine: only measure takes more than one");
+    /* "all" means all that can work, and so does a list that has the engine that suits any memory.
+     */
+    if (bit_has(options->engine.engines, ENGINE_DMA))
+        settings.engine = ENGINE_DMA;
+    if (!settings_check(&settings, fault))
+        return false;
     FOR_EACH_BIT (memory, memories == BIT(MEMORY_COUNT) - 1 ? 0 : memories) {
         settings.memory = (enum memory_kind)memory;
         if (!settings_check(&settings, fault))
             return false;
     }
-    return settings_check(&options->engine.settings, fault);
+    return true;
 }
 
 static bool was_given(uint64_t given, const char *name)

@@ -59,7 +59,7 @@ static void keys_skip_what_cannot_work(void **state)
     explorer_keys(explorer, "M e m", 0.2);
     assert_int_equal(settings->memory, MEMORY_WRITE_COMBINED);
     explorer_keys(explorer, "e", 0.2);
-    assert_int_equal(settings->engine, ENGINE_DMA);
+    assert_int_equal(settings->engine, ENGINE_GRAPH);
     for (int i = 0; i < 200; i++) {
         struct fault fault;
         explorer_keys(explorer, label("%c", "mdeMmeD"[i * i % 13 % 7]).text, 0);

@@ -46,7 +46,8 @@ struct app {
     int64_t cursor_ns; /* -1 for none */
     int size_point;
     int sweep_zoom;
-    int stall_cursor; /* counted from 1 along the sweep; 0 for none */
+    int stall_cursor;            /* counted from 1 along the sweep; 0 for none */
+    struct copy_spec chosen_way; /* in Ranking; its size is 0 until the user chooses one */
     int scroll, max_scroll;
     double baseline[GPU_MAX][SERIES_COUNT];
     enum overlay overlay;

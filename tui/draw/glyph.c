@@ -14,7 +14,7 @@ uint32_t glyph_in(enum charset charset, uint32_t character)
         {U'█', U'█', '#'}, {U'▀', U'▀', '"'}, {U'▄', U'▄', '-'}, {U'▁', '_', '_'},
         {U'▂', '_', '_'},  {U'▃', U'▄', '.'}, {U'▅', U'▄', '='}, {U'▆', U'█', '='},
         {U'▇', U'█', '#'}, {U'■', U'■', '#'}, {U'✓', '+', '+'},  {U'✗', 'x', 'x'},
-        {U'━', U'═', '='}, {U'┃', U'║', '|'},
+        {U'↑', U'↑', '^'}, {U'↓', U'↓', 'v'}, {U'━', U'═', '='}, {U'┃', U'║', '|'},
     };
     if (character < 0x80 || charset == CHARSET_UNICODE)
         return character;

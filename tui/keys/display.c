@@ -87,7 +87,10 @@ void move_cursor(struct app *app, int delta)
 
 void scroll_by(struct app *app, int delta)
 {
-    app->scroll = CLAMP(app->scroll + delta, 0, app->max_scroll);
+    if (app->overlay == OVERLAY_NONE && view_of(app)->move_row)
+        view_of(app)->move_row(app, delta);
+    else
+        app->scroll = CLAMP(app->scroll + delta, 0, app->max_scroll);
 }
 
 void next_unit(struct app *app, int delta)

@@ -22,7 +22,8 @@ static void draw_panel(struct canvas *canvas, const struct app *app, struct rect
     const int count = MAX(bit_count(shown), 1);
     const struct rect markers = rect_take_bottom(&inside, inside.height > 2 * count);
     const struct gpu_model *state = model->gpus[gpu];
-    const struct label doubt = gpu_placement_doubt(model, gpu);
+    const bool small_pages = state->buffers.small_pages && model_is_live(model, gpu);
+    const struct label doubt = small_pages ? label(NO_HUGE_PAGES) : gpu_placement_doubt(model, gpu);
     const bool notice = notice_is_fresh(model, state->notice_ns);
     if (notice || doubt.text[0]) {
         const struct rect room = {inside.x, inside.y, inside.width,

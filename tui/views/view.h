@@ -14,6 +14,7 @@
     X(peers)     \
     X(doctor)    \
     X(stalls)    \
+    X(ranking)   \
     X(trace)
 
 struct view {
@@ -29,8 +30,10 @@ struct view {
     bool needs_gpu;
     bool has_panels;    /* it draws GPU panels, which show a GPU's failure themselves */
     bool has_time_axis; /* the cursor keys and the mouse wheel act on its time axis */
-    /* What Left and Right, Enter, z and x do here, in place of what they usually do. */
+    /* What Left and Right, Up and Down, Enter, z and x do here, in place of what they usually do.
+     */
     void (*move_cursor)(struct app *app, int delta);
+    void (*move_row)(struct app *app, int delta);
     void (*confirm)(struct app *app);
     void (*zoom)(struct app *app, int delta);
     void (*change_mode)(struct app *app, int delta);

@@ -82,6 +82,11 @@ bool panel_open_selected(struct canvas *canvas, const struct app *app, struct re
     return true;
 }
 
+void panel_answer(struct canvas *canvas, struct rect *area, int style, const char *sentence)
+{
+    pen_paragraph(canvas, rect_take_top(area, area->height >= 12 ? 2 : 0), style, sentence);
+}
+
 struct pen panel_direction_heading(struct canvas *canvas, struct rect *area,
                                    enum direction direction)
 {

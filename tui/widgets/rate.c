@@ -32,6 +32,9 @@ static struct label waiting_for(const struct model *model, int index, enum direc
     const struct live_rate *live = &gpu->rates[direction];
     const int64_t silent_ns = model->now_ns - live->last_ns;
     const bool unknown = isnan(live->gb_per_s);
+    if (gpu->status.state == GPU_PREPARING && gpu->buffers.wanted_host_bytes)
+        return label("preparing the buffer: %s of %s…", format_amount(gpu->buffers.host_bytes).text,
+                     format_amount(gpu->buffers.wanted_host_bytes).text);
     if (gpu->status.state != GPU_READY)
         return label(gpu->status.state == GPU_STARTING ? "opening the GPU…" : "preparing buffers…");
     if (!model_is_live(model, index))
@@ -107,7 +110,10 @@ static void draw_heading(struct pen *pen, const struct app *app, int index,
     if (!isnan(rate))
         pen_put(pen, ROLE_TITLE + BOLD, "  %10s", format_rate_fitted(rate, app->unit).text);
     if (waiting.text[0])
-        pen_put(pen, ROLE_DIM, "  %s", waiting.text);
+        pen_put(pen, ROLE_DIM, "  %s ", waiting.text);
+    if (now && gpu->status.state == GPU_PREPARING && gpu->buffers.wanted_host_bytes)
+        gauge_bar(pen, 24, (double)gpu->buffers.host_bytes / (double)gpu->buffers.wanted_host_bytes,
+                  ramp_of(direction));
     if (isnan(rate))
         return;
     if (model->settings.pace == PACE_WATCH) {
