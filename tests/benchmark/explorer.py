@@ -65,15 +65,36 @@ def keys(bench: Bench) -> None:
     )
 
 
+def ranking(bench: Bench) -> None:
+    with in_tmux(bench, "200x50") as explorer:
+        began = time.monotonic()
+        explorer.press("9")
+        explorer.wait_for("Fastest")
+        bench.at_most("Ranking's first full table", time.monotonic() - began, 3, " s")
+        for keys_pressed, wait_s in ((["1", "s", "8G"], 2), (["s", "64M"], 1.5)):
+            explorer.press(*keys_pressed, "Enter")
+            time.sleep(wait_s)
+        changed_ns = explorer.events("settings")[-1]["t_ns"]
+        sampled_ns = next(e["t_ns"] for e in explorer.events("sample") if e["t_ns"] > changed_ns)
+    what = "A new setting's first sample, while 8 GiB were being prepared"
+    bench.at_most(what, (sampled_ns - changed_ns) / 1e9, 1, " s")
+
+
 def cost(bench: Bench) -> None:
     without = gpu_mib()
     with in_tmux(bench, "200x50", record=False) as explorer:
         time.sleep(1)
-        bench.at_most("CPU at 200x50, of one core", explorer.cpu_percent(6), 12, "%")
+        bench.at_most("CPU at 200x50, of one core", explorer.cpu_percent(6), 10, "%")
         bench.at_most("GPU memory, with the context", gpu_mib() - without, 640, " MiB")
         explorer.press("Space")
         time.sleep(0.6)
         bench.at_most("CPU when paused, of one core", explorer.cpu_percent(6), 1, "%")
+    with tempfile.TemporaryDirectory() as folder:
+        on_pty = OnPty(bench, folder)
+        on_pty.read_for(3)
+        kb_per_s = len(on_pty.read_for(6)) / 6e3
+        on_pty.quit()
+    bench.at_most("Bytes to the terminal at 200x50, in 24-bit colour", kb_per_s, 40, " kB/s")
     for size in ("64M", "256M"):
         counts = [
             row["samples"]
@@ -207,12 +228,12 @@ def idle(bench: Bench) -> None:
 def soak(bench: Bench) -> None:
     """Change settings at random for eight minutes, coming back to the defaults to be weighed."""
     chance = random.Random(1)
-    cycles = {"m": 5, "d": 5, "l": 8, "p": 3, "e": 3}
+    cycles = {"m": 6, "d": 5, "l": 8, "p": 3, "e": 4}
     weights = []
     with in_tmux(bench, "200x50") as explorer:
         for lap_end in [time.monotonic() + 60 * lap for lap in range(1, 9)]:
             names = []
-            for key in chance.sample([*cycles, *"23456"], len(cycles) + 5):
+            for key in chance.sample([*cycles, *"23456789"], len(cycles) + 8):
                 names += [key] * cycles[key] if key in cycles else [key, "1"]
             pauses = [chance.uniform(0.05, 1) for _ in names]
             scale = (lap_end - 6 - time.monotonic()) / sum(pauses)

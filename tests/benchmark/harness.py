@@ -1,6 +1,7 @@
 """Running the programs, and printing a row for each figure."""
 
 import json
+import random
 import subprocess
 import time
 from collections.abc import Callable
@@ -24,12 +25,11 @@ def timed(measure: Callable[[], Figures]) -> Figures:
 
 
 def alternate(rounds: int, *measures: Callable[[], Figures]) -> list[Figures]:
-    """Run the measurements in turn, and give the median of each one's figures."""
+    """Run the measurements in a new random order each round, and give each one's medians."""
     runs = []
-    for turn in range(rounds):
-        # Every other round goes backwards, so that none always follows the same one.
-        way = -1 if turn % 2 else 1
-        runs.append([timed(measure) for measure in measures[::way]][::way])
+    for _ in range(rounds):
+        order = random.sample(range(len(measures)), len(measures))
+        runs.append({i: timed(measures[i]) for i in order})
     return [
         {key: median(run[i][key] for run in runs) for key in runs[0][i]}
         for i in range(len(measures))

@@ -36,22 +36,28 @@ def stream(path: str) -> Figures:
 def rates(bench: Bench) -> None:
     if not bench.nvbandwidth:
         return
-    peer_64, ours_64, peer_256, ours_256, kernel = alternate(
-        bench.rounds,
-        partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS, "-b", "64"),
-        partial(bench.rates, "--size=64M", "--duration=0.6"),
-        partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS | KERNEL_TESTS, "-b", "256"),
-        partial(bench.rates, "--size=256M", "--duration=0.6"),
-        partial(bench.rates, "--size=256M", "--duration=0.6", "--engine=kernel"),
-    )
-    for size, ours, peer in ((64, ours_64, peer_64), (256, ours_256, peer_256)):
+    for size, engine in ((64, "graph"), (256, "kernel")):
+        tests = DMA_TESTS | (KERNEL_TESTS if engine == "kernel" else {})
+        theirs = partial(nvbandwidth, bench.nvbandwidth, tests, "-b", str(size))
+        measure = partial(bench.rates, f"--size={size}M", "--duration=0.6")
+        peer, control, ours, other = alternate(
+            bench.rounds, theirs, theirs, measure, partial(measure, f"--engine={engine}")
+        )
         for way in DMA_TESTS:
+            # The peer against itself shows how far the machine drifts.
+            drift = control[way] / peer[way]
+            margin = round(max(0.01, abs(drift - 1)), 3)
             what = f"{way.upper()}, pinned, {size} MiB, GB/s against nvbandwidth"
-            bench.ratio(what, ours[way], peer[way], 0.98, 1.02)
-    for way in WAYS:
-        what = f"{way.upper()} by kernel, 256 MiB, GB/s against nvbandwidth's SM test"
-        bench.ratio(what, kernel[way], peer_256[f"{way} kernel"], 0.98)
-    bench.row("D2D by kernel, 256 MiB", f"{kernel['d2d']:.0f} GB/s")
+            what += f" (against itself: {drift:.3f})"
+            bench.ratio(what, ours[way], peer[way], round(1 - margin, 3), round(1 + margin, 3))
+        if engine == "graph":
+            what = f"D2D by graph, {size} MiB, GB/s against nvbandwidth"
+            bench.ratio(what, other["d2d"], peer["d2d"], 1.03)
+            continue
+        for way in WAYS:
+            what = f"{way.upper()} by kernel, {size} MiB, GB/s against nvbandwidth's SM test"
+            bench.ratio(what, other[way], peer[f"{way} kernel"], 0.98)
+        bench.row(f"D2D by kernel, {size} MiB", f"{other['d2d']:.0f} GB/s")
 
 
 def paths(bench: Bench) -> None:
@@ -65,9 +71,13 @@ def paths(bench: Bench) -> None:
     for way in WAYS:
         cores = large[f"{way} staged cores"]
         what = f"{way.upper()} staged on {cores:.0f} cores, 256 MiB, GB/s against pinned"
-        bench.ratio(what, large[f"{way} staged"], large[f"{way} pinned"], 0.7)
+        bench.ratio(what, large[f"{way} staged"], large[f"{way} pinned"], 0.8)
     for way in WAYS:
         bench.ratio(f"{way.upper()} batch, 64 KiB, GB/s against a loop", batch[way], loop[way], 2)
+    rows = bench.report("measure", "--direction=h2d", "--size=1G", "--memory=pinned,huge-pages")
+    pinned_ms, huge_ms = (row["setup_ms_per_gib"] for row in rows["results"])
+    what = f"Set-up of huge pages against pinned ({huge_ms:.0f} and {pinned_ms:.0f} ms a GiB)"
+    bench.at_most(what, huge_ms / pinned_ms, 0.25, "")
 
 
 def start(bench: Bench) -> None:
@@ -80,9 +90,8 @@ def start(bench: Bench) -> None:
         partial(bandwidth_test, bench.bwscope, "bandwidthTest"),
         partial(nvbandwidth, bench.nvbandwidth, DMA_TESTS),
     )
-    bench.ratio(
-        "Seconds for bandwidthTest against `measure`", original["seconds"], ours["seconds"], 1
-    )
+    what = f"`measure`'s {ours['seconds']:.2f} s against bandwidthTest's {original['seconds']:.2f}"
+    bench.at_most(what, ours["seconds"] / original["seconds"], 0.7, "")
     bench.ratio("Seconds for nvbandwidth against `measure`", peer["seconds"], ours["seconds"], 4)
     for way in WAYS:
         key = f"{way} 32000000"

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measure bwscope against its targets on a real GPU, beside the programs it is held to.
 
-Rates drift within seconds, so programs alternate and medians are compared. A part whose peer
-is not given is left out. The exit status is 1 if a target is missed.
+Rates drift within seconds, so programs run in shuffled order and medians are compared. A part
+whose peer is not given is left out. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -25,6 +25,7 @@ PARTS = {
     "loads": headless.loads,
     "guide": headless.guide,
     "keys": explorer.keys,
+    "ranking": explorer.ranking,
     "cost": explorer.cost,
     "outside": explorer.outside,
     "gentle": explorer.gentle,

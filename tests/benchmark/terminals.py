@@ -19,7 +19,7 @@ from typing import Any
 
 from harness import Bench, output_of
 
-ENVIRONMENT = {**os.environ, "LANG": "C.UTF-8", "TERM": "xterm-256color"}
+ENVIRONMENT = {**os.environ, "LANG": "C.UTF-8", "TERM": "xterm-256color", "COLORTERM": "truecolor"}
 TMUX = ("tmux", "-u", "-L", f"bwscope-benchmark-{os.getpid()}", "-f", "/dev/null")
 
 

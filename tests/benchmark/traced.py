@@ -89,10 +89,11 @@ def with_torch(mode: str) -> object:
             print(json.dumps(figures), flush=True)
             os._exit(0)  # Building the profile would take longer than all the rest.
     if mode == "memory":
-        pace(lambda: tiny.cuda()[0].item(), 1)
-        resident_mib()  # Reading the map takes memory of its own the first time.
+        # CUPTI's own lists grow until its first buffers on the GPU are reused.
+        resident_mib()
+        pace(lambda: tiny.cuda()[0].item(), 12)
         whole, own = resident_mib()
-        pace(lambda: tiny.cuda()[0].item(), 4)
+        pace(lambda: tiny.cuda()[0].item(), 12)
         later, figures["library"] = resident_mib()
         figures["growth"] = later - figures["library"] - (whole - own)
     return figures

@@ -95,7 +95,7 @@ def cost(bench: Bench) -> None:
         bench.at_most(what, 100 * (1 - traced[name] / plain[name]), most, "%")
     memory = json.loads(trace(bench, *TRACED, "memory")[1])
     bench.at_most("The injection library's memory", memory["library"], 16, " MiB")
-    bench.at_most("The rest's growth in 4 s of tiny copies", memory["growth"], 1, " MiB")
+    bench.at_most("The rest's growth in 12 s of tiny copies", memory["growth"], 1, " MiB")
 
 
 def delay(bench: Bench) -> None:
