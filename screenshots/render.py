@@ -61,7 +61,9 @@ def cells(text: str, default: tuple[Colour, Colour]) -> Iterator[list[Cell]]:
                     colours, bold, reverse = list(default), False, False
                 bold = code == 1 or (bold and code != 22)
                 reverse = code == 7 or (reverse and code != 27)
-                if code in (38, 48):
+                if code in (38, 48) and codes[0] == 2:
+                    colours[code // 10 - 3], codes = (codes[1], codes[2], codes[3]), codes[4:]
+                elif code in (38, 48):
                     colours[code // 10 - 3], codes = palette(codes[1]), codes[2:]
                 elif 30 <= code < 50:
                     layer = code // 10 - 3
@@ -113,7 +115,7 @@ def main() -> None:
     output, *captures = [word for word in sys.argv[1:] if word != "--light"]
     default = LIGHT if "--light" in sys.argv else DARK
     frames = [
-        render(Path(name).read_text(encoding="utf-8"), default).quantize(128, dither=0)
+        render(Path(name).read_text(encoding="utf-8"), default).quantize(255, dither=0)
         for name in captures
     ]
     frames[0].save(

@@ -20,6 +20,7 @@ tui_sources = files(
   'overlays/help.c',
   'overlays/overlay.c',
   'terminal/keyboard.c',
+  'terminal/painter.c',
   'terminal/screen.c',
   'terminal/tty.c',
   'tui.c',

@@ -225,7 +225,7 @@ static void explore(struct explorer *explorer)
         /* Frames are skipped while the terminal is behind. */
         if (tty_send(&screen->tty)) {
             app_draw(app, &explorer->canvas, screen->width, screen->height);
-            screen_show(screen, &explorer->canvas);
+            screen_show(screen, &explorer->canvas, &app->theme);
         }
         if (app->pending_action == PENDING_NONE)
             wait_for_something(explorer);

@@ -37,6 +37,9 @@ static void become_job(int slave, const char *command)
     setenv("TERM", "xterm-256color", 1);
     setenv("LC_ALL", "C.UTF-8", 1);
     unsetenv("NO_COLOR");
+    unsetenv("COLORTERM");
+    unsetenv("XTERM_VERSION");
+    unsetenv("STY");
     execl("/bin/sh", "sh", "-c", command, NULL);
     _exit(127);
 }

@@ -37,6 +37,8 @@ static void terminals_with_256_colours_get_braille(void **state)
 {
     check_terminal("TERM=xterm-256color", "╭", "⣿", MANY_COLOURS);
     check_terminal("TERM=tmux-256color", "╭", "⣿", MANY_COLOURS);
+    check_terminal("TERM=vte-256color", "╭", "⣿", MANY_COLOURS);
+    check_terminal("TERM=xterm XTERM_VERSION=379", "╭", "⣿", MANY_COLOURS);
     check_terminal("TERM=a-name-from-the-future", "╭", "⣿", MANY_COLOURS);
 }
 
@@ -49,7 +51,7 @@ static void plainer_terminals_get_what_they_can_show(void **state)
 
 static void no_color_and_the_locale_are_heeded(void **state)
 {
-    check_terminal("NO_COLOR=1", "╭", "⣿", NO_COLOURS);
+    check_terminal("NO_COLOR=1 COLORTERM=truecolor", "╭", "⣿", NO_COLOURS);
     check_terminal("LC_ALL= LC_CTYPE= LANG=C", "+- GPU 0", "###", MANY_COLOURS);
     check_terminal("LC_ALL=xx_XX.UTF-8", "+- GPU 0", "###", MANY_COLOURS);
 }
@@ -138,6 +140,20 @@ static void a_piped_replay_takes_its_keys_from_the_terminal(void **state)
     terminal_quit(terminal);
 }
 
+static void colorterm_gives_the_themes_own_colours(void **state)
+{
+    check_terminal("COLORTERM=truecolor", "╭", "⣿", MANY_COLOURS);
+    check_terminal("TERM=screen COLORTERM=24bit", "╭", "⣿", MANY_COLOURS);
+    scratch_write("exact.theme", "theme[cpu_box]=\"1 2 3\"\n");
+    struct terminal *terminal =
+        terminal_start("COLORTERM=truecolor exec \"$BWSCOPE\" --demo --theme exact.theme");
+    terminal_await(terminal, "╭─ GPU 0");
+    const VTermColor border = terminal_cell(terminal, 0, TITLE_ROW).fg;
+    assert_true(VTERM_COLOR_IS_RGB(&border));
+    assert_int_equal(border.rgb.red * 100 + border.rgb.green * 10 + border.rgb.blue, 123);
+    terminal_quit(terminal);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +166,7 @@ int main(void)
         cmocka_unit_test(the_frame_follows_a_resize),
         cmocka_unit_test(an_endless_escape_sequence_does_not_stop_the_keys),
         cmocka_unit_test(a_piped_replay_takes_its_keys_from_the_terminal),
+        cmocka_unit_test(colorterm_gives_the_themes_own_colours),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,7 +66,7 @@ static void btops_syntax_is_read(void **state)
     assert_int_equal(theme.colours[ROLE_TITLE], 0xcccccc);
     assert_int_equal(theme.colours[ROLE_KEY], 0x102030);
     assert_int_equal(theme.colours[ROLE_FOCUS], 0xa0b0c0);
-    assert_int_equal(theme.colours[role_of(RAMP_H2D, 0) + 1], 0x000020);
+    assert_int_equal(theme.colours[role_of(RAMP_H2D, 0) + 1], 0x00000f);
     assert_int_equal(theme.colours[role_of(RAMP_D2H, 1)], 0x00ff00);
 }
 
@@ -108,6 +108,25 @@ static void palette_colours_map_to_themselves(void **state)
         assert_int_equal(colour_index_256((8 + 10 * i) * 0x010101), 232 + i);
 }
 
+static void ramps_in_256_colours_only_brighten(void **state)
+{
+    static const int32_t levels[] = {0, 95, 135, 175, 215, 255};
+    const struct theme theme = parsed("theme[title]=\"#ff\"\n");
+    for (int ramp = 0; ramp <= RAMP_SUM; ramp++) {
+        int indexes[GRADIENT_STEPS];
+        colour_ramp_256(&theme.colours[role_of((enum ramp)ramp, 0)], GRADIENT_STEPS, indexes);
+        double before = 0;
+        for (int step = 0; step < GRADIENT_STEPS; step++) {
+            const int i = indexes[step] - 16;
+            const double now =
+                luminance(levels[i / 36] * 65536 + levels[i / 6 % 6] * 256 + levels[i % 6]);
+            assert_true(now >= before);
+            assert_true(ramp != RAMP_H2D || i % 6 > i / 6 % 6);
+            before = now;
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +135,7 @@ int main(void)
         cmocka_unit_test(a_wrong_theme_is_named_with_its_line),
         cmocka_unit_test(t_reaches_a_users_themes_and_steps_past_a_broken_one),
         cmocka_unit_test(palette_colours_map_to_themselves),
+        cmocka_unit_test(ramps_in_256_colours_only_brighten),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,7 +35,8 @@ static void put_cell(struct canvas *canvas, int x, int y, uint32_t character, in
     struct cell *cell = canvas_at(canvas, x, y);
     canvas->mistakes += !cell || cell->is_text;
     if (cell)
-        *cell = (struct cell){character, (uint8_t)(style % BOLD), style >= BOLD, is_text};
+        *cell = (struct cell){character, (uint8_t)(style % BOLD), style / BOLD % 2,
+                              style >= REVERSE, is_text};
 }
 
 void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, int style)

@@ -10,12 +10,18 @@
 struct cell {
     uint32_t character;
     uint8_t role;
-    bool bold;
+    bool bold, reverse;
     bool is_text; /* text must not be drawn over, while lines and graphs may be */
 };
 
-/* A style is a role, plus BOLD for bold text. */
-enum { BOLD = 0x100 };
+/* A style is a role, plus BOLD for bold text, and REVERSE for the role's colour as the background.
+ */
+enum { BOLD = 0x100, REVERSE = 0x200 };
+
+static inline bool cells_share_style(const struct cell *a, const struct cell *b)
+{
+    return a->role == b->role && a->bold == b->bold && a->reverse == b->reverse;
+}
 
 /* A clickable area. A click presses `key`, selects `gpu` or, on a graph, moves the cursor to the
  * time under that column. */

@@ -1,5 +1,6 @@
 #include "tui/draw/colour.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +26,43 @@ int colour_index_256(int32_t colour)
         grey_error += from_grey * from_grey;
     }
     return grey_error < cube_error ? 232 + grey : 16 + cube;
+}
+
+/* Whether the colours run straight from the first to the last, with no third hue between. */
+static bool is_straight(const int32_t *colours, int count)
+{
+    const int middle = count / 2;
+    const int32_t mixed = colour_mix(colours[0], colours[count - 1], (double)middle / (count - 1));
+    for (int i = 0; i < 3; i++)
+        if (abs(channel(colours[middle], i) - channel(mixed, i)) > 24)
+            return false;
+    return true;
+}
+
+void colour_ramp_256(const int32_t *colours, int count, int *indexes)
+{
+    enum { CUBE = 16, GREYS = 232 };
+    static const int weights[3] = {36, 6, 1};
+    for (int step = 0; step < count; step++)
+        indexes[step] = colour_index_256(colours[step]);
+    const int first = indexes[0];
+    const int last = indexes[count - 1];
+    if (first >= GREYS || last >= GREYS || !is_straight(colours, count))
+        return;
+    int strongest = 0;
+    for (int i = 1; i < 3; i++)
+        if (channel(colours[count / 2], i) > channel(colours[count / 2], strongest))
+            strongest = i;
+    /* The strongest channel is rounded up and the others down, so that it stays the strongest. */
+    for (int step = 1; step < count - 1; step++) {
+        indexes[step] = CUBE;
+        for (int i = 0; i < 3; i++) {
+            const int from = (first - CUBE) / weights[i] % 6;
+            const int to = (last - CUBE) / weights[i] % 6;
+            const double level = from + (to - from) * (double)step / (count - 1);
+            indexes[step] += weights[i] * (int)floor(level + (i == strongest ? 0.8 : 0.3));
+        }
+    }
 }
 
 bool colour_parse(const char *text, int32_t *colour, struct fault *fault)

@@ -2,6 +2,8 @@
 
 #include "engine/base/common.h"
 
+#include <wchar.h>
+
 uint32_t glyph_in(enum charset charset, uint32_t character)
 {
     /* The Linux console's fonts have little beyond code page 437. */
@@ -15,6 +17,8 @@ uint32_t glyph_in(enum charset charset, uint32_t character)
         {U'▂', '_', '_'},  {U'▃', U'▄', '.'}, {U'▅', U'▄', '='}, {U'▆', U'█', '='},
         {U'▇', U'█', '#'}, {U'■', U'■', '#'}, {U'✓', '+', '+'},  {U'✗', 'x', 'x'},
         {U'↑', U'↑', '^'}, {U'↓', U'↓', 'v'}, {U'━', U'═', '='}, {U'┃', U'║', '|'},
+        {U'×', 'x', 'x'},  {U'÷', U'÷', '/'}, {U'▶', '>', '>'},  {U'○', 'o', 'o'},
+        {U'░', U'░', ':'},
     };
     if (character < 0x80 || charset == CHARSET_UNICODE)
         return character;
@@ -23,6 +27,12 @@ uint32_t glyph_in(enum charset charset, uint32_t character)
             return twins[i][charset];
     const bool braille = character >= 0x2800 && character <= 0x28ff;
     return braille ? ':' : charset == CHARSET_ASCII ? '?' : character;
+}
+
+uint32_t glyph_in_one_cell(enum charset charset, uint32_t character)
+{
+    const uint32_t glyph = glyph_in(charset, character);
+    return wcwidth((wchar_t)glyph) == 1 ? glyph : '?';
 }
 
 static const struct term graph_terms[GRAPH_STYLE_COUNT] = {

@@ -13,9 +13,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BASIC_RED = 1, BASIC_GREEN, BASIC_YELLOW, BASIC_BLUE, BASIC_MAGENTA, BASIC_CYAN };
+enum { BASIC_RED = 1, BASIC_GREEN, BASIC_BLUE = 4, BASIC_MAGENTA, BASIC_CYAN };
 enum { STOPS = 3, UNSET = -2, BACKGROUND = ROLE_GRADIENTS, SELECTED_BACKGROUND, FIRST_GRADIENT };
 
+/* Yellow cannot be read on a white terminal, so no basic colour is yellow. */
 static const struct slot {
     const char *keys[2]; /* the first that a file has is used */
     int basic;
@@ -23,22 +24,22 @@ static const struct slot {
 } slots[FIRST_GRADIENT + RAMP_COUNT] = {
     [ROLE_TEXT] = {{"main_fg"}, COLOUR_DEFAULT},
     [ROLE_TITLE] = {{"title", "main_fg"}, COLOUR_DEFAULT},
-    [ROLE_KEY] = {{"hi_fg"}, BASIC_YELLOW},
+    [ROLE_KEY] = {{"hi_fg"}, BASIC_RED},
     [ROLE_SELECTED] = {{"selected_fg"}, COLOUR_DEFAULT},
     [ROLE_DIM] = {{"dim", "graph_text"}, COLOUR_DEFAULT},
     [ROLE_AXIS] = {{"graph_text"}, COLOUR_DEFAULT},
     [ROLE_BORDER] = {{"div_line", "inactive_fg"}, BASIC_BLUE},
     [ROLE_FOCUS] = {{"cpu_box"}, BASIC_CYAN},
     [ROLE_GOOD] = {{"good"}, BASIC_GREEN},
-    [ROLE_WARNING] = {{"warning"}, BASIC_YELLOW},
+    [ROLE_WARNING] = {{"warning"}, BASIC_MAGENTA},
     [ROLE_BAD] = {{"bad"}, BASIC_RED},
     [ROLE_MARKER] = {{"marker", "hi_fg"}, BASIC_MAGENTA},
     [BACKGROUND] = {{"main_bg"}},
     [SELECTED_BACKGROUND] = {{"selected_bg"}},
     [FIRST_GRADIENT + RAMP_H2D] = {{"h2d", "upload"}, BASIC_CYAN},
     [FIRST_GRADIENT + RAMP_D2H] = {{"d2h", "download"}, BASIC_GREEN},
-    [FIRST_GRADIENT + RAMP_D2D] = {{"d2d", "cpu"}, BASIC_YELLOW},
-    [FIRST_GRADIENT + RAMP_SUM] = {{"sum", "used"}, BASIC_MAGENTA},
+    [FIRST_GRADIENT + RAMP_D2D] = {{"d2d", "cpu"}, BASIC_MAGENTA},
+    [FIRST_GRADIENT + RAMP_SUM] = {{"sum", "used"}, BASIC_BLUE},
     [FIRST_GRADIENT + RAMP_OTHERS] = {{"others"}, BASIC_MAGENTA, ROLE_MARKER},
     [FIRST_GRADIENT + RAMP_SENSOR] = {{"sensor"}, BASIC_BLUE, ROLE_FOCUS},
 };
@@ -159,10 +160,8 @@ bool theme_load(const char *name, struct theme *theme, struct fault *fault)
     return read;
 }
 
-struct label theme_neighbour(const char *name, int delta)
+int theme_names(struct label names[static THEME_MAX])
 {
-    enum { THEME_MAX = 256 };
-    struct label names[THEME_MAX];
     int count = 0;
     for (; count < embedded_themes.count; count++)
         names[count] = label("%s", embedded_themes.files[count].name);
@@ -177,6 +176,13 @@ struct label theme_neighbour(const char *name, int delta)
         }
         globfree(&found);
     }
+    return count;
+}
+
+struct label theme_neighbour(const char *name, int delta)
+{
+    struct label names[THEME_MAX];
+    const int count = theme_names(names);
     for (int i = 0; i < count; i++)
         if (strcmp(names[i].text, name) == 0)
             return names[(i + delta + count) % count];

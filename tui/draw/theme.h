@@ -6,7 +6,7 @@
 
 #include <limits.h>
 
-enum { GRADIENT_STEPS = 8 };
+enum { GRADIENT_STEPS = 16 };
 
 enum role {
     ROLE_TEXT,
@@ -39,10 +39,18 @@ struct theme {
     int32_t background, selected_background;
 };
 
+static inline int32_t theme_background(const struct theme *theme, enum role role)
+{
+    return role == ROLE_SELECTED ? theme->selected_background : theme->background;
+}
+
 bool theme_parse(const char *text, const char *file_name, struct theme *theme, struct fault *fault);
 /* By the name of a user's theme or a built-in one, or by path. Empty is the default. */
 bool theme_load(const char *name, struct theme *theme, struct fault *fault);
-/* The name of the theme `delta` places after `name`, among the built-in themes and the user's. */
+enum { THEME_MAX = 256 };
+/* Lists the built-in themes and then the user's. Returns how many there are. */
+int theme_names(struct label names[static THEME_MAX]);
+/* The name of the theme `delta` places after `name` in that list. */
 struct label theme_neighbour(const char *name, int delta);
 
 /* One of the eight basic colours, for terminals that have no more; or COLOUR_DEFAULT. */

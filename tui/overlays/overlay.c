@@ -19,7 +19,7 @@ struct sheet overlay_open(struct canvas *canvas, const struct app *app, struct r
     for (int i = 0; i < body.width * body.height; i++) {
         struct cell *cell = canvas_at(canvas, body.x + i % body.width, body.y + i / body.width);
         cell->role = ROLE_BORDER;
-        cell->bold = false;
+        cell->bold = cell->reverse = false;
     }
     canvas_clear(canvas, area.x - body.x < SCRAP_COLUMNS ? body : rect_inset(area, -1, 0));
     for (int y = area.y; y < area.y + area.height; y++) {

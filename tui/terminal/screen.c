@@ -17,7 +17,8 @@ enum { DIRECT_COLOURS = 1 << 24 };
 enum charset screen_charset(void)
 {
     const char *term = getenv("TERM");
-    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0 || (term && text_after(term, "vt")))
+    const char *model = term ? text_after(term, "vt") : NULL;
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0 || (model && *model >= '0' && *model <= '9'))
         return CHARSET_ASCII;
     return term && text_after(term, "linux") ? CHARSET_CONSOLE : CHARSET_UNICODE;
 }
@@ -33,6 +34,20 @@ static struct label capability(const char *name)
     return value;
 }
 
+/* GNU screen passes COLORTERM on, and mangles what it promises. */
+static enum colouring find_colouring(enum charset charset)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const char *promised = getenv("COLORTERM");
+    if ((no_colour && no_colour[0]) || !has_colors() || start_color() != OK ||
+        use_default_colors() != OK || COLOR_PAIRS <= ROLE_GRADIENTS + RAMP_COUNT)
+        return COLOURING_NONE;
+    if (promised && (text_same(promised, "truecolor") || text_same(promised, "24bit")) &&
+        charset != CHARSET_CONSOLE && !getenv("STY"))
+        return COLOURING_24_BIT;
+    return COLORS >= 256 && COLOR_PAIRS > ROLE_COUNT ? COLOURING_PAIRS : COLOURING_BASIC;
+}
+
 bool screen_open(struct screen *screen, struct fault *fault)
 {
     static const char use_measure[] = "Use 'bwscope measure', which prints plain text.";
@@ -44,8 +59,11 @@ bool screen_open(struct screen *screen, struct fault *fault)
     if (!tty_open(&screen->tty, fault))
         return false;
     /* A TERM that has no terminfo entry here is nearly always a newer terminal that is compatible
-     * with xterm. Each name is looked up first, because newterm leaks when it fails. */
-    const char *const names[] = {term, "xterm-256color", "xterm", "vt100"};
+     * with xterm. Each name is looked up first, because newterm leaks when it fails. xterm
+     * itself has 256 colours, though its TERM admits to 8. */
+    const bool is_real_xterm = strcmp(term, "xterm") == 0 && getenv("XTERM_VERSION");
+    const char *const names[] = {is_real_xterm ? "xterm-256color" : term, "xterm-256color", "xterm",
+                                 "vt100"};
     for (size_t i = 0; !screen->curses && i < COUNT_OF(names); i++) {
         screen->term = label("%s", names[i]);
         if (tgetent(NULL, names[i]) > 0)
@@ -60,9 +78,7 @@ bool screen_open(struct screen *screen, struct fault *fault)
         tty_close(&screen->tty);
         return false;
     }
-    const char *no_colour = getenv("NO_COLOR");
-    screen->has_colour = !(no_colour && no_colour[0]) && has_colors() && start_color() == OK &&
-                         use_default_colors() == OK && COLOR_PAIRS > ROLE_COUNT;
+    screen->colouring = find_colouring(screen->charset);
     screen->has_mouse = capability("kmous").text[0] && screen->charset != CHARSET_CONSOLE;
     typeahead(-1);
     leaveok(stdscr, TRUE);
@@ -102,6 +118,7 @@ void screen_leave(struct screen *screen)
 void screen_close(struct screen *screen)
 {
     screen_leave(screen);
+    painter_forget(&screen->painter);
     delscreen(screen->curses);
     tty_close(&screen->tty);
 }
@@ -113,6 +130,7 @@ void screen_resize(struct screen *screen)
     screen->height = MIN(screen->height, CANVAS_MAX_ROWS);
     resize_term(screen->height, screen->width);
     clearok(curscr, TRUE);
+    painter_forget(&screen->painter);
 }
 
 static int colour_number(int32_t colour)
@@ -125,43 +143,60 @@ static int colour_number(int32_t colour)
                                     : colour_index_256(colour);
 }
 
-void screen_use_theme(const struct screen *screen, const struct theme *theme)
+/* A terminal with basic colours has few pairs, so all steps of a ramp share one. */
+static short pair_of(const struct screen *screen, int role)
 {
-    for (int role = 0; screen->has_colour && role < ROLE_COUNT; role++) {
-        const int32_t background =
-            role == ROLE_SELECTED ? theme->selected_background : theme->background;
-        if (COLORS >= 256)
-            init_extended_pair(role + 1, colour_number(theme->colours[role]),
-                               colour_number(background));
-        else
-            init_extended_pair(role + 1, role_basic_colour((enum role)role), -1);
+    if (screen->colouring == COLOURING_BASIC && role >= ROLE_GRADIENTS)
+        role = ROLE_GRADIENTS + (role - ROLE_GRADIENTS) / GRADIENT_STEPS;
+    return (short)(screen->colouring == COLOURING_NONE ? 0 : role + 1);
+}
+
+void screen_use_theme(struct screen *screen, const struct theme *theme)
+{
+    int numbers[ROLE_COUNT];
+    painter_forget(&screen->painter);
+    for (int role = 0; role < ROLE_COUNT; role++)
+        numbers[role] = colour_number(theme->colours[role]);
+    for (int role = ROLE_GRADIENTS; role < ROLE_COUNT; role += GRADIENT_STEPS)
+        if (COLORS < DIRECT_COLOURS && theme->colours[role] != COLOUR_DEFAULT)
+            colour_ramp_256(&theme->colours[role], GRADIENT_STEPS, &numbers[role]);
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        if (screen->colouring == COLOURING_PAIRS)
+            init_extended_pair(pair_of(screen, role), numbers[role],
+                               colour_number(theme_background(theme, (enum role)role)));
+        if (screen->colouring == COLOURING_BASIC)
+            init_extended_pair(pair_of(screen, role), role_basic_colour((enum role)role), -1);
     }
 }
 
-void screen_show(struct screen *screen, const struct canvas *canvas)
+static void show_by_curses(const struct screen *screen, const struct canvas *canvas)
 {
-    const bool rich = screen->has_colour && COLORS >= 256;
     cchar_t row[CANVAS_MAX_COLUMNS];
     for (int y = 0; y < canvas->height; y++) {
         const struct cell *cells = canvas_at(canvas, 0, y);
         for (int x = 0; x < canvas->width; x++) {
             const struct cell *cell = &cells[x];
-            if (x > 0 && cell->character == cell[-1].character && cell->role == cell[-1].role &&
-                cell->bold == cell[-1].bold) {
+            if (x > 0 && cell->character == cell[-1].character &&
+                cells_share_style(cell, cell - 1)) {
                 row[x] = row[x - 1];
                 continue;
             }
-            wchar_t glyph[2] = {(wchar_t)glyph_in(screen->charset, cell->character), 0};
-            /* A wide or combining character in a name would push the rest of its row aside. */
-            if (wcwidth(glyph[0]) != 1)
-                glyph[0] = '?';
-            const attr_t attributes =
-                (cell->bold ? A_BOLD : 0) | (cell->role == ROLE_SELECTED && !rich ? A_REVERSE : 0);
-            setcchar(&row[x], glyph, attributes, (short)(screen->has_colour ? cell->role + 1 : 0),
-                     NULL);
+            const wchar_t glyph[2] = {(wchar_t)glyph_in_one_cell(screen->charset, cell->character)};
+            const bool reverse = cell->reverse || (cell->role == ROLE_SELECTED &&
+                                                   screen->colouring != COLOURING_PAIRS);
+            setcchar(&row[x], glyph, (cell->bold ? A_BOLD : 0) | (reverse ? A_REVERSE : 0),
+                     pair_of(screen, cell->role), NULL);
         }
         mvadd_wchnstr(y, 0, row, canvas->width);
     }
     refresh();
+}
+
+void screen_show(struct screen *screen, const struct canvas *canvas, const struct theme *theme)
+{
+    if (screen->colouring == COLOURING_24_BIT)
+        painter_show(&screen->painter, canvas, theme, screen->charset, screen->tty.queue);
+    else
+        show_by_curses(screen, canvas);
     tty_send(&screen->tty);
 }

@@ -1,15 +1,19 @@
 /* Puts a canvas on the terminal. ncurses is used here and nowhere else. */
 #pragma once
 
-#include "tui/draw/canvas.h"
+#include "tui/terminal/painter.h"
 #include "tui/terminal/tty.h"
+
+enum colouring { COLOURING_NONE, COLOURING_BASIC, COLOURING_PAIRS, COLOURING_24_BIT };
 
 struct screen {
     struct tty tty;
     void *curses;
     struct label term; /* the terminfo entry in use */
     enum charset charset;
-    bool has_colour, has_mouse;
+    enum colouring colouring;
+    bool has_mouse;
+    struct painter painter; /* used for COLOURING_24_BIT */
     int width, height;
 };
 
@@ -23,5 +27,5 @@ void screen_enter(struct screen *screen);
 /* Leaves the terminal as it was found. */
 void screen_leave(struct screen *screen);
 void screen_resize(struct screen *screen);
-void screen_use_theme(const struct screen *screen, const struct theme *theme);
-void screen_show(struct screen *screen, const struct canvas *canvas);
+void screen_use_theme(struct screen *screen, const struct theme *theme);
+void screen_show(struct screen *screen, const struct canvas *canvas, const struct theme *theme);
