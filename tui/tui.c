@@ -211,6 +211,10 @@ static void explore(struct explorer *explorer)
             suspend(explorer, true);
         if (app->pending_action == PENDING_RESTART)
             restart_process(explorer);
+        if (app->pending_action == PENDING_PICTURE) {
+            app_draw(app, &explorer->canvas, screen->width, screen->height);
+            save_picture(app, &explorer->canvas);
+        }
         app->pending_action = PENDING_NONE;
         if (!explorer->has_terminal)
             take_terminal(explorer);

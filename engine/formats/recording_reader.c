@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define READ_BYTES (64 * KIB)
@@ -314,6 +315,23 @@ bool recording_seek(struct recording_reader *reader, int64_t time_ns)
     reader->wants_state = low > 0;
     reader->header_given = 0;
     return true;
+}
+
+int64_t recording_last_ns(const struct recording_reader *reader)
+{
+    static const char key[] = "\"t_ns\":";
+    char tail[8192] = "";
+    const size_t room = sizeof tail - 1;
+    struct stat file;
+    if (reader->fd < 0)
+        memcpy(tail, reader->buffer + reader->end - MIN(reader->end, room), MIN(reader->end, room));
+    else if (fstat(reader->fd, &file) != 0 ||
+             pread(reader->fd, tail, room, MAX(file.st_size - (off_t)room, 0)) < 0)
+        return 0;
+    int64_t last_ns = 0;
+    for (const char *at = tail; (at = strstr(at, key)); at++)
+        last_ns = MAX(last_ns, strtoll(at + strlen(key), NULL, 10));
+    return last_ns;
 }
 
 enum reading recording_await(struct recording_reader *reader, struct event *event,

@@ -26,6 +26,8 @@ enum reading recording_await(struct recording_reader *reader, struct event *even
 const char *recording_passed_over(const struct recording_reader *reader);
 /* After READ_END: whether the last line was cut short, and left out. */
 bool recording_was_cut(const struct recording_reader *reader);
+/* The time of the last event, or 0 if that cannot be seen, as on a pipe. */
+int64_t recording_last_ns(const struct recording_reader *reader);
 /* Delivers the header's events again, then continues from a snapshot shortly before `time_ns`.
  * Returns false on a pipe. */
 bool recording_seek(struct recording_reader *reader, int64_t time_ns);

@@ -12,7 +12,6 @@ struct replay {
     struct source source;
     struct recording_reader *reader;
     int64_t position_ns; /* -1 before the first event */
-    int64_t first_ns;
     bool has_next;
     bool has_program; /* a trace's sums are in no snapshot, so it is always read from its start */
     struct event next;
@@ -64,7 +63,7 @@ static bool next_event(struct source *source, struct event *event)
     /* The clock starts at the first event that has a time. The header's events have none, and a
      * recording may begin long after its engine started. */
     if (replay->position_ns < 0 && replay->next.time_ns > 0)
-        replay->position_ns = replay->first_ns = replay->next.time_ns;
+        replay->position_ns = source->first_ns = replay->next.time_ns;
     if (replay->next.time_ns > MAX(replay->position_ns, 0))
         return false;
     *event = replay->next;
@@ -79,7 +78,7 @@ static enum seek_outcome seek(struct source *source, int64_t now_ns, int64_t by_
     if (replay->position_ns < 0)
         return SEEK_REFUSED;
     const int64_t time_ns =
-        MAX((source->ended ? now_ns : replay->position_ns) + by_ns, replay->first_ns);
+        MAX((source->ended ? now_ns : replay->position_ns) + by_ns, source->first_ns);
     const bool backwards = time_ns < now_ns;
     const bool restarts =
         (backwards || time_ns - now_ns > LEAD_NS) &&
@@ -98,7 +97,8 @@ struct source *replay_create(struct recording_reader *reader)
 {
     static const struct source_ops ops = {destroy, advance, make_all_due, next_event, .seek = seek};
     struct replay *replay = allocate(1, sizeof *replay);
-    replay->source = (struct source){&ops, "REPLAY", .speed = 1};
+    replay->source =
+        (struct source){&ops, "REPLAY", .speed = 1, .last_ns = recording_last_ns(reader)};
     replay->reader = reader;
     replay->position_ns = -1;
     return &replay->source;

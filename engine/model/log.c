@@ -62,8 +62,10 @@ static size_t gather_moment(const struct model *model, size_t age, const struct 
     return count;
 }
 
-static bool is_cited(const struct model *model, const struct marker *marker)
+static bool is_left_out(const struct model *model, const struct marker *marker)
 {
+    if (marker->kind == MARKER_VIEW)
+        return true;
     const struct shift *shift = NULL;
     for (size_t age = 0;
          (shift = model_shift(model, age)) && shift->found_ns + FINAL_AFTER_NS >= marker->time_ns;
@@ -89,7 +91,7 @@ size_t log_latest(const struct model *model, int64_t until_ns, struct log_entry 
     const struct marker *marker = NULL;
     for (size_t age = 0, taken = 0; taken < capacity && (marker = model_marker(model, age));
          age++) {
-        if (marker->time_ns <= until_ns && !is_cited(model, marker)) {
+        if (marker->time_ns <= until_ns && !is_left_out(model, marker)) {
             insert(entries, &count, capacity, entry_of_marker(marker));
             taken++;
         }

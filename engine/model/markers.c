@@ -21,8 +21,7 @@ struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, 
     return marker;
 }
 
-static struct label describe_change(const struct settings *from, const struct settings *to,
-                                    bool first)
+struct label settings_difference(const struct settings *from, const struct settings *to, bool first)
 {
     const struct {
         bool changed;
@@ -56,15 +55,20 @@ static bool undoes_last_change(const struct model *model, const struct settings 
 void markers_from_settings(struct model *model, const struct settings *now)
 {
     const struct settings *old = model->ready ? &model->settings : now;
-    const struct label change = describe_change(old, now, !model->ready);
+    const struct label change = settings_difference(old, now, !model->ready);
     if (change.text[0] && undoes_last_change(model, now))
         model->marker_count--;
     else if (change.text[0])
         markers_add(model, MARKER_SETTING, -1, now->pace == PACE_WATCH ? "watch" : change.text,
                     model->ready ? label("the settings changed from %s to %s",
-                                         describe_change(now, old, false).text, change.text)
+                                         settings_difference(now, old, false).text, change.text)
                                        .text
                                  : "measuring began")
+            ->settings = *now;
+    if (old->experiment == EXPERIMENT_LIVE && now->experiment != EXPERIMENT_LIVE)
+        markers_add(model, MARKER_VIEW, -1,
+                    label("in %s", NAME_OF(experiments, now->experiment)).text,
+                    "Live paused for another view")
             ->settings = *now;
     if (old->load == now->load)
         return;

@@ -70,7 +70,8 @@ enum marker_kind {
     MARKER_LINK,
     MARKER_THROTTLE,
     MARKER_REPLAYS,
-    MARKER_FAILURE
+    MARKER_FAILURE,
+    MARKER_VIEW /* it only explains a gap in the graphs, and is in no log */
 };
 
 struct marker {
@@ -150,6 +151,10 @@ const struct result *model_result(const struct model *model, int gpu, enum exper
 size_t model_result_room(const struct model *model);
 /* The marker `age` places before the newest, or NULL. */
 const struct marker *model_marker(const struct model *model, size_t age);
+/* Names the values in `to` that differ from `from`: "pinned, 1 MiB". With `first`, the memory is
+ * named in any case. */
+struct label settings_difference(const struct settings *from, const struct settings *to,
+                                 bool first);
 /* Whether Live is measuring a GPU now. */
 bool model_is_live(const struct model *model, int gpu);
 /* The GPUs that have not failed. */

@@ -17,7 +17,9 @@ struct source {
     /* The caller sets these two. Only a source that can seek uses them. */
     double speed;
     bool paused;
-    /* The source sets these three. */
+    /* The source sets the rest. */
+    int64_t first_ns,
+        last_ns; /* a recording's span; `last_ns` is 0 if it is unknown, as on a pipe */
     bool ended;
     struct fault fault;  /* why it ended early */
     const char *warning; /* to be told at the end, or NULL */

@@ -11,6 +11,7 @@
 
 #define CROWDED_PERCENT 15.0
 #define ADVISE_AFTER_NS (6 * NS_PER_S)
+#define FIRST_DOT_NS (25 * NS_PER_MS)
 #define MESSAGE_NS (4 * NS_PER_S)
 #define NOTICE_NS (10 * NS_PER_S)
 #define BANNER_NS (20 * NS_PER_S)
@@ -21,7 +22,33 @@ enum { EVENTS_PER_UPDATE = 20000, USUAL_ZOOM = 1, USUAL_SIZE_POINT = 10 };
 int64_t app_dot_ns(const struct app *app)
 {
     static const int64_t dots_ms[ZOOM_LEVELS] = {50, 100, 200, 500, 1000, 2000, 5000, 10000, 30000};
-    return dots_ms[app->zoom] * NS_PER_MS;
+    int64_t dot_ns = dots_ms[app->zoom] * NS_PER_MS;
+    /* At first the graphs would be nearly empty, so they show only as long as there has been. */
+    const int64_t run_ns = app->feed.model.now_ns - app->feed.source->first_ns;
+    const int columns = MAX(app->columns * 4 / 5, 1);
+    while (!app->zoom_chosen && dot_ns > FIRST_DOT_NS && dot_ns * columns >= run_ns)
+        dot_ns /= 2;
+    return dot_ns;
+}
+
+void app_choose_zoom(struct app *app, int zoom)
+{
+    app->zoom = zoom;
+    app->zoom_chosen = true;
+}
+
+const struct settings *app_shown_settings(const struct app *app, bool at_cursor)
+{
+    const struct settings *settings = &app->settings;
+    const struct marker *marker = NULL;
+    for (size_t age = 0;
+         at_cursor && app->cursor_ns >= 0 && (marker = model_marker(&app->feed.model, age));
+         age++) {
+        settings = &marker->settings;
+        if (marker->time_ns <= app->cursor_ns)
+            break;
+    }
+    return settings;
 }
 
 bool app_is_paused(const struct app *app)
@@ -66,6 +93,12 @@ void app_clear_baseline(struct app *app)
             app->baseline[gpu][series] = NAN;
 }
 
+/* The tour needs a machine on which each of its stops has something to show. */
+static struct machine *create_machine(const char *scenario, struct fault *fault)
+{
+    return machine_create(scenario && text_same(scenario, "tour") ? "showroom" : scenario, fault);
+}
+
 static void start_engine(struct app *app, struct machine *machine)
 {
     app->engine_config.settings = app->settings;
@@ -74,6 +107,7 @@ static void start_engine(struct app *app, struct machine *machine)
     app->cursor_ns = -1;
     app_clear_baseline(app);
     feed_init(&app->feed, engine_source(engine_create(machine, &app->engine_config)), true);
+    app->alone &= !app->tour.on;
     app->tour = (struct tour){.on = false};
     if (app->scenario && text_same(app->scenario, "tour"))
         tour_begin(app);
@@ -82,7 +116,7 @@ static void start_engine(struct app *app, struct machine *machine)
 void app_open_scenario(struct app *app, const char *scenario)
 {
     struct fault fault;
-    struct machine *machine = machine_create(scenario, &fault);
+    struct machine *machine = create_machine(scenario, &fault);
     if (!machine) {
         app_say_fault(app, &fault);
         return;
@@ -121,7 +155,7 @@ bool app_init(struct app *app, const struct tui_config *config, bool paced)
     if (!theme_load(config->theme ? config->theme : "", &app->theme, fault) || app->feed.source)
         return fault->kind == FAULT_NONE;
 
-    struct machine *machine = machine_create(config->scenario, fault);
+    struct machine *machine = create_machine(config->scenario, fault);
     if (machine && config->record)
         app->feed.recorder =
             recorder_create((struct recorder_config){config->record, config->overwrite}, fault);

@@ -6,8 +6,14 @@
 #include "tui/app/config.h"
 #include "tui/draw/pen.h"
 
-enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_DETAILS, OVERLAY_COMMAND };
-enum pending_action { PENDING_NONE, PENDING_QUIT, PENDING_SUSPEND, PENDING_RESTART };
+enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_DETAILS, OVERLAY_COMMAND, OVERLAY_PICKER };
+enum pending_action {
+    PENDING_NONE,
+    PENDING_QUIT,
+    PENDING_SUSPEND,
+    PENDING_RESTART,
+    PENDING_PICTURE
+};
 enum { ZOOM_LEVELS = 9 };
 
 struct tour {
@@ -41,8 +47,11 @@ struct app {
     bool theme_changed;
     enum rate_unit unit;
     enum graph_style graph;
+    int columns; /* of the last frame */
     int zoom;
+    bool zoom_chosen; /* until then, Live starts zoomed in and widens */
     bool fits_data;
+    bool alone;        /* Live shows only the selected GPU */
     int64_t cursor_ns; /* -1 for none */
     int size_point;
     int sweep_zoom;
@@ -50,7 +59,10 @@ struct app {
     struct copy_spec chosen_way; /* in Ranking; its size is 0 until the user chooses one */
     int scroll, max_scroll;
     double baseline[GPU_MAX][SERIES_COUNT];
+    struct settings baseline_settings;
+    int64_t baseline_ns;
     enum overlay overlay;
+    int menu, choice; /* where the picker's cursor is */
     bool typing;
     char typed[24];
     struct tour tour;
@@ -79,7 +91,11 @@ void app_stop_recording(struct app *app);
 void app_say(struct app *app, int role, const char *format, ...) PRINTF_LIKE(3);
 void app_say_fault(struct app *app, const struct fault *fault);
 void app_clear_baseline(struct app *app);
+void app_choose_zoom(struct app *app, int zoom);
 int64_t app_dot_ns(const struct app *app);
+/* The settings that the user has asked for or, with `at_cursor`, those in force under the cursor.
+ */
+const struct settings *app_shown_settings(const struct app *app, bool at_cursor);
 bool app_is_paused(const struct app *app);
 /* What a view says in place of figures that it does not have. */
 const char *app_absence(const struct app *app);

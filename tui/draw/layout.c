@@ -1,6 +1,7 @@
 #include "tui/draw/layout.h"
 
 enum { PANEL_MIN_COLUMNS = 58, PANEL_CHROME_ROWS = 3, GRAPH_MIN_ROWS = 4, ROW_MIN_COLUMNS = 39 };
+enum { GRID_MAX_GPUS = 4 };
 
 struct rect layout_row(struct rect area, int index, int count)
 {
@@ -15,7 +16,7 @@ struct rect layout_column(struct rect area, int index, int count)
                          area.height};
 }
 
-/* The number of columns that leaves the fewest gaps and the best-shaped panels; 0 if none fits. */
+/* The number of columns that leaves no gap and gives the best-shaped panels; 0 if none fits. */
 static int grid_columns(struct rect body, int gpus, int graphs)
 {
     int best = 0;
@@ -24,8 +25,9 @@ static int grid_columns(struct rect body, int gpus, int graphs)
         const int rows = (gpus + columns - 1) / columns;
         const int width = body.width / columns;
         const int graph_rows = (body.height / rows - PANEL_CHROME_ROWS) / graphs;
-        const int score = MIN(width, 12 * graph_rows) * gpus / (rows * columns);
-        if (width >= PANEL_MIN_COLUMNS && graph_rows >= GRAPH_MIN_ROWS && score > best_score) {
+        const int score = MIN(width, 12 * graph_rows);
+        if (gpus <= GRID_MAX_GPUS && gpus % columns == 0 && width >= PANEL_MIN_COLUMNS &&
+            graph_rows >= GRAPH_MIN_ROWS && score > best_score) {
             best = columns;
             best_score = score;
         }

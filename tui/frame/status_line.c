@@ -1,6 +1,7 @@
 #include "tui/frame/status_line.h"
 
 #include "engine/model/explain.h"
+#include "tui/frame/hints.h"
 #include "tui/views/view.h"
 
 #include <stdlib.h>
@@ -101,12 +102,9 @@ static struct status_line status_of(const struct app *app)
                     "Measuring at full pace takes GPU time from %s and can slow it. Press p for "
                     "the gentle pace.",
                     busiest ? process_name(busiest).text : "another program");
-    } else if (!live || !explain_latest(model, line.text, sizeof line.text)) {
-        line.style = ROLE_DIM;
-        text_copy(line.text, sizeof line.text,
-                  live && app->settings.pace == PACE_WATCH
-                      ? "All traffic on the link, with its protocol overhead"
-                      : view_of(app)->about);
+    } else if (!live || app->overlay == OVERLAY_PICKER ||
+               !explain_latest(model, line.text, sizeof line.text)) {
+        line.text[0] = '\0';
     }
     return line;
 }
@@ -123,12 +121,15 @@ void status_line_draw(struct canvas *canvas, const struct app *app, struct rect 
     }
     struct rect area = rect_inset(rect_take_bottom(body, MAX(rows, 1)), 1, 0);
     enum { HINT_COLUMNS = 14 };
-    if (text_length(text) + 2 + HINT_COLUMNS <= area.width || line.style == ROLE_DIM) {
+    if (text_length(text) + 2 + HINT_COLUMNS <= area.width) {
         struct pen pen = pen_at(canvas, rect_take_right(&area, HINT_COLUMNS), area.height - 1);
         pen_key(&pen, "?", "?", ROLE_DIM, "help");
         pen.x += 2;
         pen_key(&pen, "q", "q", ROLE_DIM, "quit");
         rect_take_right(&area, 2);
     }
-    pen_paragraph(canvas, area, line.style, text);
+    if (text[0])
+        pen_paragraph(canvas, area, line.style, text);
+    else
+        hints_draw(pen_at(canvas, area, 0), app);
 }

@@ -5,43 +5,59 @@
 
 #include <string.h>
 
+const char *const key_group_titles[KEY_GROUP_COUNT] = {[KEYS_MEASURING] = "What is measured",
+                                                       [KEYS_SAVING] = "Saving and leaving",
+                                                       [KEYS_LOOKING] = "What is shown",
+                                                       [KEYS_PLAYING] = "Demo, tour and replay"};
+
 const struct action actions[] = {
-    {"m", "M", "kind of host memory", change_memory, true, .setting = show_memory},
-    {"+", "-", "double or halve the size", change_size, true, .setting = show_size,
-     .bar_key = "+/-"},
-    {"s", NULL, "type a size", start_typing, true},
-    {"d", "D", "direction", change_direction, true, .setting = show_direction},
-    {"e", "E", "engine", change_engine, true, .setting = show_engine},
-    {"l", "L", "load on the selected GPU", change_load, true, .setting = show_load},
-    {"p", "P", "pace", change_pace, true, .setting = show_pace},
-    {"n", "N", "NUMA node of the buffers", change_node, true, .setting = show_node},
-    {"a", NULL, "GPUs in turn or together", change_together, true, .setting = show_together},
-    {"x", "X", "scale; in Sizes, the mode", change_mode, .setting = show_mode},
-    {"]", "[", "Overlap: kernel's length", change_kernel, true, "[ ]", .setting = show_kernel,
-     .bar_key = "[ ]"},
-    {"Enter", NULL, "take this size, or GPU", change_confirm, true},
-    {"Ctrl-R", NULL, "try again", change_retry, true},
-    {"Space", NULL, "pause", toggle_pause},
-    {"r", NULL, "record", toggle_recording, true},
-    {"w", NULL, "write results as JSON", write_results},
-    {"c", NULL, "show the command line", toggle_command},
-    {"1", NULL, "choose the view", NULL},
-    {"Tab", "Shift-Tab", "select a GPU", next_gpu, .shown = "Tab"},
-    {"i", NULL, "details of that GPU", toggle_details},
-    {"b", NULL, "pin a baseline", toggle_baseline},
-    {"z", "Z", "zoom time", next_zoom},
-    {"Right", "Left", "move the cursor", move_cursor, .shown = "Left Right"},
-    {"Down", "Up", "scroll", scroll_by, .shown = "Up Down"},
-    {"u", "U", "units", next_unit},
-    {"t", "T", "theme", next_theme},
-    {"g", "G", "graph style", next_graph},
-    {"o", "O", "demo: next scenario", next_scenario},
-    {"PgDn", "PgUp", "replay, tour: step", turn_page, .shown = "PgUp PgDn"},
-    {">", "<", "replay, tour: speed", next_speed, .shown = "< >"},
-    {"h", NULL, "tour: hold or resume", hold_tour},
-    {"Escape", NULL, "close; back to now", go_back},
-    {"?", NULL, "this help", toggle_help},
-    {"q", "Ctrl-Z", "quit; Ctrl-Z suspends", quit_or_suspend, .shown = "q Ctrl-C"},
+    {KEYS_MEASURING, ":", NULL, "pick any setting from a list", toggle_picker},
+    {KEYS_MEASURING, "m", "M", "memory: pinned, pageable…", change_memory, true,
+     .setting = show_memory, .names = {"m|emory", "m|em"}},
+    {KEYS_MEASURING, "+", "-", "double or halve the size", change_size, true},
+    {KEYS_MEASURING, "s", NULL, "type a size", start_typing, true, .setting = show_size,
+     .names = {"s|ize", "s|ize"}},
+    {KEYS_MEASURING, "d", "D", "direction: to, from, within", change_direction, true,
+     .setting = show_direction, .names = {"d|irection", "d|ir"}},
+    {KEYS_MEASURING, "e", "E", "engine: what makes the copy", change_engine, true,
+     .setting = show_engine, .names = {"e|ngine", "e|ng"}},
+    {KEYS_MEASURING, "l", "L", "load from a second process", change_load, true,
+     .setting = show_load, .names = {"l|oad", "l|oad"}},
+    {KEYS_MEASURING, "p", "P", "pace: how hard to measure", change_pace, true, .setting = show_pace,
+     .names = {"p|ace", "p|ace"}},
+    {KEYS_MEASURING, "n", "N", "NUMA node of the buffers", change_node, true, .setting = show_node,
+     .names = {"n|uma", "n|uma"}},
+    {KEYS_MEASURING, "a", NULL, "all GPUs in turn or together", change_together, true,
+     .setting = show_together, .names = {"a|ll GPUs", "a|ll"}},
+    {KEYS_MEASURING, "]", "[", "Overlap: the kernel's length", change_kernel, true, "[ ]",
+     .setting = show_kernel, .names = {"[ ]| kernel", "[ ]| kernel"}},
+    {KEYS_MEASURING, "Enter", NULL, "take this size, way or GPU", change_confirm, true},
+    {KEYS_MEASURING, "Ctrl-R", NULL, "try again", change_retry, true},
+    {KEYS_MEASURING, "Space", NULL, "pause", toggle_pause},
+    {KEYS_SAVING, "v", NULL, "save the screen as an SVG", ask_for_picture},
+    {KEYS_SAVING, "r", NULL, "record", toggle_recording, true},
+    {KEYS_SAVING, "w", NULL, "write results as JSON", write_results},
+    {KEYS_SAVING, "c", NULL, "show the command line", toggle_command},
+    {KEYS_SAVING, "q", "Ctrl-Z", "quit; Ctrl-Z suspends", quit_or_suspend, .shown = "q Ctrl-C"},
+    {KEYS_LOOKING, "1", NULL, "choose the view", NULL},
+    {KEYS_LOOKING, "Tab", "Shift-Tab", "select a GPU", next_gpu, .shown = "Tab"},
+    {KEYS_LOOKING, "f", NULL, "that GPU alone", toggle_alone},
+    {KEYS_LOOKING, "i", NULL, "details of that GPU", toggle_details},
+    {KEYS_LOOKING, "b", NULL, "pin a baseline", toggle_baseline},
+    {KEYS_LOOKING, "z", "Z", "zoom time", next_zoom},
+    {KEYS_LOOKING, "x", "X", "scale; in Sizes, the mode", change_mode, .setting = show_mode,
+     .names = {"x| mode", "x| mode"}},
+    {KEYS_LOOKING, "Right", "Left", "move the cursor", move_cursor, .shown = "Left Right"},
+    {KEYS_LOOKING, "Down", "Up", "scroll", scroll_by, .shown = "Up Down"},
+    {KEYS_LOOKING, "Escape", NULL, "close; back to now", go_back},
+    {KEYS_LOOKING, "u", "U", "units", next_unit},
+    {KEYS_LOOKING, "t", "T", "theme", next_theme},
+    {KEYS_LOOKING, "g", "G", "graph style", next_graph},
+    {KEYS_LOOKING, "?", NULL, "this help", toggle_help},
+    {KEYS_PLAYING, "o", "O", "the next scenario", next_scenario},
+    {KEYS_PLAYING, "PgDn", "PgUp", "step", turn_page, .shown = "PgUp PgDn"},
+    {KEYS_PLAYING, ">", "<", "slower, faster", next_speed, .shown = "< >"},
+    {KEYS_PLAYING, "h", NULL, "hold or resume the tour", hold_tour},
 };
 const size_t action_count = COUNT_OF(actions);
 
@@ -102,14 +118,16 @@ static void run_action(struct app *app, const struct action *action, int delta)
 
 void app_press(struct app *app, const char *key)
 {
-    static const char *const synonyms[][2] = {
-        {"=", "+"}, {"_", "-"}, {"Q", "q"}, {"Ctrl-C", "q"}, {"F1", "?"}};
+    static const char *const synonyms[][2] = {{"=", "+"},      {"_", "-"},  {"Q", "q"},
+                                              {"Ctrl-C", "q"}, {"F1", "?"}, {"F2", ":"}};
     app->message_until_ns = app->banner_until_ns = 0;
     app->outcome.interrupted = strcmp(key, "Ctrl-C") == 0;
     if (app->typing && !text_after(key, "Ctrl-")) {
         type_key(app, key);
         return;
     }
+    if (picker_press(app, key))
+        return;
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         key = strcmp(key, synonyms[i][0]) == 0 ? synonyms[i][1] : key;
     for (int view = 0; view < view_count; view++) {
@@ -157,7 +175,7 @@ void app_click(struct app *app, const struct canvas *canvas, int x, int y)
 void app_wheel(struct app *app, int delta)
 {
     if (view_of(app)->has_time_axis && app->overlay == OVERLAY_NONE)
-        app->zoom = CLAMP(app->zoom - delta, 0, ZOOM_LEVELS - 1);
-    else
+        app_choose_zoom(app, CLAMP(app->zoom - delta, 0, ZOOM_LEVELS - 1));
+    else if (!picker_press(app, delta > 0 ? "Up" : "Down"))
         scroll_by(app, -3 * delta);
 }

@@ -7,13 +7,19 @@
 /* A setting's value in the settings bar. It is empty where there is no choice to make. */
 struct setting_text {
     struct label value;
-    bool notable; /* it changes what the rates mean, and so stands out */
+    bool notable;     /* it changes what the rates mean, and so stands out */
+    bool dispensable; /* it is left out before the others lose their names */
 };
-typedef struct setting_text setting_shower(const struct app *app);
+typedef struct setting_text setting_shower(const struct model *model,
+                                           const struct settings *settings);
+
+enum key_group { KEYS_MEASURING, KEYS_SAVING, KEYS_LOOKING, KEYS_PLAYING, KEY_GROUP_COUNT };
+extern const char *const key_group_titles[KEY_GROUP_COUNT];
 
 /* A key is spelled as its character, or as "Tab", "Shift-Tab", "Left", "PgUp", "Space", "Ctrl-R".
  */
 struct action {
+    enum key_group group;
     const char *key;
     const char *back_key; /* runs the action with a delta of -1; may be NULL */
     const char *help;
@@ -21,7 +27,9 @@ struct action {
     bool measures;           /* it changes what is measured, which a replay cannot */
     const char *shown;       /* shown in help in place of the keys' names; may be NULL */
     setting_shower *setting; /* NULL unless the settings bar can show it */
-    const char *bar_key;     /* how the key is written there, if not as itself */
+    /* What the settings bar calls it, with more room and with less. What precedes a | is the key.
+     */
+    const char *names[2];
 };
 extern const struct action actions[];
 extern const size_t action_count;

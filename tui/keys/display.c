@@ -29,6 +29,7 @@ void choose_view(struct app *app, int view)
     if (views[view]->measures)
         app->settings.experiment = views[view]->experiment;
     app->overlay = OVERLAY_NONE;
+    app->cursor_ns = -1;
     app->scroll = 0;
     app->tour.held = true;
     app_apply(app);
@@ -61,6 +62,8 @@ void toggle_baseline(struct app *app, int delta)
     FOR_EACH_BIT (gpu, had_one ? 0 : app->feed.model.gpu_set)
         for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++)
             app->baseline[gpu][direction] = app->feed.model.gpus[gpu]->rates[direction].gb_per_s;
+    app->baseline_settings = app->feed.model.settings;
+    app->baseline_ns = app->feed.model.now_ns;
     app_say(app, ROLE_TEXT, had_one ? "Baseline cleared." : "Baseline pinned; b again clears it.");
 }
 
@@ -69,7 +72,7 @@ void next_zoom(struct app *app, int delta)
     if (view_of(app)->zoom)
         view_of(app)->zoom(app, delta);
     else
-        app->zoom = cycle(app->zoom, delta, ZOOM_LEVELS);
+        app_choose_zoom(app, cycle(app->zoom, delta, ZOOM_LEVELS));
 }
 
 void move_cursor(struct app *app, int delta)
@@ -105,32 +108,52 @@ void next_graph(struct app *app, int delta)
     app_say(app, ROLE_TEXT, "Graphs: %s", NAME_OF(graph_styles, app->graph));
 }
 
-void next_theme(struct app *app, int delta)
+void use_theme(struct app *app, const char *name)
 {
     struct fault fault;
-    const struct label name = theme_neighbour(app->theme.name, delta);
-    if (theme_load(name.text, &app->theme, &fault))
-        app_say(app, ROLE_TEXT, "Theme: %s", name.text);
+    if (theme_load(name, &app->theme, &fault))
+        app_say(app, ROLE_TEXT, "Theme: %s", name);
     else
         app_say_fault(app, &fault);
     /* Keep the name even if the theme failed to load, so that the next press moves past it. */
-    text_copy(app->theme.name, sizeof app->theme.name, name.text);
+    text_copy(app->theme.name, sizeof app->theme.name, name);
     app->theme_changed = true;
+}
+
+void next_theme(struct app *app, int delta)
+{
+    use_theme(app, theme_neighbour(app->theme.name, delta).text);
+}
+
+void use_scenario(struct app *app, int index)
+{
+    const bool recording = app->feed.recorder != NULL;
+    app_stop_recording(app);
+    app_open_scenario(app, embedded_scenarios.files[index].name);
+    app_say(app, ROLE_TEXT, "Scenario: %s%s", app->scenario,
+            recording ? ". The recording has ended." : "");
 }
 
 void next_scenario(struct app *app, int delta)
 {
-    if (!app->scenario) {
+    if (app->scenario)
+        use_scenario(app, cycle(MAX(embedded_find(&embedded_scenarios, app->scenario), 0), delta,
+                                embedded_scenarios.count));
+    else
         app_say(app, ROLE_WARNING, "Scenarios belong to the simulator: bwscope --demo");
-        return;
-    }
-    const int next = cycle(MAX(embedded_find(&embedded_scenarios, app->scenario), 0), delta,
-                           embedded_scenarios.count);
-    const bool recording = app->feed.recorder != NULL;
-    app_stop_recording(app);
-    app_open_scenario(app, embedded_scenarios.files[next].name);
-    app_say(app, ROLE_TEXT, "Scenario: %s%s", app->scenario,
-            recording ? ". The recording has ended." : "");
+}
+
+void toggle_alone(struct app *app, int delta)
+{
+    (void)delta;
+    app->alone = !app->alone;
+    if (bit_count(app->feed.model.gpu_set) < 2)
+        app_say(app, ROLE_TEXT, "There is only one GPU.");
+    else
+        app_say(app, ROLE_TEXT,
+                app->alone
+                    ? "Live shows the selected GPU alone; Tab selects another, and f shows all."
+                    : "Live shows every GPU.");
 }
 
 static void toggle_overlay(struct app *app, enum overlay overlay)

@@ -2,6 +2,7 @@
 #include "engine/formats/fields.h"
 #include "engine/formats/report.h"
 #include "engine/formats/text_file.h"
+#include "tui/draw/svg.h"
 #include "tui/keys/handlers.h"
 
 #include <errno.h>
@@ -40,27 +41,51 @@ void toggle_recording(struct app *app, int delta)
         app_say_fault(app, &fault);
 }
 
-void write_results(struct app *app, int delta)
+/* Saves a text, which it frees, in a new file. NULL stands for a text that there was no room for.
+ */
+static void save_text(struct app *app, const char *extension, char *text, const char *ending)
 {
-    (void)delta;
     struct fault fault;
-    const struct label name = fresh_file_name("json");
+    const struct label name = fresh_file_name(extension);
     const int fd = output_open(name.text, false, &fault);
+    int error = fd < 0 || (text && dprintf(fd, "%s%s", text, ending) > 0) ? 0 : errno;
+    free(text);
     if (fd < 0) {
         app_say_fault(app, &fault);
         return;
     }
-    json_t *report = report_create(&app->feed.model, EXPERIMENTS_ALL);
-    char *text = json_dumps(report, JSON_INDENT(2) | JSON_STYLE);
-    int error = text && dprintf(fd, "%s\n", text) > 0 ? 0 : errno;
     if (close(fd) != 0 && !error)
         error = errno;
-    free(text);
-    json_decref(report);
     if (error) {
         unlink(name.text);
         app_say(app, ROLE_BAD, "Could not write %s: %s", name.text, strerror(error));
     } else {
         app_say(app, ROLE_GOOD, "Saved %s", name.text);
     }
+}
+
+void write_results(struct app *app, int delta)
+{
+    (void)delta;
+    json_t *report = report_create(&app->feed.model, EXPERIMENTS_ALL);
+    save_text(app, "json", json_dumps(report, JSON_INDENT(2) | JSON_STYLE), "\n");
+    json_decref(report);
+}
+
+void ask_for_picture(struct app *app, int delta)
+{
+    (void)delta;
+    app->pending_action = PENDING_PICTURE;
+}
+
+void save_picture(struct app *app, const struct canvas *canvas)
+{
+    char *text = NULL;
+    size_t size_bytes = 0;
+    FILE *memory = open_memstream(&text, &size_bytes);
+    if (memory) {
+        svg_write(canvas, &app->theme, memory);
+        fclose(memory);
+    }
+    save_text(app, "svg", text, "");
 }

@@ -6,6 +6,11 @@
 
 /* settings.c: keys that change what is measured. The caller then sends the settings to the
  * engine. */
+enum { DIRECTION_SET_COUNT = 5, NODE_CHOICE_MAX = NODE_MAX + 3 };
+extern const uint64_t direction_sets[DIRECTION_SET_COUNT];
+/* Lists the values of --numa that this machine has. Returns how many there are. */
+int list_nodes(const struct app *app, int32_t nodes[static NODE_CHOICE_MAX]);
+bool settings_can_work(const struct app *app, const struct settings *settings, struct fault *fault);
 void change_memory(struct app *app, int delta);
 void change_size(struct app *app, int delta);
 void change_size_typed(struct app *app, const char *text);
@@ -34,6 +39,9 @@ void move_cursor(struct app *app, int delta);
 void scroll_by(struct app *app, int delta);
 void next_unit(struct app *app, int delta);
 void next_graph(struct app *app, int delta);
+void use_theme(struct app *app, const char *name);
+void use_scenario(struct app *app, int index);
+void toggle_alone(struct app *app, int delta);
 void next_theme(struct app *app, int delta);
 void next_scenario(struct app *app, int delta);
 void go_back(struct app *app, int delta);
@@ -50,3 +58,12 @@ void toggle_command(struct app *app, int delta);
 struct label fresh_file_name(const char *extension);
 void toggle_recording(struct app *app, int delta);
 void write_results(struct app *app, int delta);
+/* Only the loop has the canvas, so it calls save_picture when this has asked for one. */
+void ask_for_picture(struct app *app, int delta);
+void save_picture(struct app *app, const struct canvas *canvas);
+
+/* picker.c */
+void toggle_picker(struct app *app, int delta);
+/* Takes a key that moves in the picker, or the name of something clicked in it. False for any
+ * other. */
+bool picker_press(struct app *app, const char *key);

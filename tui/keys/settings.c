@@ -2,12 +2,22 @@
 #include "tui/keys/handlers.h"
 #include "tui/views/view.h"
 
-static bool can_work(const struct app *app, const struct settings *settings)
+const uint64_t direction_sets[DIRECTION_SET_COUNT] = {DIRECTIONS_ALL, BIT(DIRECTION_H2D),
+                                                      BIT(DIRECTION_D2H), BIT(DIRECTION_D2D),
+                                                      BIT(DIRECTION_BOTH)};
+
+bool settings_can_work(const struct app *app, const struct settings *settings, struct fault *fault)
 {
     const struct model *model = &app->feed.model;
+    if (engine_traits[settings->engine].batches && model->ready && !model->machine.has_batch)
+        return fault_input(fault, "the batch copy call is not available");
+    return settings_check(settings, fault);
+}
+
+static bool can_work(const struct app *app, const struct settings *settings)
+{
     struct fault unused;
-    return settings_check(settings, &unused) &&
-           (!engine_traits[settings->engine].batches || !model->ready || model->machine.has_batch);
+    return settings_can_work(app, settings, &unused);
 }
 
 void change_memory(struct app *app, int delta)
@@ -33,15 +43,13 @@ void change_engine(struct app *app, int delta)
 
 void change_direction(struct app *app, int delta)
 {
-    static const uint64_t sets[] = {DIRECTIONS_ALL, BIT(DIRECTION_H2D), BIT(DIRECTION_D2H),
-                                    BIT(DIRECTION_D2D), BIT(DIRECTION_BOTH)};
     struct settings tried = app->settings;
     int at = 0;
-    for (int i = 0; i < (int)COUNT_OF(sets); i++)
-        at = sets[i] == tried.directions ? i : at;
-    for (size_t tries = 0; tries < COUNT_OF(sets); tries++) {
-        at = cycle(at, delta, (int)COUNT_OF(sets));
-        tried.directions = sets[at];
+    for (int i = 0; i < DIRECTION_SET_COUNT; i++)
+        at = direction_sets[i] == tried.directions ? i : at;
+    for (size_t tries = 0; tries < DIRECTION_SET_COUNT; tries++) {
+        at = cycle(at, delta, DIRECTION_SET_COUNT);
+        tried.directions = direction_sets[at];
         if (can_work(app, &tried))
             break;
     }
@@ -76,13 +84,21 @@ void change_pace(struct app *app, int delta)
     app_say(app, ROLE_TEXT, "%s", text_sentence(HELP_OF(paces, app->settings.pace)).text);
 }
 
+int list_nodes(const struct app *app, int32_t nodes[static NODE_CHOICE_MAX])
+{
+    int count = 0;
+    nodes[count++] = NODE_NEAR;
+    nodes[count++] = NODE_FAR;
+    FOR_EACH_BIT (node, machine_choosable_nodes(&app->feed.model.machine))
+        nodes[count++] = node;
+    nodes[count++] = NODE_OFF;
+    return count;
+}
+
 void change_node(struct app *app, int delta)
 {
-    int32_t choices[NODE_MAX + 3] = {NODE_NEAR, NODE_FAR};
-    int count = 2;
-    FOR_EACH_BIT (node, machine_choosable_nodes(&app->feed.model.machine))
-        choices[count++] = node;
-    choices[count++] = NODE_OFF;
+    int32_t choices[NODE_CHOICE_MAX];
+    const int count = list_nodes(app, choices);
     int at = 0;
     for (int i = 0; i < count; i++)
         at = choices[i] == app->settings.node ? i : at;
@@ -144,63 +160,70 @@ void change_confirm(struct app *app, int delta)
     }
 }
 
-struct setting_text show_memory(const struct app *app)
+struct setting_text show_memory(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){label("%s", NAME_OF(memory_kinds, app->settings.memory))};
+    (void)model;
+    return (struct setting_text){label("%s", NAME_OF(memory_kinds, settings->memory))};
 }
 
-struct setting_text show_size(const struct app *app)
+struct setting_text show_size(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){format_size(app->settings.size_bytes)};
+    (void)model;
+    return (struct setting_text){format_size(settings->size_bytes)};
 }
 
-struct setting_text show_direction(const struct app *app)
+struct setting_text show_direction(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){directions_name(app->settings.directions)};
+    (void)model;
+    return (struct setting_text){directions_name(settings->directions)};
 }
 
-struct setting_text show_engine(const struct app *app)
+struct setting_text show_engine(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){label("%s", NAME_OF(copy_engines, app->settings.engine))};
+    (void)model;
+    return (struct setting_text){label("%s", NAME_OF(copy_engines, settings->engine))};
 }
 
-struct setting_text show_load(const struct app *app)
+struct setting_text show_load(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){label("%s", app->settings.load == LOAD_NONE
-                                                 ? "no load"
-                                                 : NAME_OF(load_kinds, app->settings.load)),
-                                 app->settings.load != LOAD_NONE};
+    (void)model;
+    return (struct setting_text){label("%s", NAME_OF(load_kinds, settings->load)),
+                                 settings->load != LOAD_NONE};
 }
 
-struct setting_text show_pace(const struct app *app)
+struct setting_text show_pace(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){label("%s", NAME_OF(paces, app->settings.pace)),
-                                 app->settings.pace != PACE_FULL};
+    (void)model;
+    return (struct setting_text){label("%s", NAME_OF(paces, settings->pace)),
+                                 settings->pace != PACE_FULL};
 }
 
-struct setting_text show_node(const struct app *app)
+struct setting_text show_node(const struct model *model, const struct settings *settings)
 {
-    const int32_t node = app->settings.node;
-    const bool has_choice = bit_count(app->feed.model.machine.nodes) > 1 || node != NODE_NEAR;
-    return (struct setting_text){
-        label("%s%s", node >= 0 ? "node " : "", has_choice ? node_name(node).text : "")};
+    const int32_t node = settings->node;
+    const bool has_choice = bit_count(model->machine.nodes) > 1 || node != NODE_NEAR;
+    return (struct setting_text){label("%s", has_choice ? node_name(node).text : ""),
+                                 .dispensable = node == NODE_NEAR};
 }
 
-struct setting_text show_together(const struct app *app)
+struct setting_text show_together(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){label("%s", app->settings.together                   ? "together"
-                                             : bit_count(app->feed.model.gpu_set) > 1 ? "in turn"
-                                                                                      : "")};
+    return (struct setting_text){label("%s", settings->together              ? "together"
+                                             : bit_count(model->gpu_set) > 1 ? "in turn"
+                                                                             : ""),
+                                 .dispensable = !settings->together};
 }
 
-struct setting_text show_mode(const struct app *app)
+struct setting_text show_mode(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){label(app->settings.hot      ? "hot cache"
-                                       : app->settings.waited ? "waiting for each"
-                                                              : "queued")};
+    (void)model;
+    return (struct setting_text){label(settings->hot      ? "hot cache"
+                                       : settings->waited ? "waiting for each"
+                                                          : "queued")};
 }
 
-struct setting_text show_kernel(const struct app *app)
+struct setting_text show_kernel(const struct model *model, const struct settings *settings)
 {
-    return (struct setting_text){label("kernel %d%%", app->settings.kernel_percent)};
+    (void)model;
+    return (struct setting_text){label("%d%%", settings->kernel_percent)};
 }

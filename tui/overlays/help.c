@@ -1,31 +1,56 @@
-/* The keys, from the table of actions. */
+/* How to read the present view, and then the keys, from the table of actions. */
 #include "tui/draw/layout.h"
 #include "tui/keys/actions.h"
 #include "tui/overlays/overlay.h"
+#include "tui/views/view.h"
+
+enum { COLUMN_WIDTH = 38, GAP_COLUMNS = 6 };
+
+/* Writes the groups from `first` up to `end` in one column, from the sheet's present line. Returns
+ * the line after them. */
+static int write_groups(struct sheet sheet, struct rect column, int first, int end)
+{
+    int key_columns = 0;
+    for (const struct action *action = actions; action < actions + action_count; action++)
+        if ((int)action->group >= first && (int)action->group < end)
+            key_columns = MAX(key_columns, text_length(action_keys(action).text) + 1);
+    sheet.inside.x = column.x;
+    sheet.inside.width = column.width;
+    for (int group = first; group < end; group++) {
+        sheet_line(&sheet);
+        sheet_paragraph(&sheet, 0, "", ROLE_TITLE + BOLD, key_group_titles[group]);
+        for (const struct action *action = actions; action < actions + action_count; action++) {
+            if ((int)action->group != group)
+                continue;
+            struct pen pen = sheet_line(&sheet);
+            pen_put(&pen, ROLE_KEY + BOLD, "%-*s", key_columns, action_keys(action).text);
+            pen_prose(&pen, ROLE_TEXT, action->help);
+        }
+    }
+    return sheet.lines;
+}
+
+static void write_help(struct sheet *sheet, const struct view *view)
+{
+    const int columns = sheet->inside.width >= 2 * COLUMN_WIDTH ? 2 : 1;
+    sheet_paragraph(sheet, 0, "", ROLE_TEXT, view->guide);
+    int end = 0;
+    for (int i = 0; i < columns; i++)
+        end = MAX(end,
+                  write_groups(*sheet, layout_column(sheet->inside, i, columns),
+                               KEY_GROUP_COUNT * i / columns, KEY_GROUP_COUNT * (i + 1) / columns));
+    sheet->lines = end + 1;
+    sheet_paragraph(sheet, 0, "", ROLE_DIM,
+                    "A capital letter cycles backwards. Click a tab, setting, GPU or graph.");
+}
 
 int overlay_draw_help(struct canvas *canvas, const struct app *app, struct rect body)
 {
-    enum { ENTRY_COLUMNS = 38 };
-    const int columns = body.width >= 2 * ENTRY_COLUMNS + 4 ? 2 : 1;
-    const int rows = ((int)action_count + columns - 1) / columns;
-    struct sheet sheet = overlay_open(canvas, app, body, columns * (ENTRY_COLUMNS + 4) + 4,
-                                      rows + 4 - columns, "Keys");
-    int key_columns[2] = {0};
-    for (int i = 0; i < (int)action_count; i++)
-        key_columns[i / rows] =
-            MAX(key_columns[i / rows], text_length(action_keys(&actions[i]).text) + 2);
-    for (int row = 0; row < rows; row++) {
-        const struct pen line = sheet_line(&sheet);
-        for (int i = row; i < (int)action_count; i += rows) {
-            const struct rect cell = layout_column(sheet.inside, i / rows, columns);
-            struct pen pen = {line.canvas, cell.x, line.y, cell.x + cell.width};
-            pen_put(&pen, ROLE_KEY + BOLD, "%-*s", key_columns[i / rows],
-                    action_keys(&actions[i]).text);
-            pen_prose(&pen, ROLE_TEXT, actions[i].help);
-        }
-    }
-    sheet_line(&sheet);
-    sheet_paragraph(&sheet, 0, "", ROLE_DIM,
-                    "A capital letter cycles backwards. Click a tab, setting, GPU or graph.");
+    const int width = MIN(2 * (COLUMN_WIDTH + GAP_COLUMNS) + 4, body.width);
+    struct sheet counted = {.inside.width = width - 4};
+    write_help(&counted, view_of(app));
+    struct sheet sheet = overlay_open(canvas, app, body, width, counted.lines,
+                                      label("Keys, and how to read %s", view_of(app)->title).text);
+    write_help(&sheet, view_of(app));
     return sheet_close(&sheet);
 }

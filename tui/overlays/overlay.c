@@ -34,6 +34,8 @@ int overlay_draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     if (app->overlay == OVERLAY_HELP)
         return overlay_draw_help(canvas, app, body);
+    if (app->overlay == OVERLAY_PICKER)
+        return overlay_draw_picker(canvas, app, body);
     if (app->overlay == OVERLAY_COMMAND)
         return overlay_draw_command(canvas, app, body);
     return bit_has(app->feed.model.gpu_set, app->settings.gpu)

@@ -51,9 +51,12 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 const struct view doctor_view = {
     .title = "Doctor",
     .draw = draw,
-    .about = "Ctrl-R examines again",
+    .guide = "Doctor listens for other programs, measures each GPU, and compares what it finds "
+             "with what the hardware should give. The green part of each bar is the normal range. "
+             "A problem is something to mend, and a note is only worth knowing.",
+    .hints = {{"↑ ↓", "scroll", "Down"}, {"Ctrl-R", "examine again"}},
     .measures = true,
     .experiment = EXPERIMENT_DOCTOR,
-    .settings_keys = "+l",
+    .settings_keys = "sl",
     .needs_gpu = true,
 };

@@ -73,8 +73,11 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 const struct view host_view = {
     .title = "Host",
     .draw = draw,
-    .about = "STREAM counts bytes read and bytes written",
+    .guide = "The link can only be as fast as the memory behind it. The first bars are the STREAM "
+             "benchmark, which counts bytes read and bytes written. The others are pinned copies "
+             "from each NUMA node. All share one axis, and the dotted line is the link's ceiling.",
+    .hints = {{"l", "add load"}, {"Ctrl-R", "measure again"}},
     .measures = true,
     .experiment = EXPERIMENT_HOST,
-    .settings_keys = "+l",
+    .settings_keys = "sl",
 };

@@ -158,10 +158,14 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 const struct view latency_view = {
     .title = "Latency",
     .draw = draw,
-    .about = "Single copies, from the call until the wait returns",
+    .guide =
+        "Each copy is timed by itself, from the call until the wait returns. A histogram shows how "
+        "long they took: half are quicker than p50, and 99 in 100 than p99. A copy that takes 2.5 "
+        "times as long as usual is drawn on the time axis below, with what coincided with it.",
+    .hints = {{"s", "time your own size"}, {"l", "add load"}},
     .measures = true,
     .experiment = EXPERIMENT_LATENCY,
-    .settings_keys = "m+del",
+    .settings_keys = "msdel",
     .needs_gpu = true,
     .has_panels = true,
 };

@@ -1,12 +1,16 @@
+#include "engine/doctor/glance.h"
 #include "tui/draw/layout.h"
 #include "tui/views/view.h"
 #include "tui/widgets/event_log.h"
+#include "tui/widgets/finding.h"
 #include "tui/widgets/graph.h"
 #include "tui/widgets/panel.h"
 #include "tui/widgets/programs.h"
 #include "tui/widgets/rate.h"
 #include "tui/widgets/strips.h"
 #include "tui/widgets/timeline.h"
+
+#include <math.h>
 
 /* Strips and the boxes of programs and events get only the room that the rates can spare. */
 enum { RATE_MIN_ROWS = 5, BOXES_MIN_ROWS = 30, BOXES_MIN_COLUMNS = 80 };
@@ -61,9 +65,15 @@ static void draw_row(struct canvas *canvas, const struct app *app, struct rect a
     if (area.x + area.width < canvas->width)
         canvas_put(canvas, area.x + area.width - 1, area.y, U'│', ROLE_BORDER);
     struct pen pen = pen_at(canvas, area, 0);
+    const struct glance glance =
+        glance_at(&app->feed.model, index, (enum direction)bit_next(shown, 0));
     pen.end--;
     pen_put(&pen, selected ? ROLE_SELECTED + BOLD : ROLE_TEXT,
             area.width >= 60 ? " GPU %-2d " : " %2d ", index);
+    pen_put(&pen, severity_role(glance.severity) + BOLD, "%s",
+            glance.text.text[0] && !glance.excused && app->cursor_ns < 0
+                ? severity_sign(glance.severity)
+                : " ");
     if (area.width >= 100) {
         struct pen name = {pen.canvas, pen.x + 1, pen.y, pen.x + NAME_COLUMNS};
         pen_prose(&name, ROLE_DIM, gpu_short_name(&gpu->info));
@@ -98,10 +108,28 @@ static void draw_boxes(struct canvas *canvas, const struct app *app, struct rect
     event_log_draw(canvas, app, area);
 }
 
+static void draw_total(struct pen pen, const struct app *app, uint64_t shown)
+{
+    const uint64_t gpus = model_working_gpus(&app->feed.model);
+    pen_put(&pen, ROLE_TITLE + BOLD, " %d GPUs in all", bit_count(gpus));
+    FOR_EACH_BIT (direction, shown) {
+        double total = 0;
+        FOR_EACH_BIT (gpu, gpus)
+            total += graph_value(app, gpu, series_of((enum direction)direction));
+        pen_put(&pen, (int)role_of(ramp_of((enum direction)direction), 1) + BOLD, "   %s %s",
+                direction_title((enum direction)direction),
+                isnan(total) ? "…" : format_rate_fitted(total, app->unit).text);
+    }
+}
+
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
-    const uint64_t gpus = app->feed.model.gpu_set;
+    const uint64_t gpus = app->alone ? BIT(app->settings.gpu) : app->feed.model.gpu_set;
+    const struct settings *settings = app_shown_settings(app, true);
     const uint64_t shown = settings_directions(&app->settings);
+    if (settings->together && settings->pace != PACE_WATCH &&
+        bit_count(app->feed.model.gpu_set) > 1)
+        draw_total(pen_at(canvas, rect_take_top(&body, 1), 0), app, shown);
     /* The status line grows and shrinks, which must not move the boxes in and out. */
     if (canvas->height >= BOXES_MIN_ROWS && body.width >= BOXES_MIN_COLUMNS)
         draw_boxes(canvas, app,
@@ -123,10 +151,13 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 const struct view live_view = {
     .title = "Live",
     .draw = draw,
-    .about = "b baseline · ← → history · z zoom · i details",
+    .guide = "Each graph is one direction's rate over time, and the dotted line is the most that "
+             "the hardware allows. Beside the rate is doctor's verdict on it or, after a change, "
+             "what caused that. The green part of a gauge is the normal range. The strips below "
+             "show what else the GPU and the host are doing.",
     .measures = true,
     .experiment = EXPERIMENT_LIVE,
-    .settings_keys = "m+delpna",
+    .settings_keys = "msdelpna",
     .needs_gpu = true,
     .has_panels = true,
     .has_time_axis = true,

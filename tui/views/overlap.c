@@ -111,10 +111,13 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 const struct view overlap_view = {
     .title = "Overlap",
     .draw = draw,
-    .about = "Expected: the longer, plus the shorter over the streams",
+    .guide = "Each row is a timeline of the same work: one kernel and one copy. Split over several "
+             "streams, one piece is copied while the next is computed. The upright line is the "
+             "time to expect: the longer of the two, plus the shorter divided by the streams.",
+    .hints = {{"m", "change memory"}, {"[ ]", "kernel's length", "]"}},
     .measures = true,
     .experiment = EXPERIMENT_OVERLAP,
-    .settings_keys = "m+]l",
+    .settings_keys = "ms]l",
     .needs_gpu = true,
     .has_panels = true,
 };

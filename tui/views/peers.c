@@ -116,9 +116,12 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 const struct view peers_view = {
     .title = "Peers",
     .draw = draw,
-    .about = "Pinned copies by DMA",
+    .guide = "The tree shows how the GPUs reach the CPU, with each one's pinned rate alone and "
+             "when all copy at once. A rate that falls has a link to share. The map shows copies "
+             "from each GPU to each other one: brighter is faster.",
+    .hints = {{"Tab", "select a GPU"}, {"Ctrl-R", "measure again"}},
     .measures = true,
     .experiment = EXPERIMENT_PEERS,
-    .settings_keys = "+l",
+    .settings_keys = "sl",
     .needs_gpu = true,
 };

@@ -227,10 +227,14 @@ static void take_way_to_live(struct app *app)
 const struct view ranking_view = {
     .title = "Ranking",
     .draw = draw,
-    .about = "↑ ↓ choose a way · Enter takes it to Live",
+    .guide =
+        "Every memory kind and engine that can work is measured at the present size. Ranks with = "
+        "differ by no more than the noise. The ratio is to plain pageable copies or, for D2D, to "
+        "dma. cores is the CPU that copying takes, and ms/GiB the time to set a buffer up.",
+    .hints = {{"↑ ↓", "choose a way", "Down"}, {"Enter", "take it to Live"}},
     .measures = true,
     .experiment = EXPERIMENT_RANKING,
-    .settings_keys = "+dl",
+    .settings_keys = "sdl",
     .needs_gpu = true,
     .has_panels = true,
     .move_row = move_row,

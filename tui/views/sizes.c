@@ -159,7 +159,12 @@ static void next_mode(struct app *app, int delta)
 const struct view sizes_view = {
     .title = "Sizes",
     .draw = draw,
-    .about = "← → read a size · Enter takes it to Live",
+    .guide = "Each curve is the rate against the size of a copy. Small copies are mostly overhead, "
+             "so the curve rises until the link is full. Every memory kind and engine that you "
+             "have tried here keeps its curve.",
+    .hints = {{"← →", "read a size", "Right"},
+              {"Enter", "take it to Live"},
+              {"e", "add an engine"}},
     .measures = true,
     .experiment = EXPERIMENT_SIZES,
     .settings_keys = "mdexl",

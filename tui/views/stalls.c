@@ -192,7 +192,10 @@ static void zoom(struct app *app, int delta)
 const struct view stalls_view = {
     .title = "Stalls",
     .draw = draw,
-    .about = "z zoom · Space hold · ← → read a stall · l add load",
+    .guide = "This is an oscilloscope for the GPU's time. The trace is up while bwscope's copies "
+             "run, and drops whenever another program has the GPU or the link. It is triggered on "
+             "a stall, so a program that works in frames stands still.",
+    .hints = {{"z", "zoom"}, {"Space", "hold"}, {"← →", "read a stall", "Right"}},
     .measures = true,
     .experiment = EXPERIMENT_STALLS,
     .settings_keys = "dl",

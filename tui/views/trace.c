@@ -222,7 +222,10 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 const struct view trace_view = {
     .title = "Trace",
     .draw = draw,
-    .about = "Up and Down scroll the findings · z zoom · w save as JSON",
+    .guide = "The graphs are your program's own copies, against what this machine can do. The "
+             "table lists the lines that call CUDA, worst first, each with the most that mending "
+             "it could gain. q leaves the screen and lets the program run on.",
+    .hints = {{"↑ ↓", "scroll", "Down"}, {"← →", "history", "Left"}, {"z", "zoom"}},
     .measures = true,
     .experiment = EXPERIMENT_TRACE,
 };

@@ -17,16 +17,23 @@
     X(ranking)   \
     X(trace)
 
+/* A key that is worth pressing. A click presses the last of the keys that are shown. */
+struct hint {
+    const char *shown, *text;
+    const char *key; /* if that is not `shown` */
+};
+
 struct view {
     const char *title;
     /* Returns how far it could be scrolled. The model is ready and, if `needs_gpu`, has one. */
     int (*draw)(struct canvas *canvas, const struct app *app, struct rect body);
-    const char *about; /* for the status line */
+    const char *guide; /* how to read it, in a few sentences at the top of help */
     /* The remaining fields are optional. Choosing a view that `measures` starts its `experiment`.
      * Choosing any other view leaves the current experiment running. */
     bool measures;
     enum experiment experiment;
     const char *settings_keys; /* the keys of the settings that bear on it, in the order shown */
+    struct hint hints[3];      /* for the status line */
     bool needs_gpu;
     bool has_panels;    /* it draws GPU panels, which show a GPU's failure themselves */
     bool has_time_axis; /* the cursor keys and the mouse wheel act on its time axis */

@@ -7,6 +7,16 @@ static const struct {
                            [SEVERITY_NOTE] = {"●", ROLE_WARNING},
                            [SEVERITY_PROBLEM] = {"✗", ROLE_BAD}};
 
+int severity_role(enum severity severity)
+{
+    return looks[severity].role;
+}
+
+const char *severity_sign(enum severity severity)
+{
+    return looks[severity].sign;
+}
+
 void finding_write(struct sheet *sheet, const struct finding *finding, const char *place)
 {
     enum { INDENT = 10 };

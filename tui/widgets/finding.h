@@ -6,3 +6,5 @@
 
 /* `place` says what it is about, and may be empty. */
 void finding_write(struct sheet *sheet, const struct finding *finding, const char *place);
+int severity_role(enum severity severity);
+const char *severity_sign(enum severity severity);

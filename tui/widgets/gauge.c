@@ -10,6 +10,19 @@ void gauge_bar(struct pen *pen, int columns, double share, enum ramp ramp)
     }
 }
 
+void gauge_against_range(struct pen *pen, int columns, double share, double low, double high,
+                         enum ramp ramp)
+{
+    columns = MIN(columns, pen_room(pen));
+    for (int i = 0; i < columns; i++) {
+        const double at = (i + 0.5) / columns;
+        const bool filled = share > 0 && (i == 0 || at <= share);
+        const bool normal = at >= low && at <= high;
+        const enum role role = normal ? ROLE_GOOD : filled ? role_of(ramp, at) : ROLE_BORDER;
+        pen_put(pen, (int)role, filled ? "■" : normal ? "━" : "·");
+    }
+}
+
 int gauge_digits(struct canvas *canvas, int x, int y, int style, const char *text)
 {
     /* Five rows of three pixels, in octal from the top. */

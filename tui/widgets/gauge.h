@@ -9,3 +9,7 @@ void gauge_bar(struct pen *pen, int columns, double share, enum ramp ramp);
 enum { GAUGE_DIGIT_ROWS = 3 };
 /* Digits three rows high. Returns their width; draws them only if there is a canvas. */
 int gauge_digits(struct canvas *canvas, int x, int y, int style, const char *text);
+/* A gauge whose part from `low` to `high` is marked as normal: a line beyond the fill, and green
+ * within. */
+void gauge_against_range(struct pen *pen, int columns, double share, double low, double high,
+                         enum ramp ramp);

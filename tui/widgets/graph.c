@@ -1,5 +1,6 @@
 #include "tui/widgets/graph.h"
 
+#include "engine/doctor/glance.h"
 #include "tui/widgets/plot.h"
 #include "tui/widgets/timeline.h"
 
@@ -62,14 +63,21 @@ static double shown_per_unit(const struct app *app, enum series_id series)
     return series_table[series].unit ? 1 : rate_in(1, app->unit);
 }
 
+/* A rate is drawn against what its link should carry, so that a faulty link leaves its graph half
+ * empty. */
+static double scale_of(const struct model *model, int gpu, enum series_id series)
+{
+    return series_table[series].read ? series_table[series].ceiling(model->gpus[gpu])
+                                     : glance_due_gb_per_s(model, gpu, (enum direction)series);
+}
+
 /* Returns the value at the top of the scale, which lies at `reach` of the plot's height. Zero lies
  * at `base`. */
 static double fill_graph(const struct plot *plot, const struct app *app, int gpu,
-                         enum series_id series, double base, double reach)
+                         enum series_id series, double ceiling, double base, double reach)
 {
     const struct model *model = &app->feed.model;
     const struct window window = window_for(app, plot->area.width);
-    const double ceiling = series_table[series].ceiling(model->gpus[gpu]);
     const double factor = shown_per_unit(app, series);
     double heights[2 * CANVAS_MAX_COLUMNS];
     double max = app->baseline[gpu][series];
@@ -96,9 +104,13 @@ void graph_draw_spark(struct canvas *canvas, const struct app *app, struct rect 
     const struct plot plot = {canvas, area, app->graph};
     const struct window window = window_for(app, area.width);
     /* A row is only four dots high. In a strip the lowest dot means zero, so that a small load
-     * stands out from none. In the list of GPUs, the space above keeps the rows apart. */
+     * stands out from none. In the list of GPUs, the space above keeps the rows apart, and all
+     * share one scale. */
     const bool strip = series_table[series].read;
-    fill_graph(&plot, app, gpu, series, strip ? 0.25 / area.height : 0, strip ? 1 : 0.8);
+    double ceiling = NAN;
+    FOR_EACH_BIT (each, strip ? BIT(gpu) : app->feed.model.gpu_set)
+        ceiling = fmax(ceiling, scale_of(&app->feed.model, each, series));
+    fill_graph(&plot, app, gpu, series, ceiling, strip ? 0.25 / area.height : 0, strip ? 1 : 0.8);
     if (app->cursor_ns >= 0)
         plot_upright(&plot, window_column(&window, app->cursor_ns), ROLE_TITLE, true);
 }
@@ -110,11 +122,14 @@ void graph_draw(struct canvas *canvas, const struct app *app, struct rect area, 
     struct plot plot = {canvas, area, app->graph};
     rect_take_left(&plot.area, AXIS_COLUMNS);
     const struct window window = window_for(app, plot.area.width);
-    const double top = fill_graph(&plot, app, gpu, series, 0, 1);
+    const double due = scale_of(model, gpu, series);
+    const double top = fill_graph(&plot, app, gpu, series, due, 0, 1);
     const double ceiling = series_table[series].ceiling(model->gpus[gpu]);
     plot_axis(canvas, area, top * shown_per_unit(app, series));
     if (ceiling <= top && area.height > 1)
-        plot_level(&plot, ceiling / top, ROLE_AXIS, false);
+        plot_level(&plot, ceiling / top, due > ceiling ? ROLE_BAD : ROLE_AXIS, false);
+    if (due > ceiling && due <= top && area.height > 1)
+        plot_level(&plot, due / top, ROLE_AXIS, false);
     const struct marker *marker = NULL;
     for (size_t age = 0; (marker = model_marker(model, age)) && marker->time_ns >= window.first_ns;
          age++)

@@ -1,5 +1,9 @@
 #include "tui/widgets/panel.h"
 
+#include "engine/doctor/glance.h"
+#include "engine/model/past.h"
+#include "tui/widgets/graph.h"
+
 #include <math.h>
 
 static void put_title_part(struct pen *pen, int style, const char *text, bool right)
@@ -10,9 +14,8 @@ static void put_title_part(struct pen *pen, int style, const char *text, bool ri
     (right ? pen_put_right : pen_put)(pen, style, " %s ", text);
 }
 
-static struct label others_on(const struct gpu_model *gpu)
+static struct label others_on(const struct process_list *list)
 {
-    const struct process_list *list = &gpu->processes;
     if (list->count == 0)
         return (struct label){""};
     const struct process *first = &list->items[0];
@@ -23,11 +26,36 @@ static struct label others_on(const struct gpu_model *gpu)
                  list->count > 1 ? label(" +%d", list->count - 1).text : "");
 }
 
+static void put_readings(struct pen *pen, const struct app *app, int index, bool past)
+{
+    const struct gpu_model *gpu = app->feed.model.gpus[index];
+    const struct telemetry *now = &gpu->telemetry;
+    const struct process_list others =
+        past_processes(&app->feed.model, index, past ? app->cursor_ns : NEVER);
+    const double power_w = past ? graph_value(app, index, SERIES_POWER) : now->power_w;
+    const double core_mhz = past ? graph_value(app, index, SERIES_CLOCK) : now->core_mhz;
+    if (gpu->throttling && !past)
+        put_title_part(pen, ROLE_WARNING + BOLD, "throttled", true);
+    if (others.count)
+        put_title_part(pen, others.items[0].graphics ? ROLE_DIM : ROLE_MARKER,
+                       others_on(&others).text, true);
+    /* No history is kept of the temperature. */
+    if (!isnan(power_w))
+        put_title_part(pen, ROLE_DIM,
+                       past || isnan(now->temperature_c)
+                           ? label("%.0f W", power_w).text
+                           : label("%.0f °C  %.0f W", now->temperature_c, power_w).text,
+                       true);
+    if (bit_count(app->feed.model.machine.nodes) > 1 && gpu->info.node >= 0)
+        put_title_part(pen, ROLE_DIM, label("node %d", gpu->info.node).text, false);
+    if (!isnan(core_mhz))
+        put_title_part(pen, ROLE_DIM, label("%.0f MHz", core_mhz).text, true);
+}
+
 struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect area, int index)
 {
     const struct model *model = &app->feed.model;
     const struct gpu_model *gpu = model->gpus[index];
-    const struct telemetry *now = &gpu->telemetry;
     const bool selected = index == app->settings.gpu;
     const struct rect inside = canvas_box(canvas, area, selected ? ROLE_FOCUS : ROLE_BORDER);
     canvas_add_hit(canvas, (struct hit){area, .gpu = index});
@@ -37,20 +65,19 @@ struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect
     pen_put(&pen, ROLE_TITLE + BOLD, "%s%s ", marked ? " " : "", gpu_short_name(&gpu->info));
     const bool short_of_best =
         link_ceiling_gb_per_s(gpu_link(gpu)) < link_ceiling_gb_per_s(gpu->info.card_link);
-    put_title_part(&pen, short_of_best ? ROLE_WARNING : ROLE_TEXT, gpu_attachment_name(gpu).text,
-                   false);
-    if (gpu->throttling)
-        put_title_part(&pen, ROLE_WARNING + BOLD, "throttled", true);
-    if (gpu->processes.count)
-        put_title_part(&pen, gpu->processes.items[0].graphics ? ROLE_DIM : ROLE_MARKER,
-                       others_on(gpu).text, true);
-    if (!isnan(now->temperature_c + now->power_w))
-        put_title_part(&pen, ROLE_DIM,
-                       label("%.0f °C  %.0f W", now->temperature_c, now->power_w).text, true);
-    if (bit_count(model->machine.nodes) > 1 && gpu->info.node >= 0)
-        put_title_part(&pen, ROLE_DIM, label("node %d", gpu->info.node).text, false);
-    if (!isnan(now->core_mhz))
-        put_title_part(&pen, ROLE_DIM, label("%.0f MHz", now->core_mhz).text, true);
+    const bool faulty =
+        glance_due_gb_per_s(model, index, DIRECTION_H2D) > gpu_ceiling_gb_per_s(gpu, DIRECTION_H2D);
+    const bool past = app->cursor_ns >= 0;
+    struct label link;
+    if (!past || !past_link_differs(model, index, app->cursor_ns, &link))
+        put_title_part(&pen,
+                       faulty          ? ROLE_BAD + BOLD
+                       : short_of_best ? ROLE_WARNING
+                                       : ROLE_TEXT,
+                       gpu_attachment_name(gpu).text, false);
+    else if (link.text[0])
+        put_title_part(&pen, ROLE_TEXT, link.text, false);
+    put_readings(&pen, app, index, past);
     return inside;
 }
 

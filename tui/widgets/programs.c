@@ -1,12 +1,14 @@
 #include "tui/widgets/programs.h"
 
+#include "engine/model/past.h"
+
 #include <math.h>
 
 static void draw_program(struct pen *pen, const struct gpu_model *gpu,
-                         const struct process *process)
+                         const struct process *process, bool past)
 {
-    const struct process *use = process_find(&gpu->others.use, process->pid);
-    const double percent = others_use_percent(&gpu->others, process->pid);
+    const struct process *use = past ? NULL : process_find(&gpu->others.use, process->pid);
+    const double percent = past ? (double)NAN : others_use_percent(&gpu->others, process->pid);
     pen_put_right(pen, ROLE_DIM, "%9s",
                   use && use->memory_bytes ? format_amount(use->memory_bytes).text : "");
     pen_put_right(pen, percent >= 1 ? ROLE_MARKER + BOLD : ROLE_DIM, "%5s",
@@ -20,7 +22,10 @@ static void draw_program(struct pen *pen, const struct gpu_model *gpu,
 void programs_draw(struct canvas *canvas, const struct app *app, struct rect area, int index)
 {
     const struct gpu_model *gpu = app->feed.model.gpus[index];
-    const struct process_list *list = &gpu->processes;
+    const bool past = app->cursor_ns >= 0;
+    const struct process_list then =
+        past_processes(&app->feed.model, index, past ? app->cursor_ns : NEVER);
+    const struct process_list *list = &then;
     const struct rect inside = rect_inset(canvas_box(canvas, area, ROLE_BORDER), 1, 0);
     struct pen pen = pen_on_border(canvas, area, 0);
     pen_put(&pen, ROLE_TITLE + BOLD, " Programs%s ",
@@ -40,6 +45,6 @@ void programs_draw(struct canvas *canvas, const struct app *app, struct rect are
             row += percents[k] > percents[i] || (percents[k] == percents[i] && k < i);
         pen = pen_at(canvas, inside, row);
         if (row < inside.height)
-            draw_program(&pen, gpu, &list->items[i]);
+            draw_program(&pen, gpu, &list->items[i], past);
     }
 }

@@ -1,6 +1,10 @@
 #include "tui/widgets/rate.h"
 
 #include "engine/base/stats.h"
+#include "engine/doctor/glance.h"
+#include "engine/model/cards.h"
+#include "engine/model/past.h"
+#include "tui/widgets/finding.h"
 #include "tui/widgets/gauge.h"
 #include "tui/widgets/graph.h"
 #include "tui/widgets/panel.h"
@@ -49,15 +53,96 @@ static struct label waiting_for(const struct model *model, int index, enum direc
     return label("%s", unknown ? "measuring…" : "");
 }
 
-static void put_change(struct pen *pen, double percent, const char *since)
+static int role_of_change(double ratio)
 {
-    const int role = fabs(percent) < 3 ? ROLE_DIM : percent < 0 ? ROLE_BAD : ROLE_GOOD;
-    const char *arrow = percent < 0 ? "▼" : "▲";
-    const struct label change =
-        percent >= 100 ? label("▲ %.1fx", 1 + percent / 100)
-                       : label("%s %.0f%%", fabs(percent) <= 0.5 ? "=" : arrow, fabs(percent));
-    if (isfinite(percent) && pen_put(pen, role + BOLD, "  %s", change.text))
-        pen_put(pen, role, " %s", since);
+    return fabs(ratio - 1) < 0.03 ? ROLE_DIM : ratio < 1 ? ROLE_BAD : ROLE_GOOD;
+}
+
+/* Writes "3.3x pageable (7.69)". */
+static void put_ratio(struct pen *pen, const struct app *app, double rate, double other,
+                      const char *name)
+{
+    const double ratio = rate / other;
+    const struct label text = label("  %.*fx", ratio < 2 ? 2 : 1, ratio);
+    if (!isfinite(ratio) || text_length(text.text) + 1 + text_length(name) > pen_room(pen))
+        return;
+    pen_put(pen, role_of_change(ratio) + BOLD, "%s", text.text);
+    pen_put(pen, ROLE_TEXT, " %s", name);
+    pen_put(pen, ROLE_DIM, " (%s)", format_rate_number(other, app->unit).text);
+}
+
+static void put_shift(struct pen *pen, const struct shift *shift)
+{
+    const double ratio = 1 + shift_percent(shift) / 100;
+    const int role = role_of_change(ratio);
+    const struct label size =
+        ratio >= 2 ? label("▲ %.1fx", ratio)
+                   : label("%s %.0f%%", ratio < 1 ? "▼" : "▲", 100 * fabs(ratio - 1));
+    if (pen_put(pen, role + BOLD, "  %s", size.text) &&
+        (shift->blame.cause == CAUSE_NONE || !pen_put(pen, role, "%s", shift->blame.clause.text)))
+        pen_put(pen, role, " since %s", format_clock(shift->step.time_ns).text);
+}
+
+static struct label baseline_name(const struct app *app, const struct settings *now)
+{
+    const struct settings *then = &app->baseline_settings;
+    struct label name = settings_difference(now, then, false);
+    if (now->load != then->load)
+        text_join(name.text, sizeof name.text, ", ",
+                  then->load == LOAD_NONE ? "no load"
+                                          : label("%s load", NAME_OF(load_kinds, then->load)).text);
+    return name.text[0] ? label("baseline: %s", name.text)
+                        : label("baseline at %s", format_clock(app->baseline_ns).text);
+}
+
+/* What the last change of settings changed from; empty if something else has moved the rate since.
+ */
+static struct label former_name(const struct model *model, const struct live_rate *live)
+{
+    const struct shift *last =
+        live->shift_number ? model_shift(model, model->shift_count - live->shift_number) : NULL;
+    const struct marker *marker = NULL;
+    for (size_t age = 0; (!last || last->step.by_setting) && (marker = model_marker(model, age)) &&
+                         marker->kind != MARKER_LOAD;
+         age++)
+        if (marker->kind == MARKER_SETTING)
+            return settings_difference(&marker->settings, &marker->previous, false);
+    return (struct label){""};
+}
+
+static void put_verdict(struct pen *pen, const struct glance *glance)
+{
+    const int role = glance->excused ? ROLE_DIM : severity_role(glance->severity);
+    if (glance->text.text[0] && pen_room(pen) > 12) {
+        pen_put(pen, role + BOLD, "  %s ", severity_sign(glance->severity));
+        pen_prose(pen, role + BOLD * (glance->severity == SEVERITY_PROBLEM), glance->text.text);
+    }
+}
+
+/* The verdict and the comparison. Whichever is news goes first, since the other may not fit. */
+static void put_meaning(struct pen *pen, const struct app *app, int index, enum direction direction,
+                        double rate)
+{
+    const struct model *model = &app->feed.model;
+    const struct live_rate *live = &model->gpus[index]->rates[direction];
+    const struct shift *shift = shift_in_force(model, index, direction);
+    const struct glance glance = glance_at(model, index, direction);
+    const struct label former = former_name(model, live);
+    const bool shifted = shift && !shift->step.by_setting;
+    const bool leads = !glance.excused && !(shifted && glance.severity == SEVERITY_OK);
+    if (leads)
+        put_verdict(pen, &glance);
+    if (!isnan(app->baseline[index][direction]))
+        put_ratio(pen, app, rate, app->baseline[index][direction],
+                  baseline_name(app, &model->settings).text);
+    else if (shifted)
+        put_shift(pen, shift);
+    else if (former.text[0])
+        put_ratio(pen, app, rate, live->former_gb_per_s, former.text);
+    if (!leads && text_length(glance.text.text) + 4 <= pen_room(pen))
+        put_verdict(pen, &glance);
+    if (glance.detail.text[0])
+        pen_put(pen, ROLE_WARNING, "  ● %s", glance.detail.text);
 }
 
 static void put_spread(struct pen *pen, const struct app *app, const struct live_rate *live)
@@ -74,7 +159,7 @@ static void put_spread(struct pen *pen, const struct app *app, const struct live
         "  p5 %s  p95 %s", format_rate_number(stats_percentile(rates, count, 5), app->unit).text,
         format_rate_number(stats_percentile(rates, count, 95), app->unit).text);
     const struct label each =
-        label("  %s a copy", format_duration((double)settings->size_bytes / live->gb_per_s).text);
+        label("  %s each", format_duration((double)settings->size_bytes / live->gb_per_s).text);
     if (text_length(spread.text) + text_length(each.text) <= pen_room(pen))
         pen_put_right(pen, ROLE_DIM, "%s", each.text);
     if (count > 1)
@@ -101,7 +186,6 @@ static void draw_heading(struct pen *pen, const struct app *app, int index,
     const struct model *model = &app->feed.model;
     const struct gpu_model *gpu = model->gpus[index];
     const struct live_rate *live = &gpu->rates[direction];
-    const struct shift *shift = shift_in_force(model, index, direction);
     const bool now = app->cursor_ns < 0;
     const double rate = graph_value(app, index, series_of(direction));
     const double ceiling = gpu_ceiling_gb_per_s(gpu, direction);
@@ -120,18 +204,20 @@ static void draw_heading(struct pen *pen, const struct app *app, int index,
         put_traffic(pen, app, gpu, live);
         return;
     }
-    /* A faster rate is from before the link retrained. */
-    if (!isnan(ceiling) &&
-        !(gpu->condition.link_fell && direction != DIRECTION_D2D && rate > ceiling))
-        pen_put(pen, ROLE_TEXT, "  %.0f%% of %s", 100 * rate / ceiling,
-                format_rate_number(ceiling, app->unit).text);
     if (direction == DIRECTION_D2D && gpu->buffers.cached)
         pen_put(pen, ROLE_WARNING, "  cached");
-    if (!isnan(app->baseline[index][direction]))
-        put_change(pen, 100 * (rate / app->baseline[index][direction] - 1), "on baseline");
-    else if (now && shift)
-        put_change(pen, shift_percent(shift),
-                   label("since %s", format_clock(shift->step.time_ns).text).text);
+    if (now)
+        put_meaning(pen, app, index, direction, rate);
+    else
+        put_ratio(pen, app, rate, app->baseline[index][direction],
+                  baseline_name(app, app_shown_settings(app, true)).text);
+    /* A faster rate is from before the link retrained. */
+    struct label unused;
+    const bool retrained = now ? gpu->condition.link_fell && rate > ceiling
+                               : past_link_differs(model, index, app->cursor_ns, &unused);
+    if (!isnan(ceiling) && (direction == DIRECTION_D2D || !retrained))
+        pen_put(pen, ROLE_DIM, "  %.0f%% of %s", 100 * rate / ceiling,
+                format_rate_number(ceiling, app->unit).text);
     if (now)
         put_spread(pen, app, live);
 }
@@ -140,7 +226,13 @@ static void draw_big_number(struct canvas *canvas, const struct app *app, struct
                             enum direction direction)
 {
     const double rate = graph_value(app, gpu, series_of(direction));
-    const double share = rate / gpu_ceiling_gb_per_s(app->feed.model.gpus[gpu], direction);
+    const double due = glance_due_gb_per_s(&app->feed.model, gpu, direction);
+    const bool degraded = due > gpu_ceiling_gb_per_s(app->feed.model.gpus[gpu], direction);
+    /* Doctor has a normal range only for copies over the link. */
+    const double judged =
+        !bit_has(DIRECTIONS_HOST, (int)direction) || app->settings.pace == PACE_WATCH ? (double)NAN
+        : degraded                                                                    ? 1
+                   : glance_path_gb_per_s(&app->feed.model, gpu) / due;
     const struct label number = format_rate_number(rate, app->unit);
     const int width = gauge_digits(NULL, 0, 0, 0, number.text);
     rect_take_left(&area, 2);
@@ -152,8 +244,9 @@ static void draw_big_number(struct canvas *canvas, const struct app *app, struct
     struct pen pen = pen_at(canvas, area, GAUGE_DIGIT_ROWS);
     pen_put_right(&pen, ROLE_DIM, " %s/s", NAME_OF(rate_units, app->unit));
     pen.x += 2;
-    if (!isnan(share))
-        gauge_bar(&pen, pen_room(&pen), share, ramp_of(direction));
+    if (!isnan(due))
+        gauge_against_range(&pen, pen_room(&pen), rate / due, NORMAL_SHARE * judged,
+                            NORMAL_SHARE_MAX * judged, ramp_of(direction));
 }
 
 void rate_draw(struct canvas *canvas, const struct app *app, struct rect area, int rows, int gpu,

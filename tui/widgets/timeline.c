@@ -40,34 +40,40 @@ static void put_marker(struct pen *pen, int x, int before_x, const char *name)
     pen->end = left.end;
 }
 
+/* Markers that are too close for a name each share one label, which starts at the first of them. */
 void timeline_draw_markers(struct canvas *canvas, const struct app *app, struct rect row, int gpu)
 {
     const struct window window = window_for(app, row.width);
     struct pen pen = pen_at(canvas, row, 0);
     const struct marker *marker = NULL;
-    const char *name = NULL;
-    bool yields = false;
+    struct label names = {""};
     int x = 0;
     for (size_t age = 0;
          (marker = model_marker(&app->feed.model, age)) && marker->time_ns >= window.first_ns;
          age++) {
         const int before_x = row.x + window_column(&window, marker->time_ns);
-        if ((marker->gpu >= 0 && marker->gpu != gpu) || before_x >= (name ? x : pen.end))
+        if ((marker->gpu >= 0 && marker->gpu != gpu) || before_x >= pen.end)
             continue;
-        /* Throttling that follows a program's start must not crowd out that program's name. */
-        if (name && !(yields && x - before_x < text_length(marker->label) + 3))
-            put_marker(&pen, x, before_x, name);
-        yields = marker->kind == MARKER_THROTTLE;
-        name = marker->label;
+        const bool crowded = names.text[0] && x - before_x < text_length(marker->label) + 3;
+        const struct label joined = label("%s, %s", marker->label, names.text);
+        if (crowded && text_length(joined.text) <= row.width / 2) {
+            names = joined;
+        } else if (!crowded) {
+            if (names.text[0])
+                put_marker(&pen, x, before_x + text_length(marker->label), names.text);
+            names = label("%s", marker->label);
+        } else {
+            continue;
+        }
         x = before_x;
     }
-    if (name)
-        put_marker(&pen, x, -1, name);
+    if (names.text[0])
+        put_marker(&pen, x, -1, names.text);
 }
 
 void timeline_draw_times(struct canvas *canvas, const struct app *app, struct rect row)
 {
-    static const int steps_s[] = {2, 5, 10, 20, 30, 60, 120, 300, 600, 1200};
+    static const int steps_s[] = {1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200};
     const struct window window = window_for(app, row.width);
     const int64_t now_ns = app->feed.model.now_ns;
     size_t step = 0;
@@ -80,7 +86,7 @@ void timeline_draw_times(struct canvas *canvas, const struct app *app, struct re
     for (int ago_s = steps_s[step]; edge_ns - ago_s * NS_PER_S > window.first_ns;
          ago_s += steps_s[step]) {
         const struct label text =
-            ago_s % 60 ? label(" -%d s ", ago_s) : label(" -%d min ", ago_s / 60);
+            steps_s[step] < 60 ? label(" -%d s ", ago_s) : label(" -%d min ", ago_s / 60);
         const int length = text_length(text.text);
         const int end = row.x + window_column(&window, edge_ns - ago_s * NS_PER_S) + length / 2;
         if (end < pen.end) {
