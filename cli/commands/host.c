@@ -33,7 +33,7 @@ static void print_host(const struct model *model, enum rate_unit unit)
     print_rates(model, unit);
     bool feeds = false;
     char sentence[160];
-    if (explain_host(model, &feeds, sentence, sizeof sentence))
+    if (explain_host(model, unit, &feeds, sentence, sizeof sentence))
         printf("\n%s\n", sentence);
     if (bit_count(model->machine.nodes) > 1 && !model->machine.can_bind)
         puts(NO_BINDING ", so nodes were not measured one by one.");

@@ -1,5 +1,6 @@
 /* What doctor measures. Pass 0 rests, to see what other programs are doing, and then probes each
  * link's rate. Pass 1 takes the measurements, with copy sizes chosen from that rate. */
+#include "engine/experiments/doctor_steps.h"
 #include "engine/experiments/plan.h"
 
 /* The rest is longer than the 1.1 s for which utilisation still shows our own copies. */
@@ -125,4 +126,29 @@ void plan_doctor(struct plan *plan)
         plan_add_host(plan, NODE_UNKNOWN, 0, BIT(HOST_TRIAD));
     FOR_EACH_BIT (node, nodes)
         plan_add_host(plan, node, 0, BIT(HOST_TRIAD));
+}
+
+const char *const doctor_step_names[DOCTOR_DONE] = {
+    [DOCTOR_LISTENING] = "Listen for other programs",
+    [DOCTOR_TIMING] = "Time single copies",
+    [DOCTOR_SWEEPING] = "Look for stalls",
+    [DOCTOR_COPYING] = "Read the link, and measure pinned copies",
+    [DOCTOR_VARYING] = "Try other memory, and other GPUs",
+    [DOCTOR_HOST] = "Measure host memory",
+};
+
+/* This counts the stages that plan_doctor adds. */
+enum doctor_step doctor_step_of(const struct model *model)
+{
+    const struct progress *progress = &model->progress;
+    const int gpus = bit_count(model_working_gpus(model));
+    const int examined = gpus * (1 + (model->settings.size_bytes < SMALLEST_JUDGED_BYTES));
+    const int nodes = MAX(bit_count(machine_choosable_nodes(&model->machine)), 1);
+    if (progress->done || progress->pass == 0)
+        return progress->done ? DOCTOR_DONE : DOCTOR_LISTENING;
+    if (progress->stage <= gpus)
+        return progress->stage < gpus ? DOCTOR_TIMING : DOCTOR_SWEEPING;
+    if (progress->stage <= gpus + examined)
+        return DOCTOR_COPYING;
+    return progress->stage < progress->stages - nodes ? DOCTOR_VARYING : DOCTOR_HOST;
 }

@@ -141,7 +141,7 @@ json_t *report_create(const struct model *model, uint64_t experiment_set)
                                   row_of(&(struct event){EVENT_HOST, -1, .host = model->host[i]}));
         bool feeds = false;
         char sentence[160];
-        const bool known = explain_host(model, &feeds, sentence, sizeof sentence);
+        const bool known = explain_host(model, UNIT_GB, &feeds, sentence, sizeof sentence);
         json_object_set_new(report, "host_feeds_link", known ? json_boolean(feeds) : json_null());
     }
     return report;

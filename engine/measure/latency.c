@@ -45,9 +45,11 @@ static struct latency histogram_summary(const struct time_histogram *histogram)
         .first_bin = -1,
         .slow.every_ns = NAN,
     };
-    const int beyond_p99 = (int)(log2(fmax(summary.p99_ns, 1)) * FINE_STEPS_PER_DOUBLING) + 1;
+    /* Slow copies are told one by one, and must not squeeze the usual ones into a single bin. */
+    const double reach_ns = fmin(summary.p99_ns, SLOW_RATIO * summary.p50_ns);
+    const int last = (int)(log2(fmax(reach_ns, 1)) * FINE_STEPS_PER_DOUBLING) + 1;
     summary.fine_first = (int32_t)histogram->first;
-    summary.fine_width = MAX(beyond_p99 - summary.fine_first, 0) * 5 / 4 / FINE_BINS + 1;
+    summary.fine_width = MAX(last - summary.fine_first, 0) * 5 / 4 / FINE_BINS + 1;
     for (int i = (int)histogram->first; i <= (int)histogram->last; i++) {
         const int fine_bin = (i - summary.fine_first) / summary.fine_width;
         if (fine_bin < FINE_BINS)

@@ -25,5 +25,8 @@ struct curve {
  * theirs. */
 struct curve curve_read(const struct model *model, int gpu, enum memory_kind memory,
                         enum direction direction);
+/* The same for another engine too. */
+struct curve curve_read_by(const struct model *model, int gpu, enum memory_kind memory,
+                           enum copy_engine engine, enum direction direction);
 /* A size read off a curve: "180 KiB", or "-". */
 struct label curve_size_name(double size_bytes);

@@ -123,7 +123,8 @@ bool explain_latest(const struct model *model, char *sentence, size_t capacity)
     return sentence[0];
 }
 
-bool explain_host(const struct model *model, bool *feeds, char *sentence, size_t capacity)
+bool explain_host(const struct model *model, enum rate_unit unit, bool *feeds, char *sentence,
+                  size_t capacity)
 {
     double min_share = INFINITY;
     FOR_EACH_BIT (gpu, model->gpu_set) {
@@ -135,8 +136,8 @@ bool explain_host(const struct model *model, bool *feeds, char *sentence, size_t
         *feeds = host >= link;
         text_format(sentence, capacity,
                     "Host memory %s the link: it gives %s, and GPU %d's link takes up to %s.",
-                    *feeds ? "can feed" : "may not fill", format_rate(host, UNIT_GB).text, gpu,
-                    format_rate(link, UNIT_GB).text);
+                    *feeds ? "can feed" : "may not fill", format_rate(host, unit).text, gpu,
+                    format_rate(link, unit).text);
     }
     return isfinite(min_share);
 }

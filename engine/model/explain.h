@@ -1,6 +1,7 @@
 /* Says in plain words what a rate has done, and what is likely to have caused it. */
 #pragma once
 
+#include "engine/base/units.h"
 #include "engine/model/model.h"
 
 /* Writes shifts that came together as one clause: "H2D fell 75% and D2H fell 75% when the link
@@ -13,4 +14,5 @@ const struct shift *explain_newest_shift(const struct model *model);
 bool explain_latest(const struct model *model, char *sentence, size_t capacity);
 /* Sets `feeds` to whether host memory is as fast as every GPU's link, and writes a sentence about
  * the worst case. Returns false if the host's rate or the links are not known yet. */
-bool explain_host(const struct model *model, bool *feeds, char *sentence, size_t capacity);
+bool explain_host(const struct model *model, enum rate_unit unit, bool *feeds, char *sentence,
+                  size_t capacity);

@@ -6,6 +6,7 @@
 struct tree_line {
     struct label branches; /* the drawing to the left of the name */
     struct label name;
+    uint64_t gpu;   /* the set of the one GPU that this line is, or 0 */
     bool narrowest; /* this link is slower than what the devices below it could use */
 };
 enum { TREE_MAX_LINES = GPU_MAX * (HOP_MAX + 1) };

@@ -14,7 +14,7 @@ void fuzz_use_model(const struct model *model)
     char sentence[200];
     bool feeds = false;
     explain_latest(model, sentence, sizeof sentence);
-    explain_host(model, &feeds, sentence, sizeof sentence);
+    explain_host(model, UNIT_GB, &feeds, sentence, sizeof sentence);
     static struct log_entry entries[8];
     log_latest(model, NEVER, entries, COUNT_OF(entries));
     if (model->trace) {

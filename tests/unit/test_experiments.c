@@ -107,7 +107,7 @@ static void two_sockets_each_feed_their_own_gpus(void **state)
     }
     bool feeds = false;
     char sentence[160];
-    assert_true(explain_host(&rig->model, &feeds, sentence, sizeof sentence) && feeds);
+    assert_true(explain_host(&rig->model, UNIT_GB, &feeds, sentence, sizeof sentence) && feeds);
     rig_destroy(rig);
 }
 

@@ -4,13 +4,30 @@
 
 #include <math.h>
 
+/* All bars share one axis. Its line is the ceiling of the selected GPU's link. */
+static struct bar_axis axis_of(const struct app *app, int selected)
+{
+    const struct model *model = &app->feed.model;
+    struct bar_axis axis = {0, NAN};
+    for (size_t i = 0; i < model->host_count; i++)
+        axis.max = fmax(axis.max, model->host[i].gb_per_s);
+    for (size_t i = 0; i < model->result_count; i++)
+        if (model->results[i].result.experiment == EXPERIMENT_HOST)
+            axis.max = fmax(axis.max, model->results[i].result.gb_per_s);
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        const double ceiling = gpu_ceiling_gb_per_s(model->gpus[gpu], DIRECTION_H2D);
+        axis.max = fmax(axis.max, ceiling);
+        axis.line = gpu == selected ? ceiling : axis.line;
+    }
+    return axis;
+}
+
 static void write_stream(struct page *page, const struct app *app)
 {
     const struct model *model = &app->feed.model;
     bool feeds = false;
     char verdict[160];
-    page_space(page);
-    if (explain_host(model, &feeds, verdict, sizeof verdict))
+    if (explain_host(model, app->unit, &feeds, verdict, sizeof verdict))
         sheet_paragraph(&page->sheet, 0, "", (feeds ? ROLE_GOOD : ROLE_WARNING) + BOLD, verdict);
     if (bit_count(model->machine.nodes) > 1 && !model->machine.can_bind)
         sheet_paragraph(&page->sheet, 0, "", ROLE_WARNING,
@@ -20,9 +37,7 @@ static void write_stream(struct page *page, const struct app *app)
                                        : label("%.50s; three arrays of %s", model->machine.cpu,
                                                format_amount(model->host[0].array_bytes).text)
                                              .text);
-    double max = 0;
-    for (size_t i = 0; i < model->host_count; i++)
-        max = fmax(max, model->host[i].gb_per_s);
+    const struct bar_axis axis = axis_of(app, app->settings.gpu);
     for (const struct host_result *row = model->host; row < model->host + model->host_count;
          row++) {
         const struct label name =
@@ -31,7 +46,7 @@ static void write_stream(struct page *page, const struct app *app)
         if (row->kernel == HOST_COPY)
             page_space(page);
         page_bar(page, app, row->kernel == HOST_COPY ? name.text : "",
-                 NAME_OF(host_kernels, row->kernel), row->gb_per_s, max, RAMP_SUM);
+                 NAME_OF(host_kernels, row->kernel), row->gb_per_s, axis, RAMP_SUM);
     }
 }
 
@@ -55,9 +70,7 @@ static void write_gpus_by_node(struct page *page, const struct app *app)
                     model, gpu, EXPERIMENT_HOST,
                     link_spec(&model->settings, direction, nodes ? node : NODE_NEAR));
                 page_bar(page, app, direction == DIRECTION_H2D ? name.text : "",
-                         direction_title(direction), rate,
-                         fmax(gpu_ceiling_gb_per_s(model->gpus[gpu], direction), rate),
-                         ramp_of(direction));
+                         direction_title(direction), rate, axis_of(app, gpu), ramp_of(direction));
             }
         }
     }
@@ -66,7 +79,8 @@ static void write_gpus_by_node(struct page *page, const struct app *app)
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     static const struct section sections[] = {
-        {"Host memory", write_stream}, {"Copies, against each link's ceiling", write_gpus_by_node}};
+        {"Host memory", write_stream},
+        {"Pinned copies; ┊ is the link's ceiling", write_gpus_by_node}};
     return sections_draw(canvas, app, body, sections);
 }
 

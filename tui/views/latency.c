@@ -9,7 +9,7 @@
 
 /* The empty bins at each side of a histogram, and the fewest bins that it spans. */
 enum { MARGIN_BINS = 4, MIN_BINS = 40 };
-enum { SLOW_AXIS_MIN_ROWS = 5, HISTOGRAM_MIN_ROWS = 4 };
+enum { SLOW_AXIS_MIN_ROWS = 5, HISTOGRAM_MIN_ROWS = 4, SIDE_BY_SIDE_COLUMNS = 170 };
 
 /* Bin i starts at step `first + i * width`, in 256ths of a doubling. */
 struct bins {
@@ -134,16 +134,20 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     if (!panel_open_selected(canvas, app, &body))
         return 0;
     draw_answer(canvas, app, rect_take_top(&body, body.height >= 12 ? 2 : 0), shown);
-    if (body.height >= SLOW_AXIS_MIN_ROWS + HISTOGRAM_MIN_ROWS * bit_count(shown))
+    const bool side_by_side = body.width >= SIDE_BY_SIDE_COLUMNS;
+    const int rows = side_by_side ? 1 : bit_count(shown);
+    if (body.height >= SLOW_AXIS_MIN_ROWS + HISTOGRAM_MIN_ROWS * rows)
         slow_axis_draw(
             canvas, app,
-            rect_take_bottom(&body, MAX(body.height / (bit_count(shown) + 1), SLOW_AXIS_MIN_ROWS)),
+            rect_take_bottom(&body, MAX(body.height / MAX(rows + 1, 3), SLOW_AXIS_MIN_ROWS)),
             app->settings.gpu);
     int slot = 0;
     FOR_EACH_BIT (direction, shown) {
         const struct latency *latency =
             &app->feed.model.gpus[app->settings.gpu]->latency[direction];
-        struct rect area = layout_row(body, slot++, bit_count(shown));
+        struct rect area =
+            (side_by_side ? layout_column : layout_row)(body, slot++, bit_count(shown));
+        rect_take_right(&area, side_by_side && slot < bit_count(shown) ? 3 : 0);
         struct pen heading = panel_direction_heading(canvas, &area, (enum direction)direction);
         if (!latency->copies) {
             pen_put(&heading, ROLE_DIM, "  %s", app_absence(app));

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { NAME_COLUMNS = 13, TIME_COLUMNS = 19 };
+enum { NAME_COLUMNS = 13, TIME_COLUMNS = 21 };
 
 static int column_at(struct rect area, int64_t time_ns, int64_t span_ns)
 {
@@ -36,8 +36,10 @@ static void draw_run(struct canvas *canvas, struct rect area, const struct overl
     pen_put_right(&pen, (late ? ROLE_WARNING : ROLE_TITLE) + BOLD, "%s",
                   format_duration((double)run->elapsed_ns).text);
     if (predicted)
-        pen_put_right(&pen, late ? ROLE_WARNING : ROLE_DIM, "%+.0f%%  ",
-                      round(overlap_excess_percent(run)) + 0.0);
+        pen_put_right(&pen, late ? ROLE_WARNING : ROLE_DIM, "%s  ",
+                      late ? label("%.0f%% late", overlap_excess_percent(run)).text
+                      : overlap_excess_percent(run) < -OVERLAP_ON_TIME_PERCENT ? "early"
+                                                                               : "on time");
     pen = pen_at(canvas, times, 1);
     if (predicted)
         pen_put_right(&pen, ROLE_DIM, "expected %s",
@@ -69,6 +71,32 @@ static bool overlap_is_disturbed(const struct overlap runs[static OVERLAP_ROW_CO
     return false;
 }
 
+static void draw_answer(struct canvas *canvas, const struct app *app, struct rect *area,
+                        const struct overlap *runs)
+{
+    const struct overlap *best = &runs[OVERLAP_8];
+    const double sequence_ns = (double)MAX(runs[OVERLAP_SEQUENCE].elapsed_ns, 1);
+    const double saved = 100 - 100 * (double)best->elapsed_ns / sequence_ns;
+    const struct process_list *others = &app->feed.model.gpus[app->settings.gpu]->processes;
+    const bool shared =
+        best->spec.load != LOAD_NONE || (others->count > 0 && !others->items[0].graphics);
+    if (shared && overlap_is_disturbed(runs))
+        panel_answer(canvas, area, ROLE_WARNING + BOLD, "Other load blurs these times.");
+    else if (!memory_traits[best->spec.memory].locked &&
+             overlap_excess_percent(best) > OVERLAP_ON_TIME_PERCENT)
+        panel_answer(canvas, area, ROLE_WARNING + BOLD,
+                     label("The overlap is lost, because %s copies block their caller.",
+                           NAME_OF(memory_kinds, best->spec.memory))
+                         .text);
+    else
+        panel_answer(
+            canvas, area, (saved > 0 ? ROLE_TITLE : ROLE_WARNING) + BOLD,
+            label("8 streams %s %.0f%%: kernel and copy take %s, against %s on one stream.",
+                  saved > 0 ? "save" : "cost", fabs(saved),
+                  format_duration((double)best->elapsed_ns).text, format_duration(sequence_ns).text)
+                .text);
+}
+
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
     if (!panel_open_selected(canvas, app, &body))
@@ -79,24 +107,16 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
         pen_centred(canvas, body, ROLE_DIM, app_absence(app));
         return 0;
     }
+    draw_answer(canvas, app, &body, runs);
     struct pen pen = pen_at(canvas, rect_take_bottom(&body, body.height > OVERLAP_ROW_COUNT), 0);
     pen_put(&pen, (int)role_of(RAMP_D2D, 1), "■ kernel  ");
     pen_put(&pen, (int)role_of(RAMP_D2H, 1), "■ D2H copy  ");
     pen_put(&pen, ROLE_TITLE, "┃ expected");
-    const double saved =
-        100 - 100 * (double)best->elapsed_ns / (double)MAX(runs[OVERLAP_SEQUENCE].elapsed_ns, 1);
-    const struct process_list *others = &app->feed.model.gpus[app->settings.gpu]->processes;
-    const bool shared =
-        best->spec.load != LOAD_NONE || (others->count > 0 && !others->items[0].graphics);
-    if (shared && overlap_is_disturbed(runs))
-        pen_put_right(&pen, ROLE_WARNING + BOLD, " other load blurs these times");
-    else if (!memory_traits[best->spec.memory].locked &&
-             overlap_excess_percent(best) > OVERLAP_ON_TIME_PERCENT)
-        pen_put_right(&pen, ROLE_WARNING + BOLD, " %s copies block: the overlap is lost",
-                      NAME_OF(memory_kinds, best->spec.memory));
-    else
-        pen_put_right(&pen, (saved > 0 ? ROLE_GOOD : ROLE_WARNING) + BOLD, " 8 streams %s %.0f%%",
-                      saved > 0 ? "save" : "cost", fabs(saved));
+    pen_put(&pen, ROLE_DIM, " = longer + shorter ÷ streams");
+    const int64_t parts_ns[] = {runs[OVERLAP_KERNEL].elapsed_ns, runs[OVERLAP_COPY].elapsed_ns};
+    pen_put(&pen, ROLE_DIM, " = %s + %s ÷ streams",
+            format_duration((double)MAX(parts_ns[0], parts_ns[1])).text,
+            format_duration((double)MIN(parts_ns[0], parts_ns[1])).text);
 
     int64_t span_ns = 1;
     for (int row = 0; row < OVERLAP_ROW_COUNT; row++)

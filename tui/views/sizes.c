@@ -1,4 +1,5 @@
 #include "engine/model/curve.h"
+#include "engine/model/ranking.h"
 #include "tui/draw/layout.h"
 #include "tui/views/view.h"
 #include "tui/widgets/panel.h"
@@ -6,7 +7,7 @@
 
 #include <math.h>
 
-enum { LEGEND_COLUMNS = 16, WIDE_LEGEND_COLUMNS = 24 };
+enum { LEGEND_COLUMNS = 21, WIDE_LEGEND_COLUMNS = 29, CURVE_MAX = 7 };
 
 static double x_of(const struct curve *curve, size_t point)
 {
@@ -29,37 +30,67 @@ static void draw_heading(struct pen *pen, const struct app *app, const struct cu
     if (curve->spec.hot)
         pen_put(pen, ROLE_WARNING, "  hot cache");
     if (curve->measured == curve->count && !isnan(curve->size_50_bytes)) {
-        pen_put(pen, ROLE_TEXT, "  %s a copy", format_duration(curve->fixed_ns).text);
+        pen_put(pen, ROLE_TEXT, "  %s overhead", format_duration(curve->fixed_ns).text);
         pen_put(pen, ROLE_TEXT, "  50%% at %s", curve_size_name(curve->size_50_bytes).text);
     }
     if (curve->measured == curve->count && !isnan(curve->size_90_bytes))
         pen_put(pen, ROLE_TEXT, "  90%% at %s", curve_size_name(curve->size_90_bytes).text);
 }
 
-/* The chosen memory kind is drawn in the direction's colour, and each other kind in its own. */
-static enum role curve_role(const struct app *app, const struct curve *curve)
+/* The chosen way comes first, and then every other that has been measured. Returns how many. */
+static int read_curves(struct curve curves[static CURVE_MAX], const struct app *app,
+                       enum direction direction)
 {
-    static const enum role others[MEMORY_COUNT] = {ROLE_TEXT, ROLE_DIM, ROLE_FOCUS, ROLE_KEY,
-                                                   ROLE_MARKER};
-    const bool chosen =
-        curve->spec.memory == app->settings.memory || curve->spec.direction == DIRECTION_D2D;
-    return chosen ? role_of(ramp_of(curve->spec.direction), 1) : others[curve->spec.memory];
+    const struct settings *settings = &app->feed.model.settings;
+    const int memories = direction == DIRECTION_D2D ? 1 : MEMORY_COUNT;
+    int count = 0;
+    for (int i = 0; i < memories * ENGINE_COUNT && count < CURVE_MAX; i++) {
+        curves[count] = curve_read_by(
+            &app->feed.model, app->settings.gpu,
+            (enum memory_kind)(((int)settings->memory + i % memories) % MEMORY_COUNT),
+            (enum copy_engine)(((int)settings->engine + i / memories) % ENGINE_COUNT), direction);
+        count += i == 0 || curves[count].measured;
+    }
+    return count;
+}
+
+static void draw_answer(struct canvas *canvas, const struct app *app, struct rect *area,
+                        enum direction direction)
+{
+    const struct curve curve =
+        curve_read(&app->feed.model, app->settings.gpu, app->feed.model.settings.memory, direction);
+    const bool whole = curve.measured == curve.count;
+    struct sentence answer = {""};
+    if (whole)
+        text_format(answer.text, sizeof answer.text, "%s (%s) peaks at %s",
+                    direction_title(direction), way_name(&curve.spec).text,
+                    format_rate(curve.peak_gb_per_s, app->unit).text);
+    if (whole && !isnan(curve.size_90_bytes))
+        text_append(answer.text, sizeof answer.text, ". A copy of %s gets 90%% of that",
+                    curve_size_name(curve.size_90_bytes).text);
+    if (whole && !isnan(curve.size_50_bytes))
+        text_append(answer.text, sizeof answer.text, ", and below %s it is mostly overhead",
+                    curve_size_name(curve.size_50_bytes).text);
+    panel_answer(canvas, area, whole ? ROLE_TITLE + BOLD : ROLE_DIM,
+                 whole ? text_sentence(answer.text).text : app_absence(app));
 }
 
 static void draw_direction(struct canvas *canvas, const struct app *app, struct rect area,
                            int legend_columns, enum direction direction)
 {
     const struct model *model = &app->feed.model;
-    struct curve curves[MEMORY_COUNT];
-    int count = 0;
+    const enum role roles[CURVE_MAX] = {role_of(ramp_of(direction), 1),
+                                        ROLE_MARKER,
+                                        ROLE_TEXT,
+                                        ROLE_KEY,
+                                        ROLE_FOCUS,
+                                        ROLE_BAD,
+                                        ROLE_DIM};
+    struct curve curves[CURVE_MAX];
+    const int count = read_curves(curves, app, direction);
     double max = 0;
-    for (int i = 0; i < MEMORY_COUNT && (direction != DIRECTION_D2D || i == 0); i++) {
-        curves[count] = curve_read(
-            model, app->settings.gpu,
-            (enum memory_kind)(((int)app->settings.memory + i) % MEMORY_COUNT), direction);
-        max = fmax(max, curves[count].peak_gb_per_s);
-        count += i == 0 || curves[count].measured;
-    }
+    for (int i = 0; i < count; i++)
+        max = fmax(max, curves[i].peak_gb_per_s);
     const size_t point = MIN((size_t)app->size_point, curves[0].count - 1);
     struct rect heading_area = area;
     heading_area.width = area.width >= 110 ? area.width : MIN(area.width, 71);
@@ -82,15 +113,17 @@ static void draw_direction(struct canvas *canvas, const struct app *app, struct 
         for (size_t at = 0; at < curve->count; at++) {
             const size_t before = at - (at > 0);
             plot_line(&plot, x_of(curve, before), curve->gb_per_s[before] / top, x_of(curve, at),
-                      curve->gb_per_s[at] / top, curve_role(app, curve));
+                      curve->gb_per_s[at] / top, roles[i]);
         }
         struct pen pen = pen_at(canvas, legend, i);
-        const char *name =
-            direction == DIRECTION_D2D ? "" : NAME_OF(memory_kinds, curve->spec.memory);
-        pen_put_right(&pen, (int)curve_role(app, curve) + BOLD, " %s",
+        const struct label name = way_name(&curve->spec);
+        pen_put_right(&pen, (int)roles[i] + BOLD, " %s",
                       format_rate_number(curve->gb_per_s[point], app->unit).text);
-        if (!pen_put(&pen, (int)curve_role(app, curve), " %s", name))
-            pen_put(&pen, (int)curve_role(app, curve), " %.5s.", name);
+        if (!pen_put(&pen, (int)roles[i], " %s", name.text))
+            pen_put(&pen, (int)roles[i], " %.5s.%s", name.text,
+                    curve->spec.engine == ENGINE_DMA
+                        ? ""
+                        : label(" %s", NAME_OF(copy_engines, curve->spec.engine)).text);
     }
 }
 
@@ -118,6 +151,7 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     struct rect inside = body;
     if (!panel_open_selected(canvas, app, &inside))
         return 0;
+    draw_answer(canvas, app, &inside, (enum direction)bit_next(shown, 0));
     const int legend_columns = inside.width >= 100 ? WIDE_LEGEND_COLUMNS : LEGEND_COLUMNS;
     int slot = 0;
     FOR_EACH_BIT (direction, shown)

@@ -1,7 +1,7 @@
 #include "tui/widgets/sections.h"
 
 #include "tui/draw/layout.h"
-#include "tui/widgets/gauge.h"
+#include "tui/widgets/bar.h"
 
 #include <math.h>
 
@@ -61,16 +61,8 @@ int sections_draw(struct canvas *canvas, const struct app *app, struct rect body
     return sheet_close(&page.sheet);
 }
 
-/* Draws one row of a thick bar. The top row is half height, to leave a gap below the bar above. */
-static void put_slab(struct pen pen, double share, enum ramp ramp, bool top)
-{
-    const int columns = pen_room(&pen);
-    for (int i = 0; pen.canvas && i < columns && i + 0.5 <= share * columns; i++)
-        canvas_put(pen.canvas, pen.x + i, pen.y, top ? U'▄' : U'█', (int)role_of(ramp, 0.5));
-}
-
 void page_bar(struct page *page, const struct app *app, const char *name, const char *detail,
-              double gb_per_s, double max, enum ramp ramp)
+              double gb_per_s, struct bar_axis axis, enum ramp ramp)
 {
     const bool wide = page->sheet.inside.width >= BAR_MIN_COLUMNS;
     const int rows = wide ? MAX(page->bar_rows, 1) : 1;
@@ -82,14 +74,12 @@ void page_bar(struct page *page, const struct app *app, const char *name, const 
     pen_put(&pen, (int)role_of(ramp, 1), " %-*s ", wide ? 12 : 0, detail);
     const struct label rate = isnan(gb_per_s) ? label("…") : format_rate(gb_per_s, app->unit);
     pen_put_right(&pen, ROLE_TITLE + BOLD, " %*s%s", 11 - text_length(rate.text), "", rate.text);
-    for (int row = 0; rows > 1 && row < rows; row++)
-        put_slab((struct pen){lines[row].canvas, pen.x, lines[row].y, pen.end}, gb_per_s / max,
-                 ramp, row == 0);
-    if (wide && rows == 1)
-        gauge_bar(&pen, pen_room(&pen), gb_per_s / max, ramp);
-    for (int x = pen.x; rows > 1 && pen.canvas && x < pen.end; x++)
-        if (canvas_at(pen.canvas, x, pen.y)->character == ' ')
-            canvas_put(pen.canvas, x, pen.y, U'·', ROLE_BORDER);
+    /* The top row is short, to leave a gap below the bar above. */
+    for (int row = 0; wide && row < rows; row++) {
+        const struct pen bar = {lines[row].canvas, pen.x, lines[row].y, pen.end};
+        bar_draw(bar, gb_per_s / axis.max, ramp, row ? U'█' : rows > 1 ? U'▄' : U'▆');
+        bar_mark(bar, axis.line / axis.max, U'┊', ROLE_TITLE);
+    }
 }
 
 bool page_failure(struct page *page, const struct app *app, int gpu)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define LOAD_PREFIX "load: "
+
 struct window window_for(const struct app *app, int columns)
 {
     const int64_t dot_ns = app_dot_ns(app);
@@ -19,17 +21,18 @@ int window_column(const struct window *window, int64_t time_ns)
     return (int)MIN(column, window->columns);
 }
 
-/* Draws a marker at column `x`, with its name to the right: whole, or without a prefix such as
+/* Draws a marker at column `x`, with its name to the right: whole, or without its
  * "load: ". If neither fits, the name goes to the left, provided that it stays 4 columns clear of
  * the earlier marker at `before_x`. Markers are drawn from right to left, so the pen's end moves to
  * the leftmost column used. */
 static void put_marker(struct pen *pen, int x, int before_x, const char *name)
 {
     enum { CLEARANCE_COLUMNS = 4 };
-    const char *colon = strstr(name, ": ");
+    const char *prefix = strstr(name, LOAD_PREFIX);
     struct pen right = {pen->canvas, x, pen->y, pen->end};
     if (pen_put(&right, ROLE_MARKER, "▲ %s ", name) || pen_put(&right, ROLE_MARKER, "▲%s ", name) ||
-        (colon && pen_put(&right, ROLE_MARKER, "▲%s ", colon + 1))) {
+        (prefix && pen_put(&right, ROLE_MARKER, "▲ %.*s%s ", (int)(prefix - name), name,
+                           prefix + strlen(LOAD_PREFIX)))) {
         pen->end = x;
         return;
     }
