@@ -55,11 +55,16 @@ void print_help(enum command_id command)
     for (int kind = LOAD_NONE + 1; command == COMMAND_LOAD && kind < LOAD_COUNT; kind++)
         print_entry(label("  %s", NAME_OF(load_kinds, kind)).text, HELP_OF(load_kinds, kind));
     puts("\nOptions, before or after the command (the first value listed is the default):");
+    const char *heading = NULL;
     for (size_t i = 0; i < option_count; i++) {
         const struct option_spec *spec = &option_specs[i];
         char help[256];
+        heading = spec->heading ? spec->heading : heading;
         if (!spec->help || !(all || bit_has(spec->commands, (int)command)))
             continue;
+        if (heading && all)
+            printf("\n %s:\n", heading);
+        heading = NULL;
         text_format(help, sizeof help, "%s%s%s", spec->help, spec->choices ? ": " : "",
                     spec->choices ? choices_for(spec, command).text : "");
         print_entry(option_usage(spec).text, help);

@@ -95,8 +95,9 @@ struct option_spec {
     const char *help; /* NULL hides it */
     bool (*parse)(struct options *options, const char *text, struct fault *fault);
     const struct vocabulary *choices;
-    const char *words;  /* other values to complete, with spaces between */
-    size_t flag_offset; /* for a flag */
+    const char *words;   /* other values to complete, with spaces between */
+    size_t flag_offset;  /* for a flag */
+    const char *heading; /* in --help, above this option and those that follow */
     bool optional_value;
     bool command_line_only;
     bool names_copies; /* it says which copies doctor should time */

@@ -101,7 +101,7 @@ def draw_cell(draw: ImageDraw.ImageDraw, x: int, y: int, cell: Cell) -> None:
 def render(text: str, default: tuple[Colour, Colour]) -> Image.Image:
     rows = list(cells(text, default))
     size = (max(map(len, rows)) * WIDTH + 2 * MARGIN, len(rows) * HEIGHT + 2 * MARGIN)
-    image = Image.new("RGB", size, rows[0][0][2] if rows[0] else default[1])
+    image = Image.new("RGB", size, rows[-1][0][2] if rows[-1] else default[1])
     draw = ImageDraw.Draw(image)
     for line, row in enumerate(rows):
         for column, cell in enumerate(row):

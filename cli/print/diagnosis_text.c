@@ -1,9 +1,12 @@
 /* A diagnosis for people. */
 #include "cli/print/diagnosis.h"
 #include "cli/print/output.h"
+#include "cli/print/table.h"
+#include "engine/doctor/subject.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { TEXT_WIDTH = 88, BADGE_WIDTH = 9, FIELD_WIDTH = 10 };
 /* With more models or rates than these, the list of rates would bury the findings, so it is left
@@ -19,19 +22,36 @@ struct style {
     void (*item)(const char *text);
 };
 
+/* Sets the text's attributes, but only where a person is looking. */
+static void set_colour(const char *attributes)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const char *term = getenv("TERM");
+    if (isatty(fileno(stdout)) && !(no_colour && no_colour[0]) && term && strcmp(term, "dumb") != 0)
+        printf("\033[%sm", attributes);
+}
+
 static void plain_verdict(const char *text)
 {
+    set_colour("1");
     print_wrapped(text, 0, TEXT_WIDTH);
+    set_colour("0");
 }
 
 static void plain_finding(const struct finding *finding, const char *title)
 {
     char line[384];
     text_format(line, sizeof line, "%s  [%s]", title, finding->id);
-    printf("\n%-*s", BADGE_WIDTH,
+    static const char *const colours[SEVERITY_COUNT] = {
+        [SEVERITY_OK] = "1;32", [SEVERITY_NOTE] = "1;35", [SEVERITY_PROBLEM] = "1;31"};
+    putchar('\n');
+    set_colour(colours[finding->severity]);
+    printf("%-*s", BADGE_WIDTH,
            finding->severity == SEVERITY_PROBLEM ? "PROBLEM"
                                                  : NAME_OF(severities, finding->severity));
+    set_colour("0;1");
     print_wrapped(line, BADGE_WIDTH, TEXT_WIDTH);
+    set_colour("0");
 }
 
 static void plain_field(const char *name, const char *text)
@@ -196,6 +216,33 @@ static void print_source(const struct doctor_output *output, const struct style 
     }
 }
 
+/* A row for each GPU, in place of a list for each. */
+static void print_gpu_table(const struct doctor_output *output)
+{
+    const struct expectations expected = {.unit = output->options->unit};
+    size_t count = 0;
+    struct subject *subjects = subjects_create(output->sources, 1, &expected, &count);
+    struct table table = table_start("rllr", "GPU,name,link,pinned H2D,D2H,pageable H2D,D2H,D2D");
+    for (const struct subject *one = subjects; one < subjects + count; one++) {
+        table_cell(&table, "%d", one->index);
+        table_cell(&table, "%s", gpu_short_name(&one->gpu->info));
+        table_cell(&table, "%s", gpu_attachment_name(one->gpu).text);
+        for (int i = 0; i < 2 * HOST_DIRECTION_COUNT; i++)
+            table_cell(&table, "%s",
+                       format_rate_number((i < HOST_DIRECTION_COUNT ? one->pinned : one->pageable)
+                                              .gb_per_s[i % HOST_DIRECTION_COUNT],
+                                          expected.unit)
+                           .text);
+        table_cell(&table, "%s",
+                   one->d2d ? format_rate_number(one->d2d->gb_per_s, expected.unit).text : "-");
+    }
+    plain_heading(label("The rates that were judged, in %s/s; --format json has all",
+                        NAME_OF(rate_units, expected.unit))
+                      .text);
+    table_print(&table);
+    free(subjects);
+}
+
 void print_diagnosis_text(const struct doctor_output *output)
 {
     static const struct style plain = {plain_verdict, plain_finding, plain_field, plain_heading,
@@ -206,11 +253,15 @@ void print_diagnosis_text(const struct doctor_output *output)
     const struct style *style = output->options->format == FORMAT_TABLE ? &plain : &markdown;
     const struct options *options = output->options;
     const struct diagnosis *diagnosis = &output->diagnosis;
+    const bool on_screen = style == &plain && isatty(STDOUT_FILENO);
+    const bool tabled = on_screen && output->count == 1 && !options->engine.copies_given &&
+                        bit_count(output->sources[0].model->gpu_set) > 1;
     char line[512] = "";
+    char verdict[512] = "";
     if (any_simulated(output->sources, output->count))
-        text_copy(line, sizeof line, "SIMULATED.");
-    text_join(line, sizeof line, " ", diagnosis->verdict);
-    style->verdict(line);
+        text_copy(verdict, sizeof verdict, "SIMULATED.");
+    text_join(verdict, sizeof verdict, " ", diagnosis->verdict);
+    style->verdict(verdict);
     if (options->rate_gb_per_s > 0) {
         text_format(line, sizeof line, "%s is %s, judged as a %s copy one way.", options->rate_text,
                     format_rate(options->rate_gb_per_s, options->unit).text,
@@ -219,7 +270,9 @@ void print_diagnosis_text(const struct doctor_output *output)
         style->heading(line);
     }
     print_findings(output, style);
-    for (size_t i = 0; i < output->count && output->count <= SHOWN_SOURCES_MAX; i++)
+    if (tabled)
+        print_gpu_table(output);
+    for (size_t i = 0; !tabled && i < output->count && output->count <= SHOWN_SOURCES_MAX; i++)
         print_source(output, style, &output->sources[i]);
     if (output->runs->remark_count > 0)
         style->heading("Notes on the input");
@@ -231,6 +284,11 @@ void print_diagnosis_text(const struct doctor_output *output)
         style->heading("Not checked");
     for (size_t i = 0; i < diagnosis->unchecked_count; i++)
         style->item(diagnosis->unchecked[i].text);
+    /* By now the first line may have scrolled away. */
+    if (on_screen && diagnosis->finding_count > 1) {
+        putchar('\n');
+        style->verdict(verdict);
+    }
 }
 
 void print_plain_finding(const struct finding *finding)
