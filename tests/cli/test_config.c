@@ -76,14 +76,14 @@ static void a_command_that_takes_one_kind_of_memory_takes_the_first(void **state
     scratch_write("bwscope/config.ini", "memory = pageable, pinned\n");
     assert_run(0, "pinned", CONFIGURED "measure --demo");
     assert_lacks(assert_run(0, "pageable", CONFIGURED "latency --demo").out, "pinned");
-    assert_run(0, "m pageable", CONFIGURED "--demo");
+    assert_run(0, "memory pageable", CONFIGURED "--demo");
 }
 
 static void a_default_never_defeats_a_command(void **state)
 {
     scratch_write("bwscope/config.ini", "pace = watch\nduration = 100ms\n");
     assert_lacks(assert_run(0, "64 MiB", CONFIGURED "measure --demo").out, "watch");
-    assert_contains(assert_run(0, "p watch", CONFIGURED "--demo").out, " 0:0");
+    assert_contains(assert_run(0, "pace watch", CONFIGURED "--demo").out, " 0:0");
     assert_lacks(run_shell(CONFIGURED "--demo").out, " 0:00  SIM");
 }
 

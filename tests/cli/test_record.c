@@ -15,7 +15,8 @@
 static void record_good(void)
 {
     assert_run(0, "",
-               "test -f good || { " RECORD "good --duration 1 && $BWSCOPE replay good >frame; }");
+               "test -f good || { " RECORD
+               "good --duration 1 && cat good | $BWSCOPE replay - >frame; }");
 }
 
 static void a_recording_replays_from_a_file_or_a_pipe(void **state)
@@ -24,6 +25,9 @@ static void a_recording_replays_from_a_file_or_a_pipe(void **state)
     const char *frame = assert_run(0, "REPLAY", "cat frame").out;
     assert_contains(frame, "SIMULATED");
     assert_contains(frame, "80% of 31.5");
+    /* Only a file has a known length, and so a position bar. */
+    assert_lacks(frame, "━●");
+    assert_contains(assert_run(0, "80% of 31.5", "$BWSCOPE replay good").out, "━● 0:01\n");
     assert_run(0, "", RECORD "- --duration 1 | $BWSCOPE replay - | cmp frame");
     json_t *header = run_json("head -n 1 good");
     assert_int_equal(json_integer_value(json_at(header, "format")), 1);

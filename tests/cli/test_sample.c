@@ -31,7 +31,7 @@ static void its_samples_replay_to_the_live_view(void **state)
         run_shell("sed '/\"experiment\":\"sizes\"/,$d' \"$BWSCOPE_SOURCE/samples/h100.jsonl\" | "
                   "\"$BWSCOPE\" replay -");
     assert_int_equal(outcome.status, 0);
-    assert_contains(outcome.out, "55.2 GB/s  88% of 63.0");
+    assert_contains(outcome.out, "55.2 GB/s  ✓ normal for Gen5 x16  88% of 63.0");
     assert_contains(outcome.out, "D2D fell 58% when the compute load started");
 }
 

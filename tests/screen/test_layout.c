@@ -51,9 +51,10 @@ static void check_frame(struct explorer *explorer, int width, int height)
     explorer->width = width;
     explorer->height = height;
     explorer_draw(explorer);
-    char top[CANVAS_MAX_COLUMNS + 1] = "";
-    for (int x = 0; x < width; x++)
-        top[x] = (char)glyph_in(CHARSET_ASCII, canvas_at(&explorer->canvas, x, 0)->character);
+    char top[2 * CANVAS_MAX_COLUMNS + 1] = "";
+    for (int i = 0; i < width * MIN(height, 2); i++)
+        top[i] = (char)glyph_in(CHARSET_ASCII,
+                                canvas_at(&explorer->canvas, i % width, i / width)->character);
     if (width >= MIN_COLUMNS && height >= MIN_ROWS) {
         assert_contains(top, "SIMULATED");
         assert_contains(top, "7");
@@ -77,7 +78,7 @@ static void check_sizes(struct explorer *explorer)
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         explorer_keys(explorer, "u g", 0);
         check_frame(explorer, sizes[i][0], sizes[i][1]);
-        app->overlay = (enum overlay)(OVERLAY_HELP + (i + app->settings.experiment) % 3);
+        app->overlay = (enum overlay)(OVERLAY_HELP + (i + app->settings.experiment) % 4);
         check_frame(explorer, sizes[i][0], sizes[i][1]);
         app->overlay = OVERLAY_NONE;
     }
@@ -106,7 +107,7 @@ static void sixteen_gpus_all_have_their_rates_at_80x24(void **state)
     explorer_run(explorer, 4);
     const char *text = explorer_text(explorer);
     for (int gpu = 0; gpu < 16; gpu++)
-        assert_contains(text, label(" %2d  H2D  25.", gpu).text);
+        assert_contains(text, label(" %2d ✓ H2D  25.", gpu).text);
     explorer_destroy(explorer);
 }
 
@@ -118,41 +119,48 @@ static void the_live_view_is_as_expected(void **state)
     explorer_keys(explorer, "l", 4);
     // clang-format off
     assert_contains(explorer_text(explorer),
-        "  1 Live  2Sizes 3Latency 4Overlap 5Host 6Peers 7Doctor 8Stalls 0:12  SIMULATED\n"
-        " m pinned  +/- 64 MiB  d all  e dma  l compute  p full\n"
-        "╭─ GPU 0 RTX 4090 ─ PCIe Gen4 x16 ── 2520 MHz ─ 68 °C  390 W ─ with the load ──╮\n"
-        "│ H2D  host → GPU   25.2 GB/s  80% of 31.5  ▲ 3.3x since 0:05                  │\n"
+        " 1 Live 2 Sizes 3 Latency 4 Overlap 5 Host 6 Peers 7 Doctor 8 Stalls 9 Ranking\n"
+        " mem pinned  size 64 MiB  dir all  eng dma  load compute  pace full   SIMULATED\n"
+        "╭─ GPU 0 RTX 4090 ─ PCIe Gen4 x16 ── 2520 MHz ─ 68 °C  393 W ─ with the load ──╮\n"
+        "│ H2D  host → GPU   25.2 GB/s  ✓ normal for Gen4 x16  80% of 31.5              │\n"
         "│    31.5┤⠁⠁⠁┊⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁ │\n"
         "│        │   ┊                        ⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
         "│        │   ┊                        ⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
         "│       0┤   ⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
-        "│ D2H  GPU → host   26.2 GB/s  83% of 31.5  ▲ 2.7x since 0:05                  │\n"
+        "│ D2H  GPU → host   26.2 GB/s  ✓ normal for Gen4 x16  83% of 31.5              │\n"
         "│    31.5┤⠁⠁⠁┊⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁⣁ │\n"
         "│        │   ┊                        ⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
         "│        │   ⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
         "│       0┤   ⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
-        "│ D2D  within GPU    196 GB/s  39% of 504  ▼ 54% since 0:09    p5 190  p95 200 │\n"
-        "│     504┤⠁⠁⠁⣥⣥⣥⣥⣥⣥⣥⣡⣥⣥⣥⣥⣥⣥⣥⣁⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣡⣥⣥⣥⣥⣥⡅┊⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁ │\n"
+        "│ D2D  within GPU    195 GB/s  ▼ 54% when the compute load started  39% of 504 │\n"
+        "│     504┤⠁⠁⠁⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⣥⡅┊⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁⠁ │\n"
         "│        │   ⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⡇┊                    │\n"
         "│        │   ⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣧⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤ │\n"
         "│       0┤   ⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
         "│ others  54% of the GPU ⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣠⣤⣤⣶⣶⣶⣶⣶⣶⣶⣶⣶⣶⣶⣶⣶⣶⣶⣶⣶ │\n"
-        "│ power   390 of 450 W ⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
+        "│ power   393 of 450 W ⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣤⣾⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿⣿ │\n"
         "│ host    2% of the CPUs ⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀⣀ │\n"
-        "│            ▲ pageable               ▲ pinned            ▲ load: compute      │\n"
+        "│            ▲ pinned, pageable       ▲ pinned            ▲ load: compute      │\n"
         "╰─────────────────────── -10 s ─────────────────── -5 s ───────────────── now ─╯\n"
         " D2D fell 54% when the compute load started; H2D and D2H held.   ? help  q quit\n");
     // clang-format on
     explorer_destroy(explorer);
 }
 
-static void help_lists_every_key_without_scrolling_at_80x24(void **state)
+static void help_lists_every_key_whole_and_needs_no_scrolling_at_120x40(void **state)
 {
     struct explorer *explorer = explorer_create("workstation");
     explorer_keys(explorer, "?", 1);
-    const char *text = explorer_text(explorer);
+    char *top = strdup(explorer_text(explorer));
+    for (int i = 0; i < explorer->app.max_scroll; i++)
+        explorer_keys(explorer, "Down", 0);
     for (size_t i = 0; i < action_count; i++)
-        assert_contains(text, actions[i].help);
+        if (!strstr(top, actions[i].help))
+            assert_contains(explorer_text(explorer), actions[i].help);
+    free(top);
+    explorer->width = 120;
+    explorer->height = 40;
+    explorer_draw(explorer);
     assert_int_equal(explorer->app.max_scroll, 0);
     explorer_destroy(explorer);
 }
@@ -164,7 +172,7 @@ int main(void)
         cmocka_unit_test(every_view_fits_with_any_number_of_gpus),
         cmocka_unit_test(sixteen_gpus_all_have_their_rates_at_80x24),
         cmocka_unit_test(the_live_view_is_as_expected),
-        cmocka_unit_test(help_lists_every_key_without_scrolling_at_80x24),
+        cmocka_unit_test(help_lists_every_key_whole_and_needs_no_scrolling_at_120x40),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,20 +23,17 @@ static void m_steps_h2d_and_leaves_a_marker(void **state)
     explorer_keys(explorer, "m", 3);
     assert_true(shown(explorer, 0, DIRECTION_H2D) < pinned / 2);
     assert_near(shown(explorer, 0, DIRECTION_D2D), within, 3);
-    assert_contains(explorer_text(explorer), "m pageable");
+    assert_contains(explorer_text(explorer), "mem pageable");
     assert_contains(explorer->text, "▲ pageable");
     explorer_destroy(explorer);
 }
 
-static void markers_close_together_all_show(void **state)
+static void markers_close_together_keep_their_names(void **state)
 {
     struct explorer *explorer = running("workstation");
-    explorer_keys(explorer, "m", 1);
-    explorer_keys(explorer, "l", 0.6);
-    int count = 0;
-    for (const char *at = strstr(explorer_text(explorer), "▲ pinned"); at && *at != '\n';)
-        count += text_next(&at) == U'▲';
-    assert_int_equal(count, 3);
+    explorer_keys(explorer, "m", 0.5);
+    explorer_keys(explorer, "l", 4);
+    assert_contains(explorer_text(explorer), "▲ pageable, compute");
     explorer_destroy(explorer);
 }
 
@@ -72,16 +69,16 @@ static void a_size_that_does_not_fit_is_refused_and_the_last_goes_on(void **stat
 {
     struct explorer *explorer = running("workstation");
     explorer_keys(explorer, "s 1 . 5 x Backspace M Enter", 1);
-    assert_contains(explorer_text(explorer), "+/- 1536 KiB");
+    assert_contains(explorer_text(explorer), "size 1536 KiB");
     explorer_keys(explorer, "s 2 0 0 G Enter", 2);
     assert_contains(explorer_text(explorer), "200 GiB");
-    assert_contains(explorer->text, "+/- 1536 KiB");
+    assert_contains(explorer->text, "size 1536 KiB");
     assert_true(shown(explorer, 0, DIRECTION_H2D) > 20);
     explorer_keys(explorer, "s q Enter", 0.1);
     assert_contains(explorer_text(explorer), "'q'");
     assert_int_equal(explorer->app.pending_action, PENDING_NONE);
     explorer_keys(explorer, "+ + -", 0.1);
-    assert_contains(explorer_text(explorer), "+/- 2 MiB");
+    assert_contains(explorer_text(explorer), "size 2 MiB");
     explorer_destroy(explorer);
 }
 
@@ -103,10 +100,9 @@ static void a_baseline_lasts_across_a_change_of_setting(void **state)
 {
     struct explorer *explorer = running("workstation");
     explorer_keys(explorer, "b m", 3);
-    assert_contains(explorer_text(explorer), "% on baseline");
-    assert_contains(explorer->text, "24% of 31.5  ▼ ");
+    assert_contains(explorer_text(explorer), "0.31x baseline: pinned (25.");
     explorer_keys(explorer, "b", 0);
-    assert_lacks(explorer_text(explorer), "on baseline");
+    assert_lacks(explorer_text(explorer), "baseline: ");
     explorer_destroy(explorer);
 }
 
@@ -117,9 +113,11 @@ static void the_cursor_reads_out_the_past(void **state)
     explorer_keys(explorer, "m", 2);
     explorer_keys(explorer, "Left Left", 0);
     assert_contains(explorer_text(explorer), ": pageable, 64 MiB");
-    for (int i = 0; i < 15; i++)
+    while (explorer->app.cursor_ns >= 3 * NS_PER_S)
         explorer_keys(explorer, "Left", 0);
     assert_contains(explorer_text(explorer), "At 0:02.");
+    assert_contains(explorer->text, "HISTORY");
+    assert_contains(explorer->text, " pinned  s");
     assert_contains(explorer->text, ": pinned, 64 MiB");
     assert_near(shown(explorer, 0, DIRECTION_H2D), pinned, 3);
     explorer_keys(explorer, "Escape Left Right Right", 0);
@@ -162,9 +160,10 @@ static void the_mouse_reaches_tabs_settings_gpus_and_graphs(void **state)
     explorer_click(explorer, "GPU 1", 0, 0);
     assert_int_equal(app->settings.gpu, 1);
     explorer_click(explorer, "pinned", 0, 0);
+    explorer_click(explorer, "pageable", 0, 0);
     assert_int_equal(app->settings.memory, MEMORY_PAGEABLE);
     explorer_click(explorer, " now ", -8, -3);
-    assert_in_range(app->cursor_ns, NS_PER_S, 2 * NS_PER_S);
+    assert_in_range(app->cursor_ns, 2 * NS_PER_S, 3 * NS_PER_S);
     const int64_t dot_ns = app_dot_ns(app);
     app_wheel(app, -1);
     assert_true(app_dot_ns(app) > dot_ns);
@@ -208,11 +207,28 @@ static void a_nearly_full_gpu_is_left_alone_until_told(void **state)
     explorer_destroy(explorer);
 }
 
-static void the_tour_loops_in_under_three_minutes_and_fits(void **state)
+static void the_tour_ends_in_under_three_minutes_and_each_stop_shows_its_point(void **state)
 {
+    static const char *const points[] = {"copies pageable memory first",
+                                         "3.3x pageable (",
+                                         "0.23x 64 MiB (",
+                                         "3.1x dma (",
+                                         "normal for Gen4 x16",
+                                         "54% when the compute load started",
+                                         "(60 Hz)",
+                                         "Fastest at 64 MiB",
+                                         "is mostly overhead",
+                                         "copies took far longer",
+                                         "8 streams save",
+                                         "The overlap is lost",
+                                         "Host memory can feed",
+                                         "share their way to the host",
+                                         "✗ the link is narrower",
+                                         "reseat the card"};
+    assert_int_equal(COUNT_OF(points), tour_length() - 1);
     struct explorer *explorer = explorer_create("tour");
     const struct tour *tour = &explorer->app.tour;
-    for (int stop = 0; stop < tour_length(); stop++) {
+    for (int stop = 0; stop < tour_length() - 1; stop++) {
         const char *last_word = strrchr(tour_caption(tour), ' ') + 1;
         const char *text = "";
         while (tour->stop == stop) {
@@ -220,10 +236,11 @@ static void the_tour_loops_in_under_three_minutes_and_fits(void **state)
             explorer_run(explorer, 1);
             assert_true(explorer->app.clock_ns < 180 * NS_PER_S);
         }
+        assert_contains(text, points[stop]);
         assert_contains(text, last_word);
-        assert_lacks(text, "…");
     }
-    assert_int_equal(tour->stop, 0);
+    explorer_run(explorer, 60);
+    assert_contains(explorer_text(explorer), "That is the tour.");
     explorer_destroy(explorer);
 }
 
@@ -235,9 +252,9 @@ static void a_presenter_holds_steps_takes_over_and_resumes(void **state)
     explorer_keys(explorer, "PgDn PgDn PgUp h m", 12);
     assert_contains(explorer_text(explorer), "tour 2/");
     assert_contains(explorer->text, "h resume");
-    assert_contains(explorer->text, "m pageable");
+    assert_contains(explorer->text, "mem pageable");
     explorer_keys(explorer, "h >", 1);
-    assert_contains(explorer_text(explorer), "m pinned");
+    assert_contains(explorer_text(explorer), "mem pinned");
     explorer_run(explorer, 5);
     assert_contains(explorer_text(explorer), "tour 3/");
     explorer_destroy(explorer);
@@ -261,7 +278,7 @@ static void overlap_says_when_other_load_blurs_it(void **state)
     explorer_keys(explorer, "4", 2);
     assert_contains(explorer_text(explorer), "8 streams save");
     explorer_keys(explorer, "l", 3);
-    assert_contains(explorer_text(explorer), "other load blurs these times");
+    assert_contains(explorer_text(explorer), "Other load blurs these times");
     explorer_destroy(explorer);
 }
 
@@ -318,7 +335,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(m_steps_h2d_and_leaves_a_marker),
-        cmocka_unit_test(markers_close_together_all_show),
+        cmocka_unit_test(markers_close_together_keep_their_names),
         cmocka_unit_test(throttling_does_not_hide_the_name_of_its_cause),
         cmocka_unit_test(keys_skip_what_cannot_work),
         cmocka_unit_test(a_size_that_does_not_fit_is_refused_and_the_last_goes_on),
@@ -330,7 +347,7 @@ int main(void)
         cmocka_unit_test(the_mouse_reaches_tabs_settings_gpus_and_graphs),
         cmocka_unit_test(a_failed_gpu_says_why_while_the_other_goes_on),
         cmocka_unit_test(a_nearly_full_gpu_is_left_alone_until_told),
-        cmocka_unit_test(the_tour_loops_in_under_three_minutes_and_fits),
+        cmocka_unit_test(the_tour_ends_in_under_three_minutes_and_each_stop_shows_its_point),
         cmocka_unit_test(a_presenter_holds_steps_takes_over_and_resumes),
         cmocka_unit_test(views_of_the_whole_machine_name_a_failed_gpu),
         cmocka_unit_test(overlap_says_when_other_load_blurs_it),

@@ -71,7 +71,7 @@ static void measuring_and_keys_go_on_while_the_terminal_is_not_reading(void **st
             .status,
         0);
     tcflow(terminal->slave, TCOON);
-    assert_lacks(terminal_await(terminal, "m pageable"), "dropped");
+    assert_lacks(terminal_await(terminal, " pageable  s"), "dropped");
     tcflow(terminal->slave, TCOOFF);
     terminal_type(terminal, "q");
     assert_int_equal(terminal_await_job(terminal, false), 0);
@@ -84,7 +84,7 @@ static void the_first_frame_does_not_wait_for_cuda(void **state)
     struct terminal *terminal = on_standins("STANDIN_FAIL=cuInit STANDIN_ERROR=-1", "");
     assert_lacks(terminal_await(terminal, "Starting CUDA"), "SIMULATED");
     terminal_type(terminal, "m");
-    terminal_await(terminal, "m pageable");
+    terminal_await(terminal, " pageable  s");
     terminal_quit(terminal);
 }
 
@@ -111,9 +111,9 @@ static void ctrl_r_after_a_lost_gpu_starts_afresh_with_the_same_settings(void **
     struct terminal *terminal = on_standins("STANDIN_FAIL=cuMemAlloc STANDIN_ERROR=719", "");
     terminal_await(terminal, "Ctrl-R try again");
     terminal_type(terminal, "m?");
-    terminal_await(terminal, "this help");
+    terminal_await(terminal, "how to read");
     terminal_type(terminal, "\022");
-    assert_contains(terminal_await(terminal, "Stand-in 0"), "m pageable");
+    assert_contains(terminal_await(terminal, "Stand-in 0"), " pageable  s");
     terminal_quit(terminal);
 }
 
@@ -137,7 +137,7 @@ static void a_stop_leaves_a_gap_and_no_slow_sample(void **state)
     sleep(3); /* the length of the stop: nothing is being waited for */
     kill(terminal->job, SIGCONT);
     terminal_type(terminal, "m");
-    terminal_await(terminal, "cores");
+    terminal_await(terminal, "copies pageable memory first");
     terminal_quit(terminal);
 
     struct fault fault;
@@ -163,7 +163,7 @@ static void a_recording_goes_on_after_starting_afresh(void **state)
         on_standins("STANDIN_FAIL=cuMemAlloc STANDIN_ERROR=719", "--record first.jsonl");
     terminal_await(terminal, "Ctrl-R try again");
     terminal_type(terminal, "?");
-    terminal_await(terminal, "this help");
+    terminal_await(terminal, "how to read");
     terminal_type(terminal, "\022");
     assert_contains(terminal_await(terminal, "Ctrl-R try again"), "REC");
     terminal_quit(terminal);
@@ -198,13 +198,13 @@ static void a_paste_is_not_keys_and_only_a_prompt_takes_it(void **state)
     struct terminal *terminal = demo();
     terminal_paste(terminal, "tail -f run.log\rq");
     const char *screen = terminal_await(terminal, "Pasted text");
-    assert_contains(screen, "no load");
+    assert_contains(screen, "load none");
     assert_lacks(screen, "REC");
     terminal_type(terminal, "s");
     terminal_paste(terminal, "3 MiB\r");
     terminal_await(terminal, "3 MiB_");
     terminal_type(terminal, "\r");
-    terminal_await(terminal, "+/- 3 MiB");
+    terminal_await(terminal, "size 3 MiB");
     terminal_quit(terminal);
 }
 

@@ -23,7 +23,7 @@ static void check_terminal(const char *environment, const char *corner, const ch
     /* The chosen tab stands out by its colour, or else in reverse. */
     assert_int_equal(terminal_cell(terminal, 4, 0).attrs.reverse, colouring != MANY_COLOURS);
     terminal_type(terminal, "m");
-    terminal_await(terminal, "m pageable");
+    terminal_await(terminal, "mem pageable");
     terminal_type(terminal, "\033[Z");
     terminal_await(terminal, "RTX 3080");
     terminal_type(terminal, "\033[D");
@@ -88,18 +88,21 @@ static void clicks_and_the_wheel_land_where_they_are_made(void **state)
     static const char *const terms[] = {"xterm-256color", "tmux-256color"};
     for (size_t i = 0; i < COUNT_OF(terms); i++) {
         struct terminal *terminal = terminal_start("TERM=%s exec \"$BWSCOPE\" --demo", terms[i]);
-        terminal_await(terminal, "-5 s");
+        terminal_await(terminal, "GPU 1");
         assert_true(terminal->mouse);
         terminal_click(terminal, LEFT_BUTTON, 3, 3);
         terminal_await(terminal, "RTX 3080");
         terminal_click(terminal, LEFT_BUTTON, 4, 1);
-        terminal_await(terminal, "m pageable");
+        terminal_await(terminal, "cudaMallocHost");
+        terminal_click(terminal, WHEEL_DOWN, 40, 12);
+        terminal_type(terminal, "\r");
+        terminal_await(terminal, "mem pageable");
         terminal_click(terminal, WHEEL_DOWN, 40, 8);
         terminal_await(terminal, "-20 s");
         terminal_click(terminal, LEFT_BUTTON, 40, 8);
         terminal_await(terminal, "At 0:");
         terminal_click(terminal, LEFT_BUTTON, 13, 0);
-        terminal_await(terminal, "x queued");
+        terminal_await(terminal, "mode queued");
         terminal_quit(terminal);
     }
 }
@@ -125,7 +128,7 @@ static void an_endless_escape_sequence_does_not_stop_the_keys(void **state)
     for (int i = 0; i < 100; i++)
         terminal_type(terminal, "0;0;0;0;0;");
     terminal_type(terminal, "?");
-    terminal_await(terminal, "this help");
+    terminal_await(terminal, "how to read");
     terminal_quit(terminal);
 }
 

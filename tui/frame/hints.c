@@ -14,7 +14,7 @@ static void put_live_hints(struct pen *pen, const struct app *app)
     const struct model *model = &app->feed.model;
     const struct settings *settings = &app->settings;
     bool troubled = false;
-    FOR_EACH_BIT (gpu, model->gpu_set)
+    FOR_EACH_BIT (gpu, app->alone ? BIT(settings->gpu) & model->gpu_set : model->gpu_set)
         FOR_EACH_BIT (direction, DIRECTIONS_HOST)
             troubled |=
                 glance_at(model, gpu, (enum direction)direction).severity == SEVERITY_PROBLEM;

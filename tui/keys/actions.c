@@ -12,7 +12,7 @@ const char *const key_group_titles[KEY_GROUP_COUNT] = {[KEYS_MEASURING] = "What 
 
 const struct action actions[] = {
     {KEYS_MEASURING, ":", NULL, "pick any setting from a list", toggle_picker},
-    {KEYS_MEASURING, "m", "M", "memory: pinned, pageable…", change_memory, true,
+    {KEYS_MEASURING, "m", "M", "memory: the kind on the host", change_memory, true,
      .setting = show_memory, .names = {"m|emory", "m|em"}},
     {KEYS_MEASURING, "+", "-", "double or halve the size", change_size, true},
     {KEYS_MEASURING, "s", NULL, "type a size", start_typing, true, .setting = show_size,

@@ -35,10 +35,12 @@ static void write_help(struct sheet *sheet, const struct view *view)
     const int columns = sheet->inside.width >= 2 * COLUMN_WIDTH ? 2 : 1;
     sheet_paragraph(sheet, 0, "", ROLE_TEXT, view->guide);
     int end = 0;
-    for (int i = 0; i < columns; i++)
-        end = MAX(end,
-                  write_groups(*sheet, layout_column(sheet->inside, i, columns),
-                               KEY_GROUP_COUNT * i / columns, KEY_GROUP_COUNT * (i + 1) / columns));
+    for (int i = 0; i < columns; i++) {
+        const int lines =
+            write_groups(*sheet, layout_column(sheet->inside, i, columns),
+                         KEY_GROUP_COUNT * i / columns, KEY_GROUP_COUNT * (i + 1) / columns);
+        end = MAX(end, lines);
+    }
     sheet->lines = end + 1;
     sheet_paragraph(sheet, 0, "", ROLE_DIM,
                     "A capital letter cycles backwards. Click a tab, setting, GPU or graph.");
