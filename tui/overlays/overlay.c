@@ -21,7 +21,9 @@ struct sheet overlay_open(struct canvas *canvas, const struct app *app, struct r
         cell->role = ROLE_BORDER;
         cell->bold = cell->reverse = false;
     }
-    canvas_clear(canvas, area.x - body.x < SCRAP_COLUMNS ? body : rect_inset(area, -1, 0));
+    canvas_clear(canvas, area.x - body.x < SCRAP_COLUMNS
+                             ? (struct rect){body.x, area.y, body.width, area.height}
+                             : rect_inset(area, -1, 0));
     for (int y = area.y; y < area.y + area.height; y++) {
         clear_word(canvas, area.x - 2, y, -1);
         clear_word(canvas, area.x + area.width + 1, y, 1);

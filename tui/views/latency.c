@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The empty bins at each side of a histogram, and the fewest bins that it spans. */
-enum { MARGIN_BINS = 4, MIN_BINS = 40 };
+enum { MARGIN_BINS = 4, MIN_BINS = 24 };
 enum { SLOW_AXIS_MIN_ROWS = 5, HISTOGRAM_MIN_ROWS = 4, SIDE_BY_SIDE_COLUMNS = 170 };
 
 /* Bin i starts at step `first + i * width`, in 256ths of a doubling. */
@@ -125,7 +125,13 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
     else if (ratio > 0)
         pen_paragraph(
             canvas, area, ROLE_TITLE + BOLD,
-            label("The slowest copy so far took %.1f times as long as the usual one.", ratio).text);
+            (ratio < 1.5
+                 ? label("Copies are steady: the slowest so far took %.0f%% longer than the usual "
+                         "one.",
+                         ceil(100 * (ratio - 1)))
+                 : label("The slowest copy so far took %.1f times as long as the usual one.",
+                         ratio))
+                .text);
 }
 
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)

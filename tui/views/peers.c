@@ -122,6 +122,11 @@ static void write_tree(struct page *page, const struct app *app)
             pen_put(&pen, ROLE_WARNING + BOLD, "  ◀ narrowest");
     }
     free(lines);
+    if (page->bar_rows > 2) {
+        page_space(page);
+        page_space(page);
+        path_diagram_write(&page->sheet, app, app->settings.gpu);
+    }
     FOR_EACH_BIT (gpu, model->gpu_set)
         page_failure(page, app, gpu);
 }
@@ -145,7 +150,7 @@ static void write_lone_rates(struct page *page, const struct app *app)
     if (page_failure(page, app, gpu))
         return;
     FOR_EACH_BIT (i, DIRECTIONS_HOST)
-        page_bar(page, app, "", direction_title((enum direction)i), rates[i],
+        page_bar(page, app, HELP_OF(directions, i), direction_title((enum direction)i), rates[i],
                  (struct bar_axis){fmax(ceiling, fmax(rates[0], rates[1])), ceiling},
                  ramp_of((enum direction)i));
 }

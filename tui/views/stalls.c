@@ -89,6 +89,7 @@ static void draw_side(struct canvas *canvas, struct rect area, const struct swee
     static const int limits_us[] = {500, 1000, 2000, 4000, 8000, 16000, INT32_MAX};
     const struct label number = label("%.0f", log->recent.stalled_percent);
     rect_take_left(&area, 3);
+    rect_take_top(&area, area.height > GAUGE_DIGIT_ROWS);
     if (!stalls_are_regular(&log->recent) || area.height < GAUGE_DIGIT_ROWS)
         return;
     struct pen pen = pen_at(canvas, area, GAUGE_DIGIT_ROWS - 1);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { HEAD_COLUMNS = 10, CELL_MIN_COLUMNS = 7, CELL_MAX_COLUMNS = 12, GAP_COLUMNS = 4 };
+enum { HEAD_COLUMNS = 10, CELL_MIN_COLUMNS = 7, CELL_MAX_COLUMNS = 14, GAP_COLUMNS = 4 };
 
 struct map {
     const struct app *app;
@@ -36,44 +36,51 @@ static void put_heading(struct pen *pen, const struct map *map, bool both_ways)
 {
     pen_put(pen, ROLE_TITLE + BOLD, "%-*s", HEAD_COLUMNS, both_ways ? "both ways" : "one way");
     FOR_EACH_BIT (to, map->columns)
-        pen_put(pen, ROLE_DIM, "%*s ", map->cell_columns - 1, label("to %d", to).text);
+        pen_put(pen, ROLE_DIM, "%*s  ", map->cell_columns - 2, label("to %d", to).text);
 }
 
-/* A thick cell has its number in one row, and only its colour in the others. */
-static void put_row(struct pen *pen, const struct map *map, int from, bool both_ways, bool numbered)
+/* A thick tile has its number in the middle row, and half a row of colour above and below. `edge`
+ * is the glyph of such a row, or NULL for that of the number. */
+static void put_row(struct pen *pen, const struct map *map, int from, bool both_ways,
+                    const char *edge)
 {
     const struct model *model = &map->app->feed.model;
     const uint64_t failed = model->gpu_set & ~model_working_gpus(model);
-    pen_put(pen, ROLE_DIM, "%-*s", HEAD_COLUMNS, numbered ? label("from %d", from).text : "");
+    pen_put(pen, ROLE_DIM, "%-*s", HEAD_COLUMNS, edge ? "" : label("from %d", from).text);
     FOR_EACH_BIT (to, map->columns) {
         const bool direct = bit_has(model->gpus[from]->info.peers, to);
         const double rate = rate_between(model, from, to, both_ways);
         const char *absence = from == to ? "·" : (BIT(from) | BIT(to)) & failed ? "✗" : "…";
-        const enum role role =
-            direct ? role_of(RAMP_SUM, fmax(rate / map->max_gb_per_s[both_ways], 0)) : ROLE_WARNING;
+        const int role =
+            direct
+                ? (int)role_of(RAMP_H2D, 0.3 + 0.7 * fmax(rate / map->max_gb_per_s[both_ways], 0))
+                : ROLE_WARNING;
+        struct pen tile = *pen;
+        pen->x += map->cell_columns;
         if (isnan(rate))
-            pen_put(pen, ROLE_BORDER, "%*s%s ", map->cell_columns - 2, "",
-                    numbered ? absence : " ");
-        else
-            pen_put(pen, (int)role + BOLD + REVERSE, "%*s%s", map->cell_columns - 1,
-                    numbered ? format_rate_number(rate, map->app->unit).text : "",
-                    direct || !numbered ? " " : "*");
+            pen_put(&tile, ROLE_BORDER, "%*s%s", map->cell_columns - 3, "", edge ? "" : absence);
+        else if (!edge)
+            pen_put(&tile, role + BOLD + REVERSE, "%*s%s", map->cell_columns - 2,
+                    format_rate_number(rate, map->app->unit).text, direct ? " " : "*");
+        for (int i = 1; edge && !isnan(rate) && i < map->cell_columns; i++)
+            pen_put(&tile, role, "%s", edge);
     }
 }
 
 /* Writes the maps from `first` to `last` side by side: 0 is one way, and 1 both ways. */
 static void write_maps(struct page *page, const struct map *map, int first, int last)
 {
-    const int rows = page->bar_rows > 2 ? 3 : 1;
+    static const char *const edges[] = {"▄", NULL, "▀"};
+    const int margin = page->bar_rows > 2;
     page_space(page);
     struct pen pen = sheet_line(&page->sheet);
     for (int i = first; i <= last; i++, pen.x += GAP_COLUMNS)
         put_heading(&pen, map, i);
     FOR_EACH_BIT (from, map->app->feed.model.gpu_set) {
-        for (int row = 0; row < rows; row++) {
+        for (int row = 1 - margin; row <= 1 + margin; row++) {
             pen = sheet_line(&page->sheet);
             for (int i = first; i <= last; i++, pen.x += GAP_COLUMNS)
-                put_row(&pen, map, from, i, row == rows / 2);
+                put_row(&pen, map, from, i, edges[row]);
         }
     }
 }

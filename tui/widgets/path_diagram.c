@@ -26,7 +26,8 @@ static void put_box(struct pen pens[static ROWS], const char *name, const char *
 {
     const int columns = text_length(name) + 2;
     const char *const sides[ROWS][2] = {{"╭", "╮"}, {"│", "│"}, {"╰", "╯"}};
-    const char *const texts[ROWS] = {"", name, figure};
+    const struct label spaced = label(figure[0] ? " %s " : "%s", figure);
+    const char *const texts[ROWS] = {"", name, spaced.text};
     for (int row = 0; row < ROWS; row++) {
         pen_put(&pens[row], role, "%s", sides[row][0]);
         put_centred(&pens[row], row == 1 ? ROLE_TITLE + BOLD : ROLE_TEXT, texts[row], role,

@@ -71,7 +71,7 @@ void page_bar(struct page *page, const struct app *app, const char *name, const 
         lines[row] = sheet_line(&page->sheet);
     struct pen pen = lines[rows / 2];
     pen_put(&pen, ROLE_TEXT, "%-*s", wide ? 20 : 0, name);
-    pen_put(&pen, (int)role_of(ramp, 1), " %-*s ", wide ? 12 : 0, detail);
+    pen_put(&pen, (int)role_of(ramp, 1), " %-*s ", wide ? 6 : 0, detail);
     const struct label rate = isnan(gb_per_s) ? label("…") : format_rate(gb_per_s, app->unit);
     pen_put_right(&pen, ROLE_TITLE + BOLD, " %*s%s", 11 - text_length(rate.text), "", rate.text);
     /* The top row is short, to leave a gap below the bar above. */

@@ -53,6 +53,9 @@ void slow_axis_draw(struct canvas *canvas, const struct app *app, struct rect ar
         top_ms = fmax(top_ms, plot_round_up((double)entry->run.worst_ns / 1e6));
     }
     const struct plot plot = {canvas, plot_axis(canvas, area, top_ms), app->graph};
+    if (top_ms == 0)
+        pen_centred(canvas, plot.area, ROLE_BORDER,
+                    "A copy that takes far longer than usual will show here.");
     for (int column = 0; column < window.columns; column++) {
         if (!worst[column])
             continue;
