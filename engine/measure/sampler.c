@@ -393,7 +393,7 @@ static int64_t usual_sample_ns(const struct job *job, enum direction direction)
 {
     if (!job->probes || job->directions != DIRECTIONS_ALL || job->segment_ns != SEGMENT_NS)
         return job->segment_ns;
-    return (direction == DIRECTION_D2D ? 7600 : 14200) * NS_PER_US;
+    return (direction == DIRECTION_D2D ? 5400 : 15300) * NS_PER_US;
 }
 
 /* Tops the chain up to two segments and finishes the older one. A direction that needs the host's

@@ -243,7 +243,7 @@ def soak(bench: Bench) -> None:
             for name in "+++----+":
                 explorer.press(name)
                 time.sleep(0.4)
-            explorer.wait_for(r"pinned .* 64 MiB .* all .* dma .* no load .* full")
+            explorer.wait_for(r"pinned .* 64 MiB .* all .* dma .* none .* full")
             time.sleep(max(lap_end - time.monotonic(), 2))
             weights.append((explorer.resident_mib(), gpu_mib()))
         dropped = max([event["dropped"] for event in explorer.events("tick")], default=0)
