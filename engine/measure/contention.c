@@ -12,9 +12,11 @@
 #define TELLING_CALL_MIN_NS (10.0 * NS_PER_US)
 #define TELLING_CALL_MAX_NS (800.0 * NS_PER_US)
 /* A game that fills the GPU falls behind while we copy, and drops a frame about every 0.1 s, which
- * gives us its time. Shorter samples let it catch up in between, and read a quarter lower. */
+ * gives us its time. It catches up while the other directions have their turns, so those are kept
+ * short and D2D's long. Otherwise D2D would read up to a quarter lower than it does alone. */
 #define HEAVY_SLOWDOWN 2.6
 #define HEAVY_SAMPLE_NS (17.0 * SEGMENT_NS)
+#define HEAVY_LINK_SAMPLE_NS (0.6 * SEGMENT_NS)
 
 void contention_add_probe(struct contention *contention, int64_t elapsed_ns, uint32_t calls)
 {
@@ -48,8 +50,9 @@ int64_t contention_sample_ns(struct contention *contention, enum direction direc
     if (contention->probes >= contention->crowded_until_probe)
         return usual_ns;
     const double chance = random_unit(&contention->random);
-    if (direction == DIRECTION_D2D && slowdown > HEAVY_SLOWDOWN)
-        return llround(HEAVY_SAMPLE_NS * (0.8 + 0.4 * chance));
+    if (slowdown > HEAVY_SLOWDOWN)
+        return llround((direction == DIRECTION_D2D ? HEAVY_SAMPLE_NS : HEAVY_LINK_SAMPLE_NS) *
+                       (0.8 + 0.4 * chance));
     /* For D2D that is 20 ms of copying with the waits that come with it, and at least a slow frame.
      */
     const double mean_ns =
