@@ -138,7 +138,8 @@ struct glance glance_at(const struct model *model, int gpu, enum direction direc
         return (struct glance){SEVERITY_OK, label("%s", normal), link.text};
     const double gb_per_s = subject.pinned.gb_per_s[direction];
     const struct label why = excuse(model, gpu, gb_per_s);
-    if (subject.attachment != ATTACHED_PCIE || subject_share(&one_way) >= NORMAL_SHARE)
+    if (subject.attachment != ATTACHED_PCIE ||
+        subject_share(&one_way) >= subject_normal_share(&one_way))
         return link;
     if (why.text[0])
         return (struct glance){SEVERITY_NOTE, why, .excused = true};

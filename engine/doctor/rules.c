@@ -86,7 +86,7 @@ void finding_expect_link(struct finding *finding, const struct subject *subject,
     const double ceiling = link_ceiling_gb_per_s(link);
     if (link_known(link))
         SAY(finding->expected, "%s to %s on %s, whose ceiling is %s each way.",
-            format_rate_number(ceiling * NORMAL_SHARE, subject->expected->unit).text,
+            format_rate_number(normal_least_gb_per_s(ceiling), subject->expected->unit).text,
             subject_rate(subject, ceiling * NORMAL_SHARE_MAX).text, link_name(link).text,
             subject_rate(subject, ceiling).text);
 }

@@ -176,7 +176,7 @@ bool check_power_saving(struct subject *subject, struct finding *finding)
                       .text);
     finding_cite_pinned(finding, subject);
     finding_expect_link(finding, subject, subject->tunnelled ? subject->path : both);
-    subject->explained |= subject_share(subject) < NORMAL_SHARE;
+    subject->explained |= subject_share(subject) < subject_normal_share(subject);
     return finding_conclude(finding, SEVERITY_NOTE,
                             condition->pstate < 0 ? "The GPU seems to be saving power"
                                                   : "The GPU is saving power",

@@ -87,7 +87,8 @@ bool check_far_numa(struct subject *subject, struct finding *finding)
             : label("Run each job on its GPU's own node: here numactl -N %d -m %d.", node, node);
     if (subject->pinned_is_far || subject->maybe_far) {
         const double of_link = subject_share(subject);
-        if (subject->explained || !(of_link >= FAR_LINK_SHARE_MIN && of_link < NORMAL_SHARE))
+        if (subject->explained ||
+            !(of_link >= FAR_LINK_SHARE_MIN && of_link < subject_normal_share(subject)))
             return false;
         subject->explained = true;
         finding_cite_pinned(finding, subject);
@@ -140,8 +141,8 @@ bool check_host_memory(struct subject *subject, struct finding *finding)
          * mean that there are few cores. */
         const bool doubtful = subject->model->machine.virtual_machine ||
                               host < NEAR_SHARE * rates_faster(subject->pinned);
-        const bool broken = share < (doubtful ? PROBLEM_SHARE : NORMAL_SHARE);
-        subject->explained = share < NORMAL_SHARE;
+        const bool broken = share < (doubtful ? PROBLEM_SHARE : subject_normal_share(subject));
+        subject->explained = share < subject_normal_share(subject);
         finding_cite_pinned(finding, subject);
         SAY(finding->expected, "Well above the %s that %s can carry.",
             subject_rate(subject, ceiling).text, link_name(subject->path).text);
@@ -175,7 +176,8 @@ bool check_siblings(struct subject *subject, struct finding *finding)
     const double usual = subject->siblings.gb_per_s[direction];
     /* A GPU is not lagging if its rate is normal for its own link, or if that link could not carry
      * the others' rate. */
-    if (subject->explained || !(share < SIBLING_SHARE) || subject_share(subject) >= NORMAL_SHARE ||
+    if (subject->explained || !(share < SIBLING_SHARE) ||
+        subject_share(subject) >= subject_normal_share(subject) ||
         usual > link_ceiling_gb_per_s(subject->path))
         return false;
     const bool named = subject->gpu->info.name[0];

@@ -31,9 +31,10 @@ static bool check_below_card(const struct subject *subject, struct finding *find
 {
     const double faster = rates_faster(subject->pinned);
     const struct link card = path_card_link_for(subject, faster);
-    const bool narrow =
-        !link_known(card) && faster < NORMAL_SHARE * link_ceiling_gb_per_s((struct link){1, 4});
-    if (!narrow && !(rates_slower(subject->pinned) < NORMAL_SHARE * link_ceiling_gb_per_s(card)))
+    const bool narrow = !link_known(card) &&
+                        faster < normal_least_gb_per_s(link_ceiling_gb_per_s((struct link){1, 4}));
+    if (!narrow &&
+        !(rates_slower(subject->pinned) < normal_least_gb_per_s(link_ceiling_gb_per_s(card))))
         return false;
     if (subject_is_slow_one_way(subject))
         return conclude_one_way(subject, finding, card);
@@ -61,7 +62,7 @@ bool check_below_link(struct subject *subject, struct finding *finding)
     if (!link_known(subject->path))
         return check_below_card(subject, finding);
     const double share = subject_share(subject);
-    if (!(share < NORMAL_SHARE))
+    if (!(share < subject_normal_share(subject)))
         return false;
     if (subject_is_slow_one_way(subject))
         return conclude_one_way(subject, finding, subject->path);
@@ -100,7 +101,7 @@ static bool check_healthy_peers(const struct subject *subject, struct finding *f
 {
     const struct link link = link_known(subject->path) ? subject->path : subject->card;
     const double ceiling = link_ceiling_gb_per_s(link);
-    if (!subject->peer || !(subject->peer->gb_per_s >= NORMAL_SHARE * ceiling))
+    if (!subject->peer || !(subject->peer->gb_per_s >= normal_least_gb_per_s(ceiling)))
         return false;
     SAY(finding->evidence, "%s.",
         peer_range_text(peer_range_of(subject->model), subject->expected->unit).text);
@@ -150,7 +151,8 @@ bool check_healthy(struct subject *subject, struct finding *finding)
                                  ? subject->path
                                  : path_card_link_for(subject, rates_faster(subject->pinned));
     const double share = slower / link_ceiling_gb_per_s(link);
-    if (!(share >= NORMAL_SHARE) || subject_outruns(subject, link))
+    if (!(slower >= normal_least_gb_per_s(link_ceiling_gb_per_s(link))) ||
+        subject_outruns(subject, link))
         return false;
     SAY(finding->evidence, "%s, at least %.0f%% of %s.", subject_pinned_text(subject).text,
         floor(100 * share), link_name(link).text);

@@ -165,7 +165,7 @@ bool check_gpu_shared(struct subject *subject, struct finding *finding)
         subject->model->settings.load != LOAD_NONE)
         return false;
     /* A program that draws also uploads, so the link is not blamed beside it. */
-    const bool low = subject_share(subject) < NORMAL_SHARE;
+    const bool low = subject_share(subject) < subject_normal_share(subject);
     subject->explained |= low;
     subject->d2d = NULL;
     SAY(finding->evidence, "%s. Kernels wait in the same way. %s.", stalls_clause(stalls).text,

@@ -39,6 +39,12 @@ double subject_share(const struct subject *subject)
     return rates_slower(subject->pinned) / link_ceiling_gb_per_s(subject->path);
 }
 
+double subject_normal_share(const struct subject *subject)
+{
+    const double ceiling = link_ceiling_gb_per_s(subject->path);
+    return normal_least_gb_per_s(ceiling) / ceiling;
+}
+
 bool subject_outruns(const struct subject *subject, struct link link)
 {
     /* Some builds of bandwidthTest read 2.4% high. */
@@ -50,8 +56,8 @@ bool subject_is_slow_one_way(const struct subject *subject)
     const double faster = rates_faster(subject->pinned);
     const double ceiling = link_ceiling_gb_per_s(
         link_known(subject->path) ? subject->path : path_card_link_for(subject, faster));
-    return rates_slower(subject->pinned) < NORMAL_SHARE * ceiling &&
-           faster >= NORMAL_SHARE * ceiling;
+    return rates_slower(subject->pinned) < normal_least_gb_per_s(ceiling) &&
+           faster >= normal_least_gb_per_s(ceiling);
 }
 
 struct label subject_rate(const struct subject *subject, double gb_per_s)
@@ -242,7 +248,7 @@ static void pick_results(struct subject *subject)
 static void discount_other_load(struct subject *subject)
 {
     const struct rates none = {{NAN, NAN}};
-    const bool proven = subject_share(subject) >= NORMAL_SHARE &&
+    const bool proven = subject_share(subject) >= subject_normal_share(subject) &&
                         !(rates_slower(subject->pinned) < subject->expected->min_gb_per_s);
     if (!proven)
         subject->pinned = subject->pageable = none;

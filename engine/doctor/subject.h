@@ -70,6 +70,8 @@ enum direction rates_worst_direction(struct rates rates, struct rates reference,
 
 /* The slower pinned direction's share of what the path can carry. */
 double subject_share(const struct subject *subject);
+/* The share from which that is normal. */
+double subject_normal_share(const struct subject *subject);
 /* Whether the pinned rates are more than a link can carry. */
 bool subject_outruns(const struct subject *subject, struct link link);
 /* Whether one direction is below normal while the other shows that the link is sound. */

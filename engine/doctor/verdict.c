@@ -74,7 +74,7 @@ static void tell_peers(const struct subject *subject, struct peer_range range,
                                              link_lesser(subject->card, subject->link));
     /* A copy through the host crosses two links, and pairs that differ much have unlike ones. */
     const bool one_link = range.direct && !range.both_ways &&
-                          range.least_gb_per_s > NORMAL_SHARE * range.most_gb_per_s;
+                          range.least_gb_per_s > normal_least_gb_per_s(range.most_gb_per_s);
     SAY(diagnosis->verdict, " %s", peer_range_text(range, subject->expected->unit).text);
     if (one_link && fits.text[0])
         SAY(diagnosis->verdict, ", which fits %s", fits.text);

@@ -80,10 +80,18 @@ void card_correct(struct gpu_info *gpu)
     gpu->system_link.width = MIN(gpu->system_link.width, card.link.width);
 }
 
+/* Healthy pinned copies reach 68 to 91% in public reports. On Gen5 x16 the host is often the limit
+ * instead: nvbandwidth gets 63% from sound H100s in virtual machines. */
+double normal_least_gb_per_s(double ceiling_gb_per_s)
+{
+    const bool outruns_hosts = ceiling_gb_per_s > link_ceiling_gb_per_s((struct link){4, 16}) * 1.5;
+    return (outruns_hosts ? 0.60 : 0.65) * ceiling_gb_per_s;
+}
+
 static bool link_fits(struct link link, double gb_per_s)
 {
-    const double share = gb_per_s / link_ceiling_gb_per_s(link);
-    return share >= NORMAL_SHARE && share <= NORMAL_SHARE_MAX;
+    const double ceiling = link_ceiling_gb_per_s(link);
+    return gb_per_s >= normal_least_gb_per_s(ceiling) && gb_per_s <= NORMAL_SHARE_MAX * ceiling;
 }
 
 struct link least_link_for(double gb_per_s)

@@ -3,8 +3,7 @@
 
 #include "engine/types/hardware.h"
 
-/* Shares of a link's ceiling. Healthy pinned copies reach 68 to 91% in public reports. */
-#define NORMAL_SHARE 0.65
+/* Shares of a link's ceiling. The normal range runs from normal_least_gb_per_s to the first. */
 #define NORMAL_SHARE_MAX 0.95
 #define PROBLEM_SHARE 0.55
 /* A Thunderbolt or USB4 port of 40 Gb/s carries 2.4 to 3.3 GB/s, so this much is normal for one. */
@@ -22,6 +21,8 @@ struct card card_by_name(const char *name);
  * NVLink-C2C, and a card with 8 lanes may advertise 16. */
 void card_correct(struct gpu_info *gpu);
 
+/* The lowest pinned rate that is normal for a link with this ceiling each way. */
+double normal_least_gb_per_s(double ceiling_gb_per_s);
 /* The slowest link that can carry this rate; unknown if none can. */
 struct link least_link_for(double gb_per_s);
 /* "Gen3 x16, Gen4 x8 or Gen5 x4": the links within `limit` for which both rates are normal or,

@@ -39,6 +39,16 @@ static void one_low_direction_points_at_the_host(void **state)
     assert_lacks(said, "slot");
 }
 
+static void gen5_is_normal_at_the_rate_that_real_hosts_give_it(void **state)
+{
+    assert_contains(
+        examine("[gpu]\ncard = gen5x16\nefficiency-percent = 80\nh2d-rate = 40 GB/s\n", "").out,
+        "Healthy. Pinned copies are normal for Gen5 x16");
+    assert_contains(
+        examine("[gpu]\ncard = gen5x16\nefficiency-percent = 80\nh2d-rate = 36 GB/s\n", "").out,
+        "Only H2D is low");
+}
+
 static void the_iommu_and_link_errors_are_evidence(void **state)
 {
     const char *said = examine("[machine]\niommu = DMA-FQ\n[gpu]\nefficiency-percent = "
@@ -183,6 +193,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nobody_is_told_to_do_what_they_cannot),
         cmocka_unit_test(one_low_direction_points_at_the_host),
+        cmocka_unit_test(gen5_is_normal_at_the_rate_that_real_hosts_give_it),
         cmocka_unit_test(the_iommu_and_link_errors_are_evidence),
         cmocka_unit_test(other_load_gets_the_right_next_step),
         cmocka_unit_test(each_gpu_is_told_its_own_node),

@@ -50,14 +50,14 @@ static void write_range(struct sheet *sheet, const struct app *app, const struct
         pen_put(&pen, ROLE_DIM, "  not judged");
         return;
     }
-    pen_put(&pen, (rate < NORMAL_SHARE * ceiling ? ROLE_BAD : ROLE_TITLE) + BOLD, "%11s  ",
+    pen_put(&pen, (rate < normal_least_gb_per_s(ceiling) ? ROLE_BAD : ROLE_TITLE) + BOLD, "%11s  ",
             format_rate(rate, app->unit).text);
-    const struct label range =
-        label("  normal: %s to %s", format_rate_number(NORMAL_SHARE * ceiling, app->unit).text,
-              format_rate_number(NORMAL_SHARE_MAX * ceiling, app->unit).text);
+    const struct label range = label(
+        "  normal: %s to %s", format_rate_number(normal_least_gb_per_s(ceiling), app->unit).text,
+        format_rate_number(NORMAL_SHARE_MAX * ceiling, app->unit).text);
     gauge_against_range(
         &pen, MIN(pen_room(&pen) - text_length("  normal: 00.0 to 00.0  "), GAUGE_MAX_COLUMNS),
-        rate / top, NORMAL_SHARE * ceiling / top, NORMAL_SHARE_MAX * ceiling / top,
+        rate / top, normal_least_gb_per_s(ceiling) / top, NORMAL_SHARE_MAX * ceiling / top,
         ramp_of(direction));
     if (!isnan(ceiling))
         pen_put(&pen, ROLE_DIM, "%s", range.text);

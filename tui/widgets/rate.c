@@ -245,8 +245,9 @@ static void draw_big_number(struct canvas *canvas, const struct app *app, struct
     pen_put_right(&pen, ROLE_DIM, " %s/s", NAME_OF(rate_units, app->unit));
     pen.x += 2;
     if (!isnan(due))
-        gauge_against_range(&pen, pen_room(&pen), rate / due, NORMAL_SHARE * judged,
-                            NORMAL_SHARE_MAX * judged, ramp_of(direction));
+        gauge_against_range(&pen, pen_room(&pen), rate / due,
+                            normal_least_gb_per_s(judged * due) / due, NORMAL_SHARE_MAX * judged,
+                            ramp_of(direction));
 }
 
 void rate_draw(struct canvas *canvas, const struct app *app, struct rect area, int rows, int gpu,
