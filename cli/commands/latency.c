@@ -28,6 +28,8 @@ static void print_latency(const struct model *model, enum rate_unit unit)
         }
     }
     table_print(&table);
+    if (engine_joins_copies(model->settings.engine))
+        puts("\n" JOINED_CALLS ".");
     FOR_EACH_BIT (gpu, model->gpu_set)
         FOR_EACH_BIT (direction, DIRECTIONS_ALL)
             if (model->gpus[gpu]->latency[direction].slow.copies)

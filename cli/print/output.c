@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 void print_fault(const struct fault *fault)
 {
@@ -23,8 +24,17 @@ void print_warning(const char *format, ...)
     fprintf(stderr, "bwscope: %s\n", text);
 }
 
-void print_wrapped(const char *text, int indent, int width)
+int print_width(int most)
 {
+    enum { LEAST = 40 };
+    struct winsize size = {0};
+    const bool known = ioctl(fileno(stdout), TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    return known ? CLAMP(size.ws_col, LEAST, most) : most;
+}
+
+void print_wrapped(const char *text, int indent, int most_columns)
+{
+    const int width = print_width(most_columns);
     for (bool first = true; first || *text; first = false) {
         const size_t bytes = text_line_bytes(text, width - indent);
         printf("%*s%.*s\n", first ? 0 : indent, "", (int)bytes, text);

@@ -12,7 +12,9 @@ void print_fault(const struct fault *fault);
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
 /* Breaks at spaces. The first line is taken to start at column `indent`, and the others are put
  * there. */
-void print_wrapped(const char *text, int indent, int width);
+void print_wrapped(const char *text, int indent, int most_columns);
+/* So many columns, or fewer if standard output is a narrower terminal. */
+int print_width(int most);
 
 /* A line for each GPU, after one that says SIMULATED if the model is. */
 void print_heading(const struct model *model);

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { TEXT_WIDTH = 88, SHOWN_SITES_MAX = 15 };
+enum { TEXT_WIDTH = 88, SHOWN_SITES_MAX = 15, FULL_TABLE_WIDTH = 100 };
 
 static void print_sites(const struct model *model, const struct trace_summary *summary,
                         enum rate_unit unit)
@@ -20,6 +20,7 @@ static void print_sites(const struct model *model, const struct trace_summary *s
         "lrllrrrrrrl", label("site,GPU,copy,memory,size,count,%s/s,blocked,waited,gain at most,in",
                              NAME_OF(rate_units, unit))
                            .text);
+    const bool full = print_width(FULL_TABLE_WIDTH) == FULL_TABLE_WIDTH;
     for (size_t i = 0; i < MIN(summary->count, SHOWN_SITES_MAX); i++) {
         const struct site *site = summary->sites[i];
         const struct call_sums *sums = &site->whole;
@@ -37,9 +38,9 @@ static void print_sites(const struct model *model, const struct trace_summary *s
                    sums->copy_ns
                        ? format_rate_number((double)sums->bytes / (double)sums->copy_ns, unit).text
                        : "");
-        table_cell(&table, "%s", format_duration((double)sums->blocked_ns).text);
+        table_cell(&table, "%s", full ? format_duration((double)sums->blocked_ns).text : "");
         table_cell(&table, "%s",
-                   sums->waited_ns ? format_duration((double)sums->waited_ns).text : "");
+                   full && sums->waited_ns ? format_duration((double)sums->waited_ns).text : "");
         table_cell(&table, "%s", format_duration((double)sums_gain_ns(sums)).text);
         table_cell(&table, "%s",
                    !summary->has_loop              ? ""
@@ -68,11 +69,15 @@ static void print_text(const struct model *model, const struct trace_summary *su
     for (size_t i = 0; i < diagnosis->finding_count; i++)
         print_plain_finding(&diagnosis->findings[i]);
     if (summary->count) {
-        printf(
-            "\nThe %s's %s went to: copying %.0f%%, waiting for the GPU %.0f%%, pinning %.0f%%.\n",
+        struct sentence shares;
+        text_format(
+            shares.text, sizeof shares.text,
+            "The %s's %s went to: copying %.0f%%, waiting for the GPU %.0f%%, pinning %.0f%%.",
             summary->has_loop ? "loop" : "run", format_duration((double)summary->span_ns).text,
             100 * summary->copying_share, 100 * summary->waiting_share,
             100 * summary->pinning_share);
+        putchar('\n');
+        print_wrapped(shares.text, 0, TEXT_WIDTH);
         print_sites(model, summary, unit);
     }
     for (size_t i = 0; i < diagnosis->unchecked_count; i++) {

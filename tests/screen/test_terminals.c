@@ -157,6 +157,14 @@ static void colorterm_gives_the_themes_own_colours(void **state)
     terminal_quit(terminal);
 }
 
+static void reports_are_wrapped_to_the_terminal(void **state)
+{
+    struct terminal *terminal =
+        terminal_start("\"$BWSCOPE\" doctor --rate 6GB/s --link gen4x16; echo ended; exec cat");
+    assert_contains(terminal_await(terminal, "ended"), "                   each way.");
+    terminal_destroy(terminal);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +173,7 @@ int main(void)
         cmocka_unit_test(no_color_and_the_locale_are_heeded),
         cmocka_unit_test(direct_colour_is_the_themes_own),
         cmocka_unit_test(a_dumb_terminal_is_pointed_to_measure),
+        cmocka_unit_test(reports_are_wrapped_to_the_terminal),
         cmocka_unit_test(clicks_and_the_wheel_land_where_they_are_made),
         cmocka_unit_test(the_frame_follows_a_resize),
         cmocka_unit_test(an_endless_escape_sequence_does_not_stop_the_keys),
