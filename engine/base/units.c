@@ -227,17 +227,17 @@ struct label format_rate_number(double gb_per_s, enum rate_unit unit)
 
 struct label format_rate_fitted(double gb_per_s, enum rate_unit unit)
 {
-    static const char *const smaller[UNIT_COUNT][2] = {[UNIT_GB] = {"MB", "kB"},
-                                                       [UNIT_GIB] = {"MiB", "KiB"},
+    static const char *const smaller[UNIT_COUNT][4] = {[UNIT_GB] = {"MB", "kB", "B"},
+                                                       [UNIT_GIB] = {"MiB", "KiB", "B"},
                                                        [UNIT_MB] = {"kB", "B"},
-                                                       [UNIT_GBIT] = {"Mb", "kb"}};
-    const double step = unit == UNIT_GIB ? 1024 : 1000;
-    const double value = rate_in(gb_per_s, unit);
-    if (!(value > 0 && value < 0.1))
-        return format_rate(gb_per_s, unit);
-    const bool tiny = value * step < 0.1;
-    return label("%s %s/s", format_number(value * (tiny ? step * step : step)).text,
-                 smaller[unit][tiny]);
+                                                       [UNIT_GBIT] = {"Mb", "kb", "b"}};
+    const char *name = NAME_OF(rate_units, unit);
+    double value = rate_in(gb_per_s, unit);
+    for (const char *const *next = smaller[unit]; *next && value > 0 && value < 0.1; next++) {
+        name = *next;
+        value *= unit == UNIT_GIB ? 1024 : 1000;
+    }
+    return label("%s %s/s", format_number(value).text, name);
 }
 
 struct label format_traffic(double gb_per_s, enum rate_unit unit)

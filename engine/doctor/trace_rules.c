@@ -104,7 +104,8 @@ static void cite_site(struct finding *finding, const struct model *model,
     else
         SAY(finding->evidence, "%s copies of %s", direction_title(site->direction),
             site_sizes(site).text);
-    SAY(finding->evidence, " in %s", format_duration((double)summary->span_ns).text);
+    SAY(finding->evidence, " in the %s's %s", stretch_of(summary),
+        format_duration((double)summary->span_ns).text);
     if (fault == SLOW)
         SAY(finding->evidence, ", and %" PRIu64 " of them took %s longer than usual, on average",
             sums->slow, format_duration((double)sums->slow_ns / (double)sums->slow).text);
@@ -112,10 +113,10 @@ static void cite_site(struct finding *finding, const struct model *model,
         SAY(finding->evidence, ": %.0f a second, at %s each", per_s,
             format_duration((double)sums_gain_ns(sums) / (double)MAX(sums->count, 1)).text);
     else if (sums->copy_ns)
-        SAY(finding->evidence, ", at %s%s",
+        SAY(finding->evidence, ". They ran at %s%s",
             format_rate((double)sums->bytes / (double)sums->copy_ns, unit).text,
             fault == PAGEABLE && !isnan(own)
-                ? label(" where pinned copies reach %s", format_rate(own, unit).text).text
+                ? label(", where pinned copies reach %s", format_rate(own, unit).text).text
                 : "");
     SAY(finding->evidence, ".%s",
         offence->sites > 1

@@ -112,11 +112,32 @@ static void doctor_ticks_its_checks_off_and_then_leads_with_the_verdict(void **s
     explorer_destroy(explorer);
 }
 
+static void engines_that_join_copies_are_not_passed_off_as_single_copies(void **state)
+{
+    struct explorer *explorer = wide("gen4", 0);
+    explorer_keys(explorer, "9 s 6 4 K Enter", 4);
+    assert_contains(explorer_text(explorer),
+                    "Fastest for many copies of 64 KiB: H2D by pinned, batch");
+    explorer_keys(explorer, "3 e e", 2);
+    assert_contains(explorer_text(explorer), "Each time is that of a whole call");
+    assert_contains(explorer->text, " calls ");
+    explorer_destroy(explorer);
+}
+
+static void a_panel_names_the_program_that_is_at_work(void **state)
+{
+    struct explorer *explorer = wide("compositor", 32);
+    assert_contains(explorer_text(explorer), "with supertuxkart +2");
+    explorer_destroy(explorer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(live_gives_each_faulty_link_its_verdict_and_the_next_key),
         cmocka_unit_test(live_never_blames_a_healthy_machine_whatever_the_setting),
+        cmocka_unit_test(engines_that_join_copies_are_not_passed_off_as_single_copies),
+        cmocka_unit_test(a_panel_names_the_program_that_is_at_work),
         cmocka_unit_test(the_picker_applies_nothing_until_enter),
         cmocka_unit_test(the_picker_says_why_a_choice_cannot_work),
         cmocka_unit_test(f_shows_one_gpu_alone_and_together_gives_the_total),

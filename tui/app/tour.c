@@ -44,7 +44,7 @@ static const struct stop {
      "But not from pageable memory, where each copy blocks its caller.",
      {.experiment = EXPERIMENT_OVERLAP, .memory = MEMORY_PAGEABLE}},
     {9,
-     "Host asks whether the machine's own memory can feed the links.",
+     "Host asks whether the machine's own memory can feed a link.",
      {.experiment = EXPERIMENT_HOST}},
     {12,
      "Peers shows that two of these GPUs share one link, and get half of it when they copy "

@@ -28,6 +28,9 @@ static void put_live_hints(struct pen *pen, const struct app *app)
     const bool plain = settings->memory == MEMORY_PINNED && settings->engine == ENGINE_DMA;
     const struct hint hints[] = {
         settings->load == LOAD_NONE ? (struct hint){NULL} : (struct hint){"8", "see its stalls"},
+        bit_count(model->gpu_set) > 1 && !settings->together
+            ? (struct hint){"a", "all GPUs at once"}
+            : (struct hint){NULL},
         plain ? (struct hint){"m", "try pageable"} : (struct hint){NULL},
         settings->load == LOAD_NONE ? (struct hint){"l", "add load"}
                                     : (struct hint){"l", "next load"},
@@ -52,6 +55,8 @@ void hints_draw(struct pen pen, const struct app *app)
                                           {"PgUp PgDn", "step", "PgDn"},
                                           {"< >", "speed", ">"},
                                           {"←", "history", "Left"}};
+    static const struct hint touring[] = {
+        {"PgDn", "next stop"}, {"PgUp", "back"}, {"< >", "speed", ">"}};
     const struct view *view = view_of(app);
     const struct hint *hints = view->hints;
     size_t count = COUNT_OF(view->hints);
@@ -61,6 +66,9 @@ void hints_draw(struct pen pen, const struct app *app)
     } else if (feed_can_seek(&app->feed)) {
         hints = playing;
         count = COUNT_OF(playing) - !view->has_time_axis;
+    } else if (app->tour.on && !app->tour.held) {
+        hints = touring;
+        count = COUNT_OF(touring);
     } else if (view == &live_view) {
         put_live_hints(&pen, app);
     }

@@ -28,7 +28,7 @@ static int tabs_columns(const struct app *app, bool titled, int gap)
     return columns;
 }
 
-/* The chosen tab's colour reaches one column into the gap at each side. */
+/* The chosen tab's colour reaches one column into a wide gap at each side. */
 static void put_tabs(struct pen pen, const struct app *app, bool titled, int gap)
 {
     pen.x++;
@@ -38,9 +38,11 @@ static void put_tabs(struct pen pen, const struct app *app, bool titled, int gap
         const struct label key = view_key(i);
         struct hit hit = {{pen.x, pen.y, 0, 1}, .gpu = -1};
         if (i == view_index(app)) {
-            pen.x--;
-            pen_put(&pen, ROLE_SELECTED + BOLD, " %s %s ", key.text, views[i]->title);
-            pen.x--;
+            const int pad = gap > 1;
+            pen.x -= pad;
+            pen_put(&pen, ROLE_SELECTED + BOLD, "%*s%s %s%*s", pad, "", key.text, views[i]->title,
+                    pad, "");
+            pen.x -= pad;
         } else if (pen_put(&pen, ROLE_KEY + BOLD, "%s", key.text) && titled) {
             pen_put(&pen, ROLE_DIM, " %s", views[i]->title);
         }

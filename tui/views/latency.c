@@ -46,7 +46,8 @@ static void draw_heading(struct pen *pen, const struct latency *latency)
         pen_put(pen, (times_ns[i] > 3 * times_ns[0] ? ROLE_WARNING : ROLE_TITLE) + BOLD, "%s",
                 time.text);
     }
-    pen_put_right(pen, ROLE_DIM, "  %llu copies", (unsigned long long)latency->copies);
+    pen_put_right(pen, ROLE_DIM, "  %llu %s", (unsigned long long)latency->copies,
+                  engine_joins_copies(latency->spec.engine) ? "calls" : "copies");
 }
 
 /* Marks p50 and p99, and gives the times at both ends where there is room left. */
@@ -119,7 +120,9 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
         if (latency->copies && latency->slow.copies > (worst ? worst->slow.copies : 0))
             worst = latency;
     }
-    if (worst)
+    if (engine_joins_copies(app->feed.model.settings.engine))
+        pen_paragraph(canvas, area, ROLE_WARNING + BOLD, text_sentence(JOINED_CALLS).text);
+    else if (worst)
         pen_paragraph(canvas, area, ROLE_TITLE + BOLD,
                       text_sentence(slow_copies_clause(worst).text).text);
     else if (ratio > 0)

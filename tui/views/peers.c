@@ -107,9 +107,12 @@ static void write_tree(struct page *page, const struct app *app)
     page_space(page);
     struct pen pen = sheet_line(&page->sheet);
     if (has_rates)
-        pen_put_right(&pen, ROLE_AXIS, "%7s%9s%7s%9s", "H2D", "together", "D2H", "together");
+        pen_put_right(&pen, ROLE_AXIS, "%12s%16s    ", "H2D", "D2H");
     for (const struct tree_line *line = lines; line < lines + count; line++) {
         pen = sheet_line(&page->sheet);
+        if (line == lines && !line->gpu && has_rates)
+            pen_put_right(&pen, ROLE_AXIS, "%7s%9s%7s%9s", "alone", "together", "alone",
+                          "together");
         if (line->gpu && has_rates)
             put_rates(&pen, app, bit_next(line->gpu, 0), max_gb_per_s);
         pen_put(&pen, ROLE_BORDER, "%s", line->branches.text);

@@ -77,10 +77,12 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
 {
     const struct progress *progress = &app->feed.model.progress;
     struct sentence best = {""};
+    bool needs_many = false;
     FOR_EACH_BIT (direction, shown_directions(app)) {
         const struct ranked *first = table->rankings[direction].rows;
         if (table->rankings[direction].count == 0)
             continue;
+        needs_many |= engine_joins_copies(first->result->spec.engine);
         const char *plain = direction == DIRECTION_D2D ? "dma" : "pageable";
         text_append(best.text, sizeof best.text, "%s%s by %s%s", best.text[0] ? "; " : "",
                     direction_title((enum direction)direction), way_name(&first->result->spec).text,
@@ -89,7 +91,8 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
                         : "");
     }
     struct sentence answer;
-    text_format(answer.text, sizeof answer.text, "Fastest at %s: %s.",
+    text_format(answer.text, sizeof answer.text, "Fastest %s %s: %s.",
+                needs_many ? "for many copies of" : "at",
                 format_size(app->feed.model.settings.size_bytes).text, best.text);
     if (!best.text[0])
         panel_answer(canvas, area, ROLE_DIM, app_absence(app));
@@ -189,7 +192,8 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     if (table.chosen >= 0 && body.width < CALLS_MIN_COLUMNS)
         pen_put(&pen, ROLE_TEXT, " %s ",
                 way_calls(&table.lines[table.chosen].way->result->spec).text);
-    pen_put_right(&pen, ROLE_DIM, " = ties · ms/GiB is set-up ");
+    if (!pen_put_right(&pen, ROLE_DIM, " = ties · +N more ties · ms/GiB is set-up "))
+        pen_put_right(&pen, ROLE_DIM, " = ties · +N more ties ");
     return 0;
 }
 
@@ -228,10 +232,13 @@ const struct view ranking_view = {
     .title = "Ranking",
     .draw = draw,
     .guide =
-        "Every memory kind and engine that can work is measured at the present size. Ranks with = "
+        "Every memory kind and engine that can work is measured at the present size. The engine is "
+        "dma unless one is named; batch and graph make many copies in one call. Ranks with = "
         "differ by no more than the noise. The ratio is to plain pageable copies or, for D2D, to "
         "dma. cores is the CPU that copying takes, and ms/GiB the time to set a buffer up.",
-    .hints = {{"↑ ↓", "choose a way", "Down"}, {"Enter", "take it to Live"}},
+    .hints = {{"s", "type your size"},
+              {"↑ ↓", "choose a way", "Down"},
+              {"Enter", "take it to Live"}},
     .measures = true,
     .experiment = EXPERIMENT_RANKING,
     .settings_keys = "sdl",

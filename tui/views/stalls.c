@@ -61,8 +61,8 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
 static void draw_heading(struct pen *pen, const struct stalls *stalls, const struct scope *scope,
                          int chosen)
 {
-    static const char *const names[PATTERN_COUNT] = {"no stalls", "no period", "time slices",
-                                                     "frames"};
+    static const char *const names[PATTERN_COUNT] = {"no stalls", "no period", "in time slices",
+                                                     "in frames"};
     if (stalls->pattern == PATTERN_NONE) {
         pen_put(pen, ROLE_GOOD, "  %s", names[PATTERN_NONE]);
     } else {
@@ -80,7 +80,8 @@ static void draw_heading(struct pen *pen, const struct stalls *stalls, const str
         pen_put(pen, ROLE_TEXT, "  %s", names[stalls->pattern]);
         pen_put(pen, ROLE_DIM, "  worst %s", stall_time(stalls->worst_ns).text);
     }
-    pen_put_right(pen, ROLE_DIM, "  timed every %s", format_amount(scope->sweep->tick_bytes).text);
+    pen_put_right(pen, ROLE_DIM, "  a timestamp every %s",
+                  format_amount(scope->sweep->tick_bytes).text);
 }
 
 /* The share in large digits and, below it, how many stalls there were of each length. */

@@ -19,7 +19,7 @@ const char *severity_sign(enum severity severity)
 
 void finding_write(struct sheet *sheet, const struct finding *finding, const char *place)
 {
-    enum { INDENT = 10 };
+    enum { INDENT = 12 };
     struct pen pen = sheet_line(sheet);
     const int role = looks[finding->severity].role;
     pen_put(&pen, role + BOLD, "%s %-*s", looks[finding->severity].sign, INDENT - 2,
@@ -28,7 +28,7 @@ void finding_write(struct sheet *sheet, const struct finding *finding, const cha
         pen_put(&pen, ROLE_TITLE + BOLD, "%s: ", place);
     pen_prose(&pen, ROLE_TITLE + BOLD, finding->title);
     pen_put(&pen, ROLE_DIM, "  %s", finding->id);
-    sheet_paragraph(sheet, INDENT, "  seen", ROLE_TEXT, finding->evidence);
-    sheet_paragraph(sheet, INDENT, "  expect", ROLE_TEXT, finding->expected);
-    sheet_paragraph(sheet, INDENT, "  next", role, finding->advice);
+    sheet_paragraph(sheet, INDENT, "  evidence", ROLE_TEXT, finding->evidence);
+    sheet_paragraph(sheet, INDENT, "  expected", ROLE_TEXT, finding->expected);
+    sheet_paragraph(sheet, INDENT, "  next step", ROLE_TITLE, finding->advice);
 }

@@ -14,11 +14,8 @@ static void put_title_part(struct pen *pen, int style, const char *text, bool ri
     (right ? pen_put_right : pen_put)(pen, style, " %s ", text);
 }
 
-static struct label others_on(const struct process_list *list)
+static struct label others_on(const struct process_list *list, const struct process *first)
 {
-    if (list->count == 0)
-        return (struct label){""};
-    const struct process *first = &list->items[0];
     return label("with %s%s",
                  first->ours      ? "the load"
                  : first->name[0] ? first->name
@@ -36,9 +33,11 @@ static void put_readings(struct pen *pen, const struct app *app, int index, bool
     const double core_mhz = past ? graph_value(app, index, SERIES_CLOCK) : now->core_mhz;
     if (gpu->throttling && !past)
         put_title_part(pen, ROLE_WARNING + BOLD, "throttled", true);
+    const struct process *busiest = past ? NULL : others_busiest(&gpu->others, &others);
+    const struct process *first = busiest ? busiest : others.items;
     if (others.count)
-        put_title_part(pen, others.items[0].graphics ? ROLE_DIM : ROLE_MARKER,
-                       others_on(&others).text, true);
+        put_title_part(pen, first->graphics ? ROLE_DIM : ROLE_MARKER,
+                       others_on(&others, first).text, true);
     /* No history is kept of the temperature. */
     if (!isnan(power_w))
         put_title_part(pen, ROLE_DIM,

@@ -142,7 +142,7 @@ static void put_meaning(struct pen *pen, const struct app *app, int index, enum 
     if (!leads && text_length(glance.text.text) + 4 <= pen_room(pen))
         put_verdict(pen, &glance);
     if (glance.detail.text[0])
-        pen_put(pen, ROLE_WARNING, "  ● %s", glance.detail.text);
+        pen_put(pen, ROLE_DIM, "  ● %s", glance.detail.text);
 }
 
 static void put_spread(struct pen *pen, const struct app *app, const struct live_rate *live)

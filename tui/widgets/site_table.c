@@ -82,7 +82,7 @@ static void draw_row(struct pen *pen, const struct app *app, const struct site *
         pen->end -= bar_columns;
         struct pen bar = {pen->canvas, pen->end + 2, pen->y, pen->end + bar_columns};
         if (judged)
-            gauge_bar(&bar, bar_columns - 2, share, ramp_of(site->direction));
+            gauge_bar(&bar, bar_columns - 2, share < 0.005 ? 0 : share, ramp_of(site->direction));
     }
     draw_cells(pen, app, site, summary, width, share >= 0.05 ? ROLE_BAD + BOLD : plain);
     if (site && site->gpu >= 0 && bit_count(app->feed.model.gpu_set) > 1)

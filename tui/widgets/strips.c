@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { READING_COLUMNS = 16 };
+
 uint64_t strips_choose(const struct gpu_model *gpu, int room)
 {
     uint64_t chosen = 0;
@@ -35,7 +37,8 @@ static void draw_strip(struct canvas *canvas, const struct app *app, struct rect
     const bool beside = plot.x + plot.width < pen.end;
     pen.x = beside ? plot.x + plot.width + 3 : plot.x;
     pen_put(&pen, ROLE_TITLE + BOLD, beside ? "%4s" : "%s", number.text);
-    pen_put(&pen, ROLE_DIM, "%s ", rest.text);
+    pen_put(&pen, ROLE_DIM, "%-*s ", beside ? 0 : READING_COLUMNS - text_length(number.text),
+            rest.text);
 }
 
 void strips_draw(struct canvas *canvas, const struct app *app, struct rect area, struct rect graphs,
