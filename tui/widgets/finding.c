@@ -19,7 +19,7 @@ const char *severity_sign(enum severity severity)
 
 void finding_write(struct sheet *sheet, const struct finding *finding, const char *place)
 {
-    enum { INDENT = 12 };
+    enum { INDENT = 13 };
     struct pen pen = sheet_line(sheet);
     const int role = looks[finding->severity].role;
     pen_put(&pen, role + BOLD, "%s %-*s", looks[finding->severity].sign, INDENT - 2,
