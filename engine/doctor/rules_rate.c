@@ -242,7 +242,8 @@ bool check_pageable(struct subject *subject, struct finding *finding)
     SAY(finding->evidence, "%s reaches %s pageable and %s pinned.", direction_title(direction),
         subject_rate(subject, subject->pageable.gb_per_s[direction]).text,
         subject_rate(subject, subject->pinned.gb_per_s[direction]).text);
-    SAY(finding->expected, "Pageable copies reach 13 to 95%% of pinned ones.");
+    SAY(finding->expected, "Pageable copies mostly reach 13 to 95%% of pinned ones%s.",
+        share < 0.13 ? ", but less on a fast link or a busy host" : "");
     return finding_conclude(
         finding, SEVERITY_NOTE, "Pageable memory is slower than pinned",
         "Pin the buffers that you copy often: cudaMallocHost, or pin_memory=True in PyTorch. "

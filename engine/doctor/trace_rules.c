@@ -227,6 +227,10 @@ void trace_judge(const struct model *model, const struct trace_summary *summary,
         SAY(diagnosis->verdict, "%s", why_no_copies(program, blinding));
     else if (!diagnosis->finding_count && (blinding || program->dropped))
         SAY(diagnosis->verdict, "The copies that were seen cost little, but some were not seen.");
+    else if (!diagnosis->finding_count && !summary->has_loop && program->exit_status < 0)
+        SAY(diagnosis->verdict,
+            "There is no steady loop yet. So far, copies take at most %.1f%% of the run.",
+            100 * fmax(share, summary->copying_share));
     else if (!diagnosis->finding_count)
         tell_fine(diagnosis, summary, fmax(share, summary->copying_share));
     FOR_EACH_BIT (trouble, program->troubles)

@@ -121,6 +121,14 @@ static void each_habit_gets_its_finding_and_loading_gets_none(void **state)
     }
 }
 
+static void a_program_that_is_still_loading_is_not_called_fine(void **state)
+{
+    const struct habit loading = {"load.py:1", CALL_COPY, HOST_MEMORY_PAGEABLE, 1, 8 * MIB,
+                                  0.02,        0.02,      .loads = true};
+    assert_contains(judged(&loading, 1, 0, 1), "| There is no steady loop yet.");
+    assert_lacks(judged(&loading, 1, 0, 1), "copies-fine");
+}
+
 static void more_sites_than_fit_still_count(void **state)
 {
     static struct habit habits[SITE_MAX + 100];
@@ -138,6 +146,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_habit_gets_its_finding_and_loading_gets_none),
+        cmocka_unit_test(a_program_that_is_still_loading_is_not_called_fine),
         cmocka_unit_test(more_sites_than_fit_still_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,7 +55,7 @@ void slow_axis_draw(struct canvas *canvas, const struct app *app, struct rect ar
     const struct plot plot = {canvas, plot_axis(canvas, area, top_ms), app->graph};
     if (top_ms == 0)
         pen_centred(canvas, plot.area, ROLE_BORDER,
-                    "A copy that takes far longer than usual will show here.");
+                    "A slow copy takes 2.5 times the usual time, and 0.3 ms more.");
     for (int column = 0; column < window.columns; column++) {
         if (!worst[column])
             continue;
