@@ -35,7 +35,7 @@ static void describe(const struct model *model, uint64_t branch, int depth, stru
     const struct gpu_model *gpu = model->gpus[first];
     const int hop = hop_at(&gpu->info, depth);
     const int narrowest = gpu_narrowest_hop(&gpu->info, gpu_link(gpu));
-    line->gpu = hop <= 0 ? BIT(first) : 0;
+    line->gpu = hop <= 0 ? branch & -branch : 0;
     if (hop <= 0) {
         line->name = label("GPU %d  %s  %s", first, gpu_short_name(&gpu->info),
                            gpu_attachment_name(gpu).text);

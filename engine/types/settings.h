@@ -53,7 +53,8 @@ struct engine_traits {
 };
 extern const struct engine_traits engine_traits[ENGINE_COUNT];
 
-#define JOINED_CALLS "Each time is that of a whole call, which with this engine makes many copies"
+#define JOINED_CALLS \
+    "Each time is that of a whole call, which with this engine can make many copies"
 static inline bool engine_joins_copies(enum copy_engine engine)
 {
     return engine_traits[engine].batches || engine_traits[engine].replays;

@@ -50,7 +50,9 @@ static void put_row(struct pen *pen, const struct map *map, int from, bool both_
     FOR_EACH_BIT (to, map->columns) {
         const bool direct = bit_has(model->gpus[from]->info.peers, to);
         const double rate = rate_between(model, from, to, both_ways);
-        const char *absence = from == to ? "·" : (BIT(from) | BIT(to)) & failed ? "✗" : "…";
+        const char *absence = from == to                                     ? "·"
+                              : bit_has(failed, from) || bit_has(failed, to) ? "✗"
+                                                                             : "…";
         const int role =
             direct
                 ? (int)role_of(RAMP_H2D, 0.3 + 0.7 * fmax(rate / map->max_gb_per_s[both_ways], 0))
