@@ -1,8 +1,9 @@
-/* What users of release 1.0 wrote or stored. The files in release-1.0/ never change. */
+/* What users of each release wrote or stored. The files in the release folders never change. */
 #include "tests/support/run.h"
 
-#define RELEASE "\"$BWSCOPE_SOURCE\"/tests/cli/release-1.0"
-#define CONFIGURED "XDG_CONFIG_HOME=" RELEASE " $BWSCOPE --demo=" RELEASE "/scenario.ini "
+#define RELEASE_1_0 "\"$BWSCOPE_SOURCE\"/tests/cli/release-1.0"
+#define RELEASE_1_1 "\"$BWSCOPE_SOURCE\"/tests/cli/release-1.1"
+#define CONFIGURED(release) "XDG_CONFIG_HOME=" release " $BWSCOPE --demo=" release "/scenario.ini "
 
 static void check_words(const char *command, const char *output, char *words)
 {
@@ -17,8 +18,12 @@ static void every_field_and_option_is_still_there(void **state)
 {
     assert_run(0, "",
                "$BWSCOPE measure --demo=gen4 --format json >a.json && "
-               "$BWSCOPE measure --demo=link-slow --format json >b.json");
-    char *list = strdup(assert_run(0, "\n$ ", "grep '^[^#]' " RELEASE "/output.txt").out);
+               "$BWSCOPE measure --demo=link-slow --format json >b.json && cp " RELEASE_1_1
+               "/recording.jsonl .");
+    char *list =
+        strdup(assert_run(0, "\n$ ",
+                          "grep -h '^[^#]' " RELEASE_1_0 "/output.txt " RELEASE_1_1 "/output.txt")
+                   .out);
     const char *command = "";
     const char *output = "";
     char *rest = list;
@@ -35,7 +40,7 @@ static void every_field_and_option_is_still_there(void **state)
 
 static void a_config_a_theme_and_a_scenario_still_mean_the_same(void **state)
 {
-    json_t *report = run_json(CONFIGURED "measure");
+    json_t *report = run_json(CONFIGURED(RELEASE_1_0) "measure");
     assert_string_equal(json_string_value(json_at(report, "gpus.0.name")), "Frozen");
     assert_int_equal(json_integer_value(json_at(report, "gpus.1.link.width")), 8);
     assert_string_equal(json_string_value(json_at(report, "results.0.memory")), "registered");
@@ -43,12 +48,12 @@ static void a_config_a_theme_and_a_scenario_still_mean_the_same(void **state)
     assert_int_equal(json_integer_value(json_at(report, "results.0.size_bytes")), 8 * MIB);
     /* 20 GB/s, halved from the far node, and 3% more by kernel. */
     assert_near(json_number_value(json_at(report, "results.0.gb_per_s")), 10.3, 1);
-    assert_run(0, "GiB/s", CONFIGURED);
+    assert_run(0, "GiB/s", CONFIGURED(RELEASE_1_0));
 }
 
 static void a_report_of_an_h100_still_opens_whole(void **state)
 {
-    json_t *report = run_json("$BWSCOPE doctor --format json " RELEASE "/report.json");
+    json_t *report = run_json("$BWSCOPE doctor --format json " RELEASE_1_0 "/report.json");
     assert_string_equal(json_string_value(json_at(report, "status")), "healthy");
     assert_string_equal(json_string_value(json_at(report, "machine.driver")), "580.178.04");
     assert_int_equal(json_array_size(json_at(report, "results")), 5);
@@ -57,12 +62,35 @@ static void a_report_of_an_h100_still_opens_whole(void **state)
     assert_near(json_number_value(json_at(report, "host.0.gb_per_s")), 91.3818, 0.001);
 }
 
+static void the_settings_that_1_1_added_still_mean_the_same(void **state)
+{
+    json_t *report = run_json(CONFIGURED(RELEASE_1_1) "measure --format json");
+    assert_string_equal(json_string_value(json_at(report, "results.0.memory")), "huge-pages");
+    assert_string_equal(json_string_value(json_at(report, "results.0.engine")), "graph");
+    assert_true(json_is_true(json_at(report, "results.0.small_pages")));
+    assert_string_equal(json_string_value(json_at(report, "gpus.0.iommu")), "DMA-FQ");
+    assert_near(json_number_value(json_at(report, "results.0.gb_per_s")), 20, 3);
+    assert_run(0, "(50 Hz)", CONFIGURED(RELEASE_1_1) "stalls");
+    assert_run(0, "painter", CONFIGURED(RELEASE_1_1));
+}
+
+static void a_recording_and_a_report_of_1_1_still_open_whole(void **state)
+{
+    assert_run(0, "D2D fell 25% when kwin_wayland (1840) became busy",
+               "$BWSCOPE events " RELEASE_1_1 "/recording.jsonl");
+    json_t *report = run_json("$BWSCOPE doctor --format json " RELEASE_1_1 "/report.json");
+    assert_string_equal(json_string_value(json_at(report, "stalls.2.process")), "painter");
+    assert_near(json_number_value(json_at(report, "stalls.2.period_ns")), 20e6, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_and_option_is_still_there),
         cmocka_unit_test(a_config_a_theme_and_a_scenario_still_mean_the_same),
         cmocka_unit_test(a_report_of_an_h100_still_opens_whole),
+        cmocka_unit_test(the_settings_that_1_1_added_still_mean_the_same),
+        cmocka_unit_test(a_recording_and_a_report_of_1_1_still_open_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
