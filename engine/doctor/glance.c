@@ -145,7 +145,12 @@ struct glance glance_at(const struct model *model, int gpu, enum direction direc
         return (struct glance){SEVERITY_NOTE, why, .excused = true};
     if (subject.explained || model->now_ns - model->changed_ns < SETTLE_NS)
         return link;
-    return worst_of(&subject, rate_checks, COUNT_OF(rate_checks));
+    const struct glance both = worst_of(&subject, rate_checks, COUNT_OF(rate_checks));
+    /* A problem is that of the slower direction, and is not said of one that is only a little low.
+     */
+    return both.severity == SEVERITY_PROBLEM && subject_share(&one_way) >= PROBLEM_SHARE
+               ? worst_of(&one_way, rate_checks, COUNT_OF(rate_checks))
+               : both;
 }
 
 double glance_due_gb_per_s(const struct model *model, int gpu, enum direction direction)

@@ -44,6 +44,31 @@ static void live_never_blames_a_healthy_machine_whatever_the_setting(void **stat
     }
 }
 
+static void a_verdict_is_true_of_the_direction_that_it_stands_beside(void **state)
+{
+    struct explorer *explorer = wide("[gpu]\nh2d-rate = 19.5 GB/s\nd2h-rate = 15 GB/s\n", 5);
+    assert_contains(explorer_text(explorer), "19.5 GB/s  ● copies are a little slow");
+    assert_int_equal(count_of_text(explorer->text, "✗ copies are far slower"), 1);
+    explorer_destroy(explorer);
+}
+
+static void the_link_is_not_blamed_just_after_another_program_has_left_it(void **state)
+{
+    static const char *const scenarios[] = {
+        "[process]\nload = h2d\nfrom = 2s\nuntil = 6s\n",
+        "[process]\nload = d2h\nfrom = 2s\nuntil = 6s\n",
+        ("[process]\npid = 9\ngraphics = yes\n[process]\npid = 9\ngraphics = yes\nload = h2d\nfrom "
+         "= 2s\nuntil = 6s\n")};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        struct explorer *explorer = wide(scenarios[i], 0);
+        for (int step = 0; step < 100; step++) {
+            explorer_run(explorer, 0.1);
+            assert_lacks(explorer_text(explorer), "✗");
+        }
+        explorer_destroy(explorer);
+    }
+}
+
 static void the_picker_applies_nothing_until_enter(void **state)
 {
     struct explorer *explorer = wide("gen4", 3);
@@ -138,6 +163,8 @@ int main(void)
         cmocka_unit_test(live_never_blames_a_healthy_machine_whatever_the_setting),
         cmocka_unit_test(engines_that_join_copies_are_not_passed_off_as_single_copies),
         cmocka_unit_test(a_panel_names_the_program_that_is_at_work),
+        cmocka_unit_test(a_verdict_is_true_of_the_direction_that_it_stands_beside),
+        cmocka_unit_test(the_link_is_not_blamed_just_after_another_program_has_left_it),
         cmocka_unit_test(the_picker_applies_nothing_until_enter),
         cmocka_unit_test(the_picker_says_why_a_choice_cannot_work),
         cmocka_unit_test(f_shows_one_gpu_alone_and_together_gives_the_total),
