@@ -28,8 +28,9 @@ static void become_job(int slave, const char *command)
 {
     setpgid(0, 0);
     tcsetpgrp(slave, getpid());
-    signal(SIGTTOU, SIG_DFL);
-    signal(SIGHUP, SIG_DFL);
+    /* The tests themselves may have been started with signals ignored, as in the background. */
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
