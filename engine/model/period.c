@@ -7,8 +7,6 @@
 #define MIN_RAYLEIGH 8.0
 #define COHERENCE_LOW 0.55
 #define COHERENCE_HIGH 0.88
-/* A stall under this share of the longest is not a whole time slice. */
-#define SHORT_SHARE 0.6
 /* Frames that are cut into time slices take at least this share of the time. */
 #define MIN_SLICED_SHARE 0.1
 /* A period is not believed unless most of its turns have a stall. */

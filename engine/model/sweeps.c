@@ -7,35 +7,46 @@
 #include <string.h>
 
 #define SLICED_MIN_SHARE 0.3
+#define UNSLICED_NS 3e6
 #define PERIODS_AGREE_SHARE 0.02
 #define NOTABLE_PERCENT 2.0
 enum { FEW_STALLS = 9 };
 
-/* Returns the time lost. */
-static double add_lengths(struct sweep_tally *tally, const struct sweep *sweep)
+struct lengths {
+    double total_ns, worst_ns;
+    double median_ns; /* half of the time is lost in stalls that are no longer than this */
+    int whole;        /* how many are long enough to be a time slice */
+};
+
+static struct lengths lengths_of(const struct sweep *sweep)
 {
-    double lengths_ns[SWEEP_STALLS_MAX];
-    double stalled_ns = 0;
+    double each_ns[SWEEP_STALLS_MAX];
+    struct lengths lengths = {0};
     for (int i = 0; i < sweep->count; i++) {
-        lengths_ns[i] = 1e3 * sweep->stalls[i].length_us;
-        stalled_ns += lengths_ns[i];
-        tally->worst_ns = fmax(tally->worst_ns, lengths_ns[i]);
+        each_ns[i] = 1e3 * sweep->stalls[i].length_us;
+        lengths.total_ns += each_ns[i];
+        lengths.worst_ns = fmax(lengths.worst_ns, each_ns[i]);
     }
-    stats_sort(lengths_ns, (size_t)sweep->count);
+    stats_sort(each_ns, (size_t)sweep->count);
     double shorter_ns = 0;
-    for (int i = 0; i < sweep->count && shorter_ns < stalled_ns / 2; i++)
-        if ((shorter_ns += lengths_ns[i]) >= stalled_ns / 2)
-            decimator_add(&tally->medians, lengths_ns[i]);
-    return fmin(stalled_ns, (double)sweep->elapsed_ns);
+    for (int i = 0; i < sweep->count && shorter_ns < lengths.total_ns / 2; i++)
+        shorter_ns += lengths.median_ns = each_ns[i];
+    for (int i = 0; i < sweep->count; i++)
+        lengths.whole += each_ns[i] >= SHORT_SHARE * lengths.median_ns;
+    return lengths;
 }
 
 static void tally_add(struct sweep_tally *tally, const struct sweep *sweep, double period_ns)
 {
     const double elapsed_ns = (double)sweep->elapsed_ns;
-    const double stalled_ns = add_lengths(tally, sweep);
+    const struct lengths lengths = lengths_of(sweep);
+    const double stalled_ns = fmin(lengths.total_ns, elapsed_ns);
+    if (lengths.total_ns > 0)
+        decimator_add(&tally->medians, lengths.median_ns);
+    tally->worst_ns = fmax(tally->worst_ns, lengths.worst_ns);
     tally->sweeps += sweep->count > 0;
     tally->sliced_sweeps += stalled_ns >= SLICED_MIN_SHARE * elapsed_ns &&
-                            elapsed_ns - stalled_ns <= SLICE_MAX_NS * sweep->count &&
+                            elapsed_ns - stalled_ns <= SLICE_MAX_NS * lengths.whole &&
                             !(period_ns > SLICED_PERIOD_MAX_NS);
     tally->count += (uint64_t)sweep->count;
     tally->elapsed_ns += elapsed_ns;
@@ -77,13 +88,16 @@ static struct stalls summarise(const struct gpu_model *gpu, enum direction direc
     stalls.median_ns = decimator_spread(&tally->medians).median;
     stalls.worst_ns = tally->worst_ns;
     stalls.period_ns = agreed_period_ns(tally);
-    stalls.pattern = 2 * tally->sliced_sweeps > tally->sweeps ? PATTERN_SLICES
-                     : isnan(stalls.period_ns)                ? PATTERN_RANDOM
-                                                              : PATTERN_FRAMES;
     /* NVML names programs that use the multiprocessors, and says nothing of copies over the link.
      */
     const struct process *named =
         direction == DIRECTION_D2D ? others_busiest(&gpu->others, &gpu->processes) : NULL;
+    /* Drawing is not cut into time slices, so a stall that is longer than one is a whole frame. */
+    const bool drawn =
+        named && named->graphics && stalls.median_ns > UNSLICED_NS && !isnan(stalls.period_ns);
+    stalls.pattern = 2 * tally->sliced_sweeps > tally->sweeps && !drawn ? PATTERN_SLICES
+                     : isnan(stalls.period_ns)                          ? PATTERN_RANDOM
+                                                                        : PATTERN_FRAMES;
     const struct process *process = gpu->processes.count == 1 ? gpu->processes.items : named;
     if (process &&
         (stalls_are_regular(&stalls) || (named && stalls.stalled_percent >= NOTABLE_PERCENT))) {

@@ -150,7 +150,7 @@ def stalls(bench: Bench) -> None:
         return
     with opengl(bench) as draw:
         alone = bench.rates("--direction=d2d", "--duration=0.5")["d2d"]
-        for fps in (30, 60, 90):
+        for fps in (30, 60, 90, 144):
             draw(f"4 0 0 {fps}")
             seen = d2d_stalls()
             fall = 100 * (1 - bench.rates("--direction=d2d", "--duration=1.5")["d2d"] / alone)

@@ -28,6 +28,25 @@ static void frames_are_read_at_any_rate_with_the_time_that_they_take(void **stat
     }
 }
 
+static void a_game_on_a_fast_display_gives_frames_and_not_time_slices(void **state)
+{
+    static const int rates[] = {120, 144, 165};
+    for (size_t i = 0; i < COUNT_OF(rates); i++) {
+        for (int percent = 35; percent <= 75; percent += 10) {
+            char scenario[200];
+            snprintf(
+                scenario, sizeof scenario,
+                "[process]\ngraphics = yes\nload = desktop\nframe-time = %dus\nframe-rate = %d",
+                percent * 10000 / rates[i], rates[i]);
+            struct rig *rig = swept(scenario);
+            const struct stalls *stalls = &rig->model.gpus[0]->stalls[DIRECTION_D2D];
+            assert_int_equal(stalls->pattern, PATTERN_FRAMES);
+            assert_near(stalls->period_ns, 1e9 / rates[i], 1);
+            rig_destroy(rig);
+        }
+    }
+}
+
 static void each_pattern_has_its_sentence(void **state)
 {
     static const struct {
@@ -191,6 +210,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_are_read_at_any_rate_with_the_time_that_they_take),
+        cmocka_unit_test(a_game_on_a_fast_display_gives_frames_and_not_time_slices),
         cmocka_unit_test(each_pattern_has_its_sentence),
         cmocka_unit_test(a_tick_is_a_tenth_of_a_millisecond_on_any_link),
         cmocka_unit_test(a_real_frames_jitter_does_not_hide_its_period),
