@@ -10,6 +10,21 @@ static struct {
 enum { GUARD_BYTES = 64, PATTERN = 1, POISON = 2 };
 #define BUFFER_BYTES (32 * MIB)
 
+static void copy_and_wait(struct device *device, const struct copy *copy)
+{
+    const struct device_ops *ops = device->ops;
+    if (copy->engine != ENGINE_GRAPH) {
+        ops->copy(device, 0, copy);
+        ops->drain(device, 0);
+        return;
+    }
+    struct graph *graph = ops->record(device, copy, 1);
+    assert_non_null(graph);
+    ops->replay(device, 0, graph);
+    ops->drain(device, 0);
+    ops->release_graph(device, graph);
+}
+
 /* Goes there and back, so that the two offsets can differ and the pattern still lines up. */
 static void check_round_trip(struct device *device, struct buffer *home, struct buffer *away,
                              struct copy copy)
@@ -22,8 +37,7 @@ static void check_round_trip(struct device *device, struct buffer *home, struct 
     ops->fill(device, around, POISON);
     copy.from = home;
     copy.to = away;
-    ops->copy(device, 0, &copy);
-    ops->drain(device, 0);
+    copy_and_wait(device, &copy);
     assert_true(ops->verify(device, (struct span){away, 0, copy.to_offset}, POISON));
     assert_true(
         ops->verify(device, (struct span){away, copy.to_offset + reach, GUARD_BYTES}, POISON));
@@ -31,8 +45,7 @@ static void check_round_trip(struct device *device, struct buffer *home, struct 
     ops->fill(device, (struct span){home, 0, start + reach + GUARD_BYTES}, POISON);
     const struct copy back = {home,        away,        start,      copy.to_offset, copy.size_bytes,
                               copy.engine, copy.pieces, copy.stride};
-    ops->copy(device, 0, &back);
-    ops->drain(device, 0);
+    copy_and_wait(device, &back);
     assert_string_equal(device->fault.cause, "");
     for (uint32_t piece = 0; piece < copy.pieces; piece++)
         assert_true(ops->verify(
@@ -83,6 +96,11 @@ static void the_kernel_moves_any_size_and_alignment(void **state)
     check_engine(bench.device, ENGINE_KERNEL);
 }
 
+static void a_graph_moves_any_size_and_alignment(void **state)
+{
+    check_engine(bench.device, ENGINE_GRAPH);
+}
+
 static void a_batch_moves_every_piece_or_is_refused(void **state)
 {
     if (bench.inventory.machine.has_batch)
@@ -130,6 +148,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dma_moves_any_size_and_alignment),
         cmocka_unit_test(the_kernel_moves_any_size_and_alignment),
+        cmocka_unit_test(a_graph_moves_any_size_and_alignment),
         cmocka_unit_test(a_batch_moves_every_piece_or_is_refused),
         cmocka_unit_test(the_load_kernels_keep_to_their_pixels),
         cmocka_unit_test(measure_reports_every_memory_kind),
