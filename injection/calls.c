@@ -43,7 +43,7 @@ static _Atomic uint16_t places[CORRELATIONS]; /* where in `recent` a correlation
 static _Atomic uint64_t copies_made, copies_failed, addresses[ADDRESSES];
 static struct running_sums pins[SITE_MAX], waits;
 static _Atomic uint32_t last_pin_site;
-static atomic_bool launched_graphs, profiler_refused;
+static atomic_bool launched_graphs;
 
 /* The calling thread's outermost call. */
 static _Thread_local struct {
@@ -87,10 +87,6 @@ static void enter(enum role role, const struct call_info *info)
         thread.site = python_site();
         thread.site = thread.site == SITE_UNKNOWN ? native_site() : thread.site;
     }
-    /* CUPTI keeps each thread's last error, which is the only sign that the program has tried to
-     * start a profiler of its own. A profiler waits for the GPU when it ends. */
-    if (role == WAITS && cupti->GetLastError() == PROFILER_TAKEN)
-        PUT(profiler_refused, true);
     thread.start_ns = now_ns();
     if (role == COPIES || role == COPIES_TO_HOST) {
         const uint16_t place = (uint16_t)copies_made++;
@@ -187,11 +183,6 @@ uint64_t calls_copies_made(void)
 bool calls_launched_graphs(void)
 {
     return launched_graphs;
-}
-
-bool calls_saw_a_profiler_refused(void)
-{
-    return profiler_refused;
 }
 
 static struct call_totals take(struct running_sums *sums)

@@ -27,7 +27,6 @@ bool calls_find(uint32_t correlation, struct call *call);
 /* Without those that failed. */
 uint64_t calls_copies_made(void);
 bool calls_launched_graphs(void);
-bool calls_saw_a_profiler_refused(void);
 struct call_totals calls_take_pins(uint32_t site);
 /* The waits that did not come straight after a copy. */
 struct call_totals calls_take_waits(void);

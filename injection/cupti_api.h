@@ -55,7 +55,6 @@ typedef void buffer_taker(void *context, uint32_t stream, uint8_t *buffer, size_
 
 struct cupti {
     int (*GetVersion)(uint32_t *version);
-    int (*GetLastError)(void);
     int (*GetTimestamp)(uint64_t *time_ns);
     int (*Subscribe)(void **subscriber, call_hook *hook, void *user);
     int (*GetCallbackName)(uint32_t domain, uint32_t id, const char **name);

@@ -67,9 +67,9 @@ bool cupti_open(struct cupti *cupti)
 {
     void *library = find_library();
 #define FIND(name) (*(void **)&cupti->name = dlsym(library, "cupti" #name))
-    return library && FIND(GetVersion) && FIND(GetLastError) && FIND(GetTimestamp) &&
-           FIND(Subscribe) && FIND(GetCallbackName) && FIND(EnableCallback) &&
-           FIND(ActivityRegisterCallbacks) && FIND(ActivityEnable) && FIND(ActivityFlushAll) &&
-           FIND(ActivityGetNextRecord) && FIND(ActivityGetNumDroppedRecords);
+    return library && FIND(GetVersion) && FIND(GetTimestamp) && FIND(Subscribe) &&
+           FIND(GetCallbackName) && FIND(EnableCallback) && FIND(ActivityRegisterCallbacks) &&
+           FIND(ActivityEnable) && FIND(ActivityFlushAll) && FIND(ActivityGetNextRecord) &&
+           FIND(ActivityGetNumDroppedRecords);
 #undef FIND
 }

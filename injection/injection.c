@@ -114,8 +114,6 @@ static void collect(void)
         message.troubles |= WIRE_GRAPHS;
     else if (missing)
         message.troubles |= WIRE_NO_RECORDS;
-    if (calls_saw_a_profiler_refused())
-        message.troubles |= WIRE_PROFILER_REFUSED;
 }
 
 /* Each report has a socket of its own, since a program may close descriptors that it does not know.

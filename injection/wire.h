@@ -18,7 +18,6 @@ enum wire_trouble {
     WIRE_NO_RECORDS = 8,
     WIRE_UNKNOWN_PYTHON = 16,
     WIRE_GRAPHS = 32,
-    WIRE_PROFILER_REFUSED = 64,
 };
 
 /* One site's calls of one kind since the last datagram. docs/trace.md defines the times. */

@@ -206,9 +206,8 @@ void trace_judge(const struct model *model, const struct trace_summary *summary,
                  enum rate_unit unit, struct diagnosis *diagnosis)
 {
     const struct program *program = &model->trace->program;
-    const uint64_t blinding =
-        program->troubles & ~(BIT(TROUBLE_UNKNOWN_PYTHON) | BIT(TROUBLE_GRAPHS) |
-                              BIT(TROUBLE_PROFILER_REFUSED) | BIT(TROUBLE_CUT_SHORT));
+    const uint64_t blinding = program->troubles & ~(BIT(TROUBLE_UNKNOWN_PYTHON) |
+                                                    BIT(TROUBLE_GRAPHS) | BIT(TROUBLE_CUT_SHORT));
     struct offence offences[FAULT_OF_SITE_COUNT];
     uint64_t due = 0;
     double share = 0;

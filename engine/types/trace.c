@@ -27,10 +27,6 @@ static const struct term trouble_terms[TROUBLE_COUNT] = {
                                 "functions. Lines need Python 3.8 to 3.14, with the GIL."},
     [TROUBLE_GRAPHS] = {"graphs",
                         "The program ran CUDA graphs. Any copies inside them are not counted."},
-    [TROUBLE_PROFILER_REFUSED] =
-        {"profiler-refused",
-         "A profiler in the program, such as torch.profiler, was refused by CUPTI, which serves "
-         "only one. To get its GPU activity, run the program without bwscope."},
     [TROUBLE_VARIABLE_SET] =
         {"variable-set", "Nothing was traced, because CUDA_INJECTION64_PATH is already set, as by "
                          "another profiler. Unset it, or run bwscope outside that profiler."},

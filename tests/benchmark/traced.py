@@ -69,9 +69,6 @@ def with_torch(mode: str) -> object:
         return pace(lambda: (time.sleep(0.015), train()), 2.5)
     if mode == "healthy":
         return pace(train, 2.5)
-    if mode == "own-profiler":
-        with torch.profiler.profile():
-            return pace(train, 0.5)
     if mode == "probes":
         for line in sys.stdin:
             exec(compile("\n" * int(line) + "batch.cuda()", "probe.py", "exec"))

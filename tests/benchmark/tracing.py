@@ -79,9 +79,6 @@ def findings(bench: Bench) -> None:
     expect_finding(bench, "400 tiny copies", trace(bench, *TRACED, "tiny")[0], "small-copies")
     expect_finding(bench, "starved", trace(bench, *TRACED, "starved")[0], "copies-fine", idle=True)
     expect_finding(bench, "GPU-bound", trace(bench, *TRACED, "healthy")[0], "copies-fine")
-    troubles = trace(bench, *TRACED, "own-profiler")[0]["trace"]["troubles"]
-    wanted = "profiler-refused"
-    bench.row("A program with torch.profiler", ", ".join(troubles), wanted, troubles == [wanted])
 
 
 def cost(bench: Bench) -> None:

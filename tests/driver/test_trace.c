@@ -99,7 +99,6 @@ static void each_trouble_is_told_and_the_program_runs(void **state)
         {"STANDIN_CUPTI=mute", "", "got no record from CUPTI"},
         {"CUDA_INJECTION64_PATH=/their/tool.so", "", "CUDA_INJECTION64_PATH is already set"},
         {"", "graph", "ran CUDA graphs"},
-        {"", "profile", "was refused by CUPTI"},
         {"", "abandon", "gave no last report"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)

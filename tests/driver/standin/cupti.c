@@ -24,7 +24,6 @@ static buffer_taker *take;
 static _Atomic uint32_t correlations;
 /* Each thread has a clock and a stream of its own. */
 static _Thread_local uint64_t now_ns = 1000000, idle_at_ns;
-static _Thread_local int last_error;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t *buffer;
@@ -44,17 +43,8 @@ EXPORTED int cuptiGetTimestamp(uint64_t *time_ns)
 
 EXPORTED int cuptiSubscribe(void **subscriber, call_hook *function, void *user)
 {
-    if (hook || setting_is("STANDIN_CUPTI", "taken"))
-        return last_error = PROFILER_TAKEN;
     hook = function;
-    return PROFILER_OK;
-}
-
-EXPORTED int cuptiGetLastError(void)
-{
-    const int error = last_error;
-    last_error = PROFILER_OK;
-    return error;
+    return setting_is("STANDIN_CUPTI", "taken") ? PROFILER_TAKEN : PROFILER_OK;
 }
 
 EXPORTED int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name)
@@ -172,12 +162,6 @@ void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns)
         id++;
     const bool waits = strstr(name, "Synchronize") && idle_at_ns > now_ns + duration_ns;
     call(id, 0, bytes, waits ? idle_at_ns : now_ns + duration_ns);
-}
-
-void cupti_standin_profile(void)
-{
-    cuptiSubscribe(NULL, NULL, NULL);
-    cupti_standin_call("cuStreamSynchronize", 0, CALL_NS);
 }
 
 void cupti_standin_idle(uint64_t duration_ns)

@@ -16,6 +16,4 @@ EXPORTED void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t ad
                                  uint64_t queued_ns, uint64_t copy_ns);
 /* Any other call of the driver. A wait lasts at least until the last copy has ended. */
 EXPORTED void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns);
-/* The program starts a profiler of its own, and ends it. */
-EXPORTED void cupti_standin_profile(void);
 EXPORTED void cupti_standin_idle(uint64_t duration_ns);

@@ -74,8 +74,6 @@ int main(int count, char **words)
         run_threads(count > 2 ? (int)strtol(words[2], NULL, 10) : 0);
     if (strcmp(what, "graph") == 0)
         cupti_standin_call("cuGraphLaunch", 0, MS);
-    if (strcmp(what, "profile") == 0)
-        cupti_standin_profile();
     if (strcmp(what, "abandon") == 0)
         _exit(0);
     if (strcmp(what, "fork") == 0 && fork() > 0)
