@@ -31,6 +31,8 @@ static const double min_noise_percent[MEASURE_COUNT] = {
     [MEASURE_P999] = 100, [MEASURE_HOST] = 5,
 };
 #define UNKNOWN_SPREAD_PERCENT 2.0
+/* Repeats of a rate that differ by more than this show a change, and must not hide it as noise. */
+#define REPEAT_NOISE_MAX_PERCENT 25.0
 /* A few samples understate the spread, so it is multiplied by 1 + FEW_SAMPLES / samples. */
 #define FEW_SAMPLES 5.0
 /* A percentile is not judged if fewer copies than this lie beyond it, since it is mostly chance. */
@@ -177,7 +179,9 @@ static void pool_repeats(struct figures *figures)
         struct figure pooled = items[(first + end) / 2];
         pooled.value = (pooled.value + items[(first + end - 1) / 2].value) / 2;
         const double range = 50 * (items[end - 1].value - items[first].value) / pooled.value;
-        pooled.noise_percent = fmax(pooled.noise_percent, range);
+        pooled.noise_percent = fmax(
+            pooled.noise_percent,
+            measure_is_latency(pooled.measure) ? range : fmin(range, REPEAT_NOISE_MAX_PERCENT));
         items[kept++] = pooled;
     }
     figures->count = kept;
@@ -288,13 +292,13 @@ static void write_verdict(struct comparison *comparison, double tolerance_percen
 /* A GPU is lost if it worked in all of A's runs, and failed in any of B's. */
 static void find_missing_gpus(const struct side sides[SIDE_COUNT], struct comparison *comparison)
 {
-    const struct model *a = sides[SIDE_A].runs[0].model;
+    const struct named_model *a = &sides[SIDE_A].runs[0];
     for (size_t i = 0; i < sides[SIDE_B].count; i++) {
-        const struct model *b = sides[SIDE_B].runs[i].model;
+        const struct named_model *b = &sides[SIDE_B].runs[i];
         int32_t like[GPU_MAX];
         gpus_match(a, b, like);
         comparison->lost_gpus |= gpus_lost(a, b, like);
-        comparison->unmeasured_gpus |= gpus_unmeasured(a, b, like);
+        comparison->unmeasured_gpus |= gpus_unmeasured(a->model, b->model, like);
     }
     for (size_t i = 1; i < sides[SIDE_A].count; i++)
         comparison->lost_gpus &= ~model_broken_gpus(sides[SIDE_A].runs[i].model);
@@ -308,7 +312,7 @@ bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_perce
     if (!check_one_machine(&sides[SIDE_A], fault) || !check_one_machine(&sides[SIDE_B], fault))
         return false;
     int32_t like[GPU_MAX];
-    gpus_match(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like);
+    gpus_match(sides[SIDE_A].runs, sides[SIDE_B].runs, like);
     differences_list(sides[SIDE_A].runs[0].model, sides[SIDE_B].runs[0].model, like, comparison);
 
     find_missing_gpus(sides, comparison);

@@ -4,15 +4,29 @@
 
 #include <string.h>
 
-void gpus_match(const struct model *a, const struct model *b, int32_t like[GPU_MAX])
+/* A paste has no UUIDs, but an address on a named host is as good. */
+static bool is_same_gpu(const struct named_model *a, int ours, const struct named_model *b,
+                        int theirs)
 {
+    const struct gpu_info *one = &a->model->gpus[ours]->info;
+    const struct gpu_info *other = &b->model->gpus[theirs]->info;
+    if (one->uuid[0])
+        return strcmp(one->uuid, other->uuid) == 0;
+    return a->host && b->host && strcmp(a->host, b->host) == 0 && one->pci[0] &&
+           strcmp(one->pci, other->pci) == 0;
+}
+
+void gpus_match(const struct named_model *run_a, const struct named_model *run_b,
+                int32_t like[GPU_MAX])
+{
+    const struct model *a = run_a->model;
+    const struct model *b = run_b->model;
     uint64_t free_set = a->gpu_set;
     for (int i = 0; i < GPU_MAX; i++)
         like[i] = -1;
     FOR_EACH_BIT (theirs, b->gpu_set) {
-        const char *uuid = b->gpus[theirs]->info.uuid;
         FOR_EACH_BIT (ours, free_set) {
-            if (like[theirs] < 0 && uuid[0] && strcmp(uuid, a->gpus[ours]->info.uuid) == 0) {
+            if (like[theirs] < 0 && is_same_gpu(run_a, ours, run_b, theirs)) {
                 like[theirs] = ours;
                 free_set &= ~BIT(ours);
             }
@@ -25,16 +39,18 @@ void gpus_match(const struct model *a, const struct model *b, int32_t like[GPU_M
         like[bit_next(b->gpu_set, 0)] = bit_next(a->gpu_set, 0);
 }
 
-uint64_t gpus_lost(const struct model *a, const struct model *b, const int32_t like[GPU_MAX])
+uint64_t gpus_lost(const struct named_model *run_a, const struct named_model *run_b,
+                   const int32_t like[GPU_MAX])
 {
+    const struct model *a = run_a->model;
+    const struct model *b = run_b->model;
     uint64_t failed = 0;
     uint64_t absent = a->gpu_set;
     bool same_machine = false;
     FOR_EACH_BIT (gpu, b->gpu_set) {
         if (like[gpu] < 0)
             continue;
-        const char *uuid = b->gpus[gpu]->info.uuid;
-        same_machine |= uuid[0] && strcmp(uuid, a->gpus[like[gpu]]->info.uuid) == 0;
+        same_machine |= is_same_gpu(run_a, like[gpu], run_b, gpu);
         absent &= ~BIT(like[gpu]);
         failed |= bit_has(model_broken_gpus(b), gpu) ? BIT(like[gpu]) : 0;
     }

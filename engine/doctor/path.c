@@ -12,10 +12,16 @@ bool path_has_real_port(const struct subject *subject)
 
 struct link path_card_link_for(const struct subject *subject, double gb_per_s)
 {
-    const struct link half = {subject->card.gen, subject->card.width / 2};
-    const bool halved = subject->chassis == CHASSIS_LAPTOP && subject->card.width == 16 &&
+    /* NVML's best generation follows the slot, but some cards lower it at rest too. */
+    const struct link in_slot = link_lesser(subject->card, subject->gpu->info.system_link);
+    const struct link best =
+        in_slot.gen > LINK_REST_GEN_MAX && !(gb_per_s > link_ceiling_gb_per_s(in_slot))
+            ? in_slot
+            : subject->card;
+    const struct link half = {best.gen, best.width / 2};
+    const bool halved = subject->chassis == CHASSIS_LAPTOP && best.width == 16 &&
                         !(gb_per_s > link_ceiling_gb_per_s(half));
-    return halved ? half : subject->card;
+    return halved ? half : best;
 }
 
 /* Thunderbolt and USB4 ports report a link that they do not have, most often Gen1. */

@@ -17,6 +17,7 @@ const struct rule rules[] = {
     {"link-slow", SCOPE_GPU, check_link_slow},
     {"upstream-limit", SCOPE_GPU, check_upstream_limit},
     {"upstream-limit", SCOPE_GPU, check_tunnel},
+    {"upstream-limit", SCOPE_GPU, check_hidden_tunnel},
     {"jitter", SCOPE_GPU, check_host_bursts},
     {"far-numa", SCOPE_GPU, check_far_numa},
     {"asymmetric", SCOPE_GPU, check_asymmetric},

@@ -34,8 +34,8 @@ rule_check check_corrupt, check_other_load, check_gpu_shared, check_host_bursts,
     check_replays, check_throttled, check_jitter, check_no_p2p, check_virtual_machine,
     check_expected_link, check_expected_rate;
 rule_check check_above_link, check_link_narrow, check_link_slow, check_link_idle,
-    check_upstream_limit, check_tunnel, check_power_saving, check_no_data, check_below_link,
-    check_healthy;
+    check_upstream_limit, check_tunnel, check_hidden_tunnel, check_power_saving, check_no_data,
+    check_below_link, check_healthy;
 rule_check check_peer_slow, check_overlap;
 rule_check check_asymmetric, check_far_numa, check_host_memory, check_siblings, check_shared_uplink,
     check_pageable, check_small_transfers;

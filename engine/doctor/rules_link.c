@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* The best docks carry a little less than this through a 40 Gb/s port. */
+#define TUNNEL_USUAL_MAX_GB_PER_S 4.0
+
 /* Whether copies are faster than the reported link allows. That proves nothing if the link slowed
  * during the run, since the rates may date from before. */
 static bool reading_is_wrong(const struct subject *subject)
@@ -19,10 +22,11 @@ static struct link both_ends(const struct subject *subject, struct link reading)
     struct link both = link_lesser(link_lesser(info->card_link, info->system_link), port);
     if (!link_known(port) && !link_known(info->system_link))
         both = reading;
-    /* NVML's best width is the card's alone, and a laptop may wire fewer lanes than either end has.
-     * A link that has just lost lanes plainly had them. */
-    if ((!link_known(port) || subject->chassis == CHASSIS_LAPTOP) &&
-        !subject->gpu->condition.link_fell)
+    /* NVML's best width is the card's alone, and a laptop may wire fewer lanes than either end has,
+     * though not one or two out of eight. A link that has just lost lanes plainly had them. */
+    const bool wired_so =
+        subject->chassis == CHASSIS_LAPTOP && 4 * reading.width > MIN(both.width, 8);
+    if ((!link_known(port) || wired_so) && !subject->gpu->condition.link_fell)
         both.width = reading.width;
     return both;
 }
@@ -43,8 +47,8 @@ bool check_above_link(struct subject *subject, struct finding *finding)
     return finding_conclude(
         finding, SEVERITY_NOTE,
         label("Copies are faster than %s can be", link_name(wrong).text).text,
-        misread ? "Go by the rate: tunnels and virtual bridges report links that they "
-                  "do not have."
+        misread ? "Go by the rate: a link may have been read before it woke, and tunnels and "
+                  "virtual bridges report links that they do not have."
                 : "Check the link given with --link, and whether the rate is in bits, "
                   "or counts both directions.");
 }
@@ -69,10 +73,10 @@ static enum shortfall shortfall_of(const struct subject *subject, bool width)
         /* Only a reading taken while copying tells a faulty link from one that is saving power. */
         return subject->gpu->condition.link_confirmed && !subject->saving ? SHORT_BY_FAULT
                                                                           : SHORT_OF_NOTHING;
-    /* A link rests at Gen1 or Gen2, so only a faster reading says anything of the slot. */
-    const bool below_card =
-        width ? link.width < subject->card.width
-              : link.gen < subject->card.gen && (subject->link_read || link.gen > 2);
+    /* Only a reading that is too fast for a resting link says anything of the slot. */
+    const bool below_card = width ? link.width < subject->card.width
+                                  : link.gen < subject->card.gen &&
+                                        (subject->link_read || link.gen > LINK_REST_GEN_MAX);
     return below_card ? SHORT_BY_DESIGN : SHORT_OF_NOTHING;
 }
 
@@ -191,12 +195,12 @@ static bool check_resting_reading(const struct subject *subject, struct finding 
 {
     const struct link link = subject->gpu->condition.link;
     const struct link best = link_lesser(subject->card, subject->gpu->info.system_link);
-    if (!link_known(link) || link.gen > 2 || link.gen >= best.gen)
+    if (!link_known(link) || link.gen > LINK_REST_GEN_MAX ||
+        (link_known(best) && link.gen >= best.gen))
         return false;
     SAY(finding->evidence,
-        "It reads %s, and can do Gen%d. An idle link slows down to save power, so this alone shows "
-        "no fault.",
-        link_name(link).text, best.gen);
+        "It reads %s%s. An idle link slows down to save power, so this alone shows no fault.",
+        link_name(link).text, link_known(best) ? label(", and can do Gen%d", best.gen).text : "");
     const bool proven = subject_outruns(subject, link);
     finding_cite_pinned(finding, subject);
     return finding_conclude(
@@ -240,6 +244,32 @@ bool check_upstream_limit(struct subject *subject, struct finding *finding)
             : "Nothing to do: this is how the machine is built.");
 }
 
+static void expect_tunnel(struct finding *finding, const struct subject *subject)
+{
+    SAY(finding->expected, "About %s to %s through a 40 Gb/s port.",
+        format_rate_number(2.4, subject->expected->unit).text, subject_rate(subject, 3.3).text);
+}
+
+/* WSL2 hides the ports that would give a tunnel away, so only the link and the rates suggest one.
+ */
+bool check_hidden_tunnel(struct subject *subject, struct finding *finding)
+{
+    const double slower = rates_slower(subject->pinned);
+    if (!subject->model->machine.wsl || subject->explained || !subject->link_read ||
+        subject->link.width != 4 || !(subject_share(subject) < subject_normal_share(subject)) ||
+        slower < TUNNEL_NORMAL_GB_PER_S ||
+        rates_faster(subject->pinned) > TUNNEL_USUAL_MAX_GB_PER_S)
+        return false;
+    subject->explained = true;
+    SAY(finding->evidence, "The link is %s, as in a dock, and WSL2 hides what lies above it.",
+        link_name(subject->link).text);
+    finding_cite_pinned(finding, subject);
+    expect_tunnel(finding, subject);
+    return finding_conclude(finding, SEVERITY_NOTE, "A Thunderbolt or USB4 tunnel may limit copies",
+                            "If the GPU is in a dock, nothing is broken. Otherwise try a slot that "
+                            "is wired to the CPU.");
+}
+
 bool check_tunnel(struct subject *subject, struct finding *finding)
 {
     if (!subject->tunnelled)
@@ -251,8 +281,7 @@ bool check_tunnel(struct subject *subject, struct finding *finding)
             ? "Linux says that the GPU is plugged in from outside."
             : "A hop above the GPU reports Gen1 and carries more than that can, as tunnels do.");
     finding_cite_pinned(finding, subject);
-    SAY(finding->expected, "About %s to %s through a 40 Gb/s port.",
-        format_rate_number(2.4, subject->expected->unit).text, subject_rate(subject, 3.3).text);
+    expect_tunnel(finding, subject);
     return finding_conclude(finding, SEVERITY_NOTE, "A Thunderbolt or USB4 tunnel limits copies",
                             slow ? "Try a short 40 Gb/s cable and another port, with no display or "
                                    "disk on the same dock."

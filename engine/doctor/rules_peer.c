@@ -23,6 +23,34 @@ static double carried_gb_per_s(const struct subject *subject)
     return isnan(pinned) ? USUAL_SHARE * link_ceiling_gb_per_s(subject->path) : pinned;
 }
 
+static bool conclude_slow(const struct subject *subject, struct finding *finding)
+{
+    if (subject->peer->gb_per_s == 0)
+        return finding_conclude(
+            finding, SEVERITY_PROBLEM, "Copies between GPUs moved no data",
+            "Look for Xid errors in the kernel's log, then run bwscope doctor on that machine.");
+    return finding_conclude_hands_on(
+        finding, subject, SEVERITY_PROBLEM, "Direct copies between GPUs are slow",
+        text_same(subject->gpu->info.iommu, "identity")
+            ? "Turn off ACS on the switches above the GPUs; sudo lspci -vvv shows it as ACSCtl."
+            : "Boot with iommu=pt, and turn off ACS on the switches above the GPUs; sudo lspci "
+              "-vvv shows it as ACSCtl.");
+}
+
+/* With nothing else to hold the rate against, the slowest link that exists is still a floor. */
+static bool check_below_any_link(struct subject *subject, struct finding *finding)
+{
+    const struct result *peer = subject->peer;
+    const double least = link_ceiling_gb_per_s((struct link){1, 1});
+    if (!size_is_large(peer->spec.size_bytes) || peer->gb_per_s >= PEER_FAR_SHARE * least)
+        return false;
+    SAY(finding->evidence, "Direct copies to GPU %d reach %s, where even Gen1 x1 carries up to %s.",
+        peer->spec.peer, subject_rate(subject, peer->gb_per_s).text,
+        subject_rate(subject, least).text);
+    subject->explained |= isnan(rates_faster(subject->pinned));
+    return conclude_slow(subject, finding);
+}
+
 bool check_peer_slow(struct subject *subject, struct finding *finding)
 {
     if (!is_direct(subject))
@@ -33,7 +61,7 @@ bool check_peer_slow(struct subject *subject, struct finding *finding)
     const double links = isnan(ours + theirs) ? (double)NAN : fmin(ours, theirs);
     const bool beaten = peer->gb_per_s < PEER_SLOW_SHARE * peer->through_host_gb_per_s;
     if (!beaten && !(peer->gb_per_s < PEER_SLOW_SHARE * links))
-        return false;
+        return check_below_any_link(subject, finding);
     const double better = beaten ? peer->through_host_gb_per_s : links;
     SAY(finding->evidence, "Direct copies to GPU %d reach %s, where %s %s.", peer->spec.peer,
         subject_rate(subject, peer->gb_per_s).text,
@@ -47,12 +75,7 @@ bool check_peer_slow(struct subject *subject, struct finding *finding)
         return finding_conclude(
             finding, SEVERITY_NOTE, "Copies between the sockets' GPUs are slow",
             "Keep GPUs that exchange much data on one socket; nvidia-smi topo -m shows which are.");
-    return finding_conclude_hands_on(
-        finding, subject, SEVERITY_PROBLEM, "Direct copies between GPUs are slow",
-        text_same(subject->gpu->info.iommu, "identity")
-            ? "Turn off ACS on the switches above the GPUs; sudo lspci -vvv shows it as ACSCtl."
-            : "Boot with iommu=pt, and turn off ACS on the switches above the GPUs; sudo lspci "
-              "-vvv shows it as ACSCtl.");
+    return conclude_slow(subject, finding);
 }
 
 bool check_no_p2p(struct subject *subject, struct finding *finding)

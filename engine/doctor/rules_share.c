@@ -103,9 +103,13 @@ static bool check_healthy_peers(const struct subject *subject, struct finding *f
     const double ceiling = link_ceiling_gb_per_s(link);
     if (!subject->peer || !(subject->peer->gb_per_s >= normal_least_gb_per_s(ceiling)))
         return false;
-    SAY(finding->evidence, "%s.",
-        peer_range_text(peer_range_of(subject->model), subject->expected->unit).text);
     const bool beyond = subject->peer->gb_per_s > ceiling;
+    /* No ceiling is known for NVLink, so only the other pairs say what is normal. */
+    if (beyond && subject->peer->gb_per_s <
+                      normal_least_gb_per_s(peer_range_of(subject->model).most_gb_per_s))
+        return false;
+    SAY(finding->evidence, "Its slowest copies, to GPU %d, reach %s one way.",
+        subject->peer->spec.peer, subject_rate(subject, subject->peer->gb_per_s).text);
     if (!beyond)
         finding_expect_link(finding, subject, link);
     return finding_conclude(
@@ -158,8 +162,9 @@ bool check_healthy(struct subject *subject, struct finding *finding)
         floor(100 * share), link_name(link).text);
     if (!link_known(subject->path))
         SAY(finding->evidence, " That fits %s, %s.", link_name(link).text,
-            link_equal(link, subject->card) ? "the best that this card can do"
-                                            : "which is how many laptops are wired");
+            link_equal(link, subject->card)     ? "the best that this card can do"
+            : link.width == subject->card.width ? "the best that this card can do in its slot"
+                                                : "which is how many laptops are wired");
     finding_expect_link(finding, subject, link);
     return finding_conclude(finding, SEVERITY_OK,
                             label("Pinned copies are normal for %s", link_name(link).text).text,

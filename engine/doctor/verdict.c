@@ -97,7 +97,8 @@ static const struct finding *find_first(const struct diagnosis *diagnosis,
     return found;
 }
 
-static void explain_lack_of_rate(const struct subject *subject, struct diagnosis *diagnosis)
+static void explain_lack_of_rate(const struct subject *subject, const char *place,
+                                 struct diagnosis *diagnosis)
 {
     static const char *const reasons[] = {"other-load", "peer-slow", "small-transfers", "pageable",
                                           NULL};
@@ -111,16 +112,16 @@ static void explain_lack_of_rate(const struct subject *subject, struct diagnosis
             "what it is with --memory and --direction.",
             subject->unread_line);
     else if (reason)
-        SAY(diagnosis->verdict, " %s.", reason->title);
+        SAY(diagnosis->verdict, " %s%s.", reason->title, place);
     else if (!isnan(peers.most_gb_per_s))
         tell_peers(subject, peers, diagnosis);
     else if (subject->model->result_count == 0 && link_known(reading))
         SAY(diagnosis->verdict,
-            " The link reads %s, but there is no rate to judge. bwscope doctor on that machine "
+            " The link reads %s%s, but no rate comes with it. bwscope doctor on that machine "
             "measures one.",
-            link_name(reading).text);
+            link_name(reading).text, place);
     else
-        SAY(diagnosis->verdict, " There is no large pinned one-way copy to judge.");
+        SAY(diagnosis->verdict, " There is no large pinned one-way copy to judge%s.", place);
 }
 
 /* Why a GPU without a problem is still not known to be healthy. */
@@ -132,8 +133,9 @@ static void explain_doubt(const struct subject *subject, const char *place,
                                         "far-numa", NULL};
     static const char *const excuses[] = {"other-load", "power-saving", "jitter", "upstream-limit",
                                           NULL};
+    const struct label where = place[0] ? label(" (%s)", place) : (struct label){""};
     if (isnan(rates_faster(subject->pinned))) {
-        explain_lack_of_rate(subject, diagnosis);
+        explain_lack_of_rate(subject, where.text, diagnosis);
         return;
     }
     const struct finding *reason = find_first(diagnosis, subject, obstacles);
@@ -143,8 +145,7 @@ static void explain_doubt(const struct subject *subject, const char *place,
     /* Only rates that were held against a known link, and fell a little short, have been judged. */
     SAY(diagnosis->verdict, "%s. %s%s.",
         note && link_known(subject->path) ? "No problem found" : "Inconclusive",
-        reason ? reason->title : subject_pinned_text(subject).text,
-        place[0] ? label(" (%s)", place).text : "");
+        reason ? reason->title : subject_pinned_text(subject).text, where.text);
     if (subject->by_kernel)
         SAY(diagnosis->verdict,
             " A kernel's copies can be slow on a sound link, so measure the copy engine's.");
@@ -169,14 +170,25 @@ static void name_problems(const struct named_model *sources, size_t source_count
     SAY(diagnosis->verdict, "%s", problems == 1 ? "." : ", and more below.");
 }
 
-/* The first GPU that is not known to be healthy, a failed one before any other; or NULL. */
+/* How much there is to tell of a GPU that is not known to be healthy. */
+static int rank_of_doubt(const struct subject *subject)
+{
+    const struct link reading = subject->gpu->condition.link;
+    return !isnan(rates_faster(subject->pinned))                        ? 2
+           : link_known(reading) && reading.width < subject->card.width ? 1
+                                                                        : 0;
+}
+
+/* The GPU that the verdict is about: a failed one, or else one that is not known to be healthy. Or
+ * NULL. */
 static const struct subject *first_in_doubt(const struct subject *subjects, size_t count)
 {
     const struct subject *doubtful = NULL;
     for (size_t i = 0; i < count; i++) {
         if (subjects[i].gpu->status.state == GPU_FAILED)
             return &subjects[i];
-        if (!doubtful && !subjects[i].healthy)
+        if (!subjects[i].healthy &&
+            (!doubtful || rank_of_doubt(&subjects[i]) > rank_of_doubt(doubtful)))
             doubtful = &subjects[i];
     }
     return doubtful;
@@ -193,14 +205,18 @@ static const struct named_model *first_without_driver(const struct named_model *
 
 static void tell_health(const struct subject *subjects, size_t count, struct diagnosis *diagnosis)
 {
-    bool all_pinned = true;
+    size_t pinned = 0;
     for (size_t i = 0; i < count; i++)
-        all_pinned &= !isnan(rates_faster(subjects[i].pinned));
+        pinned += !isnan(rates_faster(subjects[i].pinned));
+    const char *what = pinned == count ? "Pinned copies"
+                       : pinned        ? "Copies"
+                                       : "Copies between GPUs";
+    /* Several runs may be of one GPU, so their GPUs are not counted. */
+    const int32_t runs = subjects[count - 1].source + 1;
     SAY(diagnosis->verdict, "Healthy. %s.",
         count == 1 ? find(diagnosis, subjects, "healthy")->title
-                   : label("%s are normal on each of %zu GPUs",
-                           all_pinned ? "Pinned copies" : "Copies", count)
-                         .text);
+        : runs > 1 ? label("%s are normal in each of %d runs", what, runs).text
+                   : label("%s are normal on each of %zu GPUs", what, count).text);
     const struct finding *saving = find(diagnosis, subjects, "power-saving");
     if (saving)
         SAY(diagnosis->verdict, " %s, though.", saving->title);

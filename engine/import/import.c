@@ -100,8 +100,8 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
                   "there are no results in it that can be judged: no rate and no latency");
     else
         fault_set(fault, FAULT_INPUT,
-                  "Doctor reads bwscope's files and output of bandwidthTest or nvbandwidth, "
-                  "p2pBandwidthLatencyTest, simpleStreams, nvidia-smi -q or lspci -vv. See also "
+                  "Doctor reads bwscope's JSON and recordings, bandwidthTest, nvbandwidth, "
+                  "p2pBandwidthLatencyTest, simpleStreams, nvidia-smi -q and lspci -vv. See also "
                   "--rate, and bwscope latency and trace.",
                   "there are no results in it");
     return fault_locate(fault, name, 0);

@@ -65,6 +65,7 @@ static void take_address(char *name, struct gpu_info *gpu)
 void paste_name_host(struct paste *paste, const char *host)
 {
     paste->origin = label("%zu %.40s", paste->first_run, host);
+    paste->host = label("%s", host);
 }
 
 bool paste_name_gpu(struct paste *paste, const char *text)
@@ -172,6 +173,16 @@ static const struct paste_format *const paste_formats[] = {
 #undef X
 };
 
+/* What a shell prints when a signal has ended a program. */
+static bool tells_of_crash(const char *line)
+{
+    static const char *const words[] = {"Segmentation fault", "Bus error", "Aborted", "Killed"};
+    bool crash = text_find(line, "(core dumped)") != NULL;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        crash |= text_same(line, words[i]);
+    return crash;
+}
+
 static void read_line(struct paste *paste, const char *line)
 {
     const char *device = text_after(line, "device ");
@@ -181,6 +192,8 @@ static void read_line(struct paste *paste, const char *line)
     paste->lines_read++;
     for (size_t i = 0; i < COUNT_OF(paste_formats); i++)
         taken |= paste_formats[i]->read_line(paste, taken ? "-" : line);
+    if (paste->model && !paste->run_has_ended && tells_of_crash(line))
+        paste_run_failed(paste, "the shell");
     if (device)
         paste_name_gpu(paste, device);
     if (driver)

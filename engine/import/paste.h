@@ -90,7 +90,7 @@ struct paste {
     bool in_preamble;    /* of nvbandwidth, before its list of devices */
     struct model *model; /* the current run's, or NULL */
     size_t first_run;    /* of this writer's, in `runs` */
-    struct label origin;
+    struct label origin, host;
     int64_t unread_line; /* of the first table that does not say what was copied */
     /* Tables are numbered from 1. For each kind of large copy in the current run, this is the table
      * that gave it. */

@@ -67,8 +67,29 @@ static const struct link_reading *reading_for(const struct paste *paste, const s
     return addressed ? found : enough && !other_card && all_read_alike(paste) ? first : NULL;
 }
 
+/* A device that was read twice was most often read at rest and under load, so its faster reading is
+ * kept. At one speed the narrower is kept, which hides no fault. */
+static void merge_repeats(struct paste *paste)
+{
+    int kept = 0;
+    for (const struct link_reading *it = paste->links; it < paste->links + paste->link_count;
+         it++) {
+        struct link_reading *same = paste->links;
+        while (same < paste->links + kept &&
+               !(it->info.pci[0] && strcmp(same->info.pci, it->info.pci) == 0))
+            same++;
+        if (same == paste->links + kept)
+            paste->links[kept++] = *it;
+        else if (it->now.gen != same->now.gen ? it->now.gen > same->now.gen
+                                              : it->now.width < same->now.width)
+            *same = *it;
+    }
+    paste->link_count = kept;
+}
+
 static void make_run_of_links(struct paste *paste)
 {
+    merge_repeats(paste);
     const struct link_reading *first = paste->links;
     const bool anonymous = !first->info.pci[0] && !link_known(first->info.system_link);
     if (anonymous && !all_read_alike(paste)) {

@@ -41,10 +41,16 @@ static bool read_line(struct paste *paste, const char *line)
     struct gpu_info named = gpu_info_unknown();
     const char *best = text_after(line, "LnkCap:");
     const char *now = text_after(line, "LnkSta:");
+    /* A script may put a word before the address. */
+    struct label word;
     const char *after_address = paste_address(line, &named);
+    if (!after_address && text_find(line, " controller"))
+        after_address = paste_address(paste_next_word(line, &word), &named);
     if (after_address && *after_address == ' ' && strchr(after_address, ':')) {
         reading->info = named;
         name_device(device, line);
+    } else if (text_after(line, "Capabilities: <access denied>") && device->kind != LSPCI_OTHER) {
+        paste_remark(paste, paste->line, "lspci shows a link only to root: run it with sudo");
     } else if (best) {
         reading->info.card_link = link_in(best, paste->line_is_cut);
     } else if (now && device->kind == LSPCI_OTHER) {

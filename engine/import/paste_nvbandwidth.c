@@ -63,8 +63,12 @@ static void add_matrix(struct paste *paste, const struct test *test, struct copy
                 paste_add_rate(paste, grid->columns[i], 1, spec, grid->cells[0][i]);
         return;
     }
-    /* Early versions print 0.00 for a pair without peer access. */
+    /* Early versions, which have no N/A, print 0.00 for a pair without peer access. */
+    bool early = true;
     for (int row = 0; row < grid->row_count; row++)
+        for (int column = 0; column < grid->column_count; column++)
+            early &= !isnan(grid->cells[row][column]);
+    for (int row = 0; early && row < grid->row_count; row++)
         for (double *cell = grid->cells[row]; cell < grid->cells[row] + grid->column_count; cell++)
             *cell = *cell > 0 ? *cell : (double)NAN;
     paste_add_peers(paste, grid, spec, test->route, 1);

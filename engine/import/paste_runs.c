@@ -12,6 +12,7 @@ static bool start_run(struct paste *paste)
         return false;
     }
     paste->runs->items[paste->runs->count - 1].origin = paste->origin;
+    paste->runs->items[paste->runs->count - 1].host = paste->host;
     paste->peer_tables = 0;
     memset(paste->large_tables, 0, sizeof paste->large_tables);
     model_fold(paste->model,

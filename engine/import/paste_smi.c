@@ -80,6 +80,11 @@ static bool read_line(struct paste *paste, const char *line)
         close_section(paste);
     if (smi->part != SMI_OUTSIDE)
         return true;
+    if (text_after(line, "NVIDIA-SMI has failed") || text_after(line, "Failed to initialize NVML"))
+        paste_remark(paste, paste->line, "nvidia-smi could not use the driver, so it read no link");
+    if (text_after(line, "Unable to determine the device handle"))
+        paste_remark(paste, paste->line,
+                     "nvidia-smi has lost a GPU: look for Xid errors in the kernel's log");
     const char *name = value_of(line, "Product Name");
     const char *address =
         value_of(line, "Bus Id") ? value_of(line, "Bus Id") : text_after(line, "GPU ");

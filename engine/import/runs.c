@@ -55,7 +55,8 @@ struct named_model *runs_named_models(const struct runs *runs)
         sources[i] =
             (struct named_model){runs->items[i].name, runs->items[i].model,
                                  runs->items[i].origin.text[0] ? runs->items[i].origin.text : NULL,
-                                 runs->items[i].unread_line};
+                                 runs->items[i].unread_line,
+                                 runs->items[i].host.text[0] ? runs->items[i].host.text : NULL};
     return sources;
 }
 

@@ -132,6 +132,7 @@ struct named_model {
     /* Runs with the same origin may be of one machine. NULL if nothing suggests that. */
     const char *origin;
     int64_t unread_line; /* of a table in its file that does not say what was copied, or 0 */
+    const char *host;    /* the name that a paste gives its machine, or NULL */
 };
 
 void model_init(struct model *model, bool keeps_history);

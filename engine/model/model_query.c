@@ -1,6 +1,8 @@
 /* Reading a model; model.c has the folding, and results.c the search for a result. */
 #include "engine/model/model.h"
 
+#include "engine/model/cards.h"
+
 #include <math.h>
 
 void model_snapshot(const struct model *model, event_sink *sink, void *context)
@@ -96,10 +98,15 @@ struct link gpu_link(const struct gpu_model *gpu)
     const struct link best = link_lesser(gpu->info.system_link, gpu->info.card_link);
     if (gpu->info.attachment != ATTACHED_PCIE)
         return (struct link){0, 0};
-    if (gpu->condition.link_confirmed || !link_known(best))
+    if (gpu->condition.link_confirmed)
         return gpu->condition.link;
-    /* A resting link is slower and may be narrower, so a reading counts only at the best speed. */
-    return gpu->condition.link.gen >= best.gen ? gpu->condition.link : (struct link){0, 0};
+    /* A resting link is slower and may be narrower, so a reading counts only at the best speed or,
+     * where that is unknown, at one that no link rests at. */
+    const int32_t named_gen = link_known(best) ? 0 : card_by_name(gpu->info.name).link.gen;
+    const int32_t awake_gen = link_known(best) ? best.gen
+                              : named_gen      ? MIN(named_gen, LINK_REST_GEN_MAX + 1)
+                                               : LINK_REST_GEN_MAX + 1;
+    return gpu->condition.link.gen >= awake_gen ? gpu->condition.link : (struct link){0, 0};
 }
 
 /* Counted traffic includes overhead, and a smoothed rate is noisy, so this is well above 1. */

@@ -4,6 +4,8 @@
 #include "engine/base/fault.h"
 
 enum { LINK_GEN_MAX = 6, LINK_WIDTH_MAX = 32 };
+/* An idle link slows down to this generation or a lower one. */
+enum { LINK_REST_GEN_MAX = 2 };
 
 struct link {
     int32_t gen; /* 0 in either field means unknown */

@@ -30,6 +30,27 @@ static void nobody_is_told_to_do_what_they_cannot(void **state)
     assert_run(0, "Plug in", DOCTOR "--demo=battery");
 }
 
+static void a_dock_under_wsl2_is_no_problem(void **state)
+{
+    const char *said =
+        examine(
+            "[machine]\nwsl = yes\n[gpu]\nslot = gen4x4\nuplink = gen1x1\ntunnel-rate = 3.3 GB/s\n",
+            "")
+            .out;
+    assert_contains(said, "Inconclusive. A Thunderbolt or USB4 tunnel may limit copies");
+    assert_lacks(said, "below-link");
+}
+
+static void no_laptop_is_wired_with_two_lanes_of_eight(void **state)
+{
+    assert_contains(
+        examine("[gpu]\nname = RTX 4070 Laptop GPU\nslot = gen4x8\nlink = gen4x2\n", "").out,
+        "Problem. The link is narrower than it should be");
+    assert_contains(
+        examine("[gpu]\nname = RTX 4070 Laptop GPU\nslot = gen4x8\nlink = gen4x4\n", "").out,
+        "Healthy");
+}
+
 static void one_low_direction_points_at_the_host(void **state)
 {
     const char *said = examine("[gpu]\nh2d-rate = 17 GB/s\n", "").out;
@@ -192,6 +213,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nobody_is_told_to_do_what_they_cannot),
+        cmocka_unit_test(a_dock_under_wsl2_is_no_problem),
+        cmocka_unit_test(no_laptop_is_wired_with_two_lanes_of_eight),
         cmocka_unit_test(one_low_direction_points_at_the_host),
         cmocka_unit_test(gen5_is_normal_at_the_rate_that_real_hosts_give_it),
         cmocka_unit_test(the_iommu_and_link_errors_are_evidence),

@@ -25,7 +25,7 @@ static void exit_codes_and_verdicts(void **state)
         {DOCTOR "--rate 18Gb/s " PASTES "quick.txt", 2, "", "--rate"},
         {DOCTOR "- --link gen3x16 < " PASTES "quoted.txt", 1, "below-link", ""},
         {DOCTOR PASTES "bare-table.txt", 0, "bare-table.txt:24:", ""},
-        {"echo hello | " DOCTOR "-", 2, "", "bandwidthTest or nvbandwidth"},
+        {"echo hello | " DOCTOR "-", 2, "", "bandwidthTest, nvbandwidth"},
         {"tail -n 2 " PASTES "bare-table.txt | " DOCTOR "-", 2, "",
          "standard input:1: unattributed"},
         {DOCTOR "missing.txt", 2, "", "missing.txt"},

@@ -43,6 +43,24 @@ static void slower_means_beyond_tolerance_and_noise(void **state)
     assert_string_equal(compare_texts(H2D("0.0"), H2D("0.0"), 5).text, "noise");
     assert_string_equal(compare_texts(H2D("44.0") H2D("50.0") H2D("55.0"), H2D("47.0"), 5).text,
                         "noise");
+    assert_string_equal(compare_texts(H2D("25.0"), H2D("25.0") H2D("3.0"), 5).text, "slower");
+    assert_string_equal(compare_texts(H2D("25.0") H2D("3.0"), H2D("3.0"), 5).text, "slower");
+}
+
+#define NVBANDWIDTH(host, devices, cells)                                                 \
+    "nvbandwidth Version: v0.8\n" host "\n" devices "Running host_to_device_memcpy_ce.\n" \
+    "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n" cells "\n"
+
+static void a_paste_from_the_same_host_can_lose_a_gpu(void **state)
+{
+    scratch_write("two",
+                  NVBANDWIDTH("n1", "Device 0: A (00000000:08:00)\nDevice 1: A (00000000:18:00)\n",
+                              "0 1\n0 55.00 25.00"));
+    scratch_write("one", NVBANDWIDTH("n1", "Device 0: A (00000000:18:00)\n", "0\n0 25.00"));
+    scratch_write("other", NVBANDWIDTH("n2", "Device 0: A (00000000:08:00)\n", "0\n0 55.00"));
+    assert_contains(assert_run(1, "", "\"$BWSCOPE\" compare two one").out,
+                    "lost 1 of A's GPUs. What is left is nowhere slower");
+    assert_run(0, "nowhere slower", "\"$BWSCOPE\" compare two other");
 }
 
 static void only_like_rows_are_paired(void **state)
@@ -143,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slower_means_beyond_tolerance_and_noise),
+        cmocka_unit_test(a_paste_from_the_same_host_can_lose_a_gpu),
         cmocka_unit_test(only_like_rows_are_paired),
         cmocka_unit_test(another_seed_is_noise),
         cmocka_unit_test(a_lesser_link_is_slower_and_named),

@@ -10,13 +10,18 @@
 #define MATRIX(test, cells)                                                                     \
     "printf 'Running " test ".\\nmemcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\\n0 " cells \
     "\\n'"
+#define PEERS(rows)                                                                         \
+    "printf 'Running device_to_device_memcpy_read_ce.\\nmemcpy CE GPU(row) -> GPU(column) " \
+    "bandwidth (GB/s)\\n0 1 2\\n" rows "\\n'"
+#define RESTING "echo 'LnkSta: Speed 2.5GT/s (downgraded), Width x16 (ok)'; "
 
 static const struct verdict_case {
     const char *paste, *options;
     int status;
     const char *says, *never;
 } cases[] = {
-    {"cat p2p-good.txt", "", 0, "Healthy. Copies are normal on each of 3 GPUs", "peer-slow"},
+    {"cat p2p-good.txt", "", 0, "Healthy. Copies between GPUs are normal on each of 3 GPUs",
+     "peer-slow"},
     {"cat p2p-slow.txt", "", 1, "3.01 GB/s, where copies through the host reach 17.0", "Healthy"},
     {"grep -A4 'Uni.*Enabled' p2p-slow.txt", "--link gen4x16", 1, "[peer-slow]", "Healthy"},
     {"grep -A4 'Uni.*Enabled' p2p-slow.txt", "", 0,
@@ -30,7 +35,7 @@ static const struct verdict_case {
      "Healthy"},
     {"grep -A4 'Uni.*Enabled' p2p-good.txt | head -c -4", "", 2, "does not match its columns",
      "Healthy"},
-    {"cat nvbandwidth-peers.txt", "", 0, "22.4 to 23.1 GB/s one way", "peer-slow"},
+    {"cat nvbandwidth-peers.txt", "", 0, "to GPU 1, reach 23.1 GB/s one way", "peer-slow"},
     {"sed 's/23.10/13.10/' nvbandwidth-peers.txt", "", 0, "does not match its columns, its sum",
      "13.1"},
     {"cat smi.txt", "", 0, "The link has 4 of the card's 16 lanes [link-narrow]", "PROBLEM"},
@@ -76,6 +81,35 @@ static const struct verdict_case {
      "unattributed"},
     {"echo 'This is no SIMULATED load.'; cat quick.txt", "", 0, "Healthy", "SIMULATED"},
     {"echo 'Waiving device_to_device_memcpy_write_ce.'", "", 2, "waived", "Healthy"},
+    {RESTING TABLE("NVIDIA GeForce RTX 4090", "32000000", "24.8"), "--link gen4x16", 0,
+     "The link was read at rest", "seated"},
+    {RESTING TABLE("NVIDIA GeForce RTX 4090", "32000000", "3.1"), "", 0,
+     "slower than the card's best link", "The slot is Gen1"},
+    {RESTING TABLE("GeForce 8800 GTX", "32000000", "3.1"), "", 0, "normal for Gen1 x16",
+     "link-idle"},
+    {RESTING "true", "--link gen4x16", 0, "may have been read at rest", "PROBLEM"},
+    {"sed '/ Max  *: 4/s/4/3/; /Device Max/s/3/4/; s/ 4x/ 16x/' smi.txt; " TABLE("A", "32000000",
+                                                                                 "12.1"),
+     "", 0, "Gen3 x16, the best that this card can do in its slot", "below-link"},
+    {PEERS("0 N/A 391.00 0.00\\n1 391.00 N/A 0.00\\n2 0.00 0.00 N/A"), "", 1,
+     "Copies between GPUs moved no data", "Healthy"},
+    {PEERS("0 0.00 391.00 0.00\\n1 391.00 0.00 0.00\\n2 0.00 0.00 0.00"), "--link gen5x16", 0,
+     "as over NVLink", "moved no data"},
+    {PEERS("0 N/A 391.00 131.00\\n1 391.00 N/A 131.00\\n2 131.00 131.00 N/A"), "--link gen5x16", 0,
+     "131 to 391 GB/s one way. That depends on how they are joined", "Healthy"},
+    {PEERS("0 N/A 0.01 0.01\\n1 0.01 N/A 0.01\\n2 0.01 0.01 N/A"), "", 1, "even Gen1 x1",
+     "Nothing in that is wrong"},
+    {"cat lspci.txt; sed s/2.5GT/16GT/ lspci.txt", "--expect-gpus 2", 1, "GPUs found: 1",
+     "link-idle"},
+    {"(cat lspci.txt; sed '/NVIDIA/s/^[^ ]*/0f:00.0/' lspci.txt) | sed '/NVIDIA/s/^/Card: /'",
+     "--expect-gpus 2", 0, "(GPU 0), but no rate comes with it", "PROBLEM"},
+    {TABLE("A", "32000000", "24.8") "; echo 'Segmentation fault (core dumped)'", "--link gen4x16",
+     3, "the shell says that this run failed", "Healthy"},
+    {"cat quick.txt; echo Killed", "--link gen4x16", 0, "Healthy", "failed"},
+    {"cat quick.txt quick.txt", "--link gen4x16", 0, "normal in each of 2 runs", "2 GPUs"},
+    {"echo 'Capabilities: <access denied>'", "", 2, "run it with sudo", "Healthy"},
+    {"echo 'NVIDIA-SMI has failed to start.'", "", 2, "could not use the driver", "Healthy"},
+    {"echo 'Unable to determine the device handle for GPU0'", "", 2, "has lost a GPU", "Healthy"},
 };
 
 static void each_paste_gets_its_verdict(void **state)

@@ -245,7 +245,7 @@ static void nothing_is_silently_misread(void **state)
             fail_msg("case %zu reads as: %s", i, summarise(&runs).text);
         assert_int_equal(read, cases[i][1][0] >= '0');
         if (!read)
-            assert_contains(fault.next_step, "bandwidthTest or nvbandwidth");
+            assert_contains(fault.next_step, "bandwidthTest, nvbandwidth");
         runs_finish(&runs);
     }
 }
