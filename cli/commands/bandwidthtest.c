@@ -188,6 +188,15 @@ static void print_results(const struct test *test, const struct model *model)
         print_block(test, model, (enum direction)direction);
 }
 
+static const char *closing_note(const struct test *test, bool has_rates)
+{
+    if (!has_rates)
+        return "This is bwscope in bandwidthTest's place. It has no rates to report.";
+    return test->options.demo
+               ? "SIMULATED by bwscope. 'bwscope doctor' says whether these rates are normal."
+               : "Measured by bwscope. 'bwscope doctor' says whether these rates are normal.";
+}
+
 int command_bandwidthtest(int count, char **words)
 {
     struct test *test = allocate(1, sizeof *test);
@@ -208,9 +217,8 @@ int command_bandwidthtest(int count, char **words)
                  !feed->model.results_overflowed;
     if (passed && feed->model.ready)
         print_results(test, &feed->model);
-    printf("Result = %s\n\nNOTE: %s by bwscope. 'bwscope doctor' says whether these rates are "
-           "normal.\n",
-           passed ? "PASS" : "FAIL", test->options.demo ? "SIMULATED" : "Measured");
+    printf("Result = %s\n\nNOTE: %s\n", passed ? "PASS" : "FAIL",
+           closing_note(test, passed && feed->model.ready));
     const int status = headless_finish(feed, passed ? 0 : 1);
     free(feed);
     free(test);

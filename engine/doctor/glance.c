@@ -109,8 +109,13 @@ static struct glance glance_within_gpu(const struct model *model, int index)
 {
     const struct gpu_model *gpu = model->gpus[index];
     const double percent = others_now(&gpu->others, SIGN_GPU_PERCENT);
+    /* At other paces the figure is NVML's utilisation, which also counts copies that cost D2D
+     * nothing. */
     if (percent >= BUSY_GPU_PERCENT)
-        return (struct glance){SEVERITY_NOTE, label("others take %.0f%% of the GPU", percent),
+        return (struct glance){SEVERITY_NOTE,
+                               model->settings.pace == PACE_FULL
+                                   ? label("others take %.0f%% of the GPU", percent)
+                                   : label("others keep the GPU %.0f%% busy", percent),
                                .excused = true};
     return (struct glance){SEVERITY_NOTE,
                            label("%s", gpu->throttling ? "the GPU is throttled" : "")};

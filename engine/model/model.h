@@ -173,6 +173,8 @@ double model_gb_per_s(const struct model *model, int gpu, enum experiment experi
                       struct copy_spec spec);
 /* The link as read while copying, or at the best speed that it has; otherwise unknown. */
 struct link gpu_link(const struct gpu_model *gpu);
+/* Whether such D2D copies stay within the GPU's cache, and so do not show its memory's rate. */
+bool gpu_d2d_is_cached(const struct gpu_model *gpu, enum copy_engine engine, uint64_t size_bytes);
 /* The most that a direction could carry, or NAN. */
 double gpu_ceiling_gb_per_s(const struct gpu_model *gpu, enum direction direction);
 /* The same for a result, or NAN if the result is above it, as one from before the link fell is. */

@@ -109,6 +109,12 @@ struct link gpu_link(const struct gpu_model *gpu)
     return gpu->condition.link.gen >= awake_gen ? gpu->condition.link : (struct link){0, 0};
 }
 
+bool gpu_d2d_is_cached(const struct gpu_model *gpu, enum copy_engine engine, uint64_t size_bytes)
+{
+    return gpu->buffers.cached ||
+           (engine_traits[engine].replays && size_bytes < gpu->info.cache_bytes / GRAPH_COPIES_MAX);
+}
+
 /* Counted traffic includes overhead, and a smoothed rate is noisy, so this is well above 1. */
 #define OUTRUN_SHARE 1.2
 

@@ -36,6 +36,16 @@ static struct lengths lengths_of(const struct sweep *sweep)
     return lengths;
 }
 
+/* A program that misses some of its frames still stalls us only at the ends of our time slices, so
+ * its stalls line up at a period that is too short for them to come in most turns. */
+static double believed_period_ns(const struct sweep *sweep)
+{
+    const struct lengths lengths = lengths_of(sweep);
+    const double period_ns = period_of_sweep_ns(sweep);
+    const double lost_each_turn_ns = lengths.total_ns * period_ns / (double)sweep->elapsed_ns;
+    return lost_each_turn_ns >= SHORT_SHARE * lengths.median_ns ? period_ns : (double)NAN;
+}
+
 static void tally_add(struct sweep_tally *tally, const struct sweep *sweep, double period_ns)
 {
     const double elapsed_ns = (double)sweep->elapsed_ns;
@@ -121,7 +131,7 @@ void sweeps_add(struct gpu_model *gpu, const struct sweep *sweep)
     memmove(log->sweeps + 1, log->sweeps, (RECENT_SWEEPS - 1) * sizeof *log->sweeps);
     memmove(log->periods_ns + 1, log->periods_ns, (RECENT_SWEEPS - 1) * sizeof *log->periods_ns);
     log->sweeps[0] = *sweep;
-    log->periods_ns[0] = period_of_sweep_ns(sweep);
+    log->periods_ns[0] = believed_period_ns(sweep);
     tally_add(&log->whole_run, sweep, log->periods_ns[0]);
     struct sweep_tally recent = {0};
     for (int i = 0; i < RECENT_SWEEPS && log->sweeps[i].elapsed_ns; i++)

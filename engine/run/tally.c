@@ -38,9 +38,7 @@ void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec
             fmax(row->result.peak_gb_per_s, sample_gb_per_s(&sample->sample));
         row->result.estimated |= !gpu->telemetry.traffic_counted;
     } else if (spec.direction == DIRECTION_D2D) {
-        row->result.cached =
-            buffers->cached || (engine_traits[spec.engine].replays &&
-                                spec.size_bytes * GRAPH_COPIES_MAX < gpu->info.cache_bytes);
+        row->result.cached = gpu_d2d_is_cached(gpu, spec.engine, spec.size_bytes);
     } else if (spec.direction != DIRECTION_PEER && buffers->host_bytes) {
         row->result.landed_node = buffers->node;
         row->result.small_pages = buffers->small_pages;

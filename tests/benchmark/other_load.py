@@ -150,8 +150,9 @@ def stalls(bench: Bench) -> None:
         return
     with opengl(bench) as draw:
         alone = bench.rates("--direction=d2d", "--duration=0.5")["d2d"]
-        for fps in (30, 60, 90, 144):
-            draw(f"4 0 0 {fps}")
+        # Beside D2D copies the program cannot draw four layers 144 times a second.
+        for layers, fps in ((4, 30), (4, 60), (4, 90), (1, 144)):
+            draw(f"{layers} 0 0 {fps}")
             seen = d2d_stalls()
             fall = 100 * (1 - bench.rates("--direction=d2d", "--duration=1.5")["d2d"] / alone)
             hertz = 1e9 / (seen["period_ns"] or float("inf"))

@@ -99,8 +99,9 @@ static void every_failure_exits_1(void **state)
         {"--demo=corrupt", "wrong data"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_contains(assert_run(1, cases[i][1], DROP_IN "%s", cases[i][0]).out,
-                        "Result = FAIL\n");
+        assert_contains(
+            assert_run(1, cases[i][1], DROP_IN "%s", cases[i][0]).out,
+            "Result = FAIL\n\nNOTE: This is bwscope in bandwidthTest's place. It has no rates");
 }
 
 int main(void)

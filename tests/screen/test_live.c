@@ -28,6 +28,28 @@ static void m_steps_h2d_and_leaves_a_marker(void **state)
     explorer_destroy(explorer);
 }
 
+static void a_graph_of_small_copies_is_labelled_cached(void **state)
+{
+    struct explorer *explorer = running("gen4");
+    explorer_keys(explorer, "E", 1);
+    assert_int_equal(explorer->app.settings.engine, ENGINE_GRAPH);
+    assert_lacks(explorer_text(explorer), "cached");
+    explorer_keys(explorer, "s 6 4 K Enter", 1);
+    assert_contains(explorer_text(explorer), "cached");
+    explorer_destroy(explorer);
+}
+
+static void a_program_that_only_copies_is_not_said_to_take_the_gpu(void **state)
+{
+    struct explorer *explorer = running("other-load");
+    while (explorer->app.settings.pace != PACE_GENTLE)
+        explorer_keys(explorer, "p", 4);
+    explorer->width = 120;
+    assert_contains(explorer_text(explorer), "others keep the GPU 9");
+    assert_lacks(explorer->text, "others take");
+    explorer_destroy(explorer);
+}
+
 static void markers_close_together_keep_their_names(void **state)
 {
     struct explorer *explorer = running("workstation");
@@ -335,6 +357,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(m_steps_h2d_and_leaves_a_marker),
+        cmocka_unit_test(a_graph_of_small_copies_is_labelled_cached),
+        cmocka_unit_test(a_program_that_only_copies_is_not_said_to_take_the_gpu),
         cmocka_unit_test(markers_close_together_keep_their_names),
         cmocka_unit_test(throttling_does_not_hide_the_name_of_its_cause),
         cmocka_unit_test(keys_skip_what_cannot_work),

@@ -23,8 +23,8 @@ static int tabs_columns(const struct app *app, bool titled, int gap)
     int columns = 2 - gap;
     for (int i = 0; i < view_count; i++)
         if (view_is_offered(app, i))
-            columns +=
-                gap + 1 + (titled || i == view_index(app) ? 1 + text_length(views[i]->title) : 0);
+            columns += gap + text_length(view_key(i).text) +
+                       (titled || i == view_index(app) ? 1 + text_length(views[i]->title) : 0);
     return columns;
 }
 

@@ -4,7 +4,9 @@
 const struct view *const views[] = {VIEWS(X)};
 #undef X
 const int view_count = (int)COUNT_OF(views);
-_Static_assert(COUNT_OF(views) <= 10, "each view has a digit for its key");
+enum { DIGIT_VIEWS = 9, FIRST_FUNCTION_KEY = 5, LAST_FUNCTION_KEY = 12 };
+_Static_assert(COUNT_OF(views) - 1 <= DIGIT_VIEWS + LAST_FUNCTION_KEY - FIRST_FUNCTION_KEY + 1,
+               "each view has a key");
 
 static bool shows_experiment(int index, const struct app *app)
 {
@@ -33,5 +35,8 @@ bool view_is_offered(const struct app *app, int index)
 
 struct label view_key(int index)
 {
-    return label("%d", views[index] == &trace_view ? 0 : index + 1);
+    if (views[index] == &trace_view)
+        return label("0");
+    return index < DIGIT_VIEWS ? label("%d", index + 1)
+                               : label("F%d", FIRST_FUNCTION_KEY + index - DIGIT_VIEWS);
 }

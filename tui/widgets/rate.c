@@ -204,7 +204,8 @@ static void draw_heading(struct pen *pen, const struct app *app, int index,
         put_traffic(pen, app, gpu, live);
         return;
     }
-    if (direction == DIRECTION_D2D && gpu->buffers.cached)
+    if (direction == DIRECTION_D2D &&
+        gpu_d2d_is_cached(gpu, model->settings.engine, model->settings.size_bytes))
         pen_put(pen, ROLE_WARNING, "  cached");
     if (now)
         put_meaning(pen, app, index, direction, rate);
