@@ -207,7 +207,7 @@ static void tell_health(const struct subject *subjects, size_t count, struct dia
 {
     size_t pinned = 0;
     for (size_t i = 0; i < count; i++)
-        pinned += !isnan(rates_faster(subjects[i].pinned));
+        pinned += isnan(rates_faster(subjects[i].pinned)) ? 0U : 1U;
     const char *what = pinned == count ? "Pinned copies"
                        : pinned        ? "Copies"
                                        : "Copies between GPUs";
