@@ -1,5 +1,7 @@
 #include "engine/model/period.h"
 
+#include "engine/base/stats.h"
+
 #include <math.h>
 
 /* For random times, the number of stalls times the coherence squared is about 1 (Rayleigh's test).
@@ -7,6 +9,8 @@
 #define MIN_RAYLEIGH 8.0
 #define COHERENCE_LOW 0.55
 #define COHERENCE_HIGH 0.88
+/* A stall under this share of the long ones is not a whole time slice. */
+#define SHORT_SHARE 0.6
 /* Frames that are cut into time slices take at least this share of the time. */
 #define MIN_SLICED_SHARE 0.1
 /* A period is not believed unless most of its turns have a stall. */
@@ -19,17 +23,38 @@ struct pulses {
     double at[SWEEP_STALLS_MAX], weight[SWEEP_STALLS_MAX];
 };
 
-static struct pulses time_lost(const struct sweep *sweep)
+struct stall_lengths stall_lengths_of(const struct sweep *sweep)
 {
-    struct pulses pulses = {sweep->count};
-    double total_us = 0;
+    double each_ns[SWEEP_STALLS_MAX];
+    struct stall_lengths lengths = {0};
+    for (int i = 0; i < sweep->count; i++) {
+        each_ns[i] = 1e3 * sweep->stalls[i].length_us;
+        lengths.total_ns += each_ns[i];
+        lengths.worst_ns = fmax(lengths.worst_ns, each_ns[i]);
+    }
+    stats_sort(each_ns, (size_t)sweep->count);
+    double shorter_ns = 0;
+    for (int i = 0; i < sweep->count && shorter_ns < lengths.total_ns / 2; i++)
+        shorter_ns += lengths.median_ns = each_ns[i];
     for (int i = 0; i < sweep->count; i++)
-        total_us += MAX(sweep->stalls[i].length_us, 1);
+        lengths.whole += each_ns[i] >= SHORT_SHARE * lengths.median_ns;
+    return lengths;
+}
+
+static struct pulses time_lost(const struct sweep *sweep, double shortest_ns)
+{
+    struct pulses pulses = {0};
+    double total_us = 0;
     for (int i = 0; i < sweep->count; i++) {
         const struct stall *stall = &sweep->stalls[i];
-        pulses.at[i] = 1e3 * (stall->at_us + stall->length_us / 2.0) / (double)sweep->elapsed_ns;
-        pulses.weight[i] = MAX(stall->length_us, 1) / total_us;
+        if (1e3 * stall->length_us < shortest_ns)
+            continue;
+        pulses.at[pulses.count] =
+            1e3 * (stall->at_us + stall->length_us / 2.0) / (double)sweep->elapsed_ns;
+        total_us += pulses.weight[pulses.count++] = MAX(stall->length_us, 1);
     }
+    for (int i = 0; i < pulses.count; i++)
+        pulses.weight[i] /= total_us;
     return pulses;
 }
 
@@ -120,12 +145,23 @@ static double turns_of(const struct pulses *pulses)
 
 double period_of_sweep_ns(const struct sweep *sweep)
 {
-    const struct pulses single = time_lost(sweep);
-    const double period_ns = (double)sweep->elapsed_ns / turns_of(&single);
-    double lost_ns = 0;
-    for (int i = 0; i < sweep->count; i++)
-        lost_ns += 1e3 * sweep->stalls[i].length_us;
-    if (period_ns > SLICED_PERIOD_MAX_NS || lost_ns < MIN_SLICED_SHARE * (double)sweep->elapsed_ns)
+    const struct stall_lengths lengths = stall_lengths_of(sweep);
+    const double long_ns = SHORT_SHARE * lengths.median_ns;
+    const bool heavy = lengths.total_ns >= MIN_SLICED_SHARE * (double)sweep->elapsed_ns;
+    const struct pulses all = time_lost(sweep, 0);
+    double turns = turns_of(&all);
+    /* A program that misses frames still stalls us only at the ends of our time slices. Its stalls
+     * then line up at a period so short that most turns have no long one. */
+    if (lengths.total_ns / turns < long_ns)
+        turns = NAN;
+    /* A frame's short stall comes a time slice before its long one. At 144 Hz that is across the
+     * circle from it, where the two partly cancel. */
+    if (isnan(turns) && heavy) {
+        const struct pulses long_ones = time_lost(sweep, long_ns);
+        turns = turns_of(&long_ones);
+    }
+    const double period_ns = (double)sweep->elapsed_ns / turns;
+    if (period_ns > SLICED_PERIOD_MAX_NS || !heavy)
         return period_ns;
     /* A frame's kernels are cut into time slices, which have a period of their own. */
     const struct pulses ends = ends_of_work(sweep);

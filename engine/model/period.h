@@ -12,8 +12,14 @@
  * turns of its own. A frame leaves us whatever it does not need. */
 #define SLICE_MAX_NS 2.7e6
 #define SLICED_PERIOD_MAX_NS 10e6
-/* A stall under this share of the long ones is not a whole time slice. */
-#define SHORT_SHARE 0.6
+
+struct stall_lengths {
+    double total_ns, worst_ns;
+    double median_ns; /* half of the time is lost in stalls that are no longer than this */
+    int whole;        /* how many are long enough to be a time slice */
+};
+
+struct stall_lengths stall_lengths_of(const struct sweep *sweep);
 
 /* NAN if there is none, or if the sweep does not hold four periods or so. */
 double period_of_sweep_ns(const struct sweep *sweep);

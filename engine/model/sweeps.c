@@ -12,44 +12,10 @@
 #define NOTABLE_PERCENT 2.0
 enum { FEW_STALLS = 9 };
 
-struct lengths {
-    double total_ns, worst_ns;
-    double median_ns; /* half of the time is lost in stalls that are no longer than this */
-    int whole;        /* how many are long enough to be a time slice */
-};
-
-static struct lengths lengths_of(const struct sweep *sweep)
-{
-    double each_ns[SWEEP_STALLS_MAX];
-    struct lengths lengths = {0};
-    for (int i = 0; i < sweep->count; i++) {
-        each_ns[i] = 1e3 * sweep->stalls[i].length_us;
-        lengths.total_ns += each_ns[i];
-        lengths.worst_ns = fmax(lengths.worst_ns, each_ns[i]);
-    }
-    stats_sort(each_ns, (size_t)sweep->count);
-    double shorter_ns = 0;
-    for (int i = 0; i < sweep->count && shorter_ns < lengths.total_ns / 2; i++)
-        shorter_ns += lengths.median_ns = each_ns[i];
-    for (int i = 0; i < sweep->count; i++)
-        lengths.whole += each_ns[i] >= SHORT_SHARE * lengths.median_ns;
-    return lengths;
-}
-
-/* A program that misses some of its frames still stalls us only at the ends of our time slices, so
- * its stalls line up at a period that is too short for them to come in most turns. */
-static double believed_period_ns(const struct sweep *sweep)
-{
-    const struct lengths lengths = lengths_of(sweep);
-    const double period_ns = period_of_sweep_ns(sweep);
-    const double lost_each_turn_ns = lengths.total_ns * period_ns / (double)sweep->elapsed_ns;
-    return lost_each_turn_ns >= SHORT_SHARE * lengths.median_ns ? period_ns : (double)NAN;
-}
-
 static void tally_add(struct sweep_tally *tally, const struct sweep *sweep, double period_ns)
 {
     const double elapsed_ns = (double)sweep->elapsed_ns;
-    const struct lengths lengths = lengths_of(sweep);
+    const struct stall_lengths lengths = stall_lengths_of(sweep);
     const double stalled_ns = fmin(lengths.total_ns, elapsed_ns);
     if (lengths.total_ns > 0)
         decimator_add(&tally->medians, lengths.median_ns);
@@ -131,7 +97,7 @@ void sweeps_add(struct gpu_model *gpu, const struct sweep *sweep)
     memmove(log->sweeps + 1, log->sweeps, (RECENT_SWEEPS - 1) * sizeof *log->sweeps);
     memmove(log->periods_ns + 1, log->periods_ns, (RECENT_SWEEPS - 1) * sizeof *log->periods_ns);
     log->sweeps[0] = *sweep;
-    log->periods_ns[0] = believed_period_ns(sweep);
+    log->periods_ns[0] = period_of_sweep_ns(sweep);
     tally_add(&log->whole_run, sweep, log->periods_ns[0]);
     struct sweep_tally recent = {0};
     for (int i = 0; i < RECENT_SWEEPS && log->sweeps[i].elapsed_ns; i++)

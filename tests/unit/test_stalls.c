@@ -141,6 +141,39 @@ static void a_real_frames_jitter_does_not_hide_its_period(void **state)
     }
 }
 
+/* An H100's times beside a program that aims at 144 frames a second and draws about 87. */
+static void missed_frames_get_no_period(void **state)
+{
+    static const struct stall stalls[] = {
+        {5287, 3527},   {10867, 417},   {13343, 3637},  {19040, 444},   {27855, 3609},
+        {33525, 414},   {40210, 3645},  {45909, 421},   {48287, 3527},  {53983, 376},
+        {60628, 3525},  {66209, 417},   {68680, 3628},  {74365, 412},   {83196, 3639},
+        {88895, 422},   {95471, 3529},  {101161, 431},  {103657, 3643}, {109357, 407},
+        {116026, 3636}, {121618, 396},  {124170, 3629}, {129855, 422},  {138589, 3529},
+        {144175, 414},  {150854, 3526}, {156535, 414},  {158999, 3630}, {164678, 417},
+        {173419, 3630}, {179103, 412},  {185781, 3636}, {191472, 309},  {193834, 3630},
+        {199518, 414}};
+    struct sweep sweep = {DIRECTION_D2D, 205734976, .count = COUNT_OF(stalls)};
+    memcpy(sweep.stalls, stalls, sizeof stalls);
+    assert_true(isnan(period_of_sweep_ns(&sweep)));
+}
+
+/* Each frame waits for the end of our time slice, clears the screen, and draws a slice later. */
+static void a_short_stall_across_the_circle_does_not_hide_144_hz(void **state)
+{
+    enum { SLICE_US = 2060, CLEAR_US = 420, DRAW_US = 1620, FRAMES = 28 };
+    struct sweep sweep = {DIRECTION_D2D, 200 * NS_PER_MS};
+    for (int32_t frame = 0, at_us = 0; frame < FRAMES; frame++) {
+        for (at_us += SLICE_US; at_us < frame * 1000000 / 144;)
+            at_us += SLICE_US;
+        sweep.stalls[sweep.count++] = (struct stall){at_us, CLEAR_US};
+        at_us += CLEAR_US + SLICE_US;
+        sweep.stalls[sweep.count++] = (struct stall){at_us, DRAW_US};
+        at_us += DRAW_US;
+    }
+    assert_near(period_of_sweep_ns(&sweep), 1e9 / 144, 1);
+}
+
 static void an_hour_of_random_stalls_hardly_ever_lines_up(void **state)
 {
     static const double means_us[] = {100e3, 40e3, 10e3};
@@ -214,6 +247,8 @@ int main(void)
         cmocka_unit_test(each_pattern_has_its_sentence),
         cmocka_unit_test(a_tick_is_a_tenth_of_a_millisecond_on_any_link),
         cmocka_unit_test(a_real_frames_jitter_does_not_hide_its_period),
+        cmocka_unit_test(missed_frames_get_no_period),
+        cmocka_unit_test(a_short_stall_across_the_circle_does_not_hide_144_hz),
         cmocka_unit_test(an_hour_of_random_stalls_hardly_ever_lines_up),
         cmocka_unit_test(slow_copies_are_blamed_on_what_coincides),
         cmocka_unit_test(frames_that_are_cut_into_slices_are_still_frames),
