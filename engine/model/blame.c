@@ -1,6 +1,7 @@
 #include "engine/model/blame.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Signs are compared over this long before and after a shift. Readings within the margin of it may
  * be of either side. */
@@ -9,6 +10,7 @@
 /* NVML names one program at a time, so it may take some seconds to name the one at work. */
 #define NAMING_NS (3 * NS_PER_S)
 #define TOGETHER_NS (2 * NS_PER_S)
+#define LOAD_STARTS_IN_NS (300 * NS_PER_MS)
 #define MIN_GPU_POINTS 8.0
 #define MIN_HOST_POINTS 15.0
 #define MIN_LINK_SHARE 0.05
@@ -92,10 +94,31 @@ static struct blame blame_link(const struct inquiry *inquiry)
     return blame_marker(CAUSE_LINK, fits ? marker : NULL);
 }
 
+/* Someone who steps through the loads leaves several markers near one shift. A load stops at once,
+ * and takes a moment to start, so its marker is the one that is nearest to that moment. The end of
+ * a load that had no time to start explains no rise. */
+static const struct marker *load_marker(const struct inquiry *inquiry)
+{
+    const struct marker *newest = marker_near(inquiry, MARKER_LOAD, 4, 0.5);
+    const int64_t due_ns = inquiry->shift->step.time_ns - (inquiry->fell ? LOAD_STARTS_IN_NS : 0);
+    const struct marker *best = newest;
+    const struct marker *marker = NULL;
+    for (size_t age = 0; newest && (marker = model_marker(inquiry->model, age)); age++) {
+        if (marker->kind != MARKER_LOAD || marker->time_ns >= newest->time_ns ||
+            (marker->gpu >= 0 && marker->gpu != inquiry->shift->gpu))
+            continue;
+        const bool nearer = llabs(marker->time_ns - due_ns) < llabs(best->time_ns - due_ns);
+        const bool never_started = best->time_ns - marker->time_ns < LOAD_STARTS_IN_NS;
+        if ((nearer || (never_started && !inquiry->fell)) && !is_spent(inquiry, marker))
+            best = marker;
+    }
+    return best;
+}
+
 /* When one load replaces another, a fall is due to the new one and a rise to the old one. */
 static struct blame blame_load(const struct inquiry *inquiry)
 {
-    const struct marker *marker = marker_near(inquiry, MARKER_LOAD, 4, 0.5);
+    const struct marker *marker = load_marker(inquiry);
     if (!marker)
         return (struct blame){CAUSE_NONE};
     const struct settings *with = inquiry->fell ? &marker->settings : &marker->previous;

@@ -88,6 +88,22 @@ static void a_rise_under_a_new_load_is_due_to_the_old_one(void **state)
     rig_destroy(rig);
 }
 
+static void a_load_that_was_only_stepped_through_gets_no_blame(void **state)
+{
+    struct rig *rig = rig_create("gen5", NULL);
+    static const struct {
+        enum load_kind load;
+        double seconds;
+    } steps[] = {{LOAD_NONE, 3}, {LOAD_D2H, 3}, {LOAD_HOST, 0.15}, {LOAD_DESKTOP, 3}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        rig->settings.load = steps[i].load;
+        rig_apply(rig);
+        rig_run(rig, steps[i].seconds);
+    }
+    assert_contains(news(rig), "when the d2h load ended");
+    rig_destroy(rig);
+}
+
 static void a_retrain_is_found_on_any_number_of_gpus_and_through_stalls(void **state)
 {
     static const char *const machines[] = {"[machine]\ngpus = 2", "[machine]\ngpus = 4",
@@ -248,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_window_that_opened_just_before_is_not_blamed),
         cmocka_unit_test(busy_host_cores_are_a_cause),
         cmocka_unit_test(a_rise_under_a_new_load_is_due_to_the_old_one),
+        cmocka_unit_test(a_load_that_was_only_stepped_through_gets_no_blame),
         cmocka_unit_test(a_retrain_is_found_on_any_number_of_gpus_and_through_stalls),
         cmocka_unit_test(a_retrain_is_seen_at_every_pace),
         cmocka_unit_test(a_sentence_goes_when_the_rate_comes_back),
