@@ -95,6 +95,7 @@ engine_sources = files(
   'import/paste_p2p.c',
   'import/paste_runs.c',
   'import/paste_smi.c',
+  'import/paste_smi_csv.c',
   'import/paste_streams.c',
   'import/paste_text.c',
   'import/runs.c',

@@ -101,7 +101,8 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     else
         fault_set(fault, FAULT_INPUT,
                   "Doctor reads bwscope's JSON and recordings, bandwidthTest, nvbandwidth, "
-                  "p2pBandwidthLatencyTest, simpleStreams, nvidia-smi -q and lspci -vv. See also "
+                  "p2pBandwidthLatencyTest, simpleStreams, nvidia-smi -q or --query-gpu, and lspci "
+                  "-vv. See also "
                   "--rate, and bwscope latency and trace.",
                   "there are no results in it");
     return fault_locate(fault, name, 0);

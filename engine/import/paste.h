@@ -50,6 +50,8 @@ struct p2p_matrix {
 /* What nvidia-smi or lspci says of one device's link. */
 struct link_reading {
     int64_t line;
+    const struct paste_format *format;
+    int32_t place;        /* in nvidia-smi's list of GPUs, from 1; 0 if unknown */
     struct gpu_info info; /* its name, address and best links, as far as they are given */
     struct link now;
 };
@@ -57,6 +59,12 @@ struct link_reading {
 struct smi_section {
     enum { SMI_OUTSIDE, SMI_LINK, SMI_GENERATION, SMI_WIDTH } part;
     struct link_reading reading;
+};
+
+struct smi_table {
+    char header[PASTE_LINE_MAX]; /* empty outside a table */
+    int32_t rows;
+    bool repeats; /* it has each GPU's row again and again, and not once */
 };
 
 struct lspci_device {
@@ -105,6 +113,7 @@ struct paste {
     struct bandwidth_matrix matrix;
     struct p2p_matrix p2p;
     struct smi_section smi;
+    struct smi_table smi_table;
     struct lspci_device lspci;
     struct streams_run streams;
 };
@@ -150,7 +159,8 @@ struct paste_format {
     bool (*read_line)(struct paste *paste, const char *line);
     void (*finish)(struct paste *paste); /* may be NULL */
 };
-#define PASTE_FORMATS(X) X(p2p) X(nvbandwidth) X(smi) X(lspci) X(streams) X(bandwidthtest)
+#define PASTE_FORMATS(X) \
+    X(p2p) X(nvbandwidth) X(smi) X(smi_csv) X(lspci) X(streams) X(bandwidthtest)
 #define X(name) extern const struct paste_format name##_format;
 PASTE_FORMATS(X)
 #undef X

@@ -4,8 +4,35 @@
 
 #include <string.h>
 
+static bool of_one_device(const struct link_reading *a, const struct link_reading *b)
+{
+    return a->info.pci[0] && b->info.pci[0] ? strcmp(a->info.pci, b->info.pci) == 0
+                                            : a->place && a->place == b->place;
+}
+
+/* A device that was read twice was most often read at rest and under load, so its faster reading is
+ * kept. At one speed the narrower is kept, which hides no fault. */
+static void merge_repeats(struct paste *paste)
+{
+    int kept = 0;
+    for (const struct link_reading *it = paste->links; it < paste->links + paste->link_count;
+         it++) {
+        struct link_reading *same = paste->links;
+        while (same < paste->links + kept && !of_one_device(same, it))
+            same++;
+        if (same == paste->links + kept)
+            paste->links[kept++] = *it;
+        else if (it->now.gen != same->now.gen ? it->now.gen > same->now.gen
+                                              : it->now.width < same->now.width)
+            *same = *it;
+    }
+    paste->link_count = kept;
+}
+
 void paste_add_link(struct paste *paste, const struct link_reading *reading)
 {
+    if (paste->link_count == GPU_MAX)
+        merge_repeats(paste);
     if (paste->link_count < GPU_MAX)
         paste->links[paste->link_count++] = *reading;
     else
@@ -67,31 +94,12 @@ static const struct link_reading *reading_for(const struct paste *paste, const s
     return addressed ? found : enough && !other_card && all_read_alike(paste) ? first : NULL;
 }
 
-/* A device that was read twice was most often read at rest and under load, so its faster reading is
- * kept. At one speed the narrower is kept, which hides no fault. */
-static void merge_repeats(struct paste *paste)
-{
-    int kept = 0;
-    for (const struct link_reading *it = paste->links; it < paste->links + paste->link_count;
-         it++) {
-        struct link_reading *same = paste->links;
-        while (same < paste->links + kept &&
-               !(it->info.pci[0] && strcmp(same->info.pci, it->info.pci) == 0))
-            same++;
-        if (same == paste->links + kept)
-            paste->links[kept++] = *it;
-        else if (it->now.gen != same->now.gen ? it->now.gen > same->now.gen
-                                              : it->now.width < same->now.width)
-            *same = *it;
-    }
-    paste->link_count = kept;
-}
-
 static void make_run_of_links(struct paste *paste)
 {
     merge_repeats(paste);
     const struct link_reading *first = paste->links;
-    const bool anonymous = !first->info.pci[0] && !link_known(first->info.system_link);
+    const bool anonymous =
+        !first->info.pci[0] && !first->place && !link_known(first->info.system_link);
     if (anonymous && !all_read_alike(paste)) {
         paste_remark(paste, first->line,
                      "these links differ, and no line says which is a GPU's: include each device's "
@@ -99,19 +107,44 @@ static void make_run_of_links(struct paste *paste)
         return;
     }
     paste->line = first->line;
+    uint64_t places = 0;
+    for (int i = 0; i < paste->link_count; i++)
+        places |= paste->links[i].place ? BIT(paste->links[i].place - 1) : 0;
+    const bool all_placed = bit_count(places) == paste->link_count;
     /* Without the devices' first lines, a repeat is most often the card's own audio function. */
     for (int i = 0; i < (anonymous ? 1 : paste->link_count); i++) {
-        paste->gpus[i] = paste->links[i].info;
-        struct model *model = paste_run_with(paste, i);
+        const int32_t index = all_placed ? paste->links[i].place - 1 : i;
+        paste->gpus[index] = paste->links[i].info;
+        struct model *model = paste_run_with(paste, index);
         if (model)
-            give_link(model->gpus[i], &paste->links[i]);
+            give_link(model->gpus[index], &paste->links[i]);
     }
+}
+
+/* Without addresses, two tools' readings of one GPU would pass for those of two GPUs. */
+static void keep_what_can_be_matched(struct paste *paste)
+{
+    const struct link_reading *const end = paste->links + paste->link_count;
+    const struct link_reading *chosen = paste->links;
+    for (const struct link_reading *it = paste->links; it < end; it++)
+        chosen = it->info.pci[0] && !chosen->info.pci[0] ? it : chosen;
+    const struct paste_format *format = chosen->format;
+    paste->link_count = 0;
+    for (const struct link_reading *it = paste->links; it < end; it++)
+        if (it->info.pci[0] || it->format == format)
+            paste->links[paste->link_count++] = *it;
+        else
+            paste_remark(
+                paste, it->line,
+                "this link has no PCI address to match it with the other tool's, so it was "
+                "not used");
 }
 
 void paste_attach_links(struct paste *paste)
 {
     if (paste->link_count == 0)
         return;
+    keep_what_can_be_matched(paste);
     if (paste->runs->count == paste->first_run) {
         make_run_of_links(paste);
         return;

@@ -57,6 +57,7 @@ static bool read_line(struct paste *paste, const char *line)
         device->other_line = device->other_line ? device->other_line : paste->line;
     } else if (now) {
         reading->line = paste->line;
+        reading->format = &lspci_format;
         reading->now = link_in(now, paste->line_is_cut);
         if (link_known(reading->now))
             paste_add_link(paste, reading);

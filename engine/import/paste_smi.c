@@ -55,6 +55,7 @@ static void close_section(struct paste *paste)
     struct link_reading *reading = &smi->reading;
     if (smi->part == SMI_OUTSIDE)
         return;
+    reading->format = &smi_format;
     reading->info.card_link.width = reading->info.system_link.width;
     if (link_known(reading->now) && link_known(reading->info.system_link))
         paste_add_link(paste, reading);

@@ -108,7 +108,8 @@ static bool starts_as_a_tool(const char *line)
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (text_after(line, starts[i]))
             return true;
-    return false;
+    /* nvidia-smi's CSV header starts with whatever was asked for first. */
+    return strstr(line, ", pcie.link.") != NULL;
 }
 
 static int by_prefix(const struct line *a, const struct line *b)

@@ -41,6 +41,31 @@ static const struct verdict_case {
     {"cat smi.txt", "", 0, "The link has 4 of the card's 16 lanes [link-narrow]", "PROBLEM"},
     {"cat smi.txt", "", 0, "[link-idle]", "No problem"},
     {"head -n 13 smi.txt", "", 2, "lacks its Max or Current", "Gen1"},
+    {"cat smi-csv.txt", "", 0, "The link has 4 of the card's 16 lanes (GPU 1) [link-narrow]",
+     "PROBLEM"},
+    {"cat smi-csv.txt", "", 0, "It reads Gen1 x16", "No problem"},
+    {"sed '/^0/d' smi-csv.txt", "", 0, "GPU 1: NVIDIA GeForce RTX 3090", "GPU 0"},
+    {"tail -n 3 smi-csv.txt | cut -d, -f4,6", "--expect-gpus 3", 1, "GPUs found: 2", "Healthy"},
+    {"cat smi-csv.txt; sed 's/W, 1/W, 4/' smi-csv.txt", "--expect-gpus 3", 1, "GPUs found: 2",
+     "link-idle"},
+    {"cat smi-csv.txt; for i in $(seq 70); do tail -n 2 smi-csv.txt; done", "", 0, "[link-narrow]",
+     "more than 64"},
+    {"echo 'nvidia-smi --query-gpu=pcie.link.gen.current,pcie.link.width.current -l 1'; tail -n 3 "
+     "smi-csv.txt | cut -d, -f4,6",
+     "", 2, "add index to --query-gpu", "Gen1"},
+    {"sed '2d; s/=csv/=csv,noheader/' smi-csv.txt", "", 2, "leave out noheader", "Gen1"},
+    {"sed -n 2,3p smi-csv.txt | cut -d, -f4,6 | head -c -2", "", 2, "this row lacks", "Gen1"},
+    {"sed -n '2p; 3s/, 1,/, [N\\/A],/p' smi-csv.txt", "", 2, "this row lacks", "Gen1"},
+    {"sed -n '2p; 4p' smi-csv.txt; " TABLE("A", "32000000", "6.5"), "", 0, "normal for Gen4 x4",
+     "--link"},
+    {"head -n 3 smi-csv.txt; cat lspci.txt", "--expect-gpus 2", 1, "GPUs found: 1", "Healthy"},
+    {"grep -A9 'Link Info' smi.txt; cat lspci.txt", "", 0, "no PCI address to match it",
+     "link-narrow"},
+    {"sed -n 2,3p smi-csv.txt | cut -d, -f6; cat quick.txt", "--link gen4x16", 0, "Healthy", "x4"},
+    {"sed -n '2s/^/timestamp, /p; 4s|^|2031/04/05 06:07:08.123, |p' smi-csv.txt", "", 0,
+     "[link-narrow]", "GPU 0"},
+    {"tail -n 3 smi-csv.txt | sed 's/, /;/g'", "", 2, "between commas", "Gen1"},
+    {"sed '$s/, 16$//' smi-csv.txt", "", 0, "does not match nvidia-smi's header", "GPU 1"},
     {"cat lspci.txt", "", 0, "It reads Gen1 x16, and can do Gen4", "link-narrow"},
     {"head -n 3 lspci.txt", "", 2, "not an NVIDIA GPU's", "Gen3"},
     {"grep Lnk lspci.txt", "", 2, "no line says which is a GPU's", "Gen1"},
@@ -136,10 +161,11 @@ static void each_paste_gets_its_verdict(void **state)
 
 static void what_is_put_around_the_lines_changes_nothing(void **state)
 {
-    static const char *const files[] = {
-        "p2p-slow.txt",    "nvbandwidth-peers.txt", "smi.txt",   "lspci.txt",
-        "streams.txt",     "one-slow.txt",          "quick.txt", "csv.txt",
-        "nvbandwidth.json"};
+    static const char *const files[] = {"p2p-slow.txt",     "nvbandwidth-peers.txt",
+                                        "smi.txt",          "lspci.txt",
+                                        "streams.txt",      "one-slow.txt",
+                                        "quick.txt",        "csv.txt",
+                                        "nvbandwidth.json", "smi-csv.txt"};
     static const char *const manglings[] = {
         "sed 's/^/ 0: /'",
         "sed 's/^/gpu-07.example: /' | sed 'a other: starting up'",
