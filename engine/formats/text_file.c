@@ -103,8 +103,12 @@ char *text_decode(const char *bytes, size_t size_bytes, struct fault *fault)
             from++;
         } else if (*from != '\r') {
             *to++ = *from;
-        } else if (from[1] != '\n' && from[1] != '\r') {
-            *to++ = '\n';
+        } else {
+            /* Returns before a line feed belong to it. Any others end a line each. */
+            const size_t returns = strspn(from, "\r");
+            const size_t line_ends = from[returns] == '\n' ? 0 : returns;
+            to = (char *)memset(to, '\n', line_ends) + line_ends;
+            from += returns - 1;
         }
     }
     *to = '\0';

@@ -187,6 +187,14 @@ static void what_is_put_around_the_lines_changes_nothing(void **state)
     }
 }
 
+static void every_kind_of_line_end_keeps_the_line_numbers(void **state)
+{
+    static const char *const ends[] = {"cat", "tr '\\n' '\\r'", "sed 's/$/\r/'", "sed 's/$/\r\r/'"};
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        assert_run(0, "The table at line 24",
+                   "(" CAT "cat bare-table.txt) | %s | \"$BWSCOPE\" doctor -", ends[i]);
+}
+
 static void interleaved_hosts_are_told_apart(void **state)
 {
     run_shell("(" CAT "sed 's/^/good: /' quick.txt) >a; (" CAT
@@ -236,6 +244,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_paste_gets_its_verdict),
         cmocka_unit_test(what_is_put_around_the_lines_changes_nothing),
+        cmocka_unit_test(every_kind_of_line_end_keeps_the_line_numbers),
         cmocka_unit_test(interleaved_hosts_are_told_apart),
         cmocka_unit_test(cards_of_every_family_are_known),
     };
