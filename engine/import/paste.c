@@ -114,7 +114,7 @@ static void read_document(struct paste *paste, const json_t *document)
             read_report(paste, json_array_get(sources, i), 0);
     } else if (json_object_get(document, "format") && json_object_get(document, "gpus")) {
         read_report(paste, document, paste->line);
-    } else {
+    } else if (!paste->after_damaged_json) {
         paste_remark(paste, paste->line,
                      "this JSON is neither a bwscope report nor nvbandwidth's, and was not read");
     }
@@ -147,6 +147,7 @@ static const char *read_json(struct paste *paste, const char *text, const char *
         text_format(remark, sizeof remark, "this JSON is damaged (%s), and was not read",
                     error.text);
         paste_remark(paste, paste->line + MAX(error.line, 1) - 1, remark);
+        paste->after_damaged_json = true;
     }
     json_decref(document);
     return text + CLAMP(error.position, 1, end - text);

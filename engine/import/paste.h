@@ -88,6 +88,7 @@ struct paste {
     int64_t line;
     bool line_is_cut; /* it ends the file without a line end */
     bool after_blank;
+    bool after_damaged_json; /* objects from here on may be its parts */
 
     struct machine_info machine; /* as far as the lines so far tell */
     struct gpu_info gpus[GPU_MAX];

@@ -66,6 +66,8 @@ static const struct verdict_case {
      "[link-narrow]", "GPU 0"},
     {"tail -n 3 smi-csv.txt | sed 's/, /;/g'", "", 2, "between commas", "Gen1"},
     {"sed '$s/, 16$//' smi-csv.txt", "", 0, "does not match nvidia-smi's header", "GPU 1"},
+    {"sed '0,/\"status\":/s//& NaN/' nvbandwidth.json", "", 2, "this JSON is damaged",
+     "is neither"},
     {"cat lspci.txt", "", 0, "It reads Gen1 x16, and can do Gen4", "link-narrow"},
     {"head -n 3 lspci.txt", "", 2, "not an NVIDIA GPU's", "Gen3"},
     {"grep Lnk lspci.txt", "", 2, "no line says which is a GPU's", "Gen1"},
