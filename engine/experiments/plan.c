@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* A load's process has to start and make its context. */
-#define LOAD_START_NS (1500 * NS_PER_MS)
-
 void plan_make(struct plan *plan)
 {
     static void (*const planners[EXPERIMENT_COUNT])(struct plan *) = {
@@ -25,8 +22,11 @@ void plan_make(struct plan *plan)
             plan_add(plan, plan->gpus, (struct job){.kind = JOB_CLOSE});
         return;
     }
-    if (plan->pass == 0 && plan->config->headless && settings->load != LOAD_NONE)
-        plan_add(plan, plan->gpus, (struct job){.kind = JOB_REST, .duration_ns = LOAD_START_NS});
+    /* Live's graphs go on while a load starts, since they are there to show it. */
+    const bool draws = settings->experiment == EXPERIMENT_LIVE && !plan->config->headless;
+    if (plan->pass == 0 && plan->load_due_in_ns > 0 && !draws)
+        plan_add(plan, plan->gpus,
+                 (struct job){.kind = JOB_REST, .duration_ns = plan->load_due_in_ns});
     if (plan->gpus || settings->experiment == EXPERIMENT_HOST)
         planners[settings->experiment](plan);
 }

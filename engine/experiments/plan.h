@@ -21,6 +21,7 @@ struct plan {
     uint64_t gpus; /* the GPUs that have not failed */
     int pass;
     int64_t elapsed_ns;
+    int64_t load_due_in_ns; /* positive while the built-in load is still starting */
     struct stage *stages;
     size_t count;
 };

@@ -100,7 +100,8 @@ static void take_sample(struct conductor *conductor, struct worker_slot *slot,
                                  event->time_ns))
         return;
     conductor_emit(conductor, *event);
-    if (!conductor->stage.throwaway && slot->job.kind != JOB_LATENCY)
+    if (!conductor->stage.throwaway && slot->job.kind != JOB_LATENCY &&
+        event->time_ns >= conductor->load_due_ns)
         tally_add(&conductor->tally, conductor->settings.experiment, slot->job.spec, event,
                   conductor->model.gpus[event->gpu]);
     slot->sampling_since_ns = MIN(slot->sampling_since_ns, event->time_ns);

@@ -40,6 +40,7 @@ struct conductor {
     struct heartbeat heartbeat;
     struct host_budget host_budget;
     int64_t load_kept_ns, ticked_ns, results_sent_ns;
+    int64_t load_due_ns; /* when the built-in load can be taken to be at work; 0 without one */
 
     struct settings settings;
     struct settings last_good;

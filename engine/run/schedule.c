@@ -3,6 +3,8 @@
 /* A pass that gave no job, or whose last stage was refused, lasts at least this long. Otherwise
  * such passes would repeat in a busy loop. */
 #define PASS_MIN_NS (100 * NS_PER_MS)
+/* A load's process has to start and make its context. */
+#define LOAD_START_NS (1500 * NS_PER_MS)
 
 static void give_job(struct conductor *conductor, int index, struct job job)
 {
@@ -52,6 +54,15 @@ static bool work_stands(const struct settings *old, const struct settings *now)
            old->kernel_percent == now->kernel_percent && (!one_gpu || old->gpu == now->gpu);
 }
 
+static void expect_load(struct conductor *conductor, const struct settings *now)
+{
+    const struct settings *old = &conductor->settings;
+    if (now->load == LOAD_NONE)
+        conductor->load_due_ns = 0;
+    else if (!conductor->load_due_ns || old->load != now->load || old->load_gpu != now->load_gpu)
+        conductor->load_due_ns = machine_now(conductor->machine) + LOAD_START_NS;
+}
+
 void schedule_apply(struct conductor *conductor, struct settings settings, bool restart)
 {
     const uint64_t gpus = conductor->model.gpu_set;
@@ -64,6 +75,7 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
     restart = restart || !work_stands(&conductor->settings, &settings);
     if (restart)
         schedule_send_results(conductor);
+    expect_load(conductor, &settings);
     conductor->settings = settings;
     conductor->load_kept_ns = -NEVER;
     conductor_emit(conductor,
@@ -176,6 +188,7 @@ static bool start_pass(struct conductor *conductor)
     plan->pass += plan->pass < INT32_MAX;
     plan->gpus = model_working_gpus(&conductor->model);
     plan->elapsed_ns = now_ns - conductor->began_ns;
+    plan->load_due_in_ns = conductor->load_due_ns - now_ns;
     plan_make(plan);
     conductor->next_stage = 0;
     conductor->pass_began_ns = now_ns;

@@ -134,6 +134,36 @@ static void load_shows_at_full_and_at_gentle_pace(void **state)
     }
 }
 
+static bool has_result_beside(const struct model *model, enum load_kind load)
+{
+    for (size_t i = 0; i < model->result_count; i++)
+        if (model->results[i].result.spec.load == load)
+            return true;
+    return false;
+}
+
+static void no_result_is_put_down_to_a_load_that_is_still_starting(void **state)
+{
+    static const enum experiment views[] = {EXPERIMENT_LIVE, EXPERIMENT_SIZES, EXPERIMENT_RANKING};
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        struct rig *rig = rig_create("gen4", NULL);
+        rig->settings.experiment = views[i];
+        rig_apply(rig);
+        rig_run(rig, 1);
+        for (enum load_kind load = LOAD_COMPUTE; load <= LOAD_VRAM; load++) {
+            rig->settings.load = load;
+            rig_apply(rig);
+            rig_run(rig, 1.2);
+        }
+        if (views[i] == EXPERIMENT_LIVE)
+            assert_true(rig->model.now_ns - rig->model.sampled_ns < 100 * NS_PER_MS);
+        rig_run(rig, 3);
+        assert_false(has_result_beside(&rig->model, LOAD_COMPUTE));
+        assert_true(has_result_beside(&rig->model, LOAD_VRAM));
+        rig_destroy(rig);
+    }
+}
+
 static void only_a_hot_buffer_is_served_by_the_cache(void **state)
 {
     struct settings settings = settings_default();
@@ -337,6 +367,7 @@ int main(void)
         cmocka_unit_test(each_direction_gets_25_samples_a_second),
         cmocka_unit_test(a_slow_copy_never_reads_as_zero),
         cmocka_unit_test(load_shows_at_full_and_at_gentle_pace),
+        cmocka_unit_test(no_result_is_put_down_to_a_load_that_is_still_starting),
         cmocka_unit_test(only_a_hot_buffer_is_served_by_the_cache),
         cmocka_unit_test(gpus_take_turns_unless_told_to_share),
         cmocka_unit_test(a_pause_stops_the_copies),
