@@ -103,3 +103,11 @@ bool load_child_keep(struct load_child *child, load_command *command, enum load_
     return fault_set(fault, FAULT_UNSUPPORTED, NULL, "the %s load stopped: %s",
                      NAME_OF(load_kinds, kind), complaint[0] ? complaint : "its process ended");
 }
+
+bool load_child_owns(const struct load_child *child, int pid)
+{
+    bool owns = pid == child->pid;
+    for (int i = 0; i < RETIRING_MAX; i++)
+        owns = owns || pid == child->retiring[i];
+    return pid != 0 && owns;
+}

@@ -17,8 +17,10 @@ struct load_child {
     enum load_kind kind;
     atomic_int gpu, pid; /* of the latest child, even a dead one; any thread may read these */
     int socket;
-    int retiring[RETIRING_MAX]; /* killed, and not yet waited for */
+    atomic_int retiring[RETIRING_MAX]; /* killed, and not yet waited for */
 };
 
 bool load_child_keep(struct load_child *child, load_command *command, enum load_kind kind, int gpu,
                      struct fault *fault);
+/* Whether this is the latest child, or an earlier one that is still exiting. Any thread may ask. */
+bool load_child_owns(const struct load_child *child, int pid);

@@ -124,6 +124,22 @@ static void the_load_is_known_as_ours_even_in_a_container(void **state)
     }
 }
 
+/* A killed process stays in NVML's list for a moment, as it does here until it is waited for. */
+static void a_load_that_was_replaced_before_it_was_listed_is_still_ours(void **state)
+{
+    const struct label folder = fixture_folder();
+    steer("FOLDER=%s", folder.text);
+    struct probed *probed = probed_create();
+    struct machine *machine = probed->machine;
+    pid_t first = 0;
+    WAIT_UNTIL(keep_load(probed) && (first = find_child(folder.text, getpid())));
+    assert_true(machine->ops->keep_load(machine, load_child_command, LOAD_H2D, 0, &probed->fault));
+    const struct process_list list = machine->ops->read_processes(machine, 0);
+    const struct process *replaced = process_find(&list, first);
+    assert_true(replaced && replaced->ours);
+    probed_destroy(probed);
+}
+
 static void a_load_that_cannot_start_says_why(void **state)
 {
     steer("MODE=%d", CU_COMPUTEMODE_EXCLUSIVE_PROCESS);
@@ -161,6 +177,7 @@ int main(int count, char **arguments)
         STANDIN_TEST(the_load_dies_with_its_parent),
         STANDIN_TEST(the_load_rests_while_its_parent_is_stopped),
         STANDIN_TEST(the_load_is_known_as_ours_even_in_a_container),
+        STANDIN_TEST(a_load_that_was_replaced_before_it_was_listed_is_still_ours),
         STANDIN_TEST(a_load_that_cannot_start_says_why),
         STANDIN_TEST(a_load_that_is_stuck_in_the_driver_can_be_stopped),
         STANDIN_TEST(a_load_that_is_stuck_in_the_driver_is_reported_hung),

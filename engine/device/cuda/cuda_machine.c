@@ -203,7 +203,7 @@ static bool is_our_load(const struct cuda_machine *machine, struct known_gpu *gp
     if (earlier && earlier->ours)
         return true;
     if (machine->listed_as == getpid())
-        return child != 0 && process->pid == child;
+        return load_child_owns(&machine->load, process->pid);
     /* In a container NVML lists the host's pids, so the child's pid cannot be matched. The first
      * new compute process on the load's GPU is taken to be the child. */
     if (earlier || process->graphics || child == gpu->listed_load || machine->load.gpu != index)
