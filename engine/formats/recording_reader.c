@@ -91,13 +91,21 @@ static enum reading refill(struct recording_reader *reader, struct fault *fault)
     return READ_EVENT;
 }
 
+/* A carriage return ends a line by itself when the next line's object follows it directly. */
+static const char *find_line_end(const char *text, size_t size_bytes)
+{
+    const char *newline = memchr(text, '\n', size_bytes);
+    const char *lone = memmem(text, newline ? (size_t)(newline - text) : size_bytes, "\r{", 2);
+    return lone ? lone : newline;
+}
+
 static enum reading next_line(struct recording_reader *reader, struct line *line,
                               struct fault *fault)
 {
     for (;;) {
         const char *text = reader->buffer + reader->start;
         const size_t left = reader->end - reader->start;
-        const char *newline = memchr(text, '\n', left);
+        const char *newline = find_line_end(text, left);
         const size_t size = newline ? (size_t)(newline - text) : left;
         if (size > RECORDING_LINE_MAX_BYTES) {
             reader->line++;
@@ -227,13 +235,16 @@ static int64_t line_number(const struct recording_reader *reader)
         return reader->line;
     int64_t lines = 1;
     char block[16384];
+    char previous = 0;
     for (int64_t at = 0; at < reader->offset - 1;) {
         const ssize_t count = pread(
             reader->fd, block, (size_t)MIN((int64_t)sizeof block, reader->offset - 1 - at), at);
         if (count <= 0)
             return 0;
-        for (ssize_t i = 0; i < count; i++)
-            lines += block[i] == '\n';
+        for (ssize_t i = 0; i < count; i++) {
+            lines += block[i] == '\n' || (previous == '\r' && block[i] == '{');
+            previous = block[i];
+        }
         at += count;
     }
     return lines;

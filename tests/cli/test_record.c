@@ -84,6 +84,7 @@ static void what_cannot_be_read_is_named(void **state)
 {
     static const char *const cases[][2] = {
         {"sed '40s/,/,,/' good", "bad:40: the line is damaged"},
+        {"sed '40s/,/,,/' good | tr '\\n' '\\r'", "bad:40: the line is damaged"},
         {"sed '1s/\"format\":1/\"format\":2/' good", "this is format 2"},
         {"sed '30s/\"t_ns\":/&-/' good", "bad:30: "},
         {"sed 1d good", "bad:1: this is not a bwscope recording"},
@@ -108,6 +109,12 @@ static void unknown_fields_and_events_are_ignored(void **state)
     record_good();
     for (size_t i = 0; i < COUNT_OF(edits); i++)
         assert_run(0, "", "sed '%s' good | $BWSCOPE replay - | cmp frame", edits[i]);
+}
+
+static void a_carriage_return_alone_ends_a_line(void **state)
+{
+    record_good();
+    assert_run(0, "", "tr '\\n' '\\r' <good | $BWSCOPE replay - | cmp frame");
 }
 
 static long peak_kib_of_replay(int seconds)
@@ -247,6 +254,7 @@ int main(void)
         cmocka_unit_test(a_cut_last_line_is_a_warning),
         cmocka_unit_test(what_cannot_be_read_is_named),
         cmocka_unit_test(unknown_fields_and_events_are_ignored),
+        cmocka_unit_test(a_carriage_return_alone_ends_a_line),
         cmocka_unit_test(a_long_file_takes_the_memory_of_a_short_one),
         cmocka_unit_test(a_run_that_cannot_start_costs_no_file_and_leaves_none),
         cmocka_unit_test(neither_the_demo_nor_a_long_wait_replaces_a_file),
