@@ -1,7 +1,6 @@
 #include "engine/model/blame.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Signs are compared over this long before and after a shift. Readings within the margin of it may
  * be of either side. */
@@ -10,7 +9,9 @@
 /* NVML names one program at a time, so it may take some seconds to name the one at work. */
 #define NAMING_NS (3 * NS_PER_S)
 #define TOGETHER_NS (2 * NS_PER_S)
-#define LOAD_STARTS_IN_NS (300 * NS_PER_MS)
+/* A load's marker may come this long before the shift that it explains, or this long after it. */
+#define LOAD_LEAD_NS (4 * NS_PER_S)
+#define LOAD_LAG_NS (500 * NS_PER_MS)
 #define MIN_GPU_POINTS 8.0
 #define MIN_HOST_POINTS 15.0
 #define MIN_LINK_SHARE 0.05
@@ -94,25 +95,27 @@ static struct blame blame_link(const struct inquiry *inquiry)
     return blame_marker(CAUSE_LINK, fits ? marker : NULL);
 }
 
-/* Someone who steps through the loads leaves several markers near one shift. A load stops at once,
- * and takes a moment to start, so its marker is the one that is nearest to that moment. The end of
- * a load that had no time to start explains no rise. */
+/* Someone who steps through the loads leaves several markers near one shift. The load that counts
+ * is the one that ran while the rate was low, so this is the marker of its start for a fall, and of
+ * its end for a rise. */
 static const struct marker *load_marker(const struct inquiry *inquiry)
 {
-    const struct marker *newest = marker_near(inquiry, MARKER_LOAD, 4, 0.5);
-    const int64_t due_ns = inquiry->shift->step.time_ns - (inquiry->fell ? LOAD_STARTS_IN_NS : 0);
-    const struct marker *best = newest;
+    const struct step *step = &inquiry->shift->step;
+    const struct marker *start = NULL;
+    const struct marker *end = NULL;
     const struct marker *marker = NULL;
-    for (size_t age = 0; newest && (marker = model_marker(inquiry->model, age)); age++) {
-        if (marker->kind != MARKER_LOAD || marker->time_ns >= newest->time_ns ||
-            (marker->gpu >= 0 && marker->gpu != inquiry->shift->gpu))
+    for (size_t age = 0; !start && (marker = model_marker(inquiry->model, age)); age++) {
+        if (marker->kind != MARKER_LOAD || (marker->gpu >= 0 && marker->gpu != inquiry->shift->gpu))
             continue;
-        const bool nearer = llabs(marker->time_ns - due_ns) < llabs(best->time_ns - due_ns);
-        const bool never_started = best->time_ns - marker->time_ns < LOAD_STARTS_IN_NS;
-        if ((nearer || (never_started && !inquiry->fell)) && !is_spent(inquiry, marker))
-            best = marker;
+        if (marker->time_ns > step->slow_ns)
+            end = marker;
+        else
+            start = marker;
     }
-    return best;
+    marker = inquiry->fell ? start : end;
+    const bool near = marker && marker->time_ns >= step->time_ns - step->doubt_ns - LOAD_LEAD_NS &&
+                      marker->time_ns <= step->time_ns + LOAD_LAG_NS;
+    return near && !is_spent(inquiry, marker) ? marker : NULL;
 }
 
 /* When one load replaces another, a fall is due to the new one and a rise to the old one. */

@@ -94,6 +94,34 @@ static void date_step(const struct level_block *first, const struct level_block 
     step->doubt_ns = MAX(block->start_ns - block[-1].end_ns, 0);
 }
 
+/* The block that ends the last full second at the level before the step. Where the rate was too
+ * restless to have one, it is the last block that was near that level. */
+static const struct level_block *last_held(const struct level_block *first,
+                                           const struct level_block *recent,
+                                           const struct step *step)
+{
+    const struct level_block *held = NULL;
+    const struct level_block *near = first;
+    int run = 0;
+    for (const struct level_block *block = first; block < recent; block++) {
+        const double progress = progress_of(block, step);
+        run = fabs(progress) < 0.25 ? run + 1 : 0;
+        held = run >= LEVEL_RECENT ? block : held;
+        near = progress < 0.25 ? block : near;
+    }
+    return held ? held : near;
+}
+
+/* How far back the running mean reached at some time. */
+static int64_t pool_span_ns(const struct levels *levels, int64_t time_ns)
+{
+    const struct level_block *last = &levels->blocks[levels->count - 1];
+    const int64_t full_ns =
+        (last->end_ns - last[-LEVEL_RECENT].end_ns) / LEVEL_RECENT * POOLED_BURSTS;
+    return time_ns < levels->pool_began_ns ? full_ns
+                                           : MIN(full_ns, time_ns - levels->pool_began_ns);
+}
+
 static bool find_step(const struct levels *levels, bool pooled, struct step *step)
 {
     const struct level_block *recent = levels->blocks + levels->count - LEVEL_RECENT;
@@ -114,11 +142,13 @@ static bool find_step(const struct levels *levels, bool pooled, struct step *ste
             holds(recent, step, pooled)) {
             date_step(earlier, recent, step);
             /* A running mean shows a change only some way into its span. */
-            const int64_t pool_ns = pooled ? (recent[LEVEL_RECENT - 1].end_ns - recent[-1].end_ns) /
-                                                 LEVEL_RECENT * POOLED_BURSTS
-                                           : 0;
+            const int64_t pool_ns = pooled ? pool_span_ns(levels, step->time_ns) : 0;
             step->time_ns = MAX(step->time_ns - pool_ns / 4, earlier->start_ns);
             step->doubt_ns += pool_ns * 3 / 4;
+            const struct level_block *slow =
+                after < step->before_gb_per_s ? recent : last_held(earlier, recent, step);
+            step->slow_ns =
+                slow->start_ns - (pooled ? pool_span_ns(levels, slow->start_ns) / 2 : 0);
             return true;
         }
     }

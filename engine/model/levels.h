@@ -26,6 +26,7 @@ struct levels {
     uint64_t unrest_blocks;
     double carried_gb_per_s; /* the level under the settings before, or 0 */
     int64_t restarted_ns;
+    int64_t pool_began_ns; /* when the running mean of gentle pace last started afresh */
 };
 
 struct step {
@@ -34,6 +35,9 @@ struct step {
     double before_gb_per_s, after_gb_per_s;
     bool by_setting; /* it is the change across levels_restart */
     double unrest;   /* of the levels, when it was found */
+    /* A moment near the step at which the lower of the two levels held. What slowed the rate was at
+     * work then, whatever came and went on the way between the levels. */
+    int64_t slow_ns;
 };
 
 /* Returns true, and fills in `step`, when this sample confirms one. `pooled` says that each sample

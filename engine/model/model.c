@@ -116,6 +116,8 @@ static void fold_settings(struct model *model, const struct settings_change *cha
                 change_rate(model, rate, (enum direction)i, now);
             else if (old->load != now->load)
                 rate->samples = 0;
+            if (restarts || old->load != now->load || old->paused != now->paused)
+                rate->levels.pool_began_ns = model->now_ns;
         }
         if (restarts)
             gpu->notice_ns = 0;

@@ -3,6 +3,7 @@
 #include "engine/model/log.h"
 #include "tests/support/rig.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define DESKTOP "[process]\nname = kwin\npid = 7\ngraphics = yes\n"
@@ -90,17 +91,89 @@ static void a_rise_under_a_new_load_is_due_to_the_old_one(void **state)
 
 static void a_load_that_was_only_stepped_through_gets_no_blame(void **state)
 {
-    struct rig *rig = rig_create("gen5", NULL);
+    static const struct {
+        enum load_kind from, to;
+        enum direction direction;
+        const char *clause;
+    } walks[] = {
+        {LOAD_NONE, LOAD_H2D, DIRECTION_H2D, " when the h2d load started"},
+        {LOAD_NONE, LOAD_D2H, DIRECTION_D2H, " when the d2h load started"},
+        {LOAD_D2H, LOAD_GAME, DIRECTION_D2D, " when the game load started"},
+        {LOAD_H2D, LOAD_GAME, DIRECTION_H2D, " when the h2d load ended"},
+        {LOAD_D2H, LOAD_DESKTOP, DIRECTION_D2H, " when the d2h load ended"},
+    };
+    static const double gaps_s[] = {0.05, 0.15, 0.25, 0.4};
+    static const char *const machines[] = {"gen5", "workstation"};
+    for (size_t i = 0; i < COUNT_OF(walks) * COUNT_OF(gaps_s) * COUNT_OF(machines); i++) {
+        const size_t walk = i % COUNT_OF(walks);
+        const size_t gap = i / COUNT_OF(walks) % COUNT_OF(gaps_s);
+        struct rig *rig = rig_create(machines[i / COUNT_OF(walks) / COUNT_OF(gaps_s)], NULL);
+        for (enum load_kind load = walks[walk].from; load <= walks[walk].to; load++) {
+            rig->settings.load = load;
+            rig_apply(rig);
+            rig_run(rig, load == walks[walk].from || load == walks[walk].to ? 4 : gaps_s[gap]);
+        }
+        const struct shift *shift = shift_in_force(&rig->model, 0, walks[walk].direction);
+        assert_non_null(shift);
+        assert_string_equal(shift->blame.clause.text, walks[walk].clause);
+        rig_destroy(rig);
+    }
+}
+
+/* Shifts are found seconds late at gentle pace, and when many GPUs take turns. */
+static void a_load_is_blamed_where_samples_are_few(void **state)
+{
+    static const struct {
+        const char *machine;
+        enum pace pace;
+    } cases[] = {{"gen5", PACE_GENTLE}, {"[machine]\ngpus = 8", PACE_FULL}};
+    static const char *const clauses[] = {NULL, " when the h2d load started",
+                                          " when the h2d load ended"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = rig_create(cases[i].machine, NULL);
+        rig->settings.pace = cases[i].pace;
+        for (size_t spell = 0; spell < COUNT_OF(clauses); spell++) {
+            rig->settings.load = spell == 1 ? LOAD_H2D : LOAD_NONE;
+            rig_apply(rig);
+            rig_run(rig, 20);
+            if (!clauses[spell])
+                continue;
+            const struct shift *shift = shift_in_force(&rig->model, 0, DIRECTION_H2D);
+            assert_non_null(shift);
+            assert_string_equal(shift->blame.clause.text, clauses[spell]);
+        }
+        rig_destroy(rig);
+    }
+}
+
+/* An H100 gave these rates while its loads were stepped through. The rise is from the first rate to
+ * the last, though the rate stays down until the host load ends. */
+static void a_rise_is_due_to_the_load_that_held_the_old_level(void **state)
+{
     static const struct {
         enum load_kind load;
-        double seconds;
-    } steps[] = {{LOAD_NONE, 3}, {LOAD_D2H, 3}, {LOAD_HOST, 0.15}, {LOAD_DESKTOP, 3}};
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        rig->settings.load = steps[i].load;
-        rig_apply(rig);
-        rig_run(rig, steps[i].seconds);
+        double gb_per_s;
+        int ms;
+    } spells[] = {{LOAD_H2D, 38, 5220}, {LOAD_D2H, 54, 300},  {LOAD_D2H, 26, 300},
+                  {LOAD_HOST, 53, 100}, {LOAD_HOST, 43, 520}, {LOAD_DESKTOP, 54, 3000}};
+    struct rig *rig = rig_create("gen5", NULL);
+    rig_run(rig, 0.01);
+    struct model *model = &rig->model;
+    int64_t time_ns = NS_PER_S;
+    for (size_t i = 0; i < COUNT_OF(spells); i++) {
+        struct event event = {EVENT_SETTINGS, -1, time_ns, .change.settings = model->settings};
+        event.change.settings.load = spells[i].load;
+        model_fold(model, &event);
+        for (int ms = 0; ms < spells[i].ms; ms += 20) {
+            const struct sample sample = {.direction = DIRECTION_D2H,
+                                          .bytes = (uint64_t)(spells[i].gb_per_s * 1e7),
+                                          .elapsed_ns = 10 * NS_PER_MS,
+                                          .cpu_cores = NAN};
+            time_ns += 20 * NS_PER_MS;
+            model_fold(model, &(struct event){EVENT_SAMPLE, 0, time_ns, .sample = sample});
+        }
     }
-    assert_contains(news(rig), "when the d2h load ended");
+    assert_contains(news(rig), "D2H rose 42% when the h2d load ended");
     rig_destroy(rig);
 }
 
@@ -265,6 +338,8 @@ int main(void)
         cmocka_unit_test(busy_host_cores_are_a_cause),
         cmocka_unit_test(a_rise_under_a_new_load_is_due_to_the_old_one),
         cmocka_unit_test(a_load_that_was_only_stepped_through_gets_no_blame),
+        cmocka_unit_test(a_load_is_blamed_where_samples_are_few),
+        cmocka_unit_test(a_rise_is_due_to_the_load_that_held_the_old_level),
         cmocka_unit_test(a_retrain_is_found_on_any_number_of_gpus_and_through_stalls),
         cmocka_unit_test(a_retrain_is_seen_at_every_pace),
         cmocka_unit_test(a_sentence_goes_when_the_rate_comes_back),
