@@ -59,6 +59,18 @@ static void markers_close_together_keep_their_names(void **state)
     explorer_destroy(explorer);
 }
 
+static void a_crowd_of_markers_keeps_its_newest_name(void **state)
+{
+    struct explorer *explorer = running("workstation");
+    for (int i = 0; i < 5; i++)
+        explorer_keys(explorer, "l", 0.15);
+    explorer_run(explorer, 2.8);
+    assert_contains(explorer_text(explorer), "▲ h2d, d2h, host");
+    explorer_keys(explorer, "m", 4);
+    assert_contains(explorer_text(explorer), "▲ … d2h, host");
+    explorer_destroy(explorer);
+}
+
 static void throttling_does_not_hide_the_name_of_its_cause(void **state)
 {
     struct explorer *explorer = explorer_create("[gpu]\nthrottle-at = 3.2s\n"
@@ -360,6 +372,7 @@ int main(void)
         cmocka_unit_test(a_graph_of_small_copies_is_labelled_cached),
         cmocka_unit_test(a_program_that_only_copies_is_not_said_to_take_the_gpu),
         cmocka_unit_test(markers_close_together_keep_their_names),
+        cmocka_unit_test(a_crowd_of_markers_keeps_its_newest_name),
         cmocka_unit_test(throttling_does_not_hide_the_name_of_its_cause),
         cmocka_unit_test(keys_skip_what_cannot_work),
         cmocka_unit_test(a_size_that_does_not_fit_is_refused_and_the_last_goes_on),

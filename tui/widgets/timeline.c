@@ -21,26 +21,50 @@ int window_column(const struct window *window, int64_t time_ns)
     return (int)MIN(column, window->columns);
 }
 
-/* Draws a marker at column `x`, with its name to the right: whole, or without its
- * "load: ". If neither fits, the name goes to the left, provided that it stays 4 columns clear of
- * the earlier marker at `before_x`. Markers are drawn from right to left, so the pen's end moves to
- * the leftmost column used. */
-static void put_marker(struct pen *pen, int x, int before_x, const char *name)
+static struct label without_prefixes(const char *names)
+{
+    struct label brief = {""};
+    const char *prefix = NULL;
+    for (; (prefix = strstr(names, LOAD_PREFIX)); names = prefix + strlen(LOAD_PREFIX))
+        text_append(brief.text, sizeof brief.text, "%.*s", (int)(prefix - names), names);
+    text_append(brief.text, sizeof brief.text, "%s", names);
+    return brief;
+}
+
+/* Writes a marker and its name at column `x`, whole or not at all. The name goes to the right or
+ * else to the left, provided that it stays 4 columns clear of the earlier marker at `before_x`.
+ * Markers are drawn from right to left, so the pen's end moves to the leftmost column used. */
+static bool put_named(struct pen *pen, int x, int before_x, const char *name)
 {
     enum { CLEARANCE_COLUMNS = 4 };
-    const char *prefix = strstr(name, LOAD_PREFIX);
+    const struct label brief = without_prefixes(name);
     struct pen right = {pen->canvas, x, pen->y, pen->end};
     if (pen_put(&right, ROLE_MARKER, "▲ %s ", name) || pen_put(&right, ROLE_MARKER, "▲%s ", name) ||
-        (prefix && pen_put(&right, ROLE_MARKER, "▲ %.*s%s ", (int)(prefix - name), name,
-                           prefix + strlen(LOAD_PREFIX)))) {
+        pen_put(&right, ROLE_MARKER, "▲ %s ", brief.text)) {
         pen->end = x;
-        return;
+        return true;
     }
     struct pen left = {pen->canvas, MAX(MIN(before_x + CLEARANCE_COLUMNS, x), pen->x), pen->y,
                        x + 1};
-    if (!pen_put_right(&left, ROLE_MARKER, " %s ▲", name))
-        pen_put_right(&left, ROLE_MARKER, "▲");
+    if (!pen_put_right(&left, ROLE_MARKER, " %s ▲", name) &&
+        !pen_put_right(&left, ROLE_MARKER, " %s ▲", brief.text))
+        return false;
     pen->end = left.end;
+    return true;
+}
+
+/* A list of names that is too long loses its oldest, since the newest says what the graph shows
+ * from there on. */
+static void put_marker(struct pen *pen, int x, int before_x, const char *names)
+{
+    if (put_named(pen, x, before_x, names))
+        return;
+    for (const char *rest = names; (rest = strstr(rest, ", ")); rest++)
+        if (put_named(pen, x, before_x, label("…%s", rest + 1).text))
+            return;
+    struct pen bare = {pen->canvas, pen->x, pen->y, x + 1};
+    pen_put_right(&bare, ROLE_MARKER, "▲");
+    pen->end = bare.end;
 }
 
 /* Markers that are too close for a name each share one label, which starts at the first of them. */
