@@ -9,6 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* The host's load opens no GPU. */
+static int context_gpu(const struct load_child *child)
+{
+    const enum load_kind kind = child->kind;
+    return kind == LOAD_NONE || kind == LOAD_HOST ? -1 : child->gpu;
+}
+
 /* Reaps the killed children that have exited, and adds `newly_killed` (0 for none) to the list. It
  * never blocks, because a killed CUDA process takes about 100 ms to exit. */
 static void reap(struct load_child *child, int newly_killed)
@@ -17,6 +24,7 @@ static void reap(struct load_child *child, int newly_killed)
         if (child->retiring[i] && waitpid(child->retiring[i], NULL, WNOHANG) != 0)
             child->retiring[i] = 0;
         if (!child->retiring[i]) {
+            child->retiring_gpus[i] = context_gpu(child);
             child->retiring[i] = newly_killed;
             newly_killed = 0;
         }
@@ -74,8 +82,8 @@ static bool start(struct load_child *child, load_command *command, enum load_kin
     if (error || pid <= 0)
         return fault_set(fault, FAULT_UNSUPPORTED, NULL, "the load could not be started: %s",
                          strerror(error));
-    child->kind = kind;
     child->gpu = gpu;
+    child->kind = kind;
     child->socket = ends[0];
     child->pid = pid;
     return true;
@@ -110,4 +118,12 @@ bool load_child_owns(const struct load_child *child, int pid)
     for (int i = 0; i < RETIRING_MAX; i++)
         owns = owns || pid == child->retiring[i];
     return pid != 0 && owns;
+}
+
+int load_child_count(const struct load_child *child, int gpu)
+{
+    int count = context_gpu(child) == gpu;
+    for (int i = 0; i < RETIRING_MAX; i++)
+        count += child->retiring[i] && child->retiring_gpus[i] == gpu;
+    return count;
 }

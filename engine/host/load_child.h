@@ -14,13 +14,16 @@ enum { RETIRING_MAX = 8 };
 
 /* Zeroed memory is "no load". */
 struct load_child {
-    enum load_kind kind;
+    _Atomic enum load_kind kind;
     atomic_int gpu, pid; /* of the latest child, even a dead one; any thread may read these */
     int socket;
-    atomic_int retiring[RETIRING_MAX]; /* killed, and not yet waited for */
+    atomic_int retiring[RETIRING_MAX];      /* killed, and not yet waited for */
+    atomic_int retiring_gpus[RETIRING_MAX]; /* where each may have a context, or -1 */
 };
 
 bool load_child_keep(struct load_child *child, load_command *command, enum load_kind kind, int gpu,
                      struct fault *fault);
 /* Whether this is the latest child, or an earlier one that is still exiting. Any thread may ask. */
 bool load_child_owns(const struct load_child *child, int pid);
+/* How many of those may have a context on this GPU. Any thread may ask. */
+int load_child_count(const struct load_child *child, int gpu);

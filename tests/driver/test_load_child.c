@@ -140,6 +140,39 @@ static void a_load_that_was_replaced_before_it_was_listed_is_still_ours(void **s
     probed_destroy(probed);
 }
 
+static void a_load_and_the_one_that_it_replaced_are_both_ours_in_a_container(void **state)
+{
+    const struct label folder = fixture_folder();
+    steer("PID_OFFSET=5000000 FOLDER=%s", folder.text);
+    struct probed *probed = probed_create();
+    struct machine *machine = probed->machine;
+    struct device *device = probed_open(probed, 0);
+    WAIT_UNTIL(keep_load(probed) && find_child(folder.text, getpid()));
+    assert_true(machine->ops->keep_load(machine, load_child_command, LOAD_H2D, 0, &probed->fault));
+    /* The first is listed alone, until it is waited for. */
+    assert_true(machine->ops->read_processes(machine, 0).items[0].ours);
+    WAIT_UNTIL(machine->ops->read_processes(machine, 0).count == 2);
+    const struct process_list list = machine->ops->read_processes(machine, 0);
+    assert_true(list.items[0].ours && list.items[1].ours);
+    device->ops->close(device);
+    probed_destroy(probed);
+}
+
+static void no_program_is_taken_for_the_host_load_in_a_container(void **state)
+{
+    steer("PID_OFFSET=5000000 FOLDER=%s", fixture_folder().text);
+    struct probed *probed = probed_create();
+    struct machine *machine = probed->machine;
+    struct device *device = probed_open(probed, 0);
+    assert_true(machine->ops->keep_load(machine, load_child_command, LOAD_HOST, 0, &probed->fault));
+    steer("OTHERS=1");
+    const struct process_list list = machine->ops->read_processes(machine, 0);
+    assert_int_equal(list.count, 1);
+    assert_false(list.items[0].ours);
+    device->ops->close(device);
+    probed_destroy(probed);
+}
+
 static void a_load_that_cannot_start_says_why(void **state)
 {
     steer("MODE=%d", CU_COMPUTEMODE_EXCLUSIVE_PROCESS);
@@ -178,6 +211,8 @@ int main(int count, char **arguments)
         STANDIN_TEST(the_load_rests_while_its_parent_is_stopped),
         STANDIN_TEST(the_load_is_known_as_ours_even_in_a_container),
         STANDIN_TEST(a_load_that_was_replaced_before_it_was_listed_is_still_ours),
+        STANDIN_TEST(a_load_and_the_one_that_it_replaced_are_both_ours_in_a_container),
+        STANDIN_TEST(no_program_is_taken_for_the_host_load_in_a_container),
         STANDIN_TEST(a_load_that_cannot_start_says_why),
         STANDIN_TEST(a_load_that_is_stuck_in_the_driver_can_be_stopped),
         STANDIN_TEST(a_load_that_is_stuck_in_the_driver_is_reported_hung),

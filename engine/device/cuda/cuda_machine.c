@@ -21,7 +21,6 @@ struct known_gpu {
     uint64_t use_since_us;
     _Atomic uint32_t opens; /* odd while a context is being made; process lists are then ignored */
     struct process_list last_list; /* used only by the thread that reads processes */
-    int listed_load;               /* likewise; the last load child that it found on this GPU */
 };
 
 struct cuda_machine {
@@ -195,20 +194,25 @@ static double host_cpu_percent(struct machine *machine)
                          used.tv_sec * NS_PER_S + used.tv_nsec);
 }
 
-static bool is_our_load(const struct cuda_machine *machine, struct known_gpu *gpu, int index,
-                        const struct process *process)
+static bool was_ours(const struct known_gpu *gpu, int pid)
 {
-    const int child = machine->load.pid;
-    const struct process *earlier = process_find(&gpu->last_list, process->pid);
-    if (earlier && earlier->ours)
+    const struct process *earlier = process_find(&gpu->last_list, pid);
+    return earlier && earlier->ours;
+}
+
+/* `unfound` counts the load's processes on this GPU that are not yet known in NVML's list. */
+static bool is_our_load(const struct cuda_machine *machine, const struct known_gpu *gpu,
+                        const struct process *process, int *unfound)
+{
+    if (was_ours(gpu, process->pid))
         return true;
     if (machine->listed_as == getpid())
         return load_child_owns(&machine->load, process->pid);
-    /* In a container NVML lists the host's pids, so the child's pid cannot be matched. The first
-     * new compute process on the load's GPU is taken to be the child. */
-    if (earlier || process->graphics || child == gpu->listed_load || machine->load.gpu != index)
+    /* In a container NVML lists the host's pids, so a child's pid cannot be matched. A new compute
+     * process is taken to be the load while one of the load's is still missing from the list. */
+    if (process_find(&gpu->last_list, process->pid) || process->graphics || *unfound <= 0)
         return false;
-    gpu->listed_load = child;
+    --*unfound;
     return true;
 }
 
@@ -217,16 +221,23 @@ static struct process_list read_processes(struct machine *base, int index)
     struct cuda_machine *machine = self(base);
     struct known_gpu *gpu = &machine->gpus[index];
     const uint32_t opens = gpu->opens;
+    const int loads_before = load_child_count(&machine->load, index);
     const struct process_list all = sensors_list(&machine->nvml, gpu->sensors);
     if (opens % 2 == 1 || opens != gpu->opens)
         return gpu->last_list;
+
+    /* A load may have started or gone while NVML was asked. */
+    const int loads_after = load_child_count(&machine->load, index);
+    int unfound = MAX(loads_before, loads_after);
+    for (int i = 0; i < all.count; i++)
+        unfound -= was_ours(gpu, all.items[i].pid);
 
     struct process_list others = {.known = all.known};
     for (int i = 0; i < all.count; i++) {
         struct process process = all.items[i];
         if (process.pid == machine->listed_as)
             continue;
-        process.ours = is_our_load(machine, gpu, index, &process);
+        process.ours = is_our_load(machine, gpu, &process, &unfound);
         /* Names are looked up only if NVML's pids are ours. In a container, a host's pid would name
          * some other process, or none. */
         if (process.ours)
