@@ -9,9 +9,11 @@
 /* NVML names one program at a time, so it may take some seconds to name the one at work. */
 #define NAMING_NS (3 * NS_PER_S)
 #define TOGETHER_NS (2 * NS_PER_S)
-/* A load's marker may come this long before the shift that it explains, or this long after it. */
+/* How long before a shift, and how long after it, the marker of the load that explains it may come.
+ * A fall may begin under one load and be completed by the next. */
 #define LOAD_LEAD_NS (4 * NS_PER_S)
-#define LOAD_LAG_NS (500 * NS_PER_MS)
+#define LOAD_START_LAG_NS (1500 * NS_PER_MS)
+#define LOAD_END_LAG_NS (500 * NS_PER_MS)
 #define MIN_GPU_POINTS 8.0
 #define MIN_HOST_POINTS 15.0
 #define MIN_LINK_SHARE 0.05
@@ -113,8 +115,9 @@ static const struct marker *load_marker(const struct inquiry *inquiry)
             start = marker;
     }
     marker = inquiry->fell ? start : end;
+    const int64_t lag_ns = inquiry->fell ? LOAD_START_LAG_NS : LOAD_END_LAG_NS;
     const bool near = marker && marker->time_ns >= step->time_ns - step->doubt_ns - LOAD_LEAD_NS &&
-                      marker->time_ns <= step->time_ns + LOAD_LAG_NS;
+                      marker->time_ns <= step->time_ns + lag_ns;
     return near && !is_spent(inquiry, marker) ? marker : NULL;
 }
 

@@ -112,6 +112,16 @@ static const struct level_block *last_held(const struct level_block *first,
     return held ? held : near;
 }
 
+/* The first of the recent blocks that has reached the level after the step. */
+static const struct level_block *first_held(const struct level_block *recent,
+                                            const struct step *step)
+{
+    const struct level_block *block = recent;
+    while (block < recent + LEVEL_RECENT - 1 && progress_of(block, step) < 0.75)
+        block++;
+    return block;
+}
+
 /* How far back the running mean reached at some time. */
 static int64_t pool_span_ns(const struct levels *levels, int64_t time_ns)
 {
@@ -145,10 +155,11 @@ static bool find_step(const struct levels *levels, bool pooled, struct step *ste
             const int64_t pool_ns = pooled ? pool_span_ns(levels, step->time_ns) : 0;
             step->time_ns = MAX(step->time_ns - pool_ns / 4, earlier->start_ns);
             step->doubt_ns += pool_ns * 3 / 4;
-            const struct level_block *slow =
-                after < step->before_gb_per_s ? recent : last_held(earlier, recent, step);
-            step->slow_ns =
-                slow->start_ns - (pooled ? pool_span_ns(levels, slow->start_ns) / 2 : 0);
+            const struct level_block *slow = after < step->before_gb_per_s
+                                                 ? first_held(recent, step)
+                                                 : last_held(earlier, recent, step);
+            step->slow_ns = (slow->start_ns + slow->end_ns) / 2;
+            step->slow_ns -= pooled ? pool_span_ns(levels, step->slow_ns) / 2 : 0;
             return true;
         }
     }

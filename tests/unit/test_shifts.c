@@ -146,35 +146,54 @@ static void a_load_is_blamed_where_samples_are_few(void **state)
     }
 }
 
-/* An H100 gave these rates while its loads were stepped through. The rise is from the first rate to
- * the last, though the rate stays down until the host load ends. */
-static void a_rise_is_due_to_the_load_that_held_the_old_level(void **state)
+struct spell {
+    enum load_kind load;
+    double gb_per_s;
+    int ms;
+};
+
+/* Returns what is said after these rates, which an H100 gave while its loads were stepped through.
+ */
+static const char *news_after(enum direction direction, const struct spell *spells, size_t count)
 {
-    static const struct {
-        enum load_kind load;
-        double gb_per_s;
-        int ms;
-    } spells[] = {{LOAD_H2D, 38, 5220}, {LOAD_D2H, 54, 300},  {LOAD_D2H, 26, 300},
-                  {LOAD_HOST, 53, 100}, {LOAD_HOST, 43, 520}, {LOAD_DESKTOP, 54, 3000}};
     struct rig *rig = rig_create("gen5", NULL);
     rig_run(rig, 0.01);
     struct model *model = &rig->model;
     int64_t time_ns = NS_PER_S;
-    for (size_t i = 0; i < COUNT_OF(spells); i++) {
+    for (const struct spell *spell = spells; spell < spells + count; spell++) {
         struct event event = {EVENT_SETTINGS, -1, time_ns, .change.settings = model->settings};
-        event.change.settings.load = spells[i].load;
+        event.change.settings.load = spell->load;
         model_fold(model, &event);
-        for (int ms = 0; ms < spells[i].ms; ms += 20) {
-            const struct sample sample = {.direction = DIRECTION_D2H,
-                                          .bytes = (uint64_t)(spells[i].gb_per_s * 1e7),
-                                          .elapsed_ns = 10 * NS_PER_MS,
-                                          .cpu_cores = NAN};
+        const struct sample sample = {direction, (uint64_t)(spell->gb_per_s * 1e7), 10 * NS_PER_MS,
+                                      NAN};
+        for (int ms = 0; ms < spell->ms; ms += 20) {
             time_ns += 20 * NS_PER_MS;
             model_fold(model, &(struct event){EVENT_SAMPLE, 0, time_ns, .sample = sample});
         }
     }
-    assert_contains(news(rig), "D2H rose 42% when the h2d load ended");
+    const char *said = news(rig);
     rig_destroy(rig);
+    return said;
+}
+
+/* The rise is from the first rate to the last, though the rate stays down until the host load ends.
+ */
+static void a_rise_is_due_to_the_load_that_held_the_old_level(void **state)
+{
+    static const struct spell spells[] = {{LOAD_H2D, 38, 5220}, {LOAD_D2H, 54, 300},
+                                          {LOAD_D2H, 26, 300},  {LOAD_HOST, 53, 100},
+                                          {LOAD_HOST, 43, 520}, {LOAD_DESKTOP, 54, 3000}};
+    assert_contains(news_after(DIRECTION_D2H, spells, COUNT_OF(spells)),
+                    "D2H rose 42% when the h2d load ended");
+}
+
+/* The fall begins a second before the host load, under one that takes too little to be a shift. */
+static void a_fall_is_due_to_the_load_that_holds_the_new_level(void **state)
+{
+    static const struct spell spells[] = {
+        {LOAD_NONE, 55, 5140}, {LOAD_D2H, 55, 360}, {LOAD_D2H, 48, 1060}, {LOAD_HOST, 41, 1700}};
+    assert_contains(news_after(DIRECTION_H2D, spells, COUNT_OF(spells)),
+                    "H2D fell 25% when the host load started");
 }
 
 static void a_retrain_is_found_on_any_number_of_gpus_and_through_stalls(void **state)
@@ -340,6 +359,7 @@ int main(void)
         cmocka_unit_test(a_load_that_was_only_stepped_through_gets_no_blame),
         cmocka_unit_test(a_load_is_blamed_where_samples_are_few),
         cmocka_unit_test(a_rise_is_due_to_the_load_that_held_the_old_level),
+        cmocka_unit_test(a_fall_is_due_to_the_load_that_holds_the_new_level),
         cmocka_unit_test(a_retrain_is_found_on_any_number_of_gpus_and_through_stalls),
         cmocka_unit_test(a_retrain_is_seen_at_every_pace),
         cmocka_unit_test(a_sentence_goes_when_the_rate_comes_back),
