@@ -81,9 +81,10 @@ static bool holds(const struct level_block *recent, const struct step *step, boo
     return fabs(slope) < (pooled ? 0.08 : 0.3) && progress_of(recent - 1, step) >= 0.25;
 }
 
-/* The step lies in the first block that shows it: the earlier, the more that block has moved. */
-static void date_step(const struct level_block *first, const struct level_block *block,
-                      struct step *step)
+/* The step lies in the first block that shows it: the earlier, the more that block has moved.
+ * Returns that block. */
+static const struct level_block *date_step(const struct level_block *first,
+                                           const struct level_block *block, struct step *step)
 {
     while (block > first + 1 && progress_of(block - 1, step) >= 0.25)
         block--;
@@ -92,6 +93,7 @@ static void date_step(const struct level_block *first, const struct level_block 
     step->time_ns =
         block->end_ns - llround(CLAMP(moved, 0, 1) * (double)(block->end_ns - block->start_ns));
     step->doubt_ns = MAX(block->start_ns - block[-1].end_ns, 0);
+    return block;
 }
 
 /* The block that ends the last full second at the level before the step. Where the rate was too
@@ -112,11 +114,11 @@ static const struct level_block *last_held(const struct level_block *first,
     return held ? held : near;
 }
 
-/* The first of the recent blocks that has reached the level after the step. */
-static const struct level_block *first_held(const struct level_block *recent,
+/* The first block, from the one that the step lies in, that has reached the level after it. */
+static const struct level_block *first_held(const struct level_block *block,
+                                            const struct level_block *recent,
                                             const struct step *step)
 {
-    const struct level_block *block = recent;
     while (block < recent + LEVEL_RECENT - 1 && progress_of(block, step) < 0.75)
         block++;
     return block;
@@ -150,13 +152,13 @@ static bool find_step(const struct levels *levels, bool pooled, struct step *ste
                                   variance_of(recent, LEVEL_RECENT, after) * 0.5 / LEVEL_RECENT);
         if (change >= MIN_CHANGE && change >= MIN_STANDARD_ERRORS * error &&
             holds(recent, step, pooled)) {
-            date_step(earlier, recent, step);
+            const struct level_block *dated = date_step(earlier, recent, step);
             /* A running mean shows a change only some way into its span. */
             const int64_t pool_ns = pooled ? pool_span_ns(levels, step->time_ns) : 0;
             step->time_ns = MAX(step->time_ns - pool_ns / 4, earlier->start_ns);
             step->doubt_ns += pool_ns * 3 / 4;
             const struct level_block *slow = after < step->before_gb_per_s
-                                                 ? first_held(recent, step)
+                                                 ? first_held(dated, recent, step)
                                                  : last_held(earlier, recent, step);
             step->slow_ns = (slow->start_ns + slow->end_ns) / 2;
             step->slow_ns -= pooled ? pool_span_ns(levels, step->slow_ns) / 2 : 0;

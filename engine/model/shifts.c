@@ -31,6 +31,15 @@ static struct shift *latest_of(const struct model *model, int gpu, enum directio
     return number ? shift_at(model, model->shift_count - number) : NULL;
 }
 
+/* The rate may have begun to move before the load that is blamed, and the log must not show an
+ * effect before its cause. */
+static void find_cause(const struct model *model, struct shift *shift)
+{
+    shift->blame = blame_for(model, shift);
+    if (shift->blame.cause == CAUSE_LOAD)
+        shift->step.time_ns = MAX(shift->step.time_ns, shift->blame.marker_ns);
+}
+
 void shifts_add(struct model *model, int gpu, enum direction direction, const struct step *step)
 {
     struct live_rate *rates = model->gpus[gpu]->rates;
@@ -47,7 +56,7 @@ void shifts_add(struct model *model, int gpu, enum direction direction, const st
                 ? rates[i].former_gb_per_s
                 : levels_at(&rates[i].levels, step->time_ns - step->doubt_ns, LEVEL_LONGEST / 2);
     rates[direction].shift_number = model->shift_count;
-    shift->blame = blame_for(model, shift);
+    find_cause(model, shift);
 }
 
 /* Whether a rate is near enough to a step's new level for the step's size to be true of it. */
@@ -67,7 +76,7 @@ void shifts_revisit(struct model *model, int gpu)
         const double level = levels_at(levels, NEVER, LEVEL_LONGEST);
         if (stays_at(&shift->step, level) && stays_at(&shift->step, levels_at(levels, NEVER, 2)))
             shift->step.after_gb_per_s = level;
-        shift->blame = blame_for(model, shift);
+        find_cause(model, shift);
         shift->settled = model->now_ns - shift->found_ns >= SETTLES_AFTER_NS;
     }
 }

@@ -153,7 +153,7 @@ struct spell {
 };
 
 /* Returns what is said after these rates, which an H100 gave while its loads were stepped through.
- */
+ * The shift must not be dated before the load that it is blamed on. */
 static const char *news_after(enum direction direction, const struct spell *spells, size_t count)
 {
     struct rig *rig = rig_create("gen5", NULL);
@@ -171,6 +171,9 @@ static const char *news_after(enum direction direction, const struct spell *spel
             model_fold(model, &(struct event){EVENT_SAMPLE, 0, time_ns, .sample = sample});
         }
     }
+    const struct shift *shift = model_shift(model, 0);
+    assert_non_null(shift);
+    assert_true(shift->step.time_ns >= shift->blame.marker_ns);
     const char *said = news(rig);
     rig_destroy(rig);
     return said;
@@ -194,6 +197,18 @@ static void a_fall_is_due_to_the_load_that_holds_the_new_level(void **state)
         {LOAD_NONE, 55, 5140}, {LOAD_D2H, 55, 360}, {LOAD_D2H, 48, 1060}, {LOAD_HOST, 41, 1700}};
     assert_contains(news_after(DIRECTION_H2D, spells, COUNT_OF(spells)),
                     "H2D fell 25% when the host load started");
+}
+
+/* The rate comes back while the next load starts, so the fall is confirmed only under that one. */
+static void a_fall_is_due_to_the_first_load_that_reached_the_new_level(void **state)
+{
+    static const struct spell spells[] = {{LOAD_NONE, 1399, 4800},
+                                          {LOAD_COMPUTE, 1399, 180},
+                                          {LOAD_COMPUTE, 640, 620},
+                                          {LOAD_VRAM, 1408, 260},
+                                          {LOAD_VRAM, 640, 1700}};
+    assert_contains(news_after(DIRECTION_D2D, spells, COUNT_OF(spells)),
+                    "D2D fell 54% when the compute load started");
 }
 
 static void a_retrain_is_found_on_any_number_of_gpus_and_through_stalls(void **state)
@@ -360,6 +375,7 @@ int main(void)
         cmocka_unit_test(a_load_is_blamed_where_samples_are_few),
         cmocka_unit_test(a_rise_is_due_to_the_load_that_held_the_old_level),
         cmocka_unit_test(a_fall_is_due_to_the_load_that_holds_the_new_level),
+        cmocka_unit_test(a_fall_is_due_to_the_first_load_that_reached_the_new_level),
         cmocka_unit_test(a_retrain_is_found_on_any_number_of_gpus_and_through_stalls),
         cmocka_unit_test(a_retrain_is_seen_at_every_pace),
         cmocka_unit_test(a_sentence_goes_when_the_rate_comes_back),
