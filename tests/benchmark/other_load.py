@@ -183,7 +183,9 @@ def host_bursts(bench: Bench) -> None:
     findings = bench.report("doctor", *copies)["findings"]
     for worker in workers:
         worker.terminate()
-    figure = f"{seen['slow_cause']}, every {(seen['slow_every_ns'] or 0) / 1e9:.2f} s"
+    every_ns = seen["slow_every_ns"]
+    period = f"every {every_ns / 1e9:.2f} s" if every_ns else "no period found"
+    figure = f"{seen['slow_cause']}, {period}"
     figure += f"; {seen['p50_ns'] / 1e6:.1f} to {seen['worst_ns'] / 1e6:.1f} ms"
     bench.row("Latency beside bursts on the host", figure, "host", seen["slow_cause"] == "host")
     titles = "; ".join(finding["title"] for finding in findings)
