@@ -37,10 +37,11 @@ struct running_sums {
 };
 
 static const struct cupti *cupti;
+static void *subscriber;
 static uint8_t roles[CALL_IDS];
 static struct recent_call recent[RECENT_CALLS];
 static _Atomic uint16_t places[CORRELATIONS]; /* where in `recent` a correlation is */
-static _Atomic uint64_t copies_made, copies_failed, addresses[ADDRESSES];
+static _Atomic uint64_t calls_made, copies_made, copies_failed, addresses[ADDRESSES];
 static struct running_sums pins[SITE_MAX], waits;
 static _Atomic uint32_t last_pin_site;
 static atomic_bool launched_graphs;
@@ -83,13 +84,14 @@ static bool was_used_before(uint32_t site, uint64_t address)
 
 static void enter(enum role role, const struct call_info *info)
 {
-    if (role == COPIES || role == COPIES_TO_HOST || role == PINS) {
+    if (role == COPIES || role == COPIES_TO_HOST || role == PINS || role == LAUNCHES_GRAPH) {
         thread.site = python_site();
         thread.site = thread.site == SITE_UNKNOWN ? native_site() : thread.site;
     }
     thread.start_ns = now_ns();
-    if (role == COPIES || role == COPIES_TO_HOST) {
-        const uint16_t place = (uint16_t)copies_made++;
+    if (role == COPIES || role == COPIES_TO_HOST || role == LAUNCHES_GRAPH) {
+        const uint16_t place = (uint16_t)calls_made++;
+        copies_made += role != LAUNCHES_GRAPH;
         struct recent_call *call = thread.copy = &recent[place];
         PUT(call->site, thread.site);
         PUT(call->repeats, was_used_before(thread.site, argument(info, role == COPIES_TO_HOST)));
@@ -115,6 +117,7 @@ static void leave(enum role role, const struct call_info *info)
         PUT(thread.copy->wait_end_ns, end_ns);
         thread.copy = NULL;
     } else if (role == LAUNCHES_GRAPH) {
+        PUT(thread.copy->end_ns, end_ns);
         PUT(launched_graphs, true);
     } else if (end_ns >= thread.start_ns) {
         /* Memory is freed wherever its last user happens to be, so that counts where it was pinned.
@@ -151,7 +154,6 @@ static enum role role_of(const char *name)
 
 int calls_subscribe(const struct cupti *api)
 {
-    void *subscriber = NULL;
     cupti = api;
     const int result = cupti->Subscribe(&subscriber, on_call, NULL);
     for (uint32_t id = 1; result == PROFILER_OK && id < CALL_IDS; id++) {
@@ -162,6 +164,11 @@ int calls_subscribe(const struct cupti *api)
             cupti->EnableCallback(1, subscriber, DOMAIN_DRIVER, id);
     }
     return result;
+}
+
+void calls_unsubscribe(void)
+{
+    cupti->Unsubscribe(subscriber);
 }
 
 bool calls_find(uint32_t correlation, struct call *call)

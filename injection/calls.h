@@ -19,6 +19,7 @@ struct call_totals {
 
 /* Returns CUPTI's result. */
 int calls_subscribe(const struct cupti *api);
+void calls_unsubscribe(void);
 
 /* The rest is for the reporting thread. */
 

@@ -15,7 +15,6 @@ enum {
     FLUSH_FORCED = 1,
     RECORD_COPY = 1,
     RECORD_PEER_COPY = 22,
-    RECORD_GRAPH = 51,
     COPY_HOST_TO_HOST = 9,
     COPY_PEER = 10,
     MEMORY_IS_PAGEABLE = 1,
@@ -54,13 +53,16 @@ typedef void buffer_taker(void *context, uint32_t stream, uint8_t *buffer, size_
                           size_t used_bytes);
 
 struct cupti {
+    void *library;
     int (*GetVersion)(uint32_t *version);
     int (*GetTimestamp)(uint64_t *time_ns);
     int (*Subscribe)(void **subscriber, call_hook *hook, void *user);
+    int (*Unsubscribe)(void *subscriber);
     int (*GetCallbackName)(uint32_t domain, uint32_t id, const char **name);
     int (*EnableCallback)(uint32_t enable, void *subscriber, uint32_t domain, uint32_t id);
     int (*ActivityRegisterCallbacks)(buffer_lender *lend, buffer_taker *take);
     int (*ActivityEnable)(uint32_t kind);
+    int (*ActivityDisable)(uint32_t kind);
     int (*ActivityFlushAll)(uint32_t flags);
     int (*ActivityGetNextRecord)(uint8_t *buffer, size_t used_bytes,
                                  const struct copy_record **record);

@@ -65,11 +65,12 @@ static void *find_library(void)
 
 bool cupti_open(struct cupti *cupti)
 {
-    void *library = find_library();
+    void *library = cupti->library = find_library();
 #define FIND(name) (*(void **)&cupti->name = dlsym(library, "cupti" #name))
     return library && FIND(GetVersion) && FIND(GetTimestamp) && FIND(Subscribe) &&
-           FIND(GetCallbackName) && FIND(EnableCallback) && FIND(ActivityRegisterCallbacks) &&
-           FIND(ActivityEnable) && FIND(ActivityFlushAll) && FIND(ActivityGetNextRecord) &&
+           FIND(Unsubscribe) && FIND(ActivityDisable) && FIND(GetCallbackName) &&
+           FIND(EnableCallback) && FIND(ActivityRegisterCallbacks) && FIND(ActivityEnable) &&
+           FIND(ActivityFlushAll) && FIND(ActivityGetNextRecord) &&
            FIND(ActivityGetNumDroppedRecords);
 #undef FIND
 }

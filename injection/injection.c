@@ -4,9 +4,11 @@
  * The program comes first. Its threads never wait for that one, which never waits for bwscope: sums
  * that cannot be sent are kept and added to. Nothing here prints, exits or raises a signal. */
 #include "injection/calls.h"
+#include "injection/interpose.h"
 #include "injection/rows.h"
 #include "injection/sites.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -30,6 +32,7 @@ enum buffer_state { BUFFER_FREE, BUFFER_LENT, BUFFER_FULL };
 
 static struct cupti cupti;
 static uint32_t cupti_version;
+static int (*subscribe_v2)(void **subscriber, call_hook *hook, void *user, void *parameters);
 static _Alignas(8) uint8_t buffers[BUFFER_COUNT][BUFFER_BYTES];
 static _Atomic int buffer_states[BUFFER_COUNT];
 static size_t buffer_used_bytes[BUFFER_COUNT];
@@ -110,9 +113,7 @@ static void collect(void)
     const bool missing = message.last ? calls > records + (records ? UNANSWERED_MAX : 0)
                                       : !records && calls > FIRST_RECORD_WITHIN_CALLS;
     /* A copy that is being captured into a graph has no record either. */
-    if (calls_launched_graphs())
-        message.troubles |= WIRE_GRAPHS;
-    else if (missing)
+    if (missing && !calls_launched_graphs())
         message.troubles |= WIRE_NO_RECORDS;
 }
 
@@ -168,6 +169,55 @@ static void report_at_exit(void)
         report(true);
 }
 
+/* CUPTI serves one profiler, and the program's own comes first. */
+static void step_aside(void)
+{
+    if (getpid() != owner)
+        return;
+    pthread_mutex_lock(&reporting);
+    if (!message.last) {
+        message.last = true;
+        cupti.ActivityDisable(RECORD_COPY);
+        cupti.ActivityDisable(RECORD_PEER_COPY);
+        calls_unsubscribe();
+        collect();
+        message.troubles |= WIRE_STEPPED_ASIDE;
+        send_rows();
+    }
+    pthread_mutex_unlock(&reporting);
+}
+
+static int subscribe_instead(void **subscriber, call_hook *hook, void *user)
+{
+    step_aside();
+    return cupti.Subscribe(subscriber, hook, user);
+}
+
+static int subscribe_v2_instead(void **subscriber, call_hook *hook, void *user, void *parameters)
+{
+    step_aside();
+    return subscribe_v2(subscriber, hook, user, parameters);
+}
+
+static int register_instead(buffer_lender *lend, buffer_taker *take)
+{
+    step_aside();
+    return cupti.ActivityRegisterCallbacks(lend, take);
+}
+
+/* A profiler begins with one of these calls. */
+static void watch_for_profilers(void)
+{
+    *(void **)&subscribe_v2 = dlsym(cupti.library, "cuptiSubscribe_v2");
+    const struct stand_in stand_ins[] = {
+        {"cuptiSubscribe", (uintptr_t)cupti.Subscribe, (uintptr_t)subscribe_instead},
+        {"cuptiSubscribe_v2", (uintptr_t)subscribe_v2, (uintptr_t)subscribe_v2_instead},
+        {"cuptiActivityRegisterCallbacks", (uintptr_t)cupti.ActivityRegisterCallbacks,
+         (uintptr_t)register_instead},
+    };
+    interpose(stand_ins, sizeof stand_ins / sizeof stand_ins[0]);
+}
+
 /* Returns the trouble that keeps it from starting, or 0. */
 static uint32_t start_cupti(void)
 {
@@ -181,8 +231,7 @@ static uint32_t start_cupti(void)
         cupti.ActivityEnable(RECORD_COPY) != PROFILER_OK)
         return WIRE_CUPTI_REFUSED;
     cupti.ActivityEnable(RECORD_PEER_COPY);
-    /* With one record for a whole graph, CUPTI slows its replay a third as much. */
-    cupti.ActivityEnable(RECORD_GRAPH);
+    /* CUPTI's GRAPH_TRACE would make replay cheaper, but it makes JAX's launches fail. */
     return 0;
 }
 
@@ -219,6 +268,7 @@ int InitializeInjection(void) // NOLINT(readability-identifier-naming)
     message.last = trouble != 0;
     send_rows();
     if (!trouble) {
+        watch_for_profilers();
         atexit(report_at_exit);
         start_thread();
     }

@@ -17,7 +17,7 @@ enum wire_trouble {
     WIRE_CUPTI_REFUSED = 4,
     WIRE_NO_RECORDS = 8,
     WIRE_UNKNOWN_PYTHON = 16,
-    WIRE_GRAPHS = 32,
+    WIRE_STEPPED_ASIDE = 1024,
 };
 
 /* One site's calls of one kind since the last datagram. docs/trace.md defines the times. */

@@ -196,18 +196,37 @@ static const char *why_no_copies(const struct program *program, uint64_t blindin
         return "The program's copies could not be seen.";
     if (!program->processes)
         return runs ? "The program has not used CUDA so far."
-                    : "The program never used CUDA, or did so where bwscope's environment does not "
-                      "reach, as in a container.";
+                    : "No use of CUDA was seen. bwscope cannot see into a container, or past sudo "
+                      "and the like, which clear the environment.";
     return runs ? "The program has made no copy so far."
                 : "The program used CUDA, but made no copy that can be seen.";
+}
+
+static bool has_copies(const struct trace_summary *summary)
+{
+    for (size_t i = 0; i < summary->count; i++)
+        if (summary->sites[i]->kind == CALL_COPY)
+            return true;
+    return false;
+}
+
+static void tell_unseen(struct diagnosis *diagnosis, const struct program *program, const char *why)
+{
+    SAY(diagnosis->verdict, "%s", why);
+    if (program->exit_status < 0 || (!program->processes && !program->troubles))
+        return;
+    struct finding *finding = add_finding(diagnosis, "copies-unseen", -1);
+    SAY(finding->evidence, "%s", why);
+    finding_conclude(finding, SEVERITY_NOTE, "Too little was seen for a verdict",
+                     "bwscope --pace watch shows all traffic on the link, whatever makes it.");
 }
 
 void trace_judge(const struct model *model, const struct trace_summary *summary,
                  enum rate_unit unit, struct diagnosis *diagnosis)
 {
     const struct program *program = &model->trace->program;
-    const uint64_t blinding = program->troubles & ~(BIT(TROUBLE_UNKNOWN_PYTHON) |
-                                                    BIT(TROUBLE_GRAPHS) | BIT(TROUBLE_CUT_SHORT));
+    const uint64_t blinding =
+        program->troubles & ~(BIT(TROUBLE_UNKNOWN_PYTHON) | BIT(TROUBLE_CUT_SHORT));
     struct offence offences[FAULT_OF_SITE_COUNT];
     uint64_t due = 0;
     double share = 0;
@@ -223,10 +242,16 @@ void trace_judge(const struct model *model, const struct trace_summary *summary,
         tell_offence(diagnosis, model, summary, &offences[worst], (enum fault_of_site)worst, unit);
         due &= ~BIT(worst);
     }
-    if (!summary->count)
-        SAY(diagnosis->verdict, "%s", why_no_copies(program, blinding));
+    if (!diagnosis->finding_count && !has_copies(summary))
+        tell_unseen(diagnosis, program, why_no_copies(program, blinding));
     else if (!diagnosis->finding_count && (blinding || program->dropped))
-        SAY(diagnosis->verdict, "The copies that were seen cost little, but some were not seen.");
+        tell_unseen(diagnosis, program,
+                    "The copies that were seen cost little, but some were not seen.");
+    else if (!diagnosis->finding_count && program->exit_status > 0)
+        SAY(diagnosis->verdict,
+            "The program did not end well, so there is no verdict. Until then, copies took at most "
+            "%.1f%% of the %s.",
+            100 * fmax(share, summary->copying_share), stretch_of(summary));
     else if (!diagnosis->finding_count && !summary->has_loop && program->exit_status < 0)
         SAY(diagnosis->verdict,
             "There is no steady loop yet. So far, copies take at most %.1f%% of the run.",
@@ -243,7 +268,6 @@ void trace_judge(const struct model *model, const struct trace_summary *summary,
         add_remark(diagnosis,
                    "No steady loop was seen, so the whole run is judged, start-up included.");
     if (program->processes && !blinding)
-        add_remark(diagnosis,
-                   "Not seen: copies inside CUDA graphs, NCCL's transfers, kernels that copy or "
-                   "read host memory themselves, and managed memory's migrations.");
+        add_remark(diagnosis, "Not seen: NCCL's transfers, kernels that copy or "
+                              "read host memory themselves, and managed memory's migrations.");
 }

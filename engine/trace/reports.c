@@ -12,7 +12,7 @@ _Static_assert(WIRE_NO_CUPTI == BIT(TROUBLE_NO_CUPTI) &&
                    WIRE_CUPTI_REFUSED == BIT(TROUBLE_CUPTI_REFUSED) &&
                    WIRE_NO_RECORDS == BIT(TROUBLE_NO_RECORDS) &&
                    WIRE_UNKNOWN_PYTHON == BIT(TROUBLE_UNKNOWN_PYTHON) &&
-                   WIRE_GRAPHS == BIT(TROUBLE_GRAPHS),
+                   WIRE_STEPPED_ASIDE == BIT(TROUBLE_STEPPED_ASIDE),
                "the set is taken over as it is");
 
 static bool is_sound(const struct wire_message *message, size_t size_bytes)
@@ -21,7 +21,8 @@ static bool is_sound(const struct wire_message *message, size_t size_bytes)
     if (size_bytes < head_bytes || message->magic != WIRE_MAGIC ||
         message->row_count > WIRE_ROWS_MAX ||
         size_bytes != head_bytes + message->row_count * sizeof message->rows[0] ||
-        message->troubles >= 2 * WIRE_GRAPHS || (message->span_ns | message->dropped) >= FIGURE_MAX)
+        message->troubles >= 2 * WIRE_STEPPED_ASIDE ||
+        (message->span_ns | message->dropped) >= FIGURE_MAX)
         return false;
     for (const struct wire_row *row = message->rows; row < message->rows + message->row_count;
          row++)

@@ -36,5 +36,9 @@ static const struct term trouble_terms[TROUBLE_COUNT] = {
     [TROUBLE_CUT_SHORT] = {"cut-short", "A process gave no last report, as after os._exit or a "
                                         "signal. Its last tenth of a second may be missing."},
     [TROUBLE_BAD_REPORTS] = {"bad-reports", "Some reports made no sense, and were left out."},
+    [TROUBLE_STEPPED_ASIDE] =
+        {"stepped-aside",
+         "The program started a profiler of its own, and CUPTI serves only one. So bwscope stepped "
+         "aside, and sees none of that process's later copies."},
 };
 const struct vocabulary troubles = VOCABULARY(trouble_terms);

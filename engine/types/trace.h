@@ -42,6 +42,7 @@ enum trouble {
     TROUBLE_NO_CHANNEL,
     TROUBLE_CUT_SHORT,
     TROUBLE_BAD_REPORTS,
+    TROUBLE_STEPPED_ASIDE,
     TROUBLE_COUNT
 };
 extern const struct vocabulary troubles;

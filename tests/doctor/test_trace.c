@@ -35,6 +35,9 @@ static struct event calls_of(const struct habit *habit, int64_t time_ns, int pro
     return event;
 }
 
+/* How the judged program ends; -1 while it runs. */
+static struct program ending = {.exit_status = -1};
+
 /* Returns the findings' ids, and then the verdict. */
 static const char *judged(const struct habit *habits, size_t count, double busy_percent,
                           int processes)
@@ -59,6 +62,9 @@ static const char *judged(const struct habit *habits, size_t count, double busy_
                 model_fold(&model, &event);
         }
     }
+    model.trace->program.exit_status = ending.exit_status;
+    model.trace->program.troubles = ending.troubles;
+    ending = (struct program){.exit_status = -1};
     trace_summarise(&model, &summary);
     trace_judge(&model, &summary, UNIT_GB, &diagnosis);
     text.text[0] = '\0';
@@ -129,6 +135,20 @@ static void a_program_that_is_still_loading_is_not_called_fine(void **state)
     assert_lacks(judged(&loading, 1, 0, 1), "copies-fine");
 }
 
+static void a_program_that_died_or_was_not_seen_is_not_called_fine(void **state)
+{
+    const struct habit good = {"a.py:1", CALL_COPY, HOST_MEMORY_PINNED, 3, 64 * MIB, 0.04, 0.001};
+    const struct habit pins = {"a.py:1", CALL_PIN, HOST_MEMORY_NONE, 1, MIB, .loads = true};
+    ending.exit_status = 0;
+    assert_contains(judged(&good, 1, 99, 1), "copies-fine |");
+    ending.exit_status = 1;
+    assert_memory_equal(judged(&good, 1, 99, 1), "| The program did not end well", 30);
+    ending = (struct program){.troubles = BIT(TROUBLE_STEPPED_ASIDE)};
+    assert_memory_equal(judged(&good, 1, 99, 1), "copies-unseen |", 15);
+    ending.exit_status = 0;
+    assert_memory_equal(judged(&pins, 1, 99, 1), "copies-unseen |", 15);
+}
+
 static void more_sites_than_fit_still_count(void **state)
 {
     static struct habit habits[SITE_MAX + 100];
@@ -147,6 +167,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_habit_gets_its_finding_and_loading_gets_none),
         cmocka_unit_test(a_program_that_is_still_loading_is_not_called_fine),
+        cmocka_unit_test(a_program_that_died_or_was_not_seen_is_not_called_fine),
         cmocka_unit_test(more_sites_than_fit_still_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

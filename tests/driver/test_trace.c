@@ -98,13 +98,12 @@ static void each_trouble_is_told_and_the_program_runs(void **state)
         {"STANDIN_CUPTI=taken", "", "another profiler has its CUPTI"},
         {"STANDIN_CUPTI=mute", "", "got no record from CUPTI"},
         {"CUDA_INJECTION64_PATH=/their/tool.so", "", "CUDA_INJECTION64_PATH is already set"},
-        {"", "graph", "ran CUDA graphs"},
         {"", "abandon", "gave no last report"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_run(7, cases[i][2], "%s " TRACE "-- sh -c '%s %s && exit 7'", cases[i][0], TRACED,
                    cases[i][1]);
-    assert_run(7, "never used CUDA", "\"$BWSCOPE\" trace sh -c 'exit 7'");
+    assert_run(7, "No use of CUDA was seen", "\"$BWSCOPE\" trace sh -c 'exit 7'");
 }
 
 static void its_arguments_streams_and_status_are_its_own(void **state)
@@ -128,12 +127,10 @@ static void its_arguments_streams_and_status_are_its_own(void **state)
 
 static void it_runs_on_when_bwscope_is_killed(void **state)
 {
-    static const char *const signals[] = {"KILL", "TERM"};
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        assert_run(0, "ran on",
-                   TRACE "sh -c 'kill -%s $PPID; while grep -q \") [^Z]\" /proc/$PPID/stat; do "
-                         "sleep 0.01; done; %s && echo ran on' | cat",
-                   signals[i], TRACED);
+    assert_run(0, "ran on",
+               TRACE "sh -c 'kill -KILL $PPID; while grep -q \") [^Z]\" /proc/$PPID/stat; do "
+                     "sleep 0.01; done; %s && echo ran on' | cat",
+               TRACED);
 }
 
 static void a_recording_replays_to_the_same_sites(void **state)

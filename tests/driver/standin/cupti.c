@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { FAILED = 1, NO_MORE = 12, CALL_NS = 2000, TO_HOST = 2, ON_GPU = 3 };
+enum { FAILED = 1, NO_MORE = 12, CALL_NS = 2000, TO_HOST = 2, ON_GPU = 3, GRAPH_TRACE = 51 };
 static const char *const names[] = {NULL,
                                     "cuMemcpyHtoDAsync_v2",
                                     "cuMemcpyDtoHAsync_v2",
@@ -18,10 +18,12 @@ static const char *const names[] = {NULL,
 enum { NAME_COUNT = sizeof names / sizeof names[0] };
 
 static call_hook *hook;
+static void *hook_user;
 static bool enabled[NAME_COUNT];
 static buffer_lender *lend;
 static buffer_taker *take;
 static _Atomic uint32_t correlations;
+static _Atomic uint64_t kinds; /* of record that are on */
 /* Each thread has a clock and a stream of its own. */
 static _Thread_local uint64_t now_ns = 1000000, idle_at_ns;
 
@@ -43,8 +45,18 @@ EXPORTED int cuptiGetTimestamp(uint64_t *time_ns)
 
 EXPORTED int cuptiSubscribe(void **subscriber, call_hook *function, void *user)
 {
+    if (hook || setting_is("STANDIN_CUPTI", "taken"))
+        return PROFILER_TAKEN;
     hook = function;
-    return setting_is("STANDIN_CUPTI", "taken") ? PROFILER_TAKEN : PROFILER_OK;
+    hook_user = user;
+    return PROFILER_OK;
+}
+
+EXPORTED int cuptiUnsubscribe(void *subscriber)
+{
+    hook = NULL;
+    memset(enabled, 0, sizeof enabled);
+    return PROFILER_OK;
 }
 
 EXPORTED int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name)
@@ -68,6 +80,13 @@ EXPORTED int cuptiActivityRegisterCallbacks(buffer_lender *lender, buffer_taker 
 
 EXPORTED int cuptiActivityEnable(uint32_t kind)
 {
+    kinds |= UINT64_C(1) << kind;
+    return PROFILER_OK;
+}
+
+EXPORTED int cuptiActivityDisable(uint32_t kind)
+{
+    kinds &= ~(UINT64_C(1) << kind);
     return PROFILER_OK;
 }
 
@@ -124,11 +143,11 @@ static uint32_t call(uint32_t id, uint64_t first, uint64_t second, uint64_t unti
     struct call_info info = {CALL_ENTERS, names[id], arguments, &(int){0},
                              .correlation = ++correlations};
     if (enabled[id])
-        hook(NULL, DOMAIN_DRIVER, id, &info);
+        hook(hook_user, DOMAIN_DRIVER, id, &info);
     now_ns = until_ns;
     info.moment++;
     if (enabled[id])
-        hook(NULL, DOMAIN_DRIVER, id, &info);
+        hook(hook_user, DOMAIN_DRIVER, id, &info);
     return info.correlation;
 }
 
@@ -151,7 +170,7 @@ void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address, ui
     idle_at_ns = record.end_ns = record.start_ns + copy_ns;
     record.correlation = call(1 + down, down ? 0 : address, down ? address : 0,
                               host == MEMORY_IS_PAGEABLE ? idle_at_ns : now_ns + CALL_NS);
-    if (lend && !setting_is("STANDIN_CUPTI", "mute"))
+    if (kinds >> RECORD_COPY & 1 && !setting_is("STANDIN_CUPTI", "mute"))
         keep(&record);
 }
 
@@ -160,6 +179,9 @@ void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns)
     uint32_t id = 1;
     while (strcmp(names[id], name) != 0)
         id++;
+    /* The real one makes JAX's launches fail with this kind of record. */
+    if (strcmp(name, "cuGraphLaunch") == 0 && kinds >> GRAPH_TRACE & 1)
+        abort();
     const bool waits = strstr(name, "Synchronize") && idle_at_ns > now_ns + duration_ns;
     call(id, 0, bytes, waits ? idle_at_ns : now_ns + duration_ns);
 }

@@ -1,6 +1,8 @@
 /* A program for tests to trace, on the stand-in CUPTI. Its argument says what it does. */
 #include "tests/driver/standin/cupti.h"
 
+#include "injection/cupti_api.h"
+
 #include <cuda.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -57,6 +59,29 @@ static void run_threads(int count)
         pthread_join(threads[i], NULL);
 }
 
+int cuptiSubscribe(void **subscriber, call_hook *function,
+                   void *user); // NOLINT(readability-identifier-naming)
+int cuptiEnableCallback(uint32_t enable, void *subscriber, uint32_t domain,
+                        uint32_t id); // NOLINT(readability-identifier-naming)
+
+static void count_call(void *user, uint32_t domain, uint32_t id, const void *info)
+{
+    ++*(int *)user;
+}
+
+/* PyTorch is linked with CUPTI, and JAX looks its functions up. */
+static void profile(bool looks_up)
+{
+    static int seen;
+    void *subscriber = NULL;
+    int (*subscribe)(void **, call_hook *, void *) =
+        looks_up ? dlsym(dlopen("libcupti.so.13", RTLD_NOW), "cuptiSubscribe") : cuptiSubscribe;
+    if (subscribe(&subscriber, count_call, &seen) == PROFILER_OK)
+        cuptiEnableCallback(1, subscriber, DOMAIN_DRIVER, 1);
+    upload();
+    printf("the profiler saw %d calls\n", seen / 2);
+}
+
 int main(int count, char **words)
 {
     const char *what = count > 1 ? words[1] : "";
@@ -74,6 +99,8 @@ int main(int count, char **words)
         run_threads(count > 2 ? (int)strtol(words[2], NULL, 10) : 0);
     if (strcmp(what, "graph") == 0)
         cupti_standin_call("cuGraphLaunch", 0, MS);
+    if (strcmp(what, "profile") == 0)
+        profile(count > 2);
     if (strcmp(what, "abandon") == 0)
         _exit(0);
     if (strcmp(what, "fork") == 0 && fork() > 0)
