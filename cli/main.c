@@ -2,6 +2,7 @@
 #include "cli/print/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
@@ -65,8 +66,18 @@ static void survive(int number)
         signal(number, do_nothing);
 }
 
+/* Otherwise a file of ours would get a standard descriptor's number. Each stand-in fails when it is
+ * used, and is closed again for a program that bwscope runs. */
+static void fill_closed_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_PATH | O_CLOEXEC);
+}
+
 int main(int count, char **words)
 {
+    fill_closed_descriptors();
     /* Only the character set follows the locale: numbers have a point everywhere. */
     setlocale(LC_CTYPE, "");
     /* A closed pipe or a size limit is an error to report, not a reason to die. */

@@ -29,8 +29,12 @@ cli_sources = files(
   'print/rates.c',
   'print/table.c',
   'print/trace.c',
-  'relay.c',
   'stop.c',
+  'trace/job.c',
+  'trace/leader.c',
+  'trace/own_files.c',
+  'trace/relay.c',
+  'trace/witness.c',
 )
 cli = declare_dependency(dependencies: tui,
   link_with: static_library('cli', cli_sources, c_args: strict, dependencies: tui))

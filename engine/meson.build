@@ -142,6 +142,7 @@ engine_sources = files(
   'trace/channel.c',
   'trace/child.c',
   'trace/demo_job.c',
+  'trace/library_file.c',
   'trace/reports.c',
   'trace/tracer.c',
   'types/event.c',

@@ -31,8 +31,8 @@ struct explorer {
     struct canvas canvas;
     struct screen screen;
     struct keyboard *keyboard;
-    int signals;
-    bool has_terminal;
+    int signals; /* -1 beside a traced program */
+    bool has_terminal, signalled;
     int64_t eager_until_ns;
 };
 
@@ -106,10 +106,14 @@ static void take_signals(struct explorer *explorer)
         else if (info.ssi_signo == SIGTSTP)
             suspend(explorer, false);
         else
-            explorer->app.outcome.signal_number = (int)info.ssi_signo;
+            explorer->signalled = true;
     }
-    if (explorer->app.outcome.signal_number)
+    if (explorer->signalled)
         explorer->app.pending_action = PENDING_QUIT;
+    /* Beside a traced program, SIGWINCH does not come here. */
+    if (explorer->app.program.look && explorer->has_terminal &&
+        screen_is_resized(&explorer->screen))
+        screen_resize(&explorer->screen);
 }
 
 /* In the background, the process stops itself until it is brought to the foreground. Otherwise the
@@ -123,6 +127,10 @@ static void take_terminal(struct explorer *explorer)
             return;
         if (tty_is_ours(&explorer->screen.tty))
             break;
+        if (explorer->app.program.look) {
+            explorer->app.pending_action = PENDING_QUIT;
+            return;
+        }
         raise(SIGTTOU);
         /* A job whose shell has gone is not stopped, and must not spin. */
         poll(&(struct pollfd){explorer->signals, POLLIN, 0}, 1, (int)(FRAME_NS / NS_PER_MS));
@@ -204,7 +212,8 @@ static void explore(struct explorer *explorer)
      * to open a named pipe. */
     const sigset_t signals = handled_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    explorer->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (!app->program.look)
+        explorer->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     app->theme_changed = true;
     for (int64_t before_ns = monotonic_ns(); app->pending_action != PENDING_QUIT;) {
         if (app->pending_action == PENDING_SUSPEND)
@@ -245,6 +254,12 @@ static void release_signals(const struct explorer *explorer)
         continue;
     close(explorer->signals);
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
+bool tui_can_draw(void)
+{
+    const char *term = getenv("TERM");
+    return isatty(STDOUT_FILENO) && term && term[0] && strcmp(term, "dumb") != 0;
 }
 
 struct tui_outcome tui_run(const struct tui_config *config)

@@ -3,7 +3,9 @@
 #include "cli/print/trace.h"
 #include "cli/headless.h"
 #include "cli/print/output.h"
-#include "cli/relay.h"
+#include "cli/stop.h"
+#include "cli/trace/job.h"
+#include "cli/trace/own_files.h"
 #include "engine/device/machine.h"
 #include "engine/formats/text_file.h"
 #include "engine/trace/tracer.h"
@@ -14,82 +16,94 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LOOK_EVERY_NS (20 * NS_PER_MS)
 #define DEMO_NS (10 * NS_PER_S)
-enum { BY_SIGNAL = 128 };
+enum { LOOK_EVERY_MS = 20 };
 
 struct tracing {
     const struct options *options;
-    bool has_screen;
-    int report_fd;
-    struct relay relay;
+    bool wants_screen;
+    struct output report;
+    struct relay *relay;    /* NULL unless a real program runs under the screen */
+    unsigned continuations; /* the job's, when the screen was last entered */
+    bool told_of_profiler;
     struct tracer *tracer;
     struct feed feed;
 };
 
-/* The signal that ends the trace early. It is global because a handler takes no context. */
-static volatile sig_atomic_t stop_signal;
+/* It is global because its thread may outlive the command, and signals belong to the process. */
+static struct job job;
 
-static void note_signal(int number)
+static bool must_hurry(void)
 {
-    stop_signal = number;
+    return stop_was_asked() || (job.end_was_asked && job.child.wait_status != STILL_RUNS);
 }
 
-/* The terminal sends Ctrl-C and Ctrl-\ to the program too, which decides what they mean. */
-static void catch_signals(bool has_program)
+static bool open_report(struct tracing *tracing, struct fault *fault)
 {
-    static const int numbers[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        const bool its_own = has_program && (numbers[i] == SIGINT || numbers[i] == SIGQUIT);
-        if (signal(numbers[i], SIG_IGN) != SIG_IGN && !its_own)
-            signal(numbers[i], note_signal);
-    }
-}
-
-static bool has_stopped(void)
-{
-    return stop_signal != 0;
+    const struct options *options = tracing->options;
+    tracing->report = (struct output){.fd = options->output ? STDOUT_FILENO : STDERR_FILENO};
+    if (!own_file_is_apart("--output", options->output, options->program, fault) ||
+        !own_file_is_apart("--record", options->record, options->program, fault))
+        return false;
+    if (!options->output || strcmp(options->output, "-") == 0)
+        return true;
+    if (options->record && paths_are_one_file(options->output, options->record))
+        return fault_input(fault, "--output and --record name the same file");
+    tracing->report = output_open(options->output, true, fault);
+    return tracing->report.fd >= 0;
 }
 
 static bool begin(struct tracing *tracing, struct fault *fault)
 {
     const struct options *options = tracing->options;
+    if (!open_report(tracing, fault))
+        return false;
+    if (options->program && tracing->wants_screen) {
+        tracing->relay = relay_create();
+        tracing->wants_screen = tracing->relay != NULL;
+    }
+    if (options->program && !job_start(&job, options->program, tracing->relay, fault))
+        return false;
     struct engine_config config = {settings_default(), .headless = true,
-                                   .paced = tracing->has_screen};
-    const int64_t demo_ns =
-        options->engine.duration_ns || tracing->has_screen ? options->engine.duration_ns : DEMO_NS;
+                                   .paced = tracing->wants_screen};
     config.settings.experiment = EXPERIMENT_TRACE;
-    if (options->output && strcmp(options->output, "-") != 0 &&
-        (tracing->report_fd = output_open(options->output, true, fault)) < 0)
-        return false;
-    if (tracing->has_screen && options->program && !relay_start(&tracing->relay, fault))
-        return false;
-    tracing->tracer = tracer_create(options->program, tracing->relay.terminal, demo_ns, fault);
-    if (tracing->relay.terminal >= 0)
-        close(tracing->relay.terminal);
-    if (!tracing->tracer)
-        return false;
+    const int64_t demo_ns = options->engine.duration_ns || tracing->wants_screen
+                                ? options->engine.duration_ns
+                                : DEMO_NS;
+    tracing->tracer = tracer_create(options->program ? &job.child : NULL, demo_ns);
     /* Another profiler's injection is for the program, not for our own use of CUDA. */
     unsetenv("CUDA_INJECTION64_PATH");
-    catch_signals(options->program != NULL);
     struct machine *machine = machine_create(options->demo, fault);
     struct source *engine = machine ? engine_source(engine_create(machine, &config)) : NULL;
-    feed_init(&tracing->feed, tracer_source(tracing->tracer, engine, machine), tracing->has_screen);
+    feed_init(&tracing->feed, tracer_source(tracing->tracer, engine, machine),
+              tracing->wants_screen);
     if (machine && options->record)
         tracing->feed.recorder =
             recorder_create((struct recorder_config){options->record, options->overwrite,
-                                                     options->demo && !config.paced, has_stopped},
+                                                     options->demo && !config.paced, must_hurry},
                             fault);
     return fault->kind == FAULT_NONE;
 }
 
-static void show_screen(struct tracing *tracing)
+static struct program_terminal look_at_program(void *context)
+{
+    const struct tracing *tracing = context;
+    const struct relay *relay = tracing->relay;
+    relay_follow_size(relay);
+    return (struct program_terminal){.output = relay->kept->bytes,
+                                     .output_bytes = relay->kept->size_bytes,
+                                     .awaits_input = relay_awaits_input(relay),
+                                     .needs_terminal = relay_is_crowded(relay) ||
+                                                       job_must_stop(&job) ||
+                                                       job.continuations != tracing->continuations};
+}
+
+static struct tui_outcome run_screen(struct tracing *tracing)
 {
     const struct options *options = tracing->options;
     struct tui_config config = {.engine.settings = settings_default(),
                                 .lent_feed = &tracing->feed,
-                                .program_output =
-                                    tracing->relay.control >= 0 ? &tracing->relay.saved : NULL,
+                                .program = {tracing->relay ? look_at_program : NULL, tracing},
                                 .unit = options->unit,
                                 .theme = options->theme,
                                 .graph = options->graph};
@@ -99,49 +113,92 @@ static void show_screen(struct tracing *tracing)
         print_fault(&outcome.warning);
     if (outcome.fault.kind != FAULT_NONE && tracing->feed.source->fault.kind == FAULT_NONE)
         print_fault(&outcome.fault);
-    relay_connect(&tracing->relay);
-    if (outcome.interrupted && options->program)
-        kill(0, SIGINT);
-    else if (outcome.signal_number && outcome.signal_number != SIGINT)
-        stop_signal = outcome.signal_number;
-    else if (!options->program)
-        tracer_stop(tracing->tracer);
-    else if (!tracing->feed.source->ended)
+    return outcome;
+}
+
+/* The screen comes back after the job has been stopped, but not after it has been left. */
+static void show_program(struct tracing *tracing)
+{
+    struct relay *relay = tracing->relay;
+    tracing->continuations = job.continuations;
+    relay_keep(relay);
+    const struct tui_outcome outcome = run_screen(tracing);
+    tracing->wants_screen = job_must_stop(&job) || job.continuations != tracing->continuations;
+    if (relay_is_crowded(relay))
+        print_warning("the program has printed much, so it gets the terminal and runs on");
+    else if (!tracing->wants_screen && !outcome.typed_signal && !tracing->feed.source->ended)
         print_warning("the program runs on, and its report comes when it ends");
+    relay_pass(relay, job.program, 0);
+    if (outcome.typed_signal)
+        relay_type_signal(relay, job.program, outcome.typed_signal);
+    /* No further screen is due until the next SIGCONT, since the program may not stop at all. */
+    tracing->continuations = job.continuations - (tracing->wants_screen && !job_must_stop(&job));
+    tracing->wants_screen |= outcome.typed_signal == SIGTSTP;
+}
+
+/* It would be in the way of a JSON or CSV report on standard error, which says it too. */
+static void tell_of_profiler(struct tracing *tracing)
+{
+    const struct trace *trace = tracing->feed.model.trace;
+    if (tracing->told_of_profiler || !trace ||
+        !bit_has(trace->program.troubles, TROUBLE_STEPPED_ASIDE) ||
+        (tracing->report.fd == STDERR_FILENO && tracing->options->format != FORMAT_TABLE))
+        return;
+    tracing->told_of_profiler = true;
+    dprintf(tracing->relay ? tracing->relay->slave : STDERR_FILENO, "bwscope: %s\n",
+            HELP_OF(troubles, TROUBLE_STEPPED_ASIDE));
+}
+
+static void take_events(struct tracing *tracing, int timeout_ms)
+{
+    feed_wait(&tracing->feed, timeout_ms * NS_PER_MS);
+    for (struct event event; feed_next(&tracing->feed, &event);)
+        continue;
+}
+
+static void follow_program(struct tracing *tracing)
+{
+    struct relay *relay = tracing->relay;
+    for (bool first = true; !tracing->feed.source->ended; first = false) {
+        if (tracing->wants_screen && (first || job.continuations != tracing->continuations) &&
+            relay_is_in_foreground(relay))
+            show_program(tracing);
+        if (job_must_stop(&job) && relay)
+            relay_release(relay);
+        if (job_must_stop(&job))
+            job_stop(&job);
+        if (relay)
+            relay_pass(relay, job.program, LOOK_EVERY_MS);
+        take_events(tracing, relay ? 0 : LOOK_EVERY_MS);
+        tell_of_profiler(tracing);
+    }
+}
+
+static void follow_demo(struct tracing *tracing)
+{
+    if (tracing->wants_screen) {
+        run_screen(tracing);
+        tracer_stop(tracing->tracer);
+    }
+    stop_catch_signals();
+    while (!tracing->feed.source->ended) {
+        if (stop_was_asked())
+            tracer_stop(tracing->tracer);
+        take_events(tracing, LOOK_EVERY_MS);
+    }
 }
 
 static void write_report(const struct tracing *tracing)
 {
     const struct options *options = tracing->options;
-    /* Only a regular file can be truncated, and the others need not be. */
-    const bool ready = tracing->report_fd <= STDERR_FILENO ||
-                       ftruncate(tracing->report_fd, 0) == 0 || errno == EINVAL;
-    if (ready && dup2(tracing->report_fd, STDOUT_FILENO) >= 0)
+    const struct output *report = &tracing->report;
+    const bool ready = (!report->replaces || ftruncate(report->fd, 0) == 0) &&
+                       dup2(report->fd, STDOUT_FILENO) >= 0;
+    if (ready)
         print_trace(&tracing->feed.model, options->format, options->unit);
     if (!ready || fflush(stdout) != 0 || ferror(stdout))
         print_warning("could not write the report: %s", strerror(errno));
     clearerr(stdout);
-}
-
-static int follow(struct tracing *tracing)
-{
-    struct feed *feed = &tracing->feed;
-    if (tracing->has_screen)
-        show_screen(tracing);
-    while (!feed->source->ended) {
-        if (stop_signal)
-            tracer_stop(tracing->tracer);
-        feed_wait(feed, LOOK_EVERY_NS);
-        for (struct event event; feed_next(feed, &event);)
-            continue;
-    }
-    relay_finish(&tracing->relay);
-    if (feed->source->fault.kind != FAULT_NONE)
-        print_fault(&feed->source->fault);
-    else
-        write_report(tracing);
-    const int status = feed->model.trace->program.exit_status;
-    return status >= 0 ? status : stop_signal ? BY_SIGNAL + stop_signal : EXIT_DONE;
 }
 
 int command_trace(const struct options *options)
@@ -153,20 +210,26 @@ int command_trace(const struct options *options)
     }
     struct fault fault = {FAULT_NONE};
     struct tracing *tracing = allocate(1, sizeof *tracing);
+    struct feed *feed = &tracing->feed;
     tracing->options = options;
-    tracing->has_screen = !options->format_given && isatty(STDOUT_FILENO);
-    tracing->report_fd = options->output ? STDOUT_FILENO : STDERR_FILENO;
-    tracing->relay = (struct relay){-1, -1, -1};
-    int status = EXIT_USAGE;
-    if (begin(tracing, &fault))
-        status = follow(tracing);
+    tracing->wants_screen = !options->format_given && tui_can_draw();
+    const bool begun = begin(tracing, &fault);
+    if (begun)
+        (options->program ? follow_program : follow_demo)(tracing);
+    relay_destroy(tracing->relay);
+    if (options->program)
+        job_release_signals();
+    if (!begun || feed->source->fault.kind != FAULT_NONE)
+        print_fault(begun ? &feed->source->fault : &fault);
     else
+        write_report(tracing);
+    if (!recorder_destroy(feed->recorder, &fault))
         print_fault(&fault);
-    relay_finish(&tracing->relay);
-    if (!recorder_destroy(tracing->feed.recorder, &fault))
-        print_fault(&fault);
-    tracing->feed.recorder = NULL;
-    status = headless_finish(&tracing->feed, status);
+    feed->recorder = NULL;
+    int status = begun ? MAX(feed->model.trace->program.exit_status, EXIT_DONE) : EXIT_USAGE;
+    status = headless_finish(feed, status);
     free(tracing);
+    if (begun && options->program)
+        job_end_alike(&job);
     return status;
 }

@@ -11,7 +11,7 @@ bool thread_start(pthread_t *thread, void *(*run)(void *argument), void *argumen
     sigfillset(&blocked);
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         sigdelset(&blocked, crashes[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
     const bool started = pthread_create(thread, NULL, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;

@@ -142,18 +142,17 @@ static void release(struct recorder *recorder)
 
 /* Opens and locks the file, because two writers would damage it. On a file system without locks,
  * the file is used unlocked. */
-static int open_locked(const char *path, bool overwrite, struct fault *fault)
+static struct output open_locked(const char *path, bool overwrite, struct fault *fault)
 {
-    struct stat info;
-    const int fd = output_open(path, overwrite, fault);
-    if (fd < 0 || fstat(fd, &info) != 0 || !S_ISREG(info.st_mode) ||
-        flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-        return fd;
-    close(fd);
+    const struct output output = output_open(path, overwrite, fault);
+    if (output.fd < 0 || !output.replaces || flock(output.fd, LOCK_EX | LOCK_NB) == 0 ||
+        errno != EWOULDBLOCK)
+        return output;
+    close(output.fd);
     fault_set(fault, FAULT_INPUT, "Choose another name, or stop the other recording.",
               "another program is recording to it");
     fault_locate(fault, path, 0);
-    return -1;
+    return (struct output){.fd = -1};
 }
 
 struct recorder *recorder_create(struct recorder_config config, struct fault *fault)
@@ -161,7 +160,9 @@ struct recorder *recorder_create(struct recorder_config config, struct fault *fa
     const char *path = config.path;
     const bool standard = strcmp(path, "-") == 0;
     const bool is_new = !standard && access(path, F_OK) != 0;
-    const int fd = standard ? STDOUT_FILENO : open_locked(path, config.overwrite, fault);
+    const struct output output = standard ? (struct output){.fd = STDOUT_FILENO}
+                                          : open_locked(path, config.overwrite, fault);
+    const int fd = output.fd;
     if (fd < 0)
         return NULL;
     struct stat info;
@@ -170,7 +171,7 @@ struct recorder *recorder_create(struct recorder_config config, struct fault *fa
     recorder->is_new = is_new;
     recorder->fd = fd;
     recorder->is_file = fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
-    recorder->replaces = recorder->is_file && !standard;
+    recorder->replaces = output.replaces;
     recorder->patient = config.patient;
     recorder->must_hurry = config.must_hurry;
     recorder->give_up_ns = NEVER;

@@ -28,19 +28,46 @@ void input_close(FILE *file)
         fclose(file);
 }
 
-int output_open(const char *path, bool overwrite, struct fault *fault)
+/* The descriptor by which this process inherited a file, preferring one for writing; or -1. */
+static int inherited_descriptor(const struct stat *file)
 {
-    /* An existing device or named pipe needs no --overwrite, as it has no content to lose. */
+    enum { INHERITED_MAX = 256 };
+    int found = -1;
+    for (int fd = 0; fd < INHERITED_MAX; fd++) {
+        struct stat info;
+        if (fcntl(fd, F_GETFD) != 0 || fstat(fd, &info) != 0 || info.st_dev != file->st_dev ||
+            info.st_ino != file->st_ino)
+            continue;
+        if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+            return fd;
+        found = fd;
+    }
+    return found;
+}
+
+struct output output_open(const char *path, bool overwrite, struct fault *fault)
+{
     struct stat info;
-    const bool harmless = overwrite || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
-    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (harmless ? 0 : O_EXCL), 0666);
-    if (fd < 0) {
+    const bool exists = stat(path, &info) == 0;
+    /* A device or a named pipe needs no --overwrite, as it has no content to lose. */
+    const bool is_file = !exists || S_ISREG(info.st_mode);
+    const int inherited = exists && is_file ? inherited_descriptor(&info) : -1;
+    struct output output = {.fd = -1, .replaces = is_file && inherited < 0};
+    if (inherited < 0)
+        output.fd =
+            open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (overwrite || !is_file ? 0 : O_EXCL), 0666);
+    else if ((fcntl(inherited, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        output.fd = fcntl(inherited, F_DUPFD_CLOEXEC, 0);
+    if (output.fd >= 0)
+        return output;
+    if (inherited >= 0)
+        fault_set(fault, FAULT_INPUT, "Choose another name.", "it is this command's input");
+    else
         fault_set(fault, FAULT_INPUT,
                   errno == EEXIST ? "Choose another name, or add --overwrite." : NULL, "%s",
                   strerror(errno));
-        fault_locate(fault, path, 0);
-    }
-    return fd;
+    fault_locate(fault, path, 0);
+    return output;
 }
 
 bool input_is_uncompressed(const char *bytes, size_t size_bytes, struct fault *fault)

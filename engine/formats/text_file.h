@@ -12,9 +12,15 @@ FILE *input_open(const char *path, struct fault *fault);
 void input_close(FILE *file);
 /* "standard input" for "-". */
 const char *input_name(const char *path);
-/* Opens a file to write, or returns -1. An existing file is refused unless `overwrite` is set, and
- * even then it is not truncated: the caller does that. */
-int output_open(const char *path, bool overwrite, struct fault *fault);
+
+struct output {
+    int fd;        /* -1 on failure */
+    bool replaces; /* it is a file whose old content is to go. The caller truncates it. */
+};
+
+/* An existing file is refused unless `overwrite` is set. One that bwscope was started with, as
+ * /dev/stdout is, is added to if it is open for writing, and otherwise refused. */
+struct output output_open(const char *path, bool overwrite, struct fault *fault);
 
 /* Returns false if the bytes start like a compressed file. The fault says how to unpack it. */
 bool input_is_uncompressed(const char *bytes, size_t size_bytes, struct fault *fault);

@@ -1,11 +1,7 @@
 #include "engine/trace/channel.h"
 
-#include "engine/base/embedded.h"
-
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -14,17 +10,13 @@ enum { BACKLOG = 512 };
 
 bool channel_open(struct channel *channel)
 {
-    const struct embedded_file *library = &embedded_injection.files[0];
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    *channel = (struct channel){memfd_create("bwscope-injection", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-                                socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
-    channel->library = label("/proc/%d/fd/%d", (int)getpid(), channel->library_fd);
+    *channel = (struct channel){
+        .socket_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
     channel->socket = label("bwscope-%d-%llx", (int)getpid(), (unsigned long long)monotonic_ns());
     const size_t length = strlen(channel->socket.text);
     memcpy(address.sun_path + 1, channel->socket.text, length);
-    if (write(channel->library_fd, library->data, library->size_bytes) ==
-            (ssize_t)library->size_bytes &&
-        fcntl(channel->library_fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0 &&
+    if (library_file_open(&channel->library) &&
         bind(channel->socket_fd, (const struct sockaddr *)&address,
              (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) == 0 &&
         listen(channel->socket_fd, BACKLOG) == 0)
@@ -35,13 +27,12 @@ bool channel_open(struct channel *channel)
 
 void channel_close(struct channel *channel)
 {
-    if (channel->library_fd >= 0)
-        close(channel->library_fd);
+    library_file_close(&channel->library);
     if (channel->socket_fd >= 0)
         close(channel->socket_fd);
     while (channel->caller_count > 0)
         close(channel->callers[--channel->caller_count].fd);
-    channel->library_fd = channel->socket_fd = -1;
+    channel->socket_fd = -1;
 }
 
 /* Anyone can connect to an abstract socket, so the user is checked. Root's program may have changed

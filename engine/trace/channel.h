@@ -2,23 +2,23 @@
  */
 #pragma once
 
-#include "engine/base/text.h"
+#include "engine/trace/library_file.h"
 #include "injection/wire.h"
 
 enum { CALLERS_MAX = 64 };
 
 /* Each report comes over a connection of its own. A queue of datagrams may hold as few as ten. */
 struct channel {
-    int library_fd, socket_fd;
+    struct library_file library;
+    int socket_fd;
     struct caller {
         int fd;
         int32_t pid;
     } callers[CALLERS_MAX]; /* the oldest first */
     size_t caller_count;
-    struct label library, socket; /* what the program knows them as */
+    struct label socket; /* what the program knows it as */
 };
 
-/* Neither is on disk, so nothing is left behind however bwscope ends. */
 bool channel_open(struct channel *channel);
 void channel_close(struct channel *channel);
 /* The size of the next datagram from this user's processes, or 0 if there is none. */

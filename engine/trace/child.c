@@ -3,74 +3,67 @@
 #include "injection/wire.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127, BY_SIGNAL = 128 };
 
-_Noreturn static void become_program(int gate, const struct child_config *config)
+_Noreturn void child_await_start(int gate, char *const *words)
 {
-    char go = 0;
-    if (recv(gate, &go, 1, 0) != 1)
+    struct injection_names names;
+    if (recv(gate, &names, sizeof names, 0) != sizeof names)
         _exit(CANNOT_RUN);
-    for (int fd = STDIN_FILENO; config->terminal >= 0 && fd <= STDERR_FILENO; fd++)
-        if (isatty(fd))
-            dup2(config->terminal, fd);
-    if (config->library) {
-        setenv("CUDA_INJECTION64_PATH", config->library, 1);
-        setenv(WIRE_VARIABLE, config->socket, 1);
+    if (names.library.text[0]) {
+        setenv("CUDA_INJECTION64_PATH", names.library.text, 1);
+        setenv(WIRE_VARIABLE, names.socket.text, 1);
     }
-    execvp(config->words[0], config->words);
+    execvp(words[0], words);
     const int error = errno;
     send(gate, &error, sizeof error, MSG_NOSIGNAL);
     _exit(error == ENOENT || error == ENOTDIR ? NOT_FOUND : CANNOT_RUN);
 }
 
-bool child_create(struct child *child, const struct child_config *config)
+void child_start(const struct child *child, const struct injection_names *names)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    /* If SIGCHLD came to us ignored, the exit status would be thrown away. */
-    const sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
-    *child = (struct child){fork(), ends[0]};
-    if (child->pid == 0) {
-        close(ends[0]);
-        signal(SIGCHLD, inherited);
-        become_program(ends[1], config);
-    }
-    const int error = errno;
-    close(ends[1]);
-    if (child->pid < 0)
-        child_finish(child);
-    errno = error;
-    return child->pid > 0;
+    send(child->gate, names, sizeof *names, MSG_NOSIGNAL);
 }
 
-int child_start(struct child *child)
+int child_exec_error(const struct child *child)
 {
     int error = 0;
-    send(child->gate, "", 1, MSG_NOSIGNAL);
-    while (recv(child->gate, &error, sizeof error, MSG_WAITALL) < 0 && errno == EINTR)
-        continue;
-    child_finish(child);
+    recv(child->gate, &error, sizeof error, MSG_DONTWAIT);
     return error;
 }
 
 int child_status(const struct child *child)
 {
-    int status = 0;
-    if (waitpid(child->pid, &status, WNOHANG) != child->pid)
-        return -1;
+    const int status = child->wait_status;
+    if (status == STILL_RUNS)
+        return STILL_RUNS;
     return WIFSIGNALED(status) ? BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-void child_finish(struct child *child)
+static bool is_file(const char *path)
 {
-    if (child->gate >= 0)
-        close(child->gate);
-    child->gate = -1;
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+void child_describe(const struct child *child, char *text, size_t capacity)
+{
+    char *const *words = child->words;
+    /* People put an assignment or a whole quoted command where the program should be. */
+    const bool is_name = !strpbrk(words[0], "= \t\n") || is_file(words[0]);
+    text_copy(text, capacity, is_name ? basename(words[0]) : "the program");
+    for (size_t i = 1; words[i]; i++) {
+        const char *extension = strrchr(words[i], '.');
+        if (extension && strcmp(extension, ".py") == 0 && is_file(words[i])) {
+            text_join(text, capacity, " ", basename(words[i]));
+            return;
+        }
+    }
 }

@@ -1,11 +1,9 @@
 #include "engine/trace/tracer.h"
 
 #include "engine/trace/channel.h"
-#include "engine/trace/child.h"
 #include "engine/trace/demo_job.h"
 #include "engine/trace/reports.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,8 +16,7 @@ struct tracer {
     struct source source;
     struct source *engine;
     struct machine *machine;
-    const char *name; /* NULL for the simulated job */
-    struct child child;
+    const struct child *child; /* NULL for the simulated job */
     struct channel channel;
     struct reports reports;
     struct wire_message message;
@@ -54,12 +51,11 @@ static void follow_engine(struct tracer *tracer, const struct event *event)
 
 static void start_program(struct tracer *tracer)
 {
-    const int error = tracer->name ? child_start(&tracer->child) : 0;
+    if (tracer->child)
+        child_start(tracer->child, &(struct injection_names){tracer->channel.library.path,
+                                                             tracer->channel.socket});
     tracer->program.began_ns = now_of(tracer);
-    tracer->program.processes = !tracer->name;
-    if (error)
-        fault_input(&tracer->source.fault, "cannot run '%s': %s", text_path_end(tracer->name).text,
-                    strerror(error));
+    tracer->program.processes = !tracer->child;
 }
 
 static void run_demo(struct tracer *tracer)
@@ -82,7 +78,7 @@ static void listen_to_program(struct tracer *tracer)
 {
     struct program *program = &tracer->program;
     if (program->exit_status < 0)
-        program->exit_status = child_status(&tracer->child);
+        program->exit_status = child_status(tracer->child);
     int32_t pid = 0;
     size_t size_bytes = 0;
     while (!tracer->due_count &&
@@ -91,9 +87,13 @@ static void listen_to_program(struct tracer *tracer)
             reports_read(&tracer->reports, &tracer->message, size_bytes, pid, program, tracer->due);
     if (!tracer->due_count)
         reports_forget_ended(&tracer->reports, program);
-    tracer->over = !tracer->due_count && (program->exit_status >= 0 || tracer->stopping);
-    if (tracer->over && program->exit_status >= 0 && reports_are_awaited(&tracer->reports))
+    tracer->over = !tracer->due_count && program->exit_status >= 0;
+    if (tracer->over && reports_are_awaited(&tracer->reports))
         program->troubles |= BIT(TROUBLE_CUT_SHORT);
+    const int error = tracer->over ? child_exec_error(tracer->child) : 0;
+    if (error)
+        fault_input(&tracer->source.fault, "cannot run '%s': %s",
+                    text_path_end(tracer->child->words[0]).text, strerror(error));
 }
 
 static void gather(struct tracer *tracer)
@@ -102,10 +102,11 @@ static void gather(struct tracer *tracer)
     const struct program *told = &tracer->told;
     tracer->due_count = tracer->due_given = 0;
     if (!program->began_ns && !tracer->stopping &&
-        (tracer->measured || now_of(tracer) > START_BY_NS))
+        (tracer->measured || now_of(tracer) > START_BY_NS ||
+         (tracer->child && child_status(tracer->child) != STILL_RUNS)))
         start_program(tracer);
     else if (program->began_ns)
-        (tracer->name ? listen_to_program : run_demo)(tracer);
+        (tracer->child ? listen_to_program : run_demo)(tracer);
     else
         tracer->over = tracer->stopping;
     if (tracer->over && program->began_ns)
@@ -152,52 +153,32 @@ static void wait_for_events(struct source *source, int64_t timeout_ns)
 static bool destroy(struct source *source)
 {
     struct tracer *tracer = (struct tracer *)source;
-    child_finish(&tracer->child);
     channel_close(&tracer->channel);
     const bool whole = !tracer->engine || tracer->engine->ops->destroy(tracer->engine);
     free(tracer);
     return whole;
 }
 
-static bool fork_program(struct tracer *tracer, char *const *words, int terminal)
-{
-    const char *taken = getenv("CUDA_INJECTION64_PATH");
-    struct child_config config = {words, .terminal = terminal};
-    if (taken && taken[0]) {
-        tracer->program.troubles = BIT(TROUBLE_VARIABLE_SET);
-    } else if (channel_open(&tracer->channel)) {
-        config.library = tracer->channel.library.text;
-        config.socket = tracer->channel.socket.text;
-    } else {
-        tracer->program.troubles = BIT(TROUBLE_NO_CHANNEL);
-    }
-    return child_create(&tracer->child, &config);
-}
-
-struct tracer *tracer_create(char *const *words, int terminal, int64_t demo_ns, struct fault *fault)
+struct tracer *tracer_create(const struct child *child, int64_t demo_ns)
 {
     static const struct source_ops ops = {destroy, advance, wait_for_events, next_event};
     struct tracer *tracer = allocate(1, sizeof *tracer);
     struct program *program = &tracer->program;
+    const char *taken = getenv("CUDA_INJECTION64_PATH");
     tracer->source = (struct source){&ops, .speed = 1};
-    tracer->name = words ? words[0] : NULL;
-    tracer->child.gate = tracer->channel.library_fd = tracer->channel.socket_fd =
-        program->exit_status = -1;
+    tracer->child = child;
+    tracer->channel.socket_fd = -1;
     tracer->demo_ns = demo_ns;
     tracer->demo_gb_per_s = NAN;
-    /* Only the program's name and its script's are kept: arguments often hold paths and secrets,
-     * and recordings get passed around. */
-    text_copy(program->command, sizeof program->command,
-              words ? basename(words[0]) : "python train.py");
-    for (size_t i = 1; words && words[i] && !strchr(program->command, ' '); i++)
-        if (words[i][0] != '-' && strlen(words[i]) > 3 &&
-            strcmp(strchr(words[i], '\0') - 3, ".py") == 0)
-            text_join(program->command, sizeof program->command, " ", basename(words[i]));
-    if (!words || fork_program(tracer, words, terminal))
+    *program = (struct program){"python train.py", .exit_status = STILL_RUNS};
+    if (!child)
         return tracer;
-    fault_input(fault, "cannot start a process: %s", strerror(errno));
-    destroy(&tracer->source);
-    return NULL;
+    child_describe(child, program->command, sizeof program->command);
+    if (taken && taken[0])
+        program->troubles = BIT(TROUBLE_VARIABLE_SET);
+    else if (!channel_open(&tracer->channel))
+        program->troubles = BIT(TROUBLE_NO_CHANNEL);
+    return tracer;
 }
 
 struct source *tracer_source(struct tracer *tracer, struct source *engine, struct machine *machine)

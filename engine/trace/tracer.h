@@ -3,17 +3,16 @@
 #pragma once
 
 #include "engine/device/device.h"
+#include "engine/trace/child.h"
 #include "engine/types/source.h"
 
 struct tracer;
 
-/* `words` ends with NULL, or is NULL for the simulated job, which ends after `demo_ns` unless that
- * is 0. `terminal` is as in struct child_config. Call it before there is any thread. */
-struct tracer *tracer_create(char *const *words, int terminal, int64_t demo_ns,
-                             struct fault *fault);
+/* `child` is NULL for the simulated job, which ends after `demo_ns` unless that is 0. */
+struct tracer *tracer_create(const struct child *child, int64_t demo_ns);
 /* Takes over the engine, which runs EXPERIMENT_TRACE on `machine`. Destroying the source destroys
  * both. The source has `ended` once the program has, and its `fault` says why one could not start.
  */
 struct source *tracer_source(struct tracer *tracer, struct source *engine, struct machine *machine);
-/* Ends the trace now. A real program runs on. */
+/* Ends the simulated job now. */
 void tracer_stop(struct tracer *tracer);

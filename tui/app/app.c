@@ -147,7 +147,7 @@ bool app_init(struct app *app, const struct tui_config *config, bool paced)
     app->cursor_ns = -1;
     app_clear_baseline(app);
     app->lent_feed = config->lent_feed;
-    app->program_output = config->program_output;
+    app->program = config->program;
     if (config->lent_feed)
         app->feed = *config->lent_feed;
     else if (config->source)
@@ -236,7 +236,9 @@ static void lose_machine(struct app *app, struct fault fault)
 static void follow_source(struct app *app)
 {
     const struct source *source = app->feed.source;
-    if (app->lent_feed && source->ended)
+    if (app->program.look)
+        app->program_terminal = app->program.look(app->program.context);
+    if ((app->lent_feed && source->ended) || app->program_terminal.needs_terminal)
         app->pending_action = PENDING_QUIT;
     if (source->fault.kind != FAULT_NONE) {
         app->outcome.fault = source->fault;

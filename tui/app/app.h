@@ -25,8 +25,9 @@ struct tour {
 
 struct app {
     struct feed feed;
-    struct feed *lent_feed;    /* as in struct tui_config */
-    const int *program_output; /* likewise */
+    struct feed *lent_feed;                   /* as in struct tui_config */
+    struct program_hooks program;             /* likewise */
+    struct program_terminal program_terminal; /* as of the last update */
     struct engine_config engine_config;
     const char *scenario; /* NULL for the real machine or a replay */
     struct defaults configured;
@@ -65,6 +66,8 @@ struct app {
     int menu, choice; /* where the picker's cursor is */
     bool typing;
     char typed[24];
+    /* A key that would save a file, and may have been meant for a traced program. */
+    const struct action *unconfirmed;
     struct tour tour;
 
     int64_t clock_ns; /* real time, as app_update has been told it */

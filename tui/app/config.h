@@ -27,6 +27,20 @@ struct command_hooks {
     void (*restart)(const struct app *app, const char *record);
 };
 
+/* The terminal of a traced program, while the screen has the real one. */
+struct program_terminal {
+    const char *output; /* all that it has printed meanwhile */
+    size_t output_bytes;
+    bool awaits_input;
+    bool needs_terminal; /* the screen must be left */
+};
+
+/* With a `look`, the caller also keeps all signals and job control to itself. */
+struct program_hooks {
+    struct program_terminal (*look)(void *context); /* NULL unless a real program is traced */
+    void *context;
+};
+
 struct tui_config {
     struct engine_config engine;
     const char *scenario;  /* NULL for the real machine */
@@ -34,8 +48,8 @@ struct tui_config {
     /* Also in place of a machine. The explorer shows it until its source ends, and gives it back.
      */
     struct feed *lent_feed;
-    const int *program_output; /* a file with a traced program's output, or NULL */
-    const char *record;        /* may be NULL */
+    struct program_hooks program;
+    const char *record; /* may be NULL */
     bool overwrite;
     const struct defaults *configured; /* may be NULL */
     enum rate_unit unit;
@@ -47,7 +61,6 @@ struct tui_config {
 struct tui_outcome {
     struct fault fault;
     struct fault warning;    /* there is no warning if its `cause` is empty */
-    bool interrupted;        /* it was left with Ctrl-C */
-    int signal_number;       /* the signal that ended it, or 0 */
+    int typed_signal;        /* what the key that left it means to a traced program, or 0 */
     bool thread_left_behind; /* see engine_destroy */
 };

@@ -75,6 +75,10 @@ static struct status_line status_of(const struct app *app)
     } else if (app->clock_ns < app->message_until_ns) {
         line.style = app->message_role;
         text_copy(line.text, sizeof line.text, app->message);
+    } else if (app->program_terminal.awaits_input) {
+        line.style = ROLE_WARNING + BOLD;
+        text_copy(line.text, sizeof line.text,
+                  "The program wants input. Press q to leave this screen, then answer it.");
     } else if (app->clock_ns < app->banner_until_ns) {
         line = fault_line(&app->outcome.warning);
         text_append(line.text, sizeof line.text, " This is the demo.");

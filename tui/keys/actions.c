@@ -3,6 +3,7 @@
 #include "tui/keys/handlers.h"
 #include "tui/views/view.h"
 
+#include <signal.h>
 #include <string.h>
 
 const char *const key_group_titles[KEY_GROUP_COUNT] = {[KEYS_MEASURING] = "What is measured",
@@ -102,7 +103,14 @@ static void run_action(struct app *app, const struct action *action, int delta)
         action->measures || (action->run == change_mode && view_of(app)->change_mode);
     if (app->lent_feed &&
         (measures || action->run == toggle_pause || action->run == toggle_command)) {
-        app_say(app, ROLE_WARNING, "That key does nothing while a program is traced.");
+        app_say(app, ROLE_WARNING,
+                app->program.look ? "To type to the program, press q first."
+                                  : "That key does nothing while a program is traced.");
+        return;
+    }
+    if (app->program.look && (action->run == ask_for_picture || action->run == write_results)) {
+        app_say(app, ROLE_WARNING, "Ctrl-S to %s; q to type to the program.", action->help);
+        app->unconfirmed = action;
         return;
     }
     if (measures && !feed_takes_requests(&app->feed)) {
@@ -116,12 +124,33 @@ static void run_action(struct app *app, const struct action *action, int delta)
     }
 }
 
+/* Returns whether the key was one that only matters beside a real traced program. */
+static bool press_beside_program(struct app *app, const char *key)
+{
+    static const struct {
+        const char *key;
+        int number;
+    } signal_keys[] = {{"Ctrl-C", SIGINT}, {"Ctrl-\\", SIGQUIT}, {"Ctrl-Z", SIGTSTP}};
+    const struct action *confirmed = strcmp(key, "Ctrl-S") == 0 ? app->unconfirmed : NULL;
+    app->unconfirmed = NULL;
+    if (confirmed)
+        confirmed->run(app, 1);
+    for (size_t i = 0; i < COUNT_OF(signal_keys); i++) {
+        if (strcmp(key, signal_keys[i].key) == 0) {
+            app->outcome.typed_signal = signal_keys[i].number;
+            app->pending_action = PENDING_QUIT;
+        }
+    }
+    return confirmed || app->outcome.typed_signal;
+}
+
 void app_press(struct app *app, const char *key)
 {
     static const char *const synonyms[][2] = {{"=", "+"},      {"_", "-"},  {"Q", "q"},
                                               {"Ctrl-C", "q"}, {"F1", "?"}, {"F2", ":"}};
     app->message_until_ns = app->banner_until_ns = 0;
-    app->outcome.interrupted = strcmp(key, "Ctrl-C") == 0;
+    if (app->program.look && press_beside_program(app, key))
+        return;
     if (app->typing && !text_after(key, "Ctrl-")) {
         type_key(app, key);
         return;

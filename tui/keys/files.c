@@ -47,7 +47,7 @@ static void save_text(struct app *app, const char *extension, char *text, const 
 {
     struct fault fault;
     const struct label name = fresh_file_name(extension);
-    const int fd = output_open(name.text, false, &fault);
+    const int fd = output_open(name.text, false, &fault).fd;
     int error = fd < 0 || (text && dprintf(fd, "%s%s", text, ending) > 0) ? 0 : errno;
     free(text);
     if (fd < 0) {

@@ -123,6 +123,15 @@ void screen_close(struct screen *screen)
     tty_close(&screen->tty);
 }
 
+bool screen_is_resized(const struct screen *screen)
+{
+    int width = 0;
+    int height = 0;
+    tty_size(&screen->tty, &width, &height);
+    return MIN(width, CANVAS_MAX_COLUMNS) != screen->width ||
+           MIN(height, CANVAS_MAX_ROWS) != screen->height;
+}
+
 void screen_resize(struct screen *screen)
 {
     tty_size(&screen->tty, &screen->width, &screen->height);

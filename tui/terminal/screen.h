@@ -26,6 +26,7 @@ void screen_close(struct screen *screen);
 void screen_enter(struct screen *screen);
 /* Leaves the terminal as it was found. */
 void screen_leave(struct screen *screen);
+bool screen_is_resized(const struct screen *screen);
 void screen_resize(struct screen *screen);
 void screen_use_theme(struct screen *screen, const struct theme *theme);
 void screen_show(struct screen *screen, const struct canvas *canvas, const struct theme *theme);

@@ -177,18 +177,18 @@ static int draw_trace(struct canvas *canvas, const struct app *app, struct rect 
                   diagnosis->verdict);
     if (summary->count)
         draw_time(canvas, rect_inset(rect_take_top(&body, 1), 1, 0), summary);
-    if (!summary->count && app->program_output && !diagnosis->unchecked_count) {
-        output_tail_draw(canvas, body, *app->program_output);
+    if (!summary->count && app->program.look && !diagnosis->unchecked_count) {
+        output_tail_draw(canvas, body, &app->program_terminal);
         return 0;
     }
-    const bool has_output = app->program_output && height >= 18;
+    const bool has_output = app->program.look && height >= 18;
     struct rect lower = rect_take_bottom(
         &body, wide ? height * 3 / 10 : MAX(height / 4, 5) + (has_output ? MAX(height / 7, 3) : 0));
     if (has_output)
         output_tail_draw(canvas,
                          wide ? rect_take_right(&lower, lower.width * 2 / 5)
                               : rect_take_bottom(&lower, MAX(height / 7, 3)),
-                         *app->program_output);
+                         &app->program_terminal);
     const bool has_rates = app->feed.model.gpu_set && body.height >= 9;
     if (body.height >= 4)
         site_table_draw(canvas, app,

@@ -1,8 +1,6 @@
 #include "tui/widgets/output_tail.h"
 
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { TAIL_BYTES = 8192, TAIL_ROWS_MAX = 64, LINE_BYTES = 512 };
 
@@ -44,7 +42,8 @@ static size_t split_lines(const char *text, char lines[static TAIL_ROWS_MAX][LIN
     return count + (lines[count % TAIL_ROWS_MAX][0] != '\0');
 }
 
-void output_tail_draw(struct canvas *canvas, struct rect area, int fd)
+void output_tail_draw(struct canvas *canvas, struct rect area,
+                      const struct program_terminal *terminal)
 {
     const struct rect inside = rect_inset(canvas_box(canvas, area, ROLE_BORDER), 1, 0);
     struct pen pen = pen_on_border(canvas, area, 0);
@@ -52,12 +51,11 @@ void output_tail_draw(struct canvas *canvas, struct rect area, int fd)
     pen_put_right(&pen, ROLE_DIM, " q shows all of it, and lets you type ");
     char bytes[TAIL_BYTES + 1] = "";
     char lines[TAIL_ROWS_MAX][LINE_BYTES] = {""};
-    struct stat status;
-    const ssize_t size_bytes =
-        fstat(fd, &status) == 0 ? pread(fd, bytes, TAIL_BYTES, MAX(status.st_size - TAIL_BYTES, 0))
-                                : 0;
-    for (ssize_t i = 0; i < size_bytes; i++)
-        bytes[i] = (char)(bytes[i] ? bytes[i] : '?');
+    const size_t size_bytes = MIN(terminal->output_bytes, TAIL_BYTES);
+    for (size_t i = 0; i < size_bytes; i++) {
+        const char byte = terminal->output[terminal->output_bytes - size_bytes + i];
+        bytes[i] = (char)(byte ? byte : '?');
+    }
     const size_t count = split_lines(bytes, lines);
     const size_t shown = MIN(count, (size_t)CLAMP(inside.height, 0, TAIL_ROWS_MAX - 1));
     for (size_t row = 0; row < shown; row++) {

@@ -1,0 +1,76 @@
+#include "cli/trace/own_files.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* What may stand beside a path in an option such as --data=x, or in a command for a shell. */
+#define AROUND_PATHS " \t\n=:,;|&<>()'\"@"
+
+static bool is_same(const struct stat *first, const struct stat *second)
+{
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
+/* Writes the last part of a path, and the state of the folder that it is in. */
+static bool split(const char *path, char name[static PATH_MAX], struct stat *folder)
+{
+    char copy[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    snprintf(name, PATH_MAX, "%s", slash ? slash + 1 : path);
+    snprintf(copy, sizeof copy, "%s", path);
+    return stat(dirname(copy), folder) == 0;
+}
+
+bool paths_are_one_file(const char *first, const char *second)
+{
+    struct stat infos[2];
+    char names[2][PATH_MAX];
+    if (stat(first, &infos[0]) == 0)
+        return S_ISREG(infos[0].st_mode) && stat(second, &infos[1]) == 0 &&
+               is_same(&infos[0], &infos[1]);
+    return split(first, names[0], &infos[0]) && split(second, names[1], &infos[1]) &&
+           is_same(&infos[0], &infos[1]) && strcmp(names[0], names[1]) == 0;
+}
+
+/* Tries each part of a text, under the folder that the part names if `name` is not NULL. */
+static bool has_part(const char *text, const char *separators, const char *name, const char *path)
+{
+    for (size_t length = 0; text && *text; text += length + (text[length] != '\0')) {
+        char part[PATH_MAX];
+        length = strcspn(text, separators);
+        snprintf(part, sizeof part, "%.*s%s%s", (int)length, text, name ? "/" : "",
+                 name ? name : "");
+        if (length && paths_are_one_file(path, part))
+            return true;
+    }
+    return false;
+}
+
+static bool is_named(const char *path, char *const *words)
+{
+    if (has_part(getenv("PATH"), ":", words[0], path))
+        return true;
+    for (; *words; words++) {
+        const char *value = strchr(*words, '=');
+        if (paths_are_one_file(path, *words) || (value && paths_are_one_file(path, value + 1)) ||
+            has_part(*words, AROUND_PATHS, NULL, path))
+            return true;
+    }
+    return false;
+}
+
+bool own_file_is_apart(const char *option, const char *path, char *const *words,
+                       struct fault *fault)
+{
+    /* These are streams, which are only added to. */
+    if (!path || !words || strcmp(path, "-") == 0 || text_after(path, "/dev/std") ||
+        !is_named(path, words))
+        return true;
+    return fault_set(fault, FAULT_INPUT, label("Give %s another name.", option).text,
+                     "%s would replace %s, which the program's command line names", option,
+                     text_path_end(path).text);
+}
