@@ -3,7 +3,7 @@ test_env.set('BWSCOPE_STANDINS', standin_folder)
 
 fixture = static_library('fixture', 'fixture.c', dependencies: support)
 foreach name : ['bytes', 'sysfs', 'numa', 'machine', 'device', 'device_faults', 'binary',
-                'binary_faults', 'load_child', 'workers', 'trace']
+                'binary_faults', 'load_child', 'workers', 'trace', 'trace_harm']
   test('driver_' + name,
     executable('test_' + name, 'test_' + name + '.c', link_with: fixture,
       dependencies: [support, cli, cuda_headers]),

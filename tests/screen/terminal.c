@@ -60,6 +60,8 @@ static void lead_session(int slave, int reports, const char *command)
     int report = job;
     while (write(reports, &report, sizeof report) > 0 && waitpid(job, &report, WUNTRACED) == job)
         ;
+    /* Otherwise children that the job has left running would be sent SIGHUP. */
+    tcsetpgrp(slave, getpid());
     _exit(0);
 }
 

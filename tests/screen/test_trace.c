@@ -68,15 +68,100 @@ static void much_output_holds_nothing_up_and_comes_at_the_end(void **state)
     terminal_destroy(terminal);
 }
 
+static void await_file(const char *name)
+{
+    assert_run(0, "", "timeout 30 sh -c 'until test -e %s; do sleep 0.01; done'", name);
+}
+
 static void output_outlives_a_killed_bwscope(void **state)
 {
-    struct terminal *terminal =
-        terminal_start("(" TRACE "sh -c 'echo before $PPID.; until test -e go; do sleep 0.05; "
-                       "done; kill -KILL $PPID; sleep 0.1; echo after'); sleep 1000");
+    struct terminal *terminal = terminal_start(
+        "sh -c 'echo $$ >pid; " TRACE "sh -c \"echo before; until test -e go; do sleep 0.02; done; "
+        "echo after\"'; sleep 1000");
     terminal_await(terminal, "before");
-    scratch_write("go", "");
+    assert_run(0, "", "kill -KILL $(cat pid) && touch go");
     assert_contains(terminal_await(terminal, "after"), "before");
+    terminal_assert_as_found(terminal);
+    terminal_destroy(terminal);
+}
+
+static void a_stopped_job_that_is_killed_has_shown_its_output_and_takes_the_program(void **state)
+{
+    struct terminal *terminal =
+        terminal_start(TRACE "sh -c 'echo $$ >own; echo kept; exec sleep 1000'");
+    terminal_await(terminal, "kept");
+    terminal_type(terminal, "\032");
+    assert_true(WIFSTOPPED(terminal_await_job(terminal, true)));
+    terminal_assert_as_found(terminal);
+    assert_contains(terminal->text, "kept");
+    kill(-terminal->job, SIGCONT);
+    terminal_await(terminal, "Output");
+    kill(-terminal->job, SIGKILL);
+    assert_run(0, "",
+               "read pid <own; "
+               "timeout 30 sh -c \"while test -e /proc/$pid; do sleep 0.01; done\"");
+    terminal_destroy(terminal);
+}
+
+static void more_output_than_is_kept_ends_the_screen_and_needs_no_disk(void **state)
+{
+    struct terminal *terminal =
+        terminal_start("ulimit -f 1024; TMPDIR=/nonexistent " TRACE
+                       "sh -c 'echo first; head -c 40000000 /dev/zero; echo last; read x'");
+    terminal_await(terminal, "has printed much");
+    assert_contains(terminal_await(terminal, "last"), "first");
     assert_false(terminal->alternate);
+    terminal_destroy(terminal);
+}
+
+static void without_a_screen_to_be_had_the_program_just_runs(void **state)
+{
+    static const char *const commands[] = {
+        "TERM=dumb " TRACE "sh program",
+        "set -m; (" TRACE "sh program) & wait",
+        "(" TRACE "sh program) & wait",
+        "exec 3>&1; (" TRACE "sh program) 2>&1 >&3 | cat",
+    };
+    scratch_write("program", "echo running; until test -e done; do sleep 0.02; done\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        struct terminal *terminal = terminal_start("rm -f done; %s", commands[i]);
+        terminal_await(terminal, "running");
+        terminal_assert_as_found(terminal);
+        scratch_write("done", "");
+        assert_int_equal(terminal_await_job(terminal, true), 0);
+        terminal_destroy(terminal);
+    }
+}
+
+static void a_question_is_pointed_out_and_its_answer_saves_nothing(void **state)
+{
+    struct terminal *terminal = terminal_start(
+        TRACE "sh -c 'printf \"Name? \"; read name; echo \"hello $name\"; touch end'");
+    terminal_await(terminal, "The program wants input. Press q");
+    terminal_type(terminal, "vw");
+    terminal_await(terminal, "Ctrl-S to write results");
+    terminal_type(terminal, "\r");
+    terminal_await(terminal, "To type to the program, press q first");
+    assert_run(0, "", "! ls bwscope-*");
+    terminal_type(terminal, "v\023");
+    terminal_await(terminal, "Saved bwscope-");
+    terminal_type(terminal, "q");
+    terminal_await(terminal, "runs on");
+    terminal_await(terminal, "\nName?");
+    terminal_type(terminal, "wave\r");
+    terminal_await(terminal, "hello wave");
+    await_file("end");
+    terminal_destroy(terminal);
+}
+
+static void ctrl_c_under_the_screen_ends_a_scripts_loop(void **state)
+{
+    struct terminal *terminal = terminal_start("exec bash -c 'for i in 1 2; do (" TRACE
+                                               "sh -c \"echo round $i; exec sleep 1000\"); done'");
+    terminal_await(terminal, "round 1");
+    terminal_type(terminal, "\003");
+    const int status = terminal_await_job(terminal, true);
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT);
     terminal_destroy(terminal);
 }
 
@@ -88,6 +173,11 @@ int main(void)
         cmocka_unit_test(ctrl_c_goes_to_the_program),
         cmocka_unit_test(much_output_holds_nothing_up_and_comes_at_the_end),
         cmocka_unit_test(output_outlives_a_killed_bwscope),
+        cmocka_unit_test(a_stopped_job_that_is_killed_has_shown_its_output_and_takes_the_program),
+        cmocka_unit_test(more_output_than_is_kept_ends_the_screen_and_needs_no_disk),
+        cmocka_unit_test(without_a_screen_to_be_had_the_program_just_runs),
+        cmocka_unit_test(a_question_is_pointed_out_and_its_answer_saves_nothing),
+        cmocka_unit_test(ctrl_c_under_the_screen_ends_a_scripts_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,158 @@
+/* Tracing leaves a program's files, secrets, graphs and profiler alone. */
+#include "tests/driver/fixture.h"
+
+#include <unistd.h>
+
+#define TRACE "STANDIN_FREE_MIB=100 LD_LIBRARY_PATH=$BWSCOPE_STANDINS \"$BWSCOPE\" trace "
+#define TRACED "\"$BWSCOPE_STANDINS/traced\""
+
+static void graphs_replay(void **state)
+{
+    assert_run(0, "ended with status 0", TRACE "--output - " TRACED " graph");
+}
+
+static void a_programs_own_profiler_gets_its_calls(void **state)
+{
+    static const char *const ways[] = {TRACED " profile", TRACED " profile by-name",
+                                       "env LD_BIND_NOW=1 " TRACED " profile"};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        const struct outcome outcome = assert_run(
+            0, "the profiler saw 1 calls", TRACE "--format json --output report %s", ways[i]);
+        assert_contains(outcome.err, "bwscope stepped aside");
+        json_t *report = run_json("cat report");
+        assert_string_equal(json_string_value(json_at(report, "trace.troubles.0")),
+                            "stepped-aside");
+        assert_int_equal(json_integer_value(json_at(report, "trace.sites.0.copies")), 100);
+    }
+}
+
+static void only_names_of_files_that_exist_are_kept(void **state)
+{
+    static const char *const cases[][2] = {
+        {"sh -c 'HF_TOKEN=secret true train.py'", "sh"},
+        {"env HF_TOKEN=secret.py true train.py", "env train.py"},
+        {"true --key secret/x.py ./train.py", "true train.py"},
+    };
+    scratch_write("train.py", "");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *report =
+            run_json(TRACE "--format json --output - --record r --overwrite -- %s", cases[i][0]);
+        assert_string_equal(json_string_value(json_at(report, "trace.command")), cases[i][1]);
+        assert_lacks(run_shell("cat r").out, "secret");
+    }
+    assert_run(127, "cannot run", TRACE "--record r --overwrite -- HF_TOKEN=secret true");
+    assert_lacks(run_shell("cat r").out, "secret");
+}
+
+static void a_log_that_it_was_started_with_is_added_to(void **state)
+{
+    static const char *const outputs[] = {"--output /dev/stdout", "--output job.log",
+                                          "--output /dev/fd/7", "--record /dev/stdout --overwrite"};
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        const char *log =
+            assert_run(0, "earlier\n",
+                       "echo earlier >job.log; " TRACE "%s -- echo hi >>job.log 7>&1; cat job.log",
+                       outputs[i])
+                .out;
+        assert_contains(log, "hi\n");
+        assert_contains(log, "status");
+    }
+}
+
+static void the_programs_own_files_are_refused(void **state)
+{
+    static const char *const cases[] = {
+        "--output train.py -- sh train.py",
+        "--output link -- sh ./train.py",
+        "--output train.py -- sh -c 'sh train.py;'",
+        "--output train.py -- touch ran --reference=train.py",
+        "--output train.py -- train.py",
+        "--output train.py -- sh <train.py",
+        "--output ran -- touch ./ran",
+        "--record train.py --overwrite -- sh train.py",
+    };
+    scratch_write("train.py", "touch ran\n");
+    assert_run(0, "", "ln -s train.py link");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_run(2, "nother name", "PATH=$PATH:$PWD " TRACE "%s", cases[i]);
+        assert_run(0, "touch ran\n", "test ! -e ran && cat train.py");
+    }
+    assert_run(2, "the same file", TRACE "--output both --record ./both true");
+}
+
+static void closed_descriptors_stay_closed_and_the_report_is_whole(void **state)
+{
+    static const char *const closings[] = {"0<&-", "1>&-", "2>&-"};
+    for (size_t i = 0; i < COUNT_OF(closings); i++) {
+        assert_run(0, "",
+                   "seq 10000 >report; " TRACE
+                   "--format json --output report test ! -e /proc/self/fd/%zu %s",
+                   i, closings[i]);
+        assert_int_equal(json_integer_value(json_at(run_json("cat report"), "format")), 1);
+    }
+}
+
+static void as_a_containers_first_process_it_waits_for_the_checkpoint(void **state)
+{
+    if (run_shell("unshare --pid --fork --mount-proc true").status != 0)
+        skip();
+    scratch_write("job", "trap 'sleep 0.2; echo saved; trap - TERM; kill $$' TERM; (true &)\n"
+                         "kill 1; while :; do sleep 0.02; done\n");
+    assert_contains(
+        assert_run(128 + 15, "status 143", "unshare --pid --fork --mount-proc env " TRACE "sh job")
+            .out,
+        "saved");
+}
+
+static void it_needs_nowhere_to_write(void **state)
+{
+    if (run_shell("unshare --mount true").status != 0)
+        skip();
+    assert_run(
+        0, "upload",
+        "unshare --mount sh -c 'for d in /var/cache /var/tmp /tmp; do mount --rbind $d $d && "
+        "mount -o remount,bind,ro $d; done; " TRACE "--output - " TRACED "'");
+}
+
+static void the_librarys_path_never_names_another_file(void **state)
+{
+    assert_run(0, "",
+               TRACE "sh -c 'test -f $CUDA_INJECTION64_PATH && echo $CUDA_INJECTION64_PATH >path'");
+    assert_run(0, "", "test ! -e $(cat path)");
+    /* A later process with the same id has files open by every low number. */
+    if (geteuid() == 0 && run_shell("unshare --mount true").status == 0)
+        assert_run(0, "/proc/",
+                   "unshare --mount sh -c 'mount -t tmpfs -o ro none /var/cache; " TRACE
+                   "printenv CUDA_INJECTION64_PATH' | tee path");
+    assert_run(0, "",
+               "bash -c 'for i in $(seq 3 99); do eval \"exec $i<path\"; done; "
+               "test ! -e $(sed \"s,^/proc/[0-9]*,/proc/$$,\" path)'");
+}
+
+static void a_program_of_roots_that_becomes_another_user_is_traced(void **state)
+{
+    if (geteuid() != 0)
+        skip();
+    require_program("setpriv");
+    assert_run(0, "upload",
+               "cp -L " TRACED " $BWSCOPE_STANDINS/lib*.so.*[0-9] . && chmod -R a+rX . && " TRACE
+               "--output - env LD_LIBRARY_PATH=$PWD setpriv --reuid 65534 --regid 65534 "
+               "--clear-groups ./traced");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STANDIN_TEST(graphs_replay),
+        STANDIN_TEST(a_programs_own_profiler_gets_its_calls),
+        STANDIN_TEST(only_names_of_files_that_exist_are_kept),
+        STANDIN_TEST(a_log_that_it_was_started_with_is_added_to),
+        STANDIN_TEST(the_programs_own_files_are_refused),
+        STANDIN_TEST(closed_descriptors_stay_closed_and_the_report_is_whole),
+        STANDIN_TEST(as_a_containers_first_process_it_waits_for_the_checkpoint),
+        STANDIN_TEST(it_needs_nowhere_to_write),
+        STANDIN_TEST(the_librarys_path_never_names_another_file),
+        STANDIN_TEST(a_program_of_roots_that_becomes_another_user_is_traced),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
