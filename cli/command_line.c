@@ -32,11 +32,12 @@ static enum command_id command_for(enum experiment experiment)
 
 /* Adds an option, unless its value is both the built-in default and the config file's. The command
  * then works the same with and without the config file. */
-static void add_setting(struct command_line *line, const struct app *app,
+static void add_setting(struct command_line *line, const struct app *app, enum command_id command,
                         const struct option_spec *spec)
 {
     const struct label value = spec->show(&(struct defaults){app->settings, app->unit});
-    const struct label built_in = spec->show(&(struct defaults){settings_default(), UNIT_GB});
+    const struct label built_in =
+        spec->show(&(struct defaults){command_settings(command), UNIT_GB});
     if (strcmp(value.text, built_in.text) != 0 ||
         strcmp(value.text, spec->show(&app->configured).text) != 0)
         add_word(line, label("--%s%s", spec->name, value.text[0] ? "=" : "").text, value.text);
@@ -61,7 +62,7 @@ struct command_line command_line_for(const struct app *app, bool headless)
                 (spec->choices == &memory_kinds || spec->choices == &copy_engines))
                 add_word(&line, label("--%s=", spec->name).text, "all");
             else if (spec->shown_place == place && bit_has(spec->commands, (int)command))
-                add_setting(&line, app, spec);
+                add_setting(&line, app, command, spec);
     if (app->configured.no_config)
         add_word(&line, "--no-config", "");
     if (app->engine_config.force)

@@ -95,7 +95,6 @@ static bool start(const struct options *options, struct engine_config *config, s
     const bool recording = options->command == COMMAND_RECORD;
     const char *path = recording ? options->arguments[0] : options->record;
     config->headless = !recording;
-    config->may_start_gentle = false;
     /* Only a recording without a --duration keeps a simulation to real time. */
     config->paced = recording && !config->duration_ns;
     struct machine *machine = machine_create(options->demo, &fault);

@@ -63,7 +63,7 @@ static bool parse_engine(struct options *options, const char *text, struct fault
     }
 
 CHOICE_PARSER(load, engine.settings.load, load_kinds)
-CHOICE_PARSER(pace_name, engine.settings.pace, paces)
+CHOICE_PARSER(pace, engine.settings.pace, paces)
 CHOICE_PARSER(format_name, format, formats)
 CHOICE_PARSER(graph, graph, graph_styles)
 PARSER(direction, directions_parse(text, &options->engine.settings.directions, fault))
@@ -80,12 +80,6 @@ PARSER(link, link_parse(text, &options->expected.link, fault))
 PARSER(expect_gpus, parse_whole(text, 1, GPU_MAX, &options->expected.gpus, fault))
 PARSER(min_rate, parse_rate(text, &options->expected.min_gb_per_s, fault))
 PARSER(tolerance, parse_percent(text, &options->tolerance_percent, fault))
-
-static bool parse_pace(struct options *options, const char *text, struct fault *fault)
-{
-    options->engine.may_start_gentle = false;
-    return parse_pace_name(options, text, fault);
-}
 
 static bool parse_format(struct options *options, const char *text, struct fault *fault)
 {

@@ -11,11 +11,18 @@
 
 static const char see_help[] = "See 'bwscope --help'.";
 
+struct settings command_settings(enum command_id command)
+{
+    struct settings settings = settings_default();
+    if (command == COMMAND_EXPLORE)
+        settings.pace = PACE_AUTO;
+    return settings;
+}
+
 void options_init(struct options *options)
 {
     memset(options, 0, sizeof *options);
     options->engine.settings = options->configured.settings = settings_default();
-    options->engine.may_start_gentle = true;
     options->engine.load_command = load_child_command;
     options->tolerance_percent = 5;
 }
@@ -286,6 +293,7 @@ bool options_parse(struct options *options, int count, char **words, struct faul
     const bool unconfigured = options->configured.no_config || options->tethered;
     options_init(options);
     options->command = command;
+    options->engine.settings = options->configured.settings = command_settings(command);
     return (unconfigured || read_config_file(options, fault)) &&
            read_words(options, count, words, &given, fault) && check_whole(options, given, fault) &&
            take_judging_options(options, given, fault);

@@ -118,6 +118,8 @@ bool options_parse(struct options *options, int count, char **words, struct faul
 /* The same for a config file's text alone. */
 bool options_read_config(struct options *options, const char *text, const char *name,
                          struct fault *fault);
+/* What a command measures when it is given no options. */
+struct settings command_settings(enum command_id command);
 void options_init(struct options *options);
 
 int command_explore(const struct options *options);

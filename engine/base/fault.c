@@ -36,7 +36,6 @@ bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step,
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
     fault->kind = kind;
-    fault->about_pace = false;
     text_copy(fault->cause, sizeof fault->cause, cause);
     text_copy(fault->next_step, sizeof fault->next_step, next_step ? next_step : "");
     return false;

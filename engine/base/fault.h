@@ -24,7 +24,6 @@ struct fault {
     enum fault_kind kind;
     char cause[320];
     char next_step[200]; /* may be empty */
-    bool about_pace;     /* changing the pace is the next step; the front end knows how */
 };
 
 extern const struct fault fault_hung, fault_no_thread;

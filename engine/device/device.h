@@ -111,7 +111,7 @@ struct device_ops {
 
 /* What has crossed a GPU's link since it was last counted, with protocol overhead. */
 struct traffic {
-    bool has_counter; /* false if there is nothing to count with */
+    bool is_count; /* of every byte. GPM gives only the rate in its own last window. */
     int64_t
         within_ns;   /* the counter must be read again this soon, or it may wrap; 0 if it cannot */
     int64_t span_ns; /* the time that the rest covers; 0 if there is no count this time */
@@ -145,7 +145,8 @@ struct machine_ops {
     /* Any thread; takes no GPU memory. Reading `traffic` takes 40 ms. */
     struct telemetry (*read_telemetry)(struct machine *machine, int gpu, bool traffic);
     struct process_list (*read_processes)(struct machine *machine, int gpu);
-    /* These two are for one thread. A counter that wraps is used only with `closely`. */
+    /* These two are for one thread. With `closely`, traffic is counted or not given at all.
+     * Without, it is GPM's, which needs far fewer calls. */
     struct traffic (*count_traffic)(struct machine *machine, int gpu, bool closely);
     /* How busy other processes have kept the host's CPUs since the last call, or NAN. */
     double (*host_cpu_percent)(struct machine *machine);

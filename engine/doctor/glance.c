@@ -2,13 +2,13 @@
 
 #include "engine/doctor/path.h"
 #include "engine/doctor/rules.h"
+#include "engine/model/culprit.h"
 
 #include <math.h>
 
 /* A low rate is not judged sooner, since the link may still be waking. */
 #define SETTLE_NS (1500 * NS_PER_MS)
-#define BUSY_GPU_PERCENT 8.0
-#define BUSY_HOST_PERCENT 30.0
+#define LATELY_NS NS_PER_S
 
 static double level_of(const struct model *model, int gpu, enum direction direction)
 {
@@ -60,30 +60,21 @@ static struct glance judge_link(struct subject *subject)
     return worst_of(subject, checks, COUNT_OF(checks));
 }
 
-/* What else uses the GPU, its link or the host, or empty. */
-static struct label competitor(const struct model *model, int index, double gb_per_s)
+static struct culprit culprit_now(const struct model *model, int gpu, enum direction direction)
 {
-    const struct gpu_model *gpu = model->gpus[index];
-    const struct settings *settings = &model->settings;
-    const struct process *busiest = others_busiest(&gpu->others, &gpu->processes);
-    if (settings->load == LOAD_HOST || (settings->load != LOAD_NONE && settings->load_gpu == index))
-        return label("the %s load", NAME_OF(load_kinds, settings->load));
-    bool computes = false;
-    for (int i = 0; i < gpu->processes.count; i++)
-        computes |= !gpu->processes.items[i].graphics;
-    if (computes || others_now(&gpu->others, SIGN_GPU_PERCENT) >= BUSY_GPU_PERCENT ||
-        others_now(&gpu->others, SIGN_LINK_GB_PER_S) >= 0.2 * gb_per_s)
-        return busiest ? process_name(busiest) : label("another program");
-    return label("%s", others_now(&gpu->others, SIGN_HOST_CPU_PERCENT) >= BUSY_HOST_PERCENT
-                           ? "a busy host"
-                           : "");
+    return culprit_of(model, gpu, direction, level_of(model, gpu, direction),
+                      (struct time_span){model->now_ns - LATELY_NS, model->now_ns}, NULL);
 }
 
 /* Why a low rate says nothing of the link, or empty. */
-static struct label excuse(const struct model *model, int gpu, double gb_per_s)
+static struct label excuse(const struct model *model, int gpu, enum direction direction)
 {
     const struct settings *settings = &model->settings;
-    const struct label other = competitor(model, gpu, gb_per_s);
+    const struct culprit culprit = culprit_now(model, gpu, direction);
+    /* A desktop always has programs, and that alone excuses nothing. */
+    const bool is_idle_desktop =
+        culprit.sign == SIGN_COUNT && culprit.process.graphics && culprit.cause == CAUSE_PROCESS;
+    const struct label other = is_idle_desktop ? (struct label){""} : culprit_name(model, &culprit);
     const struct {
         bool applies;
         struct label text;
@@ -97,7 +88,7 @@ static struct label excuse(const struct model *model, int gpu, double gb_per_s)
         {engine_traits[settings->engine].is_kernel, {"low, by a kernel"}},
         {settings->node != NODE_NEAR && bit_count(model->machine.nodes) > 1,
          {"low, and perhaps on a far node"}},
-        {settings->pace != PACE_FULL, {"not judged at this pace"}},
+        {model_pace(model, gpu) != PACE_FULL, {"not judged at this pace"}},
     };
     for (size_t i = 0; i < COUNT_OF(excuses); i++)
         if (excuses[i].applies)
@@ -108,14 +99,9 @@ static struct label excuse(const struct model *model, int gpu, double gb_per_s)
 static struct glance glance_within_gpu(const struct model *model, int index)
 {
     const struct gpu_model *gpu = model->gpus[index];
-    const double percent = others_now(&gpu->others, SIGN_GPU_PERCENT);
-    /* At other paces the figure is NVML's utilisation, which also counts copies that cost D2D
-     * nothing. */
-    if (percent >= BUSY_GPU_PERCENT)
-        return (struct glance){SEVERITY_NOTE,
-                               model->settings.pace == PACE_FULL
-                                   ? label("others take %.0f%% of the GPU", percent)
-                                   : label("others keep the GPU %.0f%% busy", percent),
+    const struct culprit culprit = culprit_now(model, index, DIRECTION_D2D);
+    if (culprit.sign == SIGN_GPU_PERCENT)
+        return (struct glance){SEVERITY_NOTE, label("others take %.0f%% of the GPU", culprit.level),
                                .excused = true};
     return (struct glance){SEVERITY_NOTE,
                            label("%s", gpu->throttling ? "the GPU is throttled" : "")};
@@ -137,12 +123,10 @@ struct glance glance_at(const struct model *model, int gpu, enum direction direc
     struct subject one_way = subject;
     struct finding finding = {NULL};
     one_way.pinned.gb_per_s[!direction] = NAN;
-    const char *normal =
-        check_healthy(&one_way, &finding) ? text_find(finding.title, "normal for") : NULL;
-    if (normal)
-        return (struct glance){SEVERITY_OK, label("%s", normal), link.text};
-    const double gb_per_s = subject.pinned.gb_per_s[direction];
-    const struct label why = excuse(model, gpu, gb_per_s);
+    if (check_healthy(&one_way, &finding) && one_way.normal_for.text[0])
+        return (struct glance){SEVERITY_OK, label("normal for %s", one_way.normal_for.text),
+                               link.text};
+    const struct label why = excuse(model, gpu, direction);
     if (subject.attachment != ATTACHED_PCIE ||
         subject_share(&one_way) >= subject_normal_share(&one_way))
         return link;

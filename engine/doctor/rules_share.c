@@ -146,6 +146,7 @@ bool check_healthy(struct subject *subject, struct finding *finding)
     if (subject->attachment != ATTACHED_PCIE)
         return check_healthy_without_pcie(subject, finding);
     if (subject->tunnelled) {
+        subject->normal_for = label("Thunderbolt or USB4");
         finding_cite_pinned(finding, subject);
         return finding_conclude(finding, SEVERITY_OK,
                                 "Pinned copies are normal for Thunderbolt or USB4",
@@ -158,6 +159,7 @@ bool check_healthy(struct subject *subject, struct finding *finding)
     if (!(slower >= normal_least_gb_per_s(link_ceiling_gb_per_s(link))) ||
         subject_outruns(subject, link))
         return false;
+    subject->normal_for = link_name(link);
     SAY(finding->evidence, "%s, at least %.0f%% of %s.", subject_pinned_text(subject).text,
         floor(100 * share), link_name(link).text);
     if (!link_known(subject->path))

@@ -55,7 +55,8 @@ struct subject {
     size_t sibling_count;
     double usual_host_gb_per_s; /* of machines with its CPU */
 
-    bool explained; /* an earlier finding accounts for slow pinned copies */
+    struct label normal_for; /* the link that check_healthy found pinned copies to fit */
+    bool explained;          /* an earlier finding accounts for slow pinned copies */
     bool healthy;
 };
 

@@ -113,7 +113,7 @@ void plan_add_host(struct plan *plan, int32_t node, int32_t threads, uint64_t ke
 bool plan_goes_on(const struct plan *plan, int enough)
 {
     if (!plan->config->headless)
-        return plan->settings->pace == PACE_FULL || plan->pass < enough;
+        return model_pace(plan->model, plan->settings->gpu) == PACE_FULL || plan->pass < enough;
     if (plan->config->duration_ns)
         return plan->pass == 0 || plan->elapsed_ns < plan->config->duration_ns;
     return plan->pass < enough;

@@ -76,7 +76,8 @@ void plan_live(struct plan *plan)
             plan_prepare(plan, plan->gpus, job)->decisive = true;
         const bool at_once = job.spec.together || bit_count(plan->model->gpu_set) == 1;
         job.samples = 1;
-        job.duration_ns = at_once ? NEVER : job.spec.pace == PACE_GENTLE ? 0 : LEASE_NS;
+        job.duration_ns = at_once ? NEVER : LEASE_NS;
+        job.is_lease = !at_once;
         FOR_EACH_BIT (gpu, at_once ? 1 : plan->gpus)
             plan_add(plan, at_once ? plan->gpus : BIT(gpu), job)->decisive = true;
     }

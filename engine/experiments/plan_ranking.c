@@ -19,6 +19,16 @@ static bool can_work(const struct plan *plan, enum memory_kind memory, enum copy
            (named || !engine_traits[engine].batches || plan->model->machine.has_batch);
 }
 
+/* Beside a program that works in frames, a short sample meets a whole frame or none. */
+static bool is_alone(const struct plan *plan)
+{
+    bool alone = plan->settings->load == LOAD_NONE;
+    FOR_EACH_BIT (gpu, plan_focus(plan))
+        alone &=
+            plan->model->gpus[gpu]->processes.known && !plan->model->gpus[gpu]->processes.count;
+    return alone;
+}
+
 /* Lists a job for each way, a kind of memory at a time, so that each buffer is made once. Host
  * memory plays no part in D2D, so that goes with pinned memory, which suits every engine. */
 static size_t list_ways(const struct plan *plan, struct job job, uint64_t memories,
@@ -33,6 +43,7 @@ static size_t list_ways(const struct plan *plan, struct job job, uint64_t memori
         job.directions = all & (within                      ? BIT(DIRECTION_D2D)
                                 : bit_has(memories, memory) ? DIRECTIONS_HOST
                                                             : 0);
+        job.whole_frames = within && !is_alone(plan);
         FOR_EACH_BIT (engine, job.directions ? engines : 0) {
             job.spec.engine = (enum copy_engine)engine;
             if (can_work(plan, job.spec.memory, job.spec.engine))

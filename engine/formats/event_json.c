@@ -137,6 +137,7 @@ static const struct field sample_fields[] = {
     POSITIVE(elapsed_ns),
     PLAIN(NUMBER, cpu_cores),
     PLAIN(SIZE, alone_ns),
+    CHOICE("pace", pace, paces),
     END,
 };
 #undef OWNER
@@ -157,6 +158,7 @@ static const struct field telemetry_fields[] = {
     PLAIN(NUMBER, free_bytes),
     PLAIN(SIZE, traffic_ns),
     PLAIN(BOOL, traffic_counted),
+    PLAIN(BOOL, has_byte_counter),
     PLAIN(NUMBER, memory_busy_percent),
     PLAIN(NUMBER, host_cpu_percent),
     INT("pstate", pstate, 0, 15),
@@ -183,6 +185,12 @@ static const struct field process_list_fields[] = {
 };
 static const struct field use_fields[] = {
     ARRAY("processes", items, process_use_fields, count, PROCESS_MAX), END};
+#undef OWNER
+
+#define OWNER struct pace_state
+static const struct field pace_fields[] = {CHOICE("pace", pace, paces),
+                                           CHOICE("reason", reason, pace_reasons),
+                                           OBJECT("process", process, process_fields), END};
 #undef OWNER
 
 #define OWNER struct condition
@@ -403,6 +411,7 @@ static const struct field *const bodies[EVENT_TYPE_COUNT] = {
     [EVENT_NOTICE] = fault_fields,
     [EVENT_BUFFERS] = buffers_fields,
     [EVENT_SAMPLE] = sample_fields,
+    [EVENT_PACE] = pace_fields,
     [EVENT_TELEMETRY] = telemetry_fields,
     [EVENT_PROCESSES] = process_list_fields,
     [EVENT_USE] = use_fields,
@@ -433,7 +442,7 @@ static const struct term type_terms[EVENT_TYPE_COUNT] = {
     [EVENT_STATE] = {"state"},         [EVENT_USE] = {"use"},
     [EVENT_PROGRAM] = {"program"},     [EVENT_CALLS] = {"calls"},
     [EVENT_SLOW] = {"slow"},           [EVENT_SWEEP] = {"sweep"},
-    [EVENT_STALLS] = {"stalls"},
+    [EVENT_STALLS] = {"stalls"},       [EVENT_PACE] = {"pace"},
 };
 const struct vocabulary event_types = VOCABULARY(type_terms);
 
@@ -447,7 +456,7 @@ static struct event event_unknown(enum event_type type)
     case EVENT_GPU: event.info = gpu_info_unknown(); break;
     case EVENT_SETTINGS: event.change.settings = settings; break;
     case EVENT_BUFFERS: event.buffers.node = NODE_UNKNOWN; break;
-    case EVENT_SAMPLE: event.sample.cpu_cores = NAN; break;
+    case EVENT_SAMPLE: event.sample = (struct sample){.cpu_cores = NAN, .pace = PACE_AUTO}; break;
     case EVENT_TELEMETRY: event.telemetry = telemetry_unknown(); break;
     case EVENT_USE:
         for (int i = 0; i < PROCESS_MAX; i++)

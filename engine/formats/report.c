@@ -97,10 +97,12 @@ static void add_experiments(json_t *report, const struct model *model, uint64_t 
                 list, row_of(&(struct event){EVENT_LATENCY, index, .latency = gpu->latency[i]}));
     list =
         set & (BIT(EXPERIMENT_STALLS) | BIT(EXPERIMENT_DOCTOR)) ? list_in(report, "stalls") : NULL;
-    for (int i = 0; list && i < LIVE_DIRECTION_COUNT; i++)
-        if (gpu->stalls[i].elapsed_ns)
+    for (int i = 0; list && i < LIVE_DIRECTION_COUNT; i++) {
+        struct stalls rows[STALLING_PROGRAMS_MAX];
+        for (size_t row = 0, count = stalls_rows(gpu, (enum direction)i, rows); row < count; row++)
             json_array_append_new(
-                list, row_of(&(struct event){EVENT_STALLS, index, .stalls = gpu->stalls[i]}));
+                list, row_of(&(struct event){EVENT_STALLS, index, .stalls = rows[row]}));
+    }
     list = bit_has(set, EXPERIMENT_OVERLAP) ? list_in(report, "overlap") : NULL;
     for (int i = 0; list && i < OVERLAP_ROW_COUNT; i++)
         if (gpu->overlap[i].streams)

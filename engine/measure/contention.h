@@ -10,16 +10,16 @@
 #include "engine/types/event.h"
 
 #define PROBE_NS (100 * NS_PER_US)
+/* The shortest wait for another process is about 0.4 ms. */
+#define WAIT_MIN_NS (250.0 * NS_PER_US)
 enum { RECENT_PROBES = 8 };
 
 /* Zeroed memory has seen nothing. */
 struct contention {
     double probed_call_ns[RECENT_PROBES];
-    unsigned probes, crowded_until_probe;
+    unsigned probes, crowded_until_probe, heavy_until_probe;
     double alone_call_ns; /* one call's time with the GPU to itself; 0 until there is a probe */
     uint64_t random;
-    struct sample bursts[DIRECTION_COUNT][POOLED_BURSTS];
-    unsigned burst_counts[DIRECTION_COUNT];
 };
 
 void contention_add_probe(struct contention *contention, int64_t elapsed_ns, uint32_t calls);
@@ -28,9 +28,3 @@ int64_t contention_alone_ns(const struct contention *contention, uint64_t calls)
 /* How long the next sample should be, given what a D2D call now takes on average. */
 int64_t contention_sample_ns(struct contention *contention, enum direction direction,
                              int64_t usual_ns, double d2d_call_ns);
-
-/* For gentle pace. One burst either meets a frame or misses it, so a sample gets the rate of the
- * last 13 bursts together. */
-struct sample contention_pool_burst(struct contention *contention, struct sample burst);
-/* At least `rest_ns`, and such that successive bursts fall evenly on all parts of a frame. */
-int64_t contention_burst_interval_ns(int64_t rest_ns);

@@ -15,6 +15,9 @@ static inline int64_t direction_window_ns(uint64_t size_bytes)
     return MAX(20 * SEGMENT_NS, 2 * (int64_t)size_bytes);
 }
 
+/* Which copies keep to short bursts, for the sake of another program. */
+enum restraint { RESTRAIN_NOTHING, RESTRAIN_D2D, RESTRAIN_ALL };
+
 enum job_kind {
     JOB_REST,    /* stop copying, and keep the buffers */
     JOB_CLOSE,   /* give the GPU back */
@@ -42,6 +45,8 @@ struct job {
     bool host_clock;    /* time even page-locked copies by the host's clock */
     bool reuses_locked; /* keep to one part of a page-locked host buffer; other buffers rotate */
     bool probes;        /* look for other load in D2D; see contention.h */
+    bool whole_frames;  /* time D2D in bursts (burst.h), even at full pace */
+    bool is_lease;      /* it ends with its duration, even if no burst was due */
     bool times_calls;   /* count the time spent queueing copies as their CPU cost */
     bool gives_way;     /* a key may replace this job, so a large host buffer is made in pieces */
     bool check_all;     /* compare every byte, not some stretches */

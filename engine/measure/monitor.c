@@ -64,31 +64,32 @@ static int64_t gather_traffic(struct monitor *monitor, int gpu, bool closely)
 {
     struct machine *machine = monitor->actor.machine;
     struct traffic more = machine->ops->count_traffic(machine, gpu, closely);
-    if (!more.has_counter && closely)
+    struct traffic *sum = &monitor->traffic[gpu];
+    if (!isnan(more.memory_busy_percent))
+        sum->memory_busy_percent = more.memory_busy_percent;
+    if (!more.is_count && closely)
         more = estimate_traffic(monitor, gpu);
     else
         monitor->window_ns[gpu] = 0;
-    struct traffic *sum = &monitor->traffic[gpu];
-    sum->has_counter = more.has_counter;
+    sum->is_count = more.is_count;
     sum->span_ns += more.span_ns;
     sum->to_gpu_bytes += more.to_gpu_bytes;
     sum->from_gpu_bytes += more.from_gpu_bytes;
-    sum->memory_busy_percent = more.span_ns ? more.memory_busy_percent : sum->memory_busy_percent;
     return more.within_ns ? more.within_ns : NEVER;
 }
 
-/* With `window`, a GPU that has no counter has one window of its traffic read. */
+/* With `window`, a GPU that gave no traffic has one window of its traffic read. */
 static void send_reading(struct monitor *monitor, int gpu, bool window, double host_cpu_percent)
 {
     struct machine *machine = monitor->actor.machine;
     struct traffic *traffic = &monitor->traffic[gpu];
     struct message message = {.event = {EVENT_TELEMETRY, gpu, machine_now(machine)}};
     struct telemetry *now = &message.event.telemetry;
-    *now = machine->ops->read_telemetry(machine, gpu, window && !traffic->has_counter);
+    *now = machine->ops->read_telemetry(machine, gpu, window && !traffic->span_ns);
     now->host_cpu_percent = host_cpu_percent;
     if (traffic->span_ns > 0) {
         now->traffic_ns = traffic->span_ns;
-        now->traffic_counted = traffic->has_counter;
+        now->traffic_counted = now->has_byte_counter = traffic->is_count;
         now->to_gpu_gb_per_s = traffic->to_gpu_bytes / (double)traffic->span_ns;
         now->from_gpu_gb_per_s = traffic->from_gpu_bytes / (double)traffic->span_ns;
         now->memory_busy_percent = traffic->memory_busy_percent;
@@ -161,6 +162,8 @@ void monitor_init(struct monitor *monitor, struct machine *machine, struct actor
 {
     monitor->messages = ring_create(MESSAGE_SLOTS, sizeof(struct message));
     monitor->listener = listener;
+    for (int gpu = 0; gpu < GPU_MAX; gpu++)
+        monitor->traffic[gpu].memory_busy_percent = NAN;
     actor_init(&monitor->actor, machine, step, monitor);
     monitor->actor.timeout_ns = PROBE_TIMEOUT_NS;
 }

@@ -8,7 +8,8 @@
  *   Two chains    Page-locked H2D and D2H at once, each on its own stream (step_both_ways).
  *   Host's clock  Pageable and staged copies, copies that are waited for one by one, and jobs that
  *                 ask for it (time_by_host).
- *   Bursts        Gentle pace: 1 ms of copies in each direction, then a long rest (step_gently).
+ *   Bursts        Gentle pace: a few milliseconds of copies, then a rest (step_gently). burst.h has
+ *                 D2D's, and rests.h their times.
  *
  * A timestamp is a CUDA event. A segment is about 10 ms of copies in one direction between two
  * timestamps. A chain is a series of segments on one stream:
@@ -57,14 +58,8 @@ enum { WINDOW_MIN_SEGMENTS = 6 };
 #define SEGMENT_MAX_NS (5.0 * SEGMENT_NS)
 #define LEAD_IN_BYTES (16 * MIB)
 
-/* Gentle pace runs a burst of 1 ms in each direction, then rests for 500 ms or for 150 times as
- * long as the bursts took, whichever is longer. That uses the GPU for under 1% of the time. */
-#define BURST_NS NS_PER_MS
 #define BURST_LEAD_IN_BYTES MIB
-#define BURST_EVERY_NS (500 * NS_PER_MS)
-#define BURST_REST_FACTOR 150
-/* Starting a burst costs less than this. A longer wait is another process's time slice. */
-#define BURST_START_NS (300 * NS_PER_US)
+#define LOOK_EVERY_NS (150 * NS_PER_MS)
 
 /* The direction to copy in after `direction`, which is -1 at the start of a job. Normally it is the
  * job's next one. Synchronised GPUs all take the direction from the clock, so that they copy the
@@ -97,13 +92,14 @@ void sampler_begin(struct sampler *sampler, const struct task *task)
                                                           .call_ns_measured = old->call_ns_measured,
                                                           .last_gb_per_s = NAN};
     }
-    if (sampler->generation != task->job.generation)
+    if (sampler->generation != task->job.generation) {
         sampler->contention = (struct contention){0};
+        sampler->rests = (struct rests){0};
+        sampler->d2d_ns_per_byte = 0;
+    }
     sampler->generation = task->job.generation;
     sampler->direction = direction_after(task, -1);
     reset_streaks(sampler);
-    if (task->job.spec.pace != PACE_GENTLE)
-        sampler->next_burst_ns = 0;
 }
 
 void sampler_expect(struct sampler *sampler, const struct task *task, enum direction direction,
@@ -164,7 +160,8 @@ static bool wants_more(const struct sampler *sampler, const struct task *task)
     /* A segment in flight is counted in advance only if no segments are left out. Otherwise it may
      * never become a sample. */
     const bool all_count = !runs_both_ways(task) && !has_partner(task);
-    FOR_EACH_BIT (direction, reported_directions(task)) {
+    const bool needs_samples = !task->job.is_lease || sampler->restraint == RESTRAIN_NOTHING;
+    FOR_EACH_BIT (direction, needs_samples ? reported_directions(task) : 0) {
         const struct direction_state *state = &sampler->directions[direction];
         if (state->sent + (all_count ? state->promised : 0) < task->job.samples)
             return true;
@@ -178,6 +175,9 @@ static void send_one(struct sampler *sampler, const struct task *task, struct sa
     state->sent++;
     state->last_gb_per_s = (double)sample.bytes / (double)sample.elapsed_ns;
     sampler->sampled |= BIT(sample.direction);
+    sample.pace = sampler->restraint == RESTRAIN_NOTHING ? PACE_FULL : PACE_GENTLE;
+    if (sample.alone_ns)
+        sampler->waits_known_ns = device_now(task->device);
     task_send(task, &(struct event){.type = EVENT_SAMPLE, .sample = sample});
 }
 
@@ -232,7 +232,7 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
 {
     struct chain *chain = &sampler->chains[stream];
     struct direction_state *state = &sampler->directions[direction];
-    const bool is_burst = task->job.spec.pace == PACE_GENTLE;
+    const bool is_burst = sampler->restraint == RESTRAIN_ALL;
     const double calls = round((double)(sample_ns - state->planned_ns) / state->call_ns);
     const double max_calls = CLAMP(floor(SEGMENT_MAX_NS / state->call_ns), 1, SEGMENT_MAX_CALLS);
     struct segment segment = {
@@ -244,7 +244,7 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
                               : begin_chain(chain, task, stream, direction,
                                             is_burst ? BURST_LEAD_IN_BYTES : LEAD_IN_BYTES),
     };
-    if (task->job.probes && direction == DIRECTION_D2D && segment.ends_sample && !is_burst) {
+    if (task->job.probes && direction == DIRECTION_D2D && segment.ends_sample) {
         const double alone_ns =
             sampler->contention.probes ? sampler->contention.alone_call_ns : state->call_ns;
         segment.probe_calls = (uint32_t)CLAMP(round(PROBE_NS / alone_ns), 1, segment.calls);
@@ -268,8 +268,7 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
 }
 
 /* Waits for a chain's oldest segment, and adds its bytes and time to its direction's sample. */
-static struct segment finish_segment(struct sampler *sampler, struct device *device, int stream,
-                                     bool keeps_size)
+static struct segment finish_segment(struct sampler *sampler, struct device *device, int stream)
 {
     struct chain *chain = &sampler->chains[stream];
     const struct segment segment = chain->segments[0];
@@ -280,10 +279,7 @@ static struct segment finish_segment(struct sampler *sampler, struct device *dev
     const int64_t elapsed_ns =
         device->ops->between_ns(device, segment.from_timestamp, segment.timestamp);
     struct direction_state *state = &sampler->directions[segment.direction];
-    /* A wait must not make the next burst of gentle pace smaller, or it would weigh less. */
-    if (!keeps_size || (double)elapsed_ns < state->call_ns * segment.calls ||
-        !state->call_ns_measured)
-        learn(state, elapsed_ns, segment.calls);
+    learn(state, elapsed_ns, segment.calls);
     if (segment.probe_calls)
         contention_add_probe(
             &sampler->contention,
@@ -326,7 +322,7 @@ static bool ran_alone(const struct chain *chain, const struct task *task,
  * `counts` is false or the segment may have run alone, the sample so far is discarded. */
 static void harvest(struct sampler *sampler, struct task *task, int stream, bool counts)
 {
-    const struct segment segment = finish_segment(sampler, task->device, stream, false);
+    const struct segment segment = finish_segment(sampler, task->device, stream);
     struct direction_state *state = &sampler->directions[segment.direction];
     struct chain *chain = &sampler->chains[stream];
     chain->streak = segment.direction == chain->streak_direction ? chain->streak + 1 : 1;
@@ -382,7 +378,6 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
         send_sample(sampler, task,
                     (struct sample){streams == 2 ? (enum direction)stream : sampler->direction,
                                     bytes[stream], elapsed_ns, cores});
-    sampler->direction = direction_after(task, (int)sampler->direction);
     return elapsed_ns;
 }
 
@@ -396,6 +391,47 @@ static int64_t usual_sample_ns(const struct job *job, enum direction direction)
     return (direction == DIRECTION_D2D ? 5400 : 15300) * NS_PER_US;
 }
 
+static void take_d2d_burst(struct sampler *sampler, struct task *task)
+{
+    const double guess = sampler->directions[DIRECTION_D2D].call_ns /
+                         (double)task->job.spec.size_bytes /
+                         MAX(task->graphs.copies[DIRECTION_D2D], 1);
+    const struct burst burst =
+        burst_take(task, rests_burst_span_ns(&sampler->rests),
+                   sampler->d2d_ns_per_byte > 0 ? sampler->d2d_ns_per_byte : guess);
+    sampler->d2d_ns_per_byte = burst.ns_per_byte;
+    rests_after_d2d(&sampler->rests, device_now(task->device), &burst);
+    send_sample(sampler, task, burst.sample);
+}
+
+/* Whether the next sample is D2D's, and is to be a burst. */
+static bool is_burst_next(const struct sampler *sampler, const struct task *task)
+{
+    if (sampler->direction != DIRECTION_D2D || sampler->directions[DIRECTION_D2D].planned_ns > 0)
+        return false;
+    const struct job *job = &task->job;
+    const struct rests *rests = &sampler->rests;
+    /* Where probes cannot tell whether D2D waits, a burst looks now and then. While it does wait,
+     * all samples are bursts, since a few long copies would meet too many waits or too few. */
+    const bool looks = job->probes && job->segment_ns == SEGMENT_NS &&
+                       sampler->contention.probes > 2 &&
+                       !contention_alone_ns(&sampler->contention, 1);
+    const bool waits = rests->count && sample_waited_percent(
+                                           &rests->recent[(rests->count - 1) % RECENT_BURSTS]) >= 5;
+    const bool is_blind =
+        looks && (waits || device_now(task->device) - sampler->waits_known_ns > LOOK_EVERY_NS);
+    return sampler->restraint == RESTRAIN_D2D || task->job.whole_frames || is_blind;
+}
+
+/* Moves on to the next direction, past a D2D that is resting. */
+static void take_turn(struct sampler *sampler, const struct task *task)
+{
+    sampler->direction = direction_after(task, (int)sampler->direction);
+    if (sampler->direction == DIRECTION_D2D && sampler->restraint == RESTRAIN_D2D &&
+        device_now(task->device) < sampler->rests.d2d_due_ns)
+        sampler->direction = task_next_direction(task, DIRECTION_D2D);
+}
+
 /* Tops the chain up to two segments and finishes the older one. A direction that needs the host's
  * clock is timed once the chain has emptied. */
 static int64_t step_one_chain(struct sampler *sampler, struct task *task, bool wind_down)
@@ -404,24 +440,31 @@ static int64_t step_one_chain(struct sampler *sampler, struct task *task, bool w
     if (ran_dry(chain, task->device))
         harvest(sampler, task, 0, true);
     while (!wind_down && chain->count < SEGMENTS_IN_FLIGHT && wants_more(sampler, task) &&
-           !needs_host_clock(task, sampler->direction)) {
+           !needs_host_clock(task, sampler->direction) && !is_burst_next(sampler, task)) {
         struct direction_state *state = &sampler->directions[sampler->direction];
         if (state->planned_ns == 0)
             state->sample_ns =
-                task->job.synchronised
+                task->job.synchronised || sampler->restraint == RESTRAIN_D2D
                     ? task->job.segment_ns
                     : contention_sample_ns(&sampler->contention, sampler->direction,
                                            usual_sample_ns(&task->job, sampler->direction),
                                            sampler->directions[DIRECTION_D2D].call_ns);
         if (queue_segment(sampler, task, 0, sampler->direction, state->sample_ns)->ends_sample)
-            sampler->direction = direction_after(task, (int)sampler->direction);
+            take_turn(sampler, task);
     }
-    if (chain->count > 0)
+    if (chain->count > 0) {
         harvest(sampler, task, 0, true);
-    else if (wind_down || !wants_more(sampler, task))
+        return STEP_AGAIN;
+    }
+    if (wind_down || !wants_more(sampler, task))
         return STEP_DONE;
-    else if (needs_host_clock(task, sampler->direction))
+    if (needs_host_clock(task, sampler->direction))
         time_by_host(sampler, task, task->job.segment_ns);
+    else if (is_burst_next(sampler, task))
+        take_d2d_burst(sampler, task);
+    else
+        return STEP_AGAIN;
+    take_turn(sampler, task);
     return STEP_AGAIN;
 }
 
@@ -451,27 +494,22 @@ static int64_t step_both_ways(struct sampler *sampler, struct task *task, bool w
     return STEP_AGAIN;
 }
 
-/* Times one burst, and returns how long it kept the GPU busy. A burst fits in one time slice, so
- * its timestamps never show other load. The wait for that slice does show on the host's clock. It
- * is added to D2D samples only, since only those copies need the multiprocessors. */
-static int64_t time_burst(struct sampler *sampler, struct task *task, enum direction first)
+/* Times one burst over the link, and returns how long it took. */
+static int64_t take_link_burst(struct sampler *sampler, struct task *task, enum direction first)
 {
-    struct device *device = task->device;
     const int streams = runs_both_ways(task) ? 2 : 1;
-    const int64_t start_ns = device_now(device);
-    for (int stream = 0; stream < streams; stream++)
-        queue_segment(sampler, task, stream, (enum direction)((int)first + stream), BURST_NS);
     int64_t busy_ns = 0;
+    sampler->direction = first;
+    if (needs_host_clock(task, first))
+        return time_by_host(sampler, task, LINK_BURST_NS);
+    for (int stream = 0; stream < streams; stream++)
+        queue_segment(sampler, task, stream, (enum direction)((int)first + stream), LINK_BURST_NS);
     for (int stream = 0; stream < streams; stream++) {
-        device->ops->drain(device, stream);
-        const int64_t wall_ns = device_now(device) - start_ns;
-        const struct segment burst = finish_segment(sampler, device, stream, true);
+        const struct segment burst = finish_segment(sampler, task->device, stream);
         struct direction_state *state = &sampler->directions[burst.direction];
-        const int64_t wait_ns = wall_ns - state->sample.elapsed_ns;
-        busy_ns += MIN(state->sample.elapsed_ns, 2 * burst.planned_ns);
-        if (first == DIRECTION_D2D && wait_ns > BURST_START_NS)
-            state->sample.elapsed_ns += wait_ns;
-        send_sample(sampler, task, contention_pool_burst(&sampler->contention, state->sample));
+        /* A wait for another program cost that program nothing. */
+        busy_ns = MAX(busy_ns, MIN(state->sample.elapsed_ns, burst.planned_ns));
+        send_sample(sampler, task, state->sample);
         state->sample = (struct sample){0};
     }
     return busy_ns;
@@ -479,35 +517,59 @@ static int64_t time_burst(struct sampler *sampler, struct task *task, enum direc
 
 static int64_t step_gently(struct sampler *sampler, struct task *task, bool wind_down)
 {
+    struct rests *rests = &sampler->rests;
+    const uint64_t links =
+        runs_both_ways(task) ? BIT(DIRECTION_H2D) : task->job.directions & DIRECTIONS_HOST;
+    const int64_t link_due_ns = links ? rests->link_due_ns : NEVER;
+    const int64_t d2d_due_ns =
+        bit_has(task->job.directions, DIRECTION_D2D) ? rests->d2d_due_ns : NEVER;
+    const int64_t now_ns = device_now(task->device);
     if (wind_down || !wants_more(sampler, task))
         return STEP_DONE;
-    if (device_now(task->device) < sampler->next_burst_ns)
-        return sampler->next_burst_ns;
-    /* The interval counts from when this round was due, so that late wakings do not add up. */
-    const int64_t now_ns = device_now(task->device);
-    const int64_t due_ns =
-        now_ns - sampler->next_burst_ns < SEGMENT_NS ? sampler->next_burst_ns : now_ns;
-    int64_t busy_ns = 0;
-    FOR_EACH_BIT (direction, runs_both_ways(task) ? BIT(DIRECTION_H2D) : task->job.directions) {
-        sampler->direction = (enum direction)direction;
-        busy_ns += needs_host_clock(task, sampler->direction)
-                       ? time_by_host(sampler, task, BURST_NS)
-                       : time_burst(sampler, task, sampler->direction);
+    if (now_ns >= link_due_ns) {
+        int64_t busy_ns = 0;
+        FOR_EACH_BIT (direction, links) {
+            const int64_t took_ns = take_link_burst(sampler, task, (enum direction)direction);
+            busy_ns = MAX(busy_ns, took_ns);
+        }
+        rests_after_link(rests, now_ns, busy_ns);
+    } else if (now_ns >= d2d_due_ns) {
+        take_d2d_burst(sampler, task);
+    } else {
+        return MIN(MIN(link_due_ns, d2d_due_ns), task->job.is_lease ? task->end_ns : NEVER);
     }
-    sampler->next_burst_ns =
-        due_ns + contention_burst_interval_ns(
-                     MAX(BURST_EVERY_NS, MIN(busy_ns, NS_PER_S) * BURST_REST_FACTOR));
     return STEP_AGAIN;
+}
+
+/* A sample that was begun at one pace is not finished at another. */
+static void follow_restraint(struct sampler *sampler, const struct task *task, enum restraint now)
+{
+    for (int i = 0; i < DIRECTION_COUNT; i++) {
+        sampler->directions[i].sample = (struct sample){0};
+        sampler->directions[i].planned_ns = 0;
+    }
+    if (sampler->restraint == RESTRAIN_NOTHING)
+        sampler->rests = (struct rests){0};
+    sampler->contention = (struct contention){0};
+    sampler->restraint = now;
+    sampler->direction = direction_after(task, -1);
 }
 
 int64_t sampler_step(struct sampler *sampler, struct task *task, bool wind_down)
 {
-    const bool two_chains = runs_both_ways(task) && !needs_host_clock(task, DIRECTION_H2D);
-    const int64_t next_ns = task->job.spec.pace == PACE_GENTLE
-                                ? step_gently(sampler, task, wind_down)
-                            : two_chains ? step_both_ways(sampler, task, wind_down)
-                                         : step_one_chain(sampler, task, wind_down);
+    const enum restraint wanted = task_restraint(task);
+    if (wanted != sampler->restraint && !sampler->chains[0].count && !sampler->chains[1].count)
+        follow_restraint(sampler, task, wanted);
+    const bool changes = wanted != sampler->restraint;
+    int64_t next_ns = STEP_AGAIN;
+    if (sampler->restraint == RESTRAIN_ALL ||
+        (sampler->restraint == RESTRAIN_D2D && task->job.directions == BIT(DIRECTION_D2D)))
+        next_ns = step_gently(sampler, task, wind_down);
+    else if (runs_both_ways(task) && !needs_host_clock(task, DIRECTION_H2D))
+        next_ns = step_both_ways(sampler, task, wind_down || changes);
+    else
+        next_ns = step_one_chain(sampler, task, wind_down || changes);
     if (next_ns == STEP_DONE)
         reset_streaks(sampler);
-    return next_ns;
+    return next_ns == STEP_DONE && changes && !wind_down ? STEP_AGAIN : next_ns;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/measure/contention.h"
-#include "engine/measure/task.h"
+#include "engine/measure/rests.h"
 
 enum { SEGMENTS_IN_FLIGHT = 2 };
 
@@ -49,8 +49,11 @@ struct sampler {
     struct chain chains[2]; /* the second is for D2H when both ways run at once */
     struct direction_state directions[DIRECTION_COUNT];
     enum direction direction;
-    uint64_t sampled; /* the directions with a sample since copying last started */
-    int64_t next_burst_ns;
+    uint64_t sampled;         /* the directions with a sample since copying last started */
+    enum restraint restraint; /* in force; it follows the task's once nothing is in flight */
+    struct rests rests;
+    double d2d_ns_per_byte; /* in the last burst, with the GPU to itself; 0 before one */
+    int64_t waits_known_ns; /* when a D2D sample last told how long it had waited */
     struct contention contention;
     uint64_t generation; /* of the jobs that `contention` has seen */
 };

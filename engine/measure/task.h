@@ -11,6 +11,7 @@ struct task {
     struct graphs graphs;
     struct sink sink;
     const struct heartbeat *heartbeat;
+    const _Atomic enum restraint *restraint; /* that auto pace asks for */
     uint64_t checks;
     int64_t end_ns; /* when the job's duration is up */
 };
@@ -34,16 +35,32 @@ static inline bool task_stopped_during(const struct task *task, int64_t from_ns,
            heartbeat_stopped_during(task->heartbeat, from_ns, to_ns);
 }
 
-/* Queues the next copy of a direction, or its whole graph. Returns the bytes. */
-static inline uint64_t task_copy(struct task *task, int stream, enum direction direction)
+static inline enum restraint task_restraint(const struct task *task)
+{
+    if (task->job.spec.pace == PACE_AUTO)
+        return *task->restraint;
+    return task->job.spec.pace == PACE_GENTLE ? RESTRAIN_ALL : RESTRAIN_NOTHING;
+}
+
+/* Queues the next copy of a direction, or its whole graph. Returns the bytes. Only a plain copy
+ * keeps to `most_bytes`. */
+static inline uint64_t task_copy_at_most(struct task *task, int stream, enum direction direction,
+                                         uint64_t most_bytes)
 {
     if (task->graphs.items[direction]) {
         task->device->ops->replay(task->device, stream, task->graphs.items[direction]);
         return task->graphs.copies[direction] * task->job.spec.size_bytes;
     }
-    const struct copy copy = buffer_set_next_copy(&task->buffer_set, &task->job, direction);
+    struct copy copy = buffer_set_next_copy(&task->buffer_set, &task->job, direction);
+    if (copy.pieces == 1)
+        copy.size_bytes = MIN(copy.size_bytes, most_bytes);
     task->device->ops->copy(task->device, stream, &copy);
     return copy.size_bytes * copy.pieces;
+}
+
+static inline uint64_t task_copy(struct task *task, int stream, enum direction direction)
+{
+    return task_copy_at_most(task, stream, direction, UINT64_MAX);
 }
 
 /* The direction after `direction` in the job's set, wrapping round to the first. */

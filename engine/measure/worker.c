@@ -212,7 +212,7 @@ static int64_t step_check(struct worker_state *state)
 
 static int64_t step_sample(struct worker_state *state)
 {
-    const bool gentle = state->task.job.spec.pace == PACE_GENTLE;
+    const bool gentle = task_restraint(&state->task) != RESTRAIN_NOTHING;
     struct buffer_set *set = &state->task.buffer_set;
     const bool check_is_due = machine_now(state->machine) - state->checked_ns >
                               (gentle ? GENTLE_CHECK_EVERY_NS : CHECK_EVERY_NS);
@@ -331,6 +331,7 @@ struct worker *worker_create(struct worker_shared shared, int gpu)
     state->listener = shared.listener;
     state->task.buffer_set.host_budget = state->host.budget = shared.host_budget;
     state->task.heartbeat = shared.heartbeat;
+    state->task.restraint = &worker->restraint;
     state->worker = worker;
     state->task.sink = (struct sink){send_event, state};
     state->task.buffer_set.report.node = NODE_UNKNOWN;

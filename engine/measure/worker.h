@@ -12,8 +12,9 @@ struct worker_state;
 
 struct worker {
     struct actor actor;
-    struct ring *jobs;     /* of struct job */
-    struct ring *messages; /* of struct message */
+    _Atomic enum restraint restraint; /* for jobs at auto pace; the conductor sets it */
+    struct ring *jobs;                /* of struct job */
+    struct ring *messages;            /* of struct message */
     struct worker_state *state;
 };
 

@@ -74,8 +74,9 @@ uint64_t condition_throttles(const struct telemetry *now)
 static void follow_throttles(struct model *model, int index, const struct telemetry *now)
 {
     struct gpu_model *gpu = model->gpus[index];
-    const bool throttled = condition_throttles(now) != 0;
-    gpu->condition.throttled_readings += throttled;
+    /* A GPU at work often sits at its power cap, which slows neither its link nor its memory. */
+    const bool throttled = (now->throttles & ~BIT(THROTTLE_POWER_CAP)) != 0;
+    gpu->condition.throttled_readings += condition_throttles(now) != 0;
     gpu->condition.throttles |= condition_throttles(now);
     gpu->throttle_run = throttled == gpu->throttling ? 0 : gpu->throttle_run + 1;
     if (gpu->throttle_run < LASTING_READINGS)

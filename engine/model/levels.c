@@ -11,7 +11,12 @@
 #define MIN_CHANGE 0.165
 #define MIN_STANDARD_ERRORS 6.0
 /* The most blocks that the way from one level to the next may take. */
-enum { RAMP_BLOCKS = 5, POOLED_RAMP_BLOCKS = 14 };
+enum { RAMP_BLOCKS = 5, POOLED_BURSTS = 13 };
+/* A load's process takes about 0.3 s to start. One that takes longer gives a step of its own. */
+#define LOAD_SETTLES_NS (500 * NS_PER_MS)
+/* Beside a game, full pace reads up to this much higher than gentle, by taking the game's frames.
+ */
+#define PACES_DIFFER 0.4
 
 /* The rate of the samples together, without lone stalls. If more than a quarter of the samples
  * stall, the stalls are the load and stay in. */
@@ -69,14 +74,15 @@ static double progress_of(const struct level_block *block, const struct step *st
 }
 
 /* Whether the recent blocks are all on the new side, and no longer on their way. */
-static bool holds(const struct level_block *recent, const struct step *step, bool pooled)
+static bool holds(const struct level_block *recent, size_t count, const struct step *step,
+                  bool pooled)
 {
     double slope = 0;
-    for (int i = 0; i < LEVEL_RECENT; i++) {
+    for (size_t i = 0; i < count; i++) {
         const double progress = progress_of(&recent[i], step);
         if (progress < 0.5)
             return false;
-        slope += (i < LEVEL_RECENT / 2 ? -progress : progress) * 2 / LEVEL_RECENT;
+        slope += (i < count / 2 ? -progress : progress) * 2 / (double)count;
     }
     return fabs(slope) < (pooled ? 0.08 : 0.3) && progress_of(recent - 1, step) >= 0.25;
 }
@@ -96,76 +102,44 @@ static const struct level_block *date_step(const struct level_block *first,
     return block;
 }
 
-/* The block that ends the last full second at the level before the step. Where the rate was too
- * restless to have one, it is the last block that was near that level. */
-static const struct level_block *last_held(const struct level_block *first,
-                                           const struct level_block *recent,
-                                           const struct step *step)
+static struct step step_between(const struct levels *levels, double before, double after)
 {
-    const struct level_block *held = NULL;
-    const struct level_block *near = first;
-    int run = 0;
-    for (const struct level_block *block = first; block < recent; block++) {
-        const double progress = progress_of(block, step);
-        run = fabs(progress) < 0.25 ? run + 1 : 0;
-        held = run >= LEVEL_RECENT ? block : held;
-        near = progress < 0.25 ? block : near;
-    }
-    return held ? held : near;
+    return (struct step){.before_gb_per_s = before,
+                         .after_gb_per_s = after,
+                         .unrest = levels->unrest,
+                         .held_since_ns = levels->held_since_ns,
+                         .load_before = levels->carried.load,
+                         .load_after = levels->load};
 }
 
-/* The first block, from the one that the step lies in, that has reached the level after it. */
-static const struct level_block *first_held(const struct level_block *block,
-                                            const struct level_block *recent,
-                                            const struct step *step)
+/* Returns the block that the step lies in, or NULL if there is none. */
+static const struct level_block *find_step(const struct levels *levels, size_t recent_count,
+                                           bool pooled, struct step *step)
 {
-    while (block < recent + LEVEL_RECENT - 1 && progress_of(block, step) < 0.75)
-        block++;
-    return block;
-}
-
-/* How far back the running mean reached at some time. */
-static int64_t pool_span_ns(const struct levels *levels, int64_t time_ns)
-{
-    const struct level_block *last = &levels->blocks[levels->count - 1];
-    const int64_t full_ns =
-        (last->end_ns - last[-LEVEL_RECENT].end_ns) / LEVEL_RECENT * POOLED_BURSTS;
-    return time_ns < levels->pool_began_ns ? full_ns
-                                           : MIN(full_ns, time_ns - levels->pool_began_ns);
-}
-
-static bool find_step(const struct levels *levels, bool pooled, struct step *step)
-{
-    const struct level_block *recent = levels->blocks + levels->count - LEVEL_RECENT;
-    const double after = level_of(recent, LEVEL_RECENT);
-    for (size_t ramp = 1; ramp <= (pooled ? POOLED_RAMP_BLOCKS : RAMP_BLOCKS) &&
-                          levels->count >= ramp + 2 * (size_t)LEVEL_RECENT;
+    const struct level_block *recent = levels->blocks + levels->count - recent_count;
+    const double after = level_of(recent, recent_count);
+    for (size_t ramp = 1; ramp <= (pooled ? POOLED_BURSTS + 1 : RAMP_BLOCKS) &&
+                          levels->count >= ramp + recent_count + LEVEL_RECENT;
          ramp++) {
-        const size_t count = MIN(levels->count - LEVEL_RECENT - ramp, LEVEL_LONGEST);
+        const size_t count = MIN(levels->count - recent_count - ramp, LEVEL_LONGEST);
         const struct level_block *earlier = recent - ramp - count;
-        *step = (struct step){.before_gb_per_s = level_of(earlier, count),
-                              .after_gb_per_s = after,
-                              .unrest = levels->unrest};
+        *step = step_between(levels, level_of(earlier, count), after);
         const double change = fabs(log(after / step->before_gb_per_s));
+        const double weight = 0.5 / (double)recent_count;
         const double error = sqrt(variance_of(earlier, count, step->before_gb_per_s) *
-                                      (1.0 / (double)count + 0.5 / LEVEL_RECENT) +
-                                  variance_of(recent, LEVEL_RECENT, after) * 0.5 / LEVEL_RECENT);
-        if (change >= MIN_CHANGE && change >= MIN_STANDARD_ERRORS * error &&
-            holds(recent, step, pooled)) {
-            const struct level_block *dated = date_step(earlier, recent, step);
-            /* A running mean shows a change only some way into its span. */
-            const int64_t pool_ns = pooled ? pool_span_ns(levels, step->time_ns) : 0;
-            step->time_ns = MAX(step->time_ns - pool_ns / 4, earlier->start_ns);
-            step->doubt_ns += pool_ns * 3 / 4;
-            const struct level_block *slow = after < step->before_gb_per_s
-                                                 ? first_held(dated, recent, step)
-                                                 : last_held(earlier, recent, step);
-            step->slow_ns = (slow->start_ns + slow->end_ns) / 2;
-            step->slow_ns -= pooled ? pool_span_ns(levels, step->slow_ns) / 2 : 0;
-            return true;
-        }
+                                      (1.0 / (double)count + weight) +
+                                  variance_of(recent, recent_count, after) * weight);
+        if (change < MIN_CHANGE || change < MIN_STANDARD_ERRORS * error ||
+            !holds(recent, recent_count, step, pooled))
+            continue;
+        const struct level_block *dated = date_step(earlier, recent, step);
+        /* A running mean shows a change only some way into its span. */
+        const int64_t pool_ns = pooled ? (recent[1].end_ns - recent->end_ns) * POOLED_BURSTS : 0;
+        step->time_ns = MAX(step->time_ns - pool_ns / 4, earlier->start_ns);
+        step->doubt_ns += pool_ns * 3 / 4;
+        return dated;
     }
-    return false;
+    return NULL;
 }
 
 static void keep_last(struct levels *levels, size_t count)
@@ -186,48 +160,102 @@ static void follow_unrest(struct levels *levels)
     levels->unrest += (change - levels->unrest) / (double)levels->unrest_blocks;
 }
 
-static bool end_block(struct levels *levels, bool pooled, struct step *step)
+static void end_block(struct levels *levels)
 {
     if (levels->count == LEVEL_BLOCKS)
         keep_last(levels, LEVEL_BLOCKS - 1);
     levels->blocks[levels->count++] = (struct level_block){
-        levels->start_ns, levels->end_ns, block_gb_per_s(levels->samples, levels->sample_count)};
+        levels->start_ns, levels->end_ns, block_gb_per_s(levels->samples, levels->sample_count),
+        levels->samples[0].pace};
     levels->sample_count = 0;
     follow_unrest(levels);
-    if (levels->count < LEVEL_RECENT)
+}
+
+static bool compare_with_carried(struct levels *levels, size_t recent_count, struct step *step)
+{
+    const struct level_block *recent = levels->blocks + levels->count - recent_count;
+    if (recent->end_ns < levels->settles_ns)
         return false;
-    if (levels->carried_gb_per_s > 0) {
-        *step = (struct step){levels->restarted_ns, 0, levels->carried_gb_per_s,
-                              level_of(levels->blocks, levels->count), true};
-        levels->carried_gb_per_s = 0;
-        return fabs(log(step->after_gb_per_s / step->before_gb_per_s)) >= MIN_CHANGE;
+    *step = step_between(levels, levels->carried.gb_per_s, level_of(recent, recent_count));
+    step->time_ns = levels->restarted_ns;
+    step->by_setting = levels->carried.by_setting;
+    levels->carried.gb_per_s = 0;
+    keep_last(levels, recent_count);
+    return fabs(log(step->after_gb_per_s / step->before_gb_per_s)) >= MIN_CHANGE;
+}
+
+static bool look_for_step(struct levels *levels, size_t recent_count, bool pooled,
+                          struct step *step)
+{
+    if (levels->count < recent_count)
+        return false;
+    bool found = false;
+    if (levels->carried.gb_per_s > 0) {
+        found = compare_with_carried(levels, recent_count, step);
+    } else {
+        const struct level_block *dated = find_step(levels, recent_count, pooled, step);
+        /* If the rate moved only once the pace had, it may have moved with it. */
+        found = dated && (dated->pace == dated[-1].pace ||
+                          fabs(log(step->after_gb_per_s / step->before_gb_per_s)) > PACES_DIFFER);
+        if (dated)
+            keep_last(levels, recent_count);
     }
-    if (!find_step(levels, pooled, step))
-        return false;
-    keep_last(levels, LEVEL_RECENT);
-    return true;
+    if (found)
+        levels->held_since_ns = step->time_ns + 2 * BLOCK_NS;
+    return found;
 }
 
 bool levels_add(struct levels *levels, int64_t time_ns, const struct sample *sample, bool pooled,
                 struct step *step)
 {
     const bool ends = levels->sample_count == BLOCK_SAMPLES_MAX ||
-                      (levels->sample_count && time_ns / BLOCK_NS != levels->end_ns / BLOCK_NS);
-    const bool stepped = ends && end_block(levels, pooled, step);
+                      (levels->sample_count && (time_ns / BLOCK_NS != levels->end_ns / BLOCK_NS ||
+                                                sample->pace != levels->samples[0].pace));
+    bool stepped = false;
+    if (ends) {
+        end_block(levels);
+        stepped = look_for_step(levels, LEVEL_RECENT, pooled, step);
+    }
     if (!sample->bytes)
         return stepped;
     if (!levels->sample_count)
         levels->start_ns = MAX(time_ns - sample->elapsed_ns, levels->end_ns);
     levels->samples[levels->sample_count++] = *sample;
     levels->end_ns = time_ns;
-    return stepped;
+    /* The next burst may be a second away, so each is a block at once. */
+    if (stepped || sample->pace != PACE_GENTLE || sample->direction != DIRECTION_D2D)
+        return stepped;
+    end_block(levels);
+    return look_for_step(levels, LEVEL_RECENT, pooled, step);
 }
 
-void levels_restart(struct levels *levels, int64_t time_ns)
+bool levels_flush(struct levels *levels, struct step *step)
 {
-    const double level = levels_at(levels, NEVER, LEVEL_LONGEST);
+    if (levels->sample_count)
+        end_block(levels);
+    return look_for_step(levels, LEVEL_RECENT / 2, false, step);
+}
+
+void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enum load_kind load)
+{
+    struct carried carried = levels->carried;
+    if (!(carried.gb_per_s > 0))
+        carried = (struct carried){fmax(levels_at(levels, NEVER, LEVEL_LONGEST), 0), levels->load};
+    else if (by_setting && carried.by_setting && levels->count >= 2)
+        carried.gb_per_s = levels_at(levels, NEVER, LEVEL_LONGEST);
+    /* Across a change of both there is nothing to compare, since either may have moved the rate. */
+    if ((levels->carried.gb_per_s > 0 && carried.by_setting != by_setting) ||
+        (by_setting && load != carried.load))
+        carried.gb_per_s = 0;
+    carried.by_setting = by_setting;
     *levels =
-        (struct levels){.carried_gb_per_s = isnan(level) ? 0 : level, .restarted_ns = time_ns};
+        (struct levels){.unrest = levels->unrest,
+                        .unrest_blocks = levels->unrest_blocks,
+                        .held_since_ns = time_ns,
+                        .load = load,
+                        .carried = carried,
+                        .restarted_ns = time_ns,
+                        .settles_ns = time_ns + (by_setting ? 0 : LOAD_SETTLES_NS + BLOCK_NS)};
 }
 
 double levels_at(const struct levels *levels, int64_t time_ns, size_t blocks)

@@ -13,6 +13,7 @@ enum { LEVEL_BLOCKS = 40, BLOCK_SAMPLES_MAX = 32, LEVEL_RECENT = 4, LEVEL_LONGES
 struct level_block {
     int64_t start_ns, end_ns;
     double gb_per_s;
+    enum pace pace;
 };
 
 /* Zeroed memory has seen no samples. */
@@ -24,28 +25,38 @@ struct levels {
     size_t count;
     double unrest; /* the mean change from one block to the next, over the last half minute */
     uint64_t unrest_blocks;
-    double carried_gb_per_s; /* the level under the settings before, or 0 */
+    int64_t held_since_ns; /* from when markers are too late to be of the last step */
+    enum load_kind load;   /* the built-in one, where it bears on this GPU */
+    /* What the first level after levels_restart is compared with. */
+    struct carried {
+        double gb_per_s; /* 0 for nothing */
+        enum load_kind load;
+        bool by_setting;
+    } carried;
     int64_t restarted_ns;
-    int64_t pool_began_ns; /* when the running mean of gentle pace last started afresh */
+    int64_t settles_ns; /* blocks before this are no part of that first level */
 };
 
 struct step {
     int64_t time_ns;
     int64_t doubt_ns; /* it may have come this much earlier */
     double before_gb_per_s, after_gb_per_s;
-    bool by_setting; /* it is the change across levels_restart */
-    double unrest;   /* of the levels, when it was found */
-    /* A moment near the step at which the lower of the two levels held. What slowed the rate was at
-     * work then, whatever came and went on the way between the levels. */
-    int64_t slow_ns;
+    bool by_setting;       /* it is the change across new settings */
+    double unrest;         /* of the levels, when it was found */
+    int64_t held_since_ns; /* likewise */
+    enum load_kind load_before, load_after;
 };
 
 /* Returns true, and fills in `step`, when this sample confirms one. `pooled` says that each sample
- * is a running mean, as at gentle pace, which turns a step into a ramp. */
+ * is a running mean, as in recordings that release 1.1 made at gentle pace. That turns a step into
+ * a ramp. */
 bool levels_add(struct levels *levels, int64_t time_ns, const struct sample *sample, bool pooled,
                 struct step *step);
-/* Starts over under new settings. The first level will be compared with the present one. */
-void levels_restart(struct levels *levels, int64_t time_ns);
+/* The same when no more samples are coming for now, so that half a second must do. */
+bool levels_flush(struct levels *levels, struct step *step);
+/* Starts over under new settings, or else under a new load. The first level will be compared with
+ * the last one that held, however many changes come between. */
+void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enum load_kind load);
 /* The level of the last `blocks` blocks that ended by `time_ns`. NAN if there are fewer than two.
  */
 double levels_at(const struct levels *levels, int64_t time_ns, size_t blocks);

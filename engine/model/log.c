@@ -2,10 +2,14 @@
 
 #include "engine/model/explain.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* With 64 GPUs in turn, a shift is found most of a minute after it happened. */
 #define HELD_NS (120 * NS_PER_S)
+/* Eight GPUs in turn take this long to each show a change. */
+#define TOGETHER_NS (2 * NS_PER_S)
 /* The settings that cut a shift's evidence short leave it unsettled for good. */
 #define FINAL_AFTER_NS (5 * NS_PER_S)
 
@@ -35,6 +39,51 @@ static void insert(struct log_entry *entries, size_t *count, size_t capacity,
     *count = MIN(*count + 1, capacity);
     memmove(entries + place + 1, entries + place, (*count - 1 - place) * sizeof *entries);
     entries[place] = entry;
+}
+
+/* Whether two entries say the same of different GPUs, but for the ids of processes and a few
+ * points.
+ */
+static bool are_alike(const struct log_entry *a, const struct log_entry *b)
+{
+    const char *texts[] = {a->text, b->text};
+    if (a->gpu < 0 || b->gpu < 0 || a->gpu == b->gpu ||
+        llabs(a->time_ns - b->time_ns) > TOGETHER_NS)
+        return false;
+    while (*texts[0] && *texts[1]) {
+        const size_t digits[] = {strspn(texts[0], "0123456789"), strspn(texts[1], "0123456789")};
+        if (!digits[0] || !digits[1]) {
+            if (*texts[0]++ != *texts[1]++)
+                return false;
+            continue;
+        }
+        const double first = strtod(texts[0], NULL);
+        const double second = strtod(texts[1], NULL);
+        const char after = texts[0][digits[0]];
+        if (after != ')' && fabs(first - second) > (after == '%' ? 2 + first / 10 : 0))
+            return false;
+        texts[0] += digits[0];
+        texts[1] += digits[1];
+    }
+    return *texts[0] == *texts[1];
+}
+
+/* Returns whether it became an entry of its own. */
+static bool insert_or_join(struct log_entry *entries, size_t *count, size_t capacity,
+                           struct log_entry entry)
+{
+    for (struct log_entry *other = entries; other < entries + *count; other++) {
+        if (!are_alike(other, &entry) || bit_has(other->alike_gpus, entry.gpu))
+            continue;
+        entry.alike_gpus = other->alike_gpus | BIT(MAX(other->gpu, entry.gpu));
+        entry.time_ns = other->time_ns;
+        if (entry.gpu < other->gpu)
+            *other = entry;
+        other->alike_gpus = entry.alike_gpus;
+        return false;
+    }
+    insert(entries, count, capacity, entry);
+    return true;
 }
 
 /* Gathers the shifts that came with the one of this age, in the order of their directions. Returns
@@ -86,15 +135,13 @@ size_t log_latest(const struct model *model, int64_t until_ns, struct log_entry 
                                 ? gather_moment(model, age, moment)
                                 : 0;
         if (size)
-            insert(entries, &count, capacity, entry_of_shifts(moment, size));
+            insert_or_join(entries, &count, capacity, entry_of_shifts(moment, size));
     }
     const struct marker *marker = NULL;
     for (size_t age = 0, taken = 0; taken < capacity && (marker = model_marker(model, age));
          age++) {
-        if (marker->time_ns <= until_ns && !is_left_out(model, marker)) {
-            insert(entries, &count, capacity, entry_of_marker(marker));
-            taken++;
-        }
+        if (marker->time_ns <= until_ns && !is_left_out(model, marker))
+            taken += insert_or_join(entries, &count, capacity, entry_of_marker(marker));
     }
     return count;
 }

@@ -9,10 +9,12 @@ struct log_entry {
     bool is_shift;
     struct shift shift;
     char text[256];
+    uint64_t alike_gpus; /* others that changed in much the same way, at much the same time */
 };
 
 /* Fills in the latest entries, the newest first, and returns how many. For brevity, shifts that
- * came together make one entry, and a marker that one of them cites is left out. */
+ * came together make one entry, on however many GPUs, and a marker that one of them cites is left
+ * out. */
 size_t log_latest(const struct model *model, int64_t until_ns, struct log_entry *entries,
                   size_t capacity);
 

@@ -116,3 +116,29 @@ void markers_from_status(struct model *model, int gpu, const struct status *now)
         markers_add(model, MARKER_FAILURE, gpu, "failed",
                     label("measuring stopped: %s", now->fault.cause).text);
 }
+
+/* The first look at a busy GPU is no news. */
+void markers_from_pace(struct model *model, int gpu, const struct pace_state *now)
+{
+    const struct pace_state *old = &model->gpus[gpu]->pace;
+    const bool gave_way = old->reason >= REASON_TAKES_GPU;
+    if (gave_way == (now->reason >= REASON_TAKES_GPU))
+        return;
+    const char *name = NAME_OF(paces, now->pace);
+    markers_add(model, MARKER_PACE, gpu, name,
+                label("%s pace, since %s", name, pace_reason_clause(now).text).text);
+    model->gpus[gpu]->paced_ns = MAX(model->now_ns, 1);
+}
+
+/* A recorder that has fallen behind marks a gap too, and counts what it lost. */
+void markers_from_gap(struct model *model, const struct event *tick)
+{
+    const struct label length = format_duration((double)(tick->time_ns - model->now_ns));
+    if (model->ready && tick->time_ns > model->now_ns)
+        markers_add(model, MARKER_GAP, -1, "gap",
+                    label(tick->tick.dropped > model->dropped
+                              ? "%s are missing, since bwscope fell behind"
+                              : "bwscope was stopped for %s",
+                          length.text)
+                        .text);
+}

@@ -9,3 +9,6 @@ struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, 
 void markers_from_settings(struct model *model, const struct settings *now);
 void markers_from_processes(struct model *model, int gpu, const struct process_list *now);
 void markers_from_status(struct model *model, int gpu, const struct status *now);
+void markers_from_pace(struct model *model, int gpu, const struct pace_state *now);
+/* Call it before the model's time moves on to the tick's. */
+void markers_from_gap(struct model *model, const struct event *tick);

@@ -14,12 +14,14 @@
 #define SMOOTHING_NS (300.0 * NS_PER_MS)
 /* Other programs' traffic comes in bursts, so it needs longer. */
 #define WATCH_SMOOTHING_NS (2.0 * NS_PER_S)
+/* So do D2D's bursts at gentle pace. A shift starts the average afresh. */
+#define BURST_SMOOTHING_NS (2.0 * NS_PER_S)
 
 void model_init(struct model *model, bool keeps_history)
 {
     memset(model, 0, sizeof *model);
     model->keeps_history = keeps_history;
-    model->settings = settings_default();
+    model->settings = model->live_settings = settings_default();
 }
 
 void model_finish(struct model *model)
@@ -46,6 +48,7 @@ static void restart_rate(struct live_rate *rate, int64_t now_ns)
                                .last_gb_per_s = NAN,
                                .last_ns = now_ns,
                                .former_gb_per_s = NAN,
+                               .restarted_from_gb_per_s = NAN,
                                .unloaded_gb_per_s = NAN};
 }
 
@@ -75,49 +78,78 @@ static void interrupt_rates(struct gpu_model *gpu, int64_t now_ns)
     }
 }
 
-/* Restarts a rate. The level is kept for comparison if both settings measure copies in Live, and
- * the levels go on if the change has no bearing on this direction. */
-static void change_rate(const struct model *model, struct live_rate *rate, enum direction direction,
+static enum load_kind load_on(const struct settings *settings, int gpu)
+{
+    return load_bears_on(settings, gpu) ? settings->load : LOAD_NONE;
+}
+
+/* Whether a direction's rate should be the same under both. The paces that copy agree. */
+static bool reads_alike(const struct settings *old, struct settings now, enum direction direction)
+{
+    if (old->pace != PACE_WATCH && now.pace != PACE_WATCH)
+        now.pace = old->pace;
+    if (direction == DIRECTION_D2D) {
+        now.memory = old->memory;
+        now.node = old->node;
+    }
+    return settings_copy_alike(old, &now);
+}
+
+/* Follows new settings in Live. The level is kept for comparison if both make such copies. */
+static void change_rate(const struct model *model, int gpu, enum direction direction,
                         const struct settings *now)
 {
-    const struct settings *old = &model->settings;
-    struct settings host_side_undone = *now;
-    host_side_undone.memory = old->memory;
-    host_side_undone.node = old->node;
+    const struct settings *old = &model->live_settings;
+    struct live_rate *rate = &model->gpus[gpu]->rates[direction];
+    const struct live_rate before = *rate;
+    const bool by_setting = !reads_alike(old, *now, direction);
+    if (by_setting)
+        restart_rate(rate, model->now_ns);
+    if (!by_setting && load_on(now, gpu) == before.levels.load)
+        return;
+    rate->samples = 0;
+    if (old->pace != PACE_WATCH && now->pace != PACE_WATCH &&
+        bit_has(settings_directions(now), (int)direction))
+        rate->levels = before.levels;
+    levels_restart(&rate->levels, model->now_ns, by_setting, load_on(now, gpu));
+    const double carried =
+        rate->levels.carried.gb_per_s > 0 ? rate->levels.carried.gb_per_s : (double)NAN;
+    rate->restarted_from_gb_per_s = carried;
+    if (by_setting)
+        rate->former_gb_per_s = carried;
+    else if (before.levels.load == LOAD_NONE)
+        rate->unloaded_gb_per_s = carried;
+}
+
+/* The levels wait for Live to come back, but a dip that has only just begun is told now. */
+static void leave_live(struct model *model, int gpu, enum direction direction)
+{
+    struct live_rate *rate = &model->gpus[gpu]->rates[direction];
+    struct step step;
+    if (levels_flush(&rate->levels, &step))
+        shifts_add(model, gpu, direction, &step);
     const struct live_rate before = *rate;
     restart_rate(rate, model->now_ns);
-    if (old->experiment != now->experiment || old->pace == PACE_WATCH || now->pace == PACE_WATCH ||
-        old->load != now->load || !bit_has(settings_directions(now), (int)direction))
-        return;
     rate->levels = before.levels;
-    if (direction == DIRECTION_D2D && settings_copy_alike(old, &host_side_undone)) {
-        rate->unloaded_gb_per_s = before.unloaded_gb_per_s;
-        return;
-    }
-    rate->former_gb_per_s = levels_at(&before.levels, NEVER, LEVEL_LONGEST);
-    levels_restart(&rate->levels, model->now_ns);
+    rate->shift_number = before.shift_number;
 }
 
 static void fold_settings(struct model *model, const struct settings_change *change)
 {
     const struct settings *old = &model->settings;
     const struct settings *now = &change->settings;
-    const bool restarts = !settings_copy_alike(old, now) || old->experiment != now->experiment;
+    const bool restarts =
+        !reads_alike(old, *now, DIRECTION_H2D) || old->experiment != now->experiment;
     markers_from_settings(model, now);
     FOR_EACH_BIT (index, model->gpu_set) {
         struct gpu_model *gpu = model->gpus[index];
         if (old->paused != now->paused)
             interrupt_rates(gpu, model->now_ns);
         for (int i = 0; i < LIVE_DIRECTION_COUNT; i++) {
-            struct live_rate *rate = &gpu->rates[i];
-            if (old->load == LOAD_NONE && now->load != LOAD_NONE)
-                rate->unloaded_gb_per_s = levels_at(&rate->levels, NEVER, LEVEL_LONGEST);
-            if (restarts)
-                change_rate(model, rate, (enum direction)i, now);
-            else if (old->load != now->load)
-                rate->samples = 0;
-            if (restarts || old->load != now->load || old->paused != now->paused)
-                rate->levels.pool_began_ns = model->now_ns;
+            if (now->experiment == EXPERIMENT_LIVE)
+                change_rate(model, index, (enum direction)i, now);
+            else if (old->experiment == EXPERIMENT_LIVE)
+                leave_live(model, index, (enum direction)i);
         }
         if (restarts)
             gpu->notice_ns = 0;
@@ -127,6 +159,8 @@ static void fold_settings(struct model *model, const struct settings_change *cha
         model->notice_ns = 0;
         model->changed_ns = model->now_ns;
     }
+    if (now->experiment == EXPERIMENT_LIVE)
+        model->live_settings = *now;
     model->settings = *now;
     model->request = change->request;
     model->ready = true;
@@ -144,7 +178,7 @@ static void add_to_history(const struct model *model, struct gpu_model *gpu, enu
 static void fold_sample(struct model *model, int index, const struct sample *sample)
 {
     struct gpu_model *gpu = model->gpus[index];
-    const enum pace pace = model->settings.pace;
+    const enum pace pace = model_pace(model, index);
     if ((int)sample->direction >= LIVE_DIRECTION_COUNT || sample->elapsed_ns <= 0)
         return;
     struct live_rate *rate = &gpu->rates[sample->direction];
@@ -158,8 +192,13 @@ static void fold_sample(struct model *model, int index, const struct sample *sam
     if (model->settings.experiment != EXPERIMENT_LIVE)
         return;
 
+    double smoothing_ns = pace == PACE_WATCH ? WATCH_SMOOTHING_NS : SMOOTHING_NS;
+    if (sample->pace == PACE_GENTLE && sample->direction == DIRECTION_D2D)
+        smoothing_ns = BURST_SMOOTHING_NS;
+    /* Samples at full pace are far longer, and would outweigh the bursts that follow them. */
     const double kept =
-        exp(-(double)rate->interval_ns / (pace == PACE_WATCH ? WATCH_SMOOTHING_NS : SMOOTHING_NS));
+        sample->pace == rate->last_pace ? exp(-(double)rate->interval_ns / smoothing_ns) : 0;
+    rate->last_pace = sample->pace;
     rate->smooth_bytes = rate->smooth_bytes * kept + (double)sample->bytes;
     rate->smooth_ns = rate->smooth_ns * kept + (double)sample->elapsed_ns;
     rate->gb_per_s = rate->smooth_bytes / rate->smooth_ns;
@@ -184,9 +223,12 @@ static void fold_sample(struct model *model, int index, const struct sample *sam
         return;
     struct step step;
     if (sample->direction != DIRECTION_BOTH &&
-        levels_add(&rate->levels, model->now_ns, sample, pace == PACE_GENTLE, &step)) {
+        levels_add(&rate->levels, model->now_ns, sample,
+                   pace == PACE_GENTLE && sample->pace == PACE_AUTO, &step)) {
         shifts_add(model, index, sample->direction, &step);
         rate->samples = 0;
+        if (sample->pace == PACE_GENTLE)
+            rate->smooth_bytes = (rate->gb_per_s = step.after_gb_per_s) * rate->smooth_ns;
     }
 }
 
@@ -203,7 +245,7 @@ static void fold_telemetry(struct model *model, int index, const struct telemetr
         gpu->telemetry.from_gpu_gb_per_s = before.from_gpu_gb_per_s;
     }
     const bool gentle = model->settings.experiment == EXPERIMENT_LIVE &&
-                        model->settings.pace == PACE_GENTLE &&
+                        model_pace(model, index) == PACE_GENTLE &&
                         model->now_ns - model->changed_ns >= UTILISATION_LAG_NS;
     others_observe(&gpu->others, model->now_ns, now, now->activity == ACTIVITY_QUIET || gentle);
     /* Readings come at least once a second, so a longer silence is left as a gap. */
@@ -274,6 +316,10 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
         break;
     case EVENT_BUFFERS: gpu->buffers = event->buffers; break;
     case EVENT_SAMPLE: fold_sample(model, event->gpu, &event->sample); break;
+    case EVENT_PACE:
+        markers_from_pace(model, event->gpu, &event->pace);
+        gpu->pace = event->pace;
+        break;
     case EVENT_TELEMETRY: fold_telemetry(model, event->gpu, &event->telemetry); break;
     case EVENT_USE:
         gpu->others.use = event->processes;
@@ -291,9 +337,11 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
         slow_copies_judge(model, event->gpu);
         break;
     case EVENT_SLOW: slow_copies_add(gpu, model->now_ns, &event->slow); break;
-    case EVENT_SWEEP: sweeps_add(gpu, &event->sweep); break;
+    case EVENT_SWEEP: sweeps_add(model, event->gpu, &event->sweep); break;
     case EVENT_STALLS:
-        if ((int)event->stalls.direction < LIVE_DIRECTION_COUNT)
+        /* A report's first row for a direction is that of the program that took the most. */
+        if ((int)event->stalls.direction < LIVE_DIRECTION_COUNT &&
+            !gpu->stalls[event->stalls.direction].elapsed_ns)
             gpu->stalls[event->stalls.direction] = event->stalls;
         break;
     case EVENT_OVERLAP: gpu->overlap[event->overlap.row] = event->overlap; break;
@@ -328,6 +376,8 @@ static void fold_for_machine(struct model *model, const struct event *event)
 
 void model_fold(struct model *model, const struct event *event)
 {
+    if (event->type == EVENT_TICK && event->tick.gap)
+        markers_from_gap(model, event);
     model->now_ns = MAX(model->now_ns, event->time_ns);
     trace_fold(model, event);
     if (event->type == EVENT_GPU)

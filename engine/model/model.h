@@ -26,6 +26,7 @@ struct live_rate {
     float recent[RECENT_SAMPLES];
     uint64_t samples;
     double last_gb_per_s;
+    enum pace last_pace;
     int64_t last_ns;     /* when the last sample came, or the setting began */
     int64_t interval_ns; /* between the last two samples */
     bool unbroken;       /* nothing has interrupted measuring since the last sample */
@@ -34,6 +35,7 @@ struct live_rate {
     struct levels levels;
     /* The levels before these settings and before the built-in load, or NAN. */
     double former_gb_per_s, unloaded_gb_per_s;
+    double restarted_from_gb_per_s; /* the level before the last change of either */
     uint64_t shift_number; /* the model's `shift_count` after its latest shift; 0 for none */
 };
 
@@ -47,6 +49,8 @@ struct gpu_model {
     struct process_list processes;
     struct condition condition;
     struct others others;
+    struct pace_state pace;                  /* at auto pace */
+    int64_t paced_ns;                        /* when that last changed, or 0 */
     int64_t read_ns;                         /* when the last telemetry came */
     struct history *histories[SERIES_COUNT]; /* NULL until there is a value, or if none is kept */
     struct live_rate rates[LIVE_DIRECTION_COUNT];
@@ -71,6 +75,8 @@ enum marker_kind {
     MARKER_THROTTLE,
     MARKER_REPLAYS,
     MARKER_FAILURE,
+    MARKER_PACE,
+    MARKER_GAP,
     MARKER_VIEW /* it only explains a gap in the graphs, and is in no log */
 };
 
@@ -121,8 +127,9 @@ struct model {
     struct trace *trace;  /* NULL unless a program is traced */
     struct shift *shifts; /* circular: use model_shift */
     uint64_t shift_count;
-    int64_t changed_ns; /* when the way of copying last changed */
-    int64_t sampled_ns; /* when the last sample came */
+    struct settings live_settings; /* under which Live last ran */
+    int64_t changed_ns;            /* when the way of copying last changed */
+    int64_t sampled_ns;            /* when the last sample came */
 };
 
 /* One machine's results: measured here, or read from a file. */
@@ -156,6 +163,8 @@ const struct marker *model_marker(const struct model *model, size_t age);
  * named in any case. */
 struct label settings_difference(const struct settings *from, const struct settings *to,
                                  bool first);
+/* The pace in force, which is never auto. */
+enum pace model_pace(const struct model *model, int gpu);
 /* Whether Live is measuring a GPU now. */
 bool model_is_live(const struct model *model, int gpu);
 /* The GPUs that have not failed. */

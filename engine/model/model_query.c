@@ -21,6 +21,8 @@ void model_snapshot(const struct model *model, event_sink *sink, void *context)
         sink(context, &(struct event){EVENT_BUFFERS, index, now, .buffers = gpu->buffers});
         sink(context, &(struct event){EVENT_PROCESSES, index, now, .processes = gpu->processes});
         sink(context, &(struct event){EVENT_CONDITION, index, now, .condition = gpu->condition});
+        if (model->settings.pace == PACE_AUTO)
+            sink(context, &(struct event){EVENT_PACE, index, now, .pace = gpu->pace});
         for (int i = 0; i < LIVE_DIRECTION_COUNT; i++)
             if (gpu->latency[i].copies)
                 sink(context,
@@ -44,6 +46,14 @@ const struct marker *model_marker(const struct model *model, size_t age)
     if (age >= model->marker_count || age + 1 >= model->marker_slots)
         return NULL;
     return &model->markers[(model->marker_count - 1 - age) % model->marker_slots];
+}
+
+enum pace model_pace(const struct model *model, int gpu)
+{
+    if (model->settings.pace != PACE_AUTO)
+        return model->settings.pace;
+    return bit_has(model->gpu_set, gpu) && model->gpus[gpu]->pace.pace == PACE_GENTLE ? PACE_GENTLE
+                                                                                      : PACE_FULL;
 }
 
 bool model_is_live(const struct model *model, int gpu)

@@ -47,12 +47,13 @@ void others_observe(struct others *others, int64_t time_ns, const struct telemet
         others->waited_ns = time_ns;
     }
     double gpu_percent = NAN;
-    if (sparing && !isnan(now->utilisation_percent))
+    if (others->waited_ns && time_ns - others->waited_ns < WAITED_HOLDS_NS &&
+        now->activity != ACTIVITY_QUIET)
+        gpu_percent = others->waited_percent;
+    else if (sparing && !isnan(now->utilisation_percent))
         gpu_percent =
             CLAMP(telemetry_use_percent(now) - 100 * others->copying_ns / span_ns, 0, 100);
-    else if (others->waited_ns && time_ns - others->waited_ns < WAITED_HOLDS_NS)
-        gpu_percent = others->waited_percent;
-    const double link_gb_per_s = now->traffic_counted
+    const double link_gb_per_s = now->traffic_ns > 0
                                      ? now->to_gpu_gb_per_s + now->from_gpu_gb_per_s -
                                            COUNTED_PER_BYTE * others->link_bytes / span_ns
                                      : (double)NAN;
@@ -86,16 +87,11 @@ double others_mean(const struct others *others, enum sign sign, int64_t from_ns,
     return count ? sum / (double)count : (double)NAN;
 }
 
-double others_peak(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns)
+double others_median(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns)
 {
     double values[OBSERVATION_MAX];
-    return stats_percentile(values, values_of(others, sign, from_ns, to_ns, values), 100);
-}
-
-double others_usual(const struct others *others, enum sign sign)
-{
-    double values[OBSERVATION_MAX];
-    return stats_percentile(values, values_of(others, sign, 0, NEVER, values), 25);
+    const size_t count = values_of(others, sign, from_ns, to_ns, values);
+    return count >= 3 ? stats_percentile(values, count, 50) : (double)NAN;
 }
 
 double others_now(const struct others *others, enum sign sign)

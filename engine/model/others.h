@@ -37,11 +37,8 @@ void others_observe(struct others *others, int64_t time_ns, const struct telemet
 
 /* The mean of a sign between two times, or NAN. */
 double others_mean(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns);
-/* The same for its highest value. */
-double others_peak(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns);
-/* What a sign reads when nothing in particular is going on: the lower quartile of all that is kept.
- */
-double others_usual(const struct others *others, enum sign sign);
+/* The same for its median, which needs three readings. */
+double others_median(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns);
 /* The mean of a sign over the last few readings, or NAN if the last one lacks it. */
 double others_now(const struct others *others, enum sign sign);
 /* The share of the readings between two times that named a program; any program for a `pid` of 0.

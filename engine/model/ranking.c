@@ -5,6 +5,8 @@
 
 /* Ways are measured one after another, and a rate drifts by this share between them. */
 #define DRIFT_SHARE 0.02
+/* D2D also moves with the share that other programs take, by up to this much of that share. */
+#define OTHERS_DRIFT_SHARE 0.3
 
 static int by_rate(const void *left, const void *right)
 {
@@ -24,10 +26,10 @@ static int by_rank_and_plainness(const void *left, const void *right)
 }
 
 /* A median is surer than a single sample, so each side gets a quarter of its range. */
-static bool ties(const struct result *faster, const struct result *slower)
+static bool ties(const struct result *faster, const struct result *slower, double drift_share)
 {
     const double noise = (faster->p95 - faster->p5 + slower->p95 - slower->p5) / 4;
-    return faster->gb_per_s - slower->gb_per_s <= fmax(noise, DRIFT_SHARE * faster->gb_per_s);
+    return faster->gb_per_s - slower->gb_per_s <= fmax(noise, drift_share * faster->gb_per_s);
 }
 
 void ranking_read(struct ranking *ranking, const struct model *model, int gpu,
@@ -48,11 +50,16 @@ void ranking_read(struct ranking *ranking, const struct model *model, int gpu,
                 break;
         }
     }
+    const double others_percent =
+        on_host || !ranking->count
+            ? 0
+            : others_mean(&model->gpus[gpu]->others, SIGN_GPU_PERCENT, 0, NEVER);
+    const double drift_share = fmax(DRIFT_SHARE, OTHERS_DRIFT_SHARE * others_percent / 100);
     struct ranked *rows = ranking->rows;
     qsort(rows, (size_t)ranking->count, sizeof *rows, by_rate);
     for (int i = 0, leader = 0; i < ranking->count; i++) {
         /* A new rank begins only at a gap, or two ways of one speed could get different ranks. */
-        if (i > 0 && !ties(rows[i - 1].result, rows[i].result))
+        if (i > 0 && !ties(rows[i - 1].result, rows[i].result, drift_share))
             leader = i;
         rows[i].rank = leader + 1;
         rows[i].tied = rows[leader].tied = leader != i;

@@ -31,15 +31,6 @@ static struct shift *latest_of(const struct model *model, int gpu, enum directio
     return number ? shift_at(model, model->shift_count - number) : NULL;
 }
 
-/* The rate may have begun to move before the load that is blamed, and the log must not show an
- * effect before its cause. */
-static void find_cause(const struct model *model, struct shift *shift)
-{
-    shift->blame = blame_for(model, shift);
-    if (shift->blame.cause == CAUSE_LOAD)
-        shift->step.time_ns = MAX(shift->step.time_ns, shift->blame.marker_ns);
-}
-
 void shifts_add(struct model *model, int gpu, enum direction direction, const struct step *step)
 {
     struct live_rate *rates = model->gpus[gpu]->rates;
@@ -52,11 +43,11 @@ void shifts_add(struct model *model, int gpu, enum direction direction, const st
     *shift = (struct shift){gpu, direction, *step, model->now_ns};
     for (int i = 0; i < LIVE_DIRECTION_COUNT; i++)
         shift->before_gb_per_s[i] =
-            step->by_setting && rates[i].levels.restarted_ns == step->time_ns
-                ? rates[i].former_gb_per_s
+            rates[i].levels.restarted_ns == step->time_ns
+                ? rates[i].restarted_from_gb_per_s
                 : levels_at(&rates[i].levels, step->time_ns - step->doubt_ns, LEVEL_LONGEST / 2);
     rates[direction].shift_number = model->shift_count;
-    find_cause(model, shift);
+    shift->blame = blame_for(model, shift);
 }
 
 /* Whether a rate is near enough to a step's new level for the step's size to be true of it. */
@@ -76,7 +67,7 @@ void shifts_revisit(struct model *model, int gpu)
         const double level = levels_at(levels, NEVER, LEVEL_LONGEST);
         if (stays_at(&shift->step, level) && stays_at(&shift->step, levels_at(levels, NEVER, 2)))
             shift->step.after_gb_per_s = level;
-        find_cause(model, shift);
+        shift->blame = blame_for(model, shift);
         shift->settled = model->now_ns - shift->found_ns >= SETTLES_AFTER_NS;
     }
 }

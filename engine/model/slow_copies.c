@@ -1,6 +1,7 @@
 #include "engine/model/slow_copies.h"
 
 #include "engine/base/units.h"
+#include "engine/model/culprit.h"
 #include "engine/model/model.h"
 
 #include <math.h>
@@ -8,8 +9,7 @@
 #define EPISODE_GAP_NS (100 * NS_PER_MS)
 /* A reading covers the quarter of a second before it. */
 #define READING_NS (270 * NS_PER_MS)
-#define MIN_HOST_POINTS 15.0
-#define MIN_LINK_GB_PER_S 2.0
+#define USUAL_NS (20 * NS_PER_S)
 
 const struct slow_entry *slow_copies_at(const struct gpu_model *gpu, uint64_t age)
 {
@@ -39,38 +39,26 @@ void slow_copies_add(struct gpu_model *gpu, int64_t time_ns, const struct slow_r
     log->judged_count = MAX(log->judged_count, log->count - MIN(log->count, SLOW_ENTRY_MAX));
 }
 
-/* How far a sign stood above its usual value around an entry. */
-static double excess(const struct gpu_model *gpu, enum sign sign, const struct slow_entry *entry)
-{
-    return others_peak(&gpu->others, sign, entry->time_ns - entry->run.elapsed_ns - READING_NS / 2,
-                       entry->time_ns + READING_NS) -
-           others_usual(&gpu->others, sign);
-}
-
-static bool link_was_troubled(const struct gpu_model *gpu, const struct slow_entry *entry)
-{
-    return gpu->condition.link_fell ||
-           (gpu->last_replay_ns && gpu->last_replay_ns >= entry->time_ns - entry->run.elapsed_ns);
-}
-
 static enum cause cause_of(const struct model *model, int index, const struct slow_entry *entry,
                            struct slow_tally *tally)
 {
     const struct gpu_model *gpu = model->gpus[index];
-    const struct process *process = gpu->processes.count == 1 ? gpu->processes.items : NULL;
-    if (entry->run.direction == DIRECTION_D2D) {
-        process = others_busiest(&gpu->others, &gpu->processes);
-        if (!process)
-            return CAUSE_NONE;
-    } else if (link_was_troubled(gpu, entry)) {
+    const struct latency *latency = &gpu->latency[entry->run.direction];
+    const struct time_span slow = {entry->time_ns - entry->run.elapsed_ns,
+                                   entry->time_ns + READING_NS};
+    const struct time_span usual = {entry->time_ns - USUAL_NS, NEVER};
+    if (entry->run.direction != DIRECTION_D2D &&
+        (gpu->condition.link_fell || gpu->last_replay_ns >= MAX(slow.from_ns, 1)))
         return CAUSE_LINK;
-    } else if (excess(gpu, SIGN_HOST_CPU_PERCENT, entry) >= MIN_HOST_POINTS) {
-        return CAUSE_HOST;
-    } else if (!(excess(gpu, SIGN_LINK_GB_PER_S, entry) >= MIN_LINK_GB_PER_S) ||
-               !gpu->processes.count) {
+    const struct culprit culprit =
+        culprit_of(model, index, entry->run.direction,
+                   (double)latency->spec.size_bytes / latency->p50_ns, slow, &usual);
+    if (culprit.cause == CAUSE_NONE || culprit.cause == CAUSE_HOST)
+        return culprit.cause;
+    /* NVML's name is evidence of work on the multiprocessors, and none of work on the link. */
+    if (culprit.sign == SIGN_COUNT && (culprit.unnamed || entry->run.direction != DIRECTION_D2D))
         return CAUSE_NONE;
-    }
-    text_copy(tally->process, sizeof tally->process, process ? process->name : "");
+    text_copy(tally->process, sizeof tally->process, culprit.process.name);
     return CAUSE_PROCESS;
 }
 

@@ -1,15 +1,19 @@
 #include "engine/model/sweeps.h"
 
+#include "engine/model/culprit.h"
 #include "engine/model/model.h"
 #include "engine/model/period.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define SLICED_MIN_SHARE 0.3
 #define UNSLICED_NS 3e6
 #define PERIODS_AGREE_SHARE 0.02
 #define NOTABLE_PERCENT 2.0
+/* Beside our own copies, NVML seldom names a program that does little. */
+#define NAMED_WITHIN_NS (5 * NS_PER_S)
 enum { FEW_STALLS = 9 };
 
 static void tally_add(struct sweep_tally *tally, const struct sweep *sweep, double period_ns)
@@ -52,9 +56,10 @@ static double agreed_period_ns(const struct sweep_tally *tally)
     return sweeps >= fmax(fewest, (double)tally->sweeps / 2) ? sum_ns / agreeing : (double)NAN;
 }
 
-static struct stalls summarise(const struct gpu_model *gpu, enum direction direction,
-                               const struct sweep_tally *tally)
+static struct stalls summarise(enum direction direction, const struct program_sweeps *program)
 {
+    const struct sweep_tally *tally = &program->tally;
+    const struct process *process = &program->process;
     struct stalls stalls = stalls_unknown(direction);
     stalls.elapsed_ns = (int64_t)fmin(tally->elapsed_ns, (double)NEVER);
     stalls.stalled_percent = 100 * tally->stalled_ns / tally->elapsed_ns;
@@ -64,31 +69,94 @@ static struct stalls summarise(const struct gpu_model *gpu, enum direction direc
     stalls.median_ns = decimator_spread(&tally->medians).median;
     stalls.worst_ns = tally->worst_ns;
     stalls.period_ns = agreed_period_ns(tally);
-    /* NVML names programs that use the multiprocessors, and says nothing of copies over the link.
-     */
-    const struct process *named =
-        direction == DIRECTION_D2D ? others_busiest(&gpu->others, &gpu->processes) : NULL;
-    /* Drawing is not cut into time slices, so a stall that is longer than one is a whole frame. */
+    stalls.pattern = isnan(stalls.period_ns) ? PATTERN_RANDOM : PATTERN_FRAMES;
+    /* Drawing is not cut into time slices, so a stall that is longer than one is a whole frame. A
+     * shorter one is known to be a slice only of a program that does not draw. */
     const bool drawn =
-        named && named->graphics && stalls.median_ns > UNSLICED_NS && !isnan(stalls.period_ns);
-    stalls.pattern = 2 * tally->sliced_sweeps > tally->sweeps && !drawn ? PATTERN_SLICES
-                     : isnan(stalls.period_ns)                          ? PATTERN_RANDOM
-                                                                        : PATTERN_FRAMES;
-    const struct process *process = gpu->processes.count == 1 ? gpu->processes.items : named;
-    if (process &&
-        (stalls_are_regular(&stalls) || (named && stalls.stalled_percent >= NOTABLE_PERCENT))) {
+        process->graphics && stalls.median_ns > UNSLICED_NS && !isnan(stalls.period_ns);
+    const bool may_draw = direction == DIRECTION_D2D && (process->graphics || !process->pid) &&
+                          !isnan(stalls.period_ns);
+    if (2 * tally->sliced_sweeps > tally->sweeps && !drawn)
+        stalls.pattern = may_draw ? PATTERN_TURNS : PATTERN_SLICES;
+    if (process->pid && (stalls_are_regular(&stalls) ||
+                         (!program->likely && stalls.stalled_percent >= NOTABLE_PERCENT))) {
         text_copy(stalls.process, sizeof stalls.process,
                   process->ours      ? "bwscope-load"
                   : process->name[0] ? process->name
                                      : process_name(process).text);
         stalls.graphics = process->graphics;
-        stalls.likely = process != named && !process->ours;
+        stalls.likely = program->likely && !process->ours;
     }
     return stalls;
 }
 
-void sweeps_add(struct gpu_model *gpu, const struct sweep *sweep)
+/* NVML's name counts only for D2D, since it says nothing of copies over the link. */
+static void find_program(const struct model *model, int gpu, const struct sweep *sweep,
+                         struct program_sweeps *recent)
 {
+    struct time_span span = {model->now_ns - RECENT_SWEEPS * sweep->elapsed_ns, model->now_ns};
+    struct culprit culprit = program_at_work(model, gpu, span);
+    span.from_ns -= NAMED_WITHIN_NS;
+    if (culprit.unnamed || !culprit.process.pid)
+        culprit = program_at_work(model, gpu, span);
+    const bool over_link = sweep->direction != DIRECTION_D2D;
+    if (!over_link || model->gpus[gpu]->processes.count == 1)
+        recent->process = culprit.process;
+    recent->likely = culprit.unnamed || over_link;
+}
+
+static void add_to_program(struct sweep_log *log, const struct program_sweeps *recent)
+{
+    int index = 0;
+    while (index < log->program_count && log->programs[index].process.pid != recent->process.pid)
+        index++;
+    if (index == STALLING_PROGRAMS_MAX)
+        return;
+    struct program_sweeps *program = &log->programs[index];
+    if (index == log->program_count)
+        log->programs[log->program_count++] = (struct program_sweeps){recent->process, true};
+    program->likely &= recent->likely;
+    tally_add(&program->tally, &log->sweeps[0], log->periods_ns[0]);
+}
+
+static int most_stalled_first(const void *first, const void *second)
+{
+    const struct stalls *a = first;
+    const struct stalls *b = second;
+    const double more =
+        b->stalled_percent * (double)b->elapsed_ns - a->stalled_percent * (double)a->elapsed_ns;
+    return (more > 0) - (more < 0);
+}
+
+size_t stalls_rows(const struct gpu_model *gpu, enum direction direction,
+                   struct stalls rows[static STALLING_PROGRAMS_MAX])
+{
+    const struct sweep_log *log = gpu->sweeps ? &gpu->sweeps[direction] : NULL;
+    if (!log) {
+        rows[0] = gpu->stalls[direction];
+        return rows[0].elapsed_ns > 0;
+    }
+    struct program_sweeps whole = {.tally = log->whole_run};
+    size_t count = 0;
+    uint64_t most_sweeps = 0;
+    for (const struct program_sweeps *program = log->programs;
+         program < log->programs + log->program_count; program++) {
+        rows[count] = summarise(direction, program);
+        count += stalls_are_regular(&rows[count]) && program->tally.sweeps >= RECENT_SWEEPS;
+        if (program->tally.sweeps > most_sweeps)
+            whole = (struct program_sweeps){program->process, program->likely, log->whole_run};
+        most_sweeps = MAX(most_sweeps, program->tally.sweeps);
+    }
+    qsort(rows, count, sizeof *rows, most_stalled_first);
+    if (count > 1 || !log->whole_run.elapsed_ns)
+        return count;
+    rows[0] = summarise(direction, &whole);
+    return 1;
+}
+
+void sweeps_add(struct model *model, int index, const struct sweep *sweep)
+{
+    struct gpu_model *gpu = model->gpus[index];
     if (sweep->direction > DIRECTION_D2D || sweep->elapsed_ns <= 0 || sweep->tick_ns <= 0)
         return;
     if (!gpu->sweeps)
@@ -99,25 +167,22 @@ void sweeps_add(struct gpu_model *gpu, const struct sweep *sweep)
     log->sweeps[0] = *sweep;
     log->periods_ns[0] = period_of_sweep_ns(sweep);
     tally_add(&log->whole_run, sweep, log->periods_ns[0]);
-    struct sweep_tally recent = {0};
+    struct program_sweeps recent = {.likely = false};
     for (int i = 0; i < RECENT_SWEEPS && log->sweeps[i].elapsed_ns; i++)
-        tally_add(&recent, &log->sweeps[i], log->periods_ns[i]);
-    log->recent = summarise(gpu, sweep->direction, &recent);
-    /* The run's stalls are put down to the program that was there when the last of them came. */
-    struct stalls *whole = &gpu->stalls[sweep->direction];
-    const struct stalls before = *whole;
-    *whole = summarise(gpu, sweep->direction, &log->whole_run);
-    if (stalls_are_regular(whole) && before.process[0] &&
-        (!whole->process[0] || !stalls_are_regular(&log->recent))) {
-        memcpy(whole->process, before.process, sizeof whole->process);
-        whole->graphics = before.graphics;
-        whole->likely = before.likely;
-    }
+        tally_add(&recent.tally, &log->sweeps[i], log->periods_ns[i]);
+    find_program(model, index, sweep, &recent);
+    log->recent = summarise(sweep->direction, &recent);
+    if (recent.process.pid &&
+        stall_lengths_of(sweep).total_ns >= NOTABLE_PERCENT / 100 * (double)sweep->elapsed_ns)
+        add_to_program(log, &recent);
+    struct stalls rows[STALLING_PROGRAMS_MAX];
+    stalls_rows(gpu, sweep->direction, rows);
+    gpu->stalls[sweep->direction] = rows[0];
 }
 
 bool stalls_are_regular(const struct stalls *stalls)
 {
-    return stalls->pattern == PATTERN_FRAMES || stalls->pattern == PATTERN_SLICES;
+    return stalls->pattern != PATTERN_NONE && stalls->pattern != PATTERN_RANDOM;
 }
 
 struct label stall_time(double time_ns)
@@ -144,6 +209,11 @@ struct sentence stalls_clause(const struct stalls *stalls)
         text_append(text, sizeof clause.text, "%s %s %s (%.0f Hz)",
                     stall_time(cut ? lost_ns : stalls->median_ns).text, cut ? "in every" : "every",
                     stall_time(stalls->period_ns).text, 1e9 / stalls->period_ns);
+    else if (stalls->pattern == PATTERN_TURNS)
+        text_append(text, sizeof clause.text,
+                    "%s every %s (%.0f Hz), which may be frames or time slices",
+                    stall_time(stalls->median_ns).text, stall_time(stalls->period_ns).text,
+                    1e9 / stalls->period_ns);
     else if (stalls->pattern == PATTERN_SLICES)
         text_append(
             text, sizeof clause.text, "time slices of %s%s", stall_time(stalls->median_ns).text,

@@ -70,26 +70,30 @@ static void announce(struct conductor *conductor)
     actor_wake(&conductor->monitor.actor);
 }
 
-/* Starts measuring. It is called once every GPU has had a telemetry reading, which shows how busy
- * the GPU is without bwscope. */
-static void begin(struct conductor *conductor)
+static void restrain_worker(const struct worker_slot *slot)
 {
-    struct settings settings = conductor->settings;
-    int busy = -1;
-    FOR_EACH_BIT (gpu, conductor->model.gpu_set)
-        if (telemetry_use_percent(&conductor->model.gpus[gpu]->telemetry) >= BUSY_PERCENT)
-            busy = gpu;
-    const bool eases =
-        busy >= 0 && conductor->config.may_start_gentle && settings.pace == PACE_FULL;
-    if (eases)
-        settings.pace = PACE_GENTLE;
-    schedule_apply(conductor, settings, true);
-    if (eases) {
-        struct event event = {EVENT_NOTICE, -1};
-        fault_set(&event.notice, FAULT_NONE, NULL, "GPU %d is in use, so the pace is gentle", busy);
-        event.notice.about_pace = true;
-        conductor_emit(conductor, event);
-    }
+    if (slot->worker &&
+        atomic_exchange(&slot->worker->restraint, slot->pacer.restraint) != slot->pacer.restraint)
+        actor_wake(&slot->worker->actor);
+}
+
+void conductor_tell_pace(struct conductor *conductor, int gpu)
+{
+    const struct worker_slot *slot = &conductor->slots[gpu];
+    conductor_emit(conductor, (struct event){EVENT_PACE, gpu, .pace = slot->pacer.state});
+    restrain_worker(slot);
+}
+
+/* Only Live shows how long D2D waits, so in other views the pace stays as it is. */
+static void follow_pace(struct conductor *conductor, int gpu)
+{
+    struct worker_slot *slot = &conductor->slots[gpu];
+    if (conductor->settings.pace != PACE_AUTO || !conductor->model.ready ||
+        !model_is_live(&conductor->model, gpu))
+        return;
+    if (pacer_decide(&slot->pacer, &conductor->model, gpu))
+        conductor_tell_pace(conductor, gpu);
+    restrain_worker(slot);
 }
 
 static void take_sample(struct conductor *conductor, struct worker_slot *slot,
@@ -108,12 +112,22 @@ static void take_sample(struct conductor *conductor, struct worker_slot *slot,
     if (!slot->link_asked && slot->job.kind == JOB_SAMPLE)
         actor_wake(&conductor->monitor.actor);
     slot->link_asked = true;
+    if (slot->job.spec.pace == PACE_AUTO && event->sample.direction == DIRECTION_D2D) {
+        pacer_add_sample(&slot->pacer, event->time_ns, &event->sample);
+        follow_pace(conductor, event->gpu);
+    }
+}
+
+static bool keeps_link_busy(const struct worker_slot *slot)
+{
+    return slot->job.spec.pace == PACE_FULL ||
+           (slot->job.spec.pace == PACE_AUTO && slot->pacer.restraint != RESTRAIN_ALL);
 }
 
 static enum activity activity_at(const struct worker_slot *slot, int64_t time_ns)
 {
     if (slot->busy && (slot->job.kind == JOB_SAMPLE || slot->job.kind == JOB_LATENCY) &&
-        slot->job.spec.pace == PACE_FULL && (slot->job.directions & DIRECTIONS_HOST) &&
+        keeps_link_busy(slot) && (slot->job.directions & DIRECTIONS_HOST) &&
         time_ns >= slot->sampling_since_ns)
         return ACTIVITY_COPYING;
     return !slot->active_ns || time_ns - slot->active_ns >= UTILISATION_LAG_NS ? ACTIVITY_QUIET
@@ -126,6 +140,7 @@ static void take_telemetry(struct conductor *conductor, struct event event)
     event.telemetry.activity = activity_at(slot, event.time_ns);
     conductor_emit(conductor, event);
     conductor->unread &= ~BIT(event.gpu);
+    follow_pace(conductor, event.gpu);
     /* Traffic from before the watch began may be our own copies. */
     const int64_t span_ns = event.telemetry.traffic_ns;
     if (!slot->busy || slot->job.spec.pace != PACE_WATCH || span_ns == 0 ||
@@ -135,7 +150,8 @@ static void take_telemetry(struct conductor *conductor, struct event event)
                             [DIRECTION_D2H] = event.telemetry.from_gpu_gb_per_s};
     FOR_EACH_BIT (direction, DIRECTIONS_HOST) {
         const struct sample sample = {(enum direction)direction,
-                                      (uint64_t)(rates[direction] * (double)span_ns), span_ns, NAN};
+                                      (uint64_t)(rates[direction] * (double)span_ns), span_ns, NAN,
+                                      .pace = PACE_WATCH};
         take_sample(conductor, slot,
                     &(struct event){EVENT_SAMPLE, event.gpu, event.time_ns, .sample = sample});
     }
@@ -323,8 +339,9 @@ static int64_t step(void *context)
 
     look_at_monitor(conductor, now_ns);
     look_at_workers(conductor, now_ns);
+    /* Each GPU's first reading shows how busy it is without bwscope. */
     if (!conductor->model.ready && conductor->announced && !conductor->unread)
-        begin(conductor);
+        schedule_apply(conductor, conductor->settings, true);
     if (conductor->model.ready) {
         keep_load(conductor, now_ns);
         if (now_ns - conductor->results_sent_ns >= RESULTS_EVERY_NS)

@@ -6,6 +6,7 @@
 #include "engine/experiments/plan.h"
 #include "engine/measure/monitor.h"
 #include "engine/measure/worker.h"
+#include "engine/run/pacer.h"
 #include "engine/run/tally.h"
 
 /* Each GPU's worker slot has the GPU's index. The host's worker slot comes after them. */
@@ -14,6 +15,7 @@ enum { HOST_SLOT = GPU_MAX, WORKER_SLOT_COUNT };
 struct worker_slot {
     struct worker *worker;
     struct job job; /* the last one given */
+    struct pacer pacer;
     bool busy;
     bool undelivered; /* that job is not yet in the worker's ring */
     bool hung;
@@ -62,6 +64,9 @@ void conductor_emit(struct conductor *conductor, struct event event);
 /* Whether the event ring has room for all the events that one message or request can cause, plus
  * the results that are waiting in the tally. */
 bool conductor_has_room(const struct conductor *conductor);
+
+/* Tells the worker and the model what auto pace has chosen for a GPU. */
+void conductor_tell_pace(struct conductor *conductor, int gpu);
 
 /* Announces new settings, and starts over if they change what is measured. */
 void schedule_apply(struct conductor *conductor, struct settings settings, bool restart);

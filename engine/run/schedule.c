@@ -76,10 +76,16 @@ void schedule_apply(struct conductor *conductor, struct settings settings, bool 
     if (restart)
         schedule_send_results(conductor);
     expect_load(conductor, &settings);
+    const bool begins_auto = settings.pace == PACE_AUTO &&
+                             (conductor->settings.pace != PACE_AUTO || !conductor->model.ready);
     conductor->settings = settings;
     conductor->load_kept_ns = -NEVER;
     conductor_emit(conductor,
                    (struct event){EVENT_SETTINGS, -1, .change = {settings, conductor->request}});
+    FOR_EACH_BIT (gpu, begins_auto ? gpus : 0) {
+        pacer_begin(&conductor->slots[gpu].pacer, &conductor->model, gpu);
+        conductor_tell_pace(conductor, gpu);
+    }
     if (!restart)
         return;
 

@@ -25,18 +25,20 @@ void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec
                const struct event *sample, const struct gpu_model *gpu)
 {
     spec.direction = sample->sample.direction;
+    spec.pace = sample->sample.pace;
     struct tally_row *row = find_row(tally, sample->gpu, experiment, &spec);
     decimator_add(&row->rates, sample_gb_per_s(&sample->sample));
     row->cpu_cores_sum += sample->sample.cpu_cores;
     tally->changed_count += !row->changed;
     row->changed = true;
     const struct buffers *buffers = &gpu->buffers;
+    row->bytes += (double)sample->sample.bytes;
+    row->elapsed_ns += sample->sample.elapsed_ns;
     if (spec.pace == PACE_WATCH) {
-        row->elapsed_ns += sample->sample.elapsed_ns;
         row->result.bytes += sample->sample.bytes;
         row->result.peak_gb_per_s =
             fmax(row->result.peak_gb_per_s, sample_gb_per_s(&sample->sample));
-        row->result.estimated |= !gpu->telemetry.traffic_counted;
+        row->result.estimated |= !telemetry_is_counted(&gpu->telemetry);
     } else if (spec.direction == DIRECTION_D2D) {
         row->result.cached = gpu_d2d_is_cached(gpu, spec.engine, spec.size_bytes);
     } else if (spec.direction != DIRECTION_PEER && buffers->host_bytes) {
@@ -56,9 +58,12 @@ bool tally_take(struct tally *tally, struct event *event)
         row->changed = false;
         tally->changed_count--;
         const struct spread spread = decimator_spread(&row->rates);
-        /* Traffic comes in bursts, so its median is often zero. */
-        row->result.gb_per_s =
-            row->elapsed_ns ? (double)row->result.bytes / (double)row->elapsed_ns : spread.median;
+        /* Traffic comes in bursts, so its median is often zero. One of D2D's bursts meets a part of
+         * another program's work, and only together do they show all of it. */
+        const struct copy_spec *spec = &row->result.spec;
+        const bool is_mean = spec->pace == PACE_WATCH ||
+                             (spec->pace == PACE_GENTLE && spec->direction == DIRECTION_D2D);
+        row->result.gb_per_s = is_mean ? row->bytes / (double)row->elapsed_ns : spread.median;
         row->result.p5 = spread.p5;
         row->result.p95 = spread.p95;
         row->result.samples = row->rates.seen;

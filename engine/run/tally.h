@@ -9,7 +9,8 @@ struct tally_row {
     struct result result;
     struct decimator rates;
     double cpu_cores_sum;
-    int64_t elapsed_ns; /* of all samples, at watch pace */
+    double bytes;
+    int64_t elapsed_ns;
     bool changed;
 };
 

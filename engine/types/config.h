@@ -19,11 +19,10 @@ struct engine_config {
     uint64_t engines;      /* `measure`'s set of engines; 0 for the settings' own */
     const uint64_t *sizes; /* for Sizes, in place of the settings' range */
     size_t size_count;
-    bool copies_given;     /* the user named a size, memory or direction, which doctor then times */
-    bool host_clock;       /* Sizes times every copy by the host's clock */
-    bool may_start_gentle; /* start at gentle pace if a GPU is already busy */
-    bool force;            /* use a GPU that is nearly full */
-    bool paced;            /* a virtual clock keeps to real time */
+    bool copies_given; /* the user named a size, memory or direction, which doctor then times */
+    bool host_clock;   /* Sizes times every copy by the host's clock */
+    bool force;        /* use a GPU that is nearly full */
+    bool paced;        /* a virtual clock keeps to real time */
     load_command *load_command; /* a real machine needs it to run a load */
 };
 

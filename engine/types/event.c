@@ -20,7 +20,8 @@ const struct vocabulary causes = VOCABULARY(cause_terms);
 static const struct term pattern_terms[PATTERN_COUNT] = {[PATTERN_NONE] = {"none"},
                                                          [PATTERN_RANDOM] = {"random"},
                                                          [PATTERN_SLICES] = {"slices"},
-                                                         [PATTERN_FRAMES] = {"frames"}};
+                                                         [PATTERN_FRAMES] = {"frames"},
+                                                         [PATTERN_TURNS] = {"turns"}};
 const struct vocabulary patterns = VOCABULARY(pattern_terms);
 
 static const struct term host_terms[HOST_KERNEL_COUNT] = {
@@ -38,6 +39,26 @@ static const struct term state_terms[GPU_STATE_COUNT] = {
     [GPU_FAILED] = {"failed", NULL},
 };
 const struct vocabulary gpu_states = VOCABULARY(state_terms);
+
+static const struct term reason_terms[REASON_COUNT] = {
+    [REASON_FREE] = {"free", "no other program needs the GPU"},
+    [REASON_OWN_LOAD] = {"own-load", "bwscope's own load is there to be measured"},
+    [REASON_UNTRIED] = {"untried", "the GPU looks busy"},
+    [REASON_TAKES_GPU] = {"takes-gpu", "needs the GPU"},
+    [REASON_COMPUTES] = {"computes", "computes on the GPU"},
+    [REASON_TAKES_LINK] = {"takes-link", "needs the link"},
+};
+const struct vocabulary pace_reasons = VOCABULARY(reason_terms);
+
+struct label pace_reason_clause(const struct pace_state *state)
+{
+    const char *reason = HELP_OF(pace_reasons, state->reason);
+    if (state->reason < REASON_TAKES_GPU)
+        return label("%s", reason);
+    return label("%s %s",
+                 state->process.pid ? process_name(&state->process).text : "another program",
+                 reason);
+}
 
 bool event_may_drop(const struct event *event)
 {

@@ -40,9 +40,6 @@ static inline bool size_is_large(uint64_t size_bytes)
 /* A graph holds at most this many copies. It always replays the same addresses. */
 enum { GRAPH_COPIES_MAX = 256 };
 
-/* At gentle pace, a sample has the rate of this many bursts together. */
-enum { POOLED_BURSTS = 13 };
-
 /* About ten milliseconds of copies in one direction, ending at the event's time. */
 struct sample {
     enum direction direction;
@@ -50,12 +47,40 @@ struct sample {
     int64_t elapsed_ns;
     double cpu_cores; /* NAN unless timed by the host's clock, or the job times its calls */
     int64_t alone_ns; /* D2D: how long it would have taken with the GPU to itself; 0 if unknown */
+    enum pace pace;   /* that was in force; PACE_AUTO where a recording does not say */
 };
+
+/* The share of a D2D sample's time that other programs took. `alone_ns` must be known. */
+static inline double sample_waited_percent(const struct sample *sample)
+{
+    return MAX(100 * (1 - (double)sample->alone_ns / (double)sample->elapsed_ns), 0);
+}
 
 static inline double sample_gb_per_s(const struct sample *sample)
 {
     return (double)sample->bytes / (double)sample->elapsed_ns;
 }
+
+enum pace_reason {
+    REASON_FREE,
+    REASON_OWN_LOAD,
+    REASON_UNTRIED,
+    REASON_TAKES_GPU,
+    REASON_COMPUTES,
+    REASON_TAKES_LINK,
+    REASON_COUNT
+};
+extern const struct vocabulary pace_reasons;
+
+/* What auto pace has chosen for a GPU. */
+struct pace_state {
+    enum pace pace;
+    enum pace_reason reason;
+    struct process process; /* that it gives way to; a pid of 0 if that is unknown */
+};
+
+/* "glload (665) needs the GPU" */
+struct label pace_reason_clause(const struct pace_state *state);
 
 /* The memory that a GPU's copies now run through. */
 struct buffers {
@@ -151,7 +176,14 @@ struct sweep {
     struct stall stalls[SWEEP_STALLS_MAX];
 };
 
-enum pattern { PATTERN_NONE, PATTERN_RANDOM, PATTERN_SLICES, PATTERN_FRAMES, PATTERN_COUNT };
+enum pattern {
+    PATTERN_NONE,
+    PATTERN_RANDOM,
+    PATTERN_SLICES,
+    PATTERN_FRAMES,
+    PATTERN_TURNS, /* time slices, or frames that are as short */
+    PATTERN_COUNT
+};
 extern const struct vocabulary patterns;
 
 /* What some sweeps of one direction add up to. A time is NAN where there is no such thing. */
@@ -290,6 +322,7 @@ enum event_type {
     EVENT_NOTICE,   /* a fault that does not stop the measuring */
     EVENT_BUFFERS,
     EVENT_SAMPLE,
+    EVENT_PACE,
     EVENT_TELEMETRY,
     EVENT_PROCESSES,
     EVENT_USE, /* the same processes, with their use of the GPU */
@@ -321,6 +354,7 @@ struct event {
         struct fault notice;
         struct buffers buffers;
         struct sample sample;
+        struct pace_state pace;
         struct telemetry telemetry;
         struct process_list processes;
         struct condition condition;

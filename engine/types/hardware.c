@@ -125,3 +125,10 @@ uint64_t machine_choosable_nodes(const struct machine_info *machine)
 {
     return machine->can_bind && bit_count(machine->nodes) > 1 ? machine->nodes : 0;
 }
+
+/* Recordings of release 1.1 call GPM's figures counted. They are known by the memory's share, which
+ * only GPM gives. */
+bool telemetry_is_counted(const struct telemetry *now)
+{
+    return now->traffic_counted && (now->has_byte_counter || isnan(now->memory_busy_percent));
+}

@@ -83,6 +83,7 @@ struct telemetry {
      * it was counted, it is an estimate from many such windows. */
     int64_t traffic_ns;
     bool traffic_counted;
+    bool has_byte_counter;      /* telemetry_is_counted has the reason for both */
     double memory_busy_percent; /* of the GPU memory's bandwidth */
     double host_cpu_percent;    /* of all cores, without this process */
     int32_t pstate;             /* 0 is full speed and 8 is rest; -1 if unknown */
@@ -121,6 +122,8 @@ struct gpu_info gpu_info_unknown(void);
 struct telemetry telemetry_unknown(void);
 /* Utilisation, discounted for resting clocks, at which a little work fills much of the time. */
 double telemetry_use_percent(const struct telemetry *now);
+/* Whether its traffic is a count of bytes. */
+bool telemetry_is_counted(const struct telemetry *now);
 /* The name without its maker and brand. */
 const char *gpu_short_name(const struct gpu_info *gpu);
 /* The index of the slowest hop above the slot, if it carries less than `link`; otherwise -1. */

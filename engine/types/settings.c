@@ -63,6 +63,7 @@ static const struct term pace_terms[PACE_COUNT] = {
     [PACE_FULL] = {"full", "copy all the time"},
     [PACE_GENTLE] = {"gentle", "short bursts that other programs barely feel"},
     [PACE_WATCH] = {"watch", "no copies; show the link's own traffic"},
+    [PACE_AUTO] = {"auto", "full, but gentle while another program needs the GPU"},
 };
 const struct vocabulary paces = VOCABULARY(pace_terms);
 
@@ -108,6 +109,12 @@ bool settings_copy_alike(const struct settings *a, const struct settings *b)
     return a->directions == b->directions && a->memory == b->memory && a->engine == b->engine &&
            a->size_bytes == b->size_bytes && a->node == b->node && a->pace == b->pace &&
            a->together == b->together;
+}
+
+bool load_bears_on(const struct settings *settings, int gpu)
+{
+    return settings->load == LOAD_HOST ||
+           (settings->load != LOAD_NONE && settings->load_gpu == gpu);
 }
 
 uint64_t settings_directions(const struct settings *settings)

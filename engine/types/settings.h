@@ -77,7 +77,8 @@ enum load_kind {
 #define GAME_HOLD_NS (12 * NS_PER_MS)
 #define DESKTOP_FRAME_BYTES (UINT64_C(3840) * 2160 * 4)
 
-enum pace { PACE_FULL, PACE_GENTLE, PACE_WATCH, PACE_COUNT };
+/* Auto is only ever a setting: the pace in force is then full or gentle, for each GPU. */
+enum pace { PACE_FULL, PACE_GENTLE, PACE_WATCH, PACE_AUTO, PACE_COUNT };
 
 enum experiment {
     EXPERIMENT_LIVE,
@@ -138,6 +139,8 @@ struct settings settings_default(void);
 bool settings_check(const struct settings *settings, struct fault *fault);
 /* Whether copies are made and timed alike under both, so that their results can be pooled. */
 bool settings_copy_alike(const struct settings *a, const struct settings *b);
+/* Whether the built-in load runs on a GPU, or on its host. */
+bool load_bears_on(const struct settings *settings, int gpu);
 /* The set of directions that give samples under the settings. */
 uint64_t settings_directions(const struct settings *settings);
 

@@ -118,7 +118,7 @@ def shown_rate(screen: str, direction: str) -> float:
 
 
 def outside(bench: Bench) -> None:
-    with in_tmux(bench, "80x24", "--graph=ascii") as explorer, pytorch_job() as job:
+    with in_tmux(bench, "80x24", "--graph=ascii", "--pace=full") as explorer, pytorch_job() as job:
         delays = []
         for _ in range(bench.rounds):
             time.sleep(0.7)
@@ -158,34 +158,6 @@ def outside(bench: Bench) -> None:
         )
 
 
-def gentle(bench: Bench) -> None:
-    with pytorch_job() as job:
-        for work in ("multiply", "upload"):
-            losses = []
-            for _ in range(bench.rounds):
-                # The job never rests, so that the GPU's clocks stay as they are.
-                order(job, work, 0.7)
-                order(job, work, 1.7)
-                _, alone = answer(job), answer(job)
-                order(job, work, 1)
-                order(job, work, 1.7)
-                with subprocess.Popen(
-                    [bench.bwscope, "record", "--gpu=0", "--pace=gentle", "-"],
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                ) as beside:
-                    _, shared = answer(job), answer(job)
-                    beside.terminate()
-                losses.append(100 * (1 - shared / alone))
-            spread = f"{min(losses):.2f} to {max(losses):.2f}%"
-            bench.at_most(
-                f"What a PyTorch job ({work}) loses to gentle pace ({spread})",
-                median(losses),
-                1,
-                "%",
-            )
-
-
 def suspend(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as folder:
         explorer = OnPty(bench, folder)
@@ -217,8 +189,9 @@ def idle(bench: Bench) -> None:
         for _ in range(bench.idle_seconds):
             time.sleep(1)
             lines |= set(re.findall(r"\w2\w (?:fell|rose) [^│\n]*", explorer.screen()))
+        lines |= {event["reason"] for event in explorer.events("pace") if event["pace"] != "full"}
         bench.row(
-            f"Shifts reported in {bench.idle_seconds} idle seconds",
+            f"Shifts and changes of pace in {bench.idle_seconds} idle seconds",
             "; ".join(lines) or "none",
             "none",
             not lines,
@@ -228,7 +201,7 @@ def idle(bench: Bench) -> None:
 def soak(bench: Bench) -> None:
     """Change settings at random for eight minutes, coming back to the defaults to be weighed."""
     chance = random.Random(1)
-    cycles = {"m": 6, "d": 5, "l": 8, "p": 3, "e": 4}
+    cycles = {"m": 6, "d": 5, "l": 8, "p": 4, "e": 4}
     weights = []
     with in_tmux(bench, "200x50") as explorer:
         for lap_end in [time.monotonic() + 60 * lap for lap in range(1, 9)]:

@@ -1,6 +1,7 @@
 """Another user's PyTorch job: reads a kind of work and a number of seconds, and prints its pace.
 
-The pace is batches a second for multiply and upload, and GB/s for trickle and burst.
+The pace is batches a second for multiply and upload. A number in place of the kind is the time in
+milliseconds between bursts of uploads, 2 GB/s in all, and the pace is then GB/s.
 """
 
 import sys
@@ -14,17 +15,17 @@ WORK = {
     "multiply": lambda: matrix @ matrix,
     "upload": lambda: matrix.copy_(pinned, non_blocking=True),
 }
-# Both upload 1.3 to 2 GB/s: so many rows of the matrix, so often.
-PACED = {"trickle": (512, 0.004), "burst": (8192, 0.1)}
 
 
-def upload_paced(rows: int, every_s: float, seconds: float) -> float:
-    began, copies = time.monotonic(), 0
+def upload_paced(every_s: float, seconds: float) -> float:
+    rows = round(2e9 * every_s / pinned[0].nbytes)
+    began, bursts = time.monotonic(), 0
     while time.monotonic() - began < seconds:
-        matrix[:rows].copy_(pinned[:rows], non_blocking=True)
-        copies += 1
-        time.sleep(max(began + copies * every_s - time.monotonic(), 0))
-    return float(copies * pinned[:rows].nbytes / (time.monotonic() - began) / 1e9)
+        for first in range(0, rows, len(pinned)):
+            matrix[: rows - first].copy_(pinned[: rows - first], non_blocking=True)
+        bursts += 1
+        time.sleep(max(began + bursts * every_s - time.monotonic(), 0))
+    return float(bursts * rows * pinned[0].nbytes / (time.monotonic() - began) / 1e9)
 
 
 for warm_up in WORK.values():
@@ -34,8 +35,8 @@ print(0, flush=True)
 
 for line in sys.stdin:
     name, seconds = line.split()
-    if name in PACED:
-        print(upload_paced(*PACED[name], float(seconds)), flush=True)
+    if name not in WORK:
+        print(upload_paced(float(name) / 1e3, float(seconds)), flush=True)
         continue
     began, batches = time.monotonic(), 0
     while time.monotonic() - began < float(seconds):

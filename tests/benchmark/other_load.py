@@ -2,7 +2,8 @@
 
 The OpenGL program is given with --gl-load. It prints a line when it is ready, and ends with its
 input. Each line of input sets its work: how many 4K layers it blends in a frame, whether it uploads
-and reads back a frame (0 or 1 each), and its frames a second (0 for flat out, -1 for idle).
+and reads back a frame (0 or 1 each), and its frames a second (0 for flat out, -1 for idle). Its
+argument names a file, to which it adds a line for each frame that begins with its monotonic time.
 """
 
 import json
@@ -35,11 +36,11 @@ HOLD_S = 3.5
 
 
 @contextmanager
-def opengl(bench: Bench) -> Iterator[Callable[[str], None]]:
+def opengl(bench: Bench, log: str = "/dev/null") -> Iterator[Callable[[str], None]]:
     """Give a function that sets the program's work."""
     assert bench.gl_load
     with subprocess.Popen(
-        [bench.gl_load, "/dev/null"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        [bench.gl_load, log], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
         assert process.stdout
         process.stdout.readline()
@@ -59,21 +60,16 @@ def game(bench: Bench) -> None:
             )
             what = f"D2D beside a {name}: in turn against alone"
             bench.ratio(what, in_turn["d2d"], alone["d2d"], 0.85, 1.15)
-        options = ("--gpu=0", "--pace=gentle", "--direction=d2d", "--duration=14")
-        lines = output_of(bench.bwscope, "record", "-", *options).splitlines()
-        samples = [event for event in map(json.loads, lines) if event.get("event") == "sample"]
-        rates = [sample["bytes"] / sample["elapsed_ns"] for sample in samples[12:]]
-        what = "D2D beside that game at gentle pace, once 13 bursts are pooled"
-        bench.row(what, f"{min(rates):.0f} to {max(rates):.0f} GB/s")
 
 
 def watch(bench: Bench) -> None:
+    """Each run holds a whole number of bursts, and begins at a random point between two."""
     with pytorch_job() as job:
-        for work in ("trickle", "burst"):
-            order(job, work, 7)
-            time.sleep(0.3)
-            seen = bench.rates("--pace=watch", "--duration=6")["h2d"]
-            what = f"Watch pace against bytes over time ({work})"
+        for every_ms in (4, 100, 125, 375, 500, 1000):
+            order(job, str(every_ms), 3.6)
+            time.sleep(0.1 + 0.2 * random.random())
+            seen = bench.rates("--pace=watch", "--duration=3")["h2d"]
+            what = f"Watch pace against bytes over time, for a burst every {every_ms} ms"
             bench.ratio(what, seen, answer(job), 0.95, 1.15)
 
 
@@ -117,7 +113,7 @@ def shifts(bench: Bench) -> None:
     while len(names) < 15:
         names.append(random.choice([name for name in WORK if name != names[-1]]))
     changes_s, delays_s = [], []
-    with opengl(bench) as draw, in_tmux(bench, "120x40") as explorer:
+    with opengl(bench) as draw, in_tmux(bench, "120x40", "--pace=full") as explorer:
         draw(WORK["idle"])
         time.sleep(HOLD_S + 1)
         ahead_s = explorer.clock_ahead_s()
@@ -136,7 +132,8 @@ def shifts(bench: Bench) -> None:
             copy.write_text(copy.read_text().rpartition("\n")[0] + "\n")
             bench.row("The order of work", ", ".join(names))
             judge_shifts(bench, copy, changes_s)
-    bench.at_most(f"Until the screen tells, the longest of {len(delays_s)}", max(delays_s), 2, " s")
+    what = f"At full pace, until the screen tells, the longest of {len(delays_s)}"
+    bench.at_most(what, max(delays_s), 2, " s")
 
 
 def stalls(bench: Bench) -> None:

@@ -8,6 +8,7 @@ whose peer is not given is left out. The exit status is 1 if a target is missed.
 import argparse
 import sys
 
+import auto_pace
 import explorer
 import headless
 import other_load
@@ -28,7 +29,9 @@ PARTS = {
     "ranking": explorer.ranking,
     "cost": explorer.cost,
     "outside": explorer.outside,
-    "gentle": explorer.gentle,
+    "auto-game": auto_pace.game,
+    "auto-compositor": auto_pace.compositor,
+    "auto-job": auto_pace.job,
     "game": other_load.game,
     "watch": other_load.watch,
     "shifts": other_load.shifts,

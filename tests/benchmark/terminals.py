@@ -85,7 +85,7 @@ def in_tmux(bench: Bench, size: str, *options: str, record: bool = True) -> Iter
     columns, rows = size.split("x")
     with tempfile.TemporaryDirectory() as folder:
         explorer = InTmux(folder)
-        command = [bench.bwscope, "--gpu=0", "--pace=full", *options]
+        command = [bench.bwscope, "--gpu=0", *options]
         command += [f"--record={explorer.recording}"] if record else []
         subprocess.run(
             [*TMUX, "new", "-d", "-x", columns, "-y", rows, *command], check=True, env=ENVIRONMENT
@@ -111,7 +111,7 @@ class OnPty(Recorded):
         super().__init__(folder)
         self.ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
-        command = [bench.bwscope, "--gpu=0", "--pace=full", f"--record={self.recording}"]
+        command = [bench.bwscope, "--gpu=0", f"--record={self.recording}"]
         self.began = time.monotonic()
         self.process = subprocess.Popen(command, stdin=theirs, stdout=theirs, env=ENVIRONMENT)
 

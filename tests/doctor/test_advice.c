@@ -136,11 +136,11 @@ static void only_a_gpu_that_answers_counts(void **state)
 
 static void the_explorer_starts_at_full_pace_on_an_idle_desktop(void **state)
 {
-    struct rig *rig =
-        rig_create("idle-desktop", &(struct engine_config){.settings = settings_default(),
-                                                           .may_start_gentle = true});
-    rig_run(rig, 2);
-    assert_int_equal(rig->model.settings.pace, PACE_FULL);
+    struct engine_config config = {.settings = settings_default()};
+    config.settings.pace = PACE_AUTO;
+    struct rig *rig = rig_create("idle-desktop", &config);
+    rig_run(rig, 0.5);
+    assert_int_equal(model_pace(&rig->model, 0), PACE_FULL);
     assert_false(rig->model.gpus[0]->condition.busy);
     rig_destroy(rig);
 }

@@ -216,12 +216,12 @@ static void threads_that_help_each_other_leave_no_element_out(void **state)
     probed_destroy(probed);
 }
 
-static struct traffic counted_traffic(struct probed *probed)
+static struct traffic counted_traffic(struct probed *probed, bool closely)
 {
     struct traffic traffic;
     do {
-        traffic = probed->machine->ops->count_traffic(probed->machine, 0, true);
-    } while (traffic.has_counter && !traffic.span_ns);
+        traffic = probed->machine->ops->count_traffic(probed->machine, 0, closely);
+    } while (traffic.is_count == closely && !traffic.span_ns);
     return traffic;
 }
 
@@ -229,7 +229,8 @@ static void traffic_is_counted_by_what_the_card_has(void **state)
 {
     steer("COUNTER=gpm");
     struct probed *probed = probed_create();
-    struct traffic traffic = counted_traffic(probed);
+    assert_false(counted_traffic(probed, true).is_count);
+    struct traffic traffic = counted_traffic(probed, false);
     assert_near(traffic.to_gpu_bytes / (double)traffic.span_ns, 2.097, 0.1);
     assert_near(traffic.from_gpu_bytes / (double)traffic.span_ns, 0.1049, 0.1);
     assert_near(traffic.memory_busy_percent, 40, 0.1);
@@ -237,14 +238,14 @@ static void traffic_is_counted_by_what_the_card_has(void **state)
 
     steer("COUNTER=bytes");
     probed = probed_create();
-    traffic = counted_traffic(probed);
+    traffic = counted_traffic(probed, true);
     assert_true(traffic.to_gpu_bytes == 1e6 && traffic.from_gpu_bytes == 1e3);
     assert_true(isnan(traffic.memory_busy_percent));
     probed_destroy(probed);
 
     steer("COUNTER=none");
     probed = probed_create();
-    assert_false(counted_traffic(probed).has_counter);
+    assert_false(counted_traffic(probed, true).is_count);
     probed_destroy(probed);
 }
 

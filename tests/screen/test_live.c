@@ -45,7 +45,7 @@ static void a_program_that_only_copies_is_not_said_to_take_the_gpu(void **state)
     while (explorer->app.settings.pace != PACE_GENTLE)
         explorer_keys(explorer, "p", 4);
     explorer->width = 120;
-    assert_contains(explorer_text(explorer), "others keep the GPU 9");
+    assert_contains(explorer_text(explorer), " 0% of the GPU");
     assert_lacks(explorer->text, "others take");
     explorer_destroy(explorer);
 }
@@ -333,19 +333,40 @@ static void live_shows_who_is_at_work_and_what_happened(void **state)
     explorer_destroy(explorer);
 }
 
-static void the_cost_of_measuring_is_told_once(void **state)
+static void auto_pace_says_which_pace_is_in_force_and_why(void **state)
 {
-    struct explorer *explorer = explorer_create("compositor");
-    int times = 0;
-    bool shown = false;
-    for (int second = 0; second < 45; second++) {
-        explorer_run(explorer, 1);
-        const bool now = strstr(explorer_text(explorer), "takes GPU time from kwin_wayland (1840)");
-        times += now && !shown;
-        shown = now;
-        assert_lacks(explorer_text(explorer), "time from supertuxkart");
-    }
-    assert_int_equal(times, 1);
+    struct explorer *explorer = explorer_create(
+        "[process]\nname = quake\nload = game\ngraphics = yes\nfrom = 4s\nuntil = 50s");
+    explorer->width = 120;
+    explorer_keys(explorer, "P", 3);
+    assert_contains(explorer_text(explorer), "pace auto: full");
+    explorer_run(explorer, 40);
+    assert_contains(explorer_text(explorer), "pace auto: gentle");
+    assert_contains(explorer->text, "Gentle pace, since quake (4312) needs the GPU.");
+    explorer_run(explorer, 11);
+    assert_contains(explorer_text(explorer), "Full pace, since no other program needs the GPU.");
+    explorer_destroy(explorer);
+}
+
+static void a_power_cap_is_a_plain_remark_and_no_cause(void **state)
+{
+    struct explorer *explorer = running("battery");
+    explorer->width = 120;
+    assert_contains(explorer_text(explorer), "at its power cap");
+    assert_lacks(explorer->text, "throttl");
+    explorer_destroy(explorer);
+}
+
+static void gpus_that_change_together_are_one_event(void **state)
+{
+    struct explorer *explorer =
+        explorer_create("[machine]\ngpus = 8\n[process]\nload = host\nfrom = 12s");
+    explorer->width = 160;
+    explorer->height = 60;
+    explorer_run(explorer, 22);
+    assert_contains(explorer_text(explorer),
+                    "▼ GPU 0 and 7 more alike: H2D fell 30% and D2H fell 30%");
+    assert_lacks(explorer->text, "▼ GPU 1");
     explorer_destroy(explorer);
 }
 
@@ -354,7 +375,7 @@ static void watch_pace_shows_totals_and_no_setting_of_copies(void **state)
     struct explorer *explorer =
         explorer_create("[process]\nupload-rate = 2 GB/s\nburst-every = 700ms");
     explorer->width = 120;
-    explorer_keys(explorer, "P", 20);
+    explorer_keys(explorer, "P P", 20);
     const char *text = explorer_text(explorer);
     assert_contains(text, "estimate  mean ");
     assert_contains(text, "GiB moved");
@@ -389,7 +410,9 @@ int main(void)
         cmocka_unit_test(views_of_the_whole_machine_name_a_failed_gpu),
         cmocka_unit_test(overlap_says_when_other_load_blurs_it),
         cmocka_unit_test(live_shows_who_is_at_work_and_what_happened),
-        cmocka_unit_test(the_cost_of_measuring_is_told_once),
+        cmocka_unit_test(auto_pace_says_which_pace_is_in_force_and_why),
+        cmocka_unit_test(a_power_cap_is_a_plain_remark_and_no_cause),
+        cmocka_unit_test(gpus_that_change_together_are_one_event),
         cmocka_unit_test(watch_pace_shows_totals_and_no_setting_of_copies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

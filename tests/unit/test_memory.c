@@ -56,26 +56,6 @@ static void a_nearly_full_gpu_is_left_alone_until_forced(void **state)
     rig_destroy(rig);
 }
 
-static enum pace pace_at_start(const char *scenario, bool may_start_gentle)
-{
-    struct rig *rig =
-        rig_create(scenario, &(struct engine_config){.settings = settings_default(),
-                                                     .may_start_gentle = may_start_gentle});
-    rig_run(rig, 1);
-    const enum pace pace = rig->model.settings.pace;
-    check_contains(rig->model.notice.cause, "gentle", pace == PACE_GENTLE, __FILE__, __LINE__);
-    rig_destroy(rig);
-    return pace;
-}
-
-static void only_a_gpu_at_work_makes_the_start_gentle(void **state)
-{
-    assert_int_equal(pace_at_start("[process]\nload = compute", true), PACE_GENTLE);
-    assert_int_equal(pace_at_start("[process]\nload = compute", false), PACE_FULL);
-    assert_int_equal(pace_at_start("[process]\nload = none", true), PACE_FULL);
-    assert_int_equal(pace_at_start("[process]\nload = desktop\ngraphics = yes", true), PACE_FULL);
-}
-
 static void watching_holds_no_memory_and_shows_the_traffic(void **state)
 {
     static const enum pace order[] = {PACE_WATCH, PACE_FULL, PACE_WATCH};
@@ -168,7 +148,6 @@ int main(void)
         cmocka_unit_test(a_size_that_does_not_fit_leaves_the_last_good_one),
         cmocka_unit_test(large_buffers_are_given_back),
         cmocka_unit_test(a_nearly_full_gpu_is_left_alone_until_forced),
-        cmocka_unit_test(only_a_gpu_at_work_makes_the_start_gentle),
         cmocka_unit_test(watching_holds_no_memory_and_shows_the_traffic),
         cmocka_unit_test(eight_gpus_share_half_of_the_hosts_memory),
         cmocka_unit_test(freeing_large_buffers_is_no_hang),

@@ -199,8 +199,8 @@ static void a_fall_is_due_to_the_load_that_holds_the_new_level(void **state)
                     "H2D fell 25% when the host load started");
 }
 
-/* The rate comes back while the next load starts, so the fall is confirmed only under that one. */
-static void a_fall_is_due_to_the_first_load_that_reached_the_new_level(void **state)
+/* The rate comes back while the next load starts, so no level holds under the first. */
+static void a_fall_is_due_to_the_first_load_under_which_a_level_holds(void **state)
 {
     static const struct spell spells[] = {{LOAD_NONE, 1399, 4800},
                                           {LOAD_COMPUTE, 1399, 180},
@@ -208,7 +208,7 @@ static void a_fall_is_due_to_the_first_load_that_reached_the_new_level(void **st
                                           {LOAD_VRAM, 1408, 260},
                                           {LOAD_VRAM, 640, 1700}};
     assert_contains(news_after(DIRECTION_D2D, spells, COUNT_OF(spells)),
-                    "D2D fell 54% when the compute load started");
+                    "D2D fell 54% when the vram load started");
 }
 
 static void a_retrain_is_found_on_any_number_of_gpus_and_through_stalls(void **state)
@@ -233,7 +233,10 @@ static void a_retrain_is_found_on_any_number_of_gpus_and_through_stalls(void **s
 static void a_retrain_is_seen_at_every_pace(void **state)
 {
     static const char *const links[] = {"gen4x4", "gen1x16"};
-    for (int i = 0; i < 2 * PACE_COUNT - 1; i++) {
+    for (int i = 0; i < 2 * PACE_COUNT; i++) {
+        /* Without copies, a slower generation cannot be told from a link at rest. */
+        if (i == PACE_COUNT + PACE_WATCH)
+            continue;
         struct engine_config config = {.settings = settings_default()};
         config.settings.pace = (enum pace)(i % PACE_COUNT);
         struct rig *rig = rig_create(
@@ -363,6 +366,118 @@ static void the_median_counts_frames_that_most_short_samples_would_miss(void **s
     rig_destroy(rig);
 }
 
+static void a_dip_just_before_live_is_left_is_kept(void **state)
+{
+    static const double stays_s[] = {0.1, 0.4, 0.7, 1};
+    for (size_t i = 0; i < COUNT_OF(stays_s); i++) {
+        struct rig *rig = rig_create("[process]\nname = job\nload = compute\nfrom = 5s", NULL);
+        rig_run(rig, 5 + stays_s[i]);
+        rig->settings.experiment = EXPERIMENT_STALLS;
+        rig_apply(rig);
+        rig_run(rig, 3);
+        if (stays_s[i] > 0.5)
+            assert_int_equal(rig->model.shift_count, 1);
+        rig->settings.experiment = EXPERIMENT_LIVE;
+        rig_apply(rig);
+        rig_run(rig, 3);
+        assert_int_equal(rig->model.shift_count, 1);
+        assert_string_equal(model_shift(&rig->model, 0)->blame.clause.text,
+                            " when job (4312) started");
+        rig_destroy(rig);
+    }
+}
+
+static void a_marker_explains_only_the_level_that_it_came_in(void **state)
+{
+    struct rig *rig =
+        rig_create("[process]\nname = job\npid = 9\nload = desktop\nframe-time = 4ms\nfrom = 3s\n"
+                   "[process]\nname = job\npid = 9\nload = compute\nfrom = 8s",
+                   NULL);
+    rig_run(rig, 11);
+    assert_string_equal(model_shift(&rig->model, 1)->blame.clause.text, " when job (9) started");
+    assert_string_equal(model_shift(&rig->model, 0)->blame.clause.text,
+                        " when job (9) became busier");
+    rig_destroy(rig);
+}
+
+/* D2D falls at 20 s. A program that came too early, or took too little, is not the cause. */
+static void a_cause_reaches_only_so_far(void **state)
+{
+    static const char *const cases[][2] = {
+        {"[process]\npid = 9\nfrom = 12s\n[process]\npid = 9\nload = compute\nfrom = 20s",
+         "started"},
+        {"[process]\npid = 9\nfrom = 8s\n[process]\npid = 9\nload = compute\nfrom = 20s",
+         "became busy"},
+        {"[gpu]\nthrottle-at = 20s", "throttling began"},
+        {"[gpu]\nthrottle-at = 20s\n" DESKTOP DESKTOP
+         "load = desktop\nframe-time = 0.6ms\nfrom = 20s",
+         "throttling began"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = rig_create(cases[i][0], NULL);
+        rig_run(rig, 25);
+        assert_contains(news(rig), cases[i][1]);
+        rig_destroy(rig);
+    }
+}
+
+/* Returns what is said when H2D falls by a third as the readings change from `before` to `after`.
+ */
+static const char *news_of_readings(struct telemetry before, struct telemetry after)
+{
+    struct rig *rig = rig_create(DESKTOP BROWSER, NULL);
+    rig_run(rig, 0.01);
+    for (int tick = 4; tick < 48; tick++) {
+        const bool fell = tick > 28;
+        const int64_t time_ns = tick * 250 * NS_PER_MS;
+        const struct sample sample = {DIRECTION_H2D, (fell ? 20 : 30) * UINT64_C(250000000),
+                                      250 * NS_PER_MS, NAN};
+        model_fold(&rig->model, &(struct event){EVENT_SAMPLE, 0, time_ns, .sample = sample});
+        model_fold(&rig->model, &(struct event){EVENT_TELEMETRY, 0, time_ns,
+                                                .telemetry = fell ? after : before});
+    }
+    const char *said = news(rig);
+    rig_destroy(rig);
+    return said;
+}
+
+static struct telemetry reading(double gb_per_s, double host_percent, double replays)
+{
+    struct telemetry now = telemetry_unknown();
+    now.activity = ACTIVITY_COPYING;
+    now.traffic_ns = 250 * NS_PER_MS;
+    now.to_gpu_gb_per_s = gb_per_s;
+    now.from_gpu_gb_per_s = 0;
+    now.host_cpu_percent = host_percent;
+    now.replays = replays;
+    return now;
+}
+
+/* An H100's counters show 1.14 bytes for each of ours, in both directions together. */
+static void a_reading_must_move_enough_to_be_a_cause(void **state)
+{
+    const struct telemetry quiet = reading(34.2, 5, 0);
+    assert_contains(news_of_readings(quiet, reading(22.8 + 2.5, 5, 0)), "no cause in sight");
+    assert_contains(news_of_readings(quiet, reading(22.8 + 3.5, 5, 0)),
+                    "put more traffic on the link");
+    assert_contains(news_of_readings(quiet, reading(22.8, 17, 0)), "no cause in sight");
+    assert_contains(news_of_readings(quiet, reading(22.8, 23, 0)), "went from 5% to 23% busy");
+    assert_contains(news_of_readings(quiet, reading(22.8, 5, 900)), "began to replay packets");
+}
+
+static void a_stop_is_in_the_log(void **state)
+{
+    struct rig *rig = rig_create("gen4", NULL);
+    struct log_entry entry;
+    rig_run(rig, 2);
+    model_fold(&rig->model, &(struct event){EVENT_TICK, -1, rig->model.now_ns + 12 * NS_PER_S,
+                                            .tick.gap = true});
+    assert_int_equal(log_latest(&rig->model, NEVER, &entry, 1), 1);
+    assert_string_equal(entry.text, "bwscope was stopped for 12.0 s");
+    assert_near(entry.time_ns, 2e9, 5);
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -370,12 +485,17 @@ int main(void)
         cmocka_unit_test(a_name_that_nvml_does_not_give_is_a_guess_or_absent),
         cmocka_unit_test(a_window_that_opened_just_before_is_not_blamed),
         cmocka_unit_test(busy_host_cores_are_a_cause),
+        cmocka_unit_test(a_dip_just_before_live_is_left_is_kept),
+        cmocka_unit_test(a_marker_explains_only_the_level_that_it_came_in),
+        cmocka_unit_test(a_cause_reaches_only_so_far),
+        cmocka_unit_test(a_reading_must_move_enough_to_be_a_cause),
+        cmocka_unit_test(a_stop_is_in_the_log),
         cmocka_unit_test(a_rise_under_a_new_load_is_due_to_the_old_one),
         cmocka_unit_test(a_load_that_was_only_stepped_through_gets_no_blame),
         cmocka_unit_test(a_load_is_blamed_where_samples_are_few),
         cmocka_unit_test(a_rise_is_due_to_the_load_that_held_the_old_level),
         cmocka_unit_test(a_fall_is_due_to_the_load_that_holds_the_new_level),
-        cmocka_unit_test(a_fall_is_due_to_the_first_load_that_reached_the_new_level),
+        cmocka_unit_test(a_fall_is_due_to_the_first_load_under_which_a_level_holds),
         cmocka_unit_test(a_retrain_is_found_on_any_number_of_gpus_and_through_stalls),
         cmocka_unit_test(a_retrain_is_seen_at_every_pace),
         cmocka_unit_test(a_sentence_goes_when_the_rate_comes_back),

@@ -187,7 +187,7 @@ static void an_hour_of_random_stalls_hardly_ever_lines_up(void **state)
             for (int32_t at_us = 0;
                  (at_us += 500 - (int32_t)(means_us[i] * log(1 - random_unit(&random)))) < 199000;)
                 sweep.stalls[sweep.count++] = (struct stall){at_us, 300};
-            sweeps_add(gpu, &sweep);
+            sweeps_add(&rig->model, 0, &sweep);
             periodic += stalls_are_regular(&gpu->sweeps[DIRECTION_H2D].recent);
         }
         assert_in_range(periodic, 0, 2);
@@ -239,6 +239,43 @@ static void frames_that_are_cut_into_slices_are_still_frames(void **state)
     assert_near(period_of_sweep_ns(&sweep), 16.625e6, 1);
 }
 
+static struct rig *d2d_swept(const char *scenario, int seconds)
+{
+    struct engine_config config = {settings_default(), .headless = true,
+                                   .duration_ns = seconds * NS_PER_S};
+    config.settings.experiment = EXPERIMENT_STALLS;
+    config.settings.directions = BIT(DIRECTION_D2D);
+    struct rig *rig = rig_create(scenario, &config);
+    rig_run(rig, seconds + 1);
+    return rig;
+}
+
+static void programs_that_follow_each_other_get_their_own_stalls(void **state)
+{
+    struct stalls rows[STALLING_PROGRAMS_MAX];
+    struct rig *rig = d2d_swept(
+        "[process]\nname = video\ngraphics = yes\nframe-rate = 30\nframe-time = 10ms\nuntil = 6s\n"
+        "[process]\nname = late\ngraphics = yes\nframe-rate = 144\nframe-time = 0.5ms\nfrom = 8s",
+        14);
+    assert_int_equal(stalls_rows(rig->model.gpus[0], DIRECTION_D2D, rows), 2);
+    assert_contains(stalls_clause(&rows[0]).text, "(30 Hz), while video draws");
+    assert_contains(stalls_clause(&rows[1]).text, "(144 Hz), while late draws");
+    rig_destroy(rig);
+}
+
+static void short_frames_are_not_called_time_slices(void **state)
+{
+    static const char *const scenarios[] = {
+        "[process]\ngraphics = yes\nframe-rate = 240\nframe-time = 2.1ms",
+        "[process]\ngraphics = yes\nframe-rate = 360\nframe-time = 1.4ms"};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        struct rig *rig = d2d_swept(scenarios[i], 3);
+        assert_contains(stalls_clause(&rig->model.gpus[0]->stalls[DIRECTION_D2D]).text,
+                        "0 Hz), which may be frames or time slices");
+        rig_destroy(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +288,8 @@ int main(void)
         cmocka_unit_test(a_short_stall_across_the_circle_does_not_hide_144_hz),
         cmocka_unit_test(an_hour_of_random_stalls_hardly_ever_lines_up),
         cmocka_unit_test(slow_copies_are_blamed_on_what_coincides),
+        cmocka_unit_test(programs_that_follow_each_other_get_their_own_stalls),
+        cmocka_unit_test(short_frames_are_not_called_time_slices),
         cmocka_unit_test(frames_that_are_cut_into_slices_are_still_frames),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

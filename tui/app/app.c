@@ -2,15 +2,12 @@
 
 #include "engine/device/machine.h"
 #include "engine/engine.h"
-#include "engine/model/explain.h"
 #include "tui/app/tour.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
-#define CROWDED_PERCENT 15.0
-#define ADVISE_AFTER_NS (6 * NS_PER_S)
 #define FIRST_DOT_NS (25 * NS_PER_MS)
 #define MESSAGE_NS (4 * NS_PER_S)
 #define NOTICE_NS (10 * NS_PER_S)
@@ -250,23 +247,6 @@ static void follow_source(struct app *app)
     }
 }
 
-/* Decides when to say, once, that full pace slows a busy program. */
-static void watch_for_crowding(struct app *app)
-{
-    const struct model *model = &app->feed.model;
-    const struct gpu_model *gpu = model->gpus[app->settings.gpu];
-    const bool crowded = gpu && feed_takes_requests(&app->feed) &&
-                         model_is_live(model, app->settings.gpu) &&
-                         model->settings.pace == PACE_FULL && model->settings.load == LOAD_NONE &&
-                         others_now(&gpu->others, SIGN_GPU_PERCENT) >= CROWDED_PERCENT;
-    if (!crowded || !app->crowded_since_ns)
-        app->crowded_since_ns = crowded ? model->now_ns : 0;
-    const struct shift *news = explain_newest_shift(model);
-    if (crowded && !app->advised_ns && !app->tour.on &&
-        model->now_ns - MAX(app->crowded_since_ns, news ? news->found_ns : 0) > ADVISE_AFTER_NS)
-        app->advised_ns = model->now_ns;
-}
-
 void app_update(struct app *app, int64_t elapsed_ns)
 {
     struct feed *feed = &app->feed;
@@ -282,7 +262,6 @@ void app_update(struct app *app, int64_t elapsed_ns)
     if (!bit_has(feed->model.gpu_set, app->settings.gpu))
         app->settings.gpu = MAX(bit_next(feed->model.gpu_set, 0), 0);
     follow_source(app);
-    watch_for_crowding(app);
     struct fault fault;
     if (feed->recorder && recorder_failed(feed->recorder, &fault))
         app_stop_recording(app);

@@ -75,9 +75,6 @@ struct app {
     int message_role;
     int64_t message_until_ns;
     int64_t banner_until_ns; /* until then, the status line says why the demo is running */
-    /* In the model's time: since when another program has been busy beside full pace, and when the
-     * status line began to say that this slows it. Each is 0 until then. */
-    int64_t crowded_since_ns, advised_ns;
 };
 
 /* `app` must be zeroed. Without `paced`, simulated time passes only in app_update. On failure it

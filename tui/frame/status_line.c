@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ADVICE_NS (6 * NS_PER_S)
-
 struct status_line {
     int style;
     char text[640];
@@ -45,21 +43,29 @@ static void describe_cursor(const struct app *app, struct status_line *line)
 static struct status_line fault_line(const struct fault *fault)
 {
     struct status_line line = {fault->kind == FAULT_NONE ? ROLE_MARKER : ROLE_WARNING, ""};
-    text_format(line.text, sizeof line.text, "%s%s", fault->cause,
-                fault->about_pace ? "; p changes it" : "");
-    text_format(line.text, sizeof line.text, "%s %s", text_sentence(line.text).text,
+    text_format(line.text, sizeof line.text, "%s %s", text_sentence(fault->cause).text,
                 fault->next_step);
     return line;
 }
 
-/* The advice gives way to any later shift. */
-static bool is_advising(const struct app *app)
+/* Auto pace says why it is gentle for as long as it is, and why it is full again for a while. */
+static void tell_pace(const struct app *app, struct status_line *line)
 {
     const struct model *model = &app->feed.model;
-    const struct shift *news = explain_newest_shift(model);
-    const int64_t since_ns = model->now_ns - app->advised_ns;
-    return app->advised_ns && app->crowded_since_ns && since_ns >= 0 && since_ns < ADVICE_NS &&
-           !(news && news->found_ns > app->advised_ns);
+    int index = app->settings.gpu;
+    FOR_EACH_BIT (other, model->gpu_set)
+        if (model_pace(model, index) == PACE_FULL && model_pace(model, other) == PACE_GENTLE)
+            index = other;
+    const struct gpu_model *gpu = model->gpus[index];
+    if (!gpu || model->settings.pace != PACE_AUTO ||
+        (gpu->pace.pace == PACE_FULL && !notice_is_fresh(model, gpu->paced_ns)))
+        return;
+    if (!line->text[0])
+        line->style = ROLE_MARKER;
+    text_append(line->text, sizeof line->text, " %s pace%s, since %s.",
+                gpu->pace.pace == PACE_FULL ? "Full" : "Gentle",
+                bit_count(model->gpu_set) > 1 ? label(" on GPU %d", index).text : "",
+                pace_reason_clause(&gpu->pace).text);
 }
 
 static struct status_line status_of(const struct app *app)
@@ -99,16 +105,9 @@ static struct status_line status_of(const struct app *app)
         line.style = ROLE_BAD;
         text_format(line.text, sizeof line.text, "GPU %d: %s.%s", failed, fault->cause,
                     feed_takes_requests(&app->feed) ? " Ctrl-R tries again." : "");
-    } else if (live && gpu && is_advising(app)) {
-        const struct process *busiest = others_busiest(&gpu->others, &gpu->processes);
-        line.style = ROLE_MARKER;
-        text_format(line.text, sizeof line.text,
-                    "Measuring at full pace takes GPU time from %s and can slow it. Press p for "
-                    "the gentle pace.",
-                    busiest ? process_name(busiest).text : "another program");
-    } else if (!live || app->overlay == OVERLAY_PICKER ||
-               !explain_latest(model, line.text, sizeof line.text)) {
-        line.text[0] = '\0';
+    } else if (live && app->overlay != OVERLAY_PICKER) {
+        explain_latest(model, line.text, sizeof line.text);
+        tell_pace(app, &line);
     }
     return line;
 }

@@ -133,7 +133,9 @@ static void put_settings(struct pen *pen, const struct app *app, struct bar_styl
     const struct settings *settings = app_shown_settings(app, view_of(app)->has_time_axis);
     for (const char *key = view_of(app)->settings_keys; key && *key; key++) {
         const struct action *action = action_find(label("%c", *key).text);
-        const struct setting_text text = action->setting(&app->feed.model, settings);
+        struct setting_text text = action->setting(&app->feed.model, settings);
+        if (style.name != 0 && text.brief.text[0])
+            text.value = text.brief;
         const bool bears = settings->pace != PACE_WATCH || strchr(WATCH_KEYS, *key);
         if (bears && text.value.text[0] && (style.complete || !text.dispensable))
             put_setting(pen, action, text, style);

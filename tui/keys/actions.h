@@ -7,8 +7,9 @@
 /* A setting's value in the settings bar. It is empty where there is no choice to make. */
 struct setting_text {
     struct label value;
-    bool notable;     /* it changes what the rates mean, and so stands out */
-    bool dispensable; /* it is left out before the others lose their names */
+    bool notable;       /* it changes what the rates mean, and so stands out */
+    bool dispensable;   /* it is left out before the others lose their names */
+    struct label brief; /* if it is not empty, it stands in for the value where room is short */
 };
 typedef struct setting_text setting_shower(const struct model *model,
                                            const struct settings *settings);

@@ -193,7 +193,12 @@ struct setting_text show_load(const struct model *model, const struct settings *
 
 struct setting_text show_pace(const struct model *model, const struct settings *settings)
 {
-    (void)model;
+    if (settings->pace == PACE_AUTO) {
+        const enum pace pace =
+            model->settings.pace == PACE_AUTO ? model_pace(model, settings->gpu) : PACE_FULL;
+        return (struct setting_text){label("auto: %s", NAME_OF(paces, pace)), pace != PACE_FULL,
+                                     .brief = label("%s", NAME_OF(paces, pace))};
+    }
     return (struct setting_text){label("%s", NAME_OF(paces, settings->pace)),
                                  settings->pace != PACE_FULL};
 }

@@ -37,6 +37,10 @@ int overlay_draw_details(struct canvas *canvas, const struct app *app, struct re
         {"power", label("%s of %s", reading(now->power_w, " W").text,
                         reading(now->power_limit_w, " W").text)},
         {"temperature", reading(now->temperature_c, " °C")},
+        {"pace", model->settings.pace == PACE_AUTO
+                     ? label("%s, since %s", NAME_OF(paces, gpu->pace.pace),
+                             pace_reason_clause(&gpu->pace).text)
+                     : label("%s, as chosen", NAME_OF(paces, model->settings.pace))},
         {"throttled by", now->throttles ? throttles_name(now->throttles)
                                         : label(now->throttles_known ? "nothing" : "unknown")},
         {"memory",

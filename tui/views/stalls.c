@@ -62,7 +62,7 @@ static void draw_heading(struct pen *pen, const struct stalls *stalls, const str
                          int chosen)
 {
     static const char *const names[PATTERN_COUNT] = {"no stalls", "no period", "in time slices",
-                                                     "in frames"};
+                                                     "in frames", "in frames or time slices"};
     if (stalls->pattern == PATTERN_NONE) {
         pen_put(pen, ROLE_GOOD, "  %s", names[PATTERN_NONE]);
     } else {

@@ -26,7 +26,10 @@ void event_log_draw(struct canvas *canvas, const struct app *app, struct rect ar
                 : fell           ? "▼"
                                  : "▲");
         if (entry->gpu >= 0 && bit_count(model->gpu_set) > 1)
-            pen_put(&pen, ROLE_DIM, "GPU %d: ", entry->gpu);
+            pen_put(&pen, ROLE_DIM, "GPU %d%s: ", entry->gpu,
+                    entry->alike_gpus
+                        ? label(" and %d more alike", bit_count(entry->alike_gpus)).text
+                        : "");
         const struct rect text = {pen.x, inside.y, pen_room(&pen), MIN(inside.height, 2)};
         const int rows =
             pen_paragraph(canvas, text, entry == entries ? ROLE_TITLE : ROLE_TEXT, entry->text);

@@ -33,6 +33,8 @@ static void put_readings(struct pen *pen, const struct app *app, int index, bool
     const double core_mhz = past ? graph_value(app, index, SERIES_CLOCK) : now->core_mhz;
     if (gpu->throttling && !past)
         put_title_part(pen, ROLE_WARNING + BOLD, "throttled", true);
+    else if (now->throttles == BIT(THROTTLE_POWER_CAP) && !past)
+        put_title_part(pen, ROLE_DIM, "at its power cap", true);
     const struct process *busiest = past ? NULL : others_busiest(&gpu->others, &others);
     const struct process *first = busiest ? busiest : others.items;
     if (others.count)
@@ -76,6 +78,9 @@ struct rect panel_open(struct canvas *canvas, const struct app *app, struct rect
                        gpu_attachment_name(gpu).text, false);
     else if (link.text[0])
         put_title_part(&pen, ROLE_TEXT, link.text, false);
+    if (model->settings.pace == PACE_AUTO && model_is_live(model, index) && !past &&
+        model_pace(model, index) == PACE_GENTLE)
+        put_title_part(&pen, ROLE_MARKER, "gentle pace", false);
     put_readings(&pen, app, index, past);
     return inside;
 }

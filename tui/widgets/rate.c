@@ -48,7 +48,7 @@ static struct label waiting_for(const struct model *model, int index, enum direc
                            : silent_ns > IN_PROGRESS_NS ? "traffic unknown"
                                                         : "listening…");
     const bool alone = bit_count(model->gpu_set) == 1 || model->settings.together;
-    if (model->settings.pace == PACE_FULL && silent_ns > IN_PROGRESS_NS && (unknown || alone))
+    if (model_pace(model, index) == PACE_FULL && silent_ns > IN_PROGRESS_NS && (unknown || alone))
         return label("in progress, %s", format_clock(silent_ns).text);
     return label("%s", unknown ? "measuring…" : "");
 }
@@ -171,7 +171,7 @@ static void put_traffic(struct pen *pen, const struct app *app, const struct gpu
 {
     if (!live->samples)
         return;
-    if (!gpu->telemetry.traffic_counted)
+    if (!telemetry_is_counted(&gpu->telemetry))
         pen_put(pen, ROLE_WARNING, "  estimate");
     pen_put(pen, ROLE_TEXT, "  mean %s",
             format_rate_fitted(live->total_bytes / live->total_ns, app->unit).text);

@@ -18,7 +18,7 @@ static bool read_gpm(struct traffic_counter *counter, const struct nvml_api *nvm
     for (size_t i = 0; i < COUNT_OF(counter->samples); i++)
         if (!counter->samples[i] && nvml->GpmSampleAlloc(&counter->samples[i]) != NVML_OK)
             return false;
-    const int64_t before_ns = counter->read_ns;
+    const int64_t before_ns = counter->sampled_ns;
     if (before_ns && monotonic_ns() - before_ns <= GPM_MIN_SPAN_NS + 5 * NS_PER_MS)
         return true;
     struct nvml_metrics metrics = {
@@ -30,14 +30,14 @@ static bool read_gpm(struct traffic_counter *counter, const struct nvml_api *nvm
     /* A failure after it has worked loses only this reading. */
     if (nvml->GpmSampleGet(device, metrics.later) != NVML_OK)
         return before_ns != 0;
-    counter->read_ns = monotonic_ns();
+    counter->sampled_ns = monotonic_ns();
     counter->samples[0] = metrics.later;
     counter->samples[1] = metrics.earlier;
     if (!before_ns || nvml->GpmMetricsGet(&metrics) != NVML_OK)
         return true;
     if (isnan(metric(&metrics, 0) + metric(&metrics, 1)))
         return false;
-    traffic->span_ns = counter->read_ns - before_ns;
+    traffic->span_ns = counter->sampled_ns - before_ns;
     traffic->to_gpu_bytes = metric(&metrics, 0) * MIB * (double)traffic->span_ns / 1e9;
     traffic->from_gpu_bytes = metric(&metrics, 1) * MIB * (double)traffic->span_ns / 1e9;
     traffic->memory_busy_percent = metric(&metrics, 2);
@@ -74,12 +74,11 @@ struct traffic traffic_counter_read(struct traffic_counter *counter, const struc
     struct traffic traffic = {.memory_busy_percent = NAN};
     if (!device)
         return traffic;
-    if (!counter->lacks_gpm && !read_gpm(counter, nvml, device, &traffic)) {
-        counter->lacks_gpm = true;
-        counter->read_ns = 0;
-    }
-    traffic.has_counter =
-        !counter->lacks_gpm || (closely && read_bytes(counter, nvml, device, link, &traffic));
+    counter->lacks_gpm = counter->lacks_gpm || !read_gpm(counter, nvml, device, &traffic);
+    if (!closely)
+        return traffic;
+    traffic = (struct traffic){.memory_busy_percent = traffic.memory_busy_percent};
+    traffic.is_count = read_bytes(counter, nvml, device, link, &traffic);
     return traffic;
 }
 

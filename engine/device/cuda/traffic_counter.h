@@ -1,5 +1,4 @@
-/* Counts the bytes on a GPU's link, by GPM or by the link's own byte counters. One thread uses it.
- */
+/* Follows the traffic on a GPU's link, by GPM or by its byte counters. One thread uses it. */
 #pragma once
 
 #include "engine/device/cuda/nvml_api.h"
@@ -10,7 +9,7 @@ struct traffic_counter {
     bool lacks_gpm;
     nvml_gpm_sample samples[2]; /* the last one taken is the first */
     unsigned to_gpu_bytes, from_gpu_bytes;
-    int64_t read_ns; /* on the monotonic clock; 0 if the last reading failed */
+    int64_t sampled_ns, read_ns; /* GPM, and the counters, on the monotonic clock; 0 for never */
 };
 
 /* `link` is the fastest that the link can be, which says how soon a byte counter can wrap. */

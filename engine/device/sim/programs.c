@@ -21,7 +21,8 @@ int programs_on(const struct world *world, int gpu,
                 struct scenario_process programs[static PROCESS_MAX])
 {
     int count = 0;
-    if (world->load != LOAD_NONE && world->load != LOAD_HOST && world->load_gpu == gpu)
+    if (world->load != LOAD_NONE && world->load != LOAD_HOST && world->load_gpu == gpu &&
+        world->now_ns >= world->load_works_ns)
         programs[count++] = (struct scenario_process){
             "bwscope-load",
             gpu,
@@ -42,7 +43,7 @@ int programs_on(const struct world *world, int gpu,
 
 bool programs_load_host_at(const struct world *world, int64_t time_ns)
 {
-    bool loaded = world->load == LOAD_HOST;
+    bool loaded = world->load == LOAD_HOST && time_ns >= world->load_works_ns;
     for (int i = 0; i < world->scenario.process_count; i++) {
         const struct scenario_process *program = &world->scenario.processes[i];
         loaded |=

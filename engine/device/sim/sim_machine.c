@@ -137,6 +137,8 @@ static bool keep_load(struct machine *machine, load_command *command, enum load_
     const bool possible =
         world->scenario.has_kernels ||
         (kind != LOAD_COMPUTE && kind != LOAD_VRAM && kind != LOAD_DESKTOP && kind != LOAD_GAME);
+    if (kind != world->load || gpu != world->load_gpu)
+        world->load_works_ns = world->now_ns + LOAD_STARTS_IN_NS;
     world->load = possible ? kind : LOAD_NONE;
     world->load_gpu = gpu;
     return possible || fault_set(fault, FAULT_UNSUPPORTED, NULL,

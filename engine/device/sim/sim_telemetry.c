@@ -121,12 +121,18 @@ struct telemetry sim_read_telemetry(struct machine *machine, int index, bool tra
     return now;
 }
 
-static double counted_bytes(const struct world *world, int index, enum resource resource)
+/* GPM gives the rate in the last of its own windows, whenever it was last asked. */
+static double counted_bytes(const struct world *world, int index, enum resource resource,
+                            bool by_gpm)
 {
     const struct sim_gpu *gpu = &world->gpus[index];
     const double span_ns = (double)(world->now_ns - gpu->counted_ns);
-    const double bytes = gpu->copied_bytes[resource] +
-                         programs_bytes(world, index, resource, gpu->counted_ns, world->now_ns);
+    const int64_t to_ns =
+        by_gpm ? world->now_ns / GPM_MIN_SPAN_NS * GPM_MIN_SPAN_NS : world->now_ns;
+    const int64_t from_ns = by_gpm ? to_ns - GPM_MIN_SPAN_NS : gpu->counted_ns;
+    const double bytes =
+        gpu->copied_bytes[resource] + programs_bytes(world, index, resource, from_ns, to_ns) *
+                                          span_ns / (double)MAX(to_ns - from_ns, 1);
     return fmin(bytes, span_ns * world_idle_link_gb_per_s(world, index, resource)) *
                PROTOCOL_OVERHEAD +
            span_ns * IDLE_TRAFFIC_GB_PER_S;
@@ -136,23 +142,25 @@ struct traffic sim_count_traffic(struct machine *machine, int index, bool closel
 {
     struct world *world = world_of(machine);
     struct sim_gpu *gpu = &world->gpus[index];
-    const bool by_gpm = gpu->spec->counter == COUNTS_BY_GPM;
+    /* A card with GPM has the byte counters too. */
+    const bool has_gpm = gpu->spec->counter == COUNTS_BY_GPM;
+    const bool by_gpm = has_gpm && !closely;
     const int64_t span_ns = world->now_ns - gpu->counted_ns;
     struct traffic traffic = {.memory_busy_percent = NAN};
     if (!has_traffic(world, index) || gpu->spec->counter == COUNTS_BY_WINDOWS ||
         !(by_gpm || closely))
         return traffic;
-    traffic.has_counter = true;
+    traffic.is_count = closely;
     traffic.within_ns = by_gpm ? 0 : TRAFFIC_WINDOW_NS;
     if (by_gpm && span_ns <= GPM_MIN_SPAN_NS)
         return traffic;
     /* A byte counter that is read late may have wrapped. */
     if (gpu->counted_ns && (by_gpm || span_ns < 3 * TRAFFIC_WINDOW_NS)) {
         traffic.span_ns = span_ns;
-        traffic.to_gpu_bytes = counted_bytes(world, index, RESOURCE_UP);
-        traffic.from_gpu_bytes = counted_bytes(world, index, RESOURCE_DOWN);
+        traffic.to_gpu_bytes = counted_bytes(world, index, RESOURCE_UP, by_gpm);
+        traffic.from_gpu_bytes = counted_bytes(world, index, RESOURCE_DOWN, by_gpm);
     }
-    if (by_gpm && traffic.span_ns)
+    if (has_gpm && traffic.span_ns)
         traffic.memory_busy_percent =
             fmin(100, 200 * gpu->copied_bytes[RESOURCE_CORES] / (double)span_ns /
                               gpu->spec->memory_gb_per_s +

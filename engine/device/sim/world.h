@@ -7,6 +7,7 @@
  * copies share the multiprocessors, which are CORES. */
 enum resource { RESOURCE_UP, RESOURCE_DOWN, RESOURCE_CORES, RESOURCE_PEER, RESOURCE_COUNT };
 
+#define LOAD_STARTS_IN_NS (300 * NS_PER_MS)
 /* How long after its last copy a link slows down. */
 #define LINK_RESTS_AFTER_NS (200 * NS_PER_MS)
 
@@ -35,6 +36,7 @@ struct world {
     uint64_t host_allocated_bytes;
     enum load_kind load; /* the built-in one */
     int load_gpu;
+    int64_t load_works_ns; /* from when its process has started */
     struct sim_gpu gpus[GPU_MAX];
 };
 
