@@ -16,6 +16,17 @@
 /* A shell's SIGCONT is pending when a stopped process goes on, so it is seen well within this. */
 enum { CONTINUED_WITHIN_MS = 500, LOOK_EVERY_MS = 5 };
 enum { OURS, THEIRS };
+enum { HELD_MAX = 256 };
+
+/* Signals that wait until the witness can say whom else they were sent to, oldest first. */
+struct held {
+    struct held_signal {
+        struct sighting sighting;
+        int64_t due_ns;
+        bool from_kernel;
+    } signals[HELD_MAX];
+    size_t count;
+};
 
 /* What the forked processes need. */
 struct launch {
@@ -59,6 +70,7 @@ static pid_t fork_leader(const struct launch *launch)
     if (pid != 0)
         return pid;
     struct leader leader = {.relay = launch->relay,
+                            .bwscope = getppid(),
                             .witness = witness_fork(launch->group_witness[THEIRS], launch->words),
                             .statuses = launch->statuses[THEIRS]};
     if (leader.witness > 0 && leader_begin(launch->relay) &&
@@ -100,60 +112,80 @@ static void reap_children(struct job *job)
     }
 }
 
-static void pass_on(const struct job *job, const siginfo_t *info)
+static void pass_on(const struct job *job, const struct held_signal *held)
 {
-    const bool from_kernel = info->si_code > 0;
-    const bool to_job = witness_saw(job->group_witness, info);
+    const int number = held->sighting.number;
+    const pid_t sender = held->sighting.sender;
+    const bool to_job = witness_saw(job->group_witness, &held->sighting);
     /* Only a signal to every process comes to a witness in another session too. */
-    const bool to_all =
-        to_job && job->leader && !from_kernel && witness_saw(job->session_witness, info);
+    const bool to_all = to_job && job->leader && !held->from_kernel &&
+                        witness_saw(job->session_witness, &held->sighting);
     /* Our own limit on CPU time is not the program's, and its terminal tells it of a new size. */
     const bool is_ours =
-        info->si_pid == getpid() ||
-        (from_kernel && (info->si_signo == SIGXCPU || (info->si_signo == SIGWINCH && job->leader)));
+        sender == getpid() || (job->leader && sender == job->leader) ||
+        (held->from_kernel && (number == SIGXCPU || (number == SIGWINCH && job->leader)));
     const pid_t group = getpgid(job->program);
     if (to_all || is_ours || group < 0 || job->child.wait_status != STILL_RUNS)
         return;
     if (!to_job)
-        kill(job->program, info->si_signo);
+        kill(job->program, number);
     else if (group != getpgrp())
-        kill(-group, info->si_signo);
+        kill(-group, number);
 }
 
-static void take_signal(struct job *job, const struct signalfd_siginfo *received)
+static void note_signal(struct job *job, int number, pid_t sender)
 {
-    const int number = (int)received->ssi_signo;
-    siginfo_t info = {.si_signo = number, .si_code = received->ssi_code};
-    info.si_pid = (pid_t)received->ssi_pid;
-    if (number == SIGCHLD) {
-        reap_children(job);
-        return;
-    }
-    if (number == SIGCONT) {
+    if (number == SIGCONT && job->leader && sender == job->leader) {
+        read_statuses(job);
+    } else if (number == SIGCONT) {
         job->stop_signal = 0;
         job->stop_was_sent = false;
+    }
+    if (number == SIGCONT) {
+        job->stopped_ns = 0;
         job->continuations++;
     }
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
-        job->stop_was_sent = info.si_pid != getpid();
+        job->stop_was_sent = sender != getpid();
     if (number == SIGINT || number == SIGTERM || number == SIGHUP)
         job->end_was_asked = true;
-    pass_on(job, &info);
+}
+
+static void take_signals(struct job *job, struct held *held)
+{
+    const int64_t now_ns = monotonic_ns();
+    const int64_t stopped_ns = job->stopped_ns;
+    for (struct signalfd_siginfo info;
+         held->count < HELD_MAX && read(job->signals, &info, sizeof info) > 0;) {
+        const struct sighting sighting = {stopped_ns ? stopped_ns : now_ns, (int)info.ssi_signo,
+                                          (pid_t)info.ssi_pid};
+        if (sighting.number == SIGCHLD) {
+            reap_children(job);
+            continue;
+        }
+        note_signal(job, sighting.number, sighting.sender);
+        held->signals[held->count++] =
+            (struct held_signal){sighting, now_ns + STRAGGLER_MS * NS_PER_MS, info.ssi_code > 0};
+    }
 }
 
 /* This has a thread, so that signals are passed on even while the main one waits for a terminal. */
 static void *follow_program(void *argument)
 {
     struct job *job = argument;
+    struct held held = {.count = 0};
     while (job->child.wait_status == STILL_RUNS) {
-        struct pollfd watched[] = {{job->signals, POLLIN, 0}, {job->statuses, POLLIN, 0}};
-        struct signalfd_siginfo received;
-        poll(watched, COUNT_OF(watched), -1);
-        if (read(job->signals, &received, sizeof received) > 0)
-            take_signal(job, &received);
+        struct pollfd watched[] = {{held.count < HELD_MAX ? job->signals : -1, POLLIN, 0},
+                                   {job->statuses, POLLIN, 0}};
+        poll(watched, COUNT_OF(watched), held.count ? 1 : -1);
+        take_signals(job, &held);
         read_statuses(job);
         if (watched[1].revents & POLLHUP)
             job->statuses = -1;
+        if (held.count && held.signals[0].due_ns <= monotonic_ns()) {
+            pass_on(job, &held.signals[0]);
+            memmove(held.signals, held.signals + 1, --held.count * sizeof *held.signals);
+        }
     }
     return NULL;
 }
@@ -204,12 +236,12 @@ bool job_start(struct job *job, char *const *words, struct relay *relay, struct 
     return fault_input(fault, "cannot start a process: %s", strerror(errno));
 }
 
-/* Whoever sends SIGSTOP to the program alone will continue it alone, and bwscope would then stay
- * stopped. But a handler of SIGTSTP may well end with SIGSTOP. */
+/* Whoever stops the program alone will continue it alone, and bwscope would then stay stopped. But
+ * a Ctrl-Z on the program's own terminal stops nothing else, so there the leader wakes bwscope. */
 bool job_must_stop(const struct job *job)
 {
     const int number = job->stop_signal;
-    return number && (number != SIGSTOP || job->stop_was_sent);
+    return number && (job->stop_was_sent || (job->leader && number != SIGSTOP));
 }
 
 static void raise_with_default_action(int number)
@@ -232,11 +264,13 @@ void job_stop(struct job *job)
     /* The rest of the job has not heard of a Ctrl-Z on the program's own terminal. */
     if (job->leader && !job->stop_was_sent)
         kill(0, number);
+    job->stopped_ns = monotonic_ns();
     raise_with_default_action(number);
     for (int waited_ms = 0; job->continuations == continuations; waited_ms += LOOK_EVERY_MS) {
         /* With no shell to continue it, a job is not stopped, and the program would not have been.
          */
         if (waited_ms >= CONTINUED_WITHIN_MS) {
+            job->stopped_ns = 0;
             kill(job->leader ? -job->program : job->program, SIGCONT);
             return;
         }

@@ -18,6 +18,7 @@ struct job {
     int group_witness, session_witness;
     int signals;
     pthread_t thread;
+    _Atomic int64_t stopped_ns; /* since when bwscope has taken no signals, or 0 */
     /* Only the job's own thread writes these. */
     atomic_int stop_signal;    /* the one that has the program stopped, or 0 */
     atomic_bool stop_was_sent; /* to bwscope, since it was last continued */

@@ -114,6 +114,8 @@ static void follow_children(struct leader *leader)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         if (pid == leader->program)
             send(leader->statuses, &status, sizeof status, MSG_NOSIGNAL);
+        if (pid == leader->program && !WIFSTOPPED(status) && getppid() == leader->bwscope)
+            kill(leader->bwscope, SIGCONT);
         if (pid == leader->program && (WIFEXITED(status) || WIFSIGNALED(status))) {
             leader->program = 0;
             close(leader->relay->slave);

@@ -8,7 +8,7 @@
 
 struct leader {
     struct relay *relay;
-    pid_t program;
+    pid_t bwscope, program;
     pid_t witness; /* its child that has stayed in bwscope's job */
     int statuses;  /* a socket that gets each wait status of the program */
 };

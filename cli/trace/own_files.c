@@ -50,6 +50,18 @@ static bool has_part(const char *text, const char *separators, const char *name,
     return false;
 }
 
+/* Python finds the module a.b in a/b.py or in a/b/__main__.py. */
+static bool is_module(const char *path, const char *module)
+{
+    char stem[PATH_MAX / 2];
+    char file[PATH_MAX];
+    snprintf(stem, sizeof stem, "%s", module);
+    for (char *dot = stem; (dot = strchr(dot, '.'));)
+        *dot = '/';
+    snprintf(file, sizeof file, "%s.py", stem);
+    return paths_are_one_file(path, file) || has_part(stem, "", "__main__.py", path);
+}
+
 static bool is_named(const char *path, char *const *words)
 {
     if (has_part(getenv("PATH"), ":", words[0], path))
@@ -57,7 +69,8 @@ static bool is_named(const char *path, char *const *words)
     for (; *words; words++) {
         const char *value = strchr(*words, '=');
         if (paths_are_one_file(path, *words) || (value && paths_are_one_file(path, value + 1)) ||
-            has_part(*words, AROUND_PATHS, NULL, path))
+            has_part(*words, AROUND_PATHS, NULL, path) ||
+            (strcmp(*words, "-m") == 0 && words[1] && is_module(path, words[1])))
             return true;
     }
     return false;

@@ -25,18 +25,23 @@ bool relay_is_in_foreground(const struct relay *relay)
     return relay->real >= 0 && (foreground <= 0 || foreground == getpgrp());
 }
 
+static bool is_pipe(int fd)
+{
+    struct stat info;
+    return fstat(fd, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
+}
+
 static bool is_screen_in_the_way(const struct relay *relay)
 {
-    struct stat errors;
     struct sigaction interrupt;
     int typed_ahead = 0;
-    const bool errors_are_piped = fstat(STDERR_FILENO, &errors) == 0 &&
-                                  (S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode));
+    /* The other commands of a pipeline write to the terminal too. */
+    const bool in_pipeline = is_pipe(STDIN_FILENO) || is_pipe(STDERR_FILENO);
     /* This is how a script, which has no job control, starts a command in the background. */
     const bool set_aside = !isatty(STDIN_FILENO) && sigaction(SIGINT, NULL, &interrupt) == 0 &&
                            interrupt.sa_handler == SIG_IGN;
     ioctl(relay->real, FIONREAD, &typed_ahead);
-    return errors_are_piped || set_aside || typed_ahead > 0 || !relay_is_in_foreground(relay);
+    return in_pipeline || set_aside || typed_ahead > 0 || !relay_is_in_foreground(relay);
 }
 
 /* A descriptor that was opened as /dev/tty has a device of its own, and is known by its session. */

@@ -4,13 +4,16 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Whoever signals every process of a job, as systemd and Slurm do, takes them one at a time. */
-#define STRAGGLER_NS (50 * NS_PER_MS)
+/* The witness may see a signal this long before bwscope does. An older one went elsewhere. */
+#define FRESH_NS (250 * NS_PER_MS)
+enum { SIGHTINGS_MAX = 256 };
 /* Only a witness that has been stopped takes this long. */
 enum { ANSWER_WITHIN_MS = 2000 };
 /* No more descriptors than this were opened after its own. */
@@ -18,29 +21,41 @@ enum { SOCKETS_AFTER_MAX = 16 };
 
 struct question {
     int64_t asked_ns; /* tells its answer from a late one to an earlier question */
-    int number;
-    pid_t sender;
+    struct sighting sighting;
     bool seen;
 };
 
-static bool was_sent(const struct question *question)
+/* Each sighting answers one question. */
+static bool take_sighting(struct sighting seen[static SIGHTINGS_MAX], const struct sighting *asked)
 {
-    sigset_t wanted;
-    sigemptyset(&wanted);
-    sigaddset(&wanted, question->number);
-    for (siginfo_t info;;) {
-        const int number = sigtimedwait(&wanted, &info, &(struct timespec){0, STRAGGLER_NS});
-        if (number < 0 && errno != EINTR)
-            return false;
-        if (number > 0 && info.si_pid == question->sender)
+    for (struct sighting *own = seen; own < seen + SIGHTINGS_MAX; own++)
+        if (own->number == asked->number && own->sender == asked->sender &&
+            own->since_ns >= asked->since_ns - FRESH_NS) {
+            own->number = 0;
             return true;
-    }
+        }
+    return false;
 }
 
+/* Signals are taken as they come, because one that is left pending swallows the next. */
 static void serve(int socket)
 {
-    for (struct question question; recv(socket, &question, sizeof question, 0) > 0;) {
-        question.seen = was_sent(&question);
+    static struct sighting seen[SIGHTINGS_MAX];
+    sigset_t all;
+    sigfillset(&all);
+    const int signals = signalfd(-1, &all, SFD_NONBLOCK);
+    for (size_t count = 0;;) {
+        struct pollfd watched[] = {{signals, POLLIN, 0}, {socket, POLLIN, 0}};
+        struct question question;
+        poll(watched, COUNT_OF(watched), -1);
+        for (struct signalfd_siginfo info; read(signals, &info, sizeof info) > 0;)
+            seen[count++ % SIGHTINGS_MAX] =
+                (struct sighting){monotonic_ns(), (int)info.ssi_signo, (pid_t)info.ssi_pid};
+        if (!watched[1].revents)
+            continue;
+        if (recv(socket, &question, sizeof question, 0) <= 0)
+            return;
+        question.seen = take_sighting(seen, &question.sighting);
         send(socket, &question, sizeof question, MSG_NOSIGNAL);
     }
 }
@@ -54,19 +69,18 @@ pid_t witness_fork(int socket, char *const *words)
     for (int fd = 0; fd < socket + SOCKETS_AFTER_MAX; fd++)
         if (fd != socket)
             close(fd);
-    prctl(PR_SET_NAME, basename(words[0]));
+    prctl(PR_SET_NAME, "job-witness");
     /* The kernel shows the command line from this memory, where our own words come first. */
     memset(program_invocation_name, ' ', (size_t)(words[0] - program_invocation_name));
     serve(socket);
     _exit(0);
 }
 
-bool witness_saw(int socket, const siginfo_t *signal_info)
+bool witness_saw(int socket, const struct sighting *sighting)
 {
     struct question question = {0};
     question.asked_ns = monotonic_ns();
-    question.number = signal_info->si_signo;
-    question.sender = signal_info->si_pid;
+    question.sighting = *sighting;
     if (send(socket, &question, sizeof question, MSG_NOSIGNAL) < 0)
         return false;
     for (struct question answer;

@@ -67,6 +67,7 @@ static void the_programs_own_files_are_refused(void **state)
         "--output train.py -- sh -c 'sh train.py;'",
         "--output train.py -- touch ran --reference=train.py",
         "--output train.py -- train.py",
+        "--output train.py -- python3 -m train",
         "--output train.py -- sh <train.py",
         "--output ran -- touch ./ran",
         "--record train.py --overwrite -- sh train.py",

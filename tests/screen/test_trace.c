@@ -103,6 +103,19 @@ static void a_stopped_job_that_is_killed_has_shown_its_output_and_takes_the_prog
     terminal_destroy(terminal);
 }
 
+static void a_program_that_is_stopped_and_continued_alone_is_followed_to_its_end(void **state)
+{
+    struct terminal *terminal = terminal_start(
+        TRACE "sh -c 'echo $$ >new; mv new alone; until test -e on; do sleep 0.01; done; exit 4'");
+    await_file("alone");
+    terminal_await(terminal, "Trace");
+    assert_run(0, "", "kill -TSTP $(cat alone)");
+    assert_true(WIFSTOPPED(terminal_await_job(terminal, true)));
+    assert_run(0, "", "touch on; kill -CONT $(cat alone)");
+    assert_int_equal(WEXITSTATUS(terminal_await_job(terminal, false)), 4);
+    terminal_destroy(terminal);
+}
+
 static void more_output_than_is_kept_ends_the_screen_and_needs_no_disk(void **state)
 {
     struct terminal *terminal =
@@ -174,6 +187,7 @@ int main(void)
         cmocka_unit_test(much_output_holds_nothing_up_and_comes_at_the_end),
         cmocka_unit_test(output_outlives_a_killed_bwscope),
         cmocka_unit_test(a_stopped_job_that_is_killed_has_shown_its_output_and_takes_the_program),
+        cmocka_unit_test(a_program_that_is_stopped_and_continued_alone_is_followed_to_its_end),
         cmocka_unit_test(more_output_than_is_kept_ends_the_screen_and_needs_no_disk),
         cmocka_unit_test(without_a_screen_to_be_had_the_program_just_runs),
         cmocka_unit_test(a_question_is_pointed_out_and_its_answer_saves_nothing),

@@ -12,7 +12,15 @@
     "s.pthread_sigmask(s.SIG_BLOCK, s.valid_signals())\nprint(\"counting\", flush=True)\n" \
     "while (n := s.sigwait(s.valid_signals())) != s.SIGRTMIN: print(\"got\", n.name, flush=True)'"
 
-enum deed { TYPE, RESIZE, SIGNAL_PROCESS, SIGNAL_JOB, SIGNAL_ALL, CONTINUE_ONCE_STOPPED };
+enum deed {
+    TYPE,
+    RESIZE,
+    SIGNAL_PROCESS,
+    SIGNAL_JOB,
+    SIGNAL_ALL,
+    SIGNAL_LEAVES,
+    CONTINUE_ONCE_STOPPED
+};
 
 struct move {
     const char *awaited;
@@ -48,6 +56,11 @@ static const struct script programs[] = {
       {"got SIGTERM", SIGNAL_ALL, .number = SIGHUP},
       {"got SIGHUP", SIGNAL_PROCESS, .number = SIGABRT},
       {"got SIGABRT", SIGNAL_PROCESS, .number = LAST_SIGNAL}}},
+    {"a signal by name, and then one to the job",
+     COUNTER,
+     {{"counting", SIGNAL_LEAVES, .number = SIGUSR1},
+      {"got SIGUSR1", SIGNAL_JOB, .number = SIGUSR1},
+      {"got SIGUSR1\ngot SIGUSR1", SIGNAL_PROCESS, .number = LAST_SIGNAL}}},
     {"a child that is left running",
      "(sleep 0.3; touch later) >/dev/null 2>&1 </dev/null & echo leaving"},
     {"the terminal's signals",
@@ -138,6 +151,11 @@ static void make_move(struct terminal *terminal, const struct move *move, enum w
         assert_run(0, "",
                    "all() { echo $1; for child in $(cat /proc/$1/task/*/children); do all $child; "
                    "done; }; kill -%d $(all %d)",
+                   number, (int)terminal->job);
+    if (move->deed == SIGNAL_LEAVES)
+        assert_run(0, "",
+                   "leaves() { set -- $1 $(cat /proc/$1/task/*/children); test $2 || echo $1; "
+                   "shift; for child; do leaves $child; done; }; kill -%d $(leaves %d)",
                    number, (int)terminal->job);
     if (move->deed == CONTINUE_ONCE_STOPPED)
         await_foreground_again(terminal, way);
