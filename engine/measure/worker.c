@@ -20,7 +20,7 @@ enum { MESSAGES_PER_STEP = 16 };
 /* A step's timeout grows by 20 ns per byte. That is 50 MB/s, slower than any working link. */
 #define TIMEOUT_NS_PER_BYTE 20
 
-enum phase { PHASE_IDLE, PHASE_OPEN, PHASE_BUFFERS, PHASE_CHECK, PHASE_RUN, PHASE_WIND_DOWN };
+enum job_part { PHASE_IDLE, PHASE_OPEN, PHASE_BUFFERS, PHASE_CHECK, PHASE_RUN, PHASE_WIND_DOWN };
 
 struct worker_state {
     struct machine *machine;
@@ -29,7 +29,7 @@ struct worker_state {
     struct actor *listener;
     struct worker *worker;
 
-    enum phase phase;
+    enum job_part phase;
     enum gpu_state told; /* the last state sent */
     struct task task;
     struct job checked; /* the last job whose copies were checked */

@@ -24,7 +24,7 @@ static const struct reach {
 static const struct marker *marker_near(const struct model *model, const struct shift *shift,
                                         enum marker_kind kind, size_t *age)
 {
-    const struct step *step = &shift->step;
+    const struct level_change *step = &shift->step;
     const int64_t from_ns =
         MAX(step->time_ns - step->doubt_ns - llround(reaches[kind].before_s * 1e9),
             step->held_since_ns);
@@ -113,7 +113,7 @@ static struct blame blame_program(const struct model *model, const struct shift 
 
 struct blame blame_for(const struct model *model, const struct shift *shift)
 {
-    const struct step *step = &shift->step;
+    const struct level_change *step = &shift->step;
     const bool fell = shift_percent(shift) < 0;
     const bool over_link = shift->direction != DIRECTION_D2D;
     const int64_t ended_ns = step->time_ns - step->doubt_ns - MARGIN_NS;

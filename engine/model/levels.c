@@ -12,7 +12,7 @@
 #define MIN_STANDARD_ERRORS 6.0
 /* The most blocks that the way from one level to the next may take. */
 enum { RAMP_BLOCKS = 5, POOLED_BURSTS = 13 };
-/* A load's process takes about 0.3 s to start. One that takes longer gives a step of its own. */
+/* A load's process takes about 0.3 s to start. One that takes longer gives a change of its own. */
 #define LOAD_SETTLES_NS (500 * NS_PER_MS)
 /* Beside a game, full pace reads up to this much higher than gentle, by taking the game's frames.
  */
@@ -67,54 +67,55 @@ static double variance_of(const struct level_block *blocks, size_t count, double
 }
 
 /* How far a block has come from the level before, at 0, to the level after, at 1. */
-static double progress_of(const struct level_block *block, const struct step *step)
+static double progress_of(const struct level_block *block, const struct level_change *change)
 {
-    return log(block->gb_per_s / step->before_gb_per_s) /
-           log(step->after_gb_per_s / step->before_gb_per_s);
+    return log(block->gb_per_s / change->before_gb_per_s) /
+           log(change->after_gb_per_s / change->before_gb_per_s);
 }
 
 /* Whether the recent blocks are all on the new side, and no longer on their way. */
-static bool holds(const struct level_block *recent, size_t count, const struct step *step,
+static bool holds(const struct level_block *recent, size_t count, const struct level_change *change,
                   bool pooled)
 {
     double slope = 0;
     for (size_t i = 0; i < count; i++) {
-        const double progress = progress_of(&recent[i], step);
+        const double progress = progress_of(&recent[i], change);
         if (progress < 0.5)
             return false;
         slope += (i < count / 2 ? -progress : progress) * 2 / (double)count;
     }
-    return fabs(slope) < (pooled ? 0.08 : 0.3) && progress_of(recent - 1, step) >= 0.25;
+    return fabs(slope) < (pooled ? 0.08 : 0.3) && progress_of(recent - 1, change) >= 0.25;
 }
 
-/* The step lies in the first block that shows it: the earlier, the more that block has moved.
+/* The change lies in the first block that shows it: the earlier, the more that block has moved.
  * Returns that block. */
-static const struct level_block *date_step(const struct level_block *first,
-                                           const struct level_block *block, struct step *step)
+static const struct level_block *date_change(const struct level_block *first,
+                                             const struct level_block *block,
+                                             struct level_change *change)
 {
-    while (block > first + 1 && progress_of(block - 1, step) >= 0.25)
+    while (block > first + 1 && progress_of(block - 1, change) >= 0.25)
         block--;
-    const double moved =
-        (block->gb_per_s - step->before_gb_per_s) / (step->after_gb_per_s - step->before_gb_per_s);
-    step->time_ns =
+    const double moved = (block->gb_per_s - change->before_gb_per_s) /
+                         (change->after_gb_per_s - change->before_gb_per_s);
+    change->time_ns =
         block->end_ns - llround(CLAMP(moved, 0, 1) * (double)(block->end_ns - block->start_ns));
-    step->doubt_ns = MAX(block->start_ns - block[-1].end_ns, 0);
+    change->doubt_ns = MAX(block->start_ns - block[-1].end_ns, 0);
     return block;
 }
 
-static struct step step_between(const struct levels *levels, double before, double after)
+static struct level_change change_between(const struct levels *levels, double before, double after)
 {
-    return (struct step){.before_gb_per_s = before,
-                         .after_gb_per_s = after,
-                         .unrest = levels->unrest,
-                         .held_since_ns = levels->held_since_ns,
-                         .load_before = levels->carried.load,
-                         .load_after = levels->load};
+    return (struct level_change){.before_gb_per_s = before,
+                                 .after_gb_per_s = after,
+                                 .unrest = levels->unrest,
+                                 .held_since_ns = levels->held_since_ns,
+                                 .load_before = levels->carried.load,
+                                 .load_after = levels->load};
 }
 
-/* Returns the block that the step lies in, or NULL if there is none. */
-static const struct level_block *find_step(const struct levels *levels, size_t recent_count,
-                                           bool pooled, struct step *step)
+/* Returns the block that the change lies in, or NULL if there is none. */
+static const struct level_block *find_change(const struct levels *levels, size_t recent_count,
+                                             bool pooled, struct level_change *change)
 {
     const struct level_block *recent = levels->blocks + levels->count - recent_count;
     const double after = level_of(recent, recent_count);
@@ -123,20 +124,20 @@ static const struct level_block *find_step(const struct levels *levels, size_t r
          ramp++) {
         const size_t count = MIN(levels->count - recent_count - ramp, LEVEL_LONGEST);
         const struct level_block *earlier = recent - ramp - count;
-        *step = step_between(levels, level_of(earlier, count), after);
-        const double change = fabs(log(after / step->before_gb_per_s));
+        *change = change_between(levels, level_of(earlier, count), after);
+        const double size = fabs(log(after / change->before_gb_per_s));
         const double weight = 0.5 / (double)recent_count;
-        const double error = sqrt(variance_of(earlier, count, step->before_gb_per_s) *
+        const double error = sqrt(variance_of(earlier, count, change->before_gb_per_s) *
                                       (1.0 / (double)count + weight) +
                                   variance_of(recent, recent_count, after) * weight);
-        if (change < MIN_CHANGE || change < MIN_STANDARD_ERRORS * error ||
-            !holds(recent, recent_count, step, pooled))
+        if (size < MIN_CHANGE || size < MIN_STANDARD_ERRORS * error ||
+            !holds(recent, recent_count, change, pooled))
             continue;
-        const struct level_block *dated = date_step(earlier, recent, step);
+        const struct level_block *dated = date_change(earlier, recent, change);
         /* A running mean shows a change only some way into its span. */
         const int64_t pool_ns = pooled ? (recent[1].end_ns - recent->end_ns) * POOLED_BURSTS : 0;
-        step->time_ns = MAX(step->time_ns - pool_ns / 4, earlier->start_ns);
-        step->doubt_ns += pool_ns * 3 / 4;
+        change->time_ns = MAX(change->time_ns - pool_ns / 4, earlier->start_ns);
+        change->doubt_ns += pool_ns * 3 / 4;
         return dated;
     }
     return NULL;
@@ -148,7 +149,7 @@ static void keep_last(struct levels *levels, size_t count)
     levels->count = count;
 }
 
-/* A change counts for no more than the smallest step, so that real steps add little. */
+/* A move counts for no more than the smallest change of level, so that real ones add little. */
 static void follow_unrest(struct levels *levels)
 {
     enum { SPAN_BLOCKS = 120 };
@@ -171,69 +172,71 @@ static void end_block(struct levels *levels)
     follow_unrest(levels);
 }
 
-static bool compare_with_carried(struct levels *levels, size_t recent_count, struct step *step)
+static bool compare_with_carried(struct levels *levels, size_t recent_count,
+                                 struct level_change *change)
 {
     const struct level_block *recent = levels->blocks + levels->count - recent_count;
     if (recent->end_ns < levels->settles_ns)
         return false;
-    *step = step_between(levels, levels->carried.gb_per_s, level_of(recent, recent_count));
-    step->time_ns = levels->restarted_ns;
-    step->by_setting = levels->carried.by_setting;
+    *change = change_between(levels, levels->carried.gb_per_s, level_of(recent, recent_count));
+    change->time_ns = levels->restarted_ns;
+    change->by_setting = levels->carried.by_setting;
     levels->carried.gb_per_s = 0;
     keep_last(levels, recent_count);
-    return fabs(log(step->after_gb_per_s / step->before_gb_per_s)) >= MIN_CHANGE;
+    return fabs(log(change->after_gb_per_s / change->before_gb_per_s)) >= MIN_CHANGE;
 }
 
-static bool look_for_step(struct levels *levels, size_t recent_count, bool pooled,
-                          struct step *step)
+static bool look_for_change(struct levels *levels, size_t recent_count, bool pooled,
+                            struct level_change *change)
 {
     if (levels->count < recent_count)
         return false;
     bool found = false;
     if (levels->carried.gb_per_s > 0) {
-        found = compare_with_carried(levels, recent_count, step);
+        found = compare_with_carried(levels, recent_count, change);
     } else {
-        const struct level_block *dated = find_step(levels, recent_count, pooled, step);
+        const struct level_block *dated = find_change(levels, recent_count, pooled, change);
         /* If the rate moved only once the pace had, it may have moved with it. */
-        found = dated && (dated->pace == dated[-1].pace ||
-                          fabs(log(step->after_gb_per_s / step->before_gb_per_s)) > PACES_DIFFER);
+        found =
+            dated && (dated->pace == dated[-1].pace ||
+                      fabs(log(change->after_gb_per_s / change->before_gb_per_s)) > PACES_DIFFER);
         if (dated)
             keep_last(levels, recent_count);
     }
     if (found)
-        levels->held_since_ns = step->time_ns + 2 * BLOCK_NS;
+        levels->held_since_ns = change->time_ns + 2 * BLOCK_NS;
     return found;
 }
 
 bool levels_add(struct levels *levels, int64_t time_ns, const struct sample *sample, bool pooled,
-                struct step *step)
+                struct level_change *change)
 {
     const bool ends = levels->sample_count == BLOCK_SAMPLES_MAX ||
                       (levels->sample_count && (time_ns / BLOCK_NS != levels->end_ns / BLOCK_NS ||
                                                 sample->pace != levels->samples[0].pace));
-    bool stepped = false;
+    bool changed = false;
     if (ends) {
         end_block(levels);
-        stepped = look_for_step(levels, LEVEL_RECENT, pooled, step);
+        changed = look_for_change(levels, LEVEL_RECENT, pooled, change);
     }
     if (!sample->bytes)
-        return stepped;
+        return changed;
     if (!levels->sample_count)
         levels->start_ns = MAX(time_ns - sample->elapsed_ns, levels->end_ns);
     levels->samples[levels->sample_count++] = *sample;
     levels->end_ns = time_ns;
     /* The next burst may be a second away, so each is a block at once. */
-    if (stepped || sample->pace != PACE_GENTLE || sample->direction != DIRECTION_D2D)
-        return stepped;
+    if (changed || sample->pace != PACE_GENTLE || sample->direction != DIRECTION_D2D)
+        return changed;
     end_block(levels);
-    return look_for_step(levels, LEVEL_RECENT, pooled, step);
+    return look_for_change(levels, LEVEL_RECENT, pooled, change);
 }
 
-bool levels_flush(struct levels *levels, struct step *step)
+bool levels_flush(struct levels *levels, struct level_change *change)
 {
     if (levels->sample_count)
         end_block(levels);
-    return look_for_step(levels, LEVEL_RECENT / 2, false, step);
+    return look_for_change(levels, LEVEL_RECENT / 2, false, change);
 }
 
 void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enum load_kind load)

@@ -2,8 +2,8 @@
  *
  * Single samples are no guide: beside a game they fall into two heaps, and any machine has a stall
  * now and then. So samples are pooled into blocks of 250 ms, and a level is the median of some
- * blocks. A step is four blocks in a row that hold a new level, at least 15% from the level before
- * and far outside the scatter of both. */
+ * blocks. A change is four blocks in a row that hold a new level, at least 15% from the level
+ * before and far outside the scatter of both. */
 #pragma once
 
 #include "engine/types/event.h"
@@ -21,11 +21,11 @@ struct levels {
     struct sample samples[BLOCK_SAMPLES_MAX]; /* of the block that is being filled */
     size_t sample_count;
     int64_t start_ns, end_ns;
-    struct level_block blocks[LEVEL_BLOCKS]; /* since the last step, the oldest first */
+    struct level_block blocks[LEVEL_BLOCKS]; /* since the last change, the oldest first */
     size_t count;
     double unrest; /* the mean change from one block to the next, over the last half minute */
     uint64_t unrest_blocks;
-    int64_t held_since_ns; /* from when markers are too late to be of the last step */
+    int64_t held_since_ns; /* from when markers are too late to be of the last change */
     enum load_kind load;   /* the built-in one, where it bears on this GPU */
     /* What the first level after levels_restart is compared with. */
     struct carried {
@@ -37,7 +37,7 @@ struct levels {
     int64_t settles_ns; /* blocks before this are no part of that first level */
 };
 
-struct step {
+struct level_change {
     int64_t time_ns;
     int64_t doubt_ns; /* it may have come this much earlier */
     double before_gb_per_s, after_gb_per_s;
@@ -47,13 +47,13 @@ struct step {
     enum load_kind load_before, load_after;
 };
 
-/* Returns true, and fills in `step`, when this sample confirms one. `pooled` says that each sample
- * is a running mean, as in recordings that release 1.1 made at gentle pace. That turns a step into
- * a ramp. */
+/* Returns true, and fills in `change`, when this sample confirms one. `pooled` says that each
+ * sample is a running mean, as in recordings that release 1.1 made at gentle pace. That turns a
+ * change into a ramp. */
 bool levels_add(struct levels *levels, int64_t time_ns, const struct sample *sample, bool pooled,
-                struct step *step);
+                struct level_change *change);
 /* The same when no more samples are coming for now, so that half a second must do. */
-bool levels_flush(struct levels *levels, struct step *step);
+bool levels_flush(struct levels *levels, struct level_change *change);
 /* Starts over under new settings, or else under a new load. The first level will be compared with
  * the last one that held, however many changes come between. */
 void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enum load_kind load);

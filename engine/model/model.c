@@ -125,7 +125,7 @@ static void change_rate(const struct model *model, int gpu, enum direction direc
 static void leave_live(struct model *model, int gpu, enum direction direction)
 {
     struct live_rate *rate = &model->gpus[gpu]->rates[direction];
-    struct step step;
+    struct level_change step;
     if (levels_flush(&rate->levels, &step))
         shifts_add(model, gpu, direction, &step);
     const struct live_rate before = *rate;
@@ -221,7 +221,7 @@ static void fold_sample(struct model *model, int index, const struct sample *sam
     rate->unbroken = true;
     if (pace == PACE_WATCH)
         return;
-    struct step step;
+    struct level_change step;
     if (sample->direction != DIRECTION_BOTH &&
         levels_add(&rate->levels, model->now_ns, sample,
                    pace == PACE_GENTLE && sample->pace == PACE_AUTO, &step)) {

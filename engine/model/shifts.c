@@ -31,7 +31,8 @@ static struct shift *latest_of(const struct model *model, int gpu, enum directio
     return number ? shift_at(model, model->shift_count - number) : NULL;
 }
 
-void shifts_add(struct model *model, int gpu, enum direction direction, const struct step *step)
+void shifts_add(struct model *model, int gpu, enum direction direction,
+                const struct level_change *step)
 {
     struct live_rate *rates = model->gpus[gpu]->rates;
     struct shift *previous = latest_of(model, gpu, direction);
@@ -51,7 +52,7 @@ void shifts_add(struct model *model, int gpu, enum direction direction, const st
 }
 
 /* Whether a rate is near enough to a step's new level for the step's size to be true of it. */
-static bool stays_at(const struct step *step, double gb_per_s)
+static bool stays_at(const struct level_change *step, double gb_per_s)
 {
     const double change = fabs(log(step->after_gb_per_s / step->before_gb_per_s));
     return fabs(log(gb_per_s / step->after_gb_per_s)) < fmax(0.1, change / 4);
@@ -96,7 +97,7 @@ const struct shift *shift_in_force(const struct model *model, int gpu, enum dire
     if (!shift || model->now_ns - shift->found_ns > NEWS_NS || !shift_is_worth_telling(shift) ||
         model->gpus[gpu]->status.state == GPU_FAILED)
         return NULL;
-    const struct step *step = &shift->step;
+    const struct level_change *step = &shift->step;
     const double last = levels_at(levels, NEVER, 2);
     const bool going_back =
         fabs(log(last / step->before_gb_per_s)) < fabs(log(last / step->after_gb_per_s));

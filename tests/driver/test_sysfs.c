@@ -38,7 +38,7 @@ struct pci_link {
 static const struct pci_link gen1x16 = {"2.5", 16}, gen3x16 = {"8.0", 16}, gen4x16 = {"16.0", 16},
                              gen4x8 = {"16.0", 8}, gen5x16 = {"32.0", 16};
 
-struct place {
+struct slot {
     char path[256];
 };
 
@@ -48,8 +48,8 @@ static void put_link(const char *folder, const char *which, struct pci_link link
     put(folder, label("%s_link_width", which).text, "%d\n", link.width);
 }
 
-static struct place add_device(struct place parent, const char *pci, struct pci_link best,
-                               struct pci_link now)
+static struct slot add_device(struct slot parent, const char *pci, struct pci_link best,
+                              struct pci_link now)
 {
     text_append(parent.path, sizeof parent.path, "/%s", pci);
     put_link(parent.path, "max", best);
@@ -61,7 +61,7 @@ static struct place add_device(struct place parent, const char *pci, struct pci_
     return parent;
 }
 
-static const struct place host_bridge = {"sys/devices/pci0000:00"};
+static const struct slot host_bridge = {"sys/devices/pci0000:00"};
 
 static struct gpu_info describe(const char *pci)
 {
@@ -117,13 +117,13 @@ static void eight_gpus_behind_two_switches(void **state)
         /* The second uplink trained at half its width, and both are idle. */
         const struct pci_link uplink = {"2.5", node ? 8 : 16};
         const struct label root_port = label("0000:00:0%d.0", node);
-        const struct place port = add_device(host_bridge, root_port.text, gen5x16, uplink);
-        const struct place inlet =
+        const struct slot port = add_device(host_bridge, root_port.text, gen5x16, uplink);
+        const struct slot inlet =
             add_device(port, label("0000:%d1:00.0", node).text, gen4x16, uplink);
         for (int i = 0; i < 4; i++) {
             const struct label sink = label("0000:%d2:0%d.0", node, i);
             const struct label pci = label("0000:%d%d:00.0", node, 3 + i);
-            const struct place slot = add_device(inlet, sink.text, gen4x16, gen1x16);
+            const struct slot slot = add_device(inlet, sink.text, gen4x16, gen1x16);
             put(add_device(slot, pci.text, gen5x16, gen1x16).path, "numa_node", "%d\n", node);
 
             const struct gpu_info gpu = describe(pci.text);
@@ -245,8 +245,8 @@ static void a_process_name_cannot_reach_the_terminal(void **state)
 
 static void a_dock_with_an_iommu_and_link_errors(void **state)
 {
-    const struct place port = add_device(host_bridge, "0000:00:07.0", gen4x8, gen4x8);
-    const struct place card = add_device(port, "0000:05:00.0", gen4x16, gen4x8);
+    const struct slot port = add_device(host_bridge, "0000:00:07.0", gen4x8, gen4x8);
+    const struct slot card = add_device(port, "0000:05:00.0", gen4x16, gen4x8);
     struct gpu_info gpu = describe("0000:05:00.0");
     assert_false(gpu.removable);
     assert_true(isnan(sysfs_link_errors(root.text, &gpu)));
