@@ -80,10 +80,11 @@ static double usual_ns_per_byte(const struct pieces *pieces)
     return stats_percentile(times_ns, (size_t)pieces->count, 30);
 }
 
-struct burst burst_take(struct task *task, int64_t span_ns, double ns_per_byte)
+struct burst burst_take(struct task *task, int64_t span_ns, int64_t uncounted_ns,
+                        double ns_per_byte)
 {
     struct pieces pieces = {.count = 0};
-    run_pieces(task, span_ns, ns_per_byte, &pieces);
+    run_pieces(task, span_ns + uncounted_ns, ns_per_byte, &pieces);
     struct burst burst = {.ns_per_byte = usual_ns_per_byte(&pieces)};
     const double first_wait_ns = (double)pieces.first_wait_ns;
     double elapsed_ns = first_wait_ns >= WAIT_MIN_NS ? first_wait_ns : 0;

@@ -16,5 +16,7 @@ struct burst {
     double ns_per_byte; /* with the GPU to itself */
 };
 
-/* Stream 0 must be idle, and is so again afterwards. `ns_per_byte` is a guess. */
-struct burst burst_take(struct task *task, int64_t span_ns, double ns_per_byte);
+/* Stream 0 must be idle, and is so again afterwards. It copies on for `uncounted_ns` after the
+ * span. `ns_per_byte` is a guess. */
+struct burst burst_take(struct task *task, int64_t span_ns, int64_t uncounted_ns,
+                        double ns_per_byte);

@@ -16,7 +16,8 @@
 #define HEAVY_LINK_SAMPLE_NS (0.6 * SEGMENT_NS)
 /* Beside a compositor the link's turns are short too, so that a round lasts as long as it does on
  * an idle GPU. They still span four of its time slices. */
-#define LIGHT_SAMPLE_NS (2.9 * SEGMENT_NS)
+#define LIGHT_SLOWDOWN 2.0
+#define LIGHT_SAMPLE_NS (2.4 * SEGMENT_NS)
 #define LIGHT_LINK_SAMPLE_NS (0.43 * SEGMENT_NS)
 
 void contention_add_probe(struct contention *contention, int64_t elapsed_ns, uint32_t calls)
@@ -57,10 +58,11 @@ int64_t contention_sample_ns(struct contention *contention, enum direction direc
     if (contention->probes < contention->heavy_until_probe && slowdown > 1.5)
         return llround((direction == DIRECTION_D2D ? HEAVY_SAMPLE_NS : HEAVY_LINK_SAMPLE_NS) *
                        (0.8 + 0.4 * chance));
-    /* For D2D that is 20 ms of copying with the waits that come with it, and about a slow frame. */
-    const double d2d_ns = fmax(2 * slowdown * SEGMENT_NS, LIGHT_SAMPLE_NS);
+    /* For D2D that is 20 ms of copying with the waits that come with it. */
+    const bool is_light = slowdown < LIGHT_SLOWDOWN;
+    const double d2d_ns = is_light ? LIGHT_SAMPLE_NS : 2 * slowdown * SEGMENT_NS;
     const double link_ns =
-        d2d_ns > LIGHT_SAMPLE_NS ? (double)usual_ns : fmin((double)usual_ns, LIGHT_LINK_SAMPLE_NS);
+        is_light ? fmin((double)usual_ns, LIGHT_LINK_SAMPLE_NS) : (double)usual_ns;
     const double mean_ns = direction == DIRECTION_D2D ? d2d_ns : link_ns;
     return llround(mean_ns * (0.6 + 0.8 * chance));
 }

@@ -8,6 +8,9 @@
 enum { REST_FACTOR = 110, LINK_REST_FACTOR = 60 };
 #define REST_MIN_NS (500 * NS_PER_MS)
 #define REST_MAX_NS NS_PER_S
+/* Bursts that have agreed for a while can be this much further apart. */
+#define CALM_REST_RATIO 1.6
+enum { CALM_BURSTS = 3 };
 /* A change of this size may become a shift. */
 #define MOVED_RATIO 1.13
 #define HASTY_REST_NS (220 * NS_PER_MS)
@@ -39,6 +42,9 @@ void rests_after_d2d(struct rests *rests, int64_t now_ns, const struct burst *bu
     const bool unsettled =
         rests->count < RECENT_BURSTS / 2 || ratio > MOVED_RATIO || ratio < 1 / MOVED_RATIO;
     int64_t rest_ns = CLAMP(burst->own_ns * REST_FACTOR, REST_MIN_NS, REST_MAX_NS);
+    rests->agreeing = unsettled ? 0 : MIN(rests->agreeing + 1, CALM_BURSTS);
+    if (rests->agreeing == CALM_BURSTS)
+        rest_ns = llround((double)rest_ns * CALM_REST_RATIO);
     if (unsettled && rests->haste_paid_ns < now_ns + HASTE_CREDIT_NS) {
         rests->haste_paid_ns = MAX(rests->haste_paid_ns, now_ns) + HASTE_COSTS_NS;
         rest_ns = HASTY_REST_NS;

@@ -47,6 +47,8 @@
  * drops any sample that spans a stop of the process. */
 #include "engine/measure/sampler.h"
 
+#include "engine/base/random.h"
+
 #include <math.h>
 
 /* A segment has at most 256 copy calls, because the driver's launch queue blocks near a thousand
@@ -330,7 +332,8 @@ static void harvest(struct sampler *sampler, struct task *task, int stream, bool
     counts = counts && (!ran_alone(chain, task, &segment) || outlasts_windows(sampler, task));
     /* A sample under half its planned length could lie within a single time slice and miss other
      * load, so it is kept and joined to the direction's next segment. */
-    const bool whole = segment.ends_sample && state->sample.elapsed_ns >= task->job.segment_ns / 2;
+    const bool whole = segment.ends_sample &&
+                       state->sample.elapsed_ns >= MIN(task->job.segment_ns, state->sample_ns) / 2;
     if (counts && whole)
         send_sample(sampler, task, state->sample);
     if (!counts || whole)
@@ -396,9 +399,13 @@ static void take_d2d_burst(struct sampler *sampler, struct task *task)
     const double guess = sampler->directions[DIRECTION_D2D].call_ns /
                          (double)task->job.spec.size_bytes /
                          MAX(task->graphs.copies[DIRECTION_D2D], 1);
-    const struct burst burst =
-        burst_take(task, rests_burst_span_ns(&sampler->rests),
-                   sampler->d2d_ns_per_byte > 0 ? sampler->d2d_ns_per_byte : guess);
+    /* Without rests, rounds of one length could keep step with a program's frames. */
+    const double uncounted = sampler->restraint == RESTRAIN_NOTHING && !task->job.whole_frames
+                                 ? random_unit(&sampler->rests.random)
+                                 : 0;
+    const struct burst burst = burst_take(
+        task, rests_burst_span_ns(&sampler->rests), llround(uncounted * (double)BURST_FRAME_NS),
+        sampler->d2d_ns_per_byte > 0 ? sampler->d2d_ns_per_byte : guess);
     sampler->d2d_ns_per_byte = burst.ns_per_byte;
     rests_after_d2d(&sampler->rests, device_now(task->device), &burst);
     send_sample(sampler, task, burst.sample);

@@ -29,11 +29,14 @@ class Timeline:
         return mean_rate(self.samples(from_s, to_s), "d2d", 0, float("inf"))
 
     def samples_a_second(self, from_s: float, to_s: float) -> float:
-        return sum(s["direction"] == "d2d" for s in self.samples(from_s, to_s)) / (to_s - from_s)
+        """Count those of the direction that has the fewest."""
+        ways = [sample["direction"] for sample in self.samples(from_s, to_s)]
+        return min(map(ways.count, ("h2d", "d2h", "d2d"))) / (to_s - from_s)
 
     def paces(self) -> list[str]:
         """Give the paces that followed each other, but for the first look at a busy GPU."""
-        all_paces = [e["pace"] for e in self.explorer.events("pace") if e["reason"] != "untried"]
+        decided = self.explorer.events("pace")[1:]
+        all_paces = [e["pace"] for e in decided if e["reason"] != "untried"]
         return [pace for i, pace in enumerate(all_paces) if i == 0 or pace != all_paces[i - 1]]
 
 
@@ -58,7 +61,7 @@ def full_pace_d2d(bench: Bench) -> float:
 def judge_return(bench: Bench, timeline: Timeline, ended: float, idle: float, what: str) -> None:
     sleep_until(ended + 6.2)
     again = timeline.samples_a_second(ended + 5, ended + 6)
-    bench.ratio(f"D2D samples a second 5 s after {what}, against an idle GPU", again, idle, 0.9)
+    bench.ratio(f"Samples a second 5 s after {what}, against an idle GPU", again, idle, 0.9)
 
 
 def game(bench: Bench) -> None:
@@ -117,7 +120,7 @@ def compositor(bench: Bench) -> None:
                 paces = timeline.paces()
             bench.row(f"The pace beside {name}", ", ".join(paces), "full", paces == ["full"])
             bench.ratio("D2D beside it, against full pace", d2d, full, 0.9, 1.1)
-            bench.ratio("D2D samples a second beside it, against an idle GPU", beside, idle, 0.9)
+            bench.ratio("Samples a second beside it, against an idle GPU", beside, idle, 0.9)
             bench.at_most("Until its start or end is told", max(start_s, end_s), 2, " s")
 
 

@@ -248,7 +248,7 @@ static void the_tour_ends_in_under_three_minutes_and_each_stop_shows_its_point(v
                                          "0.23x 64 MiB (",
                                          "3.1x dma (",
                                          "normal for Gen4 x16",
-                                         "54% when the compute load started",
+                                         "55% when the compute load started",
                                          "(60 Hz)",
                                          "Fastest at 64 MiB",
                                          "is mostly overhead",

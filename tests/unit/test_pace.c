@@ -146,8 +146,8 @@ static void gentle_pace_reads_what_full_pace_does(void **state)
     for (size_t i = 0; i < COUNT_OF(scenarios) * COUNT_OF(sizes); i++) {
         struct rig *full = rig_at(PACE_FULL, sizes[i % 2], scenarios[i / 2]);
         struct rig *gentle = rig_at(PACE_GENTLE, sizes[i % 2], scenarios[i / 2]);
-        rig_run(full, 6);
-        rig_run(gentle, 120);
+        rig_run(full, 30);
+        rig_run(gentle, 160);
         FOR_EACH_BIT (direction, DIRECTIONS_ALL)
             assert_near(mean_gb_per_s(gentle, (enum direction)direction),
                         mean_gb_per_s(full, (enum direction)direction), 7);
