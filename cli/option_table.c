@@ -93,6 +93,12 @@ static bool parse_output(struct options *options, const char *text, struct fault
     return text[0] || fault_input(fault, "expected a file's name");
 }
 
+static bool parse_timeline(struct options *options, const char *text, struct fault *fault)
+{
+    options->timeline = text;
+    return text[0] || fault_input(fault, "expected a file's name");
+}
+
 static bool parse_typed_rate(struct options *options, const char *text, struct fault *fault)
 {
     text_copy(options->rate_text, sizeof options->rate_text, text);
@@ -213,6 +219,8 @@ const struct option_spec option_specs[] = {
     {"output", "FILE", IN(TRACE),
      "trace: where the report goes (standard error); - is standard output", parse_output,
      .command_line_only = true},
+    {"timeline", "FILE", IN(TRACE), "trace: also write its typical steps, for Perfetto",
+     parse_timeline, .command_line_only = true},
     {"overwrite", NULL, MEASURING | IN(TRACE), "let a recording replace a file", FLAG(overwrite),
      .command_line_only = true},
     {"sample", NULL, IN(REPLAY), "replay: the built-in recording of a real H100", FLAG(sample),

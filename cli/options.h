@@ -66,6 +66,7 @@ struct options {
     const char *demo;     /* NULL for the real machine */
     const char *record;   /* NULL for none */
     const char *output;   /* NULL for none */
+    const char *timeline; /* likewise */
     char *const *program; /* trace: its words, which end with NULL; or NULL */
     bool format_given;
     struct expectations expected;

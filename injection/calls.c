@@ -1,212 +1,189 @@
 #include "injection/calls.h"
 
-#include "injection/sites.h"
+#include "injection/samples.h"
+#include "injection/stacks.h"
 
-#include <stdatomic.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
-/* PyTorch's blocking copy is an asynchronous one and a wait. A wait that begins this soon after a
- * copy call counts as part of it. */
-#define STRAIGHT_AFTER_NS 30000
-enum { CALL_IDS = 2048, RECENT_CALLS = 1 << 16, CORRELATIONS = 1 << 19, ADDRESSES = 1 << 14 };
-
-enum role { IGNORED, COPIES, COPIES_TO_HOST, WAITS, PINS, UNPINS, LAUNCHES_GRAPH };
+enum { CALL_IDS = 2048, NONE = -1, LARGE_BYTES = 128 * 1024 };
+enum { BEGINS_CAPTURE = WIRE_KIND_COUNT, ENDS_CAPTURE };
 
 /* The runtime's calls end in these, so they show any program, however it is linked. The first row
  * that a name starts with counts. */
-static const struct {
+static const struct role {
     const char *start;
-    enum role role;
-} prefixes[] = {
-    {"cuMemcpyDtoH", COPIES_TO_HOST},  {"cuMemcpy", COPIES},
-    {"cuStreamSynchronize", WAITS},    {"cuCtxSynchronize", WAITS},
-    {"cuEventSynchronize", WAITS},     {"cuMemHostAlloc", PINS},
-    {"cuMemAllocHost", PINS},          {"cuMemHostRegister", PINS},
-    {"cuMemFreeHost", UNPINS},         {"cuMemHostUnregister", UNPINS},
-    {"cuGraphLaunch", LAUNCHES_GRAPH},
+    uint8_t kind, direction;
+    int8_t host, gpu, bytes; /* which arguments those are */
+    bool gives_host;         /* that argument is where it writes the address */
+} roles[] = {
+    {"cuMemcpyHtoD", WIRE_COPY_CALL, WIRE_H2D, 1, 0, 2, false},
+    {"cuMemcpyDtoH", WIRE_COPY_CALL, WIRE_D2H, 0, 1, 2, false},
+    {"cuMemcpyDtoD", WIRE_COPY_CALL, WIRE_D2D, NONE, 0, 2, false},
+    {"cuMemcpyPeer", WIRE_COPY_CALL, WIRE_PEER, NONE, 0, 4, false},
+    {"cuMemcpy", WIRE_COPY_CALL, WIRE_UNSTATED, NONE, NONE, NONE, false},
+    {"cuStreamSynchronize", WIRE_WAIT_CALL, WIRE_UNSTATED, NONE, NONE, NONE, false},
+    {"cuCtxSynchronize", WIRE_WAIT_CALL, WIRE_UNSTATED, NONE, NONE, NONE, false},
+    {"cuEventSynchronize", WIRE_WAIT_CALL, WIRE_UNSTATED, NONE, NONE, NONE, false},
+    {"cuMemHostAlloc", WIRE_PIN_CALL, WIRE_UNSTATED, 0, NONE, 1, true},
+    {"cuMemAllocHost", WIRE_PIN_CALL, WIRE_UNSTATED, 0, NONE, 1, true},
+    {"cuMemHostRegister", WIRE_PIN_CALL, WIRE_UNSTATED, 0, NONE, 1, false},
+    {"cuMemFreeHost", WIRE_UNPIN_CALL, WIRE_UNSTATED, 0, NONE, NONE, false},
+    {"cuMemHostUnregister", WIRE_UNPIN_CALL, WIRE_UNSTATED, 0, NONE, NONE, false},
+    {"cuGraphLaunch", WIRE_GRAPH_CALL, WIRE_UNSTATED, NONE, 0, NONE, false},
+    {"cuStreamBeginCapture", BEGINS_CAPTURE, WIRE_UNSTATED, NONE, NONE, NONE, false},
+    {"cuStreamEndCapture", ENDS_CAPTURE, WIRE_UNSTATED, NONE, NONE, NONE, false},
 };
 
-struct recent_call {
-    _Atomic uint32_t correlation, site;
-    atomic_bool repeats;
-    _Atomic uint64_t start_ns, end_ns, wait_end_ns;
-};
-
-struct running_sums {
-    _Atomic uint64_t count, bytes, blocked_ns, frees;
-};
-
-static const struct cupti *cupti;
 static void *subscriber;
-static uint8_t roles[CALL_IDS];
-static struct recent_call recent[RECENT_CALLS];
-static _Atomic uint16_t places[CORRELATIONS]; /* where in `recent` a correlation is */
-static _Atomic uint64_t calls_made, copies_made, copies_failed, addresses[ADDRESSES];
-static struct running_sums pins[SITE_MAX], waits;
-static _Atomic uint32_t last_pin_site;
-static atomic_bool launched_graphs;
+static const struct role *role_by_id[CALL_IDS];
+static atomic_bool need_records;
+static atomic_int captures;
 
 /* The calling thread's outermost call. */
-static _Thread_local struct {
+static _Thread_local struct own_call {
     int depth;
-    uint32_t site;
-    uint64_t start_ns;
-    struct recent_call *copy; /* its last one, while a wait may still join it */
-} thread;
+    const void *python_state;
+    uint64_t cpu_ns; /* its CPU time after its last large upload or wait, or 0 */
+    bool times_cpu;
+    struct wire_span span;
+} own_call;
 
-/* Sequential consistency would cost each call several fences, and nothing here needs it. */
-#define PUT(place, value) atomic_store_explicit(&(place), value, memory_order_release)
-
-static uint64_t now_ns(void)
-{
-    uint64_t time_ns = 0;
-    cupti->GetTimestamp(&time_ns);
-    return time_ns;
-}
-
-static uint64_t argument(const struct call_info *info, size_t index)
+static uint64_t argument(const struct call_info *info, int index)
 {
     uint64_t value = 0;
-    if (info->arguments)
-        memcpy(&value, (const char *)info->arguments + index * sizeof value, sizeof value);
+    if (info->arguments && index != NONE)
+        memcpy(&value, (const char *)info->arguments + (size_t)index * sizeof value, sizeof value);
     return value;
 }
 
-/* A loop comes back to the same GPU memory, while loading a model keeps filling new memory. */
-static bool was_used_before(uint32_t site, uint64_t address)
+static uint64_t thread_cpu_ns(void)
 {
-    const uint64_t key = (address + site + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    _Atomic uint64_t *place = &addresses[(key >> 40U) % ADDRESSES];
-    const bool used = *place == key;
-    PUT(*place, key);
-    return used;
+    struct timespec time = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-static void enter(enum role role, const struct call_info *info)
+/* 0 if the thread runs no Python code. */
+static uint16_t python_stack(struct own_call *call)
 {
-    if (role == COPIES || role == COPIES_TO_HOST || role == PINS || role == LAUNCHES_GRAPH) {
-        thread.site = python_site();
-        thread.site = thread.site == SITE_UNKNOWN ? native_site() : thread.site;
+    uint16_t frames[WIRE_DEPTH];
+    const void *state = python_thread();
+    const uint16_t stack = state ? area_add_stack(frames, python_frames(state, true, frames)) : 0;
+    if (!stack)
+        return 0;
+    if (!area->tables.stacks[stack].caller) {
+        const uint16_t caller = native_caller();
+        area->tables.stacks[stack].caller = caller ? caller : WIRE_FILES;
     }
-    thread.start_ns = now_ns();
-    if (role == COPIES || role == COPIES_TO_HOST || role == LAUNCHES_GRAPH) {
-        const uint16_t place = (uint16_t)calls_made++;
-        copies_made += role != LAUNCHES_GRAPH;
-        struct recent_call *call = thread.copy = &recent[place];
-        PUT(call->site, thread.site);
-        PUT(call->repeats, was_used_before(thread.site, argument(info, role == COPIES_TO_HOST)));
-        PUT(call->start_ns, thread.start_ns);
-        PUT(call->end_ns, 0);
-        PUT(call->wait_end_ns, 0);
-        PUT(call->correlation, info->correlation);
-        PUT(places[info->correlation % CORRELATIONS], place);
-    } else if (role != WAITS ||
-               (thread.copy && thread.start_ns - thread.copy->end_ns > STRAIGHT_AFTER_NS)) {
-        thread.copy = NULL;
-    }
+    /* A thread that only pins memory feeds another thread, not the GPU. */
+    if (state != call->python_state && call->span.kind != WIRE_PIN_CALL &&
+        call->span.kind != WIRE_UNPIN_CALL)
+        samples_follow_thread(call->python_state = state, call->span.thread);
+    return stack;
 }
 
-static void leave(enum role role, const struct call_info *info)
+static void enter(struct own_call *call, const struct role *role, const struct call_info *info)
 {
-    const uint64_t end_ns = now_ns();
-    if (role == COPIES || role == COPIES_TO_HOST) {
-        PUT(thread.copy->end_ns, end_ns);
-        if (info->result && *info->result != 0)
-            copies_failed++;
-    } else if (role == WAITS && thread.copy) {
-        PUT(thread.copy->wait_end_ns, end_ns);
-        thread.copy = NULL;
-    } else if (role == LAUNCHES_GRAPH) {
-        PUT(thread.copy->end_ns, end_ns);
-        PUT(launched_graphs, true);
-    } else if (end_ns >= thread.start_ns) {
-        /* Memory is freed wherever its last user happens to be, so that counts where it was pinned.
-         */
-        if (role == PINS)
-            last_pin_site = thread.site;
-        struct running_sums *sums = role == WAITS ? &waits : &pins[last_pin_site];
-        sums->blocked_ns += end_ns - thread.start_ns;
-        *(role == UNPINS ? &sums->frees : &sums->count) += 1;
-        if (role == PINS && info->result && *info->result == 0)
-            sums->bytes += argument(info, 1);
+    struct wire_span *span = &call->span;
+    const uint32_t thread = span->thread ? span->thread : (uint32_t)syscall(SYS_gettid);
+    *span = (struct wire_span){.kind = role->kind,
+                               .direction = role->direction,
+                               .bytes = argument(info, role->bytes),
+                               .host_address = argument(info, role->host),
+                               .gpu_address = argument(info, role->gpu),
+                               .correlation = info->correlation,
+                               .context = info->context_id,
+                               .thread = thread,
+                               .capturing = captures > 0};
+    span->stack = python_stack(call);
+    const bool uploads = !span->stack && area->runs_python && role->direction == WIRE_H2D &&
+                         span->bytes >= LARGE_BYTES;
+    call->times_cpu = uploads || (call->cpu_ns && role->kind == WIRE_WAIT_CALL);
+    if (uploads) {
+        const uint64_t spent_ns = thread_cpu_ns() - call->cpu_ns;
+        span->cpu_ns = spent_ns < UINT32_MAX ? (uint32_t)spent_ns : UINT32_MAX;
     }
+    if (!span->stack)
+        span->stack = native_stack();
+    if (role->kind == WIRE_COPY_CALL && role->direction == WIRE_UNSTATED && !need_records)
+        need_records = true;
+    span->start_ns = cupti_now_ns();
+}
+
+static void leave(struct own_call *call, const struct role *role, const struct call_info *info)
+{
+    struct wire_span *span = &call->span;
+    span->end_ns = cupti_now_ns();
+    if (call->times_cpu)
+        call->cpu_ns = thread_cpu_ns();
+    if (info->result && *info->result != 0)
+        return;
+    if (role->gives_host && span->host_address)
+        span->host_address = **(const uintptr_t *const *)info->arguments;
+    area_put(span);
+}
+
+static void count_capture(const struct role *role, const struct call_info *info)
+{
+    if (role->kind == BEGINS_CAPTURE && (!info->result || *info->result == 0))
+        captures++;
+    else if (role->kind == ENDS_CAPTURE && captures > 0)
+        captures--;
 }
 
 static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
 {
     (void)user;
     const struct call_info *info = data;
-    if (domain != DOMAIN_DRIVER || id >= CALL_IDS || roles[id] == IGNORED)
+    const struct role *role = domain == DOMAIN_DRIVER && id < CALL_IDS ? role_by_id[id] : NULL;
+    struct own_call *call = &own_call;
+    if (!role)
         return;
-    if (info->moment == CALL_ENTERS && thread.depth++ == 0)
-        enter((enum role)roles[id], info);
-    else if (info->moment != CALL_ENTERS && thread.depth > 0 && --thread.depth == 0)
-        leave((enum role)roles[id], info);
+    if (role->kind >= BEGINS_CAPTURE) {
+        if (info->moment != CALL_ENTERS)
+            count_capture(role, info);
+    } else if (info->moment == CALL_ENTERS && call->depth++ == 0) {
+        enter(call, role, info);
+    } else if (info->moment != CALL_ENTERS && call->depth > 0 && --call->depth == 0) {
+        leave(call, role, info);
+    }
 }
 
-static enum role role_of(const char *name)
+static const struct role *role_of(const char *name)
 {
-    for (size_t i = 0; name && i < sizeof prefixes / sizeof prefixes[0]; i++)
-        if (strncmp(name, prefixes[i].start, strlen(prefixes[i].start)) == 0)
-            return prefixes[i].role;
-    return IGNORED;
+    for (size_t i = 0; name && i < sizeof roles / sizeof roles[0]; i++)
+        if (strncmp(name, roles[i].start, strlen(roles[i].start)) == 0)
+            return &roles[i];
+    return NULL;
 }
 
-int calls_subscribe(const struct cupti *api)
+int calls_subscribe(void)
 {
-    cupti = api;
-    const int result = cupti->Subscribe(&subscriber, on_call, NULL);
+    const int result = cupti.Subscribe(&subscriber, on_call, NULL);
     for (uint32_t id = 1; result == PROFILER_OK && id < CALL_IDS; id++) {
         const char *name = NULL;
-        if (cupti->GetCallbackName(DOMAIN_DRIVER, id, &name) == PROFILER_OK)
-            roles[id] = (uint8_t)role_of(name);
-        if (roles[id] != IGNORED)
-            cupti->EnableCallback(1, subscriber, DOMAIN_DRIVER, id);
+        if (cupti.GetCallbackName(DOMAIN_DRIVER, id, &name) == PROFILER_OK)
+            role_by_id[id] = role_of(name);
+        if (role_by_id[id])
+            cupti.EnableCallback(1, subscriber, DOMAIN_DRIVER, id);
     }
     return result;
 }
 
 void calls_unsubscribe(void)
 {
-    cupti->Unsubscribe(subscriber);
+    cupti.Unsubscribe(subscriber);
 }
 
-bool calls_find(uint32_t correlation, struct call *call)
+bool calls_need_records(void)
 {
-    const struct recent_call *found = &recent[places[correlation % CORRELATIONS]];
-    *call = (struct call){found->site, found->repeats, found->start_ns, found->end_ns,
-                          found->wait_end_ns};
-    if (!call->end_ns)
-        call->end_ns = now_ns();
-    return found->correlation == correlation && call->start_ns && call->end_ns >= call->start_ns;
+    return need_records;
 }
 
-uint64_t calls_copies_made(void)
+bool calls_are_capturing(void)
 {
-    const uint64_t failed = copies_failed;
-    return copies_made - failed;
-}
-
-bool calls_launched_graphs(void)
-{
-    return launched_graphs;
-}
-
-static struct call_totals take(struct running_sums *sums)
-{
-    if (!sums->count && !sums->frees)
-        return (struct call_totals){0};
-    return (struct call_totals){atomic_exchange(&sums->count, 0), atomic_exchange(&sums->bytes, 0),
-                                atomic_exchange(&sums->blocked_ns, 0),
-                                atomic_exchange(&sums->frees, 0)};
-}
-
-struct call_totals calls_take_pins(uint32_t site)
-{
-    return take(&pins[site]);
-}
-
-struct call_totals calls_take_waits(void)
-{
-    return take(&waits);
+    return captures > 0;
 }

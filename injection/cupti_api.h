@@ -14,6 +14,8 @@ enum {
     CALL_ENTERS = 0,
     FLUSH_FORCED = 1,
     RECORD_COPY = 1,
+    RECORD_MEMSET = 2,
+    RECORD_KERNEL = 10,
     RECORD_PEER_COPY = 22,
     COPY_HOST_TO_HOST = 9,
     COPY_PEER = 10,
@@ -22,7 +24,7 @@ enum {
     VERSION_WITH_BATCHES = 26,
 };
 
-/* The start of both kinds of record for a copy. */
+/* The start of both kinds of record for a copy. That of a memset agrees up to its stream. */
 struct copy_record {
     uint32_t kind;
     uint8_t copy_kind, from_kind, to_kind, flags;
@@ -31,8 +33,16 @@ struct copy_record {
     uint32_t correlation; /* not in a peer copy */
     uint32_t unused[3];
     uint32_t peer_correlation; /* only in a peer copy */
-    uint64_t more_unused[3];
+    uint64_t graph_node;       /* not in a peer copy */
+    uint64_t more_unused[2];
     uint64_t batch_count; /* only in a plain copy, and only from VERSION_WITH_BATCHES on */
+};
+
+struct kernel_record {
+    uint32_t kind;
+    uint32_t unused[3];
+    uint64_t start_ns, end_ns, completed_ns;
+    uint32_t device, context;
 };
 
 struct call_info {
@@ -69,5 +79,8 @@ struct cupti {
     int (*ActivityGetNumDroppedRecords)(void *context, uint32_t stream, size_t *dropped);
 };
 
+extern struct cupti cupti;
+
 /* Uses the program's own CUPTI if it has loaded one, since two in one process do not work. */
-bool cupti_open(struct cupti *cupti);
+bool cupti_open(void);
+uint64_t cupti_now_ns(void);

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct cupti cupti;
+
 struct clues {
     char loaded[PATH_MAX];   /* a CUPTI that is in the process already */
     char packages[PATH_MAX]; /* the folder of the Python packages that the process uses */
@@ -63,14 +65,21 @@ static void *find_library(void)
     return library ? library : open_under("/usr/local/cuda", toolkit_places);
 }
 
-bool cupti_open(struct cupti *cupti)
+bool cupti_open(void)
 {
-    void *library = cupti->library = find_library();
-#define FIND(name) (*(void **)&cupti->name = dlsym(library, "cupti" #name))
+    void *library = cupti.library = find_library();
+#define FIND(name) (*(void **)&cupti.name = dlsym(library, "cupti" #name))
     return library && FIND(GetVersion) && FIND(GetTimestamp) && FIND(Subscribe) &&
            FIND(Unsubscribe) && FIND(ActivityDisable) && FIND(GetCallbackName) &&
            FIND(EnableCallback) && FIND(ActivityRegisterCallbacks) && FIND(ActivityEnable) &&
            FIND(ActivityFlushAll) && FIND(ActivityGetNextRecord) &&
            FIND(ActivityGetNumDroppedRecords);
 #undef FIND
+}
+
+uint64_t cupti_now_ns(void)
+{
+    uint64_t time_ns = 0;
+    cupti.GetTimestamp(&time_ns);
+    return time_ns;
 }

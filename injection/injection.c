@@ -1,190 +1,107 @@
 /* The library that the CUDA driver loads into a traced program, because CUDA_INJECTION64_PATH names
- * it. A thread of its own collects CUPTI's records ten times a second and sends their sums.
+ * it. It only records spans, and bwscope does the thinking.
  *
- * The program comes first. Its threads never wait for that one, which never waits for bwscope: sums
- * that cannot be sent are kept and added to. Nothing here prints, exits or raises a signal. */
+ * The program comes first. Its threads never wait for the library's own, which never waits for
+ * bwscope. Nothing here prints, exits or raises a signal. */
+#include "injection/budget.h"
 #include "injection/calls.h"
 #include "injection/interpose.h"
-#include "injection/rows.h"
-#include "injection/sites.h"
+#include "injection/records.h"
+#include "injection/samples.h"
+#include "injection/stacks.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#define REPORT_EVERY_NS 98000000
-/* A record can be ready just before the call that waits for it has returned. */
-#define SETTLE_NS 2000000
-/* One unfinished copy holds back its buffer until that is full. So the first buffers, which are all
- * that a program with few copies needs, are lent small. */
-enum { BUFFER_BYTES = 256 * 1024, FIRST_BUFFER_BYTES = 2048, SMALL_BUFFERS = 7, BUFFER_COUNT = 36 };
-/* A few calls without a record are usual, since an empty copy has none. */
-enum { UNANSWERED_MAX = 16, FIRST_RECORD_WITHIN_CALLS = 1000 };
-enum buffer_state { BUFFER_FREE, BUFFER_LENT, BUFFER_FULL };
+#define COLLECT_EVERY_NS 40000000
+/* A prime number of microseconds is unlikely to keep step with a loop. */
+#define SAMPLE_EVERY_NS 1931000
+#define LOOK_EVERY_NS 10000000
+/* Sampling takes at most one part in this many of the thread's time. */
+enum { SAMPLING_ONE_IN = 20 };
 
-static struct cupti cupti;
-static uint32_t cupti_version;
 static int (*subscribe_v2)(void **subscriber, call_hook *hook, void *user, void *parameters);
-static _Alignas(8) uint8_t buffers[BUFFER_COUNT][BUFFER_BYTES];
-static _Atomic int buffer_states[BUFFER_COUNT];
-static size_t buffer_used_bytes[BUFFER_COUNT];
-
-/* The reporting thread and the exit handler take turns with the rest. */
-static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;
-static struct wire_message message;
-static struct sockaddr_un address = {.sun_family = AF_UNIX};
+/* The library's thread and whoever ends the tracing take turns. */
+static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
 static pid_t owner;
-static uint64_t sent_ns, records;
 
-static void lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *max_records)
+static uint64_t monotonic_ns(void)
 {
-    *buffer = NULL;
-    *max_records = 0;
-    *size_bytes = 0;
-    for (unsigned i = 0; i < BUFFER_COUNT && !*buffer; i++) {
-        if (atomic_compare_exchange_strong(&buffer_states[i], &(int){BUFFER_FREE}, BUFFER_LENT)) {
-            *buffer = buffers[i];
-            *size_bytes = i < SMALL_BUFFERS ? (size_t)FIRST_BUFFER_BYTES << i : BUFFER_BYTES;
-        }
-    }
-}
-
-// NOLINTNEXTLINE(readability-non-const-parameter): CUPTI fixes the type.
-static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size_bytes,
-                        size_t used_bytes)
-{
-    (void)context;
-    (void)stream;
-    (void)size_bytes;
-    for (int i = 0; i < BUFFER_COUNT; i++) {
-        if (buffer == buffers[i]) {
-            buffer_used_bytes[i] = used_bytes;
-            buffer_states[i] = BUFFER_FULL;
-        }
-    }
-}
-
-/* Returns how many copies it held. */
-static uint64_t read_buffer(int index)
-{
-    uint64_t copies = 0;
-    const struct copy_record *record = NULL;
-    while (cupti.ActivityGetNextRecord(buffers[index], buffer_used_bytes[index], &record) ==
-           PROFILER_OK) {
-        if (record->kind != RECORD_COPY && record->kind != RECORD_PEER_COPY)
-            continue;
-        const bool batch = record->kind == RECORD_COPY && cupti_version >= VERSION_WITH_BATCHES &&
-                           record->batch_count > 1;
-        copies++;
-        if (record->copy_kind != COPY_HOST_TO_HOST &&
-            !rows_add_copy(record, batch ? record->batch_count : 1))
-            message.dropped++;
-    }
-    buffer_states[index] = BUFFER_FREE;
-    return copies;
-}
-
-static void collect(void)
-{
-    const uint64_t calls = calls_copies_made();
-    bool full[BUFFER_COUNT];
-    cupti.ActivityFlushAll(message.last ? FLUSH_FORCED : 0);
-    for (int i = 0; i < BUFFER_COUNT; i++)
-        full[i] = buffer_states[i] == BUFFER_FULL;
-    if (!message.last)
-        nanosleep(&(struct timespec){0, SETTLE_NS}, NULL);
-    uint64_t copies = 0;
-    for (int i = 0; i < BUFFER_COUNT; i++)
-        copies += full[i] ? read_buffer(i) : 0;
-    size_t dropped = 0;
-    cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
-    message.dropped += dropped;
-    rows_add_pins_and_waits();
-
-    records += copies + dropped;
-    const bool missing = message.last ? calls > records + (records ? UNANSWERED_MAX : 0)
-                                      : !records && calls > FIRST_RECORD_WITHIN_CALLS;
-    /* A copy that is being captured into a graph has no record either. */
-    if (missing && !calls_launched_graphs())
-        message.troubles |= WIRE_NO_RECORDS;
-}
-
-/* Each report has a socket of its own, since a program may close descriptors that it does not know.
- */
-static void send_rows(void)
-{
-    const int channel = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    const socklen_t length =
-        (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address.sun_path + 1));
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    const uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-    message.span_ns = sent_ns ? now_ns - sent_ns : 0;
-    for (bool more = connect(channel, (const struct sockaddr *)&address, length) == 0; more;) {
-        more = rows_fill(&message);
-        const size_t size_bytes =
-            offsetof(struct wire_message, rows) + message.row_count * sizeof message.rows[0];
-        if (send(channel, &message, size_bytes, MSG_NOSIGNAL) < 0)
-            break;
-        rows_forget_sent();
-        message.dropped = 0;
-        sent_ns = now_ns;
-    }
-    if (channel >= 0)
-        close(channel);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static void report(bool last)
+/* Returns how long to sleep. */
+static uint64_t take_turn(void)
 {
-    pthread_mutex_lock(&reporting);
-    if (!message.last) {
-        message.last = last;
-        collect();
-        send_rows();
+    static struct budget budget;
+    static uint64_t collected_ns;
+    static bool on = true;
+    const uint64_t now_ns = monotonic_ns();
+    uint64_t records = 0;
+    if (now_ns - collected_ns >= COLLECT_EVERY_NS) {
+        collected_ns = now_ns;
+        records = records_collect(false);
     }
-    pthread_mutex_unlock(&reporting);
+    const bool allowed = budget_allows(&budget, now_ns, records, area->window_ns);
+    /* A full ring means that bwscope has stopped or gone, and records would cost for nothing. */
+    if (!calls_are_capturing()) {
+        on = allowed && !area_is_full();
+        records_switch(on, on || calls_need_records());
+    }
+    if (!on || !area->runs_python)
+        return LOOK_EVERY_NS;
+    const uint64_t began_ns = monotonic_ns();
+    samples_take(cupti_now_ns());
+    const uint64_t rest_ns = SAMPLING_ONE_IN * (monotonic_ns() - began_ns);
+    if (rest_ns < SAMPLE_EVERY_NS)
+        return SAMPLE_EVERY_NS;
+    return rest_ns < LOOK_EVERY_NS ? rest_ns : LOOK_EVERY_NS;
 }
 
-static void *keep_reporting(void *unused)
+static void *keep_collecting(void *unused)
 {
-    for (;;) {
-        nanosleep(&(struct timespec){0, REPORT_EVERY_NS}, NULL);
-        report(false);
+    for (uint64_t rest_ns = SAMPLE_EVERY_NS; rest_ns;) {
+        nanosleep(&(struct timespec){0, (long)rest_ns}, NULL);
+        pthread_mutex_lock(&collecting);
+        rest_ns = area->finished ? 0 : take_turn();
+        pthread_mutex_unlock(&collecting);
     }
     return unused;
 }
 
-/* A forked child inherits this handler, but neither the thread nor a working CUDA. */
-static void report_at_exit(void)
+/* A forked child inherits the callers of this, but neither the thread nor a working CUDA. */
+static void finish(bool steps_aside)
 {
-    if (getpid() == owner)
-        report(true);
+    if (getpid() != owner)
+        return;
+    pthread_mutex_lock(&collecting);
+    if (!area->finished && steps_aside) {
+        records_switch(false, false);
+        calls_unsubscribe();
+        area->troubles |= WIRE_STEPPED_ASIDE;
+    }
+    if (!area->finished)
+        records_collect(true);
+    area->finished = true;
+    pthread_mutex_unlock(&collecting);
+}
+
+static void finish_at_exit(void)
+{
+    finish(false);
 }
 
 /* CUPTI serves one profiler, and the program's own comes first. */
 static void step_aside(void)
 {
-    if (getpid() != owner)
-        return;
-    pthread_mutex_lock(&reporting);
-    if (!message.last) {
-        message.last = true;
-        cupti.ActivityDisable(RECORD_COPY);
-        cupti.ActivityDisable(RECORD_PEER_COPY);
-        calls_unsubscribe();
-        collect();
-        message.troubles |= WIRE_STEPPED_ASIDE;
-        send_rows();
-    }
-    pthread_mutex_unlock(&reporting);
+    finish(true);
 }
 
 static int subscribe_instead(void **subscriber, call_hook *hook, void *user)
@@ -221,18 +138,17 @@ static void watch_for_profilers(void)
 /* Returns the trouble that keeps it from starting, or 0. */
 static uint32_t start_cupti(void)
 {
-    if (!cupti_open(&cupti))
+    if (!cupti_open())
         return WIRE_NO_CUPTI;
-    cupti.GetVersion(&cupti_version);
-    const int result = calls_subscribe(&cupti);
+    const int result = calls_subscribe();
     if (result != PROFILER_OK)
         return result == PROFILER_TAKEN ? WIRE_OTHER_PROFILER : WIRE_CUPTI_REFUSED;
-    if (cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer) != PROFILER_OK ||
-        cupti.ActivityEnable(RECORD_COPY) != PROFILER_OK)
-        return WIRE_CUPTI_REFUSED;
-    cupti.ActivityEnable(RECORD_PEER_COPY);
-    /* CUPTI's GRAPH_TRACE would make replay cheaper, but it makes JAX's launches fail. */
-    return 0;
+    area->began_ns = cupti_now_ns();
+    area->began_monotonic_ns = monotonic_ns();
+    if (records_start())
+        return 0;
+    calls_unsubscribe();
+    return WIRE_CUPTI_REFUSED;
 }
 
 /* The program's signals must go to its own threads. */
@@ -243,7 +159,7 @@ static void start_thread(void)
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, keep_reporting, NULL) == 0)
+    if (pthread_create(&thread, NULL, keep_collecting, NULL) == 0)
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
@@ -258,19 +174,24 @@ int InitializeInjection(void) // NOLINT(readability-identifier-naming)
     if (!name || owner)
         return 1;
     owner = getpid();
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "%s", name);
+    if (!area_create() || !area_share(name))
+        return 1;
     native_prepare();
-    rows_prepare();
-    const bool knows_python = python_prepare();
+    const enum python python = python_prepare();
+    area->runs_python = python == PYTHON_KNOWN;
     const uint32_t trouble = start_cupti();
-    message.magic = WIRE_MAGIC;
-    message.troubles = trouble ? trouble : knows_python ? 0 : WIRE_UNKNOWN_PYTHON;
-    message.last = trouble != 0;
-    send_rows();
-    if (!trouble) {
-        watch_for_profilers();
-        atexit(report_at_exit);
-        start_thread();
+    if (trouble) {
+        area->troubles = trouble;
+        area->finished = true;
+        return 1;
     }
+    if (python == PYTHON_UNKNOWN)
+        area->troubles = WIRE_UNKNOWN_PYTHON;
+    /* It may go on to launch kernels without any call that is seen. */
+    if (python_thread())
+        samples_follow_thread(python_thread(), (uint32_t)syscall(SYS_gettid));
+    watch_for_profilers();
+    atexit(finish_at_exit);
+    start_thread();
     return 1;
 }

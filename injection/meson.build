@@ -1,8 +1,8 @@
 # It is loaded into other people's programs, so it needs nothing but the C library, exports one
 # function, and is never unloaded under its thread.
 injection_library = shared_module('injection',
-  'calls.c', 'cupti_open.c', 'injection.c', 'interpose.c', 'native_site.c', 'python_site.c', 'rows.c', 'sites.c',
-  'symbols.c',
+  'area.c', 'budget.c', 'calls.c', 'cupti_open.c', 'injection.c', 'interpose.c', 'native_stack.c',
+  'python_lines.c', 'python_stack.c', 'records.c', 'samples.c',
   c_args: strict,
   link_args: ['-Wl,-z,nodelete', '-s'],
   gnu_symbol_visibility: 'hidden',

@@ -58,8 +58,10 @@ tui_sources = files(
   'widgets/sheet.c',
   'widgets/site_table.c',
   'widgets/slow_axis.c',
+  'widgets/step_diagram.c',
   'widgets/strips.c',
   'widgets/timeline.c',
+  'widgets/trace_rates.c',
 )
 tui = declare_dependency(dependencies: [engine, terminal],
   link_with: static_library('tui', tui_sources, themes, c_args: strict, dependencies: [engine, terminal]))

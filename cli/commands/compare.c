@@ -3,8 +3,12 @@
 #include "cli/print/csv.h"
 #include "cli/print/output.h"
 #include "cli/print/table.h"
+#include "cli/print/trace.h"
 #include "engine/compare/compare_json.h"
+#include "engine/compare/compare_traces.h"
+#include "engine/formats/report.h"
 #include "engine/formats/text_file.h"
+#include "engine/formats/trace_json.h"
 #include "engine/import/import.h"
 
 #include <math.h>
@@ -107,6 +111,47 @@ static void print_comparison(const struct options *options, const struct side si
     json_decref(report);
 }
 
+static bool is_trace(const struct runs *runs)
+{
+    return runs->count == 1 && (runs->items[0].trace || runs->items[0].model->trace);
+}
+
+static int compare_traces(const struct options *options, const struct runs runs[SIDE_COUNT])
+{
+    json_t *traces[SIDE_COUNT];
+    bool simulated = false;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct run *run = &runs[side].items[0];
+        traces[side] = run->trace ? json_incref(run->trace) : trace_json(run->model->trace);
+        simulated |= run->model->machine.simulated;
+    }
+    json_t *report =
+        json_pack("{si ss sb sf}", "format", REPORT_FORMAT, "bwscope", BWSCOPE_VERSION, "simulated",
+                  simulated, "tolerance_percent", options->tolerance_percent);
+    json_object_update_new(report,
+                           traces_compare((const json_t *[]){traces[SIDE_A], traces[SIDE_B]},
+                                          options->tolerance_percent));
+    const int change =
+        vocabulary_find(&changes, json_string_value(json_object_get(report, "change")));
+    if (options->format == FORMAT_JSON) {
+        print_json(report);
+    } else if (options->format == FORMAT_CSV) {
+        print_csv(json_object_get(report, "rows"), simulated);
+    } else {
+        print_wrapped(json_string_value(json_object_get(report, "verdict")), 0, TEXT_WIDTH);
+        for (int side = 0; side < SIDE_COUNT; side++)
+            printf("%c: %s%s\n", 'A' + side, runs[side].items[0].name,
+                   runs[side].items[0].model->machine.simulated ? " (SIMULATED)" : "");
+        print_trace_comparison(report);
+    }
+    json_decref(report);
+    json_decref(traces[SIDE_A]);
+    json_decref(traces[SIDE_B]);
+    if (change == CHANGE_UNJUDGED)
+        return EXIT_UNMEASURED;
+    return change == CHANGE_SLOWER ? EXIT_PROBLEM : EXIT_DONE;
+}
+
 int command_compare(const struct options *options)
 {
     struct runs runs[SIDE_COUNT] = {{0}, {0}};
@@ -123,7 +168,9 @@ int command_compare(const struct options *options)
         sides[side] = (struct side){sources[side], runs[side].count};
     }
     int status = EXIT_USAGE;
-    if (read && comparison_init(sides, options->tolerance_percent, &comparison, &fault)) {
+    if (read && is_trace(&runs[SIDE_A]) && is_trace(&runs[SIDE_B])) {
+        status = compare_traces(options, runs);
+    } else if (read && comparison_init(sides, options->tolerance_percent, &comparison, &fault)) {
         print_comparison(options, sides, &comparison);
         status = comparison_is_worse(&comparison) ? EXIT_PROBLEM
                  : comparison.unmeasured_gpus     ? EXIT_UNMEASURED

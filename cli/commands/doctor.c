@@ -2,6 +2,7 @@
 #include "cli/headless.h"
 #include "cli/print/diagnosis.h"
 #include "cli/print/output.h"
+#include "cli/print/trace.h"
 #include "engine/formats/text_file.h"
 
 #include <stdlib.h>
@@ -44,6 +45,16 @@ static int judge_machine(const struct options *options)
     return status;
 }
 
+/* With what it expects of the machine, the user asks about the rates that trace measured first. */
+static bool is_about_a_trace(const struct options *options, const struct runs *runs)
+{
+    const struct expectations *expected = &options->expected;
+    return runs->count == 1 && runs->items[0].model->trace && !link_known(expected->link) &&
+           !expected->gpus && !(expected->min_gb_per_s > 0) &&
+           (options->format == FORMAT_TABLE || options->format == FORMAT_JSON ||
+            options->format == FORMAT_CSV);
+}
+
 static int judge_files(const struct options *options)
 {
     struct runs runs = {.hints = options->hints, .anonymous = options->format == FORMAT_MARKDOWN};
@@ -66,7 +77,11 @@ static int judge_files(const struct options *options)
     }
     struct named_model *sources = runs_named_models(&runs);
     int status = unread ? EXIT_USAGE : EXIT_DONE;
-    if (room && unread < options->argument_count)
+    const bool is_trace = is_about_a_trace(options, &runs);
+    if (is_trace &&
+        print_trace(runs.items[0].model, options->format, options->unit) == SEVERITY_PROBLEM)
+        status = EXIT_PROBLEM;
+    if (!is_trace && room && unread < options->argument_count)
         status =
             judge_and_print(&(struct doctor_output){options, sources, runs.count, &runs}, status);
     else

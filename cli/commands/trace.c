@@ -8,6 +8,7 @@
 #include "cli/trace/own_files.h"
 #include "engine/device/machine.h"
 #include "engine/formats/text_file.h"
+#include "engine/formats/timeline_json.h"
 #include "engine/trace/tracer.h"
 
 #include <errno.h>
@@ -22,7 +23,7 @@ enum { LOOK_EVERY_MS = 20 };
 struct tracing {
     const struct options *options;
     bool wants_screen;
-    struct output report;
+    struct output report, timeline;
     struct relay *relay;    /* NULL unless a real program runs under the screen */
     unsigned continuations; /* the job's, when the screen was last entered */
     bool told_of_profiler;
@@ -38,25 +39,41 @@ static bool must_hurry(void)
     return stop_was_asked() || (job.end_was_asked && job.child.wait_status != STILL_RUNS);
 }
 
-static bool open_report(struct tracing *tracing, struct fault *fault)
+static bool are_files_apart(const struct options *options, struct fault *fault)
+{
+    const char *const files[][2] = {{"--output", options->output},
+                                    {"--record", options->record},
+                                    {"--timeline", options->timeline}};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (!own_file_is_apart(files[i][0], files[i][1], options->program, fault))
+            return false;
+        for (size_t earlier = 0; files[i][1] && earlier < i; earlier++)
+            if (files[earlier][1] && paths_are_one_file(files[earlier][1], files[i][1]))
+                return fault_input(fault, "%s and %s name the same file", files[earlier][0],
+                                   files[i][0]);
+    }
+    return true;
+}
+
+/* They are opened before the program runs, so that a wrong name costs no run. */
+static bool open_outputs(struct tracing *tracing, struct fault *fault)
 {
     const struct options *options = tracing->options;
     tracing->report = (struct output){.fd = options->output ? STDOUT_FILENO : STDERR_FILENO};
-    if (!own_file_is_apart("--output", options->output, options->program, fault) ||
-        !own_file_is_apart("--record", options->record, options->program, fault))
+    tracing->timeline = (struct output){.fd = STDOUT_FILENO};
+    if (!are_files_apart(options, fault))
         return false;
-    if (!options->output || strcmp(options->output, "-") == 0)
-        return true;
-    if (options->record && paths_are_one_file(options->output, options->record))
-        return fault_input(fault, "--output and --record name the same file");
-    tracing->report = output_open(options->output, true, fault);
-    return tracing->report.fd >= 0;
+    if (options->output && strcmp(options->output, "-") != 0)
+        tracing->report = output_open(options->output, true, fault);
+    if (tracing->report.fd >= 0 && options->timeline && strcmp(options->timeline, "-") != 0)
+        tracing->timeline = output_open(options->timeline, true, fault);
+    return tracing->report.fd >= 0 && tracing->timeline.fd >= 0;
 }
 
 static bool begin(struct tracing *tracing, struct fault *fault)
 {
     const struct options *options = tracing->options;
-    if (!open_report(tracing, fault))
+    if (!open_outputs(tracing, fault))
         return false;
     if (options->program && tracing->wants_screen) {
         tracing->relay = relay_create();
@@ -188,8 +205,20 @@ static void follow_demo(struct tracing *tracing)
     }
 }
 
+static void write_timeline(const struct tracing *tracing)
+{
+    const struct output *file = &tracing->timeline;
+    json_t *timeline = timeline_json(&tracing->feed.model);
+    if ((file->replaces && ftruncate(file->fd, 0) != 0) ||
+        json_dumpfd(timeline, file->fd, JSON_COMPACT | JSON_REAL_PRECISION(12)) != 0)
+        print_warning("could not write the timeline: %s", strerror(errno));
+    json_decref(timeline);
+}
+
 static void write_report(const struct tracing *tracing)
 {
+    if (tracing->options->timeline)
+        write_timeline(tracing);
     const struct options *options = tracing->options;
     const struct output *report = &tracing->report;
     const bool ready = (!report->replaces || ftruncate(report->fd, 0) == 0) &&

@@ -10,3 +10,5 @@ json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct named_mod
                        size_t count);
 /* Adds only "verdict", "findings" and "unchecked" to a report. */
 void diagnosis_write_fields(const struct diagnosis *diagnosis, json_t *report);
+/* Adds "status" and "healthy". */
+void diagnosis_write_status(const struct diagnosis *diagnosis, json_t *report);

@@ -17,6 +17,9 @@ struct finding {
     char evidence[480]; /* in numbers */
     char expected[160]; /* the range to expect; may be empty */
     char advice[280];   /* one next step */
+    /* These two are a trace's. */
+    int32_t place;
+    double gain_percent; /* of its phase's time; NAN if it is not known */
 };
 
 /* What the user says there should be. Zeroed memory expects nothing. */

@@ -2,131 +2,97 @@
 
 #include "engine/base/units.h"
 #include "engine/doctor/rules.h"
+#include "engine/doctor/trace_gain.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
-/* Below this size, the call costs more than the bytes. */
-#define SMALL_BYTES (128 * KIB)
 #define NOTABLE_SHARE 0.005
-#define IDLE_BELOW_PERCENT 80.0
-
-enum fault_of_site { PAGEABLE, SMALL, BLOCKING, REPINNING, HEAVY, SLOW, FAULT_OF_SITE_COUNT };
+#define IDLE_SHARE 0.2
+/* A finding that saves less of the whole run than these is only a note, or is left out. */
+#define PROBLEM_RUN_SHARE 0.02
+#define NOTE_RUN_SHARE 0.002
+#define NEARLY_ALL 0.97
+#define SLOW_START_NS NS_PER_S
+#define SLOW_START_SHARE 0.2
+/* Launches and the protocol put traffic on the link too, but never this much. */
+#define UNSEEN_GB_PER_S 2.0
+#define UNSEEN_RATIO 3.0
+enum { FINDINGS_MAX = 8 };
 
 static const struct trace_rule {
     const char *id, *title;
-    double min_share; /* of the program's time */
-    const char *advice;
-    const char *native_advice; /* NULL if it is the same as for Python */
-} trace_rules[FAULT_OF_SITE_COUNT] = {
-    [PAGEABLE] =
-        {"pageable-copies", "Pageable copies", 0.05,
-         "Keep that data in pinned memory. In PyTorch, give the DataLoader pin_memory=True or "
-         "reuse a tensor made with pin_memory=True, and copy with non_blocking=True.",
-         "Allocate that buffer once with cudaMallocHost, reuse it, and copy with cudaMemcpyAsync."},
-    [SMALL] = {"small-copies", "Many small copies", 0.05,
-               "Join them: stack the tensors and copy once, or keep them on the GPU. Call .item() "
-               "or .cpu() only every so many steps.",
-               "Pack them into one buffer and copy that, or keep the data on the GPU."},
-    [BLOCKING] = {"blocking-copies", "Pinned copies that their caller waits for", 0.05,
-                  "Copy the next batch with non_blocking=True on a second stream, while the GPU "
-                  "works on this one.",
-                  "Copy with cudaMemcpyAsync on a second stream while kernels run, and wait only "
-                  "when the data is needed."},
-    [REPINNING] = {"repinning", "Calls that pin and free memory again and again", 0.03,
-                   "Pin one buffer before the loop, and reuse it."},
-    [HEAVY] = {"heavy-copies", "Large copies that are well made", 0.2,
-               "If they do not run beside kernels yet, put them on a second stream. Otherwise only "
-               "fewer bytes help: a smaller type, or data that stays in place."},
-    [SLOW] = {"slow-copies", "Copies that are now and then far slower than usual", 0.01,
-              "Run bwscope latency with that --memory, --size and --direction, to see what they "
-              "coincide with."},
+    double min_share; /* of its phase */
+    const char *fix;  /* as the subject of a sentence */
+    enum severity severity;
+} trace_rules[FLAW_COUNT] = {
+    [FLAW_PAGEABLE] = {"pageable-copies", "Pageable copies hold the GPU up", 0.05,
+                       "Pinning the data", SEVERITY_PROBLEM},
+    [FLAW_SMALL] = {"small-copies", "Many small copies hold the GPU up", 0.05,
+                    "Doing without the small copies", SEVERITY_PROBLEM},
+    [FLAW_BLOCKING] = {"blocking-copies", "Pinned copies run while the GPU has no work", 0.05,
+                       "Overlapping the copies", SEVERITY_PROBLEM},
+    [FLAW_REPINNING] = {"repinning", "Memory is pinned and freed again and again", 0.03,
+                        "Reusing the pinned memory", SEVERITY_PROBLEM},
+    [FLAW_WAITS] = {"waits", "The GPU runs dry because the program waits for it", 0.05,
+                    "Not waiting", SEVERITY_PROBLEM},
+    [FLAW_HEAVY] = {"heavy-copies", "The GPU waits for large copies that are well made", 0.1,
+                    "Doing without the copies", SEVERITY_NOTE},
+    [FLAW_SLOW] = {"slow-copies", "Copies are now and then far slower than usual", 0.01,
+                   "Evening out the copies", SEVERITY_NOTE},
 };
 
-static enum fault_of_site fault_of(const struct site *site, const struct call_sums *sums)
+struct judging {
+    const struct model *model;
+    const struct trace *trace;
+    const struct trace_summary *summary;
+    enum rate_unit unit;
+    struct diagnosis *diagnosis;
+};
+
+/* The sites of one phase that have one flaw. */
+struct flawed {
+    const struct traced_phase *phase;
+    enum flaw flaw;
+    double gain;
+    const struct share *worst;
+    int sites;      /* those with a notable gain */
+    bool is_spread; /* over more than one line */
+};
+
+static double saved_ns_of(const struct flawed *flawed)
 {
-    if (site->kind == CALL_PIN)
-        return sums->repeats >= 3 && sums->repeats >= sums->count / 2 ? REPINNING
-                                                                      : FAULT_OF_SITE_COUNT;
-    if (sums->bytes / MAX(sums->count, 1) < SMALL_BYTES)
-        return sums->count >= 10 ? SMALL : FAULT_OF_SITE_COUNT;
-    if (site->memory == HOST_MEMORY_PAGEABLE)
-        return PAGEABLE;
-    return site->memory == HOST_MEMORY_PINNED && 2 * sums->blocking > sums->count ? BLOCKING
-                                                                                  : HEAVY;
+    return flawed->gain * (double)flawed->phase->phase.elapsed_ns;
 }
 
-/* The sites that a rule applies to. */
-struct offence {
-    double share;
-    const struct site *worst;
-    int sites; /* those that take a notable share */
-};
-
-static struct offence offence_of(const struct trace_summary *summary, enum fault_of_site fault)
+/* A loop is weighed against all loops, since a start-up does not grow with a longer run. */
+static double working_ns(const struct trace_summary *summary, const struct traced_phase *phase)
 {
-    struct offence offence = {0};
-    /* The same line on several GPUs is usually several processes side by side. */
-    double by_gpu[GPU_MAX + 1] = {0};
-    double worst_share = 0;
-    for (size_t i = 0; i < summary->count && site_is_judged(summary->sites[i], summary); i++) {
-        const struct site *site = summary->sites[i];
-        const struct call_sums *sums = site_sums(site, summary);
-        if (fault == SLOW ? sums->slow < 3 : fault_of(site, sums) != fault)
-            continue;
-        const double share =
-            site_share(site, summary, fault == SLOW ? sums->slow_ns : sums_gain_ns(sums));
-        by_gpu[site->gpu + 1] += share;
-        offence.share = fmin(fmax(offence.share, by_gpu[site->gpu + 1]), 1);
-        offence.worst = share > worst_share ? site : offence.worst;
-        worst_share = fmax(worst_share, share);
-        offence.sites += share >= NOTABLE_SHARE;
+    return (double)trace_run_ns(summary, phase, phase->phase.step_ns);
+}
+
+static struct flawed find_flawed(const struct model *model, const struct traced_phase *phase,
+                                 enum flaw flaw)
+{
+    struct flawed flawed = {phase, flaw};
+    const char *line = NULL;
+    double most = 0;
+    for (const struct share *share = phase->shares; share < phase->shares + phase->share_count;
+         share++) {
+        const double gain = flaw_gain(model, phase, share, flaw);
+        flawed.gain = fmin(flawed.gain + gain, phase_gain_limit(phase));
+        flawed.worst = gain > most ? share : flawed.worst;
+        flawed.sites += gain >= NOTABLE_SHARE;
+        most = fmax(most, gain);
+        if (gain >= NOTABLE_SHARE) {
+            const char *name = trace_place(model->trace, share->key.place)->name;
+            flawed.is_spread |= line && strcmp(line, name) != 0;
+            line = name;
+        }
     }
-    return offence;
-}
-
-static const char *stretch_of(const struct trace_summary *summary)
-{
-    return summary->has_loop ? "loop" : "run";
-}
-
-static void cite_site(struct finding *finding, const struct model *model,
-                      const struct trace_summary *summary, const struct offence *offence,
-                      enum fault_of_site fault, enum rate_unit unit)
-{
-    const struct site *site = offence->worst;
-    const struct call_sums *sums = site_sums(site, summary);
-    const double own = trace_own_gb_per_s(model, site->gpu, site->direction);
-    const double per_s = (double)sums->count * 1e9 / (double)summary->span_ns;
-    SAY(finding->evidence, "%s made %" PRIu64 " ", site->name, sums->count);
-    if (fault == REPINNING)
-        SAY(finding->evidence, "calls that pin %s", site_sizes(site).text);
-    else
-        SAY(finding->evidence, "%s copies of %s", direction_title(site->direction),
-            site_sizes(site).text);
-    SAY(finding->evidence, " in the %s's %s", stretch_of(summary),
-        format_duration((double)summary->span_ns).text);
-    if (fault == SLOW)
-        SAY(finding->evidence, ", and %" PRIu64 " of them took %s longer than usual, on average",
-            sums->slow, format_duration((double)sums->slow_ns / (double)sums->slow).text);
-    else if (fault == SMALL || fault == REPINNING)
-        SAY(finding->evidence, ": %.0f a second, at %s each", per_s,
-            format_duration((double)sums_gain_ns(sums) / (double)MAX(sums->count, 1)).text);
-    else if (sums->copy_ns)
-        SAY(finding->evidence, ". They ran at %s%s",
-            format_rate((double)sums->bytes / (double)sums->copy_ns, unit).text,
-            fault == PAGEABLE && !isnan(own)
-                ? label(", where pinned copies reach %s", format_rate(own, unit).text).text
-                : "");
-    SAY(finding->evidence, ".%s",
-        offence->sites > 1
-            ? label(" There %s %d more such site%s.", offence->sites > 2 ? "are" : "is",
-                    offence->sites - 1, offence->sites > 2 ? "s" : "")
-                  .text
-            : "");
-    SAY(finding->expected, "A fix saves at most %.0f%% of the %s's time%s.", 100 * offence->share,
-        stretch_of(summary),
-        fault == SMALL ? " inside CUDA, and perhaps more in the code around each call" : "");
+    return flawed;
 }
 
 static struct finding *add_finding(struct diagnosis *diagnosis, const char *id, int gpu)
@@ -134,49 +100,285 @@ static struct finding *add_finding(struct diagnosis *diagnosis, const char *id, 
     diagnosis->findings =
         grow(diagnosis->findings, diagnosis->finding_count, sizeof *diagnosis->findings);
     struct finding *finding = &diagnosis->findings[diagnosis->finding_count++];
-    *finding = (struct finding){id, .gpu = gpu, .gpus = gpu < 0 ? 0 : BIT(gpu)};
+    *finding =
+        (struct finding){id, .gpu = gpu, .gpus = gpu < 0 ? 0 : BIT(gpu), .gain_percent = NAN};
     return finding;
 }
 
-static void tell_offence(struct diagnosis *diagnosis, const struct model *model,
-                         const struct trace_summary *summary, const struct offence *offence,
-                         enum fault_of_site fault, enum rate_unit unit)
+static void cite_calls(const struct judging *judging, struct finding *finding,
+                       const struct traced_phase *phase, const struct share *share)
 {
-    const struct trace_rule *rule = &trace_rules[fault];
-    struct finding *finding = add_finding(diagnosis, rule->id, offence->worst->gpu);
-    cite_site(finding, model, summary, offence, fault, unit);
-    finding_conclude(finding, fault == HEAVY || fault == SLOW ? SEVERITY_NOTE : SEVERITY_PROBLEM,
-                     label("%s %s %.0f%% of the %s", rule->title, fault == SLOW ? "add" : "take",
-                           100 * offence->share, stretch_of(summary))
-                         .text,
-                     !rule->native_advice || text_find(offence->worst->name, ".py:")
-                         ? rule->advice
-                         : rule->native_advice);
-    if (!diagnosis->verdict[0])
-        SAY(diagnosis->verdict, "%s, %s %s.", finding->title, offence->sites > 1 ? "most at" : "at",
-            offence->worst->name);
-    diagnosis->severity = MAX(diagnosis->severity, finding->severity);
+    const struct call_sums *sums = &share->sums;
+    const struct label size = format_amount(sums->bytes / MAX(sums->count, 1));
+    finding->place = share->key.place;
+    SAY(finding->evidence, "%s ", place_name(judging->trace, finding->place).text);
+    if (share->key.kind == CALL_WAIT)
+        SAY(finding->evidence, "waited for the GPU %" PRIu64 " times", sums->count);
+    else if (share->key.kind == CALL_PIN)
+        SAY(finding->evidence, "pinned %s %" PRIu64 " times", size.text, sums->count);
+    else
+        SAY(finding->evidence, "%s %" PRIu64 " %s cop%s of %s",
+            share->key.in_graph ? "launched a graph that made" : "made", sums->count,
+            direction_title(share->key.direction), sums->count == 1 ? "y" : "ies", size.text);
+    const struct site *site = share_site(judging->trace, phase, share);
+    if (site && share->key.kind == CALL_COPY && site->smallest_bytes != site->largest_bytes)
+        SAY(finding->evidence, " on average");
+    if (phase->phase.step_ns)
+        SAY(finding->evidence, " in %" PRIu64 " steps.", phase->phase.steps);
+    else
+        SAY(finding->evidence, " in %s.", format_duration((double)phase->phase.elapsed_ns).text);
 }
 
-static void tell_fine(struct diagnosis *diagnosis, const struct trace_summary *summary,
-                      double share)
+static void cite_flaw(const struct judging *judging, struct finding *finding,
+                      const struct flawed *flawed)
 {
-    const double busy_percent = summary->utilisation_percent;
-    const bool idle = busy_percent < IDLE_BELOW_PERCENT;
-    struct finding *finding = add_finding(diagnosis, "copies-fine", summary->gpu);
+    const struct share *share = flawed->worst;
+    const struct call_sums *sums = &share->sums;
+    const double own = trace_own_gb_per_s(judging->model, flawed->phase->gpu, share->key.direction);
+    cite_calls(judging, finding, flawed->phase, share);
+    if (flawed->flaw == FLAW_SLOW) {
+        SAY(finding->evidence, " %" PRIu64 " of them took %s longer than usual, on average.",
+            sums->slow, format_duration((double)sums->excess_ns / (double)sums->slow).text);
+    } else if (flawed->flaw == FLAW_WAITS) {
+        SAY(finding->evidence,
+            " The GPU then had nothing queued, and stood idle while the CPU went on.");
+    } else if (share_is_staged(share)) {
+        SAY(finding->evidence,
+            " They are pinned, but the data first goes through the framework's own buffer, "
+            "which keeps the GPU idle for %.0f%% of the time.",
+            100 * phase_share(flawed->phase, share->idle_ns[IDLE_STAGING]));
+    } else if (flawed->flaw != FLAW_SMALL && sums->copy_ns) {
+        SAY(finding->evidence, " They ran at %s",
+            format_rate((double)sums->bytes / (double)sums->copy_ns, judging->unit).text);
+        if (flawed->flaw == FLAW_PAGEABLE && !isnan(own))
+            SAY(finding->evidence, ", where pinned copies reach %s",
+                format_rate(own, judging->unit).text);
+        SAY(finding->evidence, ".");
+    }
+    if (flawed->sites > 1)
+        SAY(finding->evidence, " There %s %d more such site%s.", flawed->sites > 2 ? "are" : "is",
+            flawed->sites - 1, flawed->sites > 2 ? "s" : "");
+}
+
+/* "make a step 28% shorter, from 63 ms to 45 ms" */
+static struct sentence gain_in_words(const struct judging *judging, const struct flawed *flawed)
+{
+    const struct phase *phase = &flawed->phase->phase;
+    const double before_ns = (double)(phase->step_ns ? phase->step_ns : phase->elapsed_ns);
+    struct sentence words;
+    text_format(words.text, sizeof words.text, "make %s %.0f%% shorter, from %s to %s",
+                phase->step_ns ? "a step"
+                               : phase_name(judging->trace, judging->summary, flawed->phase).text,
+                100 * flawed->gain, format_duration(before_ns).text,
+                format_duration(before_ns * (1 - flawed->gain)).text);
+    return words;
+}
+
+static void tell_flawed(const struct judging *judging, const struct flawed *flawed)
+{
+    struct diagnosis *diagnosis = judging->diagnosis;
+    const struct trace_rule *rule = &trace_rules[flawed->flaw];
+    const struct traced_phase *phase = flawed->phase;
+    const struct label site = place_name(judging->trace, flawed->worst->key.place);
+    /* Each process of a job finds the same, and so does a warm-up. */
+    for (struct finding *told = diagnosis->findings;
+         told < diagnosis->findings + diagnosis->finding_count; told++)
+        if (told->id == rule->id &&
+            strcmp(place_name(judging->trace, told->place).text, site.text) == 0) {
+            told->gpus |= phase->gpu < 0 ? 0 : BIT(phase->gpu);
+            return;
+        }
+    struct finding *finding = add_finding(diagnosis, rule->id, phase->gpu);
+    /* Pinning a buffer costs more than one copy from it saves. */
+    const bool knows_gain = phase->phase.step_ns || flawed->flaw != FLAW_PAGEABLE;
+    const bool is_slight =
+        !knows_gain ||
+        saved_ns_of(flawed) < PROBLEM_RUN_SHARE * working_ns(judging->summary, phase);
+    const char *elsewhere = flawed->is_spread ? " and elsewhere" : "";
+    cite_flaw(judging, finding, flawed);
+    finding_conclude(finding, is_slight ? SEVERITY_NOTE : rule->severity, rule->title,
+                     flaw_advice(flawed->flaw,
+                                 trace_place(judging->trace, flawed->worst->key.place),
+                                 flawed->worst, phase->phase.uses_loader)
+                         .text);
+    if (!knows_gain) {
+        SAY(finding->expected,
+            "Pinning pays only if the buffer is used again, so the gain is not known.");
+        if (!diagnosis->verdict[0])
+            SAY(diagnosis->verdict, "Pageable copies at %s%s hold up %s.", site.text, elsewhere,
+                phase_name(judging->trace, judging->summary, phase).text);
+        return;
+    }
+    if (flawed->gain > NEARLY_ALL) {
+        SAY(finding->expected,
+            "They take nearly all of the time, so the gain depends on what takes their place.");
+        if (!diagnosis->verdict[0])
+            SAY(diagnosis->verdict, "The GPU does next to nothing but wait for %s%s.", site.text,
+                elsewhere);
+        return;
+    }
+    finding->gain_percent = 100 * flawed->gain;
+    SAY(finding->expected, "%s would %s.", rule->fix, gain_in_words(judging, flawed).text);
+    if (!diagnosis->verdict[0])
+        SAY(diagnosis->verdict, "%s %sat %s%s would %s.", rule->fix,
+            flawed->worst->key.in_graph ? "in the graph " : "", site.text, elsewhere,
+            gain_in_words(judging, flawed).text);
+}
+
+/* The share of a phase that the GPU waited for copies, and the site that it waited for longest. */
+static double copies_share(const struct traced_phase *phase, const struct share **worst)
+{
+    int64_t sum_ns = 0;
+    int64_t most_ns = -1;
+    for (const struct share *share = phase->shares; share < phase->shares + phase->share_count;
+         share++) {
+        if (share->key.kind != CALL_COPY)
+            continue;
+        const int64_t own_ns = share->idle_ns[IDLE_CALL] + share->idle_ns[IDLE_STAGING];
+        sum_ns = MIN(sum_ns + own_ns, NEVER);
+        *worst = own_ns > most_ns ? share : *worst;
+        most_ns = MAX(most_ns, own_ns);
+    }
+    return phase_share(phase, sum_ns);
+}
+
+static bool is_start_up(const struct trace_summary *summary, const struct traced_phase *phase)
+{
+    for (size_t i = 0; summary->phases[i] != phase; i++)
+        if (summary->phases[i]->phase.process == phase->phase.process &&
+            summary->phases[i]->gpu == phase->gpu)
+            return false;
+    return !phase->phase.step_ns;
+}
+
+static bool tell_slow_start(const struct judging *judging)
+{
+    const struct trace_summary *summary = judging->summary;
+    for (size_t i = 0; i < summary->phase_count; i++) {
+        const struct traced_phase *phase = summary->phases[i];
+        const struct share *worst = NULL;
+        const double copying_ns = copies_share(phase, &worst) * (double)phase->phase.elapsed_ns;
+        const double run_ns = (double)trace_run_ns(summary, phase, false);
+        if (phase->phase.step_ns || !worst || worst->key.direction != DIRECTION_H2D ||
+            !(copying_ns >= fmax(SLOW_START_NS, SLOW_START_SHARE * run_ns)) ||
+            (summary->loop && phase->phase.began_ns > summary->loop->phase.began_ns))
+            continue;
+        struct finding *finding = add_finding(judging->diagnosis, "slow-start", phase->gpu);
+        cite_calls(judging, finding, phase, worst);
+        SAY(finding->evidence, " The GPU waited %s for copies that are made once.",
+            format_duration(copying_ns).text);
+        SAY(finding->expected,
+            "What a fix would gain depends on where the data is read from, which was not seen.");
+        finding_conclude(finding, SEVERITY_PROBLEM, "Loading takes much of the run",
+                         "Keep the process alive between jobs, or load less: a smaller type, or "
+                         "only what is used.");
+        SAY(judging->diagnosis->verdict, "%sLoading at %s takes %s of the %s since CUDA started.",
+            judging->diagnosis->verdict[0] ? " " : "",
+            (finding->place ? place_name(judging->trace, finding->place).text : ""),
+            format_duration(copying_ns).text, format_duration(run_ns).text);
+        return true;
+    }
+    return false;
+}
+
+static int by_saving(const void *first, const void *second)
+{
+    const struct flawed *a = first;
+    const struct flawed *b = second;
+    if (!a->phase->phase.step_ns != !b->phase->phase.step_ns)
+        return a->phase->phase.step_ns ? -1 : 1;
+    if (trace_rules[a->flaw].severity != trace_rules[b->flaw].severity)
+        return (int)trace_rules[b->flaw].severity - (int)trace_rules[a->flaw].severity;
+    if (saved_ns_of(a) != saved_ns_of(b))
+        return saved_ns_of(a) < saved_ns_of(b) ? 1 : -1;
+    return a->flaw != b->flaw ? (int)a->flaw - (int)b->flaw
+                              : a->phase->phase.number - b->phase->phase.number;
+}
+
+/* A start-up is judged by how long it takes, unless it is all there is. Returns whether the longest
+ * loop has a finding. */
+static bool tell_flaws(const struct judging *judging, bool start_is_slow)
+{
+    const struct trace_summary *summary = judging->summary;
+    struct flawed *all = allocate(summary->phase_count * FLAW_COUNT + 1, sizeof *all);
+    size_t count = 0;
+    bool loop_is_flawed = false;
+    for (size_t i = 0; i < summary->phase_count; i++) {
+        const struct traced_phase *phase = summary->phases[i];
+        if (phase_is_starved(phase) ||
+            (is_start_up(summary, phase) && (summary->loop || start_is_slow)))
+            continue;
+        const double least_ns =
+            (phase->phase.step_ns ? NOTE_RUN_SHARE : trace_rules[FLAW_PAGEABLE].min_share) *
+            working_ns(summary, phase);
+        for (int flaw = 0; flaw < FLAW_COUNT; flaw++) {
+            all[count] = find_flawed(judging->model, phase, (enum flaw)flaw);
+            const bool is_due = all[count].gain >= trace_rules[flaw].min_share &&
+                                saved_ns_of(&all[count]) >= least_ns;
+            loop_is_flawed |= is_due && phase == summary->loop;
+            count += is_due;
+        }
+    }
+    qsort(all, count, sizeof *all, by_saving);
+    for (size_t i = 0; i < count && judging->diagnosis->finding_count < FINDINGS_MAX; i++)
+        tell_flawed(judging, &all[i]);
+    free(all);
+    return loop_is_flawed;
+}
+
+/* The line without a call of CUDA that the GPU waited for longest, or NULL. */
+static const struct share *slowest_line(const struct traced_phase *phase, bool is_starved)
+{
+    const enum idle_cause cause = is_starved ? IDLE_STARVED : IDLE_CPU;
+    const struct share *worst = NULL;
+    for (const struct share *share = phase->shares; share < phase->shares + phase->share_count;
+         share++)
+        if (share->key.place > 0 && share->idle_ns[cause] > (worst ? worst->idle_ns[cause] : 0))
+            worst = share;
+    return worst;
+}
+
+static void tell_fine(const struct judging *judging)
+{
+    const struct traced_phase *phase = judging->summary->main;
+    const char *stretch = phase->phase.step_ns ? "loop" : "run";
+    const struct share *unused = NULL;
+    const double copying = copies_share(phase, &unused);
+    const double idle = phase_share(phase, phase->phase.idle_ns);
+    const bool is_starved = phase_is_starved(phase);
+    const struct share *line = slowest_line(phase, is_starved);
+    struct diagnosis *diagnosis = judging->diagnosis;
+    struct finding *finding = add_finding(diagnosis, "copies-fine", phase->gpu);
+    const char *advice = "Faster copies would gain little. To go further, profile its kernels.";
     SAY(finding->evidence,
-        "Copies take at most %.1f%% of the %s's time, and it waits for the GPU for %.0f%%.",
-        100 * share, stretch_of(summary), 100 * summary->waiting_share);
-    if (!isnan(busy_percent))
-        SAY(finding->evidence, " The GPU was busy for %.0f%% of it.", busy_percent);
-    finding_conclude(finding, SEVERITY_OK, "Copies are not what holds it back",
-                     idle ? "Look at what the CPU does between steps. If that is loading data, use "
-                            "more workers or prefetch."
-                          : "Faster copies would gain little. To go further, profile its kernels.");
-    SAY(diagnosis->verdict, "%s: they take at most %.1f%% of the %s.", finding->title, 100 * share,
-        stretch_of(summary));
-    if (idle)
-        SAY(diagnosis->verdict, " But the GPU sits idle %.0f%% of the time.", 100 - busy_percent);
+        "The GPU is idle for %.0f%% of the %s, and for %.1f%% it waits for copies.", 100 * idle,
+        stretch, 100 * copying);
+    SAY(diagnosis->verdict, "Copies are not what holds the %s back.", stretch);
+    if (line && (is_starved || idle >= IDLE_SHARE))
+        finding->place = line->key.place;
+    if (is_starved) {
+        if (phase->phase.workers_percent)
+            SAY(finding->evidence, " The DataLoader's workers are busy %d%% of the time.",
+                phase->phase.workers_percent);
+        SAY(finding->evidence, " With faster copies the loop would only wait longer for its data.");
+        SAY(diagnosis->verdict,
+            " The GPU sits idle %.0f%% of the time, and the data%s%s comes no faster.", 100 * idle,
+            line ? " for " : "", line ? place_name(judging->trace, finding->place).text : "");
+        advice = phase->phase.uses_loader ? "Give the DataLoader more workers, or make each sample "
+                                            "cheaper to load. Then trace it again."
+                                          : "Speed up what it waits for, or run more of that side "
+                                            "by side. Then trace it again.";
+    } else if (idle >= IDLE_SHARE) {
+        SAY(diagnosis->verdict, " But the GPU sits idle %.0f%% of the time%s%s.", 100 * idle,
+            line ? ", most of all while the CPU is at " : "",
+            (finding->place ? place_name(judging->trace, finding->place).text : ""));
+        advice = "The CPU gives the GPU work too slowly. Do less between launches, or launch less "
+                 "often, with larger batches or a CUDA graph.";
+    } else {
+        SAY(diagnosis->verdict, " The GPU is at work %.0f%% of the time.", 100 - 100 * idle);
+    }
+    diagnosis->healthy = true;
+    finding_conclude(finding, SEVERITY_OK, "Copies are not what holds it back", advice);
 }
 
 static void add_remark(struct diagnosis *diagnosis, const char *text)
@@ -202,12 +404,26 @@ static const char *why_no_copies(const struct program *program, uint64_t blindin
                 : "The program used CUDA, but made no copy that can be seen.";
 }
 
-static bool has_copies(const struct trace_summary *summary)
+static bool has_copies(const struct trace *trace)
 {
-    for (size_t i = 0; i < summary->count; i++)
-        if (summary->sites[i]->kind == CALL_COPY)
+    for (size_t i = 0; i < trace->site_count; i++)
+        if (trace->sites[i].key.kind == CALL_COPY)
             return true;
     return false;
+}
+
+/* Whether the link of the program's GPU carried far more than the copies that were seen. */
+static bool link_carried_more(const struct trace *trace, const struct traced_phase *phase)
+{
+    double seen_bytes = 0;
+    for (size_t i = 0; i < trace->site_count; i++)
+        if (trace->sites[i].key.kind == CALL_COPY && trace->sites[i].key.direction != DIRECTION_D2D)
+            seen_bytes += (double)trace->sites[i].sums.bytes;
+    return phase->gpu >= 0 && phase->phase.elapsed_ns >= NS_PER_S &&
+           trace->link_bytes[phase->gpu] >
+               UNSEEN_RATIO * seen_bytes +
+                   UNSEEN_GB_PER_S *
+                       (double)(trace->link_read_ns[phase->gpu] - trace->program.began_ns);
 }
 
 static void tell_unseen(struct diagnosis *diagnosis, const struct program *program, const char *why)
@@ -221,50 +437,61 @@ static void tell_unseen(struct diagnosis *diagnosis, const struct program *progr
                      "bwscope --pace watch shows all traffic on the link, whatever makes it.");
 }
 
+/* Says why there is no finding. */
+static void tell_nothing_wrong(const struct judging *judging, uint64_t blinding)
+{
+    const struct program *program = &judging->trace->program;
+    const struct trace_summary *summary = judging->summary;
+    struct diagnosis *diagnosis = judging->diagnosis;
+    if (!has_copies(judging->trace))
+        tell_unseen(diagnosis, program, why_no_copies(program, blinding));
+    else if (summary->has_only_sums)
+        tell_unseen(diagnosis, program,
+                    "There are only sums of its calls, which cannot say what a fix would gain.");
+    else if (blinding || program->dropped)
+        tell_unseen(diagnosis, program,
+                    "No fix was found for the copies that were seen, but some were not seen.");
+    else if (program->exit_status > 0)
+        SAY(diagnosis->verdict, "The program did not end well, so there is no verdict.");
+    else if (!summary->loop && program->exit_status < 0)
+        SAY(diagnosis->verdict, "There is no steady loop yet.");
+    else if (!summary->main || !summary->main->phase.observed_ns)
+        tell_unseen(diagnosis, program,
+                    "Too few of its kernels were recorded to say when the GPU stood idle.");
+    else if (link_carried_more(judging->trace, summary->main))
+        tell_unseen(
+            diagnosis, program,
+            "The copies that were seen cost little, but the link carried far more than those.");
+    else
+        tell_fine(judging);
+}
+
 void trace_judge(const struct model *model, const struct trace_summary *summary,
                  enum rate_unit unit, struct diagnosis *diagnosis)
 {
+    const struct judging judging = {model, model->trace, summary, unit, diagnosis};
     const struct program *program = &model->trace->program;
     const uint64_t blinding =
         program->troubles & ~(BIT(TROUBLE_UNKNOWN_PYTHON) | BIT(TROUBLE_CUT_SHORT));
-    struct offence offences[FAULT_OF_SITE_COUNT];
-    uint64_t due = 0;
-    double share = 0;
-    for (int fault = 0; fault < FAULT_OF_SITE_COUNT; fault++) {
-        offences[fault] = offence_of(summary, (enum fault_of_site)fault);
-        due |= offences[fault].share >= trace_rules[fault].min_share ? BIT(fault) : 0;
-        share += fault == SLOW ? 0 : offences[fault].share;
-    }
-    while (due) {
-        int worst = bit_next(due, 0);
-        FOR_EACH_BIT (fault, due)
-            worst = offences[fault].share > offences[worst].share ? fault : worst;
-        tell_offence(diagnosis, model, summary, &offences[worst], (enum fault_of_site)worst, unit);
-        due &= ~BIT(worst);
-    }
-    if (!diagnosis->finding_count && !has_copies(summary))
-        tell_unseen(diagnosis, program, why_no_copies(program, blinding));
-    else if (!diagnosis->finding_count && (blinding || program->dropped))
-        tell_unseen(diagnosis, program,
-                    "The copies that were seen cost little, but some were not seen.");
-    else if (!diagnosis->finding_count && program->exit_status > 0)
-        SAY(diagnosis->verdict,
-            "The program did not end well, so there is no verdict. Until then, copies took at most "
-            "%.1f%% of the %s.",
-            100 * fmax(share, summary->copying_share), stretch_of(summary));
-    else if (!diagnosis->finding_count && !summary->has_loop && program->exit_status < 0)
-        SAY(diagnosis->verdict,
-            "There is no steady loop yet. So far, copies take at most %.1f%% of the run.",
-            100 * fmax(share, summary->copying_share));
-    else if (!diagnosis->finding_count)
-        tell_fine(diagnosis, summary, fmax(share, summary->copying_share));
+    const bool start_is_slow = !summary->loop && tell_slow_start(&judging);
+    const bool loop_is_flawed = tell_flaws(&judging, start_is_slow);
+    if (summary->loop)
+        tell_slow_start(&judging);
+    if (!diagnosis->finding_count)
+        tell_nothing_wrong(&judging, blinding);
+    else if (summary->loop && !loop_is_flawed && !blinding && !program->dropped &&
+             program->exit_status <= 0)
+        SAY(diagnosis->verdict, " Copies do not hold back %s.",
+            phase_name(model->trace, summary, summary->loop).text);
+    for (size_t i = 0; i < diagnosis->finding_count; i++)
+        diagnosis->severity = MAX(diagnosis->severity, diagnosis->findings[i].severity);
     FOR_EACH_BIT (trouble, program->troubles)
         add_remark(diagnosis, HELP_OF(troubles, trouble));
     if (program->dropped)
         add_remark(diagnosis, label("%" PRIu64 " records were dropped, because they came too fast.",
                                     program->dropped)
                                   .text);
-    if (summary->count && !summary->has_loop)
+    if (summary->main && !summary->loop)
         add_remark(diagnosis,
                    "No steady loop was seen, so the whole run is judged, start-up included.");
     if (program->processes && !blinding)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/doctor/doctor.h"
+#include "engine/model/trace_summary.h"
 
 /* The worst finding comes first. `unchecked` gets the trace's troubles, and what it cannot see. */
 void trace_judge(const struct model *model, const struct trace_summary *summary,

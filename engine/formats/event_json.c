@@ -361,27 +361,112 @@ static const struct field program_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct place_frame
+static const struct field place_frame_fields[] = {NAMED("at", TEXT, text), END};
+#undef OWNER
+
+#define OWNER struct place
+static const struct field place_fields[] = {
+    INT("place", number, 0, PLACE_MAX - 1),
+    PLAIN(TEXT, name),
+    PLAIN(TEXT, folder),
+    CHOICE("framework", framework, frameworks),
+    PLAIN(BOOL, moves_weights),
+    ARRAY("stack", stack, place_frame_fields, depth, PLACE_DEPTH),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct site_key
+static const struct field site_key_fields[] = {
+    INT("place", place, 0, PLACE_MAX - 1),
+    CHOICE("kind", kind, call_kinds),
+    CHOICE("direction", direction, directions),
+    CHOICE("host_memory", memory, host_memories),
+    PLAIN(BOOL, in_graph),
+    END,
+};
+#undef OWNER
+
+/* Release 1.1 also counted a copy's reused addresses as "repeats". */
 #define OWNER struct call_sums
 static const struct field call_sums_fields[] = {
-    PLAIN(SIZE, count),     PLAIN(SIZE, bytes),
-    PLAIN(SIZE, copy_ns),   PLAIN(SIZE, blocked_ns),
-    PLAIN(SIZE, waited_ns), PLAIN(SIZE, repeats),
-    PLAIN(SIZE, blocking),  PLAIN(SIZE, slow),
-    PLAIN(SIZE, slow_ns),   END,
+    PLAIN(SIZE, count),
+    PLAIN(SIZE, bytes),
+    PLAIN(SIZE, copy_ns),
+    PLAIN(SIZE, blocked_ns),
+    PLAIN(SIZE, waited_ns),
+    NAMED("repeats", SIZE, frees),
+    PLAIN(SIZE, repins),
+    PLAIN(SIZE, blocking),
+    PLAIN(SIZE, slow),
+    NAMED("slow_ns", SIZE, excess_ns),
+    END,
 };
 #undef OWNER
 
 #define OWNER struct calls
 static const struct field calls_fields[] = {
     PLAIN(TEXT, site),
-    CHOICE("kind", kind, call_kinds),
-    CHOICE("direction", direction, directions),
-    CHOICE("host_memory", memory, host_memories),
+    OBJECT(NULL, key, site_key_fields),
     INT("process", process, 0, TRACED_PROCESS_MAX - 1),
     PLAIN(COUNT, span_ns),
     PLAIN(SIZE, smallest_bytes),
     PLAIN(SIZE, largest_bytes),
     OBJECT(NULL, sums, call_sums_fields),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct phase
+static const struct field phase_fields[] = {
+    INT("phase", number, 0, PHASE_MAX - 1),
+    INT("process", process, 0, TRACED_PROCESS_MAX - 1),
+    INT("place", place, 0, PLACE_MAX - 1),
+    PLAIN(COUNT, began_ns),
+    PLAIN(COUNT, elapsed_ns),
+    PLAIN(SIZE, steps),
+    PLAIN(SIZE, step_ns),
+    PLAIN(COUNT, observed_ns),
+    PLAIN(COUNT, idle_ns),
+    PLAIN(BOOL, uses_loader),
+    INT("workers_percent", workers_percent, 0, 100),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct share
+static const struct field share_fields[] = {
+    INT("phase", phase, 0, PHASE_MAX - 1),
+    OBJECT(NULL, key, site_key_fields),
+    OBJECT(NULL, sums, call_sums_fields),
+    NAMED("idle_in_call_ns", SIZE, idle_ns[IDLE_CALL]),
+    NAMED("idle_staging_ns", SIZE, idle_ns[IDLE_STAGING]),
+    NAMED("idle_after_wait_ns", SIZE, idle_ns[IDLE_AFTER_WAIT]),
+    NAMED("idle_cpu_ns", SIZE, idle_ns[IDLE_CPU]),
+    NAMED("idle_starved_ns", SIZE, idle_ns[IDLE_STARVED]),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct step_piece
+static const struct field step_piece_fields[] = {
+    PLAIN(COUNT, start_ns),
+    PLAIN(COUNT, length_ns),
+    PLAIN(COUNT, filled_ns),
+    INT("place", place, 0, PLACE_MAX - 1),
+    CHOICE("cause", cause, idle_causes),
+    END,
+};
+#undef OWNER
+
+#define OWNER struct step_part
+static const struct field step_fields[] = {
+    INT("phase", phase, 0, PHASE_MAX - 1),
+    PLAIN(COUNT, began_ns),
+    PLAIN(COUNT, elapsed_ns),
+    CHOICE("track", track, tracks),
+    ARRAY("pieces", pieces, step_piece_fields, count, EVENT_PIECES_MAX),
     END,
 };
 #undef OWNER
@@ -424,7 +509,11 @@ static const struct field *const bodies[EVENT_TYPE_COUNT] = {
     [EVENT_OVERLAP] = overlap_fields,
     [EVENT_HOST] = host_fields,
     [EVENT_PROGRAM] = program_fields,
+    [EVENT_PLACE] = place_fields,
     [EVENT_CALLS] = calls_fields,
+    [EVENT_PHASE] = phase_fields,
+    [EVENT_SHARE] = share_fields,
+    [EVENT_STEP] = step_fields,
     [EVENT_PROGRESS] = progress_fields,
     [EVENT_TICK] = tick_fields,
     [EVENT_STATE] = no_fields,
@@ -443,6 +532,8 @@ static const struct term type_terms[EVENT_TYPE_COUNT] = {
     [EVENT_PROGRAM] = {"program"},     [EVENT_CALLS] = {"calls"},
     [EVENT_SLOW] = {"slow"},           [EVENT_SWEEP] = {"sweep"},
     [EVENT_STALLS] = {"stalls"},       [EVENT_PACE] = {"pace"},
+    [EVENT_PLACE] = {"place"},         [EVENT_PHASE] = {"phase"},
+    [EVENT_SHARE] = {"share"},         [EVENT_STEP] = {"step"},
 };
 const struct vocabulary event_types = VOCABULARY(type_terms);
 
@@ -469,6 +560,7 @@ static struct event event_unknown(enum event_type type)
         break;
     case EVENT_STALLS: event.stalls = stalls_unknown(DIRECTION_H2D); break;
     case EVENT_PROGRAM: event.program.exit_status = -1; break;
+    case EVENT_CALLS: event.calls.key.place = -1; break;
     case EVENT_OVERLAP: event.overlap.spec = spec; break;
     case EVENT_HOST: event.host = (struct host_result){NODE_UNKNOWN, 1, HOST_COPY, NAN}; break;
     default: break;

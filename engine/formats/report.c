@@ -135,7 +135,7 @@ json_t *report_create(const struct model *model, uint64_t experiment_set)
         add_experiments(report, model, experiment_set, index);
     }
     if (model->trace && bit_has(experiment_set, EXPERIMENT_TRACE))
-        json_object_set_new(report, "trace", trace_json(model));
+        json_object_set_new(report, "trace", trace_json(model->trace));
     if (experiment_set & (BIT(EXPERIMENT_HOST) | BIT(EXPERIMENT_DOCTOR))) {
         json_t *host = list_in(report, "host");
         for (size_t i = 0; i < model->host_count; i++)

@@ -6,6 +6,6 @@
 #include <jansson.h>
 
 /* The model must have a trace. */
-json_t *trace_json(const struct model *model);
+json_t *trace_json(const struct trace *trace);
 /* A row of "sites" with nothing in it, for a table that has only headings. */
-json_t *trace_json_columns(void);
+json_t *trace_json_columns(const struct trace *trace);

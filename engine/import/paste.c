@@ -101,6 +101,9 @@ static void read_report(struct paste *paste, const json_t *report, int64_t line)
     struct model *model = runs_add(paste->runs, paste->file, line, paste->fault);
     if (!model || !report_read(report, model, paste->fault))
         paste_fail(paste);
+    else if (json_is_object(json_object_get(report, "trace")))
+        paste->runs->items[paste->runs->count - 1].trace =
+            json_deep_copy(json_object_get(report, "trace"));
     paste->model = NULL;
 }
 

@@ -78,6 +78,7 @@ json_t *remarks_json(const struct runs *runs)
 void runs_drop_from(struct runs *runs, size_t first)
 {
     for (; runs->count > first; runs->count--) {
+        json_decref(runs->items[runs->count - 1].trace);
         model_finish(runs->items[runs->count - 1].model);
         free(runs->items[runs->count - 1].model);
     }

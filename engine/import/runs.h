@@ -14,6 +14,7 @@ struct run {
     int64_t line; /* where it starts, or 0 if it is all that the file holds */
     char name[256];
     struct model *model;
+    json_t *trace;             /* that of a JSON report, or NULL */
     struct label prefix;       /* that its lines had, such as pdsh's host name; may be empty */
     struct label origin, host; /* these three are for its struct named_model */
     int64_t unread_line;

@@ -1,5 +1,6 @@
 #include "engine/model/trace.h"
 
+#include "engine/base/units.h"
 #include "engine/model/model.h"
 
 #include <math.h>
@@ -9,42 +10,23 @@
 /* Enough for every mix of kind, direction and memory. */
 enum { OVERFLOW_SITES = CALL_KIND_COUNT * DIRECTION_COUNT * HOST_MEMORY_COUNT };
 
-static struct site *site_for(struct trace *trace, const char *name, int gpu,
-                             const struct calls *calls)
+static struct site *site_for(struct trace *trace, struct site wanted)
 {
     for (struct site *site = trace->sites; site < trace->sites + trace->site_count; site++)
-        if (site->gpu == gpu && site->kind == calls->kind && site->direction == calls->direction &&
-            site->memory == calls->memory && strcmp(site->name, name) == 0)
+        if (site->gpu == wanted.gpu && site_keys_equal(&site->key, &wanted.key) &&
+            (wanted.key.place > 0 || strcmp(site->name, wanted.name) == 0))
             return site;
-    static const char others[] = "other sites";
-    if (trace->site_count >= SITE_MAX - OVERFLOW_SITES && name != others)
-        return site_for(trace, others, -1, calls);
-    struct site *site = &trace->sites[trace->site_count++];
-    *site = (struct site){"",
-                          gpu,
-                          calls->kind,
-                          calls->direction,
-                          calls->memory,
-                          .smallest_bytes = calls->smallest_bytes,
-                          .first_ns = trace->totals.time_ns};
-    text_copy(site->name, sizeof site->name, name);
-    return site;
-}
-
-/* A recording may hold any figures, so sums stop short of overflowing. */
-static void add_sums(struct call_sums *sums, const struct call_sums *more)
-{
-#define ADD(member, type) sums->member = MIN(sums->member + more->member, (type)NEVER)
-    ADD(count, uint64_t);
-    ADD(bytes, uint64_t);
-    ADD(copy_ns, int64_t);
-    ADD(blocked_ns, int64_t);
-    ADD(waited_ns, int64_t);
-    ADD(repeats, uint64_t);
-    ADD(blocking, uint64_t);
-    ADD(slow, uint64_t);
-    ADD(slow_ns, int64_t);
-#undef ADD
+    const struct site others = {
+        "other sites",
+        -1,
+        {PLACE_UNKNOWN, wanted.key.kind, wanted.key.direction, wanted.key.memory},
+        wanted.smallest_bytes};
+    if (trace->site_count >= SITE_MAX - OVERFLOW_SITES &&
+        (wanted.gpu >= 0 || !site_keys_equal(&wanted.key, &others.key) ||
+         strcmp(wanted.name, others.name) != 0))
+        return site_for(trace, others);
+    trace->sites[trace->site_count] = wanted;
+    return &trace->sites[trace->site_count++];
 }
 
 static void spread_bytes(struct trace_history *history, int64_t from_ns, int64_t to_ns,
@@ -65,59 +47,159 @@ static void spread_bytes(struct trace_history *history, int64_t from_ns, int64_t
 static void fold_calls(struct model *model, int gpu, const struct calls *calls)
 {
     struct trace *trace = model->trace;
-    struct trace_mark *totals = &trace->totals;
-    totals->time_ns = trace->reported_ns = MAX(model->now_ns, 1);
-    totals->waited_ns += (double)calls->sums.waited_ns;
-    *(calls->kind == CALL_PIN ? &totals->pinning_ns : &totals->blocked_ns) +=
-        (double)calls->sums.blocked_ns;
-    if (calls->kind == CALL_WAIT)
+    const int64_t now_ns = MAX(model->now_ns, 1);
+    struct site wanted = {.gpu = gpu, .key = calls->key, .smallest_bytes = calls->smallest_bytes};
+    text_copy(wanted.name, sizeof wanted.name, calls->site);
+    struct site *site = site_for(trace, wanted);
+    if (calls->sums.count) {
+        site->smallest_bytes = MIN(site->smallest_bytes, calls->smallest_bytes);
+        site->largest_bytes = MAX(site->largest_bytes, calls->largest_bytes);
+    }
+    call_sums_add(&site->sums, &calls->sums);
+    const enum direction direction = calls->key.direction;
+    if (!model->keeps_history || gpu < 0 || calls->key.kind != CALL_COPY ||
+        direction > DIRECTION_D2D)
         return;
-    struct site *site = site_for(trace, calls->site, gpu, calls);
-    site->processes |= BIT(calls->process);
-    site->smallest_bytes = MIN(site->smallest_bytes, calls->smallest_bytes);
-    site->largest_bytes = MAX(site->largest_bytes, calls->largest_bytes);
-    site->last = *totals;
-    site->last.utilisation_sum = gpu < 0 ? 0 : trace->utilisation_sums[gpu];
-    site->last.readings = gpu < 0 ? 0 : trace->readings[gpu];
-    add_sums(&site->whole, &calls->sums);
-    if (site->steady_since.time_ns)
-        add_sums(&site->steady, &calls->sums);
-    else if (calls->sums.repeats)
-        site->steady_since = site->last;
-    if (!model->keeps_history || gpu < 0 || calls->kind != CALL_COPY ||
-        calls->direction > DIRECTION_D2D)
-        return;
-    struct trace_history **history = &trace->histories[gpu][calls->direction];
+    struct trace_history **history = &trace->histories[gpu][direction];
     if (!*history)
         *history = allocate(1, sizeof **history);
-    spread_bytes(*history, MAX(totals->time_ns - MAX(calls->span_ns, 1), 0), totals->time_ns,
+    spread_bytes(*history, MAX(now_ns - MAX(calls->span_ns, 1), 0), now_ns,
                  (double)calls->sums.bytes);
+}
+
+static void fold_share(struct traced_phase *phase, const struct share *share)
+{
+    size_t row = 0;
+    while (row < phase->share_count && !site_keys_equal(&phase->shares[row].key, &share->key))
+        row++;
+    if (row == SITE_MAX)
+        return;
+    if (row == phase->share_count)
+        phase->shares = grow(phase->shares, phase->share_count++, sizeof *phase->shares);
+    phase->shares[row] = *share;
+}
+
+static void fold_step(struct traced_phase *phase, const struct step_part *part)
+{
+    if (!phase->step)
+        phase->step = allocate(1, sizeof *phase->step);
+    struct step *step = phase->step;
+    if (step->began_ns != part->began_ns || !step->elapsed_ns)
+        *step = (struct step){part->began_ns, MAX(part->elapsed_ns, 1)};
+    for (int i = 0; i < part->count && step->counts[part->track] < TRACK_PIECES_MAX; i++)
+        step->pieces[part->track][step->counts[part->track]++] = part->pieces[i];
+}
+
+static void fold_link(struct trace *trace, int gpu, const struct telemetry *reading, int64_t now_ns)
+{
+    const double gb_per_s = reading->to_gpu_gb_per_s + reading->from_gpu_gb_per_s;
+    if (isnan(gb_per_s) || !trace->program.began_ns)
+        return;
+    if (trace->link_read_ns[gpu])
+        trace->link_bytes[gpu] += gb_per_s * (double)(now_ns - trace->link_read_ns[gpu]);
+    trace->link_read_ns[gpu] = now_ns;
 }
 
 void trace_fold(struct model *model, const struct event *event)
 {
     const int gpu = bit_has(model->gpu_set, event->gpu) ? event->gpu : -1;
-    if (event->type == EVENT_PROGRAM && !model->trace)
+    if (!model->trace && (event->type == EVENT_PROGRAM || event->type == EVENT_PLACE)) {
         model->trace = allocate(1, sizeof *model->trace);
-    if (!model->trace)
+        model->trace->program.exit_status = -1;
+    }
+    struct trace *trace = model->trace;
+    if (!trace)
         return;
     if (event->type == EVENT_PROGRAM) {
-        model->trace->program = event->program;
+        trace->program = event->program;
+    } else if (event->type == EVENT_PLACE) {
+        struct place **place = &trace->places[event->place.number];
+        *place = *place ? *place : allocate(1, sizeof **place);
+        **place = event->place;
     } else if (event->type == EVENT_CALLS) {
         fold_calls(model, gpu, &event->calls);
-    } else if (event->type == EVENT_TELEMETRY && gpu >= 0 &&
-               !isnan(event->telemetry.utilisation_percent)) {
-        model->trace->utilisation_sums[gpu] += event->telemetry.utilisation_percent;
-        model->trace->readings[gpu]++;
+    } else if (event->type == EVENT_PHASE) {
+        struct traced_phase **phase = &trace->phases[event->phase.number];
+        *phase = *phase ? *phase : allocate(1, sizeof **phase);
+        (*phase)->phase = event->phase;
+        (*phase)->gpu = gpu;
+    } else if (event->type == EVENT_SHARE && trace->phases[event->share.phase]) {
+        fold_share(trace->phases[event->share.phase], &event->share);
+    } else if (event->type == EVENT_STEP && trace->phases[event->step.phase]) {
+        fold_step(trace->phases[event->step.phase], &event->step);
+    } else if (event->type == EVENT_TELEMETRY && gpu >= 0) {
+        fold_link(trace, gpu, &event->telemetry, model->now_ns);
     }
 }
 
 void trace_destroy(struct trace *trace)
 {
-    for (int gpu = 0; trace && gpu < GPU_MAX; gpu++)
+    if (!trace)
+        return;
+    for (int gpu = 0; gpu < GPU_MAX; gpu++)
         for (int direction = 0; direction < DIRECTION_BOTH; direction++)
             free(trace->histories[gpu][direction]);
+    for (size_t i = 0; i < PLACE_MAX; i++)
+        free(trace->places[i]);
+    for (size_t i = 0; i < PHASE_MAX; i++) {
+        if (trace->phases[i]) {
+            free(trace->phases[i]->shares);
+            free(trace->phases[i]->step);
+        }
+        free(trace->phases[i]);
+    }
     free(trace);
+}
+
+const struct place *trace_place(const struct trace *trace, int32_t number)
+{
+    static const struct place unknown = {.name = "an unknown line"};
+    return number > 0 && trace->places[number] ? trace->places[number] : &unknown;
+}
+
+struct label place_name(const struct trace *trace, int32_t number)
+{
+    const struct place *own = trace_place(trace, number);
+    const size_t file_bytes = strcspn(own->name, ":") + 1;
+    for (size_t i = 0; own->folder[0] && i < PLACE_MAX; i++) {
+        const struct place *other = trace->places[i];
+        if (other && other->folder[0] && strncmp(other->name, own->name, file_bytes) == 0 &&
+            strcmp(other->folder, own->folder) != 0)
+            return label("%.30s/%s", own->folder, own->name);
+    }
+    return label("%s", own->name);
+}
+
+struct label site_name(const struct trace *trace, const struct site *site)
+{
+    return site->key.place > 0 ? place_name(trace, site->key.place) : label("%s", site->name);
+}
+
+struct label idle_name(const struct trace *trace, const struct step_piece *piece)
+{
+    const char *what = HELP_OF(idle_causes, piece->cause);
+    if (!piece->place)
+        return label("%s", piece->cause == IDLE_CALL ? "between kernels" : what);
+    for (size_t i = 0; piece->cause == IDLE_CALL && i < trace->site_count; i++)
+        if (trace->sites[i].key.place == piece->place && trace->sites[i].key.kind == CALL_COPY)
+            what = "the copy";
+    return label("%s at %s", what, place_name(trace, piece->place).text);
+}
+
+struct label site_sizes(const struct site *site)
+{
+    if (site->key.kind == CALL_PIN)
+        return format_amount(site->sums.bytes / MAX(site->sums.count, 1));
+    return site->smallest_bytes == site->largest_bytes
+               ? format_amount(site->largest_bytes)
+               : label("%s to %s", format_amount(site->smallest_bytes).text,
+                       format_amount(site->largest_bytes).text);
+}
+
+double trace_own_gb_per_s(const struct model *model, int gpu, enum direction direction)
+{
+    return model_gb_per_s(model, gpu, EXPERIMENT_TRACE,
+                          link_spec(&model->settings, direction, NODE_NEAR));
 }
 
 double trace_gb_per_s(const struct trace *trace, int gpu, enum direction direction, int64_t from_ns,

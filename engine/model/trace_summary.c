@@ -1,119 +1,162 @@
-/* Reading a trace; trace.c has the folding. */
-#include "engine/base/units.h"
-#include "engine/model/model.h"
+#include "engine/model/trace_summary.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* A site is part of the loop if it has been steady for this long, and for a fifth as long as any.
+/* A process that gives its GPU less than this share of the busiest one's work is a helper. */
+#define HELPER_SHARE 0.1
+
+static bool are_of_one_run(const struct traced_phase *a, const struct traced_phase *b)
+{
+    return a->phase.process == b->phase.process && a->gpu == b->gpu;
+}
+
+double phase_share(const struct traced_phase *phase, int64_t idle_ns)
+{
+    return phase->phase.observed_ns ? fmin((double)idle_ns / (double)phase->phase.observed_ns, 1)
+                                    : (double)NAN;
+}
+
+double phase_cause_share(const struct traced_phase *phase, enum idle_cause cause)
+{
+    int64_t idle_ns = 0;
+    for (size_t i = 0; i < phase->share_count; i++)
+        idle_ns = MIN(idle_ns + phase->shares[i].idle_ns[cause], NEVER);
+    return phase_share(phase, idle_ns);
+}
+
+bool share_is_staged(const struct share *share)
+{
+    return site_copies_host(&share->key) && share->key.memory == HOST_MEMORY_PINNED &&
+           share->sums.bytes / MAX(share->sums.count, 1) >= SMALL_COPY_BYTES &&
+           share->idle_ns[IDLE_STAGING] > share->idle_ns[IDLE_CALL];
+}
+
+const struct site *share_site(const struct trace *trace, const struct traced_phase *phase,
+                              const struct share *share)
+{
+    for (const struct site *site = trace->sites; site < trace->sites + trace->site_count; site++)
+        if (site->gpu == phase->gpu && site_keys_equal(&site->key, &share->key))
+            return site;
+    return NULL;
+}
+
+/* The time in which it had the GPU work or copy. */
+static double activity_ns(const struct traced_phase *phase)
+{
+    const double active = 1 - phase_share(phase, phase->phase.idle_ns) +
+                          phase_cause_share(phase, IDLE_CALL) +
+                          phase_cause_share(phase, IDLE_STAGING);
+    return (double)phase->phase.elapsed_ns * (isnan(active) ? 1 : active);
+}
+
+static int by_beginning(const void *first, const void *second)
+{
+    const struct phase *a = &(*(const struct traced_phase *const *)first)->phase;
+    const struct phase *b = &(*(const struct traced_phase *const *)second)->phase;
+    return a->began_ns != b->began_ns ? (a->began_ns > b->began_ns) - (a->began_ns < b->began_ns)
+                                      : a->number - b->number;
+}
+
+static void choose_phases(const struct trace *trace, struct trace_summary *summary)
+{
+    double active_ns[TRACED_PROCESS_MAX][GPU_MAX + 1] = {{0}};
+    double most = 0;
+    for (struct traced_phase *const *own = trace->phases; own < trace->phases + PHASE_MAX; own++)
+        if (*own)
+            most =
+                fmax(most, active_ns[(*own)->phase.process][(*own)->gpu + 1] += activity_ns(*own));
+    for (size_t i = 0; i < PHASE_MAX; i++) {
+        const struct traced_phase *own = trace->phases[i];
+        if (!own || active_ns[own->phase.process][own->gpu + 1] < HELPER_SHARE * most)
+            continue;
+        summary->phases[summary->phase_count++] = own;
+        if (!summary->main || own->phase.elapsed_ns > summary->main->phase.elapsed_ns)
+            summary->main = own;
+        if (own->phase.step_ns &&
+            (!summary->loop || own->phase.elapsed_ns > summary->loop->phase.elapsed_ns))
+            summary->loop = own;
+    }
+    summary->main = summary->loop ? summary->loop : summary->main;
+    qsort(summary->phases, summary->phase_count, sizeof(const struct traced_phase *), by_beginning);
+}
+
+/* Processes that share a GPU stand idle side by side, so a site costs what it costs the worst hit.
  */
-#define LOOP_MIN_NS (300 * NS_PER_MS)
-enum { LOOP_MIN_REPEATS = 3, LOOP_ONE_IN = 5, MIN_READINGS = 4 };
-
-static int64_t steady_ns(const struct site *site)
+static void add_costs(const struct trace *trace, struct trace_summary *summary)
 {
-    const bool repeats = site->whole.repeats >= LOOP_MIN_REPEATS &&
-                         site->whole.repeats >= site->whole.count / LOOP_ONE_IN;
-    return repeats && site->steady_since.time_ns ? site->last.time_ns - site->steady_since.time_ns
-                                                 : 0;
-}
-
-static bool is_steady(const struct site *site, const struct trace_summary *summary)
-{
-    return summary->has_loop && steady_ns(site) >= summary->steady_min_ns;
-}
-
-/* A site that keeps filling new memory for half of the loop is part of it too. */
-bool site_is_judged(const struct site *site, const struct trace_summary *summary)
-{
-    const int64_t beside_ns = MIN(site->last.time_ns, summary->from_ns + summary->span_ns) -
-                              MAX(site->first_ns, summary->from_ns);
-    return !summary->has_loop || is_steady(site, summary) ||
-           (site->whole.count >= 2 * LOOP_ONE_IN && beside_ns >= summary->span_ns / 2);
-}
-
-const struct call_sums *site_sums(const struct site *site, const struct trace_summary *summary)
-{
-    return is_steady(site, summary) ? &site->steady : &site->whole;
-}
-
-int64_t sums_gain_ns(const struct call_sums *sums)
-{
-    return MAX(sums->blocked_ns, sums->copy_ns);
-}
-
-double site_share(const struct site *site, const struct trace_summary *summary, int64_t time_ns)
-{
-    return fmin((double)time_ns / MAX(bit_count(site->processes), 1) / (double)summary->span_ns, 1);
-}
-
-static int worst_first(const void *first, const void *second, void *summary)
-{
-    const struct site *a = *(const struct site *const *)first;
-    const struct site *b = *(const struct site *const *)second;
-    const int judged = site_is_judged(b, summary) - site_is_judged(a, summary);
-    const int64_t more_ns = sums_gain_ns(&b->whole) - sums_gain_ns(&a->whole);
-    return judged ? judged : more_ns ? (more_ns > 0) - (more_ns < 0) : (a > b) - (a < b);
-}
-
-void trace_summarise(const struct model *model, struct trace_summary *summary)
-{
-    const struct trace *trace = model->trace;
-    const struct site *longest = NULL;
-    const struct site *largest = NULL;
-    uint64_t processes = 0;
-    summary->count = trace->site_count;
-    for (size_t i = 0; i < trace->site_count; i++) {
-        const struct site *site = summary->sites[i] = &trace->sites[i];
-        processes |= site->processes;
-        if (site->kind == CALL_COPY &&
-            steady_ns(site) >= (longest ? steady_ns(longest) : LOOP_MIN_NS))
-            longest = site;
-        if (site->gpu >= 0 && (!largest || site->whole.bytes > largest->whole.bytes))
-            largest = site;
+    double(*idle_ns)[TRACED_PROCESS_MAX] = allocate(trace->site_count + 1, sizeof *idle_ns);
+    for (size_t i = 0; i < PHASE_MAX; i++) {
+        const struct traced_phase *phase = trace->phases[i];
+        for (size_t row = 0; phase && row < phase->share_count; row++) {
+            const struct site *site = share_site(trace, phase, &phase->shares[row]);
+            if (!site)
+                continue;
+            struct site_cost *cost = &summary->sites[site - trace->sites];
+            double *own_ns = &idle_ns[site - trace->sites][phase->phase.process];
+            *own_ns += fmax(phase_share(phase, share_idle_ns(&phase->shares[row])), 0) *
+                       (double)phase->phase.elapsed_ns;
+            cost->idle_ns = MAX(cost->idle_ns, (int64_t)fmin(*own_ns, (double)NEVER));
+            if (phase == summary->loop)
+                cost->step_idle_ns =
+                    llround(fmax(phase_share(phase, share_idle_ns(&phase->shares[row])), 0) *
+                            (double)phase->phase.step_ns);
+            cost->in_loop |= phase->phase.step_ns && phase->shares[row].sums.count > 0;
+        }
     }
-    const struct program *program = &trace->program;
-    const int64_t run_ns =
-        program->exit_status < 0 ? model->now_ns - program->began_ns : program->elapsed_ns;
-    struct trace_mark from = longest ? longest->steady_since : (struct trace_mark){0};
-    struct trace_mark to = longest ? longest->last : trace->totals;
-    summary->utilisation_percent =
-        to.readings - from.readings >= MIN_READINGS
-            ? (to.utilisation_sum - from.utilisation_sum) / (to.readings - from.readings)
-            : (double)NAN;
-    summary->has_loop = longest != NULL;
-    summary->steady_min_ns = MAX(LOOP_MIN_NS, (to.time_ns - from.time_ns) / LOOP_ONE_IN);
-    /* A program may have several loops, one after another, and they are judged together. */
-    for (const struct site *site = trace->sites; site < trace->sites + trace->site_count; site++) {
-        if (is_steady(site, summary) && site->steady_since.time_ns < from.time_ns)
-            from = site->steady_since;
-        if (is_steady(site, summary) && site->last.time_ns > to.time_ns)
-            to = site->last;
+    free(idle_ns);
+}
+
+static int worst_first(const void *first, const void *second)
+{
+    const struct site_cost *a = first;
+    const struct site_cost *b = second;
+    if (a->in_loop != b->in_loop)
+        return b->in_loop - a->in_loop;
+    if (a->idle_ns != b->idle_ns)
+        return a->idle_ns < b->idle_ns ? 1 : -1;
+    if (a->site->sums.blocked_ns != b->site->sums.blocked_ns)
+        return a->site->sums.blocked_ns < b->site->sums.blocked_ns ? 1 : -1;
+    return (a->site > b->site) - (a->site < b->site);
+}
+
+struct trace_summary *trace_summary_create(const struct trace *trace)
+{
+    struct trace_summary *summary = allocate(1, sizeof *summary);
+    summary->has_only_sums = bit_has(trace->program.troubles, TROUBLE_NO_RECORDS) ||
+                             (trace->site_count && trace->sites[0].key.place < 0);
+    for (; summary->site_count < trace->site_count; summary->site_count++)
+        summary->sites[summary->site_count].site = &trace->sites[summary->site_count];
+    if (!summary->has_only_sums) {
+        choose_phases(trace, summary);
+        add_costs(trace, summary);
     }
-    summary->from_ns = from.time_ns;
-    summary->span_ns = longest ? to.time_ns - from.time_ns : MAX(run_ns, 1);
-    summary->gpu = largest ? largest->gpu : -1;
-    const double all_ns = (double)summary->span_ns * MAX(bit_count(processes), 1);
-    summary->copying_share = fmin((to.blocked_ns - from.blocked_ns) / all_ns, 1);
-    summary->pinning_share =
-        fmin((to.pinning_ns - from.pinning_ns) / all_ns, 1 - summary->copying_share);
-    summary->waiting_share = fmin((to.waited_ns - from.waited_ns) / all_ns,
-                                  1 - summary->copying_share - summary->pinning_share);
-    qsort_r(summary->sites, summary->count, sizeof(const struct site *), worst_first, summary);
+    qsort(summary->sites, summary->site_count, sizeof *summary->sites, worst_first);
+    return summary;
 }
 
-struct label site_sizes(const struct site *site)
+int64_t trace_run_ns(const struct trace_summary *summary, const struct traced_phase *phase,
+                     bool only_loops)
 {
-    if (site->kind == CALL_PIN)
-        return format_amount(site->whole.bytes / MAX(site->whole.count, 1));
-    return site->smallest_bytes == site->largest_bytes
-               ? format_amount(site->largest_bytes)
-               : label("%s to %s", format_amount(site->smallest_bytes).text,
-                       format_amount(site->largest_bytes).text);
+    int64_t run_ns = 0;
+    for (size_t i = 0; i < summary->phase_count; i++)
+        if (are_of_one_run(summary->phases[i], phase) &&
+            (summary->phases[i]->phase.step_ns || !only_loops))
+            run_ns = MIN(run_ns + summary->phases[i]->phase.elapsed_ns, NEVER);
+    return run_ns;
 }
 
-double trace_own_gb_per_s(const struct model *model, int gpu, enum direction direction)
+struct label phase_name(const struct trace *trace, const struct trace_summary *summary,
+                        const struct traced_phase *phase)
 {
-    return model_gb_per_s(model, gpu, EXPERIMENT_TRACE,
-                          link_spec(&model->settings, direction, NODE_NEAR));
+    const struct label place = place_name(trace, phase->phase.place);
+    if (phase->phase.step_ns)
+        return label("the loop at %s", place.text);
+    size_t first = 0;
+    while (summary->phases[first] != phase && !are_of_one_run(summary->phases[first], phase))
+        first++;
+    if (summary->phases[first] == phase)
+        return label("%s", summary->loop ? "the start-up" : "the run");
+    return phase->phase.place ? label("the stretch at %s", place.text)
+                              : label("the time outside loops");
 }

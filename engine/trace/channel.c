@@ -1,8 +1,11 @@
 #include "engine/trace/channel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -54,20 +57,55 @@ static bool take_caller(struct channel *channel)
     return false;
 }
 
-size_t channel_receive(struct channel *channel, struct wire_message *message, int32_t *pid)
+/* Memory that could shrink would raise SIGBUS here. */
+static struct wire_area *map_area(int fd)
 {
-    for (size_t i = 0; i < channel->caller_count || take_caller(channel);) {
+    struct stat info;
+    const int seals = fcntl(fd, F_GET_SEALS);
+    void *memory = MAP_FAILED;
+    if (seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &info) == 0 &&
+        info.st_size == sizeof(struct wire_area))
+        memory = mmap(NULL, sizeof(struct wire_area), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Returns false if nothing has come yet. */
+static bool receive_area(int socket, struct wire_area **area)
+{
+    int fd = -1;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)];
+    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = CMSG_LEN(sizeof fd)};
+    if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) < 0)
+        return errno != EAGAIN;
+    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof fd)) {
+        memcpy(&fd, control + CMSG_LEN(0), sizeof fd);
+        *area = map_area(fd);
+    }
+    return true;
+}
+
+struct wire_area *channel_receive(struct channel *channel, int32_t *pid)
+{
+    struct wire_area *area = NULL;
+    for (size_t i = 0; !area && (i < channel->caller_count || take_caller(channel));) {
         struct caller *caller = &channel->callers[i];
-        const ssize_t size_bytes = recv(caller->fd, message, sizeof *message, 0);
-        *pid = caller->pid;
-        if (size_bytes > 0)
-            return (size_t)size_bytes;
-        if (size_bytes < 0 && errno == EAGAIN) {
+        if (!receive_area(caller->fd, &area)) {
             i++;
             continue;
         }
+        *pid = caller->pid;
         close(caller->fd);
         memmove(caller, caller + 1, (--channel->caller_count - i) * sizeof *caller);
     }
-    return 0;
+    return area;
+}
+
+void channel_release(struct wire_area *area)
+{
+    munmap(area, sizeof *area);
 }

@@ -1,12 +1,14 @@
-/* The simulated training job of `trace --demo`. It loads a model, and then for each step copies a
- * batch from pageable memory, computes, and reads the loss. */
+/* The simulated training job of `trace --demo`. It loads a model, and then for each step takes a
+ * batch from a loader, copies it from pageable memory, computes, and reads the loss. Its spans go
+ * through the same analysis as a real program's. */
 #pragma once
 
-#include "engine/types/event.h"
+#include "engine/trace/area_reader.h"
 
-enum { DEMO_EVENTS_MAX = 4 };
+struct demo_job;
 
-/* Writes the calls that it made between two times since its start, and returns how many events that
- * is. `pinned_gb_per_s` is what the link of GPU 0, which it uses, gives. */
-size_t demo_job_calls(double pinned_gb_per_s, int64_t from_ns, int64_t to_ns,
-                      struct event events[static DEMO_EVENTS_MAX]);
+/* `pinned_gb_per_s` is what the link of GPU 0, which it uses, gives. */
+struct demo_job *demo_job_create(struct trace_context *context, double pinned_gb_per_s);
+/* Safe on NULL. */
+void demo_job_destroy(struct demo_job *job);
+void demo_job_run(struct demo_job *job, int64_t until_ns, bool last);

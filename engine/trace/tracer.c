@@ -1,16 +1,18 @@
 #include "engine/trace/tracer.h"
 
+#include "engine/trace/area_reader.h"
 #include "engine/trace/channel.h"
 #include "engine/trace/demo_job.h"
-#include "engine/trace/reports.h"
 
+#include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* The program does not wait longer than this for a driver that hangs. */
 #define START_BY_NS (10 * NS_PER_S)
-#define DEMO_EVERY_NS (250 * NS_PER_MS)
+#define READ_EVERY_NS (10 * NS_PER_MS)
 
 struct tracer {
     struct source source;
@@ -18,16 +20,36 @@ struct tracer {
     struct machine *machine;
     const struct child *child; /* NULL for the simulated job */
     struct channel channel;
-    struct reports reports;
-    struct wire_message message;
-    struct program program, told;
+    struct trace_context context;
+    struct traced_process {
+        struct area_reader *reader; /* NULL if its number is free */
+        struct wire_area *area;
+        int32_t pid;
+    } processes[TRACED_PROCESS_MAX];
+    struct program told;
     bool measured, stopping, over;
     int64_t engine_ns; /* the time of the engine's last event */
-    int64_t demo_ns, demo_told_ns;
+    int64_t read_ns;
+    struct demo_job *demo;
+    int64_t demo_ns;
     double demo_gb_per_s;
-    struct event due[WIRE_ROWS_MAX + 1];
+    struct event *due;
     size_t due_count, due_given;
 };
+
+static void queue_event(void *context, const struct event *event)
+{
+    struct tracer *tracer = context;
+    const struct place_list *places = &tracer->context.places;
+    tracer->due = grow(tracer->due, tracer->due_count, sizeof *tracer->due);
+    struct event *own = &tracer->due[tracer->due_count++];
+    *own = *event;
+    /* Scripts read a site's name from these. */
+    if (event->type == EVENT_CALLS)
+        text_copy(own->calls.site, sizeof own->calls.site,
+                  event->calls.key.place ? places->items[event->calls.key.place - 1].name
+                                         : "unknown");
+}
 
 /* A virtual clock belongs to the engine's thread. */
 static int64_t now_of(const struct tracer *tracer)
@@ -42,7 +64,7 @@ static void follow_engine(struct tracer *tracer, const struct event *event)
     tracer->engine_ns = MAX(tracer->engine_ns, event->time_ns);
     tracer->measured |= event->type == EVENT_PROGRESS && event->progress.done;
     if (event->type == EVENT_GPU)
-        text_copy(tracer->reports.uuids[event->gpu], sizeof tracer->reports.uuids[0],
+        text_copy(tracer->context.uuids[event->gpu], sizeof tracer->context.uuids[0],
                   event->info.uuid);
     if (event->type == EVENT_RESULT && event->gpu == 0 &&
         event->result.spec.direction == DIRECTION_H2D)
@@ -54,42 +76,67 @@ static void start_program(struct tracer *tracer)
     if (tracer->child)
         child_start(tracer->child, &(struct injection_names){tracer->channel.library.path,
                                                              tracer->channel.socket});
-    tracer->program.began_ns = now_of(tracer);
-    tracer->program.processes = !tracer->child;
+    tracer->context.program.began_ns = now_of(tracer);
+    tracer->context.program.processes = !tracer->child;
+    if (!tracer->child)
+        tracer->demo = demo_job_create(&tracer->context, tracer->demo_gb_per_s);
 }
 
 static void run_demo(struct tracer *tracer)
 {
-    const int64_t run_ns =
-        MIN(now_of(tracer) - tracer->program.began_ns, tracer->demo_ns ? tracer->demo_ns : NEVER);
-    tracer->over = tracer->stopping || (tracer->demo_ns && run_ns == tracer->demo_ns);
+    struct program *program = &tracer->context.program;
+    const int64_t end_ns = tracer->demo_ns ? program->began_ns + tracer->demo_ns : NEVER;
+    tracer->over = tracer->stopping || now_of(tracer) >= end_ns;
+    demo_job_run(tracer->demo, MIN(now_of(tracer), end_ns), tracer->over);
     if (tracer->over)
-        tracer->program.exit_status = 0;
-    if (run_ns - tracer->demo_told_ns < DEMO_EVERY_NS && !tracer->over)
-        return;
-    tracer->due_count =
-        demo_job_calls(tracer->demo_gb_per_s, tracer->demo_told_ns, run_ns, tracer->due);
-    tracer->demo_told_ns = run_ns;
+        program->exit_status = 0;
 }
 
-/* The status is read first, so that all that the program sent is in the socket by the time it is
- * found empty. */
+/* A process that has ended leaves its number to the next. */
+static void take_newcomers(struct tracer *tracer)
+{
+    struct program *program = &tracer->context.program;
+    int32_t pid = 0;
+    for (struct wire_area *area; (area = channel_receive(&tracer->channel, &pid));) {
+        int32_t number = 0;
+        while (number < TRACED_PROCESS_MAX && tracer->processes[number].reader)
+            number++;
+        program->processes += program->processes < INT32_MAX;
+        if (number < TRACED_PROCESS_MAX) {
+            tracer->processes[number] =
+                (struct traced_process){area_reader_create(&tracer->context, area, number, pid,
+                                                           now_of(tracer) - monotonic_ns()),
+                                        area, pid};
+        } else {
+            program->troubles |= BIT(TROUBLE_TOO_MANY);
+            channel_release(area);
+        }
+    }
+}
+
+static void forget_process(struct traced_process *process)
+{
+    area_reader_destroy(process->reader);
+    channel_release(process->area);
+    process->reader = NULL;
+}
+
+/* The status is read first, so that all that the program wrote is there by the time it is read. */
 static void listen_to_program(struct tracer *tracer)
 {
-    struct program *program = &tracer->program;
-    if (program->exit_status < 0)
-        program->exit_status = child_status(tracer->child);
-    int32_t pid = 0;
-    size_t size_bytes = 0;
-    while (!tracer->due_count &&
-           (size_bytes = channel_receive(&tracer->channel, &tracer->message, &pid)))
-        tracer->due_count =
-            reports_read(&tracer->reports, &tracer->message, size_bytes, pid, program, tracer->due);
-    if (!tracer->due_count)
-        reports_forget_ended(&tracer->reports, program);
-    tracer->over = !tracer->due_count && program->exit_status >= 0;
-    if (tracer->over && reports_are_awaited(&tracer->reports))
-        program->troubles |= BIT(TROUBLE_CUT_SHORT);
+    struct program *program = &tracer->context.program;
+    program->exit_status = child_status(tracer->child);
+    tracer->over = program->exit_status >= 0;
+    if (!tracer->over && monotonic_ns() - tracer->read_ns < READ_EVERY_NS)
+        return;
+    take_newcomers(tracer);
+    for (struct traced_process *own = tracer->processes;
+         own < tracer->processes + TRACED_PROCESS_MAX; own++)
+        if (own->reader && !area_reader_read(own->reader, tracer->over || (own->pid > 0 &&
+                                                                           kill(own->pid, 0) != 0 &&
+                                                                           errno == ESRCH)))
+            forget_process(own);
+    tracer->read_ns = monotonic_ns();
     const int error = tracer->over ? child_exec_error(tracer->child) : 0;
     if (error)
         fault_input(&tracer->source.fault, "cannot run '%s': %s",
@@ -98,7 +145,7 @@ static void listen_to_program(struct tracer *tracer)
 
 static void gather(struct tracer *tracer)
 {
-    struct program *program = &tracer->program;
+    struct program *program = &tracer->context.program;
     const struct program *told = &tracer->told;
     tracer->due_count = tracer->due_given = 0;
     if (!program->began_ns && !tracer->stopping &&
@@ -115,7 +162,7 @@ static void gather(struct tracer *tracer)
         program->processes != told->processes || program->dropped != told->dropped ||
         program->troubles != told->troubles) {
         tracer->told = *program;
-        tracer->due[tracer->due_count++] = (struct event){EVENT_PROGRAM, -1, .program = *program};
+        queue_event(tracer, &(struct event){EVENT_PROGRAM, -1, .program = *program});
     }
 }
 
@@ -154,6 +201,12 @@ static bool destroy(struct source *source)
 {
     struct tracer *tracer = (struct tracer *)source;
     channel_close(&tracer->channel);
+    for (int i = 0; i < TRACED_PROCESS_MAX; i++)
+        if (tracer->processes[i].reader)
+            forget_process(&tracer->processes[i]);
+    demo_job_destroy(tracer->demo);
+    free(tracer->context.places.items);
+    free(tracer->due);
     const bool whole = !tracer->engine || tracer->engine->ops->destroy(tracer->engine);
     free(tracer);
     return whole;
@@ -163,10 +216,11 @@ struct tracer *tracer_create(const struct child *child, int64_t demo_ns)
 {
     static const struct source_ops ops = {destroy, advance, wait_for_events, next_event};
     struct tracer *tracer = allocate(1, sizeof *tracer);
-    struct program *program = &tracer->program;
+    struct program *program = &tracer->context.program;
     const char *taken = getenv("CUDA_INJECTION64_PATH");
     tracer->source = (struct source){&ops, .speed = 1};
     tracer->child = child;
+    tracer->context.places = (struct place_list){.sink = queue_event, .context = tracer};
     tracer->channel.socket_fd = -1;
     tracer->demo_ns = demo_ns;
     tracer->demo_gb_per_s = NAN;

@@ -335,7 +335,11 @@ enum event_type {
     EVENT_OVERLAP,
     EVENT_HOST,
     EVENT_PROGRAM,
+    EVENT_PLACE,
     EVENT_CALLS,
+    EVENT_PHASE,
+    EVENT_SHARE,
+    EVENT_STEP,
     EVENT_PROGRESS,
     EVENT_TICK,
     EVENT_STATE, /* a snapshot follows, so a replay can start here */
@@ -366,7 +370,11 @@ struct event {
         struct overlap overlap;
         struct host_result host;
         struct program program;
+        struct place place;
         struct calls calls;
+        struct phase phase;
+        struct share share;
+        struct step_part step;
         struct progress progress;
         struct tick tick;
     };

@@ -132,3 +132,12 @@ bool telemetry_is_counted(const struct telemetry *now)
 {
     return now->traffic_counted && (now->has_byte_counter || isnan(now->memory_busy_percent));
 }
+
+struct label uuid_digits(const uint8_t *bytes)
+{
+    struct label digits = {""};
+    for (int i = 0; i < 16; i++)
+        text_append(digits.text, sizeof digits.text, "%s%02x",
+                    i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", bytes[i]);
+    return digits;
+}

@@ -137,3 +137,5 @@ struct label throttles_name(uint64_t set);
 /* "python (4312)" */
 struct label process_name(const struct process *process);
 const struct process *process_find(const struct process_list *list, int32_t pid);
+/* The 16 bytes of a UUID, as they are written after "GPU-". */
+struct label uuid_digits(const uint8_t *bytes);

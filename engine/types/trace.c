@@ -1,10 +1,49 @@
 #include "engine/types/trace.h"
 
-static const struct term kind_terms[CALL_KIND_COUNT] = {{"copy"}, {"pin"}, {"wait"}};
+static const struct term kind_terms[CALL_KIND_COUNT] = {{"copy"}, {"pin"}, {"wait"}, {"none"}};
 const struct vocabulary call_kinds = VOCABULARY(kind_terms);
 
 static const struct term memory_terms[HOST_MEMORY_COUNT] = {{"none"}, {"pinned"}, {"pageable"}};
 const struct vocabulary host_memories = VOCABULARY(memory_terms);
+
+static const struct term framework_terms[FRAMEWORK_COUNT] = {{"unknown"}, {"pytorch"}, {"jax"},
+                                                             {"cupy"},    {"numba"},   {"c"}};
+const struct vocabulary frameworks = VOCABULARY(framework_terms);
+
+static const struct term cause_terms[IDLE_CAUSE_COUNT] = {{"call", "the call"},
+                                                          {"staging", "CPU work for the copy"},
+                                                          {"after-wait", "after the wait"},
+                                                          {"cpu", "CPU work"},
+                                                          {"starved", "waiting for data"}};
+const struct vocabulary idle_causes = VOCABULARY(cause_terms);
+
+static const struct term track_terms[TRACK_COUNT] = {
+    {"cpu", "CPU"}, {"h2d", "H2D"}, {"kernels", "kernels"}, {"d2h", "D2H"}, {"idle", "GPU idle"}};
+const struct vocabulary tracks = VOCABULARY(track_terms);
+
+void call_sums_add(struct call_sums *sums, const struct call_sums *more)
+{
+#define ADD(member, type) sums->member = MIN(sums->member + more->member, (type)1 << 56U)
+    ADD(count, uint64_t);
+    ADD(bytes, uint64_t);
+    ADD(copy_ns, int64_t);
+    ADD(blocked_ns, int64_t);
+    ADD(waited_ns, int64_t);
+    ADD(frees, uint64_t);
+    ADD(repins, uint64_t);
+    ADD(blocking, uint64_t);
+    ADD(slow, uint64_t);
+    ADD(excess_ns, int64_t);
+#undef ADD
+}
+
+int64_t share_idle_ns(const struct share *share)
+{
+    int64_t idle_ns = 0;
+    for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        idle_ns += share->idle_ns[cause];
+    return idle_ns;
+}
 
 static const struct term trouble_terms[TROUBLE_COUNT] = {
     [TROUBLE_NO_CUPTI] =
@@ -24,7 +63,7 @@ static const struct term trouble_terms[TROUBLE_COUNT] = {
                             "over, or it may be too old for the GPU."},
     [TROUBLE_UNKNOWN_PYTHON] = {"unknown-python",
                                 "Lines cannot be read from this Python, so its sites are native "
-                                "functions. Lines need Python 3.8 to 3.14, with the GIL."},
+                                "functions. Lines need Python 3.8 to 3.15, with the GIL."},
     [TROUBLE_GRAPHS] = {"graphs",
                         "The program ran CUDA graphs. Any copies inside them are not counted."},
     [TROUBLE_VARIABLE_SET] =
@@ -40,5 +79,8 @@ static const struct term trouble_terms[TROUBLE_COUNT] = {
         {"stepped-aside",
          "The program started a profiler of its own, and CUPTI serves only one. So bwscope stepped "
          "aside, and sees none of that process's later copies."},
+    [TROUBLE_TOO_MANY] = {"too-many",
+                          "More than 64 processes used CUDA at once, or there were more "
+                          "than 256 phases. The rest are left out."},
 };
 const struct vocabulary troubles = VOCABULARY(trouble_terms);

@@ -1,4 +1,4 @@
-foreach name : ['usage', 'formats', 'config', 'record', 'sample', 'promises', 'bandwidthtest',
+foreach name : ['usage', 'formats', 'config', 'record', 'sample', 'trace_files', 'promises', 'bandwidthtest',
                 'toolkit', 'events']
   test('cli_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: support),
     env: test_env, protocol: 'tap', depends: bwscope, suite: 'cli')

@@ -35,13 +35,19 @@ static void its_samples_replay_to_the_live_view(void **state)
     assert_contains(outcome.out, "D2D fell 58% when the compute load started");
 }
 
-static void the_shipped_trace_replays_to_its_finding(void **state)
+static void a_trace_of_sums_opens_whole_and_gets_no_gain(void **state)
 {
     const char *frame = assert_run(0, "python3 train.py",
                                    "\"$BWSCOPE\" replay \"$BWSCOPE_SOURCE/samples/trace.jsonl\"")
                             .out;
-    assert_contains(frame, "% of the loop, at train.py:28.");
+    assert_contains(frame, "train.py:28");
+    assert_contains(frame, "only sums");
     assert_lacks(frame, "SIMULATED");
+    json_t *report =
+        run_json("\"$BWSCOPE\" doctor --format json \"$BWSCOPE_SOURCE/samples/trace.jsonl\"");
+    assert_string_equal(json_string_value(json_at(report, "trace.sites.0.site")), "train.py:28");
+    assert_int_equal(json_integer_value(json_at(report, "trace.sites.0.copies")), 306);
+    assert_true(json_is_null(json_at(report, "findings.0.gain_percent")));
 }
 
 int main(void)
@@ -50,7 +56,7 @@ int main(void)
         cmocka_unit_test(every_result_is_read),
         cmocka_unit_test(it_replays_to_the_verdict_that_was_shown),
         cmocka_unit_test(its_samples_replay_to_the_live_view),
-        cmocka_unit_test(the_shipped_trace_replays_to_its_finding),
+        cmocka_unit_test(a_trace_of_sums_opens_whole_and_gets_no_gain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

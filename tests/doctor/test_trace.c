@@ -1,174 +1,320 @@
-/* What trace finds in a program's calls. */
-#include "engine/doctor/trace_rules.h"
-#include "tests/support/run.h"
+/* What trace finds in a program's spans, and whether the gain that it states is the real one. */
+#include "tests/doctor/traced_rig.h"
 
-/* One site's calls in each tenth of a second, as shares of it where they are times. */
-struct habit {
-    const char *site;
-    enum call_kind kind;
-    enum host_memory memory;
-    uint64_t count, size_bytes;
-    double copying, blocked, waited;
-    bool loads; /* it fills new memory for 20 s before the loop begins */
-    bool slow;
-    bool keeps; /* it fills new memory in the loop */
-};
+#define BATCH_BYTES UINT64_C(100000000)
 
-static struct event calls_of(const struct habit *habit, int64_t time_ns, int process)
+typedef void step_maker(struct traced *traced, bool mended);
+
+static void read_loss(struct traced *traced)
 {
-    struct event event = {
-        EVENT_CALLS, 0, time_ns,
-        .calls = {"",
-                  habit->kind,
-                  DIRECTION_H2D,
-                  habit->memory,
-                  process,
-                  100 * NS_PER_MS,
-                  habit->size_bytes,
-                  habit->size_bytes,
-                  {habit->count, habit->count * habit->size_bytes, (int64_t)(habit->copying * 1e8),
-                   (int64_t)(habit->blocked * 1e8), (int64_t)(habit->waited * 1e8),
-                   habit->loads || habit->keeps ? 0 : habit->count,
-                   habit->blocked >= habit->copying ? habit->count : 0, habit->slow,
-                   habit->slow ? 2 * NS_PER_MS : 0}}};
-    text_copy(event.calls.site, sizeof event.calls.site, habit->site);
-    return event;
+    traced_copy(traced, 9, WIRE_D2H, WIRE_PAGEABLE, 4, 1);
 }
 
-/* How the judged program ends; -1 while it runs. */
-static struct program ending = {.exit_status = -1};
-
-/* Returns the findings' ids, and then the verdict. */
-static const char *judged(const struct habit *habits, size_t count, double busy_percent,
-                          int processes)
+static void compute(struct traced *traced, int64_t duration_ns)
 {
-    static struct model model;
-    static struct trace_summary summary;
-    static struct sentence text;
-    struct diagnosis diagnosis = {0};
-    model_init(&model, false);
-    model_fold(&model, &(struct event){EVENT_GPU, 0, .info = gpu_info_unknown()});
-    model_fold(&model,
-               &(struct event){EVENT_PROGRAM, -1, 1, .program = {"job", 1, 0, -1, processes}});
-    for (int tick = 1; tick <= 250; tick++) {
-        struct event reading = {EVENT_TELEMETRY, 0, tick * 100 * NS_PER_MS,
-                                .telemetry = telemetry_unknown()};
-        reading.telemetry.utilisation_percent = tick > 200 ? busy_percent : 0;
-        model_fold(&model, &reading);
-        for (size_t i = 0; i < count * (size_t)processes; i++) {
-            const struct event event =
-                calls_of(&habits[i % count], reading.time_ns, (int)(i / count));
-            if (habits[i % count].loads == (tick <= 200))
-                model_fold(&model, &event);
-        }
+    traced_kernel(traced, duration_ns);
+    read_loss(traced);
+}
+
+static void pageable(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 1, WIRE_H2D, mended ? WIRE_PINNED : WIRE_PAGEABLE, BATCH_BYTES, 1);
+    compute(traced, 30 * MS);
+}
+
+static void staged(struct traced *traced, bool mended)
+{
+    traced_cpu(traced, 1, mended ? 0 : 20 * MS);
+    pageable(traced, true);
+}
+
+static void small(struct traced *traced, bool mended)
+{
+    for (int i = 0; i < (mended ? 1 : 800); i++)
+        traced_copy(traced, 1, WIRE_H2D, WIRE_PAGEABLE, 1024, i);
+    compute(traced, 20 * MS);
+}
+
+static void blocking(struct traced *traced, bool mended)
+{
+    if (!mended) {
+        traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 4 * BATCH_BYTES, 1);
+        traced_call(traced, 1, WIRE_WAIT_CALL, 0);
     }
-    model.trace->program.exit_status = ending.exit_status;
-    model.trace->program.troubles = ending.troubles;
-    ending = (struct program){.exit_status = -1};
-    trace_summarise(&model, &summary);
-    trace_judge(&model, &summary, UNIT_GB, &diagnosis);
-    text.text[0] = '\0';
-    for (size_t i = 0; i < diagnosis.finding_count; i++)
-        text_append(text.text, sizeof text.text, "%s ", diagnosis.findings[i].id);
-    text_append(text.text, sizeof text.text, "| %s", diagnosis.verdict);
-    diagnosis_finish(&diagnosis);
-    model_finish(&model);
-    return text.text;
+    compute(traced, 20 * MS);
 }
 
-static void each_habit_gets_its_finding_and_loading_gets_none(void **state)
+static void repinning(struct traced *traced, bool mended)
+{
+    if (!mended) {
+        traced_call(traced, 1, WIRE_PIN_CALL, 8 * MS);
+        traced_call(traced, 2, WIRE_UNPIN_CALL, 2 * MS);
+    }
+    compute(traced, 20 * MS);
+}
+
+static void waits(struct traced *traced, bool mended)
+{
+    traced_cpu(traced, 1, 15 * MS);
+    traced_kernel(traced, 10 * MS);
+    if (!mended)
+        read_loss(traced);
+}
+
+static void heavy(struct traced *traced, bool mended)
+{
+    if (!mended)
+        traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 4 * BATCH_BYTES, 1);
+    compute(traced, 2 * MS);
+}
+
+static int64_t run_steps(struct traced *traced, step_maker *step, bool mended, int count)
+{
+    const int64_t began_ns = traced->cpu_ns;
+    for (int i = 0; i < count; i++) {
+        step(traced, mended);
+        traced_flush(traced);
+    }
+    return (traced->cpu_ns - began_ns) / count;
+}
+
+static void load_model(struct traced *traced, int tensors)
+{
+    for (int i = 0; i < tensors; i++) {
+        traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES / 2, i);
+        traced_flush(traced);
+    }
+}
+
+static void each_flaw_is_found_with_the_gain_that_its_fix_has(void **state)
 {
     static const struct {
-        struct habit habit;
-        double busy_percent;
-        const char *says;
+        step_maker *step;
+        const char *found;
     } cases[] = {
-        {{"a.py:1", CALL_COPY, HOST_MEMORY_PAGEABLE, 2, 64 * MIB, 0.1, 0.1, .keeps = true},
-         70,
-         "pageable-copies | Pageable copies take 10% of the loop, at a.py:1."},
-        {{"a.py:1", CALL_COPY, HOST_MEMORY_PAGEABLE, 2, 64 * MIB, 0.3, 0.3},
-         70,
-         "pageable-copies | Pageable copies take 30% of the loop, at a.py:1."},
-        {{"a.py:1", CALL_COPY, HOST_MEMORY_PAGEABLE, 1600, KIB, 0.02, 0.25},
-         70,
-         "small-copies | Many small copies take 25% of the loop, at a.py:1."},
-        {{"a.py:1", CALL_COPY, HOST_MEMORY_PINNED, 9, 64 * MIB, 0.1, 0.1},
-         90,
-         "blocking-copies | Pinned copies that their caller waits for take 10% of the loop, at "
-         "a.py:1."},
-        {{"a.py:1", CALL_PIN, HOST_MEMORY_NONE, 3, 64 * MIB, 0, 0.4},
-         50,
-         "repinning | Calls that pin and free memory again and again take 40% of the loop, at "
-         "a.py:1."},
-        {{"a.py:1", CALL_COPY, HOST_MEMORY_PINNED, 60, 64 * MIB, 0.4, 0.01},
-         99,
-         "heavy-copies | Large copies that are well made take 40% of the loop, at a.py:1."},
-        {{"a.py:1", CALL_COPY, HOST_MEMORY_PINNED, 3, 64 * MIB, 0.06, 0.01, .slow = true},
-         99,
-         "slow-copies | Copies that are now and then far slower than usual add 2% of the loop, at "
-         "a.py:1."},
-        {{"a.py:1", CALL_COPY, HOST_MEMORY_PINNED, 3, 64 * MIB, 0.04, 0.001},
-         98,
-         "copies-fine | Copies are not what holds it back: they take at most 4.1% of the loop."},
-        {{"a.py:1", CALL_COPY, HOST_MEMORY_PINNED, 3, 64 * MIB, 0.04, 0.001},
-         60,
-         "copies-fine | Copies are not what holds it back: they take at most 4.1% of the loop. But "
-         "the GPU sits idle 40% of the time."},
+        {pageable, "pageable-copies at a.py:1"}, {staged, "pageable-copies at a.py:1"},
+        {small, "small-copies at a.py:1"},       {blocking, "blocking-copies at a.py:1"},
+        {repinning, "repinning at a.py:1"},      {waits, "waits at a.py:9"},
+        {heavy, "heavy-copies at a.py:1"},
     };
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
-        const struct habit habits[] = {
-            {"load.py:9", CALL_COPY, HOST_MEMORY_PAGEABLE, 10, 64 * MIB, 0.9, 0.9, .loads = true},
-            {"a.py:7", CALL_COPY, HOST_MEMORY_PAGEABLE, 3, 4, 0.0001, 0.001, 0.5},
-            cases[i / 2].habit,
-        };
-        assert_string_equal(
-            judged(habits, COUNT_OF(habits), cases[i / 2].busy_percent, 1 + (int)(i % 2)),
-            cases[i / 2].says);
+        struct traced *mended = traced_create();
+        struct traced *traced = traced_create();
+        load_model(traced, 30);
+        /* Half of the time CUPTI gives all calls one id. */
+        traced->ids_are_stuck = i % 2;
+        const double before_ns = run_steps(traced, cases[i / 2].step, false, 120);
+        const double after_ns = run_steps(mended, cases[i / 2].step, true, 120);
+        assert_string_equal(traced_end(traced, 0), cases[i / 2].found);
+        assert_near(traced->summary->loop->phase.step_ns, before_ns, 1);
+        assert_float_equal(traced->diagnosis.findings[0].gain_percent,
+                           100 * (1 - after_ns / before_ns), 2);
+        traced_destroy(traced);
+        traced_destroy(mended);
     }
 }
 
-static void a_program_that_is_still_loading_is_not_called_fine(void **state)
+static void advice_is_in_the_words_of_the_sites_own_framework(void **state)
 {
-    const struct habit loading = {"load.py:1", CALL_COPY, HOST_MEMORY_PAGEABLE, 1, 8 * MIB,
-                                  0.02,        0.02,      .loads = true};
-    assert_contains(judged(&loading, 1, 0, 1), "| There is no steady loop yet.");
-    assert_lacks(judged(&loading, 1, 0, 1), "copies-fine");
+    static const char *const words[FRAMEWORK_COUNT] = {
+        "a pinned buffer", "pin_memory", "pinned_host", "cupyx.", "numba.", "cudaMallocHost"};
+    for (int framework = 0; framework < FRAMEWORK_COUNT; framework++) {
+        struct traced *traced = traced_create();
+        traced->framework = framework;
+        run_steps(traced, pageable, false, 20);
+        traced_end(traced, 0);
+        for (int other = 0; other < FRAMEWORK_COUNT; other++)
+            check_contains(traced->diagnosis.findings[0].advice, words[other], other == framework,
+                           __FILE__, __LINE__);
+        assert_lacks(traced->diagnosis.findings[0].advice, "DataLoader");
+        traced_destroy(traced);
+    }
+}
+
+static void loaded(struct traced *traced, bool is_slow)
+{
+    traced_cpu(traced, 99, is_slow ? 30 * MS : MS);
+    pageable(traced, false);
+}
+
+static void a_loader_that_sets_the_pace_leaves_nothing_to_gain(void **state)
+{
+    struct traced *traced = traced_create();
+    run_steps(traced, loaded, true, 50);
+    assert_string_equal(traced_end(traced, 0), "copies-fine at a.py:99");
+    assert_contains(traced->diagnosis.findings[0].advice, "more workers");
+    traced_destroy(traced);
+    for (int percent = 10; percent <= 90; percent += 40) {
+        traced = traced_create();
+        for (int i = 0; i < 10; i++) {
+            run_steps(traced, loaded, false, 5);
+            analysis_add_workers(traced->analysis, traced->cpu_ns,
+                                 (percent == 50 ? 80 : percent) / 100.0);
+        }
+        assert_contains(traced_end(traced, 0), percent == 90 ? "copies-fine" : "pageable-copies");
+        assert_contains(traced->diagnosis.findings[0].advice, "DataLoader");
+        if (percent != 90)
+            assert_near(traced->diagnosis.findings[0].gain_percent, percent == 10 ? 35 : 20, 5);
+        traced_destroy(traced);
+    }
+}
+
+/* The main thread launches too slowly, while another copies all the time. */
+static void a_prefetching_thread_is_not_blamed_for_a_slow_cpu(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int step = 0; step < 100; step++) {
+        const int64_t at_ns = traced->cpu_ns;
+        struct wire_span copy = {at_ns + MS,
+                                 at_ns + 15 * MS,
+                                 BATCH_BYTES,
+                                 .correlation = ++traced->calls,
+                                 .kind = WIRE_COPY,
+                                 .direction = WIRE_H2D,
+                                 .memory = WIRE_PAGEABLE};
+        traced_add(traced, 5, copy);
+        copy.kind = WIRE_COPY_CALL;
+        copy.thread = 2;
+        traced_add(traced, 5, copy);
+        traced_cpu(traced, 1, 20 * MS);
+        compute(traced, MS / 2);
+        traced_flush(traced);
+    }
+    assert_string_equal(traced_end(traced, 0), "copies-fine at a.py:1");
+    traced_destroy(traced);
+}
+
+static void evaluate(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 30, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES, 1);
+    traced_kernel(traced, 2 * MS);
+}
+
+static void train(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, MIB, 1);
+    compute(traced, 30 * MS);
+}
+
+static void each_phase_is_judged_for_itself(void **state)
+{
+    struct traced *traced = traced_create();
+    load_model(traced, 10);
+    for (int epoch = 0; epoch < 3; epoch++) {
+        run_steps(traced, train, false, 200);
+        run_steps(traced, evaluate, false, 40);
+    }
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:30");
+    assert_near(traced->diagnosis.findings[0].gain_percent, 82, 2);
+    assert_contains(traced->diagnosis.verdict, "Copies do not hold back the loop at a.py:1.");
+    assert_int_equal(traced->summary->loop->phase.steps, 600);
+    assert_near(traced->summary->loop->step->elapsed_ns, 30 * MS, 1);
+    traced_destroy(traced);
+}
+
+static void a_slow_start_is_a_finding_without_a_gain(void **state)
+{
+    struct traced *traced = traced_create();
+    load_model(traced, 120);
+    run_steps(traced, train, false, 20);
+    assert_string_equal(traced_end(traced, 0), "slow-start at a.py:20");
+    assert_true(isnan(traced->diagnosis.findings[0].gain_percent));
+    traced_destroy(traced);
+}
+
+static void other_processes_dilute_nothing(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int rank = 0; rank < 3; rank++) {
+        run_steps(traced, pageable, false, 100);
+        traced_next_process(traced);
+    }
+    for (int poll = 0; poll < 200; poll++) {
+        traced_cpu(traced, 40, 100 * MS);
+        traced_copy(traced, 41, WIRE_D2H, WIRE_PAGEABLE, 4, 1);
+        traced_flush(traced);
+    }
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+    assert_near(traced->diagnosis.findings[0].gain_percent, 36, 2);
+    assert_near(traced->summary->loop->phase.step_ns, 50 * MS, 1);
+    assert_near(traced->summary->sites[0].idle_ns, 2000 * MS, 2);
+    traced_destroy(traced);
+}
+
+/* Records make each step 2 ms longer. */
+static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int step = 0; step < 1000; step++) {
+        if (step % 50 == 0 || step % 50 == 5)
+            traced_switch_records(traced, step % 50 == 0);
+        traced->ids_are_stuck = step > 500;
+        traced_cpu(traced, 3, traced->records_are_off ? 0 : 2 * MS);
+        run_steps(traced, pageable, false, 1);
+    }
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+    assert_near(traced->summary->loop->phase.step_ns, 50 * MS, 0.5);
+    assert_float_equal(traced->diagnosis.findings[0].gain_percent, 36, 4);
+    assert_int_equal(traced->summary->sites[0].site->sums.count, 1000);
+    assert_int_equal(traced->summary->sites[0].site->sums.bytes, 1000 * BATCH_BYTES);
+    /* Events take about 300 bytes each, of the 20 kB that a second of a recording may. */
+    assert_in_range(traced->events, 1, 50 * 50);
+    traced_destroy(traced);
 }
 
 static void a_program_that_died_or_was_not_seen_is_not_called_fine(void **state)
 {
-    const struct habit good = {"a.py:1", CALL_COPY, HOST_MEMORY_PINNED, 3, 64 * MIB, 0.04, 0.001};
-    const struct habit pins = {"a.py:1", CALL_PIN, HOST_MEMORY_NONE, 1, MIB, .loads = true};
-    ending.exit_status = 0;
-    assert_contains(judged(&good, 1, 99, 1), "copies-fine |");
-    ending.exit_status = 1;
-    assert_memory_equal(judged(&good, 1, 99, 1), "| The program did not end well", 30);
-    ending = (struct program){.troubles = BIT(TROUBLE_STEPPED_ASIDE)};
-    assert_memory_equal(judged(&good, 1, 99, 1), "copies-unseen |", 15);
-    ending.exit_status = 0;
-    assert_memory_equal(judged(&pins, 1, 99, 1), "copies-unseen |", 15);
+    static const struct {
+        int exit_status;
+        uint64_t troubles;
+        const char *found;
+    } cases[] = {{0, 0, "copies-fine"},
+                 {1, 0, ""},
+                 {0, BIT(TROUBLE_STEPPED_ASIDE), "copies-unseen"},
+                 {0, BIT(TROUBLE_NO_RECORDS), "copies-unseen"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct traced *traced = traced_create();
+        run_steps(traced, train, false, 100);
+        traced->model.trace->program.troubles = cases[i].troubles;
+        assert_string_equal(traced_end(traced, cases[i].exit_status), cases[i].found);
+        traced_destroy(traced);
+    }
+    struct traced *traced = traced_create();
+    for (int i = 0; i < 8; i++)
+        traced_call(traced, 1, WIRE_PIN_CALL, 10 * MS);
+    traced_kernel(traced, MS);
+    for (int i = 0; i < 8; i++)
+        traced_call(traced, 2, WIRE_UNPIN_CALL, 10 * MS);
+    assert_string_equal(traced_end(traced, 0), "copies-unseen");
+    traced_destroy(traced);
 }
 
-static void more_sites_than_fit_still_count(void **state)
+static void traffic_that_no_copy_explains_leaves_no_verdict(void **state)
 {
-    static struct habit habits[SITE_MAX + 100];
-    static struct label names[COUNT_OF(habits)];
-    for (size_t i = 0; i < COUNT_OF(habits); i++) {
-        names[i] = label("f%zu", i);
-        habits[i] =
-            (struct habit){names[i].text, CALL_COPY, HOST_MEMORY_PINNED, 1, 8, 0.00001, 0.0002};
+    struct traced *traced = traced_create();
+    run_steps(traced, train, false, 100);
+    for (int i = 1; i <= 30; i++) {
+        struct event reading = {EVENT_TELEMETRY, 0, i * 100 * MS, .telemetry = telemetry_unknown()};
+        reading.telemetry.to_gpu_gb_per_s = reading.telemetry.from_gpu_gb_per_s = 10;
+        model_fold(&traced->model, &reading);
     }
-    assert_contains(judged(habits, COUNT_OF(habits), 50, 1),
-                    "small-copies | Many small copies take 2");
+    assert_string_equal(traced_end(traced, 0), "copies-unseen");
+    traced_destroy(traced);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_habit_gets_its_finding_and_loading_gets_none),
-        cmocka_unit_test(a_program_that_is_still_loading_is_not_called_fine),
+        cmocka_unit_test(each_flaw_is_found_with_the_gain_that_its_fix_has),
+        cmocka_unit_test(advice_is_in_the_words_of_the_sites_own_framework),
+        cmocka_unit_test(a_loader_that_sets_the_pace_leaves_nothing_to_gain),
+        cmocka_unit_test(a_prefetching_thread_is_not_blamed_for_a_slow_cpu),
+        cmocka_unit_test(each_phase_is_judged_for_itself),
+        cmocka_unit_test(a_slow_start_is_a_finding_without_a_gain),
+        cmocka_unit_test(other_processes_dilute_nothing),
+        cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
         cmocka_unit_test(a_program_that_died_or_was_not_seen_is_not_called_fine),
-        cmocka_unit_test(more_sites_than_fit_still_count),
+        cmocka_unit_test(traffic_that_no_copy_explains_leaves_no_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,6 +23,8 @@ static void declarations_agree(void **state)
         {CALL_ENTERS, CUPTI_API_ENTER},
         {FLUSH_FORCED, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED},
         {RECORD_COPY, CUPTI_ACTIVITY_KIND_MEMCPY},
+        {RECORD_MEMSET, CUPTI_ACTIVITY_KIND_MEMSET},
+        {RECORD_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
         {RECORD_PEER_COPY, CUPTI_ACTIVITY_KIND_MEMCPY2},
         {COPY_HOST_TO_HOST, CUPTI_ACTIVITY_MEMCPY_KIND_HTOH},
         {COPY_PEER, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP},
@@ -38,7 +40,16 @@ static void declarations_agree(void **state)
     assert_shared(start_ns, start);
     assert_shared(end_ns, end);
     assert_shared(device, deviceId);
+    assert_shared(context, contextId);
+    assert_field(struct copy_record, start_ns, CUpti_ActivityMemset4, start);
+    assert_field(struct copy_record, context, CUpti_ActivityMemset4, contextId);
+    assert_field(struct copy_record, start_ns, CUpti_ActivityKernel9, start);
+    assert_field(struct copy_record, end_ns, CUpti_ActivityKernel9, end);
+    assert_field(struct kernel_record, device, CUpti_ActivityKernel9, deviceId);
+    assert_field(struct kernel_record, context, CUpti_ActivityKernel9, contextId);
+    assert_field(struct call_info, context_id, CUpti_CallbackData, contextUid);
     assert_field(struct copy_record, correlation, CUpti_ActivityMemcpy6, correlationId);
+    assert_field(struct copy_record, graph_node, CUpti_ActivityMemcpy6, graphNodeId);
     assert_field(struct copy_record, batch_count, CUpti_ActivityMemcpy6, copyCount);
     assert_field(struct copy_record, peer_correlation, CUpti_ActivityMemcpyPtoP4, correlationId);
     assert_field(struct call_info, moment, CUpti_CallbackData, callbackSite);

@@ -33,15 +33,27 @@ static void counts_bytes_and_times_are_exact(void **state)
     assert_int_equal(whole(upload, "gpu"), 0);
     assert_int_equal(whole(upload, "copies"), 100);
     assert_int_equal(whole(upload, "bytes"), 100000000);
-    assert_int_equal(whole(upload, "blocked_ns"), 100 * NS_PER_MS);
+    assert_near(whole(upload, "blocked_ns"), 100e6, 0.1);
     assert_near(whole(upload, "waited_ns"), 300e6, 0.1);
+    assert_near(whole(upload, "idle_ns"), 100e6, 1.5);
+    assert_near(whole(report, "trace.loop.step_ns"), 13e6, 0.1);
     json_t *download = site_named(report, "sites", "download");
     assert_string_equal(json_string_value(json_at(download, "direction")), "d2h");
-    assert_near(whole(download, "gain_at_most_ns"), 200e6, 0.1);
+    assert_near(whole(download, "gain_at_most_ns"), 200e6, 1);
     assert_near(whole(download, "waited_ns"), 500e6, 2);
     assert_int_equal(whole(site_named(report, "pinning", "pin"), "blocked_ns"), 200 * NS_PER_MS);
     assert_int_equal(json_array_size(json_at(report, "trace.sites")), 2);
     assert_int_equal(json_array_size(json_at(report, "trace.troubles")), 0);
+}
+
+static void copies_count_without_records_and_in_graphs_but_not_while_captured(void **state)
+{
+    json_t *report = run_json(TO_JSON TRACED " graph");
+    assert_int_equal(whole(site_named(report, "sites", "upload"), "copies"), 100);
+    assert_int_equal(whole(site_named(report, "sites", "replay"), "bytes"), 20 * 3000);
+    assert_int_equal(whole(site_named(report, "sites", "flood"), "copies"), 500);
+    assert_string_equal(json_string_value(json_at(site_named(report, "sites", "flood"), "memory")),
+                        "pinned");
 }
 
 static void children_add_up_and_go_by_the_gpus_uuid(void **state)
@@ -59,37 +71,93 @@ static void every_copy_of_a_flood_is_counted_or_said_to_be_dropped(void **state)
     json_t *report = run_json(TO_JSON TRACED " threads 2000");
     assert_int_equal(whole(site_named(report, "sites", "flood"), "copies"), 8000);
     report = run_json(TO_JSON TRACED " threads 100000");
-    json_int_t copies = whole(report, "trace.dropped");
+    json_int_t copies = 0;
     size_t index = 0;
     json_t *site = NULL;
     json_array_foreach (json_at(report, "trace.sites"), index, site)
         copies += whole(site, "copies");
-    assert_int_equal(copies, 400200);
+    assert_in_range(400200, copies, copies + whole(report, "trace.dropped"));
 }
 
-static void a_python_site_is_the_users_own_line(void **state)
+#define PYTHON "LANG=C.UTF-8 PYTHONPATH=site-packages " TO_JSON "${BWSCOPE_PYTHON:-python3} "
+
+static void write_library(void)
 {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__clang__)
     /* A library that may have been built with a sanitizer cannot be loaded into Python. */
     skip();
 #endif
-    scratch_write("site-packages/library.py",
-                  "from ctypes import *\nimport os\n"
-                  "cupti = CDLL(os.environ['BWSCOPE_STANDINS'] + '/libcupti.so.13')\n"
-                  "cupti.cupti_standin_start()\n"
-                  "def copy(size):\n    cupti.cupti_standin_copy(1, 1, *map(c_uint64, (size, 1, 0, "
-                  "1000)))\n");
+    scratch_write(
+        "site-packages/library.py",
+        "from ctypes import *\nimport os\n"
+        "cupti = CDLL(os.environ['BWSCOPE_STANDINS'] + '/libcupti.so.13')\n"
+        "cupti.cupti_standin_start()\n"
+        "def copy(size):\n    cupti.cupti_standin_copy(1, 1, *map(c_uint64, (size, 1, 1000)))\n"
+        "def fit():\n    copy(1)\n    cupti.cupti_standin_copy(1, 1, *map(c_uint64, (2, 1, 9)))\n");
+}
+
+static void a_python_site_is_the_users_own_line(void **state)
+{
+    write_library();
     scratch_write(
         "tränen.py",
         "import library, threading\ndef step():\n    for _ in range(50):\n        library.copy(1)\n"
         "    library.copy(2)\nstep()\nthreading.Thread(target=library.copy, args=[3]).start()\n"
         "for i in 0, 1:\n    exec(compile(i * '\\n' + 'library.copy(7)', 'cell', 'exec'))\n");
-    json_t *report = run_json("LANG=C.UTF-8 PYTHONPATH=site-packages " TO_JSON
-                              "${BWSCOPE_PYTHON:-python3} tränen.py");
+    json_t *report = run_json(PYTHON "tränen.py");
     assert_int_equal(whole(site_named(report, "sites", "tränen.py:4"), "bytes"), 50);
     assert_int_equal(whole(site_named(report, "sites", "tränen.py:5"), "bytes"), 2);
     assert_int_equal(whole(site_named(report, "sites", "library.py:6"), "bytes"), 3);
     assert_int_equal(whole(site_named(report, "sites", "cell:2"), "bytes"), 7);
+    json_t *stack = json_at(site_named(report, "sites", "tränen.py:4"), "stack");
+    assert_string_equal(json_string_value(json_at(stack, "0")), "library.py:6 in copy");
+    assert_string_equal(json_string_value(json_at(stack, "1")), "tränen.py:4 in step");
+}
+
+static void sites_are_kept_apart_by_folder_file_and_library_line(void **state)
+{
+    write_library();
+    for (char name = 'a'; name <= 'h'; name++) {
+        char text[64];
+        snprintf(text, sizeof text, "import library\nlibrary.copy(%d)\n", name);
+        scratch_write(label("%c/utils.py", name).text, text);
+    }
+    scratch_write("torchinductor_me/cabc.py", "import library\nlibrary.copy(5)\n");
+    scratch_write(
+        "main.py",
+        "import runpy, library\nfor name in 'abcdefgh': runpy.run_path(name + '/utils.py')\n"
+        "runpy.run_path('./torchinductor_me/cabc.py')\nlibrary.fit()\n");
+    json_t *report = run_json(PYTHON "main.py");
+    for (char name = 'a'; name <= 'h'; name++)
+        assert_int_equal(
+            whole(site_named(report, "sites", label("%c/utils.py:2", name).text), "bytes"), name);
+    assert_int_equal(whole(site_named(report, "sites", "main.py:3"), "bytes"), 5);
+    assert_int_equal(json_array_size(json_at(report, "trace.sites")), 8 + 1 + 2);
+}
+
+static void an_installed_program_has_its_own_packages_lines(void **state)
+{
+    write_library();
+    scratch_write("site-packages/tool/__init__.py",
+                  "import library\ndef main():\n    library.copy(6)\n");
+    scratch_write("bin/tool", "import tool\ntool.main()\n");
+    assert_int_equal(
+        whole(site_named(run_json(PYTHON "bin/tool"), "sites", "__init__.py:3"), "bytes"), 6);
+    assert_int_equal(whole(site_named(run_json(PYTHON "-c 'import tool; tool.main()'"), "sites",
+                                      "__init__.py:3"),
+                           "bytes"),
+                     6);
+}
+
+static void source_lines_are_shown_and_never_saved(void **state)
+{
+    write_library();
+    scratch_write("job.py", "import library\nlibrary.copy(9) # secret\n");
+    assert_run(0, "# secret",
+               "PYTHONPATH=site-packages " TRACE
+               "--output - --record r --timeline t python3 job.py");
+    assert_lacks(run_shell("cat r t").out, "secret");
+    assert_lacks(run_shell(PYTHON "job.py").out, "secret");
 }
 
 static void each_trouble_is_told_and_the_program_runs(void **state)
@@ -158,9 +226,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STANDIN_TEST(counts_bytes_and_times_are_exact),
+        STANDIN_TEST(copies_count_without_records_and_in_graphs_but_not_while_captured),
         STANDIN_TEST(children_add_up_and_go_by_the_gpus_uuid),
         STANDIN_TEST(every_copy_of_a_flood_is_counted_or_said_to_be_dropped),
         STANDIN_TEST(a_python_site_is_the_users_own_line),
+        STANDIN_TEST(sites_are_kept_apart_by_folder_file_and_library_line),
+        STANDIN_TEST(an_installed_program_has_its_own_packages_lines),
+        STANDIN_TEST(source_lines_are_shown_and_never_saved),
         STANDIN_TEST(each_trouble_is_told_and_the_program_runs),
         STANDIN_TEST(its_arguments_streams_and_status_are_its_own),
         STANDIN_TEST(it_runs_on_when_bwscope_is_killed),

@@ -1,11 +1,15 @@
 #include "tests/fuzz/fuzz.h"
 
+#include "engine/doctor/site_rows.h"
 #include "engine/doctor/trace_rules.h"
 #include "engine/formats/report.h"
+#include "engine/formats/timeline_json.h"
 #include "engine/model/curve.h"
 #include "engine/model/explain.h"
 #include "engine/model/log.h"
 #include "engine/model/topology.h"
+
+#include <stdlib.h>
 
 void fuzz_use_model(const struct model *model)
 {
@@ -18,11 +22,16 @@ void fuzz_use_model(const struct model *model)
     static struct log_entry entries[8];
     log_latest(model, NEVER, entries, COUNT_OF(entries));
     if (model->trace) {
-        static struct trace_summary summary;
+        struct trace_summary *summary = trace_summary_create(model->trace);
         struct diagnosis diagnosis = {0};
-        trace_summarise(model, &summary);
-        trace_judge(model, &summary, UNIT_GB, &diagnosis);
+        const struct site_rows rows = site_rows_create(model, summary);
+        for (size_t i = 0; i < rows.count; i++)
+            site_row_cells(model, &rows.items[i], UNIT_GB);
+        trace_judge(model, summary, UNIT_GB, &diagnosis);
+        json_decref(timeline_json(model));
         diagnosis_finish(&diagnosis);
+        free(rows.items);
+        free(summary);
     }
     topology_tree(model, lines);
     FOR_EACH_BIT (gpu, model->gpu_set) {

@@ -1,32 +1,57 @@
-/* What a traced program sends, as datagrams of one row each. */
-#include "engine/trace/reports.h"
+/* What a traced process may write into its shared memory: a few entries of each table, and spans.
+ */
+#include "engine/trace/area_reader.h"
 #include "tests/fuzz/fuzz.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+enum { ENTRIES = 4, PATH_BYTES = 48 };
+
+struct input {
+    const uint8_t *data;
+    size_t size_bytes;
+};
+
+static void fill(struct input *input, void *to, size_t size_bytes)
+{
+    const size_t count = MIN(size_bytes, input->size_bytes);
+    memset(to, 0, size_bytes);
+    memcpy(to, input->data, count);
+    input->data += count;
+    input->size_bytes -= count;
+}
+
+static void fold(void *model, const struct event *event)
+{
+    model_fold(model, event);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
 {
     static struct model model;
-    static struct reports reports;
-    static struct wire_message message;
-    static struct event events[WIRE_ROWS_MAX];
-    const size_t datagram_bytes = offsetof(struct wire_message, rows) + sizeof message.rows[0];
-    struct event start = {EVENT_PROGRAM, -1, 1, .program = {"job", 1, 0, -1}};
-    memset(&reports, 0, sizeof reports);
+    static struct wire_area area = {.runs_python = true};
+    struct input input = {data, size_bytes};
+    struct trace_context context = {.places = {.sink = fold, .context = &model},
+                                    .program = {"job", 1, 0, -1}};
     model_init(&model, true);
     model_fold(&model, &(struct event){EVENT_SETTINGS, -1, .change.settings = settings_default()});
-    model_fold(&model, &start);
-    for (size_t at = 0; at < size_bytes; at += datagram_bytes) {
-        const size_t length = MIN(size_bytes - at, datagram_bytes);
-        memcpy(&message, data + at, length);
-        const size_t count =
-            reports_read(&reports, &message, length, data[at + length - 1], &start.program, events);
-        for (size_t i = 0; i < count; i++) {
-            events[i].time_ns = (int64_t)at * NS_PER_MS;
-            model_fold(&model, &events[i]);
-        }
+    model_fold(&model, &(struct event){EVENT_PROGRAM, -1, 1, .program = context.program});
+    for (int i = 1; i <= ENTRIES; i++) {
+        fill(&input, area.tables.files[i], PATH_BYTES);
+        fill(&input, &area.tables.frames[i], sizeof area.tables.frames[i]);
+        fill(&input, &area.tables.stacks[i], offsetof(struct wire_stack, frames[ENTRIES]));
     }
-    model_fold(&model, &start);
+    struct area_reader *reader = area_reader_create(&context, &area, 0, 0, 0);
+    for (area.taken = 0; input.size_bytes; area_reader_read(reader, false)) {
+        struct wire_slot *slot = &area.slots[area.taken % WIRE_SPANS];
+        fill(&input, &slot->span, sizeof slot->span);
+        slot->number = ++area.taken;
+    }
+    area_reader_read(reader, true);
+    area_reader_destroy(reader);
+    free(context.places.items);
+    model_fold(&model, &(struct event){EVENT_PROGRAM, -1, 1, .program = context.program});
     fuzz_use_model(&model);
     model_finish(&model);
     return 0;

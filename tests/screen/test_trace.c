@@ -21,12 +21,24 @@ static void the_view_fits_any_terminal(void **state)
         .source = replay_create(recording_reader_create(fd, "demo", NULL, 0))});
     explorer_run(explorer, 8);
     assert_contains(explorer_text(explorer),
-                    "Pageable copies take 37% of the loop, at train.py:41.");
+                    "Pinning the data at train.py:41 would make a step 25% shorter");
+    assert_contains(explorer_text(explorer), "One step, 56.1 ms");
     explorer_keys(explorer, "PgDn PgUp 1 3", 6);
+    static const char *const presses[][2] = {
+        {"Right Right Right Right Right Right", "the copy at train.py:41"},
+        {"z z", "×4"},
+        {"Down Enter", "train.py:48 in main"},
+        {"Escape", "Findings"}};
+    for (size_t i = 0; i < COUNT_OF(presses); i++) {
+        explorer->width = 120;
+        explorer->height = 36;
+        explorer_keys(explorer, presses[i][0], 0);
+        assert_contains(explorer_text(explorer), presses[i][1]);
+        for (explorer->width = 40; explorer->width < 220; explorer->width += 11)
+            for (explorer->height = 12; explorer->height < 60; explorer->height += 3)
+                explorer_draw(explorer);
+    }
     assert_contains(explorer_text(explorer), "7.70 GB/s while copying, of 25.1 GB/s pinned");
-    for (explorer->width = 40; explorer->width < 220; explorer->width += 7)
-        for (explorer->height = 12; explorer->height < 60; explorer->height += 3)
-            explorer_draw(explorer);
     explorer_destroy(explorer);
     close(fd);
 }

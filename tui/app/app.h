@@ -58,6 +58,9 @@ struct app {
     int sweep_zoom;
     int stall_cursor;            /* counted from 1 along the sweep; 0 for none */
     struct copy_spec chosen_way; /* in Ranking; its size is 0 until the user chooses one */
+    int step_zoom, step_cursor;  /* in Trace; the cursor is counted from 1, with 0 for none */
+    size_t chosen_site;
+    bool site_is_open;
     int scroll, max_scroll;
     double baseline[GPU_MAX][SERIES_COUNT];
     struct settings baseline_settings;

@@ -99,6 +99,12 @@ static void type_key(struct app *app, const char *key)
 
 static void run_action(struct app *app, const struct action *action, int delta)
 {
+    /* In Trace, Enter only opens a site, unless the program is waiting for it. */
+    if (action->run == change_confirm && view_of(app) == &trace_view &&
+        !app->program_terminal.awaits_input) {
+        trace_view.confirm(app);
+        return;
+    }
     const bool measures =
         action->measures || (action->run == change_mode && view_of(app)->change_mode);
     if (app->lent_feed &&

@@ -177,7 +177,8 @@ void go_back(struct app *app, int delta)
     (void)delta;
     if (app->overlay == OVERLAY_NONE) {
         app->cursor_ns = -1;
-        app->stall_cursor = 0;
+        app->stall_cursor = app->step_cursor = 0;
+        app->site_is_open = false;
     }
     toggle_overlay(app, OVERLAY_NONE);
 }

@@ -80,11 +80,8 @@ static void identify(const struct driver *driver, CUdevice device, struct gpu_in
     CUuuid uuid = {{0}};
     if (driver->DeviceGetUuid(&uuid, device) != CUDA_SUCCESS)
         return;
-    text_copy(gpu->uuid, sizeof gpu->uuid, "GPU");
-    for (int i = 0; i < 16; i++)
-        text_append(gpu->uuid, sizeof gpu->uuid, "%s%02x",
-                    i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
-                    (unsigned char)uuid.bytes[i]);
+    text_format(gpu->uuid, sizeof gpu->uuid, "GPU-%s",
+                uuid_digits((const uint8_t *)uuid.bytes).text);
 }
 
 static void describe(struct cuda_machine *machine, int index, int count)

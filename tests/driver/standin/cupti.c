@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+enum { STANDIN_PINNED_AT = 1 << 30 };
 enum { FAILED = 1, NO_MORE = 12, CALL_NS = 2000, TO_HOST = 2, ON_GPU = 3, GRAPH_TRACE = 51 };
 static const char *const names[] = {NULL,
                                     "cuMemcpyHtoDAsync_v2",
@@ -14,7 +15,9 @@ static const char *const names[] = {NULL,
                                     "cuMemHostAlloc",
                                     "cuMemFreeHost",
                                     "cuGraphLaunch",
-                                    "cuLaunchKernel"};
+                                    "cuLaunchKernel",
+                                    "cuStreamBeginCapture_v2",
+                                    "cuStreamEndCapture"};
 enum { NAME_COUNT = sizeof names / sizeof names[0] };
 
 static call_hook *hook;
@@ -24,8 +27,9 @@ static buffer_lender *lend;
 static buffer_taker *take;
 static _Atomic uint32_t correlations;
 static _Atomic uint64_t kinds; /* of record that are on */
-/* Each thread has a clock and a stream of its own. */
-static _Thread_local uint64_t now_ns = 1000000, idle_at_ns;
+/* All threads share one clock and one stream. */
+static _Atomic uint64_t now_ns = 1000000, idle_at_ns;
+static atomic_bool capturing;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t *buffer;
@@ -137,18 +141,47 @@ static void keep(const struct copy_record *record)
     pthread_mutex_unlock(&lock);
 }
 
-static uint32_t call(uint32_t id, uint64_t first, uint64_t second, uint64_t until_ns)
+/* Time never runs back, whichever thread moves it. */
+static void pass_until(uint64_t until_ns)
 {
-    const uint64_t arguments[] = {first, second};
-    struct call_info info = {CALL_ENTERS, names[id], arguments, &(int){0},
-                             .correlation = ++correlations};
+    for (uint64_t was_ns = now_ns; was_ns < until_ns;)
+        atomic_compare_exchange_weak(&now_ns, &was_ns, until_ns);
+}
+
+/* `record` is NULL for a call that has none. */
+static void call(uint32_t id, const uint64_t *arguments, uint64_t until_ns,
+                 struct copy_record *record)
+{
+    struct call_info info = {CALL_ENTERS, names[id],       arguments,
+                             &(int){0},   .context_id = 1, .correlation = ++correlations};
     if (enabled[id])
         hook(hook_user, DOMAIN_DRIVER, id, &info);
-    now_ns = until_ns;
+    if (record && !capturing && kinds >> record->kind & 1 && !setting_is("STANDIN_CUPTI", "mute")) {
+        record->correlation = info.correlation;
+        keep(record);
+    }
+    pass_until(until_ns);
     info.moment++;
     if (enabled[id])
         hook(hook_user, DOMAIN_DRIVER, id, &info);
-    return info.correlation;
+}
+
+static uint32_t id_of(const char *name)
+{
+    uint32_t id = 1;
+    while (strcmp(names[id], name) != 0)
+        id++;
+    return id;
+}
+
+/* Returns when the work will start. */
+static uint64_t queue_work(uint64_t duration_ns)
+{
+    const uint64_t asked_ns = now_ns + CALL_NS;
+    const uint64_t free_ns = idle_at_ns;
+    const uint64_t start_ns = free_ns > asked_ns ? free_ns : asked_ns;
+    idle_at_ns = start_ns + duration_ns;
+    return start_ns;
 }
 
 void cupti_standin_start(void)
@@ -160,33 +193,64 @@ void cupti_standin_start(void)
         abort();
 }
 
-void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address, uint64_t queued_ns,
-                        uint64_t copy_ns)
+void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address, uint64_t copy_ns)
 {
     const bool down = kind == TO_HOST;
+    const uint64_t host_address = host == MEMORY_IS_PINNED ? STANDIN_PINNED_AT : 1;
+    const uint64_t arguments[] = {down ? host_address : address, down ? address : host_address,
+                                  bytes};
+    struct copy_record record = {RECORD_COPY,          kind,
+                                 down ? ON_GPU : host, down ? host : ON_GPU,
+                                 .bytes = bytes,       .start_ns = queue_work(copy_ns),
+                                 .context = 1};
+    record.end_ns = record.start_ns + copy_ns;
+    call(1 + down, arguments, host == MEMORY_IS_PAGEABLE ? record.end_ns : now_ns + CALL_NS,
+         &record);
+}
+
+void cupti_standin_kernel(uint64_t duration_ns)
+{
+    union {
+        struct copy_record any;
+        struct kernel_record kernel;
+    } record = {.any.kind = RECORD_KERNEL};
+    record.kernel.start_ns = queue_work(duration_ns);
+    record.kernel.end_ns = record.kernel.start_ns + duration_ns;
+    record.kernel.context = 1;
+    if (kinds >> RECORD_KERNEL & 1 && !setting_is("STANDIN_CUPTI", "mute"))
+        keep(&record.any);
+    pass_until(now_ns + CALL_NS);
+}
+
+void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns)
+{
+    /* The real one makes JAX's launches fail with this kind of record. */
+    if (kinds >> GRAPH_TRACE & 1)
+        abort();
     struct copy_record record = {
-        RECORD_COPY, kind,  down ? ON_GPU : host,        down ? host : ON_GPU,
-        0,           bytes, now_ns + CALL_NS + queued_ns};
-    idle_at_ns = record.end_ns = record.start_ns + copy_ns;
-    record.correlation = call(1 + down, down ? 0 : address, down ? address : 0,
-                              host == MEMORY_IS_PAGEABLE ? idle_at_ns : now_ns + CALL_NS);
-    if (kinds >> RECORD_COPY & 1 && !setting_is("STANDIN_CUPTI", "mute"))
-        keep(&record);
+        RECORD_COPY, 1, MEMORY_IS_PINNED, ON_GPU, .bytes = bytes, .start_ns = queue_work(copy_ns),
+        .context = 1};
+    record.end_ns = record.start_ns + copy_ns;
+    record.graph_node = 1;
+    call(id_of("cuGraphLaunch"), (uint64_t[]){1}, now_ns + CALL_NS, &record);
 }
 
 void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns)
 {
-    uint32_t id = 1;
-    while (strcmp(names[id], name) != 0)
-        id++;
-    /* The real one makes JAX's launches fail with this kind of record. */
-    if (strcmp(name, "cuGraphLaunch") == 0 && kinds >> GRAPH_TRACE & 1)
-        abort();
+    static const uint64_t pinned_at = STANDIN_PINNED_AT;
+    const uint64_t arguments[] = {strstr(name, "Alloc") ? (uintptr_t)&pinned_at : pinned_at, bytes};
     const bool waits = strstr(name, "Synchronize") && idle_at_ns > now_ns + duration_ns;
-    call(id, 0, bytes, waits ? idle_at_ns : now_ns + duration_ns);
+    if (strstr(name, "Capture"))
+        capturing = strstr(name, "Begin");
+    call(id_of(name), arguments, waits ? idle_at_ns : now_ns + duration_ns, NULL);
 }
 
 void cupti_standin_idle(uint64_t duration_ns)
 {
     now_ns += duration_ns;
+}
+
+bool cupti_standin_records_kernels(void)
+{
+    return kinds >> RECORD_KERNEL & 1;
 }

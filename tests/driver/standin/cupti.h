@@ -10,10 +10,14 @@
 
 /* Loads the injection library, as cuInit does. */
 EXPORTED void cupti_standin_start(void);
-/* A copy on CUDA's device 0 that waits `queued_ns` for other work and then takes `copy_ns`. Its
- * call waits for it if the host's memory is pageable. `kind` and `host` are CUPTI's numbers. */
+/* A copy on CUDA's device 0, which follows all earlier work. Its call waits for it if the host's
+ * memory is pageable. `kind` and `host` are CUPTI's numbers. */
 EXPORTED void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address,
-                                 uint64_t queued_ns, uint64_t copy_ns);
-/* Any other call of the driver. A wait lasts at least until the last copy has ended. */
+                                 uint64_t copy_ns);
+EXPORTED void cupti_standin_kernel(uint64_t duration_ns);
+/* Launches a graph that uploads from pinned memory. */
+EXPORTED void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns);
+/* Any other call of the driver. A wait lasts at least until all work has ended. */
 EXPORTED void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns);
 EXPORTED void cupti_standin_idle(uint64_t duration_ns);
+EXPORTED bool cupti_standin_records_kernels(void);

@@ -25,13 +25,15 @@ static volatile int calls;
 
 __attribute__((noinline)) static void upload(void)
 {
-    cupti_standin_copy(H2D, PAGEABLE, 1000000, 4096, 3 * MS, MS);
+    cupti_standin_kernel(3 * MS);
+    cupti_standin_copy(H2D, PAGEABLE, 1000000, 4096, MS);
     calls = 1;
 }
 
 __attribute__((noinline)) static void download(void)
 {
-    cupti_standin_copy(D2H, PINNED, 2000000, 4096, 5 * MS, 2 * MS);
+    cupti_standin_kernel(5 * MS);
+    cupti_standin_copy(D2H, PINNED, 2000000, 4096, 2 * MS);
     cupti_standin_call("cuStreamSynchronize", 0, 0);
     calls = 2;
 }
@@ -46,7 +48,7 @@ __attribute__((noinline)) static void pin(void)
 __attribute__((noinline)) static void *flood(void *count)
 {
     for (int i = 0; i < *(const int *)count; i++)
-        cupti_standin_copy(H2D, PINNED, 8, 4096, 0, 1000);
+        cupti_standin_copy(H2D, PINNED, 8, 4096, 1000);
     return NULL;
 }
 
@@ -57,6 +59,31 @@ static void run_threads(int count)
         pthread_create(&threads[i], NULL, flood, &count);
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
+}
+
+__attribute__((noinline)) static void replay(void)
+{
+    cupti_standin_graph(3000, 1000);
+    calls = 4;
+}
+
+/* It captures a copy, which does not run, and replays with records and then without. */
+static void run_graphs(void)
+{
+    cupti_standin_call("cuMemHostAlloc", 65536, MS);
+    cupti_standin_call("cuStreamBeginCapture_v2", 0, MS);
+    upload();
+    cupti_standin_call("cuStreamEndCapture", 0, MS);
+    for (volatile int i = 0; i < 20; i++) {
+        replay();
+        cupti_standin_idle(MS);
+        for (int turn = 0; i == 9 && cupti_standin_records_kernels(); turn++) {
+            cupti_standin_kernel(1000);
+            if (turn % 100 == 0)
+                usleep(100);
+        }
+    }
+    flood(&(int){500});
 }
 
 int cuptiSubscribe(void **subscriber, call_hook *function,
@@ -98,7 +125,7 @@ int main(int count, char **words)
     if (strcmp(what, "threads") == 0)
         run_threads(count > 2 ? (int)strtol(words[2], NULL, 10) : 0);
     if (strcmp(what, "graph") == 0)
-        cupti_standin_call("cuGraphLaunch", 0, MS);
+        run_graphs();
     if (strcmp(what, "profile") == 0)
         profile(count > 2);
     if (strcmp(what, "abandon") == 0)

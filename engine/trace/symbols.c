@@ -1,8 +1,7 @@
-#include "injection/symbols.h"
+#include "engine/trace/symbols.h"
 
-#include <errno.h>
+#include <elf.h>
 #include <fcntl.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,17 +16,18 @@ static bool is_within(size_t size_bytes, uint64_t offset, uint64_t length)
     return offset <= size_bytes && length <= size_bytes - offset;
 }
 
-static void search_table(const void *file, size_t size_bytes, uintptr_t offset,
+static void search_table(const void *file, size_t size_bytes, uint64_t offset,
                          char symbol[static SYMBOL_BYTES])
 {
     const Elf64_Ehdr *header = file;
     const char *bytes = file;
-    if (!is_within(size_bytes, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_shoff % sizeof(uint64_t) != 0 ||
+        !is_within(size_bytes, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
         return;
     const Elf64_Shdr *sections = (const void *)(bytes + header->e_shoff);
     for (const Elf64_Shdr *table = sections; table < sections + header->e_shnum; table++) {
         if ((table->sh_type != SHT_SYMTAB && table->sh_type != SHT_DYNSYM) ||
-            table->sh_link >= header->e_shnum)
+            table->sh_link >= header->e_shnum || table->sh_offset % sizeof(uint64_t) != 0)
             continue;
         const Elf64_Shdr *texts = &sections[table->sh_link];
         if (!is_within(size_bytes, table->sh_offset, table->sh_size) ||
@@ -45,10 +45,11 @@ static void search_table(const void *file, size_t size_bytes, uintptr_t offset,
     }
 }
 
-static void search_file(const char *path, uintptr_t offset, char symbol[static SYMBOL_BYTES])
+static void search_file(const char *path, uint64_t offset, char symbol[static SYMBOL_BYTES])
 {
     struct stat status;
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const int fd =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return;
     const size_t size_bytes = fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
@@ -69,8 +70,9 @@ static bool starts_with(const char *text, const char *start)
 
 static bool is_runtime(const char *symbol)
 {
-    static const char *const starts[] = {"cudaMem",  "cudaMalloc", "cudaHost", "cudaFree",
-                                         "__cudart", "libcudart",  "cudart",   "_ZN6cudart"};
+    static const char *const starts[] = {"cudaMem",    "cudaMalloc", "cudaHost",  "cudaFree",
+                                         "cudaStream", "cudaDevice", "cudaEvent", "cudaGraph",
+                                         "__cudart",   "libcudart",  "cudart",    "_ZN6cudart"};
     for (size_t i = 0; i < sizeof starts / sizeof starts[0]; i++)
         if (starts_with(symbol, starts[i]))
             return true;
@@ -98,45 +100,15 @@ static void write_plain(const char *symbol, char *name, size_t capacity)
         snprintf(name, capacity, "%.*s", (int)strcspn(symbol + 1, ".") + 1, symbol);
 }
 
-struct search {
-    uintptr_t address;
-    struct dl_phdr_info found;
-};
-
-static int holds_address(struct dl_phdr_info *file, size_t size, void *context)
+bool symbol_describe(const char *path, uint64_t offset, char *name, size_t capacity)
 {
-    (void)size;
-    struct search *search = context;
-    for (const Elf64_Phdr *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum;
-         part++) {
-        if (part->p_type == PT_LOAD &&
-            search->address - file->dlpi_addr - part->p_vaddr < part->p_memsz) {
-            search->found =
-                (struct dl_phdr_info){.dlpi_addr = file->dlpi_addr, .dlpi_name = file->dlpi_name};
-            return 1;
-        }
-    }
-    return 0;
-}
-
-/* dladdr would wait for any thread that is in dlopen, which may be waiting for this one. */
-bool symbol_describe(const void *address, char *name, size_t capacity)
-{
-    struct search caller = {.address = (uintptr_t)address};
-    struct search own = {.address = (uintptr_t)holds_address};
-    if (!dl_iterate_phdr(holds_address, &caller) || !dl_iterate_phdr(holds_address, &own))
-        return snprintf(name, capacity, "generated code") > 0;
-    const char *path = caller.found.dlpi_name;
-    const char *file = !path[0] ? program_invocation_short_name : basename(path);
-    if (caller.found.dlpi_addr == own.found.dlpi_addr || starts_with(file, "libcuda.") ||
-        starts_with(file, "libcudart") || starts_with(file, "libcupti") || strstr(file, "san.so"))
-        return false;
     char symbol[SYMBOL_BYTES] = "";
-    const uintptr_t offset = caller.address - caller.found.dlpi_addr;
-    search_file(path[0] ? path : "/proc/self/exe", offset, symbol);
+    char plain[SYMBOL_BYTES] = "";
+    search_file(path, offset, symbol);
     if (symbol[0])
-        write_plain(symbol, name, capacity);
-    else
-        snprintf(name, capacity, "%.40s+%#zx", file, (size_t)offset);
+        write_plain(symbol, plain, sizeof plain);
+    else if (path[0])
+        snprintf(plain, sizeof plain, "%.40s+%#zx", basename(path), (size_t)offset);
+    text_copy(name, capacity, plain[0] ? plain : "generated code");
     return !is_runtime(symbol);
 }

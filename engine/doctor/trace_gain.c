@@ -1,0 +1,104 @@
+#include "engine/doctor/trace_gain.h"
+
+#include <math.h>
+
+/* A producer that keeps up is never waited for, so even this much waiting means that it does not.
+ */
+#define STARVED_SHARE 0.03
+/* The share of its link's ceiling that a pinned copy usually reaches. */
+#define USUAL_EFFICIENCY 0.85
+enum { WORKERS_BUSY_PERCENT = 85, SMALL_COPIES_MIN = 10, REPEATS_MIN = 3 };
+
+bool phase_is_starved(const struct traced_phase *phase)
+{
+    return phase->phase.step_ns &&
+           (phase_cause_share(phase, IDLE_STARVED) >= STARVED_SHARE ||
+            (phase->phase.uses_loader && phase->phase.workers_percent >= WORKERS_BUSY_PERCENT));
+}
+
+/* What is wrong with how it copies or pins, or FLAW_COUNT. */
+static enum flaw flaw_of(const struct share *share)
+{
+    const struct call_sums *sums = &share->sums;
+    if (share->key.kind == CALL_PIN)
+        return sums->repins >= REPEATS_MIN ? FLAW_REPINNING : FLAW_COUNT;
+    if (share->key.kind != CALL_COPY || !sums->count)
+        return FLAW_COUNT;
+    if (sums->bytes / sums->count < SMALL_COPY_BYTES)
+        return sums->count >= SMALL_COPIES_MIN && !share->key.in_graph ? FLAW_SMALL : FLAW_COUNT;
+    if (share->key.direction == DIRECTION_D2D)
+        return FLAW_COUNT;
+    if (share->key.memory == HOST_MEMORY_PAGEABLE || share_is_staged(share))
+        return FLAW_PAGEABLE;
+    return share->key.memory == HOST_MEMORY_PINNED && 2 * sums->blocking > sums->count
+               ? FLAW_BLOCKING
+               : FLAW_HEAVY;
+}
+
+/* A pinned copy takes time too, and as much of it will be in the way. */
+static double gain_of_pinning(const struct model *model, const struct traced_phase *phase,
+                              const struct share *share)
+{
+    const enum direction direction = share->key.direction;
+    const double copying = phase_share(phase, share->idle_ns[IDLE_CALL]);
+    double gb_per_s = trace_own_gb_per_s(model, phase->gpu, direction);
+    if (isnan(gb_per_s) && bit_has(model->gpu_set, phase->gpu))
+        gb_per_s = USUAL_EFFICIENCY * gpu_ceiling_gb_per_s(model->gpus[phase->gpu], direction);
+    const double elapsed_ns = (double)MAX(phase->phase.elapsed_ns, 1);
+    const double in_the_way = fmin(copying * elapsed_ns / (double)MAX(share->sums.copy_ns, 1), 1);
+    const double left = share_is_staged(share)
+                            ? copying
+                            : in_the_way * (double)share->sums.bytes / gb_per_s / elapsed_ns;
+    const double after =
+        direction == DIRECTION_H2D ? phase_share(phase, share->idle_ns[IDLE_AFTER_WAIT]) : 0;
+    return fmax(copying - fmax(left, 0), 0) + phase_share(phase, share->idle_ns[IDLE_STAGING]) +
+           after;
+}
+
+static double unbounded_gain(const struct model *model, const struct traced_phase *phase,
+                             const struct share *share, enum flaw flaw)
+{
+    const double in_call = phase_share(phase, share->idle_ns[IDLE_CALL]);
+    const double own = in_call + phase_share(phase, share->idle_ns[IDLE_STAGING]);
+    const double working = 1 - phase_share(phase, phase->phase.idle_ns);
+    enum flaw found = flaw_of(share);
+    if (isnan(own))
+        return 0;
+    if (flaw == FLAW_WAITS)
+        return found == FLAW_PAGEABLE && share->key.direction == DIRECTION_H2D
+                   ? 0
+                   : phase_share(phase, share->idle_ns[IDLE_AFTER_WAIT]);
+    if (flaw == FLAW_SLOW)
+        return share->sums.slow < REPEATS_MIN
+                   ? 0
+                   : fmin(in_call,
+                          (double)share->sums.excess_ns / (double)MAX(phase->phase.elapsed_ns, 1));
+    /* A copy can hide only behind work that the GPU has. */
+    if (found == FLAW_BLOCKING && working < own / 2)
+        found = FLAW_HEAVY;
+    if (found != flaw)
+        return 0;
+    if (flaw == FLAW_PAGEABLE)
+        return gain_of_pinning(model, phase, share);
+    return flaw == FLAW_BLOCKING ? fmin(own, working) : own;
+}
+
+double phase_gain_limit(const struct traced_phase *phase)
+{
+    return phase->phase.uses_loader ? 1 - phase->phase.workers_percent / 100.0 : 1;
+}
+
+double flaw_gain(const struct model *model, const struct traced_phase *phase,
+                 const struct share *share, enum flaw flaw)
+{
+    return fmin(unbounded_gain(model, phase, share, flaw), phase_gain_limit(phase));
+}
+
+double share_gain(const struct model *model, const struct traced_phase *phase,
+                  const struct share *share)
+{
+    double gain = 0;
+    for (int flaw = 0; flaw < FLAW_SLOW && !phase_is_starved(phase); flaw++)
+        gain += flaw_gain(model, phase, share, (enum flaw)flaw);
+    return fmin(gain, phase_gain_limit(phase));
+}

@@ -1,0 +1,24 @@
+/* What the path of a file of code says about it. */
+#pragma once
+
+#include "engine/types/trace.h"
+
+struct code_file {
+    enum {
+        CODE_USER,
+        CODE_PACKAGE,   /* installed, as by pip */
+        CODE_STANDARD,  /* Python's own library */
+        CODE_GENERATED, /* as by torch.compile */
+        CODE_LAUNCHER,  /* the user's only if nothing else is: a command in bin/, or python -c */
+        CODE_HIDDEN,    /* the interpreter's own frames */
+    } role;
+    enum framework framework;
+    const char *short_path; /* from its package's folder on, or else its name; within the path */
+    bool waits;             /* a thread that is in it waits for another, or for a process */
+    bool is_loader;
+    bool runs_programs; /* its package starts other people's code, so it is nobody's program */
+};
+
+struct code_file code_file_of(const char *path);
+/* Writes a line of a text file without its indent, or nothing if it cannot be read. */
+void code_file_read_line(const char *path, uint32_t line, char *to, size_t capacity);

@@ -1,0 +1,35 @@
+/* Puts each moment in which the GPU ran nothing down to one cause. docs/trace.md has the rules. */
+#pragma once
+
+#include "engine/trace/timeline.h"
+
+struct charge {
+    struct interval time;
+    int32_t site;  /* NO_SITE if no call is to blame */
+    int32_t place; /* then where the CPU was, if that is known */
+    enum idle_cause cause;
+};
+
+struct charges {
+    struct charge *items; /* in the order of time, and without overlap */
+    size_t count;
+};
+
+/* What carries over from one stretch to the next. */
+struct idle_state {
+    /* The last wait, and how much of the CPU's work since could have been done during it. */
+    int32_t wait_site;
+    int64_t wait_left_ns;
+    bool wait_was_small;
+    /* Gives the site whose copy a sample's instruction is part of, or NO_SITE. */
+    int32_t (*site_at)(const void *context, struct instruction instruction);
+    const void *context;
+};
+
+/* `observed` is in order. The caller frees the result. */
+struct charges idle_charge(const struct timeline *timeline, const struct interval *observed,
+                           size_t count, struct idle_state *state);
+/* The sample that best tells what the feeding thread was doing at a time, or NULL. It writes when
+ * another one takes over. */
+const struct stack_sample *idle_sample_at(const struct timeline *timeline, int64_t time_ns,
+                                          int64_t *until_ns);

@@ -1,0 +1,16 @@
+/* Finds a program's loop from the times of its calls. One call that comes back at a steady pace
+ * marks the steps. */
+#pragma once
+
+#include "engine/trace/timeline.h"
+
+struct loop {
+    uint32_t path; /* of the call that marks it */
+    int32_t site;
+    struct interval time; /* from its first mark to its last */
+    int64_t shortest_ns;  /* a mark that follows another sooner than this starts no step */
+    int64_t longest_ns;   /* a longer time without a mark ends the loop */
+};
+
+/* The loop that best explains a stretch. False if it has none. */
+bool loop_find(const struct timeline *timeline, struct interval stretch, struct loop *loop);

@@ -1,0 +1,33 @@
+/* Cuts one process's time on one GPU into phases and steps, and sums each phase's calls and idle
+ * time by site. It keeps the timeline only until it knows which phase that belongs to. */
+#pragma once
+
+#include "engine/trace/idle.h"
+#include "engine/trace/loops.h"
+#include "engine/trace/site_list.h"
+
+struct kept_phase;
+
+/* Zeroed memory is ready once the members up to `done_ns` are set. */
+struct phases {
+    int32_t gpu, device, process;
+    int32_t *numbers_used; /* counts the phases of all processes */
+    int64_t done_ns;       /* the time before this is in a phase */
+    struct timeline timeline;
+    struct site_list sites;
+    LIST_OF(struct kept_phase *) all;
+    struct kept_phase *current;
+    bool in_loop;
+    struct loop loop;
+    int64_t mark_ns, last_call_ns; /* the current step's mark, and the last call on its path */
+    int64_t searched_ns;
+    struct idle_state idle;
+};
+
+void phases_finish(struct phases *phases);
+/* Takes in the timeline up to its `whole_ns`. After the `last` call nothing is left over. */
+void phases_advance(struct phases *phases, bool last);
+/* Sends the phases and shares that have changed, and returns how many events that was. */
+int phases_send(struct phases *phases);
+/* The time of a step of the current loop, or 0. */
+int64_t phases_step_ns(const struct phases *phases);

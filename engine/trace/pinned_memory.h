@@ -1,0 +1,13 @@
+/* The host memory that a process has pinned. It tells the kind of a copy that has no record. */
+#pragma once
+
+#include "engine/trace/timeline.h"
+
+/* Zeroed memory holds none. The intervals are of addresses. */
+struct pinned_memory {
+    LIST_OF(struct interval) ranges;
+};
+
+void pinned_memory_add(struct pinned_memory *memory, uint64_t address, uint64_t size_bytes);
+void pinned_memory_remove(struct pinned_memory *memory, uint64_t address);
+bool pinned_memory_holds(const struct pinned_memory *memory, uint64_t address);

@@ -1,0 +1,52 @@
+#include "injection/budget.h"
+
+#define MS UINT64_C(1000000)
+#define RECORDS_PER_NS 35e-6
+#define OWED_MAX 15000.0
+#define WINDOW_MIN_NS (30 * MS)
+#define WINDOW_MAX_NS (2000 * MS)
+#define BETWEEN_MIN_NS (700 * MS)
+/* By then a window's records have come. */
+#define LATE_NS (100 * MS)
+enum { BETWEEN_PER_WINDOW = 12 };
+
+static void change(struct budget *budget, int state, uint64_t now_ns)
+{
+    budget->state = state;
+    budget->since_ns = now_ns;
+    budget->owed = state == BUDGET_BETWEEN ? budget->owed : 0;
+}
+
+static void look_between(struct budget *budget, uint64_t now_ns, uint64_t wished_ns)
+{
+    const uint64_t passed_ns = now_ns - budget->since_ns;
+    /* The clock's low digits vary the time between windows, which must not keep step with a loop.
+     */
+    const uint64_t due_ns = BETWEEN_MIN_NS + budget->since_ns % 997 * (MS / 2);
+    if (passed_ns >= LATE_NS && budget->owed < RECORDS_PER_NS * (double)budget->window_ns / 2) {
+        change(budget, BUDGET_ALWAYS, now_ns);
+    } else if (passed_ns >= due_ns && passed_ns >= BETWEEN_PER_WINDOW * budget->window_ns) {
+        change(budget, BUDGET_WINDOW, now_ns);
+        budget->window_ns = wished_ns < WINDOW_MIN_NS ? WINDOW_MIN_NS : wished_ns;
+        budget->window_ns = wished_ns > WINDOW_MAX_NS ? WINDOW_MAX_NS : budget->window_ns;
+    }
+}
+
+bool budget_allows(struct budget *budget, uint64_t now_ns, uint64_t records, uint64_t wished_ns)
+{
+    const uint64_t passed_ns = now_ns - budget->since_ns;
+    budget->owed += (double)records;
+    if (budget->state == BUDGET_ALWAYS) {
+        const double allowed = RECORDS_PER_NS * (double)passed_ns;
+        budget->owed = budget->owed > allowed ? budget->owed - allowed : 0;
+        budget->since_ns = now_ns;
+        budget->window_ns = 0;
+        if (budget->owed > OWED_MAX)
+            change(budget, BUDGET_BETWEEN, now_ns);
+    } else if (budget->state == BUDGET_BETWEEN) {
+        look_between(budget, now_ns, wished_ns);
+    } else if (passed_ns >= budget->window_ns) {
+        change(budget, BUDGET_BETWEEN, now_ns);
+    }
+    return budget->state != BUDGET_BETWEEN;
+}

@@ -1,0 +1,182 @@
+#include "injection/records.h"
+
+#include "injection/area.h"
+#include "injection/cupti_api.h"
+
+#include <dlfcn.h>
+
+/* One unfinished record holds back its buffer until that is full. So the first buffers, which are
+ * all that a program with few records needs, are lent small. */
+enum { BUFFER_BYTES = 256 * 1024, FIRST_BUFFER_BYTES = 2048, BUFFER_COUNT = 60 };
+enum { BUFFERS_OF_EACH_SIZE = 3, DOUBLINGS = 7 };
+enum buffer_state { BUFFER_FREE, BUFFER_LENT, BUFFER_FULL };
+
+static _Alignas(8) uint8_t buffers[BUFFER_COUNT][BUFFER_BYTES];
+static struct loan {
+    _Atomic int state;
+    _Atomic uint64_t since_ns; /* 0 while it is free */
+    size_t used_bytes;
+} loans[BUFFER_COUNT];
+static uint32_t cupti_version;
+static bool kernels_are_on, copies_are_on;
+static uint64_t identified; /* the set of devices */
+static int (*get_device)(int *device, int ordinal);
+static int (*get_uuid)(uint8_t *uuid, int device);
+
+static void lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *max_records)
+{
+    *buffer = NULL;
+    *max_records = 0;
+    *size_bytes = 0;
+    for (unsigned i = 0; i < BUFFER_COUNT && !*buffer; i++) {
+        if (atomic_compare_exchange_strong(&loans[i].state, &(int){BUFFER_FREE}, BUFFER_LENT)) {
+            const unsigned doublings = i / BUFFERS_OF_EACH_SIZE;
+            loans[i].since_ns = cupti_now_ns();
+            *buffer = buffers[i];
+            *size_bytes =
+                doublings < DOUBLINGS ? (size_t)FIRST_BUFFER_BYTES << doublings : BUFFER_BYTES;
+        }
+    }
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): CUPTI fixes the type.
+static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size_bytes,
+                        size_t used_bytes)
+{
+    (void)context;
+    (void)stream;
+    (void)size_bytes;
+    for (int i = 0; i < BUFFER_COUNT; i++) {
+        if (buffer == buffers[i]) {
+            loans[i].used_bytes = used_bytes;
+            loans[i].state = BUFFER_FULL;
+        }
+    }
+}
+
+bool records_start(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    if (driver) {
+        *(void **)&get_device = dlsym(driver, "cuDeviceGet");
+        *(void **)&get_uuid = dlsym(driver, "cuDeviceGetUuid_v2");
+    }
+    cupti.GetVersion(&cupti_version);
+    if (cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer) != PROFILER_OK ||
+        cupti.ActivityEnable(RECORD_COPY) != PROFILER_OK)
+        return false;
+    /* CUPTI's GRAPH_TRACE would make replay cheaper, but it makes JAX's launches fail. */
+    records_switch(true, true);
+    return true;
+}
+
+void records_switch(bool kernels, bool copies)
+{
+    if (copies != copies_are_on) {
+        (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(RECORD_COPY);
+        (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(RECORD_PEER_COPY);
+    }
+    copies_are_on = copies;
+    if (kernels == kernels_are_on)
+        return;
+    const uint64_t before_ns = cupti_now_ns();
+    int (*const change)(uint32_t) = kernels ? cupti.ActivityEnable : cupti.ActivityDisable;
+    change(RECORD_MEMSET);
+    const bool on = change(RECORD_KERNEL) == PROFILER_OK && kernels;
+    const uint64_t at_ns = on ? cupti_now_ns() : before_ns;
+    area_put(&(struct wire_span){
+        .kind = on ? WIRE_RECORDS_ON : WIRE_RECORDS_OFF, .start_ns = at_ns, .end_ns = at_ns});
+    kernels_are_on = kernels;
+}
+
+/* Each process may number the GPUs differently, so they go by their UUIDs. */
+static uint8_t identify(uint32_t ordinal)
+{
+    int device = 0;
+    ordinal %= WIRE_DEVICES;
+    if (!(identified >> ordinal & 1U) && get_device && get_uuid &&
+        get_device(&device, (int)ordinal) == 0)
+        get_uuid(area->tables.uuids[ordinal], device);
+    identified |= UINT64_C(1) << ordinal;
+    return (uint8_t)ordinal;
+}
+
+static uint8_t direction_of(const struct copy_record *record)
+{
+    /* By CUPTI's kind of copy. Copies to and from arrays count as those to and from GPU memory. */
+    static const uint8_t directions[] = {WIRE_D2D, WIRE_H2D, WIRE_D2H, WIRE_H2D, WIRE_D2H};
+    if (record->kind == RECORD_PEER_COPY || record->copy_kind == COPY_PEER)
+        return WIRE_PEER;
+    if (record->copy_kind == COPY_HOST_TO_HOST)
+        return WIRE_H2H;
+    return record->copy_kind < sizeof directions ? directions[record->copy_kind] : WIRE_D2D;
+}
+
+static void describe_copy(const struct copy_record *record, struct wire_span *span)
+{
+    const bool is_peer = record->kind == RECORD_PEER_COPY;
+    const bool is_batch =
+        !is_peer && cupti_version >= VERSION_WITH_BATCHES && record->batch_count > 1;
+    span->kind = WIRE_COPY;
+    span->direction = direction_of(record);
+    span->bytes = record->bytes;
+    span->copies = is_batch ? (uint32_t)record->batch_count : 1;
+    span->graph_node = !is_peer && record->graph_node
+                           ? (uint32_t)(record->graph_node ^ record->graph_node >> 16U) | 1U << 31U
+                           : 0;
+    span->correlation = is_peer ? record->peer_correlation : record->correlation;
+    const uint8_t host = span->direction == WIRE_H2D ? record->from_kind : record->to_kind;
+    if (span->direction <= WIRE_D2H && host == MEMORY_IS_PINNED)
+        span->memory = WIRE_PINNED;
+    if (span->direction <= WIRE_D2H && host == MEMORY_IS_PAGEABLE)
+        span->memory = WIRE_PAGEABLE;
+}
+
+static void put_record(const struct copy_record *record)
+{
+    struct wire_span span = {.kind = WIRE_KERNEL};
+    if (record->kind == RECORD_KERNEL) {
+        const struct kernel_record *kernel = (const void *)record;
+        span.device = identify(kernel->device);
+        span.context = kernel->context;
+    } else if (record->kind == RECORD_MEMSET || record->kind == RECORD_COPY ||
+               record->kind == RECORD_PEER_COPY) {
+        span.device = identify(record->device);
+        span.context = record->context;
+        if (record->kind != RECORD_MEMSET)
+            describe_copy(record, &span);
+    } else {
+        return;
+    }
+    span.start_ns = record->start_ns;
+    span.end_ns = record->end_ns;
+    area_put(&span);
+}
+
+uint64_t records_collect(bool all)
+{
+    uint64_t whole_until_ns = cupti_now_ns();
+    uint64_t count = 0;
+    cupti.ActivityFlushAll(all ? FLUSH_FORCED : 0);
+    for (int i = 0; i < BUFFER_COUNT; i++) {
+        struct loan *loan = &loans[i];
+        const uint64_t since_ns = loan->since_ns;
+        if (loan->state != BUFFER_FULL) {
+            if (since_ns && since_ns < whole_until_ns)
+                whole_until_ns = since_ns;
+            continue;
+        }
+        for (const struct copy_record *record = NULL;
+             cupti.ActivityGetNextRecord(buffers[i], loan->used_bytes, &record) == PROFILER_OK;
+             count++)
+            put_record(record);
+        loan->since_ns = 0;
+        loan->state = BUFFER_FREE;
+    }
+    size_t dropped = 0;
+    cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
+    area->dropped += dropped;
+    area_put(&(struct wire_span){
+        .kind = WIRE_FLUSH, .start_ns = whole_until_ns, .end_ns = cupti_now_ns()});
+    return count + dropped;
+}
