@@ -40,6 +40,7 @@ PARTS = {
     "trace-counts": tracing.counts,
     "trace-findings": tracing.findings,
     "trace-cost": tracing.cost,
+    "trace-memory": tracing.memory,
     "trace-delay": tracing.delay,
     "scale": scale.scale,
 }
@@ -48,6 +49,7 @@ LONG_PARTS = {
     "idle": explorer.idle,
     "idle-stalls": other_load.idle_stalls,
     "soak": explorer.soak,
+    "trace-soak": tracing.soak,
 }
 
 
@@ -66,7 +68,7 @@ def main() -> int:
         nargs="+",
         choices=[*PARTS, *LONG_PARTS],
         default=list(PARTS),
-        help="suspend, idle, idle-stalls and soak take minutes each, and run only when named",
+        help=f"{', '.join(LONG_PARTS)} take minutes each, and run only when named",
     )
     given = parser.parse_args()
     bench = Bench(

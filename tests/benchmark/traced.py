@@ -32,8 +32,22 @@ def resident_mib() -> tuple[float, float]:
             before, name = name, " ".join(words[5:])
         elif words[0] == "Rss:":
             whole += int(words[1]) / 1024
-            own += int(words[1]) / 1024 * ("bwscope-injection" in (name or before))
+            own += int(words[1]) / 1024 * ("bwscope-" in (name or before))
     return whole, own
+
+
+def growth(step: Callable[[], object], seconds: float) -> dict[str, float]:
+    """CUPTI's own lists grow until its first buffers are reused, so the first half is left out."""
+
+    def weigh() -> tuple[float, float, float]:
+        pace(step, seconds / 2)
+        status = Path(f"/proc/{os.getppid()}/status").read_text(encoding="utf-8")
+        return *resident_mib(), int(status.split("RssAnon:")[1].split()[0]) / 1024
+
+    resident_mib()
+    (whole, own, tracer), (whole_after, own_after, tracer_after) = weigh(), weigh()
+    rest = whole_after - own_after - (whole - own)
+    return {"library": own_after, "growth": rest, "bwscope": tracer_after - tracer}
 
 
 def with_torch(mode: str) -> object:
@@ -70,32 +84,28 @@ def with_torch(mode: str) -> object:
     if mode == "healthy":
         return pace(train, 2.5)
     if mode == "probes":
-        for line in sys.stdin:
+        for line in open(sys.argv[2], encoding="utf-8"):
             exec(compile("\n" * int(line) + "batch.cuda()", "probe.py", "exec"))
         return None
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         for _ in range(300):
             number.add_(1)
+    steps = {
+        "training": train,
+        "tiny kernels": kernels,
+        "tiny copies": lambda: tiny.cuda()[0].item(),
+        "graph replay": lambda: (graph.replay(), torch.cuda.synchronize()),
+    }
+    if mode == "memory":
+        return growth(steps[sys.argv[2]], float(sys.argv[3]))
     with torch.profiler.profile(with_stack=True) if mode == "profiled" else nullcontext():
-        seconds = 0.25 if mode == "profiled" else 0.8
-        figures = {
-            "training": pace(train, seconds),
-            "tiny kernels": pace(kernels, seconds),
-            "tiny copies": pace(lambda: tiny.cuda()[0].item(), seconds),
-            "graph replay": pace(lambda: (graph.replay(), torch.cuda.synchronize()), seconds),
-        }
+        # Records are made only about once a second, so each needs a few seconds.
+        seconds = 0.25 if mode == "profiled" else 2
+        figures = {name: pace(step, seconds) for name, step in steps.items()}
         if mode == "profiled":
             print(json.dumps(figures), flush=True)
             os._exit(0)  # Building the profile would take longer than all the rest.
-    if mode == "memory":
-        # CUPTI's own lists grow until its first buffers on the GPU are reused.
-        resident_mib()
-        pace(lambda: tiny.cuda()[0].item(), 12)
-        whole, own = resident_mib()
-        pace(lambda: tiny.cuda()[0].item(), 12)
-        later, figures["library"] = resident_mib()
-        figures["growth"] = later - figures["library"] - (whole - own)
     return figures
 
 

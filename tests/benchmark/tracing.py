@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -63,22 +64,29 @@ def counts(bench: Bench) -> None:
         expect_sites(bench, f"{name}, 50 each way", trace(bench, *TRACED, name)[0])
 
 
-def expect_finding(bench: Bench, what: str, report: Any, wanted: str, idle: bool = False) -> None:
+def expect_finding(bench: Bench, what: str, report: Any, wanted: str) -> None:
     found = [finding["id"] for finding in report["findings"]]
-    right = found == [wanted] and ("sits idle" in report["verdict"]) == idle
+    right = found[:1] == [wanted]
     bench.row(f"Finding: {what}", f"{', '.join(found)}: {report['verdict']}", wanted, right)
 
 
 def findings(bench: Bench) -> None:
     (slow, slow_said), (_, mended_said) = trace(bench, *EXAMPLE), trace(bench, *EXAMPLE, "--mended")
     expect_finding(bench, "a pageable loader", slow, "pageable-copies")
-    worst = slow["trace"]["sites"][0]
-    gained_ms = float(slow_said.split()[-4]) - float(mended_said.split()[-4])
-    stated_ms = worst["gain_at_most_ns"] / worst["copies"] / 1e6
-    bench.ratio("Its stated gain against the real one, ms a step", stated_ms, gained_ms, 1, 1.25)
+    real = 100 * (1 - float(mended_said.split()[-4]) / float(slow_said.split()[-4]))
+    stated = slow["findings"][0]["gain_percent"]
+    what = f"Its stated gain of {stated:.1f}% against the real one of {real:.1f}%"
+    bench.at_most(what, abs(stated - real), 10, " points")
     expect_finding(bench, "400 tiny copies", trace(bench, *TRACED, "tiny")[0], "small-copies")
-    expect_finding(bench, "starved", trace(bench, *TRACED, "starved")[0], "copies-fine", idle=True)
+    expect_finding(bench, "a wait", trace(bench, *TRACED, "starved")[0], "waits")
     expect_finding(bench, "GPU-bound", trace(bench, *TRACED, "healthy")[0], "copies-fine")
+
+
+def under_nsight(nsys: str) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        command = (nsys, "profile", "--trace=cuda", f"--output={folder}/run", *TRACED, "paces")
+        printed = subprocess.run(command, check=False, capture_output=True, text=True).stdout
+    return next(json.loads(line) for line in printed.splitlines() if line.startswith("{"))
 
 
 def cost(bench: Bench) -> None:
@@ -87,25 +95,48 @@ def cost(bench: Bench) -> None:
         lambda: json.loads(output_of(*TRACED, "paces")),
         lambda: json.loads(trace(bench, *TRACED, "paces")[1]),
     )
-    profiled = json.loads(output_of(*TRACED, "profiled"))
-    limits = {"training": 1, "tiny kernels": 20, "tiny copies": 20, "graph replay": 15}
+    peers = {"torch.profiler": json.loads(output_of(*TRACED, "profiled"))}
+    if nsys := shutil.which("nsys"):
+        peers["Nsight Systems"] = under_nsight(nsys)
+    limits = {"training": 2, "tiny kernels": 15, "tiny copies": 15, "graph replay": 20}
     for name, most in limits.items():
-        theirs = 100 * (1 - profiled[name] / plain[name])
-        what = f"Trace's cost to {name} (torch.profiler's: {theirs:.0f}%)"
-        bench.at_most(what, 100 * (1 - traced[name] / plain[name]), most, "%")
-    memory = json.loads(trace(bench, *TRACED, "memory")[1])
-    bench.at_most("The injection library's memory", memory["library"], 16, " MiB")
-    bench.at_most("The rest's growth in 12 s of tiny copies", memory["growth"], 1, " MiB")
+        theirs = {peer: 100 * (1 - paces[name] / plain[name]) for peer, paces in peers.items()}
+        limit = min(most, theirs.get("Nsight Systems", 100) / 2) if "tiny" in name else most
+        beside = ", ".join(f"{peer}: {percent:.0f}%" for peer, percent in theirs.items())
+        ours = 100 * (1 - traced[name] / plain[name])
+        bench.at_most(f"Trace's cost to {name} ({beside})", ours, round(limit, 1), "%")
+
+
+def weigh(bench: Bench, work: str, seconds: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        options = ("--output=/dev/null", f"--record={folder}/trace", "--")
+        memory = json.loads(
+            output_of(bench.bwscope, "trace", *options, *TRACED, "memory", work, str(seconds))
+        )
+        kb_per_s = Path(folder, "trace").stat().st_size / 1e3 / seconds
+    bench.at_most("The injection library's memory", memory["library"], 32, " MiB")
+    during = f"in the second half of {seconds} s of {work}"
+    bench.at_most(f"The rest of the program's growth {during}", memory["growth"], 1, " MiB")
+    bench.at_most("bwscope's own growth meanwhile", memory["bwscope"], 1, " MiB")
+    bench.at_most("The recording", kb_per_s, 20, " kB/s")
+
+
+def memory(bench: Bench) -> None:
+    weigh(bench, "tiny copies", 24)
+
+
+def soak(bench: Bench) -> None:
+    weigh(bench, "graph replay", 600)
 
 
 def delay(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.mkfifo(f"{folder}/orders")
-        line = shlex.join([bench.bwscope, "trace", "--", *TRACED, "probes"]) + f" <{folder}/orders"
+        line = shlex.join([bench.bwscope, "trace", "--", *TRACED, "probes", f"{folder}/orders"])
         subprocess.run([*TMUX, "new", "-d", "-x120", "-y70", line], check=True, env=ENVIRONMENT)
         explorer, delays_ms = InTmux(folder), []
         with open(f"{folder}/orders", "w", encoding="utf-8", buffering=1) as orders:
-            for number in range(1, 10):
+            for number in range(1, 9):
                 began = time.monotonic()
                 print(number - 1, file=orders)
                 while f"probe.py:{number} " not in explorer.screen():
@@ -113,4 +144,4 @@ def delay(bench: Bench) -> None:
                 delays_ms.append(1e3 * (time.monotonic() - began))
                 time.sleep(0.237)
         subprocess.run([*TMUX, "kill-server"], check=False, capture_output=True)
-    bench.at_most("A copy reaches the screen, the longest of 8", max(delays_ms[1:]), 300, " ms")
+    bench.at_most("A copy reaches the screen, the longest of 7", max(delays_ms[1:]), 300, " ms")

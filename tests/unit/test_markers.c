@@ -138,7 +138,7 @@ static void a_refused_size_leaves_no_marker(void **state)
 static void lone_stalls_are_no_shift(void **state)
 {
     struct levels levels = {0};
-    struct step step;
+    struct level_change step;
     uint64_t random = 1;
     int64_t time_ns = 0;
     while (time_ns < 3600 * NS_PER_S) {
