@@ -79,6 +79,10 @@ static void warn_of_doubts(const struct run *run, const struct model *model)
     }
     if (run->experiment == EXPERIMENT_LATENCY && bit_has(settings->directions, DIRECTION_BOTH))
         print_warning("warning: latency times one copy at a time, so the two ways took turns");
+    FOR_EACH_BIT (gpu, bit_has(settings->directions, DIRECTION_BOTH) ? model->gpu_set : 0)
+        if (model->gpus[gpu]->info.copy_engines == 1)
+            print_warning("GPU %d has one copy engine, so its DMA copies both ways take turns",
+                          gpu);
     bool small_pages = false;
     for (size_t i = 0; i < model->result_count; i++)
         small_pages |= model->results[i].result.small_pages;

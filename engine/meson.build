@@ -1,8 +1,8 @@
-fatbin = custom_target('kernels.fatbin',
+ptx = custom_target('kernels.ptx',
   input: 'device/cuda/kernels.cu',
-  output: 'kernels.fatbin',
+  output: 'kernels.ptx',
   command: [toolkit_script, 'compile', nvcc, '@INPUT@', '@OUTPUT@'])
-kernels = custom_target('kernels.c', input: fatbin, output: 'kernels.c',
+kernels = custom_target('kernels.c', input: ptx, output: 'kernels.c',
   command: [embed, 'embedded_kernels', '@INPUT@'])
 
 engine_sources = files(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 
 def array(name: str, data: bytes) -> str:
-    """Define a NUL-terminated array, aligned as the driver wants a kernel image to be."""
+    """Define a NUL-terminated array."""
     data += b"\0"
     rows = (",".join(map(str, data[at : at + 32])) for at in range(0, len(data), 32))
-    return f"static _Alignas(16) const unsigned char {name}[] = {{\n" + ",\n".join(rows) + "};\n"
+    return f"static const unsigned char {name}[] = {{\n" + ",\n".join(rows) + "};\n"
 
 
 def main() -> None:

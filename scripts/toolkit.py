@@ -2,7 +2,7 @@
 """Find a CUDA Toolkit that can build bwscope, and compile the kernels with it.
 
     toolkit.py find                        prints its nvcc, then the folder of cuda.h
-    toolkit.py compile NVCC SOURCE FATBIN
+    toolkit.py compile NVCC SOURCE PTX
 
 nvcc compiles through the host's C++ compiler, and fails with one that is newer than itself. So it
 is only asked where its toolkit is. NVRTC, which needs no host compiler, does the compiling.
@@ -13,7 +13,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +33,6 @@ class Unfit(Exception):
 class Toolkit:
     headers: Path
     nvrtc: ctypes.CDLL
-    fatbinary: Path
 
 
 def first_file(folders: list[Path], name: str) -> Path:
@@ -69,9 +67,7 @@ def open_toolkit(nvcc: Path) -> Toolkit:
     # NVRTC opens this by its bare name, which finds it only if it is loaded already.
     for builtins in nvrtc.parent.glob(f"libnvrtc-builtins.so.{release}.*"):
         ctypes.CDLL(str(builtins))
-    programs = [here, *map(Path, told.get("PATH", "").split(os.pathsep))]
-    fatbinary = first_file(programs, "fatbinary")
-    return Toolkit(header.parent.resolve(), ctypes.CDLL(str(nvrtc)), fatbinary)
+    return Toolkit(header.parent.resolve(), ctypes.CDLL(str(nvrtc)))
 
 
 def find() -> int:
@@ -88,50 +84,45 @@ def find() -> int:
     return 1
 
 
-def architectures(nvrtc: ctypes.CDLL) -> list[int]:
-    """Return the first of each major architecture, whose code runs on the rest of it."""
+def oldest_architecture(nvrtc: ctypes.CDLL) -> int:
     count = ctypes.c_int()
     nvrtc.nvrtcGetNumSupportedArchs(ctypes.byref(count))
     supported = (ctypes.c_int * count.value)()
     nvrtc.nvrtcGetSupportedArchs(supported)
-    return sorted({arch // 10: arch for arch in sorted(supported, reverse=True)}.values())
+    return int(min(supported))
 
 
-def compile_for(nvrtc: ctypes.CDLL, source: Path, target: str, product: str) -> bytes:
-    """Compile for a target such as sm_90, and return its "CUBIN" or its "PTX"."""
+def compile_to_ptx(nvrtc: ctypes.CDLL, source: Path) -> str:
     program = ctypes.c_void_p()
     nvrtc.nvrtcCreateProgram(
         ctypes.byref(program), source.read_bytes(), os.fsencode(source), 0, None, None
     )
 
-    def fetch(what: str) -> bytes:
+    def fetch(what: str) -> str:
         size = ctypes.c_size_t()
         getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
         data = ctypes.create_string_buffer(size.value)
         getattr(nvrtc, f"nvrtcGet{what}")(program, data)
-        return data.raw
+        return data.value.decode(errors="replace")
 
-    options = (ctypes.c_char_p * 1)(f"--gpu-architecture={target}".encode())
-    if nvrtc.nvrtcCompileProgram(program, len(options), options) != 0:
-        sys.exit(fetch("ProgramLog").rstrip(b"\0").decode(errors="replace"))
-    return fetch(product)
+    target = f"--gpu-architecture=compute_{oldest_architecture(nvrtc)}"
+    if nvrtc.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(target.encode())) != 0:
+        sys.exit(fetch("ProgramLog"))
+    return fetch("PTX")
 
 
-def compile_fatbin(nvcc: Path, source: Path, fatbin: Path) -> int:
-    toolkit = open_toolkit(nvcc)
-    archs = architectures(toolkit.nvrtc)
-    images = [("elf", arch, compile_for(toolkit.nvrtc, source, f"sm_{arch}", "CUBIN"))
-              for arch in archs]
-    # The driver compiles this for GPUs that are newer than the toolkit.
-    ptx = compile_for(toolkit.nvrtc, source, f"compute_{archs[-1]}", "PTX")
-    images.append(("ptx", archs[-1], ptx.rstrip(b"\0")))
-    command = [str(toolkit.fatbinary), "-64", f"--create={fatbin.resolve()}"]
-    with tempfile.TemporaryDirectory() as folder:
-        for kind, arch, image in images:
-            Path(folder, f"{arch}.{kind}").write_bytes(image)
-            command.append(f"--image3=kind={kind},sm={arch},file={arch}.{kind}")
-        return subprocess.run(command, cwd=folder).returncode
+def compile_kernels(nvcc: Path, source: Path, output: Path) -> int:
+    """Write PTX that every driver from 470 on compiles for every card from Maxwell on.
+
+    A toolkit marks its PTX as needing a driver as new as itself, whatever the code uses. The
+    kernels use only old instructions, so the marks are lowered. CI checks that with old assemblers.
+    """
+    ptx = compile_to_ptx(open_toolkit(nvcc).nvrtc, source)
+    ptx = re.sub(r"^\.version .*$", ".version 6.0", ptx, flags=re.MULTILINE)
+    ptx = re.sub(r"^\.target .*$", ".target sm_50", ptx, flags=re.MULTILINE)
+    output.write_text(ptx, encoding="utf-8")
+    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(find() if sys.argv[1] == "find" else compile_fatbin(*map(Path, sys.argv[2:])))
+    sys.exit(find() if sys.argv[1] == "find" else compile_kernels(*map(Path, sys.argv[2:])))

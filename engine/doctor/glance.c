@@ -83,6 +83,8 @@ static struct label excuse(const struct model *model, int gpu, enum direction di
          label("the CPU copies %s memory first", NAME_OF(memory_kinds, settings->memory))},
         {!size_is_large(settings->size_bytes), {"too small to judge the link by"}},
         {other.text[0], label("low, beside %s", other.text)},
+        {bit_has(settings->directions, DIRECTION_BOTH) && model->gpus[gpu]->info.copy_engines == 1,
+         {"one copy engine, so both ways take turns"}},
         {bit_has(settings->directions, DIRECTION_BOTH), {"low, with both ways at once"}},
         {settings->together && bit_count(model->gpu_set) > 1, {"low, with all GPUs at once"}},
         {engine_traits[settings->engine].is_kernel, {"low, by a kernel"}},

@@ -80,6 +80,7 @@ static const struct field gpu_fields[] = {
     ARRAY("hops", hops, hop_fields, hop_count, HOP_MAX),
     PLAIN(BOOL, removable),
     PLAIN(TEXT, iommu),
+    INT("copy_engines", copy_engines, 0, INT32_MAX),
     END,
 };
 #undef OWNER

@@ -12,44 +12,52 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define HUGE_PAGE_BYTES (2 * MIB)
+#define USUAL_PAGE_BYTES (2 * MIB)
 /* The kernel clears each new page on the thread that touches it, and one core cannot fill the
  * memory bus. */
 enum { THREADS_MAX = 8, PAGES_PER_THREAD_MIN = 2 };
 
 struct filling {
     char *pages;
-    uint64_t size_bytes;
+    uint64_t size_bytes, page_bytes;
     int filler;
     _Atomic uint64_t taken_bytes;
 };
+
+uint64_t huge_page_bytes(const char *root)
+{
+    const uint64_t told = leading_number(
+        procfs_line("", "%s/sys/kernel/mm/transparent_hugepage/hpage_pmd_size", root).text);
+    return told ? told : USUAL_PAGE_BYTES;
+}
 
 static void fill_pages(void *context, int thread)
 {
     (void)thread;
     struct filling *filling = context;
     for (uint64_t at;
-         (at = atomic_fetch_add(&filling->taken_bytes, HUGE_PAGE_BYTES)) < filling->size_bytes;)
-        memset(filling->pages + at, filling->filler, HUGE_PAGE_BYTES);
+         (at = atomic_fetch_add(&filling->taken_bytes, filling->page_bytes)) < filling->size_bytes;)
+        memset(filling->pages + at, filling->filler, filling->page_bytes);
 }
 
 void *huge_pages_map(const struct numa *numa, int32_t node, uint64_t size_bytes, int filler)
 {
+    const uint64_t page_bytes = huge_page_bytes("");
     /* A huge page starts at a multiple of its size, so more is mapped and the ends are cut off. */
-    size_bytes = round_up(size_bytes, HUGE_PAGE_BYTES);
-    char *mapped = pages_map(size_bytes + HUGE_PAGE_BYTES);
+    size_bytes = round_up(size_bytes, page_bytes);
+    char *mapped = pages_map(size_bytes + page_bytes);
     if (!mapped)
         return NULL;
-    const uint64_t head_bytes = -(uintptr_t)mapped % HUGE_PAGE_BYTES;
-    struct filling filling = {mapped + head_bytes, size_bytes, filler, 0};
+    const uint64_t head_bytes = -(uintptr_t)mapped % page_bytes;
+    struct filling filling = {mapped + head_bytes, size_bytes, page_bytes, filler, 0};
     if (head_bytes)
         pages_unmap(mapped, head_bytes);
-    pages_unmap(filling.pages + size_bytes, HUGE_PAGE_BYTES - head_bytes);
+    pages_unmap(filling.pages + size_bytes, page_bytes - head_bytes);
     madvise(filling.pages, size_bytes, MADV_HUGEPAGE);
 
     const int cores = numa_thread_count(numa, node);
-    const int threads = (int)MIN(size_bytes / HUGE_PAGE_BYTES / PAGES_PER_THREAD_MIN,
-                                 (uint64_t)MIN(cores, THREADS_MAX));
+    const int threads =
+        (int)MIN(size_bytes / page_bytes / PAGES_PER_THREAD_MIN, (uint64_t)MIN(cores, THREADS_MAX));
     struct thread_pool *pool = threads > 1 ? thread_pool_create(numa, node, threads, false) : NULL;
     if (pool)
         thread_pool_run(pool, fill_pages, &filling);
@@ -61,7 +69,7 @@ void *huge_pages_map(const struct numa *numa, int32_t node, uint64_t size_bytes,
 
 void huge_pages_unmap(void *pages, uint64_t size_bytes)
 {
-    pages_unmap(pages, round_up(size_bytes, HUGE_PAGE_BYTES));
+    pages_unmap(pages, round_up(size_bytes, huge_page_bytes("")));
 }
 
 bool huge_pages_were_refused(const char *root, const void *pages)

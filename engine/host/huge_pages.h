@@ -10,3 +10,5 @@ void huge_pages_unmap(void *pages, uint64_t size_bytes);
 /* Whether Linux says that under half of the mapping has huge pages. `root` is "" for the real
  * /proc. */
 bool huge_pages_were_refused(const char *root, const void *pages);
+/* 2 MiB on x86, and 512 MiB on Arm with 64 KiB pages. */
+uint64_t huge_page_bytes(const char *root);

@@ -66,21 +66,61 @@ static void count_cache(void *context, int cpu)
     }
 }
 
+/* An Arm CPU gives only the numbers of its maker and its cores. */
+static struct label cpu_name(const char *root)
+{
+    static const struct {
+        long maker, part;
+        const char *name;
+    } cores[] = {
+        {0x41, 0xd0c, "Neoverse-N1"}, {0x41, 0xd40, "Neoverse-V1"}, {0x41, 0xd42, "Cortex-A78AE"},
+        {0x41, 0xd49, "Neoverse-N2"}, {0x41, 0xd4f, "Neoverse-V2"}, {0x41, 0xd83, "Neoverse-V3AE"},
+        {0x41, 0xd85, "Cortex-X925"}, {0x41, 0xd87, "Cortex-A725"}, {0x4e, 0x004, "Carmel"}};
+    const long maker =
+        strtol(procfs_line("CPU implementer", "%s/proc/cpuinfo", root).text, NULL, 16);
+    const long part = strtol(procfs_line("CPU part", "%s/proc/cpuinfo", root).text, NULL, 16);
+    if (!maker)
+        return label("%.95s", procfs_line("model name", "%s/proc/cpuinfo", root).text);
+    for (size_t i = 0; i < COUNT_OF(cores); i++)
+        if (cores[i].maker == maker && cores[i].part == part)
+            return label("Arm %s", cores[i].name);
+    return label("Arm, implementer %#lx, part %#lx", maker, part);
+}
+
+/* Only x86 has a flag for it. Elsewhere the firmware names the hypervisor. */
+static bool is_guest(const char *root)
+{
+    static const char *const signs[][2] = {{"hypervisor/type", "xen"},
+                                           {"firmware/devicetree/base/compatible", "dummy-virt"},
+                                           {"class/dmi/id/sys_vendor", "QEMU"},
+                                           {"class/dmi/id/sys_vendor", "VMware"},
+                                           {"class/dmi/id/sys_vendor", "Amazon EC2"},
+                                           {"class/dmi/id/product_name", "KVM"},
+                                           {"class/dmi/id/product_name", "Virtual Machine"},
+                                           {"class/dmi/id/product_name", "Google Compute Engine"}};
+    const struct file_line flags = procfs_line("flags", "%s/proc/cpuinfo", root);
+    if (flags.text[0])
+        return strstr(flags.text, "hypervisor");
+    bool named = false;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        named |= strstr(procfs_line("", "%s/sys/%s", root, signs[i][0]).text, signs[i][1]) != NULL;
+    return named &&
+           !strstr(procfs_line("", "%s/sys/class/dmi/id/product_name", root).text, ".metal");
+}
+
 void sysfs_describe_host(const char *root, struct machine_info *machine)
 {
     struct cache_count caches = {root, 0};
     for_each_in_list(procfs_line("", "%s/sys/devices/system/cpu/online", root).text, count_cache,
                      &caches);
     machine->cache_bytes = caches.bytes ? caches.bytes : ASSUMED_CACHE_BYTES;
-    text_copy(machine->cpu, sizeof machine->cpu,
-              procfs_line("model name", "%s/proc/cpuinfo", root).text);
+    text_copy(machine->cpu, sizeof machine->cpu, cpu_name(root).text);
     machine->memory_bytes =
         KIB * leading_number(procfs_line("MemTotal", "%s/proc/meminfo", root).text);
     machine->nodes = read_nodes(root, "has_cpu") & read_nodes(root, "has_memory");
     machine->wsl =
         text_find(procfs_line("", "%s/proc/sys/kernel/osrelease", root).text, "microsoft") != NULL;
-    machine->virtual_machine =
-        machine->wsl || strstr(procfs_line("flags", "%s/proc/cpuinfo", root).text, "hypervisor");
+    machine->virtual_machine = machine->wsl || is_guest(root);
 }
 
 /* `which` is "current" or "max". */

@@ -46,6 +46,7 @@ struct gpu_info {
     uint64_t memory_bytes;
     uint64_t cache_bytes;
     double memory_gb_per_s; /* reads and writes together */
+    int32_t copy_engines;   /* with one, H2D and D2H take turns; 0 if unknown */
     bool confidential;
     bool removable; /* Linux says that it is plugged in from outside, as in a dock */
     char iommu[16]; /* the type of its IOMMU group, such as "identity" or "DMA-FQ" */

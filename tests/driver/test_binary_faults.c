@@ -58,6 +58,29 @@ static void engines_that_the_driver_cannot_run(void **state)
     check_fails("--engine kernel --direction d2d", "kernels");
 }
 
+#define ON_STANDINS "LD_LIBRARY_PATH=$BWSCOPE_STANDINS \"$BWSCOPE\" "
+
+static void the_oldest_driver_runs_kernels(void **state)
+{
+    steer("VERSION=11040");
+    assert_run(0, "D2D", ON_STANDINS "measure --engine kernel --direction d2d --size 64K");
+}
+
+static void one_copy_engine_is_given_as_the_reason_for_both_ways(void **state)
+{
+    for (int engines = 1; engines <= 2; engines++) {
+        steer("ENGINES=%d", engines);
+        check_contains(assert_run(0, "", ON_STANDINS "measure --direction both --size 64K").err,
+                       "one copy engine", engines == 1, __FILE__, __LINE__);
+    }
+}
+
+static void watching_goes_on_where_gpm_gives_no_figures(void **state)
+{
+    steer("COUNTER=gpm METRICS=fail");
+    assert_run(0, "H2D", ON_STANDINS "measure --pace watch --duration 1");
+}
+
 static void each_call_fails_in_turn(void **state)
 {
     static const struct {
@@ -124,6 +147,9 @@ int main(void)
         STANDIN_TEST(no_gpu_that_can_be_used),
         STANDIN_TEST(a_nearly_full_gpu_gets_no_context),
         STANDIN_TEST(engines_that_the_driver_cannot_run),
+        STANDIN_TEST(the_oldest_driver_runs_kernels),
+        STANDIN_TEST(one_copy_engine_is_given_as_the_reason_for_both_ways),
+        STANDIN_TEST(watching_goes_on_where_gpm_gives_no_figures),
         STANDIN_TEST(each_call_fails_in_turn),
         STANDIN_TEST(wrong_data_is_caught),
         STANDIN_TEST(a_lost_gpu_does_not_stop_the_other),

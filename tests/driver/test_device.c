@@ -1,4 +1,5 @@
 /* Copies through the seam, on a driver that works. */
+#include "engine/device/cuda/driver.h"
 #include "tests/driver/fixture.h"
 
 #include <cuda.h>
@@ -82,6 +83,17 @@ static void driver_470_has_all_but_the_batch_call(void **state)
     assert_int_equal(try_engine(on_gpu(0, 4 * KIB), ENGINE_BATCH).kind, FAULT_UNSUPPORTED);
 }
 
+static void the_batch_call_is_declared_as_the_toolkit_does(void **state)
+{
+#if CUDA_VERSION >= 12080
+    assert_int_equal(sizeof(struct batch_attributes), sizeof(CUmemcpyAttributes));
+    assert_int_equal(offsetof(CUmemcpyAttributes, srcAccessOrder), 0);
+    assert_int_equal(BATCH_READS_IN_STREAM_ORDER, CU_MEMCPY_SRC_ACCESS_ORDER_STREAM);
+#else
+    skip();
+#endif
+}
+
 static void kernels_that_cannot_load_leave_dma_working(void **state)
 {
     const CUresult errors[] = {CUDA_ERROR_NO_BINARY_FOR_GPU, CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
@@ -151,6 +163,7 @@ int main(void)
         STANDIN_TEST(every_memory_kind_and_engine_moves_the_bytes),
         STANDIN_TEST(marks_time_the_work_between_them),
         STANDIN_TEST(driver_470_has_all_but_the_batch_call),
+        STANDIN_TEST(the_batch_call_is_declared_as_the_toolkit_does),
         STANDIN_TEST(kernels_that_cannot_load_leave_dma_working),
         STANDIN_TEST(a_kernel_never_goes_where_it_cannot_reach),
         STANDIN_TEST(sixteen_gpus_are_reached_within_the_limit_of_eight_peers),

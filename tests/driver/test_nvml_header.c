@@ -63,7 +63,8 @@ static void structures_agree(void **state)
     assert_field(struct nvml_metric, result, nvmlGpmMetric_t, nvmlReturn);
     assert_field(struct nvml_metric, value, nvmlGpmMetric_t, value);
     assert_int_equal(offsetof(struct nvml_metrics, later), offsetof(nvmlGpmMetricsGet_t, sample2));
-    assert_field(struct nvml_metrics, items, nvmlGpmMetricsGet_t, metrics);
+    /* The list grows with each release, and NVML reads only as many items as it is told of. */
+    assert_int_equal(offsetof(struct nvml_metrics, items), offsetof(nvmlGpmMetricsGet_t, metrics));
     assert_true(sizeof(nvmlC2cModeInfo_v1_t) == sizeof(unsigned));
     assert_true(sizeof(nvmlReturn_t) == sizeof(int));
 }

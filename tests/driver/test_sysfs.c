@@ -111,6 +111,19 @@ static void two_sockets(void **state)
     assert_int_equal(set, 0xcc);
 }
 
+static void an_arm_host(void **state)
+{
+    put("proc", "cpuinfo",
+        "processor\t: 0\nFeatures\t: fp asimd\nCPU implementer\t: 0x41\nCPU part\t: 0xd4f\n");
+    put("sys/kernel/mm/transparent_hugepage", "hpage_pmd_size", "536870912\n");
+    put("sys/class/dmi/id", "sys_vendor", "Supermicro\n");
+    assert_string_equal(describe_host().cpu, "Arm Neoverse-V2");
+    assert_false(describe_host().virtual_machine);
+    assert_int_equal(huge_page_bytes(root.text), 512 * MIB);
+    put("sys/class/dmi/id", "sys_vendor", "QEMU\n");
+    assert_true(describe_host().virtual_machine);
+}
+
 static void eight_gpus_behind_two_switches(void **state)
 {
     for (int node = 0; node < 2; node++) {
@@ -274,6 +287,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TREE_TEST(two_sockets),
+        TREE_TEST(an_arm_host),
         TREE_TEST(eight_gpus_behind_two_switches),
         TREE_TEST(two_gpus_splitting_sixteen_lanes),
         TREE_TEST(a_virtual_machine),

@@ -58,8 +58,7 @@ static uint64_t free_bytes(struct device *base)
 
 static void copy_batch(struct cuda_device *device, CUstream stream, const struct copy *copy)
 {
-#if DRIVER_KNOWS_BATCH
-    if (driver_has_batch(device->driver)) {
+    if (device->driver->MemcpyBatchAsync) {
         CUdeviceptr to[BATCH_PIECES_MAX];
         CUdeviceptr from[BATCH_PIECES_MAX];
         size_t sizes[BATCH_PIECES_MAX];
@@ -68,7 +67,7 @@ static void copy_batch(struct cuda_device *device, CUstream stream, const struct
             from[i] = cuda_buffer_of(copy->from)->address + copy->from_offset + i * copy->stride;
             sizes[i] = copy->size_bytes;
         }
-        CUmemcpyAttributes attributes = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+        struct batch_attributes attributes = {.source_access_order = BATCH_READS_IN_STREAM_ORDER};
         size_t first_piece = 0;
         size_t failed_piece = 0;
         (void)CUDA_TRY(device, "copy a batch",
@@ -76,12 +75,7 @@ static void copy_batch(struct cuda_device *device, CUstream stream, const struct
                                         &failed_piece, stream));
         return;
     }
-#else
-    (void)stream;
-    (void)copy;
-#endif
-    fault_set(&device->base.fault, FAULT_UNSUPPORTED,
-              "It needs driver 570, and a bwscope built with CUDA Toolkit 12.8 or newer.",
+    fault_set(&device->base.fault, FAULT_UNSUPPORTED, "It needs driver 570.",
               "the batch copy call is not available");
 }
 

@@ -20,8 +20,9 @@ static bool load_kernels(struct cuda_device *device)
     struct fault *fault = &device->base.fault;
     if (fault->kind == FAULT_UNUSABLE)
         fault_set(fault, FAULT_UNSUPPORTED,
-                  "They need a driver as new as the CUDA Toolkit that built bwscope.", "%s",
-                  fault->cause);
+                  "The driver compiles them with its libnvidia-ptxjitcompiler, so check that it is "
+                  "whole.",
+                  "%s", fault->cause);
     return !device_failed(&device->base);
 }
 

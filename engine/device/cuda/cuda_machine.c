@@ -97,6 +97,7 @@ static void describe(struct cuda_machine *machine, int index, int count)
     driver->DeviceTotalMem(&memory_bytes, device);
     gpu->memory_bytes = memory_bytes;
     gpu->cache_bytes = (uint64_t)attribute(driver, device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    gpu->copy_engines = attribute(driver, device, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT);
     const double clock_khz = attribute(driver, device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     const double bus_bits = attribute(driver, device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
     /* An integrated GPU reports its own clock here, not the shared memory's. */
@@ -154,7 +155,7 @@ static bool probe(struct machine *base, struct inventory *inventory, struct faul
     info->cpu_count = numa_thread_count(&machine->numa, NODE_UNKNOWN);
     info->can_bind = machine->numa.usable;
     info->cuda_version = machine->driver.version;
-    info->has_batch = driver_has_batch(&machine->driver);
+    info->has_batch = machine->driver.MemcpyBatchAsync != NULL;
     info->has_telemetry = machine->has_nvml;
     info->gpu_count = found ? count : 0;
     sensors_describe_driver(&machine->nvml, info);

@@ -27,7 +27,7 @@ static const struct diagnosis {
      "Its compute mode is exclusive or prohibited: see nvidia-smi -q -d COMPUTE."},
     {CUDA_ERROR_NOT_SUPPORTED, FAULT_UNSUPPORTED, "Choose another memory kind or engine."},
     {CUDA_ERROR_NO_BINARY_FOR_GPU, FAULT_UNSUPPORTED,
-     "The GPU or its driver is older than the CUDA Toolkit that built bwscope: try toolkit 12."},
+     "Kernels need a GPU from Maxwell on, and a driver that knows it."},
     {CUDA_ERROR_UNSUPPORTED_PTX_VERSION, FAULT_UNSUPPORTED, update},
     {CUDA_ERROR_ECC_UNCORRECTABLE, FAULT_LOST, "Check the GPU's memory: see nvidia-smi -q -d ECC."},
     {CUDA_ERROR_NVLINK_UNCORRECTABLE, FAULT_LOST, restart},
@@ -111,10 +111,8 @@ bool driver_init(struct driver *driver, struct fault *fault)
 #define X(name, since) driver->has_graphs &= look_up(&entry, "cu" #name, since, &driver->name);
     GRAPH_FUNCTIONS(X)
 #undef X
-#if DRIVER_KNOWS_BATCH
     if (driver->version >= 12080)
         look_up(&entry, "cuMemcpyBatchAsync", 12080, &driver->MemcpyBatchAsync);
-#endif
     if (driver_check(driver, driver->Init(0), "start CUDA", fault))
         return true;
     /* No GPU has been used yet, so none is lost and no setting is to blame. */
@@ -124,14 +122,4 @@ bool driver_init(struct driver *driver, struct fault *fault)
                   "reload it.",
                   "%s", fault->cause);
     return false;
-}
-
-bool driver_has_batch(const struct driver *driver)
-{
-#if DRIVER_KNOWS_BATCH
-    return driver->MemcpyBatchAsync != NULL;
-#else
-    (void)driver;
-    return false;
-#endif
 }

@@ -65,8 +65,16 @@ enum { OLDEST_CUDA_VERSION = 11040 };
     X(GraphExecDestroy, 10000)          \
     X(GraphDestroy, 10000)
 
-/* Toolkits before 12.8 have no batch call to describe. */
-#define DRIVER_KNOWS_BATCH (CUDA_VERSION >= 12080)
+/* The batch call of CUDA 12.8, declared here since older toolkits lack it. */
+enum { BATCH_READS_IN_STREAM_ORDER = 1 };
+struct batch_attributes {
+    int source_access_order;
+    int location_hints[4];
+    unsigned flags;
+};
+typedef CUresult batch_copier(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
+                              struct batch_attributes *attributes, size_t *first_pieces,
+                              size_t attribute_count, size_t *failed_piece, CUstream stream);
 
 struct driver {
     int version;
@@ -75,14 +83,11 @@ struct driver {
     GRAPH_FUNCTIONS(X)
 #undef X
     bool has_graphs;
-#if DRIVER_KNOWS_BATCH
-    PFN_cuMemcpyBatchAsync_v12080 MemcpyBatchAsync; /* NULL if the driver has none */
-#endif
+    batch_copier *MemcpyBatchAsync; /* NULL if the driver has none */
 };
 
 /* Loads and initialises the driver. */
 bool driver_init(struct driver *driver, struct fault *fault);
-bool driver_has_batch(const struct driver *driver);
 /* True on success. Otherwise it fills in the fault, unless that already holds an earlier one.
  * `doing` completes "could not ...". */
 bool driver_check(const struct driver *driver, CUresult result, const char *doing,

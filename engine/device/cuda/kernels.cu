@@ -1,5 +1,5 @@
 /* Every kernel strides by its grid, so any launch shape gives the right result. NVRTC compiles this
- * file, and provides CUDA's types without any header. */
+ * file, and provides CUDA's types without any header. It must keep to what Maxwell can do. */
 
 static __device__ size_t thread_index()
 {

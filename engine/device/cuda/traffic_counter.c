@@ -33,8 +33,11 @@ static bool read_gpm(struct traffic_counter *counter, const struct nvml_api *nvm
     counter->sampled_ns = monotonic_ns();
     counter->samples[0] = metrics.later;
     counter->samples[1] = metrics.earlier;
-    if (!before_ns || nvml->GpmMetricsGet(&metrics) != NVML_OK)
+    if (!before_ns)
         return true;
+    if (nvml->GpmMetricsGet(&metrics) != NVML_OK)
+        return counter->has_had_metrics;
+    counter->has_had_metrics = true;
     if (isnan(metric(&metrics, 0) + metric(&metrics, 1)))
         return false;
     traffic->span_ns = counter->sampled_ns - before_ns;

@@ -6,7 +6,7 @@
 
 /* Zeroed memory has not been read yet. */
 struct traffic_counter {
-    bool lacks_gpm;
+    bool lacks_gpm, has_had_metrics;
     nvml_gpm_sample samples[2]; /* the last one taken is the first */
     unsigned to_gpu_bytes, from_gpu_bytes;
     int64_t sampled_ns, read_ns; /* GPM, and the counters, on the monotonic clock; 0 for never */

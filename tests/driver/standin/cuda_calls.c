@@ -116,10 +116,7 @@ static CUresult get_address(const char *name, void **function, int version, cuui
         void *function;
     } functions[] = {
 #define X(name, since) {"cu" #name, since, (void *)fake_##name},
-        DRIVER_FUNCTIONS(X) GRAPH_FUNCTIONS(X)
-#if DRIVER_KNOWS_BATCH
-            X(MemcpyBatchAsync, 12080)
-#endif
+        DRIVER_FUNCTIONS(X) GRAPH_FUNCTIONS(X) X(MemcpyBatchAsync, 12080)
 #undef X
     };
     if (version > setting("STANDIN_VERSION", 13000))

@@ -120,6 +120,7 @@ CUresult fake_DeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice 
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 4; break;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *value = 1024; break;
     case CU_DEVICE_ATTRIBUTE_INTEGRATED: *value = setting_is("STANDIN_NAME", "GB10"); break;
+    case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT: *value = (int)setting("STANDIN_ENGINES", 2); break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE: *value = (int)setting("STANDIN_MODE", 0); break;
     default: *value = 0;
     }

@@ -5,7 +5,6 @@
 
 /* Set in the address of GPU memory, so that the host crashes if it goes there. */
 #define ON_GPU BIT(60)
-#define FATBIN_MAGIC 0xba55ed50U
 enum { COMPUTE_ROUND_NS = 150 };
 
 /* The allocation that holds a range; NULL for pageable memory. */
@@ -185,26 +184,25 @@ CUresult fake_MemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size_byte
     return copy_directly(to, from, size_bytes, stream);
 }
 
-#if DRIVER_KNOWS_BATCH
 CUresult fake_MemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
-                               CUmemcpyAttributes *attributes, size_t *first_pieces,
+                               struct batch_attributes *attributes, size_t *first_pieces,
                                size_t attribute_count, size_t *failed_piece, CUstream stream)
 {
     CALL();
     RULE(stream, "a batch cannot go to the legacy stream");
     RULE(attribute_count >= 1 && attribute_count <= count && first_pieces[0] == 0 &&
-             attributes[0].srcAccessOrder != CU_MEMCPY_SRC_ACCESS_ORDER_INVALID,
+             attributes[0].source_access_order != 0,
          "every piece must have an access order");
     for (size_t i = 0; i < count; i++)
         copy_directly(to[i], from[i], sizes[i], stream);
     return CUDA_SUCCESS;
 }
-#endif
 
 CUresult fake_ModuleLoadData(CUmodule *module, const void *image)
 {
     CALL();
-    RULE(*(const uint32_t *)image == FATBIN_MAGIC, "the image must be a fat binary");
+    RULE(strstr(image, "\n.version 6.0\n.target sm_50\n"),
+         "the image must suit any driver and card");
     *module = (CUmodule)object_create(MODULE);
     return CUDA_SUCCESS;
 }

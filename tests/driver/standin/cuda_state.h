@@ -7,10 +7,8 @@
 #define X(name, since) __typeof__(*(PFN_cu##name##_v##since)0) fake_##name;
 DRIVER_FUNCTIONS(X)
 GRAPH_FUNCTIONS(X)
-#if DRIVER_KNOWS_BATCH
-X(MemcpyBatchAsync, 12080)
-#endif
 #undef X
+batch_copier fake_MemcpyBatchAsync;
 
 struct CUctx_st {
     int gpu;

@@ -222,6 +222,8 @@ EXPORTED int nvmlGpmSampleGet(nvml_device device, nvml_gpm_sample sample)
 
 EXPORTED int nvmlGpmMetricsGet(struct nvml_metrics *metrics)
 {
+    if (setting_is("STANDIN_METRICS", "fail"))
+        return NOT_SUPPORTED;
     for (struct nvml_metric *item = metrics->items; item < metrics->items + metrics->count; item++)
         item->value = item->id == NVML_METRIC_RX_MIB_PER_S   ? 2000
                       : item->id == NVML_METRIC_TX_MIB_PER_S ? 100

@@ -29,6 +29,8 @@
  *   STANDIN_PROTECTED=1   protected PCIe mode is on
  *   STANDIN_LOST=N        this card has fallen off the bus
  *   STANDIN_REPLAYS=N     the replay counter starts here, and rises at each reading (stays 0)
+ *   STANDIN_ENGINES=1     copy engines; 2 by default
+ *   STANDIN_METRICS=fail  GPM takes samples, but makes no figures of them
  *   STANDIN_COUNTER=gpm   GPM gives 2000 MiB/s up and 100 down; "bytes" has the byte counters
  *   STANDIN_OTHERS=N      other compute processes, with ids from 900000 (0)
  *   STANDIN_FOLDER=PATH   a context is a file CARD.PID here, a byte longer after each kernel. NVML
