@@ -76,18 +76,19 @@ bool area_is_full(void)
     return area->taken - read >= WIRE_SPANS;
 }
 
-void area_put(const struct wire_span *span)
+bool area_put(const struct wire_span *span)
 {
     uint64_t taken = area->taken;
     do {
         if ((int64_t)(taken - area->read) >= WIRE_SPANS) {
             area->dropped += span->kind < WIRE_SAMPLE;
-            return;
+            return false;
         }
     } while (!atomic_compare_exchange_weak(&area->taken, &taken, taken + 1));
     struct wire_slot *slot = &area->slots[taken % WIRE_SPANS];
     slot->span = *span;
     atomic_store_explicit(&slot->number, taken + 1, memory_order_release);
+    return true;
 }
 
 static uint16_t take_entry(_Atomic uint32_t *count, uint32_t limit)

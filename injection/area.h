@@ -12,8 +12,8 @@ bool area_create(void);
 /* Hands it to the bwscope that listens on this socket. False if there is none. */
 bool area_share(const char *socket_name);
 
-/* Counts the span as dropped if the ring is full. */
-void area_put(const struct wire_span *span);
+/* If the ring is full, it counts the span as dropped and returns false. */
+bool area_put(const struct wire_span *span);
 bool area_is_full(void);
 
 /* These add to a table, and give 0 once it is full. Samples leave room for calls. */

@@ -74,10 +74,8 @@ static uint16_t python_stack(struct own_call *call)
     const uint16_t stack = state ? area_add_stack(frames, python_frames(state, true, frames)) : 0;
     if (!stack)
         return 0;
-    if (!area->tables.stacks[stack].caller) {
-        const uint16_t caller = native_caller();
-        area->tables.stacks[stack].caller = caller ? caller : WIRE_FILES;
-    }
+    if (!area->tables.stacks[stack].caller)
+        area->tables.stacks[stack].caller = native_caller();
     /* A thread that only pins memory feeds another thread, not the GPU. */
     if (state != call->python_state && call->span.kind != WIRE_PIN_CALL &&
         call->span.kind != WIRE_UNPIN_CALL)

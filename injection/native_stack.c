@@ -8,9 +8,10 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { FRAMES_MAX = 28, ROUTES = 2048, ROUTES_TRIED = 32 };
+enum { FRAMES_MAX = 28, ROUTES = 2048, ROUTES_TRIED = 128, FORK_WAITS_MAX = 2000 };
 /* With pointer authentication, the bits above these sign a return address. */
 #define ADDRESS_MASK ((UINT64_C(1) << 48U) - 1)
 
@@ -25,8 +26,40 @@ static struct route {
 } routes[ROUTES];
 static char program_path[WIRE_PATH_BYTES];
 
+/* A backtrace takes the loader's lock, which a child that is forked meanwhile could never take. So
+ * none begins during a fork, and a fork gives those under way a moment to end. */
+static atomic_int walkers, forks;
+
+static void before_fork(void)
+{
+    forks++;
+    for (int waited = 0; walkers > 0 && waited < FORK_WAITS_MAX; waited++)
+        nanosleep(&(struct timespec){0, 20000}, NULL);
+}
+
+static void after_fork(void)
+{
+    forks--;
+}
+
+static void in_child(void)
+{
+    walkers = forks = 0;
+}
+
+/* If this is true, the caller lowers `walkers` when it has done. */
+static bool may_walk(void)
+{
+    walkers++;
+    if (forks == 0)
+        return true;
+    walkers--;
+    return false;
+}
+
 void native_prepare(void)
 {
+    pthread_atfork(before_fork, after_fork, in_child);
     void *frame = NULL;
     backtrace(&frame, 1);
     if (readlink("/proc/self/exe", program_path, sizeof program_path - 1) < 0)
@@ -74,12 +107,15 @@ static bool describe(const void *return_address, struct wire_frame *frame)
 uint16_t native_caller(void)
 {
     void *addresses[FRAMES_MAX];
+    struct wire_frame frame = {0};
+    if (!may_walk())
+        return 0;
     const int count = backtrace(addresses, FRAMES_MAX);
-    struct wire_frame frame;
-    for (int i = 0; i < count; i++)
-        if (describe(addresses[i], &frame))
-            return frame.file;
-    return 0;
+    int found = 0;
+    while (found < count && !describe(addresses[found], &frame))
+        found++;
+    walkers--;
+    return found < count && frame.file ? frame.file : WIRE_FILES;
 }
 
 static uint16_t add_stack(void *const *addresses, int count)
@@ -128,8 +164,11 @@ __attribute__((no_sanitize("address", "thread"))) static uint16_t
 learn(struct route *route, const uintptr_t *base, size_t words)
 {
     void *addresses[FRAMES_MAX];
+    if (!may_walk())
+        return 0;
     const int count = backtrace(addresses, FRAMES_MAX);
     const uint16_t stack = add_stack(addresses, count);
+    walkers--;
     if (!route || words < 2 || atomic_exchange(&route->taken, true))
         return stack;
     int frame = 0;

@@ -19,7 +19,8 @@ static struct loan {
 } loans[BUFFER_COUNT];
 static uint32_t cupti_version;
 static bool kernels_are_on, copies_are_on;
-static uint64_t identified; /* the set of devices */
+static struct wire_span untold; /* the last switch, until the ring has had room for it */
+static uint64_t identified;     /* the set of devices */
 static int (*get_device)(int *device, int ordinal);
 static int (*get_uuid)(uint8_t *uuid, int device);
 
@@ -77,16 +78,17 @@ void records_switch(bool kernels, bool copies)
         (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(RECORD_PEER_COPY);
     }
     copies_are_on = copies;
-    if (kernels == kernels_are_on)
-        return;
-    const uint64_t before_ns = cupti_now_ns();
-    int (*const change)(uint32_t) = kernels ? cupti.ActivityEnable : cupti.ActivityDisable;
-    change(RECORD_MEMSET);
-    const bool on = change(RECORD_KERNEL) == PROFILER_OK && kernels;
-    const uint64_t at_ns = on ? cupti_now_ns() : before_ns;
-    area_put(&(struct wire_span){
-        .kind = on ? WIRE_RECORDS_ON : WIRE_RECORDS_OFF, .start_ns = at_ns, .end_ns = at_ns});
+    if (kernels != kernels_are_on) {
+        const uint64_t before_ns = cupti_now_ns();
+        int (*const change)(uint32_t) = kernels ? cupti.ActivityEnable : cupti.ActivityDisable;
+        change(RECORD_MEMSET);
+        const bool on = change(RECORD_KERNEL) == PROFILER_OK && kernels;
+        const uint64_t at_ns = on ? cupti_now_ns() : before_ns;
+        untold = (struct wire_span){at_ns, at_ns, .kind = on ? WIRE_RECORDS_ON : WIRE_RECORDS_OFF};
+    }
     kernels_are_on = kernels;
+    if (untold.start_ns && area_put(&untold))
+        untold.start_ns = 0;
 }
 
 /* Each process may number the GPUs differently, so they go by their UUIDs. */

@@ -17,5 +17,5 @@ uint16_t python_frames(const void *thread, bool is_own, uint16_t frames[static W
 
 /* The calling thread's stack outside of CUDA's own libraries, with the thread's name last. */
 uint16_t native_stack(void);
-/* The file of the innermost of those frames. */
+/* The file of the innermost of those frames, WIRE_FILES if it has none, or 0 during a fork. */
 uint16_t native_caller(void);

@@ -5,15 +5,24 @@
 /* A producer that keeps up is never waited for, so even this much waiting means that it does not.
  */
 #define STARVED_SHARE 0.03
+#define PLAINLY_STARVED_SHARE 0.2
 /* The share of its link's ceiling that a pinned copy usually reaches. */
 #define USUAL_EFFICIENCY 0.85
-enum { WORKERS_BUSY_PERCENT = 85, SMALL_COPIES_MIN = 10, REPEATS_MIN = 3 };
+enum {
+    WORKERS_IDLE_PERCENT = 50,
+    WORKERS_BUSY_PERCENT = 85,
+    SMALL_COPIES_MIN = 10,
+    REPEATS_MIN = 3
+};
 
 bool phase_is_starved(const struct traced_phase *phase)
 {
-    return phase->phase.step_ns &&
-           (phase_cause_share(phase, IDLE_STARVED) >= STARVED_SHARE ||
-            (phase->phase.uses_loader && phase->phase.workers_percent >= WORKERS_BUSY_PERCENT));
+    const int32_t workers_percent = phase->phase.uses_loader ? phase->phase.workers_percent : 0;
+    /* Taking a batch from workers means some waiting even if they have time to spare. */
+    const bool have_time = workers_percent > 0 && workers_percent < WORKERS_IDLE_PERCENT;
+    return phase->phase.step_ns && (workers_percent >= WORKERS_BUSY_PERCENT ||
+                                    phase_cause_share(phase, IDLE_STARVED) >=
+                                        (have_time ? PLAINLY_STARVED_SHARE : STARVED_SHARE));
 }
 
 /* What is wrong with how it copies or pins, or FLAW_COUNT. */
@@ -75,6 +84,10 @@ static double unbounded_gain(const struct model *model, const struct traced_phas
                           (double)share->sums.excess_ns / (double)MAX(phase->phase.elapsed_ns, 1));
     /* A copy can hide only behind work that the GPU has. */
     if (found == FLAW_BLOCKING && working < own / 2)
+        found = FLAW_HEAVY;
+    /* Where pinning would change little, the bytes themselves are the cost. */
+    if ((found == FLAW_PAGEABLE && gain_of_pinning(model, phase, share) < own / 4) ||
+        (found == FLAW_COUNT && site_copies_host(&share->key)))
         found = FLAW_HEAVY;
     if (found != flaw)
         return 0;

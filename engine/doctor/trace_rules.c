@@ -38,7 +38,7 @@ static const struct trace_rule {
                         "Reusing the pinned memory", SEVERITY_PROBLEM},
     [FLAW_WAITS] = {"waits", "The GPU runs dry because the program waits for it", 0.05,
                     "Not waiting", SEVERITY_PROBLEM},
-    [FLAW_HEAVY] = {"heavy-copies", "The GPU waits for large copies that are well made", 0.1,
+    [FLAW_HEAVY] = {"heavy-copies", "The GPU waits for copies that cannot be made much faster", 0.1,
                     "Doing without the copies", SEVERITY_NOTE},
     [FLAW_SLOW] = {"slow-copies", "Copies are now and then far slower than usual", 0.01,
                    "Evening out the copies", SEVERITY_NOTE},

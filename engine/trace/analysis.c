@@ -18,7 +18,13 @@
 #define PHASES_EVERY_NS (500 * NS_PER_MS)
 /* No thread copies memory faster, so less time than that was no staging. */
 #define STAGING_MAX_GB_PER_S 40
-enum { WAITING_MAX = 200000, CONTEXTS = 256, GRAPHS = 256, GRAPH_COPY_KINDS = 4 };
+enum {
+    WAITING_MAX = 200000,
+    CONTEXTS = 256,
+    GRAPHS = 1024,
+    GRAPHS_TRIED = 16,
+    GRAPH_COPY_KINDS = 4
+};
 enum { THREADS = 251, THREADS_LOOKED_BACK = 16, UNANSWERED_MAX = 16 };
 
 struct waiting_call {
@@ -244,14 +250,25 @@ static void take_records(struct analysis *analysis, const struct waiting_call *m
         record_pool_take_in_order(&analysis->records, &made->span);
 }
 
+/* A handle may be used again for another graph, so its path counts too. */
+static struct graph *graph_for(struct analysis *analysis, uint64_t handle, uint32_t path)
+{
+    const uint64_t first = hash_with(handle, path);
+    struct graph *graph = NULL;
+    for (uint64_t tried = 0; tried < GRAPHS_TRIED && (!graph || graph->path); tried++) {
+        graph = &analysis->graphs[(first + tried) % GRAPHS];
+        if (graph->handle == handle && graph->path == path)
+            return graph;
+    }
+    *graph = (struct graph){handle, path};
+    return graph;
+}
+
 static void add_launch(struct analysis *analysis, const struct waiting_call *made)
 {
     const uint64_t handle = made->span.gpu_address;
     const struct record_pool *records = &analysis->records;
-    struct graph *graph =
-        &analysis->graphs[(handle * UINT64_C(0x9e3779b97f4a7c15) >> 32U) % GRAPHS];
-    if (graph->handle != handle || graph->path != made->origin.path)
-        *graph = (struct graph){handle, made->origin.path};
+    struct graph *graph = graph_for(analysis, handle, made->origin.path);
     add_other_call(analysis, made);
     /* In order, a graph without copies would take those of the next. */
     if (made->shares_id && graph->is_known && !graph->copies[0].copies)
@@ -289,6 +306,12 @@ static void add_copy_call(struct analysis *analysis, const struct waiting_call *
              true);
 }
 
+/* Correlation ids wrap around. */
+static bool is_newer(const struct analysis *analysis, const struct wire_span *span)
+{
+    return (int32_t)(span->correlation - analysis->highest_settled) > 0;
+}
+
 static void settle_calls(struct analysis *analysis, bool all)
 {
     struct record_pool *records = &analysis->records;
@@ -300,7 +323,8 @@ static void settle_calls(struct analysis *analysis, bool all)
             analysis->calls.items[kept++] = *made;
             continue;
         }
-        analysis->highest_settled = MAX(analysis->highest_settled, made->span.correlation);
+        if (is_newer(analysis, &made->span))
+            analysis->highest_settled = made->span.correlation;
         if (made->span.kind == WIRE_COPY_CALL)
             add_copy_call(analysis, made);
         else if (made->span.kind == WIRE_GRAPH_CALL && !made->span.capturing)
@@ -312,7 +336,7 @@ static void settle_calls(struct analysis *analysis, bool all)
     /* A record whose call never came is counted without a place, unless a call stood in for it. */
     record_pool_sweep(records, all ? NEVER : analysis->whole_ns - LATE_MAX_NS);
     for (size_t i = 0; i < records->taken.count; i++)
-        if (records->taken.items[i].correlation > analysis->highest_settled)
+        if (is_newer(analysis, &records->taken.items[i]))
             add_copy(analysis, &(struct waiting_call){records->taken.items[i]},
                      &records->taken.items[i], true);
 }

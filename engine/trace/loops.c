@@ -85,6 +85,13 @@ static bool visits_once(const struct timeline *timeline, struct marks marks, str
     return again < marks.count / 4;
 }
 
+bool loop_steps_on(const struct loop *loop, const struct timeline *timeline, struct interval since)
+{
+    return length_of(since) >= loop->shortest_ns ||
+           (length_of(since) >= NS_PER_MS &&
+            timeline_work_ns(timeline, since) > length_of(since) / 2);
+}
+
 static bool consider(const struct timeline *timeline, struct marks marks,
                      struct candidate *candidate)
 {
@@ -105,7 +112,9 @@ static bool consider(const struct timeline *timeline, struct marks marks,
                                                     !marks.calls[0]->copies_host};
     double squares = 0;
     for (size_t i = 1; i < marks.count; i++) {
-        if (before_mark_ns(marks, i) < loop.shortest_ns)
+        if (!loop_steps_on(&loop, timeline,
+                           (struct interval){marks.calls[i - 1]->time.start_ns,
+                                             marks.calls[i]->time.start_ns}))
             continue;
         squares += pow((double)(marks.calls[i]->time.start_ns - loop.time.end_ns), 2);
         loop.time.end_ns = marks.calls[i]->time.start_ns;

@@ -8,9 +8,11 @@ struct loop {
     uint32_t path; /* of the call that marks it */
     int32_t site;
     struct interval time; /* from its first mark to its last */
-    int64_t shortest_ns;  /* a mark that follows another sooner than this starts no step */
+    int64_t shortest_ns;  /* a mark that follows another sooner than this may start no step */
     int64_t longest_ns;   /* a longer time without a mark ends the loop */
 };
 
 /* The loop that best explains a stretch. False if it has none. */
 bool loop_find(const struct timeline *timeline, struct interval stretch, struct loop *loop);
+/* Whether the time from one call of its mark to the next is a step, and no part of a burst. */
+bool loop_steps_on(const struct loop *loop, const struct timeline *timeline, struct interval since);

@@ -278,13 +278,13 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
     const size_t end = LIST_BEFORE(timeline->calls, until_ns);
     for (size_t i = LIST_BEFORE(timeline->calls, phases->last_call_ns + 1); i < end; i++) {
         const int64_t mark_ns = timeline->calls.items[i].time.start_ns;
-        const int64_t since_ns = mark_ns - phases->last_call_ns;
-        if (since_ns > loop->longest_ns)
+        const struct interval since = {phases->last_call_ns, mark_ns};
+        if (mark_ns - phases->mark_ns > loop->longest_ns)
             break;
         if (timeline->calls.items[i].path != loop->path)
             continue;
         phases->last_call_ns = mark_ns;
-        if (since_ns < loop->shortest_ns)
+        if (!loop_steps_on(loop, timeline, since))
             continue;
         const struct interval step = {start_ns, start_of_step(phases, mark_ns, phases->mark_ns)};
         const bool had_records =
@@ -299,7 +299,7 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
         phases->mark_ns = mark_ns;
         start_ns = step.end_ns;
     }
-    phases->in_loop = !last && until_ns - phases->last_call_ns <= loop->longest_ns &&
+    phases->in_loop = !last && until_ns - phases->mark_ns <= loop->longest_ns &&
                       timeline->calls.count - LIST_BEFORE(timeline->calls, start_ns) < PENDING_MAX;
     if (!phases->in_loop && phases->current) {
         const struct interval step = {start_ns, end_of_last_step(phases, start_ns, until_ns)};

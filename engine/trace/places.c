@@ -8,7 +8,7 @@
 
 /* A sample of a hand-over tells of a copy that is prepared within this time. */
 #define HANDED_WITHIN_NS (5 * NS_PER_MS)
-enum { NONE = -1, LOANS = 256, AGREEING_MIN = 4, SAMPLE_PLACES = 4096 };
+enum { NONE = -1, SIZE_CLASSES = 64, AGREEING_MIN = 4, SAMPLE_PLACES = 4096 };
 
 struct file {
     char path[WIRE_PATH_BYTES];
@@ -45,11 +45,11 @@ struct places {
     struct wire_stack last_sample, hand_overs[2];
     uint64_t handed_ns[2];
     struct loan {
-        uint64_t key, handed_ns;
+        uint64_t handed_ns;
         int32_t place;
         int agreeing; /* hand-overs that were seen at that place, less those seen elsewhere */
         bool is_settled;
-    } loans[LOANS];
+    } loans[WIRE_D2H + 1][SIZE_CLASSES];
 };
 
 struct places *places_create(struct place_list *list, const struct wire_tables *tables,
@@ -341,14 +341,11 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
                           const struct origin *own)
 {
     const int way = span->direction == WIRE_D2H;
-    const uint64_t key =
-        hash_with(1U + span->direction,
-                  span->bytes >= SMALL_COPY_BYTES ? (unsigned)__builtin_clzll(span->bytes) : 0) |
-        1U;
-    struct loan *loan = &places->loans[(key >> 1U) % LOANS];
+    const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
+    struct loan *loan = &places->loans[span->direction][size_class];
     const uint64_t handed_ns = places->handed_ns[way];
     const bool is_seen = handed_ns && handed_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
-    if (loan->key == key && (!is_seen || loan->handed_ns == handed_ns))
+    if (loan->place && (!is_seen || loan->handed_ns == handed_ns))
         return loan->place;
     struct stack stack;
     struct draft draft;
@@ -357,9 +354,8 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
         return own->place;
     draft_python(&stack, false, &draft);
     draft.place.framework = FRAMEWORK_JAX;
-    if (loan->key != key || !loan->place)
-        *loan =
-            (struct loan){key, .place = add_place(places, &draft, PLACE_MAX), .agreeing = is_seen};
+    if (!loan->place)
+        *loan = (struct loan){.place = add_place(places, &draft, PLACE_MAX), .agreeing = is_seen};
     else if (are_alike(&places->list->items[loan->place - 1], &draft.place))
         loan->agreeing = MIN(loan->agreeing + 1, AGREEING_MIN);
     else if (loan->agreeing > 1)

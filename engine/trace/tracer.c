@@ -92,17 +92,23 @@ static void run_demo(struct tracer *tracer)
         program->exit_status = 0;
 }
 
-/* A process that has ended leaves its number to the next. */
+/* Numbers are given out in turn, and come again only after all have been used. */
 static void take_newcomers(struct tracer *tracer)
 {
     struct program *program = &tracer->context.program;
     int32_t pid = 0;
     for (struct wire_area *area; (area = channel_receive(&tracer->channel, &pid));) {
-        int32_t number = 0;
-        while (number < TRACED_PROCESS_MAX && tracer->processes[number].reader)
-            number++;
+        int32_t tried = 0;
+        while (
+            tried < TRACED_PROCESS_MAX &&
+            tracer
+                ->processes[(program->processes % TRACED_PROCESS_MAX + tried) % TRACED_PROCESS_MAX]
+                .reader)
+            tried++;
+        const int32_t number =
+            (program->processes % TRACED_PROCESS_MAX + tried) % TRACED_PROCESS_MAX;
         program->processes += program->processes < INT32_MAX;
-        if (number < TRACED_PROCESS_MAX) {
+        if (tried < TRACED_PROCESS_MAX) {
             tracer->processes[number] =
                 (struct traced_process){area_reader_create(&tracer->context, area, number, pid,
                                                            now_of(tracer) - monotonic_ns()),

@@ -262,6 +262,75 @@ static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
     traced_destroy(traced);
 }
 
+static void steps_are_counted_when_they_come_in_bursts_or_speed_up(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int step = 0; step < 800; step++) {
+        traced_cpu(traced, 99, step % 8 ? 0 : 300 * MS);
+        compute(traced, 10 * MS);
+        traced_flush(traced);
+    }
+    traced_end(traced, 0);
+    assert_near(traced->summary->loop->phase.step_ns, 47.5 * MS, 3);
+    traced_destroy(traced);
+    traced = traced_create();
+    for (int step = 0; step < 6000; step++) {
+        traced_cpu(traced, 2, step < 12 ? 300 * MS : 9 * MS);
+        compute(traced, MS);
+        traced_flush(traced);
+    }
+    traced_end(traced, 0);
+    assert_near(traced->summary->loop->phase.step_ns, 10.5 * MS, 5);
+    traced_destroy(traced);
+}
+
+static void receiving_from_idle_workers_hides_no_finding(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int step = 0; step < 100; step++) {
+        traced_cpu(traced, 99, 3 * MS);
+        analysis_add_workers(traced->analysis, traced->cpu_ns, 0.1);
+        run_steps(traced, pageable, false, 1);
+    }
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+    traced_destroy(traced);
+}
+
+static void copies_that_pinning_would_not_speed_up_are_not_fine(void **state)
+{
+    struct traced *traced = traced_create();
+    for (size_t i = 0; i < traced->model.result_count; i++)
+        traced->model.results[i].result.gb_per_s = 5.2;
+    run_steps(traced, pageable, false, 100);
+    assert_string_equal(traced_end(traced, 0), "heavy-copies at a.py:1");
+    traced_destroy(traced);
+}
+
+static void a_graphs_copies_count_from_each_line_that_launches_it(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int launch = 0; launch < 1000; launch++) {
+        if (launch == 100)
+            traced_switch_records(traced, false);
+        traced_call(traced, 1 + launch % 2, WIRE_GRAPH_CALL, 0);
+        traced_add(traced, 0,
+                   (struct wire_span){traced->cpu_ns, traced->cpu_ns + 1000, 8,
+                                      .correlation = traced->calls, .graph_node = 1,
+                                      .kind = WIRE_COPY, .direction = WIRE_H2D,
+                                      .memory = WIRE_PINNED});
+        compute(traced, MS);
+        traced_flush(traced);
+    }
+    traced_end(traced, 0);
+    uint64_t copies = 0;
+    for (size_t i = 0; i < traced->model.trace->site_count; i++)
+        copies += traced->model.trace->sites[i].key.in_graph
+                      ? traced->model.trace->sites[i].sums.count
+                      : 0;
+    assert_int_equal(copies, 1000);
+    traced_destroy(traced);
+}
+
 static void a_program_that_died_or_was_not_seen_is_not_called_fine(void **state)
 {
     static const struct {
@@ -313,6 +382,10 @@ int main(void)
         cmocka_unit_test(a_slow_start_is_a_finding_without_a_gain),
         cmocka_unit_test(other_processes_dilute_nothing),
         cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
+        cmocka_unit_test(steps_are_counted_when_they_come_in_bursts_or_speed_up),
+        cmocka_unit_test(receiving_from_idle_workers_hides_no_finding),
+        cmocka_unit_test(copies_that_pinning_would_not_speed_up_are_not_fine),
+        cmocka_unit_test(a_graphs_copies_count_from_each_line_that_launches_it),
         cmocka_unit_test(a_program_that_died_or_was_not_seen_is_not_called_fine),
         cmocka_unit_test(traffic_that_no_copy_explains_leaves_no_verdict),
     };
