@@ -99,6 +99,7 @@ engine_sources = files(
   'import/paste_nvbandwidth.c',
   'import/paste_p2p.c',
   'import/paste_runs.c',
+  'import/paste_simple_p2p.c',
   'import/paste_smi.c',
   'import/paste_smi_csv.c',
   'import/paste_streams.c',

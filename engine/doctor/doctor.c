@@ -62,6 +62,9 @@ static void judge_machine(const struct model *model, int32_t source,
 {
     const size_t count = (size_t)bit_count(model->gpu_set);
     const size_t first = diagnosis->finding_count;
+    struct finding corrupt = {.id = "corrupt", .source = source, .gpu = -1};
+    if (check_corrupt_run(model, &corrupt))
+        add(diagnosis, &corrupt);
     for (size_t i = 0; i < rule_count; i++)
         apply(&rules[i], subjects, count, diagnosis);
     struct finding missing = {.id = "expectation", .source = source, .gpu = -1};

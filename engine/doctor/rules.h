@@ -30,6 +30,9 @@ extern const struct rule healthy_rule;
 bool check_gpu_count(const struct model *model, const struct subject *subjects,
                      const struct expectations *expected, struct finding *finding);
 
+/* Reports a pasted run whose tool found wrong data, without saying on which GPU. */
+bool check_corrupt_run(const struct model *model, struct finding *finding);
+
 rule_check check_corrupt, check_other_load, check_gpu_shared, check_host_bursts, check_confidential,
     check_replays, check_throttled, check_jitter, check_no_p2p, check_virtual_machine,
     check_expected_link, check_expected_rate;

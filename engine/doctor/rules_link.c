@@ -7,6 +7,10 @@
 /* The best docks carry a little less than this through a 40 Gb/s port. */
 #define TUNNEL_USUAL_MAX_GB_PER_S 4.0
 
+#define OLDER_SLOT_ADVICE                                                                      \
+    "The slot may be older than the card, or the link may be saving power. bwscope doctor on " \
+    "that machine reads it while copying."
+
 /* Whether copies are faster than the reported link allows. That proves nothing if the link slowed
  * during the run, since the rates may date from before. */
 static bool reading_is_wrong(const struct subject *subject)
@@ -103,11 +107,34 @@ static void cite_link(struct subject *subject, struct finding *finding, enum sho
     subject->explained |= fault;
 }
 
+/* For a paste that gives too little to name both the link and the card's best. */
+static bool check_narrow_excerpt(const struct subject *subject, struct finding *finding)
+{
+    const struct condition *condition = &subject->gpu->condition;
+    const int32_t width = condition->link.width;
+    const int32_t best =
+        link_known(subject->card) ? subject->card.width : subject->gpu->info.system_link.width;
+    if (subject->attachment != ATTACHED_PCIE ||
+        (link_known(condition->link) && link_known(subject->card)) || !width ||
+        !(best ? width < best : condition->width_downgraded))
+        return false;
+    SAY(finding->evidence, "The link reads %s%s.", link_name(condition->link).text,
+        condition->width_downgraded ? ", and lspci calls that width downgraded" : "");
+    finding_cite_pinned(finding, subject);
+    return finding_conclude(
+        finding, SEVERITY_NOTE,
+        (best ? label("The link has %d of the card's %d lanes", width, best)
+              : label("The link is x%d, narrower than the card", width))
+            .text,
+        "That is by design in a slot, cable or adapter with so many lanes. Otherwise run bwscope "
+        "doctor on that machine, which reads the slot too.");
+}
+
 bool check_link_narrow(struct subject *subject, struct finding *finding)
 {
     const enum shortfall shortfall = shortfall_of(subject, true);
     if (shortfall == SHORT_OF_NOTHING || shortfall < shortfall_of(subject, false))
-        return false;
+        return check_narrow_excerpt(subject, finding);
     cite_link(subject, finding, shortfall);
     if (shortfall == SHORT_BY_FAULT)
         return finding_conclude_hands_on(
@@ -136,6 +163,16 @@ bool check_link_narrow(struct subject *subject, struct finding *finding)
 bool check_link_slow(struct subject *subject, struct finding *finding)
 {
     const enum shortfall shortfall = shortfall_of(subject, false);
+    const struct condition *condition = &subject->gpu->condition;
+    if (condition->speed_downgraded && !condition->width_downgraded && !link_known(subject->card) &&
+        subject->link_read) {
+        SAY(finding->evidence, "The link reads %s, and lspci calls that speed downgraded.",
+            link_name(subject->link).text);
+        return finding_conclude(
+            finding, SEVERITY_NOTE,
+            label("The link reads Gen%d and the card is newer", subject->link.gen).text,
+            OLDER_SLOT_ADVICE);
+    }
     /* Skip this if check_link_narrow reports a shortfall at least as serious, since its finding
      * already names the whole link. */
     if (shortfall <= shortfall_of(subject, true))
@@ -151,8 +188,7 @@ bool check_link_slow(struct subject *subject, struct finding *finding)
                                 label("The link reads Gen%d and the card is Gen%d",
                                       reading_of(subject).gen, subject->card.gen)
                                     .text,
-                                "The slot may be older than the card, or the link may be saving "
-                                "power. bwscope doctor on that machine reads it while copying.");
+                                OLDER_SLOT_ADVICE);
     return finding_conclude(
         finding, SEVERITY_NOTE,
         label("The slot is Gen%d and the card Gen%d", subject->link.gen, subject->card.gen).text,
@@ -194,13 +230,15 @@ bool check_power_saving(struct subject *subject, struct finding *finding)
 static bool check_resting_reading(const struct subject *subject, struct finding *finding)
 {
     const struct link link = subject->gpu->condition.link;
-    const struct link best = link_lesser(subject->card, subject->gpu->info.system_link);
-    if (!link_known(link) || link.gen > LINK_REST_GEN_MAX ||
-        (link_known(best) && link.gen >= best.gen))
+    const struct link slot = subject->gpu->info.system_link;
+    const int32_t best_gen =
+        link_known(slot) || !slot.gen ? link_lesser(subject->card, slot).gen : slot.gen;
+    if (!link.gen || link.gen > LINK_REST_GEN_MAX || (best_gen && link.gen >= best_gen))
         return false;
     SAY(finding->evidence,
-        "It reads %s%s. An idle link slows down to save power, so this alone shows no fault.",
-        link_name(link).text, link_known(best) ? label(", and can do Gen%d", best.gen).text : "");
+        "It reads %s%s. An idle link slows down to save power, so this alone shows no fault.%s",
+        link_name(link).text, best_gen ? label(", and can do Gen%d", best_gen).text : "",
+        link.width ? "" : " Its width is unknown.");
     const bool proven = subject_outruns(subject, link);
     finding_cite_pinned(finding, subject);
     return finding_conclude(

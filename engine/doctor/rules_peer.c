@@ -8,6 +8,7 @@
 #define PEER_SLOW_SHARE 0.5
 #define PEER_FAR_SHARE 0.25
 #define USUAL_SHARE 0.8
+#define HOW_TO_SEE "sudo lspci -vvv shows ACS as ACSCtl, and nvidia-smi -q the size of BAR1."
 
 static bool is_direct(const struct subject *subject)
 {
@@ -23,6 +24,28 @@ static double carried_gb_per_s(const struct subject *subject)
     return isnan(pinned) ? USUAL_SHARE * link_ceiling_gb_per_s(subject->path) : pinned;
 }
 
+/* The GPUs' findings are merged into the first one's, which must not hide a worse pair. */
+static void cite_slowest_pair(const struct subject *subject, struct finding *finding)
+{
+    const struct model *model = subject->model;
+    const struct gpu_result *slowest = NULL;
+    for (const struct gpu_result *row = model->results; row < model->results + model->result_count;
+         row++) {
+        const struct copy_spec *spec = &row->result.spec;
+        if (spec->direction == DIRECTION_PEER && !spec->both_ways &&
+            spec->engine == subject->peer->spec.engine &&
+            spec->size_bytes == subject->peer->spec.size_bytes &&
+            bit_has(model->gpus[row->gpu]->info.peers, spec->peer) &&
+            row->result.gb_per_s <
+                (slowest ? slowest->result.gb_per_s : 0.9 * subject->peer->gb_per_s))
+            slowest = row;
+    }
+    if (slowest)
+        SAY(finding->evidence, "The slowest pair, from GPU %d to GPU %d, reaches %s. ",
+            slowest->gpu, slowest->result.spec.peer,
+            subject_rate(subject, slowest->result.gb_per_s).text);
+}
+
 static bool conclude_slow(const struct subject *subject, struct finding *finding)
 {
     if (subject->peer->gb_per_s == 0)
@@ -32,9 +55,10 @@ static bool conclude_slow(const struct subject *subject, struct finding *finding
     return finding_conclude_hands_on(
         finding, subject, SEVERITY_PROBLEM, "Direct copies between GPUs are slow",
         text_same(subject->gpu->info.iommu, "identity")
-            ? "Turn off ACS on the switches above the GPUs; sudo lspci -vvv shows it as ACSCtl."
-            : "Boot with iommu=pt, and turn off ACS on the switches above the GPUs; sudo lspci "
-              "-vvv shows it as ACSCtl.");
+            ? "Turn off ACS on the switches above the GPUs, and turn on Resizable BAR in the "
+              "BIOS. " HOW_TO_SEE
+            : "Boot with iommu=pt, turn off ACS on the switches above the GPUs, and turn on "
+              "Resizable BAR in the BIOS. " HOW_TO_SEE);
 }
 
 /* With nothing else to hold the rate against, the slowest link that exists is still a floor. */
@@ -63,6 +87,7 @@ bool check_peer_slow(struct subject *subject, struct finding *finding)
     if (!beaten && !(peer->gb_per_s < PEER_SLOW_SHARE * links))
         return check_below_any_link(subject, finding);
     const double better = beaten ? peer->through_host_gb_per_s : links;
+    cite_slowest_pair(subject, finding);
     SAY(finding->evidence, "Direct copies to GPU %d reach %s, where %s %s.", peer->spec.peer,
         subject_rate(subject, peer->gb_per_s).text,
         beaten ? "copies through the host reach" : "both GPUs' links carry",

@@ -17,13 +17,17 @@ static bool conclude_one_way(const struct subject *subject, struct finding *find
         link_name(link).text);
     finding_cite_host(finding, subject);
     finding_expect_link(finding, subject, link);
+    const char *const advices[] = {
+        [CHASSIS_DESKTOP] = "Look at the host: whether the memory is on the GPU's NUMA node, and "
+                            "what else uses it. bwscope host measures both.",
+        [CHASSIS_LAPTOP] = "Plug the laptop in, choose its performance profile, close programs "
+                           "that use the GPU, and measure again.",
+        [CHASSIS_GUEST] = "Look at the host: other guests share its memory. Run doctor again "
+                          "later, or on another instance.",
+    };
     return finding_conclude(finding, SEVERITY_NOTE,
                             label("Only %s is low, so the link is sound", slow).text,
-                            subject->chassis == CHASSIS_GUEST
-                                ? "Look at the host: other guests share its memory. Run doctor "
-                                  "again later, or on another instance."
-                                : "Look at the host: whether the memory is on the GPU's NUMA node, "
-                                  "and what else uses it. bwscope host measures both.");
+                            advices[subject->chassis]);
 }
 
 /* If the link is unknown, the rate can only be compared with the card's best link. */
@@ -100,8 +104,10 @@ bool check_no_data(struct subject *subject, struct finding *finding)
 static bool check_healthy_peers(const struct subject *subject, struct finding *finding)
 {
     const struct link link = link_known(subject->path) ? subject->path : subject->card;
-    const double ceiling = link_ceiling_gb_per_s(link);
-    if (!subject->peer || !(subject->peer->gb_per_s >= normal_least_gb_per_s(ceiling)))
+    const double ceiling =
+        link_ceiling_gb_per_s(link_known(link) ? link : (struct link){LINK_GEN_MAX, 16});
+    if (!subject->peer ||
+        !(subject->peer->gb_per_s >= (link_known(link) ? normal_least_gb_per_s(ceiling) : ceiling)))
         return false;
     const bool beyond = subject->peer->gb_per_s > ceiling;
     /* No ceiling is known for NVLink, so only the other pairs say what is normal. */
@@ -135,6 +141,17 @@ static bool check_healthy_without_pcie(const struct subject *subject, struct fin
                             "Nothing to do.");
 }
 
+static const char *advice_for_sound_link(const struct subject *subject)
+{
+    if (subject_is_held_back(subject))
+        return "Nothing is broken, but this card could copy four times as fast or more. If copies "
+               "limit your work, give it a better slot.";
+    return subject_differs_between_runs(subject)
+               ? "The link is sound in each run. If nothing was changed between them, see what "
+                 "else was running, and where the memory was."
+               : "Nothing to do: the hardware is fine.";
+}
+
 bool check_healthy(struct subject *subject, struct finding *finding)
 {
     const double slower = rates_slower(subject->pinned);
@@ -148,9 +165,9 @@ bool check_healthy(struct subject *subject, struct finding *finding)
     if (subject->tunnelled) {
         subject->normal_for = label("Thunderbolt or USB4");
         finding_cite_pinned(finding, subject);
-        return finding_conclude(finding, SEVERITY_OK,
-                                "Pinned copies are normal for Thunderbolt or USB4",
-                                "Nothing to do.");
+        return finding_conclude(
+            finding, SEVERITY_OK, "Pinned copies are normal for Thunderbolt or USB4",
+            subject_is_held_back(subject) ? advice_for_sound_link(subject) : "Nothing to do.");
     }
     const struct link link = link_known(subject->path)
                                  ? subject->path
@@ -170,5 +187,5 @@ bool check_healthy(struct subject *subject, struct finding *finding)
     finding_expect_link(finding, subject, link);
     return finding_conclude(finding, SEVERITY_OK,
                             label("Pinned copies are normal for %s", link_name(link).text).text,
-                            "Nothing to do: the hardware is fine.");
+                            advice_for_sound_link(subject));
 }

@@ -23,18 +23,36 @@ static bool lasts(uint64_t readings, const struct condition *condition)
     return readings >= LASTING_READINGS && readings >= condition->readings / LASTING_ONE_IN;
 }
 
+static bool tell_corrupt(struct finding *finding, const struct sentence *evidence,
+                         const char *advice)
+{
+    SAY(finding->evidence, "%s", evidence->text);
+    SAY(finding->expected, "Every byte the same as its source.");
+    return finding_conclude(
+        finding, SEVERITY_PROBLEM, "Copied data differs from its source",
+        advice[0] ? advice
+                  : "Stop using this GPU for work that matters. Undo any overclock, then test the "
+                    "host's memory and the card's.");
+}
+
+bool check_corrupt_run(const struct model *model, struct finding *finding)
+{
+    struct sentence evidence;
+    text_format(evidence.text, sizeof evidence.text, "%s.", model->driver_fault.cause);
+    return model->driver_fault.kind == FAULT_CORRUPT &&
+           tell_corrupt(finding, &evidence, model->driver_fault.next_step);
+}
+
 bool check_corrupt(struct subject *subject, struct finding *finding)
 {
     const struct status *status = &subject->gpu->status;
     if (status->state != GPU_FAILED || status->fault.kind != FAULT_CORRUPT)
         return false;
     subject->explained = true;
-    SAY(finding->evidence, "The check of a copy failed: %s.", status->fault.cause);
-    SAY(finding->expected, "Every byte the same as its source.");
-    return finding_conclude(
-        finding, SEVERITY_PROBLEM, "Copied data differs from its source",
-        "Stop using this GPU for work that matters. Undo any overclock, then test the "
-        "host's memory and the card's.");
+    struct sentence evidence;
+    text_format(evidence.text, sizeof evidence.text, "The check of a copy failed: %s.",
+                status->fault.cause);
+    return tell_corrupt(finding, &evidence, "");
 }
 
 /* The process most likely to be causing a load: one that started during the run, or else the one
@@ -133,6 +151,8 @@ bool check_throttled(struct subject *subject, struct finding *finding)
     const bool link_fell =
         !only_capped && !subject->explained && subject_share(subject) < PROBLEM_SHARE;
     if (!lasts(condition->throttled_readings, condition) || (only_capped && subject->saving) ||
+        (condition->on_battery && condition->pstate >= PSTATE_SAVING_MIN &&
+         !(subject->gpu->telemetry.temperature_c >= COOL_BELOW_C)) ||
         (!d2d_fell && !link_fell))
         return false;
     SAY(finding->evidence, "It was slowed by %s at %" PRIu64 " of %" PRIu64 " readings.",

@@ -53,6 +53,27 @@ static void share_medians(struct member *members, size_t count)
     }
 }
 
+static void find_run_spreads(struct subject *subjects, size_t count, struct member *members)
+{
+    size_t used = 0;
+    for (struct subject *it = subjects; it < subjects + count; it++) {
+        for (int direction = 0; direction < HOST_DIRECTION_COUNT; direction++)
+            if (it->pinned.gb_per_s[direction] > 0 && !it->by_kernel)
+                members[used++] =
+                    (struct member){label("%d %d %s %s", direction, it->index,
+                                          link_name(it->path).text, gpu_short_name(&it->gpu->info)),
+                                    it, it->pinned.gb_per_s[direction], &it->run_spread};
+    }
+    qsort(members, used, sizeof *members, by_kind_and_value);
+    for (size_t first = 0, end = 0; first < used; first = end) {
+        while (end < used && strcmp(members[end].kind.text, members[first].kind.text) == 0)
+            end++;
+        for (size_t i = first; i < end; i++)
+            *members[i].usual =
+                fmax(*members[i].usual, members[end - 1].value / members[first].value - 1);
+    }
+}
+
 void siblings_find(struct subject *subjects, size_t count)
 {
     struct member *members = allocate(count * (HOST_DIRECTION_COUNT + 1), sizeof *members);
@@ -78,5 +99,6 @@ void siblings_find(struct subject *subjects, size_t count)
                                 subject->host_gb_per_s, &subject->usual_host_gb_per_s, NULL};
     }
     share_medians(members, member_count);
+    find_run_spreads(subjects, count, members);
     free(members);
 }

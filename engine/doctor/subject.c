@@ -60,6 +60,20 @@ bool subject_is_slow_one_way(const struct subject *subject)
            faster >= normal_least_gb_per_s(ceiling);
 }
 
+bool subject_is_held_back(const struct subject *subject)
+{
+    const double card = link_ceiling_gb_per_s(subject->card);
+    const double carried =
+        subject->tunnelled ? rates_faster(subject->pinned) : link_ceiling_gb_per_s(subject->path);
+    /* Gen1 and Gen2 have another encoding, so a quarter is not exactly one. */
+    return subject->chassis == CHASSIS_DESKTOP && !subject->saving && carried <= 0.26 * card;
+}
+
+bool subject_differs_between_runs(const struct subject *subject)
+{
+    return subject->run_spread > 0.1;
+}
+
 struct label subject_rate(const struct subject *subject, double gb_per_s)
 {
     return format_rate(gb_per_s, subject->expected->unit);
@@ -237,6 +251,11 @@ static void pick_results(struct subject *subject)
         subject->pageable_best.gb_per_s[i] =
             picks.pageable[i] ? fmax(picks.pageable[i]->gb_per_s, picks.pageable[i]->p95)
                               : (double)NAN;
+    /* Smaller copies are slower even alone. */
+    for (int i = 0; i < HOST_DIRECTION_COUNT; i++)
+        if (picks.together[i] && picks.near[i] &&
+            picks.together[i]->spec.size_bytes < MIN(picks.near[i]->spec.size_bytes, 64 * MIB))
+            picks.together[i] = NULL;
     subject->together = rates_of(picks.together);
     if (picks.small && (picks.small->experiment == EXPERIMENT_DOCTOR ||
                         picks.sizes[picks.small->spec.direction] <= SIZES_IN_USE_MAX ||

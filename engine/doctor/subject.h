@@ -53,6 +53,7 @@ struct subject {
 
     struct rates siblings; /* the usual pinned rates of GPUs of its name */
     size_t sibling_count;
+    double run_spread; /* by what share the fastest run of such a card and link beats the slowest */
     double usual_host_gb_per_s; /* of machines with its CPU */
 
     struct label normal_for; /* the link that check_healthy found pinned copies to fit */
@@ -77,6 +78,10 @@ double subject_normal_share(const struct subject *subject);
 bool subject_outruns(const struct subject *subject, struct link link);
 /* Whether one direction is below normal while the other shows that the link is sound. */
 bool subject_is_slow_one_way(const struct subject *subject);
+/* Whether its slot, or what lies above that, leaves the card a quarter or less, on a machine whose
+ * owner can give it another. */
+bool subject_is_held_back(const struct subject *subject);
+bool subject_differs_between_runs(const struct subject *subject);
 /* A rate in the user's unit: "24.1 GB/s". */
 struct label subject_rate(const struct subject *subject, double gb_per_s);
 /* Whether --min-rate, or --link, was demanded and cannot be tested in full. */

@@ -76,7 +76,7 @@ void unchecked_list_machine(const struct named_model *source, const struct expec
     if (machine_escapes_gpu_count(source->model, expected))
         add(diagnosis, "", "--expect-gpus: the GPUs that were not measured are not known to work");
     const struct fault *fault = &source->model->driver_fault;
-    if (fault->kind != FAULT_NONE && source->name)
+    if (fault->kind != FAULT_NONE && fault->kind != FAULT_CORRUPT && source->name)
         add(diagnosis, text_path_end(source->name).text, fault->cause);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/doctor/verdict.h"
 
+#include "engine/doctor/path.h"
 #include "engine/doctor/peer_range.h"
 #include "engine/doctor/rules.h"
 
@@ -105,6 +106,8 @@ static void explain_lack_of_rate(const struct subject *subject, const char *plac
     const struct finding *reason = find_first(diagnosis, subject, reasons);
     const struct peer_range peers = peer_range_of(subject->model);
     const struct link reading = subject->gpu->condition.link;
+    const bool only_link = subject->model->result_count == 0 && (reading.gen || reading.width);
+    const struct finding *narrow = find(diagnosis, subject, "link-narrow");
     SAY(diagnosis->verdict, "Inconclusive.");
     if (subject->unread_line)
         SAY(diagnosis->verdict,
@@ -115,11 +118,23 @@ static void explain_lack_of_rate(const struct subject *subject, const char *plac
         SAY(diagnosis->verdict, " %s%s.", reason->title, place);
     else if (!isnan(peers.most_gb_per_s))
         tell_peers(subject, peers, diagnosis);
-    else if (subject->model->result_count == 0 && link_known(reading))
+    else if (only_link && subject->attachment != ATTACHED_PCIE)
+        SAY(diagnosis->verdict,
+            " A %s does not copy over that PCIe link, so the reading says nothing%s. bwscope "
+            "doctor on that machine measures its copies.",
+            gpu_short_name(&subject->gpu->info), place);
+    else if (only_link && narrow)
+        SAY(diagnosis->verdict,
+            " %s%s, but no rate comes with it. bwscope doctor on that machine measures one.",
+            narrow->title, place);
+    else if (only_link)
         SAY(diagnosis->verdict,
             " The link reads %s%s, but no rate comes with it. bwscope doctor on that machine "
             "measures one.",
             link_name(reading).text, place);
+    else if (find(diagnosis, subject, "overlap"))
+        SAY(diagnosis->verdict, " %s%s, but no rate comes with that.",
+            find(diagnosis, subject, "overlap")->title, place);
     else
         SAY(diagnosis->verdict, " There is no large pinned one-way copy to judge%s.", place);
 }
@@ -174,9 +189,11 @@ static void name_problems(const struct named_model *sources, size_t source_count
 static int rank_of_doubt(const struct subject *subject)
 {
     const struct link reading = subject->gpu->condition.link;
-    return !isnan(rates_faster(subject->pinned))                        ? 2
-           : link_known(reading) && reading.width < subject->card.width ? 1
-                                                                        : 0;
+    return !isnan(rates_faster(subject->pinned)) ? 2
+           : (link_known(reading) && reading.width < subject->card.width) ||
+                   subject->gpu->condition.width_downgraded
+               ? 1
+               : 0;
 }
 
 /* The GPU that the verdict is about: a failed one, or else one that is not known to be healthy. Or
@@ -213,7 +230,13 @@ static void tell_health(const struct subject *subjects, size_t count, struct dia
                                        : "Copies between GPUs";
     /* Several runs may be of one GPU, so their GPUs are not counted. */
     const int32_t runs = subjects[count - 1].source + 1;
-    SAY(diagnosis->verdict, "Healthy. %s.",
+    const struct subject *uneven = subjects;
+    for (size_t i = 0; i < count; i++)
+        uneven = subjects[i].run_spread > uneven->run_spread ? &subjects[i] : uneven;
+    SAY(diagnosis->verdict, "Healthy%s. %s.",
+        subject_differs_between_runs(uneven)
+            ? label(", but the runs differ by %.0f%%", 100 * uneven->run_spread).text
+            : "",
         count == 1 ? find(diagnosis, subjects, "healthy")->title
         : runs > 1 ? label("%s are normal in each of %d runs", what, runs).text
                    : label("%s are normal on each of %zu GPUs", what, count).text);
@@ -222,11 +245,39 @@ static void tell_health(const struct subject *subjects, size_t count, struct dia
         SAY(diagnosis->verdict, " %s, though.", saving->title);
 }
 
+/* The slowest GPU whose copies are normal for a link that wastes the card, or NULL. */
+static const struct subject *most_held_back(const struct subject *subjects, size_t count)
+{
+    const struct subject *slowest = NULL;
+    for (const struct subject *it = subjects; it < subjects + count; it++)
+        if (it->healthy && subject_is_held_back(it) && !isnan(rates_faster(it->pinned)) &&
+            (!slowest || rates_faster(it->pinned) < rates_faster(slowest->pinned)))
+            slowest = it;
+    return slowest;
+}
+
+static void tell_held_back(const struct subject *subject, const char *place,
+                           struct diagnosis *diagnosis)
+{
+    const char *cause = subject->tunnelled            ? "its dock"
+                        : subject->hop >= 0           ? "a hop above its slot"
+                        : path_has_real_port(subject) ? "its slot"
+                                                      : "its link";
+    SAY(diagnosis->verdict,
+        "Held back by %s%s. Copies reach %s, which is normal for %s, but the card can do %s, whose "
+        "ceiling is %s.",
+        cause, place[0] ? label(" (%s)", place).text : "",
+        subject_rate(subject, rates_faster(subject->pinned)).text, subject->normal_for.text,
+        link_name(subject->card).text,
+        subject_rate(subject, link_ceiling_gb_per_s(subject->card)).text);
+}
+
 void verdict_write(const struct named_model *sources, size_t source_count,
                    const struct subject *subjects, size_t count, struct diagnosis *diagnosis)
 {
     const struct subject *doubtful = first_in_doubt(subjects, count);
     const struct named_model *driverless = first_without_driver(sources, source_count);
+    const struct subject *held_back = most_held_back(subjects, count);
     const bool gpu_failed = doubtful && doubtful->gpu->status.state == GPU_FAILED;
     diagnosis->incomplete |= driverless || gpu_failed;
     for (size_t i = 0; i < count; i++)
@@ -241,6 +292,9 @@ void verdict_write(const struct named_model *sources, size_t source_count,
     } else if (gpu_failed) {
         SAY(diagnosis->verdict, "Inconclusive. GPU %d could not be measured: %s.", doubtful->index,
             doubtful->gpu->status.fault.cause);
+    } else if (held_back && !diagnosis->incomplete) {
+        const struct finding about = {.source = held_back->source, .gpus = BIT(held_back->index)};
+        tell_held_back(held_back, finding_place(&about, sources, source_count).text, diagnosis);
     } else if (doubtful) {
         const struct finding about = {.source = doubtful->source, .gpus = BIT(doubtful->index)};
         explain_doubt(doubtful, finding_place(&about, sources, source_count).text, diagnosis);

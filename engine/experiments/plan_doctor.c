@@ -109,10 +109,11 @@ void plan_doctor(struct plan *plan)
     time_single_copies(plan);
     /* D2D needs nothing that GPUs share, so all are swept at once. */
     plan_add(plan, plan->gpus, plan_sweeps(plan, BIT(DIRECTION_D2D), 3));
-    uint64_t common_bytes = UINT64_MAX;
+    /* No GPU may copy less at a time than it did alone, or it would seem to lose by the others. */
+    uint64_t common_bytes = 0;
     FOR_EACH_BIT (gpu, plan->gpus) {
         examine(plan, gpu);
-        common_bytes = MIN(common_bytes, size_for(plan, gpu));
+        common_bytes = MAX(common_bytes, size_for(plan, gpu));
     }
     if (bit_count(plan->gpus) > 1)
         plan_add_together(plan, plan->gpus, pinned_job(plan, BIT(DIRECTION_H2D), common_bytes));

@@ -200,6 +200,8 @@ static const struct field condition_fields[] = {
     PLAIN(LINK, rest_link),
     PLAIN(BOOL, link_confirmed),
     PLAIN(BOOL, link_fell),
+    PLAIN(BOOL, width_downgraded),
+    PLAIN(BOOL, speed_downgraded),
     PLAIN(NUMBER, quiet_utilisation_percent),
     PLAIN(NUMBER, quiet_traffic_gb_per_s),
     PLAIN(BOOL, busy),

@@ -56,8 +56,8 @@ static bool has_results(const struct model *model)
         const struct gpu_model *it = model->gpus[gpu];
         /* A paste, which has no UUIDs, may hold only a link's state or only simpleStreams's times.
          */
-        any |= !it->info.uuid[0] &&
-               (link_known(it->condition.link) || it->overlap[OVERLAP_COPY].streams > 0);
+        any |= !it->info.uuid[0] && (it->condition.link.gen || it->condition.link.width ||
+                                     it->overlap[OVERLAP_COPY].streams > 0);
         for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++)
             any |= model->gpus[gpu]->latency[direction].copies > 0 ||
                    model->gpus[gpu]->stalls[direction].elapsed_ns > 0;
@@ -78,7 +78,7 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     bool any = false;
     for (size_t i = first; i < runs->count; i++) {
         struct run *run = &runs->items[i];
-        any |= has_results(run->model) || run->model->trace || run->trace;
+        any |= has_results(run->model) || run->model->trace || run->trace || run->has_unjudged;
         struct sentence remark;
         text_format(remark.text, sizeof remark.text, PASSED_OVER, run->model->passed_over.text);
         if (run->model->passed_over.text[0])
@@ -101,9 +101,8 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     else
         fault_set(fault, FAULT_INPUT,
                   "Doctor reads bwscope's JSON and recordings, bandwidthTest, nvbandwidth, "
-                  "p2pBandwidthLatencyTest, simpleStreams, nvidia-smi -q or --query-gpu, and lspci "
-                  "-vv. See also "
-                  "--rate, and bwscope latency and trace.",
+                  "p2pBandwidthLatencyTest, simpleP2P, simpleStreams, nvidia-smi -q or "
+                  "--query-gpu, and lspci -vv. See also --rate.",
                   "there are no results in it");
     return fault_locate(fault, name, 0);
 }

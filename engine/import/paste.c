@@ -3,6 +3,7 @@
 #include "engine/base/units.h"
 #include "engine/formats/report.h"
 #include "engine/import/paste_text.h"
+#include "engine/model/cards.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -156,12 +157,27 @@ static const char *read_json(struct paste *paste, const char *text, const char *
     return text + CLAMP(error.position, 1, end - text);
 }
 
+/* The length of the characters outside ASCII at `at`, unless they are part of a word. Forums leave
+ * such signs where there were spaces, most often "Â". */
+static size_t stray_bytes(const char *line, size_t at, size_t length)
+{
+    size_t end = at;
+    while (end < length && (unsigned char)line[end] >= 0x80)
+        end++;
+    const bool in_word = (at > 0 && isalpha((unsigned char)line[at - 1])) ||
+                         (end < length && isalpha((unsigned char)line[end]));
+    return in_word || (at == 0 && end == length) ? 0 : end - at;
+}
+
 /* Copies a line with its spaces collapsed, and without trailing Markdown marks such as ` and *. */
 static void tidy(const char *from, size_t length, char line[static PASTE_LINE_MAX])
 {
     size_t used = 0;
     for (size_t i = 0; i < length; i++) {
-        if (!isspace((unsigned char)from[i]))
+        const size_t stray =
+            i > 0 && (unsigned char)from[i - 1] >= 0x80 ? 0 : stray_bytes(from, i, length);
+        i += stray ? stray - 1 : 0;
+        if (!stray && !isspace((unsigned char)from[i]))
             line[used++] = from[i];
         else if (used > 0 && line[used - 1] != ' ')
             line[used++] = ' ';
@@ -187,6 +203,26 @@ static bool tells_of_crash(const char *line)
     return crash;
 }
 
+/* The last words of NVIDIA's samples, as they have been worded over the years. */
+static bool tells_of_failure(const char *line)
+{
+    return text_same(line, "FAILED") || text_same(line, "Test failed") ||
+           text_same(line, "Test failed!") ||
+           (text_after(line, "&&&& ") && text_find(line, "FAILED")) ||
+           (text_find(line, "test results...") && text_find(line, "FAILED"));
+}
+
+static void note_unlinked_card(struct paste *paste, const char *line)
+{
+    const char *name = strstr(line, "NVIDIA ");
+    if (!name)
+        return;
+    const char *model = name + strlen("NVIDIA ");
+    const struct label card = label("NVIDIA %.*s", (int)strcspn(model, " ,;()"), model);
+    if (card_by_name(card.text).attachment != ATTACHED_PCIE)
+        paste->unlinked_card = card;
+}
+
 static void read_line(struct paste *paste, const char *line)
 {
     const char *device = text_after(line, "device ");
@@ -198,6 +234,9 @@ static void read_line(struct paste *paste, const char *line)
         taken |= paste_formats[i]->read_line(paste, taken ? "-" : line);
     if (paste->model && !paste->run_has_ended && tells_of_crash(line))
         paste_run_failed(paste, "the shell");
+    if (paste->model && !taken && tells_of_failure(line))
+        paste_run_failed(paste, "the test");
+    note_unlinked_card(paste, line);
     if (device)
         paste_name_gpu(paste, device);
     if (driver)

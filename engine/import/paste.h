@@ -32,8 +32,11 @@ struct bandwidth_matrix {
     struct label title; /* the line that says what its rows and columns are */
     bool open;          /* the next line of numbers belongs to this matrix */
     struct grid grid;
-    int64_t other_test_line; /* of the first test that bwscope has no match for */
-    int other_tests;
+    struct other_test {
+        int64_t line;
+        struct sentence figures;
+    } other_tests[8]; /* the first of those that bwscope has no match for */
+    size_t other_count;
     int64_t waived_line; /* of the first test that nvbandwidth did not run */
 };
 
@@ -51,9 +54,12 @@ struct p2p_matrix {
 struct link_reading {
     int64_t line;
     const struct paste_format *format;
-    int32_t place;        /* in nvidia-smi's list of GPUs, from 1; 0 if unknown */
-    struct gpu_info info; /* its name, address and best links, as far as they are given */
-    struct link now;
+    int32_t place;         /* in nvidia-smi's list of GPUs, from 1; 0 if unknown */
+    struct gpu_info info;  /* its name, address and best links, as far as they are given */
+    struct link now;       /* its generation or its width may be unknown */
+    bool narrowed, slowed; /* lspci calls its width, or its speed, downgraded */
+    bool
+        maybe_port; /* no line says what the device is, and its address is not a card's usual one */
 };
 
 struct smi_section {
@@ -63,6 +69,7 @@ struct smi_section {
 
 struct smi_table {
     char header[PASTE_LINE_MAX]; /* empty outside a table */
+    bool semicolons;             /* as a spreadsheet saves it where numbers have decimal commas */
     int32_t rows;
     bool repeats; /* it has each GPU's row again and again, and not once */
 };
@@ -95,8 +102,11 @@ struct paste {
     int32_t last_gpu;    /* the GPU that was named most recently */
     int64_t listed_line; /* the last line that named a GPU, counting only those with text */
     int64_t lines_read;
-    bool confidential;   /* the GPUs that are named next encrypt their copies */
-    bool in_preamble;    /* of nvbandwidth, before its list of devices */
+    bool confidential; /* the GPUs that are named next encrypt their copies */
+    bool in_preamble;  /* of nvbandwidth, before its list of devices */
+    bool in_simple_p2p;
+    struct label
+        unlinked_card;   /* a card that a line has named, and that copies over no PCIe link */
     struct model *model; /* the current run's, or NULL */
     size_t first_run;    /* of this writer's, in `runs` */
     struct label origin, host;
@@ -143,6 +153,10 @@ void paste_add_peers(struct paste *paste, const struct grid *grid, struct copy_s
 struct model *paste_run_with(struct paste *paste, int32_t gpu);
 /* Marks the current run as one that its tool says has failed. */
 void paste_run_failed(struct paste *paste, const char *tool);
+/* The same for one whose tool found other data than it had copied. */
+void paste_run_corrupt(struct paste *paste, const char *tool, bool between_gpus);
+/* Tells of a result that no rule judges, so that a paste with no others is not refused. */
+void paste_list_unjudged(struct paste *paste, int64_t line, const char *text);
 void paste_remark(struct paste *paste, int64_t line, const char *text);
 /* The same for a table that --memory or --direction would explain. */
 void paste_remark_unattributed(struct paste *paste, int64_t line, const char *reason);
@@ -161,7 +175,7 @@ struct paste_format {
     void (*finish)(struct paste *paste); /* may be NULL */
 };
 #define PASTE_FORMATS(X) \
-    X(p2p) X(nvbandwidth) X(smi) X(smi_csv) X(lspci) X(streams) X(bandwidthtest)
+    X(p2p) X(simple_p2p) X(nvbandwidth) X(smi) X(smi_csv) X(lspci) X(streams) X(bandwidthtest)
 #define X(name) extern const struct paste_format name##_format;
 PASTE_FORMATS(X)
 #undef X

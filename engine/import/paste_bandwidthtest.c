@@ -150,7 +150,8 @@ static bool read_row(struct paste *paste, const char *line)
     if (table->state != TABLE_ROWS) {
         if (!whole || size_bytes < SIZE_MIN_BYTES)
             return false;
-        skip_table(paste, "no column titles give its unit");
+        skip_table(paste, "bandwidthTest's column titles are not above it, and no other tool's "
+                          "table of sizes is read");
     } else if (!whole) {
         paste_remark(paste, paste->line, "this row is not a size and a rate, and was not read");
     } else if (!continues_table(paste, size_bytes)) {

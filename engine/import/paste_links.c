@@ -55,10 +55,12 @@ static bool all_read_alike(const struct paste *paste)
     return alike;
 }
 
-static void give_link(struct gpu_model *gpu, const struct link_reading *reading)
+static void give_link(const struct paste *paste, struct gpu_model *gpu,
+                      const struct link_reading *reading)
 {
     if (!gpu->info.name[0])
-        text_copy(gpu->info.name, sizeof gpu->info.name, reading->info.name);
+        text_copy(gpu->info.name, sizeof gpu->info.name,
+                  reading->info.name[0] ? reading->info.name : paste->unlinked_card.text);
     gpu->info.card_link = reading->info.card_link;
     gpu->info.system_link = reading->info.system_link;
     /* Some cards lower even their advertised speed at rest. */
@@ -67,6 +69,8 @@ static void give_link(struct gpu_model *gpu, const struct link_reading *reading)
             MAX(gpu->info.card_link.gen, card_by_name(gpu->info.name).link.gen);
     card_correct(&gpu->info);
     gpu->condition.link = reading->now;
+    gpu->condition.width_downgraded = reading->narrowed;
+    gpu->condition.speed_downgraded = reading->slowed;
 }
 
 /* The tools number GPUs differently, so a reading is a GPU's only by its address, or if there are
@@ -117,7 +121,7 @@ static void make_run_of_links(struct paste *paste)
         paste->gpus[index] = paste->links[i].info;
         struct model *model = paste_run_with(paste, index);
         if (model)
-            give_link(model->gpus[index], &paste->links[i]);
+            give_link(paste, model->gpus[index], &paste->links[i]);
     }
 }
 
@@ -140,10 +144,24 @@ static void keep_what_can_be_matched(struct paste *paste)
                 "not used");
 }
 
+/* A guest may have its GPU at any address, so these are dropped only beside a card's. */
+static void drop_ports(struct paste *paste)
+{
+    const struct link_reading *const end = paste->links + paste->link_count;
+    bool has_card = false;
+    for (const struct link_reading *it = paste->links; it < end; it++)
+        has_card |= it->info.pci[0] && !it->maybe_port;
+    paste->link_count = 0;
+    for (const struct link_reading *it = paste->links; it < end; it++)
+        if (!has_card || !it->maybe_port)
+            paste->links[paste->link_count++] = *it;
+}
+
 void paste_attach_links(struct paste *paste)
 {
     if (paste->link_count == 0)
         return;
+    drop_ports(paste);
     keep_what_can_be_matched(paste);
     if (paste->runs->count == paste->first_run) {
         make_run_of_links(paste);
@@ -157,7 +175,7 @@ void paste_attach_links(struct paste *paste)
             const struct link_reading *reading =
                 gpu->info.uuid[0] ? NULL : reading_for(paste, model, &gpu->info);
             if (reading)
-                give_link(gpu, reading);
+                give_link(paste, gpu, reading);
             used |= reading != NULL;
         }
     }

@@ -29,9 +29,48 @@ static void name_device(struct lspci_device *device, const char *line)
         maker && (text_find(line, "VGA compatible controller") || text_find(line, "3D controller"));
     const char *name = gpu ? strchr(maker, '[') : NULL;
     device->kind = gpu ? LSPCI_GPU : LSPCI_OTHER;
-    if (name && !text_after(name, "[10de"))
+    /* lspci's list of names lacks the GB10. */
+    if (gpu && text_find(maker, "2e12"))
+        text_copy(device->reading.info.name, sizeof device->reading.info.name, "NVIDIA GB10");
+    else if (name && !text_after(name, "[10de"))
         text_format(device->reading.info.name, sizeof device->reading.info.name, "%.*s",
                     (int)strcspn(name + 1, "]"), name + 1);
+}
+
+/* "lspci -vv -s 81:00.0" names the device whose lines follow. */
+static void read_command(struct lspci_device *device, const char *line)
+{
+    struct gpu_info named = gpu_info_unknown();
+    const char *option = text_find(line, "lspci");
+    while (option && (option = strstr(option + 1, " -"))) {
+        const char *end = option + 2 + strspn(option + 2, "nvxDPs");
+        if (end[-1] == 's' && paste_address(end + strspn(end, " "), &named)) {
+            device->kind = LSPCI_UNNAMED;
+            device->reading.info = named;
+        }
+    }
+}
+
+static void read_status(struct paste *paste, const char *text)
+{
+    struct lspci_device *device = &paste->lspci;
+    struct link_reading *reading = &device->reading;
+    const char *downgraded = text_find(text, "(downgraded)");
+    const char *width = text_find(text, "Width");
+    reading->line = paste->line;
+    reading->format = &lspci_format;
+    reading->now = link_in(text, paste->line_is_cut);
+    reading->narrowed = width && text_find(width, "(downgraded)");
+    reading->slowed = width && downgraded && downgraded < width;
+    reading->maybe_port = device->kind == LSPCI_UNNAMED && reading->info.pci[0] &&
+                          !strstr(reading->info.pci, ":00.0");
+    if (link_known(reading->now))
+        paste_add_link(paste, reading);
+    else
+        paste_remark(paste, paste->line,
+                     "this link's speed or width is unknown or cut short, and it was not read");
+    *device =
+        (struct lspci_device){LSPCI_UNNAMED, {.info = gpu_info_unknown()}, device->other_line};
 }
 
 static bool read_line(struct paste *paste, const char *line)
@@ -56,16 +95,12 @@ static bool read_line(struct paste *paste, const char *line)
     } else if (now && device->kind == LSPCI_OTHER) {
         device->other_line = device->other_line ? device->other_line : paste->line;
     } else if (now) {
-        reading->line = paste->line;
-        reading->format = &lspci_format;
-        reading->now = link_in(now, paste->line_is_cut);
-        if (link_known(reading->now))
-            paste_add_link(paste, reading);
-        else
-            paste_remark(paste, paste->line,
-                         "this link's speed or width is unknown or cut short, and it was not read");
-        *device =
-            (struct lspci_device){LSPCI_UNNAMED, {.info = gpu_info_unknown()}, device->other_line};
+        read_status(paste, now);
+    } else if (text_after(line, "Capabilities:") &&
+               (text_find(line, " Root Port") || text_find(line, "stream Port"))) {
+        device->kind = LSPCI_OTHER;
+    } else {
+        read_command(device, line);
     }
     return best || now;
 }

@@ -22,11 +22,14 @@ static const struct test {
     {"device_local_copy", DIRECTION_D2D, false, false},
     {"device_to_device_memcpy_read", DIRECTION_PEER, false, false, ROUTE_READ},
     {"device_to_device_memcpy_write", DIRECTION_PEER, false, false, ROUTE_WRITE},
+    {"device_to_device_bidirectional_memcpy_read", DIRECTION_PEER, true, false, ROUTE_READ},
+    {"device_to_device_bidirectional_memcpy_write", DIRECTION_PEER, true, false, ROUTE_WRITE},
 };
 
 /* NULL if bwscope has no match for the test. */
 static const struct test *find_test(const char *name, struct copy_spec *spec)
 {
+    name = text_after(name, "multinode_") ? text_after(name, "multinode_") : name;
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         const char *ending = text_after(name, tests[i].stem);
         if (!ending || (*ending && !text_same(ending, "_ce") && !text_same(ending, "_sm")))
@@ -74,6 +77,36 @@ static void add_matrix(struct paste *paste, const struct test *test, struct copy
     paste_add_peers(paste, grid, spec, test->route, 1);
 }
 
+static void keep_other_test(struct bandwidth_matrix *matrix, const char *name)
+{
+    const struct grid *grid = &matrix->grid;
+    double least = NAN;
+    double most = NAN;
+    for (int row = 0; row < grid->row_count && !grid->damaged; row++) {
+        for (int column = 0; column < grid->column_count; column++) {
+            least = fmin(least, grid->cells[row][column]);
+            most = fmax(most, grid->cells[row][column]);
+        }
+    }
+    if (matrix->other_count++ >= COUNT_OF(matrix->other_tests))
+        return;
+    struct other_test *other = &matrix->other_tests[matrix->other_count - 1];
+    const struct label from = least < most ? label("%.2f to ", least) : (struct label){""};
+    other->line = grid->line;
+    text_format(other->figures.text, sizeof other->figures.text, "%s%s is not judged", name,
+                isnan(most) ? ""
+                            : label(", at %s%.2f %s,", from.text, most,
+                                    text_find(name, "latency") ? "ns" : "GB/s")
+                                  .text);
+}
+
+/* A two-way test may print each way's matrix and then their sum. The first stands for them all. */
+static bool repeats_a_test(const char *title)
+{
+    return text_find(title, " Read2 ") || text_find(title, " Write2 ") ||
+           (strstr(title, "<->") && text_find(title, " Total "));
+}
+
 /* `sum` is NAN if there is none to check the cells by. */
 static void close_matrix(struct paste *paste, double sum)
 {
@@ -82,16 +115,15 @@ static void close_matrix(struct paste *paste, double sum)
     const struct label name = matrix->test.text[0] ? matrix->test : hinted_test(paste);
     struct copy_spec spec;
     const struct test *test = find_test(name.text, &spec);
-    if (grid->line == 0) {
-        /* There is no matrix. */
+    if (grid->line == 0 || repeats_a_test(matrix->title.text)) {
+        /* There is nothing to read. */
     } else if (!name.text[0] && text_find(matrix->title.text, "CPU(row)")) {
         paste_remark_unattributed(paste, grid->line,
                                   "no line names its test; give its --direction");
     } else if (!name.text[0]) {
         paste_remark(paste, grid->line, "unattributed table, not read: no line names its test");
     } else if (!test) {
-        if (matrix->other_tests++ == 0)
-            matrix->other_test_line = grid->line;
+        keep_other_test(matrix, name.text);
     } else if (!grid_is_whole(grid, sum) ||
                (test->direction != DIRECTION_PEER &&
                 (grid->row_count != 1 || grid->rows[0] != 0)) ||
@@ -123,6 +155,8 @@ static void read_sum(struct paste *paste, const char *text)
     double sum = NAN;
     if (!paste_number(paste_next_word(text, &name), &sum) || paste->line_is_cut)
         sum = NAN;
+    if (text_find(name.text, "_read1") || text_find(name.text, "_write1"))
+        *strrchr(name.text, '_') = '\0';
     if (!test->text[0])
         *test = name;
     else if (!text_same(test->text, name.text) && !paste->line_is_cut)
@@ -141,16 +175,30 @@ static const char *test_started_by(const char *line)
 /* Lines besides the matrices. */
 static void read_other(struct paste *paste, const char *line)
 {
-    const bool failure = (text_after(line, "[CUDA_ERROR_") && text_find(line, " in expression ")) ||
-                         text_after(line, "Invalid value when checking the pattern");
+    const bool corrupt = text_after(line, "Invalid value when checking the pattern");
+    const bool failure = corrupt || text_after(line, "ASSERT in expression ") ||
+                         ((text_after(line, "[CUDA_ERROR_") || text_after(line, "[cudaError") ||
+                           text_after(line, "NVML_ERROR")) &&
+                          text_find(line, " in expression "));
+    const char *process = text_after(line, "Process ");
+    const char *device = process ? text_find(process, "): device ") : NULL;
+    const bool between_gpus =
+        !text_find(paste->matrix.test.text, "host") && text_find(paste->matrix.test.text, "_to_");
     /* Close the matrix now, before the next run's list of devices renames the GPUs. */
-    if (failure || text_after(line, "Waiv") || text_after(line, "device ") ||
+    if (failure || device || text_after(line, "Waiv") || text_after(line, "device ") ||
         text_after(line, "nvbandwidth Version"))
         close_matrix(paste, NAN);
     if (text_after(line, "Waiv") && !paste->matrix.waived_line)
         paste->matrix.waived_line = paste->line;
-    if (failure)
+    if (corrupt)
+        paste_run_corrupt(paste, "nvbandwidth", between_gpus);
+    else if (failure)
         paste_run_failed(paste, "nvbandwidth");
+    /* Over several hosts, a matrix numbers the GPUs by their processes. */
+    if (device && strchr(device + 2, ':'))
+        paste_name_gpu(
+            paste,
+            label("%.*s%s", (int)strcspn(process, " "), process, strchr(device + 2, ':')).text);
     if (text_after(line, "nvbandwidth Version")) {
         paste->model = paste->peer_tables ? NULL : paste->model;
         paste->confidential = false;
@@ -161,7 +209,7 @@ static void read_other(struct paste *paste, const char *line)
     /* The host's name stands alone before the list of devices. */
     if (paste->in_preamble && !strchr(line, ' '))
         paste_name_host(paste, line);
-    paste->in_preamble &= !text_after(line, "device ");
+    paste->in_preamble &= !device && !text_after(line, "device ");
     paste->matrix.open = false;
 }
 
@@ -219,6 +267,7 @@ static void read_json_test(struct paste *paste, const json_t *test)
 {
     const json_t *rows = json_object_get(test, "bandwidth_matrix");
     paste->matrix.test = label("%s", string_at(test, "name"));
+    paste->matrix.title = label("%s", string_at(test, "bandwidth_description"));
     for (size_t i = 0; i < json_array_size(rows); i++)
         read_json_row(paste, i, json_array_get(rows, i));
     close_matrix(paste, NAN);
@@ -255,12 +304,16 @@ static void finish(struct paste *paste)
         paste_remark(
             paste, matrix->waived_line,
             "nvbandwidth waived this test, as it does if the GPUs cannot reach each other");
-    if (matrix->other_tests > 0)
+    if (paste->runs->count == paste->first_run) {
+        for (size_t i = 0; i < MIN(matrix->other_count, COUNT_OF(matrix->other_tests)); i++)
+            paste_list_unjudged(paste, matrix->other_tests[i].line,
+                                matrix->other_tests[i].figures.text);
+    } else if (matrix->other_count > 0) {
         paste_remark(
-            paste, matrix->other_test_line,
-            label("tests of latency, of two ways between GPUs or of many at once, left out: %d",
-                  matrix->other_tests)
+            paste, matrix->other_tests[0].line,
+            label("tests of latency, or of many GPUs with one, left out: %zu", matrix->other_count)
                 .text);
+    }
 }
 
 const struct paste_format nvbandwidth_format = {read_line, finish};

@@ -141,13 +141,42 @@ void paste_add_peers(struct paste *paste, const struct grid *grid, struct copy_s
                 .text);
 }
 
+/* Returns whether the fault is news. Wrong data outweighs a failure that was told before. */
+static bool mark_run(struct paste *paste, const struct fault *fault)
+{
+    const enum fault_kind told = paste->model ? paste->model->driver_fault.kind : FAULT_NONE;
+    const bool starts = told == FAULT_NONE && (!paste->model || paste->run_has_ended);
+    if ((told != FAULT_NONE && (told == FAULT_CORRUPT || fault->kind != FAULT_CORRUPT)) ||
+        paste->failed || (starts && !start_run(paste)))
+        return false;
+    model_fold(paste->model, &(struct event){EVENT_STATUS, -1, .status = {GPU_FAILED, *fault}});
+    return true;
+}
+
 void paste_run_failed(struct paste *paste, const char *tool)
 {
-    struct event event = {EVENT_STATUS, -1, .status.state = GPU_FAILED};
-    fault_set(&event.status.fault, FAULT_UNUSABLE, NULL, "%s says that this run failed", tool);
-    const bool told = paste->model && paste->model->driver_fault.kind != FAULT_NONE;
-    if (told || paste->failed || ((!paste->model || paste->run_has_ended) && !start_run(paste)))
-        return;
-    model_fold(paste->model, &event);
-    paste_remark(paste, paste->line, event.status.fault.cause);
+    struct fault fault;
+    fault_set(&fault, FAULT_UNUSABLE, NULL, "%s says that this run failed", tool);
+    if (mark_run(paste, &fault))
+        paste_remark(paste, paste->line, fault.cause);
+}
+
+void paste_run_corrupt(struct paste *paste, const char *tool, bool between_gpus)
+{
+    struct fault fault;
+    fault_set(&fault, FAULT_CORRUPT,
+              between_gpus
+                  ? "Use no direct copies (NCCL_P2P_DISABLE=1) until this passes. Update the "
+                    "driver, boot with iommu=pt, and turn off ACS."
+                  : NULL,
+              "%s's test failed, since %s wrong data", tool,
+              between_gpus ? "one GPU gave another" : "a copy gave");
+    mark_run(paste, &fault);
+}
+
+void paste_list_unjudged(struct paste *paste, int64_t line, const char *text)
+{
+    paste_remark(paste, line, text);
+    if (paste_run_with(paste, 0))
+        paste->runs->items[paste->runs->count - 1].has_unjudged = true;
 }

@@ -57,11 +57,11 @@ static void close_section(struct paste *paste)
         return;
     reading->format = &smi_format;
     reading->info.card_link.width = reading->info.system_link.width;
-    if (link_known(reading->now) && link_known(reading->info.system_link))
+    if (reading->now.gen || reading->now.width)
         paste_add_link(paste, reading);
     else
         paste_remark(paste, reading->line,
-                     "this link lacks its Max or Current generation or width, and was not read");
+                     "this link has no Current generation or width, and was not read");
     *smi = (struct smi_section){SMI_OUTSIDE, {.info = gpu_info_unknown()}};
 }
 
@@ -69,12 +69,14 @@ static bool read_line(struct paste *paste, const char *line)
 {
     struct smi_section *smi = &paste->smi;
     const bool generation = text_same(line, "PCIe Generation");
-    if (text_same(line, "GPU Link Info") || (generation && smi->part != SMI_LINK)) {
+    const bool width = text_same(line, "Link Width");
+    if (text_same(line, "GPU Link Info") || (generation && smi->part != SMI_LINK) ||
+        (width && (smi->part == SMI_OUTSIDE || smi->part == SMI_WIDTH))) {
         close_section(paste);
         smi->part = SMI_LINK;
         smi->reading.line = paste->line;
     }
-    if (smi->part != SMI_OUTSIDE && (generation || text_same(line, "Link Width")))
+    if (smi->part != SMI_OUTSIDE && (generation || width))
         smi->part = generation ? SMI_GENERATION : SMI_WIDTH;
     else if (!text_same(line, "GPU Link Info") &&
              !(smi->part >= SMI_GENERATION && read_figure(smi, line)))

@@ -62,10 +62,10 @@ static bool read_row(struct paste *paste, const char *line)
         return false;
     table->rows++;
     const bool identified = reading.place || reading.info.pci[0];
-    if (!link_known(reading.now)) {
+    if (!reading.now.gen && !reading.now.width) {
         paste_remark(paste, paste->line,
-                     "this row lacks pcie.link.gen.current or pcie.link.width.current, and was not "
-                     "read");
+                     "this row has neither pcie.link.gen.current nor pcie.link.width.current, and "
+                     "was not read");
     } else if (identified || !table->repeats) {
         reading.place = identified || table->rows > GPU_MAX ? reading.place : table->rows;
         paste_add_link(paste, &reading);
@@ -83,16 +83,32 @@ static bool is_header(const char *line)
     bool has_link = false;
     for (struct label column; text_next_item(&line, &column);) {
         const char *space = strchr(column.text, ' ');
-        if ((space && space[1] != '[') || strpbrk(column.text, ";\""))
+        if (space && space[1] != '[')
             return false;
         has_link |= text_after(column.text, "pcie.link.") != NULL;
     }
     return has_link;
 }
 
-static bool read_line(struct paste *paste, const char *line)
+/* Undoes what a spreadsheet does to the file. */
+static void plain_csv(const char *line, bool semicolons, char plain[static PASTE_LINE_MAX])
+{
+    for (; *line; line++)
+        if (*line != '"')
+            *plain++ = (char)(!semicolons    ? *line
+                              : *line == ';' ? ','
+                              : *line == ',' ? '.'
+                                             : *line);
+    *plain = '\0';
+}
+
+static bool read_line(struct paste *paste, const char *saved)
 {
     struct smi_table *table = &paste->smi_table;
+    char line[PASTE_LINE_MAX];
+    const bool semicolons =
+        text_find(saved, "pcie.link.") ? strchr(saved, ';') != NULL : table->semicolons;
+    plain_csv(saved, semicolons, line);
     if (text_find(line, "--query-gpu") && text_find(line, "pcie.link.")) {
         *table = (struct smi_table){.repeats = strstr(line, " -l") || strstr(line, " --loop")};
         if (text_find(line, "noheader"))
@@ -104,12 +120,12 @@ static bool read_line(struct paste *paste, const char *line)
         text_copy(table->header, sizeof table->header, line);
         table->repeats |= text_find(line, "timestamp") != NULL;
         table->rows = 0;
+        table->semicolons = semicolons;
         return true;
     }
     if (text_find(line, "pcie.link.gen.current") && text_find(line, "pcie.link.width.current"))
         paste_remark(paste, paste->line,
-                     "these columns are read only as nvidia-smi prints them, between commas and "
-                     "without quotes");
+                     "these columns are read only between commas or semicolons");
     if (!table->header[0] || read_row(paste, line))
         return table->header[0];
     if (table->rows == 0 || (isdigit((unsigned char)*line) && strchr(line, ',')))

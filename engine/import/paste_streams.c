@@ -88,7 +88,8 @@ static void read_setup(struct paste *paste, const char *line)
     run->registered |= text_after(line, "cudaHostRegister() registering") != NULL;
     if (device && text_find(device, "> canMapHostMemory"))
         paste_name_gpu(paste, label("0: %.*s", (int)strcspn(device, ">"), device).text);
-    if (text_after(line, "CUDA error at ") && text_find(line, "simpleStreams"))
+    if ((text_after(line, "CUDA error at ") && text_find(line, "simpleStreams")) ||
+        text_after(line, "Result check FAILED"))
         paste_run_failed(paste, "simpleStreams");
 }
 

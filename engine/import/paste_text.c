@@ -101,6 +101,10 @@ static bool starts_as_a_tool(const char *line)
         "LnkCap:",
         "LnkSta:",
         "memcopy:",
+        "Peer access from ",
+        "cudaMemcpyPeer / ",
+        "Verification error @",
+        "PCIe Generation",
         "\"format\":",
         "{\"format\":",
         "\"nvbandwidth\"",
@@ -109,7 +113,42 @@ static bool starts_as_a_tool(const char *line)
         if (text_after(line, starts[i]))
             return true;
     /* nvidia-smi's CSV header starts with whatever was asked for first. */
-    return strstr(line, ", pcie.link.") != NULL;
+    const char *column = strstr(line, "pcie.link.");
+    return column && strpbrk(line, ",;") && !strstr(line, "--query");
+}
+
+/* The number that an editor, cat -n or grep -n has put before a line, or -1. "3: " is srun's. */
+static long line_number_of(const char *line, const char **rest)
+{
+    char *end = NULL;
+    const long number = isdigit((unsigned char)*line) ? strtol(line, &end, 10) : -1;
+    if (number < 0 || number > INT32_MAX ||
+        !(!*end || strchr(" \t|", *end) || (*end == '.' && !isdigit((unsigned char)end[1])) ||
+          (strchr(":-", *end) && (end[1] != ' ' || end[2] == ' '))))
+        return -1;
+    *rest = after_quote_marks(end + (*end != '\0'));
+    return number;
+}
+
+/* A matrix's rows count up too, so numbers are taken off only if a tool's line is behind one. */
+static void drop_line_numbers(struct line *lines, size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = MAX(end, first + 1)) {
+        const char *rest = NULL;
+        const long start = line_number_of(lines[first].whole, &rest);
+        long next = start;
+        bool real = false;
+        for (end = first; start >= 0 && end < count; end++) {
+            if (!lines[end].whole[0])
+                continue;
+            if (line_number_of(lines[end].whole, &rest) != next)
+                break;
+            real |= starts_as_a_tool(rest);
+            next++;
+        }
+        for (size_t i = first; real && next > start + 1 && i < end; i++)
+            line_number_of(lines[i].whole, &lines[i].whole);
+    }
 }
 
 static int by_prefix(const struct line *a, const struct line *b)
@@ -183,8 +222,10 @@ void paste_text_split(char *text, paste_stream_sink *sink, void *context)
     for (const char *raw; (raw = strsep(&text, "\n")); count++) {
         lines = grow(lines, count, sizeof *lines);
         lines[count] = (struct line){(int64_t)count + 1, after_timestamp(&timestamp, raw)};
-        find_prefix(&lines[count], &timestamp);
     }
+    drop_line_numbers(lines, count);
+    for (size_t i = 0; i < count; i++)
+        find_prefix(&lines[i], &timestamp);
     regfree(&timestamp);
     if (!lines)
         return;

@@ -18,6 +18,7 @@ struct run {
     struct label prefix;       /* that its lines had, such as pdsh's host name; may be empty */
     struct label origin, host; /* these three are for its struct named_model */
     int64_t unread_line;
+    bool has_unjudged; /* remarks list results of it that no rule judges */
 };
 
 /* Something in a file that looks like a result and was not read, or was not read as it stands. */

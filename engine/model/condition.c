@@ -68,14 +68,18 @@ uint64_t condition_throttles(const struct telemetry *now)
 {
     const bool at_work =
         now->activity == ACTIVITY_COPYING || telemetry_use_percent(now) >= BUSY_PERCENT;
-    return at_work || now->throttles != BIT(THROTTLE_POWER_CAP) ? now->throttles : 0;
+    const bool saves = now->on_battery || now->pstate >= PSTATE_SAVING_MIN;
+    const uint64_t reasons = saves && now->temperature_c < COOL_BELOW_C
+                                 ? now->throttles & ~BIT(THROTTLE_THERMAL)
+                                 : now->throttles;
+    return at_work || reasons != BIT(THROTTLE_POWER_CAP) ? reasons : 0;
 }
 
 static void follow_throttles(struct model *model, int index, const struct telemetry *now)
 {
     struct gpu_model *gpu = model->gpus[index];
     /* A GPU at work often sits at its power cap, which slows neither its link nor its memory. */
-    const bool throttled = (now->throttles & ~BIT(THROTTLE_POWER_CAP)) != 0;
+    const bool throttled = (condition_throttles(now) & ~BIT(THROTTLE_POWER_CAP)) != 0;
     gpu->condition.throttled_readings += condition_throttles(now) != 0;
     gpu->condition.throttles |= condition_throttles(now);
     gpu->throttle_run = throttled == gpu->throttling ? 0 : gpu->throttle_run + 1;

@@ -276,6 +276,7 @@ struct condition {
     struct link rest_link; /* the lowest seen while not copying */
     bool link_confirmed;   /* `link` was read under load, and is not merely the best seen */
     bool link_fell;        /* it has retrained to less, so earlier rates may be above it */
+    bool width_downgraded, speed_downgraded; /* as a pasted lspci calls them */
     double quiet_utilisation_percent, quiet_traffic_gb_per_s;
     bool busy;               /* other programs were at work while we were quiet */
     struct process newcomer; /* a compute process that arrived during the run; pid 0 if none */

@@ -58,6 +58,9 @@ struct gpu_info {
 enum throttle { THROTTLE_POWER_CAP, THROTTLE_THERMAL, THROTTLE_POWER_BRAKE, THROTTLE_HARDWARE };
 extern const struct vocabulary throttles;
 
+/* A laptop on battery sets the flag for heat while it saves power, at 40 °C too. */
+#define COOL_BELOW_C 60.0
+
 /* How long utilisation goes on showing work that has ended. */
 #define UTILISATION_LAG_NS (1100 * NS_PER_MS)
 

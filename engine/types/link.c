@@ -41,7 +41,11 @@ double link_ceiling_gb_per_s(struct link link)
 
 struct label link_name(struct link link)
 {
-    return link_known(link) ? label("Gen%d x%d", link.gen, link.width) : label("unknown");
+    if (link_known(link))
+        return label("Gen%d x%d", link.gen, link.width);
+    return link.width ? label("x%d", link.width)
+           : link.gen ? label("Gen%d", link.gen)
+                      : label("unknown");
 }
 
 struct label link_name_against(struct link link, struct link best)

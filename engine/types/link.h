@@ -21,7 +21,7 @@ struct link link_lesser(struct link a, struct link b);
 /* One way, after line encoding. NAN if unknown. */
 double link_ceiling_gb_per_s(struct link link);
 
-/* "Gen4 x16", or "unknown". */
+/* "Gen4 x16", the half of that which is known, or "unknown". */
 struct label link_name(struct link link);
 /* The same, saying where it falls short of `best`: "Gen3 of 4, x4 of x16". */
 struct label link_name_against(struct link link, struct link best);

@@ -28,6 +28,13 @@ static void nobody_is_told_to_do_what_they_cannot(void **state)
         }
     }
     assert_run(0, "Plug in", DOCTOR "--demo=battery");
+    scratch_write("cool.ini", "[machine]\nbattery = yes\n[gpu]\npstate = 8\nlink = gen1x8\n");
+    assert_run(0, "[power-saving]", DOCTOR "--demo=cool.ini");
+    scratch_write(
+        "x1.ini",
+        "[machine]\ngpus = 2\n[gpu]\ncard = gen5x16\n[gpu 1]\nslot = gen3x1\nuplink = gen4x8\n");
+    assert_run(0, "SIMULATED. Held back by its slot (GPU 1).", DOCTOR "--demo=x1.ini");
+    assert_null(strstr(run_shell(DOCTOR "--demo=x1.ini").out, "shared-uplink"));
 }
 
 static void a_dock_under_wsl2_is_no_problem(void **state)

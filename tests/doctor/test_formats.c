@@ -13,6 +13,11 @@
 #define PEERS(rows)                                                                         \
     "printf 'Running device_to_device_memcpy_read_ce.\\nmemcpy CE GPU(row) -> GPU(column) " \
     "bandwidth (GB/s)\\n0 1 2\\n" rows "\\n'"
+#define FAILED_P2P "sed 's/^Test passed/Test failed!/' simple-p2p.txt"
+#define BLOCK(address)                     \
+    "printf '$ sudo lspci -vv -s " address \
+    "\\nLnkCap: Speed 16GT/s, Width x16\\nLnkSta: Speed 16GT/s, Width x16\\n'; "
+#define GENERATION "printf 'PCIe Generation\\n Max : 4\\n Current : 1\\n'; "
 #define RESTING "echo 'LnkSta: Speed 2.5GT/s (downgraded), Width x16 (ok)'; "
 
 static const struct verdict_case {
@@ -20,6 +25,67 @@ static const struct verdict_case {
     int status;
     const char *says, *never;
 } cases[] = {
+    {"cat simple-p2p.txt", "", 0, "to GPU 1: Peer 24.7 GB/s", "PROBLEM"},
+    {"cat simple-p2p.txt", "", 0, "its 23.00 GB/s between GPUs are of 2^30 bytes", "Inconclusive"},
+    {"sed 's/: Yes/: No/; /^cudaMem/d; s/^Copy.*/Peer to Peer access is not available amongst "
+     "GPUs/' simple-p2p.txt",
+     "", 0, "cannot reach each other directly", "no results"},
+    {FAILED_P2P, "", 1, "Problem. Copied data differs from its source", "Healthy"},
+    {FAILED_P2P "; cat p2p-good.txt", "", 1, "NCCL_P2P_DISABLE", "Healthy."},
+    {"cat p2p-good.txt; echo 'Verification error @ element 3: val = 0.0, ref = 12.0'", "", 1,
+     "[corrupt]", "Healthy."},
+    {"cat nvbandwidth.txt; echo ' Invalid value when checking the pattern at 0x1'", "", 1,
+     "[corrupt]", "Healthy."},
+    {"cat nvbandwidth.txt; echo 'ASSERT in expression a == 0 in f() : m.cpp:1'", "", 3,
+     "says that this run failed", "Healthy."},
+    {"cat streams.txt; echo 'Result check FAILED.'", "", 3, "says that this run failed",
+     "Healthy."},
+    {"cat p2p-good.txt; echo 'Test failed!'", "", 3, "says that this run failed", "Healthy."},
+    {"echo '0, NVIDIA GB10, 580.1'; grep -A9 'Link Info' smi.txt", "", 0,
+     "A GB10 does not copy over that PCIe link", "link-narrow"},
+    {"echo 'LnkSta: Speed 8GT/s, Width x2 (downgraded)'", "", 0,
+     "x2, narrower than the card [link-narrow]", "link-slow"},
+    {"echo 'LnkSta: Speed 2.5GT/s (downgraded), Width x2 (downgraded)'", "", 0, "[link-narrow]",
+     "link-slow"},
+    {"echo 'LnkSta: Speed 8GT/s (downgraded), Width x16'", "", 0, "[link-slow]", "link-narrow"},
+    {"echo 'Process 1 (b): device 0: NVIDIA GB200 (0008:01:00)'; sed '/^Device/d; "
+     "s/device_to_device_/multinode_&/' nvbandwidth-peers.txt",
+     "", 0, "GPU 1: NVIDIA GB200", "left out"},
+    {"printf 'Running all_to_one_write_ce.\\nAll Gpus -> GPU(column) total\\n0 1\\n0 300.00 "
+     "310.00\\n'",
+     "", 0, "all_to_one_write_ce, at 300.00 to 310.00 GB/s, is not judged", "no results"},
+    {"echo 'Running device_to_device_bidirectional_memcpy_read_ce.'; for m in Read1 Read2 Total; "
+     "do printf 'memcpy CE GPU(row) <-> GPU(column) %s bandwidth\\n0 1\\n0 N/A 20.00\\n1 20.00 "
+     "N/A\\nSUM device_to_device_bidirectional_memcpy_read_ce_%s 40.00\\n' $m $m; done",
+     "", 0, "20.0 GB/s each way", "and was not read"},
+    {"echo '[a:7] MCW rank 0 bound to socket 0[core 0[hwt 0]]: [B/.]'; cat nvbandwidth.json", "", 0,
+     "H2D", "and was not read"},
+    {"sed 's/ 3.21/ 1.21/' p2p-slow.txt", "", 1,
+     "The slowest pair, from GPU 2 to GPU 1, reaches 1.21", "Healthy"},
+    {"cat p2p-slow.txt", "", 1, "Resizable BAR", "slowest pair"},
+    {"sed 's/Device 0:.*/Device 0: RTX 4080 Laptop GPU/; s/26\\.1/18.1/' quick.txt", "", 0,
+     "Plug the laptop in", "NUMA"},
+    {TABLE("A100", "32000000", "22.0") "; " TABLE("A100", "32000000", "26.4"), "", 0,
+     "Healthy, but the runs differ by 20%", "Nothing to do"},
+    {TABLE("A100", "32000000", "25.0") "; " TABLE("A100", "32000000", "26.4"), "", 0,
+     "Healthy. Pinned", "differ"},
+    {TABLE("RTX 4090", "32000000", "3.2"), "--link gen3x4", 0,
+     "Held back by its link. Copies reach 3.20 GB/s", "Nothing to do"},
+    {GENERATION "true", "", 0, "Its width is unknown", "link-narrow"},
+    {"printf 'Link Width\\n Max : 16x\\n Current : 2x\\n'", "", 0,
+     "2 of the card's 16 lanes [link-narrow]", "link-idle"},
+    {"sed 's/:\\s/: Â Â\\xc2\\xa0/' streams.txt", "", 0, "[overlap]", "and was not read"},
+    {"tail -n 3 smi-csv.txt | sed 's/, /;/g; s/\\./,/g; s/\\([a-z]\\),/\\1./g'", "", 0,
+     "(GPU 1) [link-narrow]", "and was not read"},
+    {"tail -n 3 smi-csv.txt | sed 's/, /\",\"/g; s/.*/\"&\"/'", "", 0, "(GPU 1) [link-narrow]",
+     "and was not read"},
+    {"cat -n smi-csv.txt", "", 0, "(GPU 1) [link-narrow]", "and was not read"},
+    {"grep -n '' p2p-good.txt", "", 0, "normal on each of 3 GPUs", "and was not read"},
+    {"nl nvbandwidth-peers.txt", "", 0, "to GPU 1, reach 23.1 GB/s one way", "and was not read"},
+    {BLOCK("41:00.0") BLOCK("40:03.1") BLOCK("0000:61:00.0"), "--expect-gpus 3", 1, "GPUs found: 2",
+     "and was not read"},
+    {"printf '# Size Bandwidth (MB/s)\\n131072 900.25\\n'", "", 2, "no other tool's table",
+     "give its unit"},
     {"cat p2p-good.txt", "", 0, "Healthy. Copies between GPUs are normal on each of 3 GPUs",
      "peer-slow"},
     {"cat p2p-slow.txt", "", 1, "3.01 GB/s, where copies through the host reach 17.0", "Healthy"},
@@ -40,7 +106,7 @@ static const struct verdict_case {
      "13.1"},
     {"cat smi.txt", "", 0, "The link has 4 of the card's 16 lanes [link-narrow]", "PROBLEM"},
     {"cat smi.txt", "", 0, "[link-idle]", "No problem"},
-    {"head -n 13 smi.txt", "", 2, "lacks its Max or Current", "Gen1"},
+    {"head -n 13 smi.txt", "", 0, "Its width is unknown", "link-narrow"},
     {"cat smi-csv.txt", "", 0, "The link has 4 of the card's 16 lanes (GPU 1) [link-narrow]",
      "PROBLEM"},
     {"cat smi-csv.txt", "", 0, "It reads Gen1 x16", "No problem"},
@@ -54,8 +120,8 @@ static const struct verdict_case {
      "smi-csv.txt | cut -d, -f4,6",
      "", 2, "add index to --query-gpu", "Gen1"},
     {"sed '2d; s/=csv/=csv,noheader/' smi-csv.txt", "", 2, "leave out noheader", "Gen1"},
-    {"sed -n 2,3p smi-csv.txt | cut -d, -f4,6 | head -c -2", "", 2, "this row lacks", "Gen1"},
-    {"sed -n '2p; 3s/, 1,/, [N\\/A],/p' smi-csv.txt", "", 2, "this row lacks", "Gen1"},
+    {"sed -n 2,3p smi-csv.txt | cut -d, -f4,6 | head -c -2", "", 0, "Its width is unknown", "x1"},
+    {"sed -n '2p; 3s/, 1,/, [N\\/A],/p' smi-csv.txt", "", 0, "The link reads x16", "Gen1"},
     {"sed -n '2p; 4p' smi-csv.txt; " TABLE("A", "32000000", "6.5"), "", 0, "normal for Gen4 x4",
      "--link"},
     {"head -n 3 smi-csv.txt; cat lspci.txt", "--expect-gpus 2", 1, "GPUs found: 1", "Healthy"},
@@ -64,7 +130,7 @@ static const struct verdict_case {
     {"sed -n 2,3p smi-csv.txt | cut -d, -f6; cat quick.txt", "--link gen4x16", 0, "Healthy", "x4"},
     {"sed -n '2s/^/timestamp, /p; 4s|^|2031/04/05 06:07:08.123, |p' smi-csv.txt", "", 0,
      "[link-narrow]", "GPU 0"},
-    {"tail -n 3 smi-csv.txt | sed 's/, /;/g'", "", 2, "between commas", "Gen1"},
+    {"tail -n 3 smi-csv.txt | sed 's/, / /g'", "", 2, "between commas", "Gen1"},
     {"sed '$s/, 16$//' smi-csv.txt", "", 0, "does not match nvidia-smi's header", "GPU 1"},
     {"sed '0,/\"status\":/s//& NaN/' nvbandwidth.json", "", 2, "this JSON is damaged",
      "is neither"},

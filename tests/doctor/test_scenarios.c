@@ -21,9 +21,9 @@ static const struct scenario_case {
     {"integrated", "", "pageable", true},
     {"two-sockets", "", "pageable", true},
     {"split-lanes", "", "link-narrow pageable", true},
-    {"workstation", "", "link-narrow pageable link-idle no-p2p", true},
+    {"workstation", "", "link-narrow pageable link-idle no-p2p", false},
     {"link-idle", "", "pageable link-idle", true},
-    {"upstream-limit", "", "upstream-limit", true},
+    {"upstream-limit", "", "upstream-limit", false},
     {"shared-uplink", "", "shared-uplink pageable", true},
     {"far-numa", "", "far-numa pageable", true},
     {"jitter", "", "jitter pageable", true},
@@ -57,7 +57,7 @@ static const struct scenario_case {
     {"laptop-wsl2", "", "link-narrow pageable link-idle virtual-machine", true},
     {"battery", "", "power-saving link-idle", true},
     {"idle-desktop", "", "pageable link-idle", true},
-    {"usb4-dock", "", "upstream-limit", true},
+    {"usb4-dock", "", "upstream-limit", false},
     {"gb10", "", "pageable", true},
     {"peer-slow", "peer-slow", NULL, false},
     {"[machine]\nvirtual = yes\n[gpu]\nslot = gen4x8", "", "link-narrow pageable virtual-machine",
@@ -71,7 +71,7 @@ static const struct scenario_case {
     {"[gpu]\nh2d-rate = 17 GB/s", "", "below-link pageable", false},
     {"[gpu]\nefficiency-percent = 50\n[process]\ngraphics = yes\nload = game\nframe-time = 4ms", "",
      "other-load pageable", false},
-    {"[machine]\ngpus = 2\n[gpu 1]\nslot = gen4x4", "", "link-narrow pageable", true},
+    {"[machine]\ngpus = 2\n[gpu 1]\nslot = gen4x4", "", "link-narrow pageable", false},
     {"[process]\nname = idle-notebook", "", "pageable", true},
 };
 
@@ -198,7 +198,7 @@ static void random_healthy_machines_have_no_problem(void **state)
         struct diagnosis diagnosis = judged(&rig->model, (struct expectations){0});
         if (diagnosis.severity == SEVERITY_PROBLEM || diagnosis.incomplete)
             fail_msg("%s\n%s %s", scenario, diagnosis.verdict, diagnosis.findings->evidence);
-        healthy += diagnosis.healthy;
+        healthy += diagnosis.healthy || text_after(diagnosis.verdict, "Held back");
         diagnosis_finish(&diagnosis);
         rig_destroy(rig);
     }

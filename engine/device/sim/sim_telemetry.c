@@ -90,6 +90,9 @@ static void read_effort(const struct world *world, int index, struct telemetry *
     now->throttles = hot                                               ? BIT(THROTTLE_THERMAL)
                      : (working ? now->on_battery : spec->rest_capped) ? BIT(THROTTLE_POWER_CAP)
                                                                        : 0;
+    /* Laptops are reported to do this, however cool they are. */
+    if (now->on_battery && now->pstate == 8)
+        now->throttles |= BIT(THROTTLE_THERMAL);
 }
 
 struct telemetry sim_read_telemetry(struct machine *machine, int index, bool traffic)

@@ -46,19 +46,29 @@ static bool is_busy(const struct world *world, int gpu, enum resource resource)
     return world->gpus[gpu].busy_until_ns[resource] > world->now_ns;
 }
 
-/* How many GPUs are copying through the same uplink, and from the same node. */
-static void count_sharers(const struct world *world, int gpu, enum resource resource,
-                          int *on_uplink, int *on_node)
+/* The GPUs that copy at the same time as one, itself included. */
+struct sharers {
+    int on_uplink, on_node;
+    double others_gb_per_s; /* the most that the node's other GPUs can take from its memory */
+};
+
+static struct sharers sharers_of(const struct world *world, int gpu, enum resource resource)
 {
     const struct scenario_gpu *spec = world->gpus[gpu].spec;
-    *on_uplink = *on_node = 1;
+    struct sharers sharers = {.on_uplink = 1, .on_node = 1};
     for (int other = 0; other < world->scenario.gpu_count; other++) {
         if (other == gpu || !is_busy(world, other, resource))
             continue;
         const struct scenario_gpu *theirs = world->gpus[other].spec;
-        *on_uplink += spec->uplink_group > 0 && theirs->uplink_group == spec->uplink_group;
-        *on_node += theirs->node == spec->node;
+        sharers.on_uplink += spec->uplink_group > 0 && theirs->uplink_group == spec->uplink_group;
+        if (theirs->node != spec->node)
+            continue;
+        sharers.on_node++;
+        sharers.others_gb_per_s += theirs->attachment == ATTACHED_PCIE
+                                       ? world_idle_link_gb_per_s(world, other, resource)
+                                       : world->scenario.host_gb_per_s;
     }
+    return sharers;
 }
 
 static double load_share(uint64_t loads, enum resource resource)
@@ -84,10 +94,9 @@ double world_idle_link_gb_per_s(const struct world *world, int gpu, enum resourc
 double world_link_gb_per_s(const struct world *world, int gpu, enum resource resource, int32_t node)
 {
     const struct scenario_gpu *spec = world->gpus[gpu].spec;
-    int on_uplink = 0;
-    int on_node = 0;
-    count_sharers(world, gpu, resource, &on_uplink, &on_node);
-    double rate = world->scenario.host_gb_per_s / on_node;
+    const struct sharers sharers = sharers_of(world, gpu, resource);
+    const double host = world->scenario.host_gb_per_s;
+    double rate = fmax(host / sharers.on_node, host - sharers.others_gb_per_s);
     if (spec->attachment == ATTACHED_PCIE) {
         const double efficiency =
             spec->efficiency_percent / 100 * (resource == RESOURCE_DOWN ? 1.04 : 1);
@@ -95,7 +104,7 @@ double world_link_gb_per_s(const struct world *world, int gpu, enum resource res
         const double uplink = spec->tunnel_gb_per_s > 0
                                   ? spec->tunnel_gb_per_s
                                   : link_ceiling_gb_per_s(spec->uplink) * efficiency;
-        rate = fmin(rate, uplink / on_uplink);
+        rate = fmin(rate, uplink / sharers.on_uplink);
     }
     const double limit = resource == RESOURCE_UP ? spec->h2d_gb_per_s : spec->d2h_gb_per_s;
     if (limit > 0)
