@@ -9,7 +9,7 @@ enum { REST_FACTOR = 110, LINK_REST_FACTOR = 60 };
 #define REST_MIN_NS (500 * NS_PER_MS)
 #define REST_MAX_NS NS_PER_S
 /* Bursts that have agreed for a while can be this much further apart. */
-#define CALM_REST_RATIO 1.6
+#define CALM_REST_RATIO 1.8
 enum { CALM_BURSTS = 3 };
 /* A change of this size may become a shift. */
 #define MOVED_RATIO 1.13
@@ -38,12 +38,15 @@ int64_t rests_burst_span_ns(const struct rests *rests)
 void rests_after_d2d(struct rests *rests, int64_t now_ns, const struct burst *burst)
 {
     const double ratio = sample_gb_per_s(&burst->sample) / median_of(rests, sample_gb_per_s);
+    const bool moved = ratio > MOVED_RATIO || ratio < 1 / MOVED_RATIO;
     /* It takes five bursts to hold a level, at the start as after a change. */
-    const bool unsettled =
-        rests->count < RECENT_BURSTS / 2 || ratio > MOVED_RATIO || ratio < 1 / MOVED_RATIO;
+    const bool unsettled = rests->count < RECENT_BURSTS / 2 || moved;
     int64_t rest_ns = CLAMP(burst->own_ns * REST_FACTOR, REST_MIN_NS, REST_MAX_NS);
-    rests->agreeing = unsettled ? 0 : MIN(rests->agreeing + 1, CALM_BURSTS);
-    if (rests->agreeing == CALM_BURSTS)
+    /* Beside time slices, one burst in four or so holds a turn fewer than the others. */
+    if (!moved || rests->moved)
+        rests->agreeing = moved ? 0 : MIN(rests->agreeing + 1, CALM_BURSTS);
+    rests->moved = moved;
+    if (rests->agreeing == CALM_BURSTS && !moved)
         rest_ns = llround((double)rest_ns * CALM_REST_RATIO);
     if (unsettled && rests->haste_paid_ns < now_ns + HASTE_CREDIT_NS) {
         rests->haste_paid_ns = MAX(rests->haste_paid_ns, now_ns) + HASTE_COSTS_NS;

@@ -14,6 +14,7 @@ enum { RECENT_BURSTS = 9 };
 /* Zeroed memory has both kinds due at once. */
 struct rests {
     int agreeing; /* how many of the last bursts were near the median */
+    bool moved;   /* the last was not */
     int64_t link_due_ns, d2d_due_ns;
     struct sample recent[RECENT_BURSTS]; /* D2D's; circular */
     unsigned count;

@@ -56,6 +56,8 @@ class InTmux(Recorded):
     def clock_ahead_s(self) -> float:
         """Say how far the monotonic clock is ahead of the recording's."""
         gaps_s = []
+        while self.recording.read_bytes().count(b"\n") < 3:
+            time.sleep(0.01)
         for _ in range(20):
             newest_ns = json.loads(self.recording.read_bytes().rsplit(b"\n", 2)[1])["t_ns"]
             gaps_s.append(time.monotonic() - newest_ns / 1e9)
