@@ -14,11 +14,12 @@ enum topic {
 };
 
 /* A framework without its own words gets the first, which names none. */
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences are split over lines.
 static const char *const advice[TOPIC_COUNT][FRAMEWORK_COUNT] = {
     [PIN_UPLOAD] = {"Keep that data in a pinned buffer that is made once, and copy from there.",
-                    [FRAMEWORK_PYTORCH] = "Keep that tensor in pinned memory: make it once with "
-                                          "pin_memory=True or .pin_memory(), "
-                                          "and copy it with non_blocking=True.",
+                    [FRAMEWORK_PYTORCH] =
+                        "Keep that tensor in pinned memory: make it once with pin_memory=True or "
+                        ".pin_memory(), and copy it with non_blocking=True.",
                     [FRAMEWORK_JAX] = "Keep that data in pinned memory: put it once on a sharding "
                                       "with memory_kind=\"pinned_host\", "
                                       "and jax.device_put it from there.",
@@ -75,6 +76,7 @@ static const char *const advice[TOPIC_COUNT][FRAMEWORK_COUNT] = {
     [WAIT_LATER] = {"Wait there only when the CPU needs a result, so that it prepares the next "
                     "step while the GPU works."},
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static enum topic topic_of(enum flaw flaw, const struct site_key *key)
 {

@@ -60,8 +60,11 @@ static double gain_of_pinning(const struct model *model, const struct traced_pha
                             : in_the_way * (double)share->sums.bytes / gb_per_s / elapsed_ns;
     const double after =
         direction == DIRECTION_H2D ? phase_share(phase, share->idle_ns[IDLE_AFTER_WAIT]) : 0;
-    return fmax(copying - fmax(left, 0), 0) + phase_share(phase, share->idle_ns[IDLE_STAGING]) +
-           after;
+    /* The time around such a copy goes to unmapping the worker's last batch, and the thread that
+     * pins the batches will have to do that too. */
+    const bool stays = phase->phase.uses_loader && !share_is_staged(share);
+    const double staging = stays ? 0 : phase_share(phase, share->idle_ns[IDLE_STAGING]);
+    return fmax(copying - fmax(left, 0), 0) + staging + after;
 }
 
 static double unbounded_gain(const struct model *model, const struct traced_phase *phase,

@@ -372,8 +372,11 @@ static void tell_fine(const struct judging *judging)
         SAY(diagnosis->verdict, " But the GPU sits idle %.0f%% of the time%s%s.", 100 * idle,
             line ? ", most of all while the CPU is at " : "",
             (finding->place ? place_name(judging->trace, finding->place).text : ""));
-        advice = "The CPU gives the GPU work too slowly. Do less between launches, or launch less "
-                 "often, with larger batches or a CUDA graph.";
+        advice =
+            phase->phase.step_ns
+                ? "The CPU gives the GPU work too slowly. Do less between launches, or launch less "
+                  "often, with larger batches or a CUDA graph."
+                : "Much of a short run is start-up. Trace a longer one to see its steps.";
     } else {
         SAY(diagnosis->verdict, " The GPU is at work %.0f%% of the time.", 100 - 100 * idle);
     }

@@ -34,7 +34,7 @@ struct model;
 struct gpu_model;
 
 /* Updates the log of the sweep's direction, and the GPU's `stalls`. */
-void sweeps_add(struct model *model, int gpu, const struct sweep *sweep);
+void sweeps_add(struct model *model, int index, const struct sweep *sweep);
 /* A direction's stalls, the GPU's `stalls` first. If several programs took turns in the run, each
  * has a row of its own, of the time in which it did. Returns how many there are. */
 size_t stalls_rows(const struct gpu_model *gpu, enum direction direction,

@@ -90,12 +90,21 @@ static void fold_step(struct traced_phase *phase, const struct step_part *part)
         step->pieces[part->track][step->counts[part->track]++] = part->pieces[i];
 }
 
-static void fold_link(struct trace *trace, int gpu, const struct telemetry *reading, int64_t now_ns)
+/* The link's traffic is the program's only while it has the GPU to itself. In a container its pids
+ * are not the driver's, so its processes are counted. */
+static void fold_link(struct model *model, int gpu, const struct telemetry *reading)
 {
+    struct trace *trace = model->trace;
+    const struct process_list *processes = &model->gpus[gpu]->processes;
+    const int64_t now_ns = model->now_ns;
+    int computing = 0;
+    for (int i = 0; i < processes->count; i++)
+        computing += !processes->items[i].graphics;
+    const bool is_alone = processes->known && computing <= trace->program.processes;
     const double gb_per_s = reading->to_gpu_gb_per_s + reading->from_gpu_gb_per_s;
     if (isnan(gb_per_s) || !trace->program.began_ns)
         return;
-    if (trace->link_read_ns[gpu])
+    if (trace->link_read_ns[gpu] && is_alone)
         trace->link_bytes[gpu] += gb_per_s * (double)(now_ns - trace->link_read_ns[gpu]);
     trace->link_read_ns[gpu] = now_ns;
 }
@@ -128,7 +137,7 @@ void trace_fold(struct model *model, const struct event *event)
     } else if (event->type == EVENT_STEP && trace->phases[event->step.phase]) {
         fold_step(trace->phases[event->step.phase], &event->step);
     } else if (event->type == EVENT_TELEMETRY && gpu >= 0) {
-        fold_link(trace, gpu, &event->telemetry, model->now_ns);
+        fold_link(model, gpu, &event->telemetry);
     }
 }
 

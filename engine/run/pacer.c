@@ -138,6 +138,21 @@ static enum pace_reason reason_to_stay(const struct pacer *pacer, const struct m
                : REASON_FREE;
 }
 
+/* The program that bwscope gives way to. */
+static void name_program(struct pace_state *state, const struct pace_state *before,
+                         const struct model *model, int index)
+{
+    const int64_t now_ns = model->now_ns;
+    const struct process *computing = computing_program(model->gpus[index], now_ns);
+    if (state->pace == PACE_FULL || state->reason == REASON_UNTRIED)
+        state->process = (struct process){.pid = 0};
+    else if (state->reason == REASON_COMPUTES && computing)
+        state->process = *computing;
+    else if (state->reason != before->reason || !before->process.pid)
+        state->process =
+            program_at_work(model, index, (struct time_span){now_ns - LOOK_NS, now_ns}).process;
+}
+
 bool pacer_decide(struct pacer *pacer, const struct model *model, int index)
 {
     const struct gpu_model *gpu = model->gpus[index];
@@ -173,12 +188,6 @@ bool pacer_decide(struct pacer *pacer, const struct model *model, int index)
     pacer->restraint = pace == PACE_FULL ? RESTRAIN_NOTHING
                        : only_draws      ? RESTRAIN_D2D
                                          : RESTRAIN_ALL;
-    if (pace == PACE_FULL || reason == REASON_UNTRIED)
-        pacer->state.process = (struct process){.pid = 0};
-    else if (reason == REASON_COMPUTES && computing_program(gpu, now_ns))
-        pacer->state.process = *computing_program(gpu, now_ns);
-    else if (reason != before.reason || !before.process.pid)
-        pacer->state.process =
-            program_at_work(model, index, (struct time_span){now_ns - LOOK_NS, now_ns}).process;
+    name_program(&pacer->state, &before, model, index);
     return reason != before.reason || pacer->state.process.pid != before.process.pid;
 }

@@ -53,8 +53,8 @@ struct workers_reading {
         type *items;  \
         size_t count; \
     }
-#define LIST_ADD(list, ...)                                                 \
-    ((list).items = grow((list).items, (list).count, sizeof *(list).items), \
+#define LIST_ADD(list, ...)                                                              \
+    ((list).items = grow((list).items, (list).count, sizeof(__typeof__(*(list).items))), \
      (list).items[(list).count++] = (__VA_ARGS__))
 #define LIST_SORT(list) intervals_sort((list).items, (list).count, sizeof *(list).items)
 /* How many items start before a time. */

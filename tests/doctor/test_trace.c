@@ -360,15 +360,26 @@ static void a_program_that_died_or_was_not_seen_is_not_called_fine(void **state)
 
 static void traffic_that_no_copy_explains_leaves_no_verdict(void **state)
 {
-    struct traced *traced = traced_create();
-    run_steps(traced, train, false, 100);
-    for (int i = 1; i <= 30; i++) {
-        struct event reading = {EVENT_TELEMETRY, 0, i * 100 * MS, .telemetry = telemetry_unknown()};
-        reading.telemetry.to_gpu_gb_per_s = reading.telemetry.from_gpu_gb_per_s = 10;
-        model_fold(&traced->model, &reading);
+    for (int computing = 1; computing <= 2; computing++) {
+        struct traced *traced = traced_create();
+        run_steps(traced, train, false, 100);
+        traced->model.trace->program.processes = 1;
+        model_fold(&traced->model,
+                   &(struct event){EVENT_PROCESSES, 0,
+                                   .processes = {.known = true,
+                                                 .count = computing,
+                                                 .items = {{.pid = 7}, {.pid = 8}}}});
+        for (int i = 1; i <= 30; i++) {
+            struct event reading = {EVENT_TELEMETRY, 0, i * 100 * MS,
+                                    .telemetry = telemetry_unknown()};
+            reading.telemetry.to_gpu_gb_per_s = reading.telemetry.from_gpu_gb_per_s = 10;
+            model_fold(&traced->model, &reading);
+        }
+        /* Beside another program, the traffic may be that one's. */
+        assert_string_equal(traced_end(traced, 0),
+                            computing == 1 ? "copies-unseen" : "copies-fine");
+        traced_destroy(traced);
     }
-    assert_string_equal(traced_end(traced, 0), "copies-unseen");
-    traced_destroy(traced);
 }
 
 int main(void)

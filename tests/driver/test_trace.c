@@ -117,7 +117,7 @@ static void a_python_site_is_the_users_own_line(void **state)
 static void sites_are_kept_apart_by_folder_file_and_library_line(void **state)
 {
     write_library();
-    for (char name = 'a'; name <= 'h'; name++) {
+    for (int name = 'a'; name <= 'h'; name++) {
         char text[64];
         snprintf(text, sizeof text, "import library\nlibrary.copy(%d)\n", name);
         scratch_write(label("%c/utils.py", name).text, text);
@@ -128,7 +128,7 @@ static void sites_are_kept_apart_by_folder_file_and_library_line(void **state)
         "import runpy, library\nfor name in 'abcdefgh': runpy.run_path(name + '/utils.py')\n"
         "runpy.run_path('./torchinductor_me/cabc.py')\nlibrary.fit()\n");
     json_t *report = run_json(PYTHON "main.py");
-    for (char name = 'a'; name <= 'h'; name++)
+    for (int name = 'a'; name <= 'h'; name++)
         assert_int_equal(
             whole(site_named(report, "sites", label("%c/utils.py:2", name).text), "bytes"), name);
     assert_int_equal(whole(site_named(report, "sites", "main.py:3"), "bytes"), 5);

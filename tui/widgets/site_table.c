@@ -160,7 +160,7 @@ int site_details_draw(struct canvas *canvas, const struct app *app, struct rect 
                         phase_name(model->trace, summary, row->phase).text);
         write_idle(&sheet, row);
     }
-    for (int flaw = 0; cells.gain.text[0] && flaw < FLAW_COUNT; flaw++)
+    for (int flaw = 0; row->phase && cells.gain.text[0] && flaw < FLAW_COUNT; flaw++)
         if (flaw_gain(model, row->phase, row->share, (enum flaw)flaw) >= row->gain / 4)
             sheet_paragraph(
                 &sheet, TERM_COLUMNS, "next step", ROLE_TITLE,

@@ -104,15 +104,12 @@ static void draw_run(const struct diagram *diagram, enum track track,
                   piece->place ? place->name : "", true);
     }
     line.x = rows > 1 ? line.x : pen.x;
-    for (const int start = line.x; line.x < line.end; line.x++) {
-        uint32_t sign = is_call || track == TRACK_IDLE ? U'━' : U'·';
-        if (rows > 1 && line.x == start && !(is_call || track == TRACK_IDLE))
-            sign = U'├';
-        canvas_put(line.canvas, line.x, line.y, sign,
-                   track == TRACK_IDLE ? ROLE_BAD
-                   : is_call           ? ROLE_TITLE
-                                       : ROLE_DIM);
-    }
+    const bool is_solid = is_call || track == TRACK_IDLE;
+    const int role = track == TRACK_IDLE ? ROLE_BAD : is_call ? ROLE_TITLE : ROLE_DIM;
+    if (!is_solid && rows > 1 && line.x < line.end)
+        canvas_put(line.canvas, line.x++, line.y, U'├', role);
+    for (; line.x < line.end; line.x++)
+        canvas_put(line.canvas, line.x, line.y, is_solid ? U'━' : U'·', role);
 }
 
 /* Neighbouring columns of one line and one cause are a run, and get one label. */
