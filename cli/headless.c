@@ -3,10 +3,10 @@
 #include "cli/print/csv.h"
 #include "cli/print/output.h"
 #include "cli/print/prometheus.h"
-#include "cli/stop.h"
 #include "engine/device/machine.h"
 #include "engine/engine.h"
 #include "engine/formats/report.h"
+#include "engine/os/stop.h"
 
 #include <stdlib.h>
 #include <string.h>

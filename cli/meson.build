@@ -29,7 +29,6 @@ cli_sources = files(
   'print/rates.c',
   'print/table.c',
   'print/trace.c',
-  'stop.c',
   'trace/job.c',
   'trace/leader.c',
   'trace/own_files.c',

@@ -5,11 +5,11 @@
 #include "engine/measure/load.h"
 #include "cli/options.h"
 #include "cli/print/output.h"
-#include "cli/stop.h"
 #include "engine/base/units.h"
 #include "engine/device/machine.h"
 #include "engine/device/selection.h"
 #include "engine/measure/actor.h"
+#include "engine/os/stop.h"
 
 #include <poll.h>
 #include <stdlib.h>

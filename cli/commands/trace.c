@@ -3,12 +3,12 @@
 #include "cli/print/trace.h"
 #include "cli/headless.h"
 #include "cli/print/output.h"
-#include "cli/stop.h"
 #include "cli/trace/job.h"
 #include "cli/trace/own_files.h"
 #include "engine/device/machine.h"
 #include "engine/formats/text_file.h"
 #include "engine/formats/timeline_json.h"
+#include "engine/os/stop.h"
 #include "engine/trace/tracer.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "cli/trace/leader.h"
 #include "cli/trace/witness.h"
-#include "engine/base/thread.h"
+#include "engine/os/thread.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,11 +1,11 @@
 #include "engine/formats/recorder.h"
 
 #include "engine/base/ring.h"
-#include "engine/base/thread.h"
-#include "engine/base/wakeup.h"
 #include "engine/formats/event_json.h"
 #include "engine/formats/report.h"
 #include "engine/formats/text_file.h"
+#include "engine/os/thread.h"
+#include "engine/os/wakeup.h"
 
 #include <errno.h>
 #include <limits.h>

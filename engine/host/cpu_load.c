@@ -1,6 +1,6 @@
 #include "engine/host/cpu_load.h"
 
-#include "engine/host/procfs.h"
+#include "engine/host/linux/procfs.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "engine/base/text.h"
 #include "engine/host/bytes.h"
-#include "engine/host/procfs.h"
+#include "engine/host/linux/procfs.h"
 #include "engine/host/thread_pool.h"
 
 #include <limits.h>

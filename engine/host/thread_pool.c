@@ -1,6 +1,6 @@
 #include "engine/host/thread_pool.h"
 
-#include "engine/base/thread.h"
+#include "engine/os/thread.h"
 
 #include <semaphore.h>
 #include <stdlib.h>

@@ -5,9 +5,9 @@
  * times, which makes a simulated run quick and the same every time. */
 #pragma once
 
-#include "engine/base/thread.h"
-#include "engine/base/wakeup.h"
 #include "engine/device/device.h"
+#include "engine/os/thread.h"
+#include "engine/os/wakeup.h"
 
 #include <stdatomic.h>
 

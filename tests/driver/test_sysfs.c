@@ -1,7 +1,7 @@
 /* The sysfs reader, on folders laid out as the kernel's are. */
-#include "engine/host/cgroup.h"
+#include "engine/host/host.h"
 #include "engine/host/huge_pages.h"
-#include "engine/host/sysfs.h"
+#include "engine/host/linux/cgroup.h"
 #include "tests/support/run.h"
 
 #include <limits.h>

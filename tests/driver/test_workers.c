@@ -1,7 +1,7 @@
 /* What workers do to each other, with real threads on the stand-in driver. */
-#include "engine/base/thread.h"
 #include "engine/device/cuda/cuda_machine.h"
 #include "engine/engine.h"
+#include "engine/os/thread.h"
 #include "tests/driver/fixture.h"
 
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tui/terminal/painter.h"
-#include "tui/terminal/tty.h"
+#include "tui/terminal/posix/tty.h"
 
 enum colouring { COLOURING_NONE, COLOURING_BASIC, COLOURING_PAIRS, COLOURING_24_BIT };
 

@@ -2,7 +2,7 @@
  * behave as they do in other programs. Only a wait for a timestamp puts the thread to sleep. */
 #include "engine/device/cuda/cuda_device.h"
 
-#include "engine/base/thread.h"
+#include "engine/os/thread.h"
 
 #include <math.h>
 #include <stdlib.h>

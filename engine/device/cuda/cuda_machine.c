@@ -3,11 +3,11 @@
 #include "engine/device/cuda/cuda_device.h"
 #include "engine/device/cuda/sensors.h"
 #include "engine/device/cuda/traffic_counter.h"
-#include "engine/host/cgroup.h"
 #include "engine/host/cpu_load.h"
+#include "engine/host/host.h"
+#include "engine/host/linux/cgroup.h"
 #include "engine/host/load_child.h"
 #include "engine/host/stream_bench.h"
-#include "engine/host/sysfs.h"
 
 #include <pthread.h>
 #include <stdlib.h>

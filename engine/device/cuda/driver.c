@@ -1,6 +1,6 @@
 #include "engine/device/cuda/driver.h"
 
-#include "engine/base/library.h"
+#include "engine/os/library.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "engine/device/cuda/sensors.h"
 
-#include "engine/base/library.h"
 #include "engine/base/units.h"
+#include "engine/os/library.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "engine/host/procfs.h"
+#include "engine/host/linux/procfs.h"
 
 #include "engine/base/text.h"
 

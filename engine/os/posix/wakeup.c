@@ -1,4 +1,4 @@
-#include "engine/base/wakeup.h"
+#include "engine/os/wakeup.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>

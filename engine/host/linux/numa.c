@@ -1,7 +1,7 @@
 #include "engine/host/numa.h"
 
-#include "engine/host/cgroup.h"
-#include "engine/host/sysfs.h"
+#include "engine/host/host.h"
+#include "engine/host/linux/cgroup.h"
 
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>

@@ -1,4 +1,4 @@
-#include "engine/base/library.h"
+#include "engine/os/library.h"
 
 #include <dlfcn.h>
 #include <string.h>

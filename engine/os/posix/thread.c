@@ -1,4 +1,4 @@
-#include "engine/base/thread.h"
+#include "engine/os/thread.h"
 
 #include <signal.h>
 #include <time.h>

@@ -1,7 +1,7 @@
-#include "engine/host/sysfs.h"
+#include "engine/host/host.h"
 
 #include "engine/base/units.h"
-#include "engine/host/procfs.h"
+#include "engine/host/linux/procfs.h"
 
 #include <limits.h>
 #include <math.h>

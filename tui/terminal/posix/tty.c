@@ -1,4 +1,4 @@
-#include "tui/terminal/tty.h"
+#include "tui/terminal/posix/tty.h"
 
 #include <errno.h>
 #include <fcntl.h>

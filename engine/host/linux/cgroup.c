@@ -1,7 +1,7 @@
-#include "engine/host/cgroup.h"
+#include "engine/host/linux/cgroup.h"
 
 #include "engine/base/text.h"
-#include "engine/host/procfs.h"
+#include "engine/host/linux/procfs.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "cli/stop.h"
+#include "engine/os/stop.h"
 
-#include "engine/base/thread.h"
+#include "engine/os/thread.h"
 
 #include <poll.h>
 #include <signal.h>
