@@ -21,6 +21,7 @@ if get_option('strict')
   strict += '-Werror'
 endif
 
+has_trace = get_option('trace')
 static = get_option('standalone')
 system = [dependency('threads'), cc.find_library('m'), cc.find_library('dl', required: false)]
 jansson = dependency('jansson', static: static)
@@ -52,7 +53,9 @@ embed = [python, files('scripts/embed.py'), '@OUTPUT@']
 subdir('scenarios')
 subdir('themes')
 subdir('samples')
-subdir('injection')
+if has_trace
+  subdir('injection')
+endif
 subdir('engine')
 subdir('tui')
 subdir('cli')

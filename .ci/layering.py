@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Check that each folder includes only those below it, and only the libraries that are its own."""
+"""Check that each folder includes only those below it, and only the headers that are its own."""
 
 import re
 import sys
@@ -20,6 +20,13 @@ OWNERS = {
     r"engine/device/cuda/": "engine/device/",
     r"(ncursesw/)?n?curses|term(cap|key)?\.h": "tui/terminal/",
 }
+# Only these may know which system they run on.
+SYSTEMS_OWN = re.compile(r"^injection/|/(posix|linux|windows|trace)/|^cli/commands/trace\.c")
+PORTABLE_HEADERS = """
+    assert ctype errno float inttypes limits math stdalign stdarg stdatomic stdbool stddef stdint
+    stdio stdlib string time getopt immintrin jansson termkey cuda cudaTypedefs
+""".split()
+SYSTEM_TEST = re.compile(r"(?m)^#\s*(el)?if.*(_WIN|MINGW|MSC_VER|linux|unix|APPLE|GLIBC)")
 WAYS_IN = {"engine": {"engine", "feed", "meson"}, "tui": {"tui", "meson"}}
 LOCALE_CASE = re.compile(r"\b(strn?casecmp|strcasestr|tolower|toupper)\(")
 
@@ -35,9 +42,15 @@ def complaints(path: Path) -> list[str]:
     top = LAYERS[layer_of(name)]
     if top in WAYS_IN and (path.parent != Path(top) or path.stem not in WAYS_IN[top]):
         found.append("it is in no layer")
+    is_portable = not SYSTEMS_OWN.search(name)
+    if is_portable and SYSTEM_TEST.search(text):
+        found.append("it tests for a system")
     for bracket, header in re.findall(r'^#include ([<"])([^>"]+)', text, re.MULTILINE):
         if bracket == '"' and layer_of(header) > layer_of(name):
             found.append(f"{header} is in a higher layer")
+        is_systems = SYSTEMS_OWN.search(header) or bracket == "<"
+        if is_portable and is_systems and header.removesuffix(".h") not in PORTABLE_HEADERS:
+            found.append(f"{header} is not there on every system: see engine/os/")
         for pattern, owner in OWNERS.items():
             if re.match(pattern, header) and not name.startswith(owner):
                 found.append(f"{header} belongs to {owner}")

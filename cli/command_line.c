@@ -1,9 +1,9 @@
 #include "cli/command_line.h"
 
 #include "cli/options.h"
+#include "engine/os/process.h"
 
 #include <string.h>
-#include <unistd.h>
 
 static void add_word(struct command_line *line, const char *prefix, const char *value)
 {
@@ -88,9 +88,7 @@ static void restart(const struct app *app, const char *record)
     char *words[COMMAND_MAX_WORDS + 1] = {NULL};
     for (size_t i = 0; i < line.count; i++)
         words[i] = line.words[i];
-    char path[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", path, sizeof path - 1) > 0)
-        execv(path, words);
+    process_restart(words);
 }
 
 const struct command_hooks command_hooks = {describe, restart};

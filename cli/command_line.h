@@ -1,9 +1,10 @@
 /* The command that gives the explorer's present settings. */
 #pragma once
 
+#include "engine/os/files.h"
 #include "tui/app/app.h"
 
-enum { COMMAND_MAX_WORDS = 24, COMMAND_WORD_BYTES = PATH_MAX + 16 };
+enum { COMMAND_MAX_WORDS = 24, COMMAND_WORD_BYTES = PATH_BYTES + 16 };
 
 struct command_line {
     char words[COMMAND_MAX_WORDS][COMMAND_WORD_BYTES];

@@ -6,11 +6,11 @@
 #include "engine/device/machine.h"
 #include "engine/engine.h"
 #include "engine/formats/report.h"
+#include "engine/os/files.h"
 #include "engine/os/stop.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define LOOK_EVERY_NS (50 * NS_PER_MS)
 
@@ -113,7 +113,7 @@ static bool start(const struct options *options, struct engine_config *config, s
         print_fault(&fault);
         return false;
     }
-    if (path && config->paced && isatty(STDERR_FILENO) && strcmp(path, "-") != 0)
+    if (path && config->paced && file_is_terminal(STANDARD_ERROR) && strcmp(path, "-") != 0)
         print_warning("recording to %s; Ctrl-C ends it", path);
     stop_catch_signals();
     feed_init(feed, engine_source(engine_create(machine, config)), false);
@@ -146,7 +146,8 @@ static bool recording_is_refused(const struct run *run, const struct model *mode
 int headless_run(const struct options *options, enum experiment experiment, struct feed *feed)
 {
     struct run run = {options, experiment, EXIT_DONE,
-                      .shows_progress = isatty(STDERR_FILENO) && experiment != EXPERIMENT_LIVE};
+                      .shows_progress =
+                          file_is_terminal(STANDARD_ERROR) && experiment != EXPERIMENT_LIVE};
     struct engine_config config = options->engine;
     config.settings.experiment = experiment;
     if (!start(options, &config, feed))
@@ -201,7 +202,7 @@ int headless_finish(struct feed *feed, int status)
     /* Flush the results first, because feed_finish may have to wait for the driver. */
     const bool written = fflush(stdout) == 0;
     if (!feed_finish(feed))
-        _exit(written ? status : EXIT_UNMEASURED);
+        _Exit(written ? status : EXIT_UNMEASURED);
     return status;
 }
 

@@ -15,7 +15,6 @@ cli_sources = files(
   'commands/record.c',
   'commands/sizes.c',
   'commands/stalls.c',
-  'commands/trace.c',
   'headless.c',
   'help.c',
   'option_table.c',
@@ -29,12 +28,19 @@ cli_sources = files(
   'print/rates.c',
   'print/table.c',
   'print/trace.c',
-  'trace/job.c',
-  'trace/leader.c',
-  'trace/own_files.c',
-  'trace/relay.c',
-  'trace/witness.c',
 )
+if has_trace
+  cli_sources += files(
+    'commands/trace.c',
+    'trace/job.c',
+    'trace/leader.c',
+    'trace/own_files.c',
+    'trace/relay.c',
+    'trace/witness.c',
+  )
+else
+  cli_sources += files('commands/no_trace.c')
+endif
 cli = declare_dependency(dependencies: tui,
   link_with: static_library('cli', cli_sources, c_args: strict, dependencies: tui))
 

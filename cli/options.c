@@ -3,11 +3,11 @@
 #include "engine/base/embedded.h"
 #include "engine/formats/ini_file.h"
 #include "engine/formats/text_file.h"
-#include "tui/draw/config_path.h"
 
+#include <ctype.h>
+#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char see_help[] = "See 'bwscope --help'.";
 
@@ -27,10 +27,10 @@ void options_init(struct options *options)
     options->tolerance_percent = 5;
 }
 
-static const struct option_spec *find_option(const char *name, size_t length)
+static const struct option_spec *find_option(const char *name)
 {
     for (size_t i = 0; i < option_count; i++)
-        if (text_after(name, option_specs[i].name) == name + length)
+        if (text_same(name, option_specs[i].name))
             return &option_specs[i];
     return NULL;
 }
@@ -53,7 +53,7 @@ static bool take_config_entry(void *context, const struct ini_entry *entry, stru
         return strcmp(entry->section, "bwscope") == 0 ||
                fault_input(fault, "there is no section [%s]; keys need none", entry->section);
     const char *key = entry->key + strspn(entry->key, "-");
-    const struct option_spec *spec = find_option(key, strlen(key));
+    const struct option_spec *spec = find_option(key);
     if (!spec)
         return fault_set(fault, FAULT_INPUT, see_help, "'%s' is not the name of an option", key);
     if (spec->command_line_only || strcmp(spec->name, "load") == 0)
@@ -96,7 +96,7 @@ bool options_read_config(struct options *options, const char *text, const char *
 static bool read_config_file(struct options *options, struct fault *fault)
 {
     char path[OPTION_TEXT_BYTES];
-    if (!config_path(path, sizeof path, "config.ini") || access(path, F_OK) != 0)
+    if (!config_path(path, sizeof path, "config.ini") || !path_exists(path))
         return true;
     char *text = text_file_read(path, fault);
     const bool read = text && options_read_config(options, text, path, fault);
@@ -136,11 +136,6 @@ static bool unknown_option(const char *word, struct fault *fault)
                      names);
 }
 
-static const struct option_spec *option_in_word(const char *word)
-{
-    return word[1] == '-' ? find_option(word + 2, strcspn(word + 2, "=")) : NULL;
-}
-
 static bool names_scenario(const char *word)
 {
     const char *extension = strrchr(word, '.');
@@ -148,20 +143,15 @@ static bool names_scenario(const char *word)
            (word[0] != '-' && extension && text_same(extension, ".ini"));
 }
 
-/* Its value follows an equals sign, or is the `next` word, which may be NULL. */
-static bool take_option(struct options *options, const struct option_spec *spec, const char *word,
-                        const char *next, struct fault *fault)
+/* `next` is the word after the option and its value, or NULL. */
+static bool take_option(struct options *options, const struct option_spec *spec, const char *next,
+                        struct fault *fault)
 {
-    const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
-    if (!value && spec->optional_value && next && names_scenario(next))
+    if (!optarg && spec->optional_value && next && names_scenario(next))
         return fault_input(fault, "a scenario is written --demo=%s, with no space",
                            text_path_end(next).text);
-    if (!value && spec->value && !spec->optional_value) {
-        if (!next)
-            return fault_input(fault, "--%s needs a value: %s", spec->name, spec->help);
-        value = next;
-    }
-    return apply(options, spec, value, fault) ||
+    options->engine.copies_given |= spec->names_copies;
+    return apply(options, spec, optarg, fault) ||
            fault_locate(fault, label("--%s", spec->name).text, 0);
 }
 
@@ -169,33 +159,43 @@ static bool take_option(struct options *options, const struct option_spec *spec,
 static bool read_words(struct options *options, int count, char **words, uint64_t *given,
                        struct fault *fault)
 {
+    enum { FIRST_OPTION = 256 };
+    struct option table[64 + 1] = {{NULL}};
+    for (int i = 0; i < (int)option_count; i++) {
+        const bool needs_value = option_specs[i].value && !option_specs[i].optional_value;
+        table[i] = (struct option){option_specs[i].name,
+                                   needs_value ? required_argument : optional_argument, NULL,
+                                   FIRST_OPTION + i};
+    }
     bool has_command = false;
     bool options_ended = false;
-    options->argument_count = 0;
-    for (int i = 0; i < count; i++) {
-        const char *word = strcmp(words[i], "-h") == 0 && !options_ended ? "--help" : words[i];
-        if (options_ended || word[0] != '-' || !word[1]) {
-            /* From the program's name on, all words are its own. */
-            if (has_command && options->command == COMMAND_TRACE) {
-                options->program = words + i;
-                return true;
-            }
-            if (!take_word(options, word, &has_command, fault))
-                return false;
-            continue;
-        }
-        options_ended = strcmp(word, "--") == 0;
-        if (options_ended)
-            continue;
-        const struct option_spec *spec = option_in_word(word);
-        if (!spec)
+    for (optind = opterr = 0; MAX(optind, 1) < count;) {
+        char *word = words[MAX(optind, 1)];
+        for (char *at = word; !options_ended && text_after(word, "--") &&
+                              (*at == '-' || isalpha((unsigned char)*at));
+             at++)
+            *at = ascii_lower(*at);
+        const int found = options_ended ? -1 : getopt_long(count, words, "+:h", table, NULL);
+        options->help |= found == 'h';
+        if (found == ':')
+            return fault_input(fault, "%s needs a value: %s", word,
+                               option_specs[optopt - FIRST_OPTION].help);
+        if (found == '?')
             return unknown_option(word, fault);
-        const bool spaced = !strchr(word, '=') && spec->value && !spec->optional_value;
-        if (!take_option(options, spec, word, i + 1 < count ? words[i + 1] : NULL, fault))
+        if (found >= FIRST_OPTION &&
+            !take_option(options, &option_specs[found - FIRST_OPTION], words[optind], fault))
             return false;
-        i += spaced;
-        *given |= BIT(spec - option_specs);
-        options->engine.copies_given |= spec->names_copies;
+        *given |= found >= FIRST_OPTION ? BIT(found - FIRST_OPTION) : 0;
+        options_ended |= strcmp(word, "--") == 0;
+        if (found != -1 || optind == count)
+            continue;
+        /* From the program's name on, all words are its own. */
+        if (has_command && options->command == COMMAND_TRACE) {
+            options->program = words + optind;
+            return true;
+        }
+        if (!take_word(options, words[optind++], &has_command, fault))
+            return false;
     }
     return true;
 }
@@ -224,7 +224,7 @@ static bool check_memories(const struct options *options, struct fault *fault)
 
 static bool was_given(uint64_t given, const char *name)
 {
-    return bit_has(given, (int)(find_option(name, strlen(name)) - option_specs));
+    return bit_has(given, (int)(find_option(name) - option_specs));
 }
 
 /* With files or --rate, doctor measures nothing. Only what was typed counts here, since a config

@@ -114,7 +114,7 @@ extern const size_t option_count;
     for (const struct option_spec *(spec) = option_specs; (spec) < option_specs + option_count; \
          (spec)++)
 
-/* Reads the config file, and then the command line over it. `words[count]` must be NULL. */
+/* Reads the config file, and then the command line over it. The words are as `main` gets them. */
 bool options_parse(struct options *options, int count, char **words, struct fault *fault);
 /* The same for a config file's text alone. */
 bool options_read_config(struct options *options, const char *text, const char *name,

@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "engine/os/clock.h"
 #include "engine/run/conductor.h"
 
 #include <stdlib.h>
@@ -13,9 +14,7 @@ struct engine {
     struct conductor conductor;
     bool is_virtual;
     int64_t virtual_ns;
-    /* For a virtual clock that keeps to real time. */
-    bool has_pacer;
-    pthread_t pacer;
+    struct thread *pacer; /* for a virtual clock that keeps to real time */
     atomic_bool stopping;
 };
 
@@ -54,7 +53,7 @@ static void run_virtual(struct engine *engine, int64_t duration_ns)
 
 /* The thread that keeps a virtual clock up with real time. Each advance is capped at 400 ms, so
  * simulated time all but stands still while the process is stopped. */
-static void *pace(void *argument)
+static void pace(void *argument)
 {
     struct engine *engine = argument;
     const struct actor *conductor = &engine->conductor.actor;
@@ -63,9 +62,8 @@ static void *pace(void *argument)
         run_virtual(engine, MIN(now_ns - before_ns, HEARTBEAT_SILENCE_NS));
         before_ns = now_ns;
         const bool idle = engine->conductor.finished;
-        wakeup_wait(&conductor->wakeup, idle ? 10 * PACED_STEP_NS : PACED_STEP_NS);
+        wakeup_wait(conductor->wakeup, idle ? 10 * PACED_STEP_NS : PACED_STEP_NS);
     }
-    return NULL;
 }
 
 struct engine *engine_create(struct machine *machine, const struct engine_config *config)
@@ -79,14 +77,13 @@ struct engine *engine_create(struct machine *machine, const struct engine_config
     conductor->events = ring_create(EVENT_SLOTS, sizeof(struct event));
     conductor->plan = (struct plan){
         .config = &conductor->config, .model = &conductor->model, .settings = &conductor->settings};
-    wakeup_init(&conductor->news);
+    conductor->news = wakeup_create();
     model_init(&conductor->model, false);
     engine->is_virtual = machine_has_virtual_clock(machine);
     bool started = conductor_start(conductor);
     if (started && engine->is_virtual && config->paced)
-        started = engine->has_pacer = thread_start(&engine->pacer, pace, engine);
+        started = (engine->pacer = thread_start(pace, engine)) != NULL;
     if (!started) {
-
         conductor_emit(conductor,
                        (struct event){EVENT_STATUS, -1, .status = {GPU_FAILED, fault_no_thread}});
         conductor_emit(conductor,
@@ -101,9 +98,9 @@ static bool stop_threads(struct engine *engine)
     struct conductor *conductor = &engine->conductor;
     engine->stopping = true;
     actor_ask_to_stop(&conductor->actor);
-    if (engine->has_pacer) {
-        wakeup_signal(&conductor->actor.wakeup);
-        pthread_join(engine->pacer, NULL);
+    if (engine->pacer) {
+        wakeup_signal(conductor->actor.wakeup);
+        thread_join(engine->pacer, NEVER);
     }
     /* The conductor creates workers, so it must stop before they are listed. It never blocks, so
      * this join is quick. */
@@ -133,8 +130,8 @@ bool engine_destroy(struct engine *engine)
         worker_destroy(conductor->slots[i].worker);
     monitor_finish(&conductor->monitor);
     conductor->machine->ops->destroy(conductor->machine);
-    wakeup_finish(&conductor->actor.wakeup);
-    wakeup_finish(&conductor->news);
+    wakeup_destroy(conductor->actor.wakeup);
+    wakeup_destroy(conductor->news);
     ring_destroy(conductor->requests);
     ring_destroy(conductor->events);
     model_finish(&conductor->model);
@@ -147,7 +144,7 @@ bool engine_destroy(struct engine *engine)
 bool engine_request(struct engine *engine, const struct request *request)
 {
     const bool taken = ring_push(engine->conductor.requests, request);
-    wakeup_signal(&engine->conductor.actor.wakeup);
+    wakeup_signal(engine->conductor.actor.wakeup);
     return taken;
 }
 
@@ -161,7 +158,7 @@ void engine_wait(struct engine *engine, int64_t timeout_ns)
     if (engine->is_virtual && !engine->conductor.config.paced)
         run_virtual(engine, timeout_ns);
     else
-        wakeup_wait(&engine->conductor.news, timeout_ns);
+        wakeup_wait(engine->conductor.news, timeout_ns);
 }
 
 static bool source_destroy(struct source *source)

@@ -12,7 +12,7 @@ struct engine;
 /* Takes over the machine. What `config` points to must outlive the engine. */
 struct engine *engine_create(struct machine *machine, const struct engine_config *config);
 /* False if a thread is stuck in the driver. That thread and all that it uses are then leaked, and
- * the process should end with _exit. */
+ * the process should end with _Exit. */
 bool engine_destroy(struct engine *engine);
 
 /* The same engine, for a feed. Destroying the source destroys the engine. */

@@ -136,16 +136,17 @@ static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
 {
     (void)user;
     const struct call_info *info = data;
-    const struct role *role = domain == DOMAIN_DRIVER && id < CALL_IDS ? role_by_id[id] : NULL;
+    const struct role *role =
+        domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CALL_IDS ? role_by_id[id] : NULL;
     struct own_call *call = &own_call;
     if (!role)
         return;
     if (role->kind >= BEGINS_CAPTURE) {
-        if (info->moment != CALL_ENTERS)
+        if (info->moment != CUPTI_API_ENTER)
             count_capture(role, info);
-    } else if (info->moment == CALL_ENTERS && call->depth++ == 0) {
+    } else if (info->moment == CUPTI_API_ENTER && call->depth++ == 0) {
         enter(call, role, info);
-    } else if (info->moment != CALL_ENTERS && call->depth > 0 && --call->depth == 0) {
+    } else if (info->moment != CUPTI_API_ENTER && call->depth > 0 && --call->depth == 0) {
         leave(call, role, info);
     }
 }
@@ -161,12 +162,12 @@ static const struct role *role_of(const char *name)
 int calls_subscribe(void)
 {
     const int result = cupti.Subscribe(&subscriber, on_call, NULL);
-    for (uint32_t id = 1; result == PROFILER_OK && id < CALL_IDS; id++) {
+    for (uint32_t id = 1; result == CUPTI_SUCCESS && id < CALL_IDS; id++) {
         const char *name = NULL;
-        if (cupti.GetCallbackName(DOMAIN_DRIVER, id, &name) == PROFILER_OK)
+        if (cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS)
             role_by_id[id] = role_of(name);
         if (role_by_id[id])
-            cupti.EnableCallback(1, subscriber, DOMAIN_DRIVER, id);
+            cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
     return result;
 }

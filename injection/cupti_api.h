@@ -7,22 +7,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-    PROFILER_OK = 0,
-    PROFILER_TAKEN = 39,
-    DOMAIN_DRIVER = 1,
-    CALL_ENTERS = 0,
-    FLUSH_FORCED = 1,
-    RECORD_COPY = 1,
-    RECORD_MEMSET = 2,
-    RECORD_KERNEL = 10,
-    RECORD_PEER_COPY = 22,
-    COPY_HOST_TO_HOST = 9,
-    COPY_PEER = 10,
-    MEMORY_IS_PAGEABLE = 1,
-    MEMORY_IS_PINNED = 2,
-    VERSION_WITH_BATCHES = 26,
-};
+#define CUPTI_CONSTANTS(X)                                \
+    X(CUPTI_SUCCESS, 0)                                   \
+    X(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, 39) \
+    X(CUPTI_CB_DOMAIN_DRIVER_API, 1)                      \
+    X(CUPTI_API_ENTER, 0)                                 \
+    X(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, 1)                \
+    X(CUPTI_ACTIVITY_KIND_MEMCPY, 1)                      \
+    X(CUPTI_ACTIVITY_KIND_MEMSET, 2)                      \
+    X(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, 10)          \
+    X(CUPTI_ACTIVITY_KIND_MEMCPY2, 22)                    \
+    X(CUPTI_ACTIVITY_MEMCPY_KIND_HTOH, 9)                 \
+    X(CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, 10)                \
+    X(CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE, 1)             \
+    X(CUPTI_ACTIVITY_MEMORY_KIND_PINNED, 2)
+#ifndef CUPTI_API_VERSION
+#define X(name, value) name = (value),
+enum { CUPTI_CONSTANTS(X) };
+#undef X
+#endif
+enum { VERSION_WITH_BATCHES = 26 };
 
 /* The start of both kinds of record for a copy. That of a memset agrees up to its stream. */
 struct copy_record {

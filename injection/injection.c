@@ -141,8 +141,9 @@ static uint32_t start_cupti(void)
     if (!cupti_open())
         return WIRE_NO_CUPTI;
     const int result = calls_subscribe();
-    if (result != PROFILER_OK)
-        return result == PROFILER_TAKEN ? WIRE_OTHER_PROFILER : WIRE_CUPTI_REFUSED;
+    if (result != CUPTI_SUCCESS)
+        return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? WIRE_OTHER_PROFILER
+                                                                        : WIRE_CUPTI_REFUSED;
     area->began_ns = cupti_now_ns();
     area->began_monotonic_ns = monotonic_ns();
     if (records_start())

@@ -63,8 +63,8 @@ bool records_start(void)
         *(void **)&get_uuid = dlsym(driver, "cuDeviceGetUuid_v2");
     }
     cupti.GetVersion(&cupti_version);
-    if (cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer) != PROFILER_OK ||
-        cupti.ActivityEnable(RECORD_COPY) != PROFILER_OK)
+    if (cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer) != CUPTI_SUCCESS ||
+        cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) != CUPTI_SUCCESS)
         return false;
     /* CUPTI's GRAPH_TRACE would make replay cheaper, but it makes JAX's launches fail. */
     records_switch(true, true);
@@ -74,15 +74,15 @@ bool records_start(void)
 void records_switch(bool kernels, bool copies)
 {
     if (copies != copies_are_on) {
-        (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(RECORD_COPY);
-        (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(RECORD_PEER_COPY);
+        (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(CUPTI_ACTIVITY_KIND_MEMCPY);
+        (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(CUPTI_ACTIVITY_KIND_MEMCPY2);
     }
     copies_are_on = copies;
     if (kernels != kernels_are_on) {
         const uint64_t before_ns = cupti_now_ns();
         int (*const change)(uint32_t) = kernels ? cupti.ActivityEnable : cupti.ActivityDisable;
-        change(RECORD_MEMSET);
-        const bool on = change(RECORD_KERNEL) == PROFILER_OK && kernels;
+        change(CUPTI_ACTIVITY_KIND_MEMSET);
+        const bool on = change(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS && kernels;
         const uint64_t at_ns = on ? cupti_now_ns() : before_ns;
         untold = (struct wire_span){at_ns, at_ns, .kind = on ? WIRE_RECORDS_ON : WIRE_RECORDS_OFF};
     }
@@ -107,16 +107,17 @@ static uint8_t direction_of(const struct copy_record *record)
 {
     /* By CUPTI's kind of copy. Copies to and from arrays count as those to and from GPU memory. */
     static const uint8_t directions[] = {WIRE_D2D, WIRE_H2D, WIRE_D2H, WIRE_H2D, WIRE_D2H};
-    if (record->kind == RECORD_PEER_COPY || record->copy_kind == COPY_PEER)
+    if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ||
+        record->copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP)
         return WIRE_PEER;
-    if (record->copy_kind == COPY_HOST_TO_HOST)
+    if (record->copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOH)
         return WIRE_H2H;
     return record->copy_kind < sizeof directions ? directions[record->copy_kind] : WIRE_D2D;
 }
 
 static void describe_copy(const struct copy_record *record, struct wire_span *span)
 {
-    const bool is_peer = record->kind == RECORD_PEER_COPY;
+    const bool is_peer = record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2;
     const bool is_batch =
         !is_peer && cupti_version >= VERSION_WITH_BATCHES && record->batch_count > 1;
     span->kind = WIRE_COPY;
@@ -128,24 +129,25 @@ static void describe_copy(const struct copy_record *record, struct wire_span *sp
                            : 0;
     span->correlation = is_peer ? record->peer_correlation : record->correlation;
     const uint8_t host = span->direction == WIRE_H2D ? record->from_kind : record->to_kind;
-    if (span->direction <= WIRE_D2H && host == MEMORY_IS_PINNED)
+    if (span->direction <= WIRE_D2H && host == CUPTI_ACTIVITY_MEMORY_KIND_PINNED)
         span->memory = WIRE_PINNED;
-    if (span->direction <= WIRE_D2H && host == MEMORY_IS_PAGEABLE)
+    if (span->direction <= WIRE_D2H && host == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
         span->memory = WIRE_PAGEABLE;
 }
 
 static void put_record(const struct copy_record *record)
 {
     struct wire_span span = {.kind = WIRE_KERNEL};
-    if (record->kind == RECORD_KERNEL) {
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         const struct kernel_record *kernel = (const void *)record;
         span.device = identify(kernel->device);
         span.context = kernel->context;
-    } else if (record->kind == RECORD_MEMSET || record->kind == RECORD_COPY ||
-               record->kind == RECORD_PEER_COPY) {
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET ||
+               record->kind == CUPTI_ACTIVITY_KIND_MEMCPY ||
+               record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
         span.device = identify(record->device);
         span.context = record->context;
-        if (record->kind != RECORD_MEMSET)
+        if (record->kind != CUPTI_ACTIVITY_KIND_MEMSET)
             describe_copy(record, &span);
     } else {
         return;
@@ -159,7 +161,7 @@ uint64_t records_collect(bool all)
 {
     uint64_t whole_until_ns = cupti_now_ns();
     uint64_t count = 0;
-    cupti.ActivityFlushAll(all ? FLUSH_FORCED : 0);
+    cupti.ActivityFlushAll(all ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     for (int i = 0; i < BUFFER_COUNT; i++) {
         struct loan *loan = &loans[i];
         const uint64_t since_ns = loan->since_ns;
@@ -169,7 +171,7 @@ uint64_t records_collect(bool all)
             continue;
         }
         for (const struct copy_record *record = NULL;
-             cupti.ActivityGetNextRecord(buffers[i], loan->used_bytes, &record) == PROFILER_OK;
+             cupti.ActivityGetNextRecord(buffers[i], loan->used_bytes, &record) == CUPTI_SUCCESS;
              count++)
             put_record(record);
         loan->since_ns = 0;

@@ -1,6 +1,6 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
 vterm = dependency('vterm', required: get_option('tests'))
-if not cmocka.found() or not vterm.found()
+if not cmocka.found() or not vterm.found() or not has_trace
   subdir_done()
 endif
 

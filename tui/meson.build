@@ -3,7 +3,6 @@ tui_sources = files(
   'app/tour.c',
   'draw/canvas.c',
   'draw/colour.c',
-  'draw/config_path.c',
   'draw/glyph.c',
   'draw/layout.c',
   'draw/pen.c',
@@ -27,8 +26,6 @@ tui_sources = files(
   'overlays/picker.c',
   'terminal/keyboard.c',
   'terminal/painter.c',
-  'terminal/posix/screen.c',
-  'terminal/posix/tty.c',
   'tui.c',
   'views/doctor.c',
   'views/host.c',
@@ -63,5 +60,6 @@ tui_sources = files(
   'widgets/timeline.c',
   'widgets/trace_rates.c',
 )
+tui_sources += files('terminal/posix/display.c', 'terminal/posix/screen.c', 'terminal/posix/tty.c')
 tui = declare_dependency(dependencies: [engine, terminal],
   link_with: static_library('tui', tui_sources, themes, c_args: strict, dependencies: [engine, terminal]))

@@ -2,6 +2,8 @@
 
 #include "tui/tui.h"
 #include "engine/base/heartbeat.h"
+#include "engine/os/clock.h"
+#include "engine/os/files.h"
 #include "tui/frame/frame.h"
 #include "tui/keys/actions.h"
 #include "tui/keys/handlers.h"
@@ -9,13 +11,8 @@
 #include "tui/terminal/screen.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 #define FRAME_NS (100 * NS_PER_MS)
 /* This must stay below HEARTBEAT_SILENCE_NS: a longer wait looks as if the process was stopped. */
@@ -29,10 +26,8 @@ enum { PRINTED_COLUMNS = 100, PRINTED_ROWS = 32 };
 struct explorer {
     struct app app;
     struct canvas canvas;
-    struct screen screen;
+    struct screen *screen; /* NULL without a terminal */
     struct keyboard *keyboard;
-    int signals; /* -1 beside a traced program */
-    bool has_terminal, signalled;
     int64_t eager_until_ns;
 };
 
@@ -70,75 +65,6 @@ static void print_frame(struct explorer *explorer)
     canvas_print(&explorer->canvas, screen_charset(), stdout);
 }
 
-static sigset_t handled_signals(void)
-{
-    static const int numbers[] = {SIGWINCH, SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGCONT};
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&signals, numbers[i]);
-    return signals;
-}
-
-/* Restores the terminal and stops the process. With `whole_job` it stops the process group, as
- * Ctrl-Z would if the terminal were not raw. */
-static void suspend(struct explorer *explorer, bool whole_job)
-{
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    screen_leave(&explorer->screen);
-    signal(SIGTSTP, SIG_DFL);
-    kill(whole_job ? 0 : getpid(), SIGTSTP);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
-    explorer->has_terminal = false;
-}
-
-static void take_signals(struct explorer *explorer)
-{
-    for (struct signalfd_siginfo info;
-         read(explorer->signals, &info, sizeof info) == sizeof info;) {
-        if (info.ssi_signo == SIGWINCH)
-            screen_resize(&explorer->screen);
-        else if (info.ssi_signo == SIGCONT)
-            explorer->has_terminal = false;
-        else if (info.ssi_signo == SIGTSTP)
-            suspend(explorer, false);
-        else
-            explorer->signalled = true;
-    }
-    if (explorer->signalled)
-        explorer->app.pending_action = PENDING_QUIT;
-    /* Beside a traced program, SIGWINCH does not come here. */
-    if (explorer->app.program.look && explorer->has_terminal &&
-        screen_is_resized(&explorer->screen))
-        screen_resize(&explorer->screen);
-}
-
-/* In the background, the process stops itself until it is brought to the foreground. Otherwise the
- * kernel would stop it inside tcsetattr, and again after each SIGCONT, so it would never get to
- * read the SIGTERM from `kill %1`. */
-static void take_terminal(struct explorer *explorer)
-{
-    for (;;) {
-        take_signals(explorer);
-        if (explorer->app.pending_action == PENDING_QUIT)
-            return;
-        if (tty_is_ours(&explorer->screen.tty))
-            break;
-        if (explorer->app.program.look) {
-            explorer->app.pending_action = PENDING_QUIT;
-            return;
-        }
-        raise(SIGTTOU);
-        /* A job whose shell has gone is not stopped, and must not spin. */
-        poll(&(struct pollfd){explorer->signals, POLLIN, 0}, 1, (int)(FRAME_NS / NS_PER_MS));
-    }
-    screen_enter(&explorer->screen);
-    explorer->has_terminal = true;
-}
-
 static void take_input(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
@@ -171,18 +97,14 @@ static void wait_for_something(struct explorer *explorer)
                              : app_is_paused(app)              ? PAUSED_FRAME_NS
                                                                : FRAME_NS;
     const int64_t wait_ns = CLAMP(keyboard_deadline_ns(explorer->keyboard) - now_ns, 0, frame_ns);
-    struct tty *tty = &explorer->screen.tty;
-    struct pollfd watched[] = {{tty->in, POLLIN, 0},
-                               {explorer->signals, POLLIN, 0},
-                               {tty_send(tty) ? -1 : tty->out, POLLOUT, 0}};
-    poll(watched, COUNT_OF(watched), (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
-    take_signals(explorer);
-    if (!explorer->has_terminal)
-        return;
-    if (watched[0].revents & (POLLHUP | POLLERR | POLLNVAL) ||
-        (watched[0].revents && !keyboard_read(explorer->keyboard, tty->in)))
+    char keys[256];
+    const size_t room = keyboard_room(explorer->keyboard);
+    keyboard_take(explorer->keyboard, keys,
+                  screen_wait(explorer->screen, wait_ns, keys, MIN(room, sizeof keys)));
+    if (explorer->screen->has_ended)
         explorer->app.pending_action = PENDING_QUIT;
-    take_input(explorer);
+    else if (explorer->screen->is_taken)
+        take_input(explorer);
 }
 
 /* A process cannot recover from some faults of a real GPU, so it executes itself again. A scenario
@@ -198,26 +120,19 @@ static void restart_process(struct explorer *explorer)
             toggle_recording(app, 1);
         return;
     }
-    screen_leave(&explorer->screen);
+    screen_leave(explorer->screen);
     app->hooks->restart(app, recording ? fresh_file_name("jsonl").text : NULL);
     app_say(app, ROLE_BAD, "Could not start afresh: %s", strerror(errno));
-    screen_enter(&explorer->screen);
 }
 
 static void explore(struct explorer *explorer)
 {
     struct app *app = &explorer->app;
-    struct screen *screen = &explorer->screen;
-    /* Signals are blocked only from here on, so that they can still end the process while it waits
-     * to open a named pipe. */
-    const sigset_t signals = handled_signals();
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    if (!app->program.look)
-        explorer->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    struct screen *screen = explorer->screen;
     app->theme_changed = true;
     for (int64_t before_ns = monotonic_ns(); app->pending_action != PENDING_QUIT;) {
         if (app->pending_action == PENDING_SUSPEND)
-            suspend(explorer, true);
+            screen_suspend(screen);
         if (app->pending_action == PENDING_RESTART)
             restart_process(explorer);
         if (app->pending_action == PENDING_PICTURE) {
@@ -225,9 +140,9 @@ static void explore(struct explorer *explorer)
             save_picture(app, &explorer->canvas);
         }
         app->pending_action = PENDING_NONE;
-        if (!explorer->has_terminal)
-            take_terminal(explorer);
-        if (app->pending_action == PENDING_QUIT)
+        if (!screen->is_taken)
+            screen_take(screen);
+        if (screen->has_ended)
             break;
         const int64_t now_ns = monotonic_ns();
         app_update(app, MIN(now_ns - before_ns, HEARTBEAT_SILENCE_NS));
@@ -235,8 +150,7 @@ static void explore(struct explorer *explorer)
         if (app->theme_changed)
             screen_use_theme(screen, &app->theme);
         app->theme_changed = false;
-        /* Frames are skipped while the terminal is behind. */
-        if (tty_send(&screen->tty)) {
+        if (screen_is_ready(screen)) {
             app_draw(app, &explorer->canvas, screen->width, screen->height);
             screen_show(screen, &explorer->canvas, &app->theme);
         }
@@ -245,34 +159,17 @@ static void explore(struct explorer *explorer)
     }
 }
 
-/* Lets signals end the process again. Only printing is left to do, and a stalled terminal could
- * block that for ever. */
-static void release_signals(const struct explorer *explorer)
-{
-    const sigset_t signals = handled_signals();
-    for (struct signalfd_siginfo info; read(explorer->signals, &info, sizeof info) > 0;)
-        continue;
-    close(explorer->signals);
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-}
-
-bool tui_can_draw(void)
-{
-    const char *term = getenv("TERM");
-    return isatty(STDOUT_FILENO) && term && term[0] && strcmp(term, "dumb") != 0;
-}
-
 struct tui_outcome tui_run(const struct tui_config *config)
 {
     struct explorer *explorer = allocate(1, sizeof *explorer);
     struct app *app = &explorer->app;
-    const bool interactive = isatty(STDOUT_FILENO);
-    explorer->signals = -1;
-    const bool has_screen = interactive && screen_open(&explorer->screen, &app->outcome.fault);
-    if (has_screen)
+    const bool interactive = file_is_terminal(STANDARD_OUTPUT);
+    if (interactive)
+        explorer->screen = screen_create(config->program.look != NULL, &app->outcome.fault);
+    if (explorer->screen)
         explorer->keyboard =
-            keyboard_create(explorer->screen.term.text, explorer->screen.charset != CHARSET_ASCII);
-    if (has_screen && !explorer->keyboard)
+            keyboard_create(explorer->screen->term.text, screen_charset() != CHARSET_ASCII);
+    if (explorer->screen && !explorer->keyboard)
         fault_input(&app->outcome.fault, "could not read keys from the terminal");
 
     if (app->outcome.fault.kind != FAULT_NONE) {
@@ -284,11 +181,11 @@ struct tui_outcome tui_run(const struct tui_config *config)
     }
     /* Restore the terminal first, because app_finish may have to wait for the driver. */
     keyboard_destroy(explorer->keyboard);
-    if (has_screen)
-        screen_close(&explorer->screen);
+    if (explorer->screen)
+        screen_leave(explorer->screen);
     app_finish(app);
-    if (explorer->signals >= 0)
-        release_signals(explorer);
+    if (explorer->screen)
+        screen_destroy(explorer->screen);
     canvas_finish(&explorer->canvas);
     const struct tui_outcome outcome = app->outcome;
     free(explorer);

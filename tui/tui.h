@@ -3,7 +3,5 @@
 
 #include "tui/app/config.h"
 
-/* Whether standard output is a terminal of a kind that the explorer can draw on. */
-bool tui_can_draw(void);
 /* Runs until the user quits. With no terminal on standard output, it prints one frame as text. */
 struct tui_outcome tui_run(const struct tui_config *config);

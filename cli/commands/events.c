@@ -12,7 +12,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 struct listing {
     enum format format;
@@ -30,8 +29,8 @@ static json_t *row_of(const struct log_entry *entry)
         "{sIsossssss?sososs?ss?}", "t_ns", (json_int_t)entry->time_ns, "gpu",
         json_index_or_null(entry->gpu), "kind", shift ? "shift" : "marker", "text", entry->text,
         "direction", shift ? NAME_OF(directions, shift->direction) : NULL, "before_gb_per_s",
-        json_number_or_null(shift ? shift->step.before_gb_per_s : (double)NAN), "after_gb_per_s",
-        json_number_or_null(shift ? shift->step.after_gb_per_s : (double)NAN), "cause",
+        json_number_or_null(shift ? shift->change.before_gb_per_s : (double)NAN), "after_gb_per_s",
+        json_number_or_null(shift ? shift->change.after_gb_per_s : (double)NAN), "cause",
         blame->cause == CAUSE_NONE ? NULL : NAME_OF(causes, blame->cause), "process",
         blame->process.name[0] ? blame->process.name : NULL);
 }
@@ -40,9 +39,9 @@ static struct label wall_clock(const struct model *model, int64_t time_ns)
 {
     const time_t when = (time_t)model->machine.unix_time_s + time_ns / NS_PER_S;
     struct label text = {""};
-    struct tm local;
-    if (model->machine.unix_time_s && localtime_r(&when, &local))
-        strftime(text.text, sizeof text.text, "%Y-%m-%d %H:%M:%S  ", &local);
+    const struct tm *local = model->machine.unix_time_s ? localtime(&when) : NULL;
+    if (local)
+        strftime(text.text, sizeof text.text, "%Y-%m-%d %H:%M:%S  ", local);
     return text;
 }
 
@@ -116,18 +115,14 @@ int command_events(const struct options *options)
 {
     const char *name = input_name(options->arguments[0]);
     struct fault fault = {FAULT_NONE};
-    FILE *file = input_open(options->arguments[0], &fault);
-    if (file && isatty(fileno(file)))
-        fault_input(&fault, "%s is a terminal, where a recording was expected", name);
-    if (fault.kind == FAULT_NONE) {
-        struct recording_reader *reader = recording_reader_create(fileno(file), name, NULL, 0);
+    struct recording_reader *reader = recording_open(options->arguments[0], &fault);
+    if (reader) {
         if (list_events(reader, options->format, &fault) && recording_was_cut(reader))
             print_warning("warning: %s: its last line is cut short, and was not read", name);
         if (recording_passed_over(reader)[0])
             print_warning("warning: %s: " PASSED_OVER, name, recording_passed_over(reader));
         recording_reader_destroy(reader);
     }
-    input_close(file);
     if (fault.kind != FAULT_NONE)
         print_fault(&fault);
     return (int)exit_status_of(&fault);

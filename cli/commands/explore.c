@@ -4,9 +4,8 @@
 #include "cli/print/output.h"
 #include "engine/base/embedded.h"
 #include "engine/formats/replay.h"
-#include "engine/formats/text_file.h"
 
-#include <unistd.h>
+#include <stdlib.h>
 
 static int run_explorer(const struct options *options, struct recording_reader *reader)
 {
@@ -30,7 +29,7 @@ static int run_explorer(const struct options *options, struct recording_reader *
     const int status = (int)exit_status_of(&outcome.fault);
     if (outcome.thread_left_behind) {
         fflush(stdout);
-        _exit(status);
+        _Exit(status);
     }
     return status;
 }
@@ -52,16 +51,9 @@ int command_replay(const struct options *options)
         return run_explorer(
             options, recording_reader_create(-1, "the sample", sample->data, sample->size_bytes));
     }
-    const char *path = options->arguments[0];
-    FILE *file = input_open(path, &fault);
-    if (file && isatty(fileno(file)))
-        fault_input(&fault, "%s is a terminal, where a recording was expected", input_name(path));
-    int status = EXIT_USAGE;
-    if (fault.kind == FAULT_NONE)
-        status =
-            run_explorer(options, recording_reader_create(fileno(file), input_name(path), NULL, 0));
-    else
-        print_fault(&fault);
-    input_close(file);
-    return status;
+    struct recording_reader *reader = recording_open(options->arguments[0], &fault);
+    if (reader)
+        return run_explorer(options, reader);
+    print_fault(&fault);
+    return EXIT_USAGE;
 }

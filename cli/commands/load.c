@@ -9,14 +9,14 @@
 #include "engine/device/machine.h"
 #include "engine/device/selection.h"
 #include "engine/measure/actor.h"
+#include "engine/os/clock.h"
+#include "engine/os/files.h"
+#include "engine/os/process.h"
 #include "engine/os/stop.h"
 
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
-enum { LOOK_EVERY_MS = 20 };
+#define LOOK_EVERY_NS (20 * NS_PER_MS)
 
 struct loader {
     struct actor actor;
@@ -91,14 +91,14 @@ static void finish(void *context)
     load_finish(&((struct loader *)context)->load);
 }
 
-/* Waits up to LOOK_EVERY_MS for a heartbeat byte from the parent, and pauses the load once none has
+/* Waits up to LOOK_EVERY_NS for a heartbeat byte from the parent, and pauses the load once none has
  * come for HEARTBEAT_SILENCE_NS. Returns false when the parent has exited. */
 static bool hear_parent(struct loader *loader, int64_t *heard_ns)
 {
     char beats[256];
-    if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, LOOK_EVERY_MS) > 0) {
+    if (file_await_input(STANDARD_INPUT, LOOK_EVERY_NS)) {
         *heard_ns = monotonic_ns();
-        if (read(STDIN_FILENO, beats, sizeof beats) <= 0)
+        if (file_read(STANDARD_INPUT, beats, sizeof beats) <= 0)
             return false;
     }
     const bool silent = monotonic_ns() - *heard_ns > HEARTBEAT_SILENCE_NS;
@@ -121,7 +121,7 @@ static bool supervise(struct loader *loader)
             (options->engine.duration_ns || actor_due_ns(actor) <= monotonic_ns() - began_ns))
             actor_step_at(actor, actor_due_ns(actor));
         else if (!options->tethered)
-            poll(NULL, 0, LOOK_EVERY_MS);
+            sleep_ns(LOOK_EVERY_NS);
         else if (!hear_parent(loader, &heard_ns))
             break;
         const int64_t now_ns = machine_now(actor->machine);
@@ -150,7 +150,7 @@ int command_load(const struct options *options)
     struct machine *machine = kind > 0 ? machine_create(options->demo, &fault) : NULL;
     if (!machine)
         return report(options, &fault);
-    prctl(PR_SET_NAME, "bwscope-load");
+    process_set_name("bwscope-load");
     stop_catch_signals();
 
     struct loader *loader = allocate(1, sizeof *loader);
@@ -162,12 +162,12 @@ int command_load(const struct options *options)
     if (!actor_start(&loader->actor))
         loader->fault = fault_no_thread;
     else if (!supervise(loader))
-        _exit(report(options, &fault_hung));
+        _Exit(report(options, &fault_hung));
     actor_ask_to_stop(&loader->actor);
     if (!actor_join(&loader->actor, monotonic_ns() + STOP_TIMEOUT_NS))
-        _exit(loader->ended ? report(options, &loader->fault) : EXIT_DONE);
+        _Exit(loader->ended ? report(options, &loader->fault) : EXIT_DONE);
     fault = loader->fault;
-    wakeup_finish(&loader->actor.wakeup);
+    wakeup_destroy(loader->actor.wakeup);
     machine->ops->destroy(machine);
     free(loader);
     return report(options, &fault);

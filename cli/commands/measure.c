@@ -2,8 +2,7 @@
 #include "cli/headless.h"
 #include "cli/print/ranking.h"
 #include "cli/print/rates.h"
-
-#include <stdlib.h>
+#include "engine/os/process.h"
 
 /* Whether every copy goes on one stream, with no load to inherit the environment. */
 static bool needs_one_stream(const struct engine_config *config)
@@ -18,7 +17,7 @@ int command_measure(const struct options *options)
 {
     /* A context makes eight hardware queues, which takes a fifth of this command's time. */
     if (needs_one_stream(&options->engine))
-        setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+        process_default_variable("CUDA_DEVICE_MAX_CONNECTIONS", "1");
     const bool ranks =
         bit_count(options->engine.engines) > 1 && options->engine.settings.pace != PACE_WATCH;
     return headless_command(options, EXPERIMENT_LIVE, "results",

@@ -140,17 +140,18 @@ static void show_program(struct tracing *tracing)
     tracing->continuations = job.continuations;
     relay_keep(relay);
     const struct tui_outcome outcome = run_screen(tracing);
+    const int typed_signal = (const int[]){0, SIGINT, SIGQUIT, SIGTSTP}[outcome.typed];
     tracing->wants_screen = job_must_stop(&job) || job.continuations != tracing->continuations;
     if (relay_is_crowded(relay))
         print_warning("the program has printed much, so it gets the terminal and runs on");
-    else if (!tracing->wants_screen && !outcome.typed_signal && !tracing->feed.source->ended)
+    else if (!tracing->wants_screen && !typed_signal && !tracing->feed.source->ended)
         print_warning("the program runs on, and its report comes when it ends");
     relay_pass(relay, job.program, 0);
-    if (outcome.typed_signal)
-        relay_type_signal(relay, job.program, outcome.typed_signal);
+    if (typed_signal)
+        relay_type_signal(relay, job.program, typed_signal);
     /* No further screen is due until the next SIGCONT, since the program may not stop at all. */
     tracing->continuations = job.continuations - (tracing->wants_screen && !job_must_stop(&job));
-    tracing->wants_screen |= outcome.typed_signal == SIGTSTP;
+    tracing->wants_screen |= typed_signal == SIGTSTP;
 }
 
 /* It would be in the way of a JSON or CSV report on standard error, which says it too. */
@@ -241,7 +242,7 @@ int command_trace(const struct options *options)
     struct tracing *tracing = allocate(1, sizeof *tracing);
     struct feed *feed = &tracing->feed;
     tracing->options = options;
-    tracing->wants_screen = !options->format_given && tui_can_draw();
+    tracing->wants_screen = !options->format_given && file_takes_escapes(STANDARD_OUTPUT);
     const bool begun = begin(tracing, &fault);
     if (begun)
         (options->program ? follow_program : follow_demo)(tracing);

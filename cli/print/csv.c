@@ -36,13 +36,6 @@ static void print_csv_value(const json_t *value)
         fputs(json_is_true(value) ? "true" : "false", stdout);
 }
 
-/* In release 1.0 "simulated" was the last column. It keeps its place, so later ones go after it. */
-static bool follows_simulated(const json_t *columns, const char *key)
-{
-    return strcmp(key, "fine_first") == 0 ||
-           (strcmp(key, "bytes") == 0 && json_object_get(columns, "p95"));
-}
-
 void print_csv_line(json_t *columns, const json_t *row, bool simulated)
 {
     const char *mark = !row ? "simulated" : simulated ? "true" : "false";
@@ -54,16 +47,12 @@ void print_csv_line(json_t *columns, const json_t *row, bool simulated)
             continue;
         fputs(separator, stdout);
         separator = ",";
-        if (mark && follows_simulated(columns, key)) {
-            printf("%s,", mark);
-            mark = NULL;
-        }
         if (row)
             print_csv_value(json_object_get(row, key));
         else
             print_csv_text(key);
     }
-    printf("%s%s\n", mark ? "," : "", mark ? mark : "");
+    printf(",%s\n", mark);
 }
 
 void print_csv(const json_t *rows, bool simulated)

@@ -3,10 +3,10 @@
 #include "cli/print/output.h"
 #include "cli/print/table.h"
 #include "engine/doctor/subject.h"
+#include "engine/os/files.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { TEXT_WIDTH = 88, BADGE_WIDTH = 9, FIELD_WIDTH = 10 };
 /* With more models or rates than these, the list of rates would bury the findings, so it is left
@@ -26,8 +26,7 @@ struct style {
 static void set_colour(const char *attributes)
 {
     const char *no_colour = getenv("NO_COLOR");
-    const char *term = getenv("TERM");
-    if (isatty(fileno(stdout)) && !(no_colour && no_colour[0]) && term && strcmp(term, "dumb") != 0)
+    if (file_takes_escapes(STANDARD_OUTPUT) && !(no_colour && no_colour[0]))
         printf("\033[%sm", attributes);
 }
 
@@ -253,7 +252,7 @@ void print_diagnosis_text(const struct doctor_output *output)
     const struct style *style = output->options->format == FORMAT_TABLE ? &plain : &markdown;
     const struct options *options = output->options;
     const struct diagnosis *diagnosis = &output->diagnosis;
-    const bool on_screen = style == &plain && isatty(STDOUT_FILENO);
+    const bool on_screen = style == &plain && file_is_terminal(STANDARD_OUTPUT);
     const bool tabled = on_screen && output->count == 1 && !options->engine.copies_given &&
                         bit_count(output->sources[0].model->gpu_set) > 1;
     char line[512] = "";

@@ -1,10 +1,10 @@
 #include "cli/print/output.h"
 
 #include "engine/formats/fields.h"
+#include "engine/os/files.h"
 
 #include <stdarg.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 void print_fault(const struct fault *fault)
 {
@@ -27,9 +27,8 @@ void print_warning(const char *format, ...)
 int print_width(int most)
 {
     enum { LEAST = 40 };
-    struct winsize size = {0};
-    const bool known = ioctl(fileno(stdout), TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
-    return known ? CLAMP(size.ws_col, LEAST, most) : most;
+    const int columns = file_columns(STANDARD_OUTPUT);
+    return columns ? CLAMP(columns, LEAST, most) : most;
 }
 
 void print_wrapped(const char *text, int indent, int most_columns)

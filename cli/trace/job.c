@@ -2,6 +2,7 @@
 
 #include "cli/trace/leader.h"
 #include "cli/trace/witness.h"
+#include "engine/os/clock.h"
 #include "engine/os/thread.h"
 
 #include <errno.h>
@@ -170,7 +171,7 @@ static void take_signals(struct job *job, struct held *held)
 }
 
 /* This has a thread, so that signals are passed on even while the main one waits for a terminal. */
-static void *follow_program(void *argument)
+static void follow_program(void *argument)
 {
     struct job *job = argument;
     struct held held = {.count = 0};
@@ -187,7 +188,6 @@ static void *follow_program(void *argument)
             memmove(held.signals, held.signals + 1, --held.count * sizeof *held.signals);
         }
     }
-    return NULL;
 }
 
 static bool open_pair(int ends[static 2])
@@ -231,8 +231,8 @@ bool job_start(struct job *job, char *const *words, struct relay *relay, struct 
     *job = (struct job){.child = {words, -1, STILL_RUNS}};
     if (fork_all(job, &launch) &&
         (job->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0 &&
-        thread_start(&job->thread, follow_program, job))
-        return pthread_detach(job->thread) == 0;
+        (job->thread = thread_start(follow_program, job)))
+        return true;
     return fault_input(fault, "cannot start a process: %s", strerror(errno));
 }
 
@@ -294,7 +294,7 @@ void job_release_signals(void)
 void job_end_alike(const struct job *job)
 {
     const int status = job->child.wait_status;
-    if (status == STILL_RUNS || !WIFSIGNALED(status))
+    if (status == STILL_RUNS || !thread_join(job->thread, NEVER) || !WIFSIGNALED(status))
         return;
     /* Our core would take the place of the program's. */
     prctl(PR_SET_DUMPABLE, 0);

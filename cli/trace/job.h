@@ -17,7 +17,7 @@ struct job {
     int statuses;          /* from the leader */
     int group_witness, session_witness;
     int signals;
-    pthread_t thread;
+    struct thread *thread;
     _Atomic int64_t stopped_ns; /* since when bwscope has taken no signals, or 0 */
     /* Only the job's own thread writes these. */
     atomic_int stop_signal;    /* the one that has the program stopped, or 0 */

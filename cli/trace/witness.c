@@ -1,6 +1,7 @@
 #include "cli/trace/witness.h"
 
 #include "engine/base/common.h"
+#include "engine/os/clock.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include <time.h>
-
 void *allocate(size_t count, size_t size)
 {
     void *memory = calloc(MAX(count, 1), MAX(size, 1));
@@ -20,11 +18,4 @@ void *grow(void *items, size_t count, size_t size)
     if (!items)
         abort();
     return items;
-}
-
-int64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
 }

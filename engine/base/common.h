@@ -9,7 +9,11 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+/* To GCC, "printf" is the system's own, which may not know %zu. */
+#ifdef __clang__
+#define gnu_printf printf
+#endif
+#define PRINTF_LIKE(format_at) __attribute__((format(gnu_printf, format_at, (format_at) + 1)))
 
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
@@ -62,5 +66,3 @@ void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
  * but implied by the count, so an array must only ever grow through this call. The caller may lower
  * its count. */
 void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
-
-int64_t monotonic_ns(void);

@@ -144,6 +144,41 @@ struct label text_path_end(const char *path)
     return label("...%s", end);
 }
 
+static bool is_in_set(char letter, const char *set, const char *end)
+{
+    for (; set < end; set += set[1] == '-' && set + 2 < end ? 3 : 1)
+        if (letter >= ascii_lower(*set) &&
+            letter <= ascii_lower(set[set[1] == '-' && set + 2 < end ? 2 : 0]))
+            return true;
+    return false;
+}
+
+const char *text_match(const char *text, const char *pattern)
+{
+    for (; *pattern && *pattern != '*'; pattern++, text++) {
+        const char *set = *pattern == '#' ? "0-9]" : pattern + 1;
+        const bool is_set = *pattern == '#' || *pattern == '[';
+        if (is_set ? !is_in_set(ascii_lower(*text), set, strchr(set, ']'))
+                   : ascii_lower(*text) != ascii_lower(*pattern))
+            return NULL;
+        if (*pattern == '[')
+            pattern = strchr(pattern, ']');
+    }
+    const char *rest = *pattern ? text_match(text, pattern + 1) : text;
+    while (!rest && *text)
+        rest = text_match(++text, pattern + 1);
+    return rest;
+}
+
+char *text_cut_line(char **rest)
+{
+    char *line = *rest;
+    *rest = strchr(line, '\n');
+    if (*rest)
+        *(*rest)++ = '\0';
+    return line;
+}
+
 bool text_next_item(const char **list, struct label *item)
 {
     if (!*list)

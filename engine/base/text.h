@@ -55,6 +55,11 @@ static inline char ascii_upper(char letter)
 bool text_same(const char *a, const char *b);
 const char *text_after(const char *text, const char *prefix);
 const char *text_find(const char *text, const char *part);
+/* What follows a match at the start of `text`, or NULL. In the pattern, # is a digit, [a-cx] one of
+ * a set, and * as few characters as will do. */
+const char *text_match(const char *text, const char *pattern);
+/* Cuts the next line from `*rest`, which is NULL after the last. */
+char *text_cut_line(char **rest);
 
 /* Copies the next comma-separated item, trimmed. False when the list has run out. */
 bool text_next_item(const char **list, struct label *item);

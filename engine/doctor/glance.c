@@ -72,8 +72,8 @@ static struct label excuse(const struct model *model, int gpu, enum direction di
     const struct settings *settings = &model->settings;
     const struct culprit culprit = culprit_now(model, gpu, direction);
     /* A desktop always has programs, and that alone excuses nothing. */
-    const bool is_idle_desktop =
-        culprit.sign == SIGN_COUNT && culprit.process.graphics && culprit.cause == CAUSE_PROCESS;
+    const bool is_idle_desktop = culprit.indicator == INDICATOR_COUNT && culprit.process.graphics &&
+                                 culprit.cause == CAUSE_PROCESS;
     const struct label other = is_idle_desktop ? (struct label){""} : culprit_name(model, &culprit);
     const struct {
         bool applies;
@@ -102,7 +102,7 @@ static struct glance glance_within_gpu(const struct model *model, int index)
 {
     const struct gpu_model *gpu = model->gpus[index];
     const struct culprit culprit = culprit_now(model, index, DIRECTION_D2D);
-    if (culprit.sign == SIGN_GPU_PERCENT)
+    if (culprit.indicator == INDICATOR_GPU_PERCENT)
         return (struct glance){SEVERITY_NOTE, label("others take %.0f%% of the GPU", culprit.level),
                                .excused = true};
     return (struct glance){SEVERITY_NOTE,

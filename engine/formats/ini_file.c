@@ -70,7 +70,7 @@ bool ini_read(const char *text, const char *file_name, ini_taker *take, void *co
     bool good = true;
     int64_t number = 0;
     for (char *rest = copy; good && rest; number++) {
-        char *line = text_trim(strsep(&rest, "\n"));
+        char *line = text_trim(text_cut_line(&rest));
         good = is_only_comment(line) ||
                (split_line(line, &entry, fault) && take(context, &entry, fault));
     }

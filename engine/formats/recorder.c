@@ -4,35 +4,32 @@
 #include "engine/formats/event_json.h"
 #include "engine/formats/report.h"
 #include "engine/formats/text_file.h"
+#include "engine/os/clock.h"
 #include "engine/os/thread.h"
 #include "engine/os/wakeup.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <poll.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define STATE_EVERY_NS (10 * NS_PER_S)
 #define WRITE_EVERY_NS (50 * NS_PER_MS)
 /* When a recording is ending, the writer waits this long for a pipe to take data. */
 #define GIVE_UP_NS (400 * NS_PER_MS)
-enum { POLL_MS = 50 };
+#define POLL_NS (50 * NS_PER_MS)
 
 struct recorder {
-    char name[PATH_MAX];
+    char name[PATH_BYTES];
     int fd;
     bool is_file, is_new, patient;
     bool (*must_hurry)(void);
     bool replaces;       /* the output is a named regular file, whose old content is replaced */
     struct ring *events; /* made when the number of GPUs is known */
     size_t slots;
-    struct wakeup wakeup;
-    pthread_t thread;
+    struct wakeup *wakeup;
+    struct thread *thread;
     _Atomic(json_t *) header; /* handed to the writer once */
     atomic_bool wanted; /* until it is set, events wait in the ring and the file is untouched */
     atomic_bool stopping;
@@ -49,33 +46,31 @@ static bool is_hurried(const struct recorder *recorder)
     return recorder->must_hurry ? recorder->must_hurry() : recorder->stopping;
 }
 
-/* Waits up to POLL_MS for a pipe to have room. Once the recording is ending, a pipe that takes
- * nothing for GIVE_UP_NS fails with ETIMEDOUT. If the process must hurry, GIVE_UP_NS limits the
- * whole wait, so a pipe that is merely slow fails too. */
-static bool pipe_has_room(struct recorder *recorder)
+/* Waits up to POLL_NS for a pipe to have room, and returns how much. Once the recording is ending,
+ * a pipe that takes nothing for GIVE_UP_NS fails with ETIMEDOUT. If the process must hurry,
+ * GIVE_UP_NS limits the whole wait, so a pipe that is merely slow fails too. */
+static size_t pipe_room(struct recorder *recorder)
 {
     const bool hurried = is_hurried(recorder);
     const bool ending = hurried || (recorder->stopping && !recorder->patient);
-    const int wait_ms = monotonic_ns() > recorder->give_up_ns ? 0 : POLL_MS;
-    const bool has_room = poll(&(struct pollfd){recorder->fd, POLLOUT, 0}, 1, wait_ms) != 0;
-    if (!ending || (has_room && !hurried))
+    const size_t room =
+        file_await_room(recorder->fd, monotonic_ns() > recorder->give_up_ns ? 0 : POLL_NS);
+    if (!ending || (room && !hurried))
         recorder->give_up_ns = NEVER;
     else if (recorder->give_up_ns == NEVER)
         recorder->give_up_ns = monotonic_ns() + GIVE_UP_NS;
-    if (!has_room && monotonic_ns() > recorder->give_up_ns)
+    if (!room && monotonic_ns() > recorder->give_up_ns)
         recorder->error = ETIMEDOUT;
-    return has_room;
+    return room;
 }
 
 /* A pipe is given only what it can take at once, so that the thread can always be stopped. */
 static void write_all(struct recorder *recorder, const char *bytes, size_t size)
 {
     while (size > 0 && !recorder->error) {
-        if (!recorder->is_file && !pipe_has_room(recorder))
-            continue;
-        const ssize_t count =
-            write(recorder->fd, bytes, recorder->is_file ? size : MIN(size, PIPE_BUF));
-        if (count < 0 && errno != EINTR && errno != EAGAIN)
+        const size_t room = recorder->is_file ? size : pipe_room(recorder);
+        const int64_t count = room ? file_write(recorder->fd, bytes, MIN(size, room)) : 0;
+        if (count < 0)
             recorder->error = errno;
         bytes += MAX(count, 0);
         size -= (size_t)MAX(count, 0);
@@ -108,18 +103,18 @@ static void add_line(struct recorder *recorder, struct block *block, json_t *jso
     free(line);
 }
 
-static void *run_writer(void *argument)
+static void run_writer(void *argument)
 {
     struct recorder *recorder = argument;
     struct block *block = allocate(1, sizeof *block);
     for (bool last = false; !last;) {
-        wakeup_wait(&recorder->wakeup, WRITE_EVERY_NS);
+        wakeup_wait(recorder->wakeup, WRITE_EVERY_NS);
         last = recorder->stopping;
         for (struct event event; recorder->wanted && ring_pop(recorder->events, &event);) {
             if (recorder->error)
                 continue;
             json_t *header = atomic_exchange(&recorder->header, NULL);
-            if (header && recorder->replaces && ftruncate(recorder->fd, 0) != 0)
+            if (header && recorder->replaces && !file_empty(recorder->fd))
                 recorder->error = errno;
             if (header)
                 add_line(recorder, block, header);
@@ -129,13 +124,12 @@ static void *run_writer(void *argument)
         block->used = 0;
     }
     free(block);
-    return NULL;
 }
 
 static void release(struct recorder *recorder)
 {
     json_decref(recorder->header);
-    wakeup_finish(&recorder->wakeup);
+    wakeup_destroy(recorder->wakeup);
     ring_destroy(recorder->events);
     free(recorder);
 }
@@ -145,10 +139,9 @@ static void release(struct recorder *recorder)
 static struct output open_locked(const char *path, bool overwrite, struct fault *fault)
 {
     const struct output output = output_open(path, overwrite, fault);
-    if (output.fd < 0 || !output.replaces || flock(output.fd, LOCK_EX | LOCK_NB) == 0 ||
-        errno != EWOULDBLOCK)
+    if (output.fd < 0 || !output.replaces || file_try_lock(output.fd))
         return output;
-    close(output.fd);
+    file_close(output.fd);
     fault_set(fault, FAULT_INPUT, "Choose another name, or stop the other recording.",
               "another program is recording to it");
     fault_locate(fault, path, 0);
@@ -159,28 +152,28 @@ struct recorder *recorder_create(struct recorder_config config, struct fault *fa
 {
     const char *path = config.path;
     const bool standard = strcmp(path, "-") == 0;
-    const bool is_new = !standard && access(path, F_OK) != 0;
-    const struct output output = standard ? (struct output){.fd = STDOUT_FILENO}
+    const bool is_new = !standard && !path_exists(path);
+    const struct output output = standard ? (struct output){.fd = STANDARD_OUTPUT}
                                           : open_locked(path, config.overwrite, fault);
     const int fd = output.fd;
     if (fd < 0)
         return NULL;
-    struct stat info;
     struct recorder *recorder = allocate(1, sizeof *recorder);
     snprintf(recorder->name, sizeof recorder->name, "%s", standard ? "standard output" : path);
     recorder->is_new = is_new;
     recorder->fd = fd;
-    recorder->is_file = fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
+    recorder->is_file = file_size(fd) >= 0;
     recorder->replaces = output.replaces;
     recorder->patient = config.patient;
     recorder->must_hurry = config.must_hurry;
     recorder->give_up_ns = NEVER;
-    wakeup_init(&recorder->wakeup);
-    if (thread_start(&recorder->thread, run_writer, recorder))
+    recorder->wakeup = wakeup_create();
+    recorder->thread = thread_start(run_writer, recorder);
+    if (recorder->thread)
         return recorder;
     fault_input(fault, "could not start a thread to record with");
     if (!standard)
-        close(fd);
+        file_close(fd);
     release(recorder);
     return NULL;
 }
@@ -190,12 +183,12 @@ bool recorder_destroy(struct recorder *recorder, struct fault *fault)
     if (!recorder)
         return true;
     recorder->stopping = true;
-    wakeup_signal(&recorder->wakeup);
-    pthread_join(recorder->thread, NULL);
-    if (recorder->is_new && !recorder->wanted)
-        unlink(recorder->name);
-    if (recorder->fd != STDOUT_FILENO && close(recorder->fd) != 0 && !recorder->error)
+    wakeup_signal(recorder->wakeup);
+    thread_join(recorder->thread, NEVER);
+    if (recorder->fd != STANDARD_OUTPUT && !file_close(recorder->fd) && !recorder->error)
         recorder->error = errno;
+    if (recorder->is_new && !recorder->wanted)
+        path_remove(recorder->name);
     const bool written = !recorder_failed(recorder, fault) &&
                          (recorder->wanted || !recorder->replaces ||
                           fault_input(fault, "nothing was measured, so %s was not written",
@@ -208,8 +201,8 @@ static void queue(void *context, const struct event *event)
 {
     struct recorder *recorder = context;
     while (recorder->patient && ring_room(recorder->events) == 0) {
-        wakeup_signal(&recorder->wakeup);
-        poll(NULL, 0, 1);
+        wakeup_signal(recorder->wakeup);
+        sleep_ns(NS_PER_MS);
     }
     recorder->behind = recorder->behind || !ring_push(recorder->events, event);
     recorder->dropped += recorder->behind;

@@ -5,11 +5,8 @@
 #include "engine/formats/text_file.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define READ_BYTES (64 * KIB)
 enum { HEADER_EVENTS = 2 + 4 * GPU_MAX };
@@ -20,7 +17,7 @@ struct recording_reader {
     char *buffer; /* bytes from `start` to `end` are unread */
     size_t start, end, capacity;
     int64_t offset; /* the file offset of the byte at `start` */
-    bool at_end, cut;
+    bool at_end, cut, owns_fd;
 
     int64_t line; /* the number of the last line read; unknown after a seek */
     bool lines_counted;
@@ -50,8 +47,11 @@ struct recording_reader *recording_reader_create(int fd, const char *name, const
 
 void recording_reader_destroy(struct recording_reader *reader)
 {
-    if (reader)
-        free(reader->buffer);
+    if (!reader)
+        return;
+    if (reader->owns_fd)
+        input_close(reader->fd);
+    free(reader->buffer);
     free(reader);
 }
 
@@ -73,15 +73,12 @@ struct line {
 
 static enum reading refill(struct recording_reader *reader, struct fault *fault)
 {
-    struct pollfd input = {.fd = reader->fd, .events = POLLIN};
-    if (poll(&input, 1, 0) <= 0)
+    if (!file_await_input(reader->fd, 0))
         return READ_NOT_YET;
     memmove(reader->buffer, reader->buffer + reader->start, reader->end - reader->start);
     reader->end -= reader->start;
     reader->start = 0;
-    const ssize_t count = read(reader->fd, reader->buffer + reader->end, READ_BYTES);
-    if (count < 0 && (errno == EINTR || errno == EAGAIN))
-        return READ_NOT_YET;
+    const int64_t count = file_read(reader->fd, reader->buffer + reader->end, READ_BYTES);
     if (count < 0) {
         fault_input(fault, "%s", strerror(errno));
         return READ_FAILED;
@@ -91,21 +88,13 @@ static enum reading refill(struct recording_reader *reader, struct fault *fault)
     return READ_EVENT;
 }
 
-/* A carriage return ends a line by itself when the next line's object follows it directly. */
-static const char *find_line_end(const char *text, size_t size_bytes)
-{
-    const char *newline = memchr(text, '\n', size_bytes);
-    const char *lone = memmem(text, newline ? (size_t)(newline - text) : size_bytes, "\r{", 2);
-    return lone ? lone : newline;
-}
-
 static enum reading next_line(struct recording_reader *reader, struct line *line,
                               struct fault *fault)
 {
     for (;;) {
         const char *text = reader->buffer + reader->start;
         const size_t left = reader->end - reader->start;
-        const char *newline = find_line_end(text, left);
+        const char *newline = memchr(text, '\n', left);
         const size_t size = newline ? (size_t)(newline - text) : left;
         if (size > RECORDING_LINE_MAX_BYTES) {
             reader->line++;
@@ -147,6 +136,36 @@ bool recording_has_header(const char *first_line, size_t size_bytes)
     return found;
 }
 
+struct recording_reader *recording_open(const char *path, struct fault *fault)
+{
+    const int fd = input_open(path, fault);
+    if (fd >= 0 && file_is_terminal(fd))
+        fault_input(fault, "%s is a terminal, where a recording was expected", input_name(path));
+    if (fault->kind != FAULT_NONE) {
+        input_close(fd);
+        return NULL;
+    }
+    struct recording_reader *reader = recording_reader_create(fd, input_name(path), NULL, 0);
+    reader->owns_fd = true;
+    if (file_size(fd) <= 0 || refill(reader, fault) != READ_EVENT)
+        return reader;
+    const char *newline = memchr(reader->buffer, '\n', reader->end);
+    if (recording_has_header(reader->buffer,
+                             newline ? (size_t)(newline - reader->buffer) : reader->end))
+        return reader;
+    /* An editor or PowerShell may have saved it in another way, which is undone as for any text. */
+    struct fault unused;
+    char *text = text_file_read_rest(fd, reader->buffer, reader->end, &unused);
+    reader->end = 0;
+    file_seek(fd, 0);
+    if (text) {
+        recording_reader_destroy(reader);
+        reader = recording_reader_create(-1, input_name(path), text, strlen(text));
+    }
+    free(text);
+    return reader;
+}
+
 static void keep_header_event(void *context, const struct event *event)
 {
     struct recording_reader *reader = context;
@@ -159,10 +178,19 @@ static bool take_header(struct recording_reader *reader, const json_t *json, str
         return false;
     if (!is_header(json))
         return fault_set(
-            fault, FAULT_INPUT, "Make one with 'bwscope record FILE'.",
+            fault, FAULT_INPUT,
+            "Unpack it if it is compressed, or make one with 'bwscope record FILE'.",
             "this is not a bwscope recording in UTF-8: it does not start with a header");
     reader->has_header = report_read_description(json, keep_header_event, reader, fault);
     return reader->has_header;
+}
+
+static bool line_holds(struct line line, const char *part)
+{
+    for (size_t at = 0; at + strlen(part) <= line.size_bytes; at++)
+        if (line.text[at] == *part && memcmp(line.text + at, part, strlen(part)) == 0)
+            return true;
+    return false;
 }
 
 static bool is_blank(struct line line)
@@ -177,9 +205,8 @@ static bool is_blank(struct line line)
  * cut short, the second one's header starts in the middle of a line. */
 static bool holds_header(struct line line, const json_t *json)
 {
-    static const char start[] = "{\"format\":";
     return json ? is_header(json) && !json_object_get(json, "event")
-                : line.whole && memmem(line.text, line.size_bytes, start, sizeof start - 1);
+                : line.whole && line_holds(line, "{\"format\":");
 }
 
 /* Samples do not say how they were copied, so under unknown settings they are passed over too. */
@@ -213,8 +240,7 @@ static bool take_line(struct recording_reader *reader, struct line line, struct 
     json_t *json = parse_line(line, &error);
     bool good = true;
     if (!reader->has_header)
-        good = input_is_uncompressed(line.text, line.size_bytes, fault) &&
-               take_header(reader, json, fault);
+        good = take_header(reader, json, fault);
     else if (holds_header(line, json))
         good = fault_set(fault, FAULT_INPUT, "Split the file there, and give each part by itself.",
                          "a second recording starts here, and a file can hold only one");
@@ -235,17 +261,13 @@ static int64_t line_number(const struct recording_reader *reader)
         return reader->line;
     int64_t lines = 1;
     char block[16384];
-    char previous = 0;
-    for (int64_t at = 0; at < reader->offset - 1;) {
-        const ssize_t count = pread(
-            reader->fd, block, (size_t)MIN((int64_t)sizeof block, reader->offset - 1 - at), at);
+    file_seek(reader->fd, 0);
+    for (int64_t left = reader->offset - 1, count = 0; left > 0; left -= count) {
+        count = file_read(reader->fd, block, (size_t)MIN((int64_t)sizeof block, left));
         if (count <= 0)
             return 0;
-        for (ssize_t i = 0; i < count; i++) {
-            lines += block[i] == '\n' || (previous == '\r' && block[i] == '{');
-            previous = block[i];
-        }
-        at += count;
+        for (int64_t i = 0; i < count; i++)
+            lines += block[i] == '\n';
     }
     return lines;
 }
@@ -282,7 +304,7 @@ static void jump(struct recording_reader *reader, int64_t offset)
     if (reader->fd < 0) {
         reader->start = (size_t)offset;
     } else {
-        lseek(reader->fd, offset, SEEK_SET);
+        file_seek(reader->fd, offset);
         reader->start = reader->end = 0;
         reader->at_end = false;
     }
@@ -303,8 +325,8 @@ static int64_t state_time_after(struct recording_reader *reader, int64_t offset)
     jump(reader, offset);
     while (next_line(reader, &line, &unused) == READ_EVENT) {
         struct event event;
-        if (memmem(line.text, line.size_bytes, "\"state\"", 7) &&
-            take_line(reader, line, &event, &unused) && event.type == EVENT_STATE)
+        if (line_holds(line, "\"state\"") && take_line(reader, line, &event, &unused) &&
+            event.type == EVENT_STATE)
             return event.time_ns;
     }
     return NEVER;
@@ -315,7 +337,7 @@ bool recording_seek(struct recording_reader *reader, int64_t time_ns)
     if (!reader->has_header)
         return false;
     int64_t low = 0;
-    int64_t high = reader->fd < 0 ? (int64_t)reader->end : lseek(reader->fd, 0, SEEK_END);
+    int64_t high = reader->fd < 0 ? (int64_t)reader->end : file_size(reader->fd);
     if (high < 0)
         return false;
     while (high - low > (int64_t)(16 * KIB)) {
@@ -333,12 +355,14 @@ int64_t recording_last_ns(const struct recording_reader *reader)
     static const char key[] = "\"t_ns\":";
     char tail[8192] = "";
     const size_t room = sizeof tail - 1;
-    struct stat file;
-    if (reader->fd < 0)
+    const int64_t size_bytes = file_size(reader->fd);
+    if (reader->fd < 0) {
         memcpy(tail, reader->buffer + reader->end - MIN(reader->end, room), MIN(reader->end, room));
-    else if (fstat(reader->fd, &file) != 0 ||
-             pread(reader->fd, tail, room, MAX(file.st_size - (off_t)room, 0)) < 0)
-        return 0;
+    } else if (size_bytes > 0) {
+        file_seek(reader->fd, MAX(size_bytes - (int64_t)room, 0));
+        file_read(reader->fd, tail, room);
+        file_seek(reader->fd, reader->offset + (int64_t)(reader->end - reader->start));
+    }
     int64_t last_ns = 0;
     for (const char *at = tail; (at = strstr(at, key)); at++)
         last_ns = MAX(last_ns, strtoll(at + strlen(key), NULL, 10));
@@ -350,7 +374,7 @@ enum reading recording_await(struct recording_reader *reader, struct event *even
 {
     enum reading outcome = READ_NOT_YET;
     while ((outcome = recording_read(reader, event, fault)) == READ_NOT_YET)
-        poll(&(struct pollfd){.fd = reader->fd, .events = POLLIN}, 1, -1);
+        file_await_input(reader->fd, NEVER);
     return outcome;
 }
 

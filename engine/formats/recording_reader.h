@@ -3,8 +3,6 @@
 
 #include "engine/model/model.h"
 
-#include <stdio.h>
-
 #define RECORDING_LINE_MAX_BYTES MIB
 
 struct recording_reader;
@@ -15,6 +13,8 @@ enum reading { READ_EVENT, READ_NOT_YET, READ_END, READ_FAILED };
  * `fd`. If `fd` is -1, `head` is the whole recording. */
 struct recording_reader *recording_reader_create(int fd, const char *name, const char *head,
                                                  size_t head_bytes);
+/* The same by path, which must stay alive; "-" is standard input. NULL on failure. */
+struct recording_reader *recording_open(const char *path, struct fault *fault);
 void recording_reader_destroy(struct recording_reader *reader);
 /* Never blocks: READ_NOT_YET means that a pipe has no whole line. */
 enum reading recording_read(struct recording_reader *reader, struct event *event,

@@ -1,8 +1,8 @@
 #include "engine/formats/replay.h"
 
 #include "engine/formats/event_json.h"
+#include "engine/os/clock.h"
 
-#include <poll.h>
 #include <stdlib.h>
 
 /* A seek starts reading this long before its target, so that the graphs have history to show. */
@@ -37,8 +37,8 @@ static void advance(struct source *source, int64_t elapsed_ns)
 static void make_all_due(struct source *source, int64_t timeout_ns)
 {
     struct replay *replay = (struct replay *)source;
-    if (!replay->has_next)
-        poll(NULL, 0, timeout_ns >= NS_PER_MS);
+    if (!replay->has_next && timeout_ns >= NS_PER_MS)
+        sleep_ns(NS_PER_MS);
     if (replay->position_ns >= 0)
         replay->position_ns = NEVER;
 }

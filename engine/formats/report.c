@@ -26,14 +26,6 @@ static json_t *report_result(const struct model *model, const struct gpu_result 
     json_object_set_new(json, "direct",
                         spec->peer < 0 ? json_null()
                                        : json_boolean(bit_has(gpu->info.peers, spec->peer)));
-    /* A CSV's columns follow this order, and those of release 1.0 keep their places. */
-    static const char *const later[] = {"bytes", "peak_gb_per_s", "estimated",
-                                        "through_host_gb_per_s", "small_pages"};
-    for (size_t i = 0; i < COUNT_OF(later); i++) {
-        json_t *value = json_incref(json_object_get(json, later[i]));
-        json_object_del(json, later[i]);
-        json_object_set_new(json, later[i], value);
-    }
     struct ranking ranking;
     const struct ranked *own = ranking_find(&ranking, model, row);
     json_object_set_new(json, "rank", own ? json_integer(own->rank) : json_null());

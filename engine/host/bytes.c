@@ -3,24 +3,10 @@
 #include "engine/base/random.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
-
-void *pages_map(uint64_t size_bytes)
-{
-    void *pages =
-        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
-void pages_unmap(void *pages, uint64_t size_bytes)
-{
-    if (pages)
-        munmap(pages, size_bytes);
-}
 
 void pattern_fill(unsigned char *bytes, uint64_t offset, size_t size_bytes, uint64_t seed)
 {

@@ -1,11 +1,7 @@
-/* Making, moving and checking bytes with the CPU. */
+/* Moving and checking bytes with the CPU. */
 #pragma once
 
 #include "engine/base/common.h"
-
-/* Untouched pages of ordinary memory, as a large malloc gives; NULL if there is no room. */
-void *pages_map(uint64_t size_bytes);
-void pages_unmap(void *pages, uint64_t size_bytes);
 
 /* `offset` is where `bytes` lies in its buffer, so data that lands in the wrong place is caught. */
 void pattern_fill(unsigned char *bytes, uint64_t offset, size_t size_bytes, uint64_t seed);

@@ -10,7 +10,7 @@ struct cpu_load {
     double percent;
 };
 
-/* The share of all CPUs' time since the last reading, or NAN. `root` is as in sysfs.h, and `own_ns`
+/* The share of all CPUs' time since the last reading, or NAN. `own_ns`
  * is the CPU time that this process has used. The kernel counts in hundredths of a second, so a
  * call that comes very soon repeats the last answer. */
-double cpu_load_read(struct cpu_load *load, const char *root, int64_t now_ns, int64_t own_ns);
+double cpu_load_read(struct cpu_load *load, int64_t now_ns, int64_t own_ns);

@@ -8,11 +8,12 @@
 
 #include "engine/base/units.h"
 #include "engine/host/bytes.h"
+#include "engine/host/huge_pages.h"
 #include "engine/host/thread_pool.h"
+#include "engine/os/clock.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -104,14 +105,6 @@ static void fill_share(void *context, int member)
     }
 }
 
-static double *map_array(uint64_t size_bytes)
-{
-    double *array = pages_map(size_bytes);
-    if (array)
-        madvise(array, size_bytes, MADV_HUGEPAGE);
-    return array;
-}
-
 struct host_bench *stream_bench_create(const struct numa *numa, int32_t node, int32_t threads,
                                        uint64_t array_bytes, struct fault *fault)
 {
@@ -123,9 +116,9 @@ struct host_bench *stream_bench_create(const struct numa *numa, int32_t node, in
         stream->share = round_up(array_bytes / sizeof(double) / size + 1, SHARE_MULTIPLE);
         stream->bench = (struct host_bench){(int32_t)size, stream->share * size * sizeof(double)};
         stream->taken = allocate(size, sizeof *stream->taken);
-        stream->a = map_array(stream->bench.array_bytes);
-        stream->b = map_array(stream->bench.array_bytes);
-        stream->out = map_array(stream->bench.array_bytes);
+        stream->a = pages_map_huge(stream->bench.array_bytes);
+        stream->b = pages_map_huge(stream->bench.array_bytes);
+        stream->out = pages_map_huge(stream->bench.array_bytes);
     }
     if (!stream->a || !stream->b || !stream->out) {
         stream_bench_destroy(&stream->bench);
@@ -167,9 +160,9 @@ void stream_bench_destroy(struct host_bench *bench)
     if (!stream)
         return;
     thread_pool_destroy(stream->pool);
-    pages_unmap(stream->a, bench->array_bytes);
-    pages_unmap(stream->b, bench->array_bytes);
-    pages_unmap(stream->out, bench->array_bytes);
+    huge_pages_unmap(stream->a, bench->array_bytes);
+    huge_pages_unmap(stream->b, bench->array_bytes);
+    huge_pages_unmap(stream->out, bench->array_bytes);
     free(stream->taken);
     free(stream);
 }

@@ -1,15 +1,16 @@
 #include "engine/host/thread_pool.h"
 
 #include "engine/os/thread.h"
+#include "engine/os/wakeup.h"
 
-#include <semaphore.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct member {
     struct thread_pool *pool;
     int index;
-    pthread_t thread;
-    sem_t start;
+    struct thread *thread;
+    struct wakeup *start;
 };
 
 struct thread_pool {
@@ -18,39 +19,24 @@ struct thread_pool {
     bool bound;
     int size;
     struct member *members;
-    sem_t finished;
+    atomic_int working;
+    struct wakeup *finished;
     void (*work)(void *context, int member); /* NULL tells the members to leave */
     void *context;
 };
 
-static void take(sem_t *semaphore)
-{
-    while (sem_wait(semaphore) != 0)
-        continue;
-}
-
-static void keep_to_one_cpu(const struct member *member)
-{
-    cpu_set_t cpus = numa_cpus(member->pool->numa, member->pool->node);
-    int rank = 0;
-    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &cpus) && rank++ != member->index)
-            CPU_CLR(cpu, &cpus);
-    sched_setaffinity(0, sizeof cpus, &cpus);
-}
-
-static void *serve(void *argument)
+static void serve(void *argument)
 {
     struct member *member = argument;
     struct thread_pool *pool = member->pool;
     numa_move_thread(pool->numa, pool->node);
     if (pool->bound)
-        keep_to_one_cpu(member);
-    for (take(&member->start); pool->work; take(&member->start)) {
+        numa_pin_thread(pool->numa, pool->node, member->index);
+    for (wakeup_wait(member->start, NEVER); pool->work; wakeup_wait(member->start, NEVER)) {
         pool->work(pool->context, member->index);
-        sem_post(&pool->finished);
+        if (--pool->working == 0)
+            wakeup_signal(pool->finished);
     }
-    return NULL;
 }
 
 struct thread_pool *thread_pool_create(const struct numa *numa, int32_t node, int size, bool bound)
@@ -58,13 +44,15 @@ struct thread_pool *thread_pool_create(const struct numa *numa, int32_t node, in
     struct thread_pool *pool = allocate(1, sizeof *pool);
     *pool = (struct thread_pool){.numa = numa, .node = node, .bound = bound};
     pool->members = allocate((size_t)size, sizeof *pool->members);
-    sem_init(&pool->finished, 0, 0);
+    pool->finished = wakeup_create();
     for (; pool->size < size; pool->size++) {
         struct member *member = &pool->members[pool->size];
-        *member = (struct member){.pool = pool, .index = pool->size};
-        sem_init(&member->start, 0, 0);
-        if (!thread_start(&member->thread, serve, member))
+        *member = (struct member){.pool = pool, .index = pool->size, .start = wakeup_create()};
+        member->thread = thread_start(serve, member);
+        if (!member->thread) {
+            wakeup_destroy(member->start);
             break;
+        }
     }
     if (pool->size > 0)
         return pool;
@@ -77,8 +65,9 @@ static void start_all(struct thread_pool *pool, void (*work)(void *context, int 
 {
     pool->work = work;
     pool->context = context;
+    pool->working = pool->size;
     for (int i = 0; i < pool->size; i++)
-        sem_post(&pool->members[i].start);
+        wakeup_signal(pool->members[i].start);
 }
 
 void thread_pool_destroy(struct thread_pool *pool)
@@ -86,8 +75,11 @@ void thread_pool_destroy(struct thread_pool *pool)
     if (!pool)
         return;
     start_all(pool, NULL, NULL);
-    for (int i = 0; i < pool->size; i++)
-        pthread_join(pool->members[i].thread, NULL);
+    for (int i = 0; i < pool->size; i++) {
+        thread_join(pool->members[i].thread, NEVER);
+        wakeup_destroy(pool->members[i].start);
+    }
+    wakeup_destroy(pool->finished);
     free(pool->members);
     free(pool);
 }
@@ -109,6 +101,5 @@ void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, int m
                      void *context)
 {
     start_all(pool, work, context);
-    for (int i = 0; i < pool->size; i++)
-        take(&pool->finished);
+    wakeup_wait(pool->finished, NEVER);
 }

@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool read_recording(struct runs *runs, int fd, const char *head, size_t head_bytes,
                            const char *name, struct fault *fault)
@@ -125,8 +124,8 @@ bool import_bytes(struct runs *runs, const char *bytes, size_t size_bytes, const
     return finish_file(runs, first, read, name, fault);
 }
 
-/* Reads at least the first line. It uses read(), not stdio, so that nothing is left in a stdio
- * buffer and either the recording reader or the text reader can continue from there. */
+/* Reads at least the first line. Either the recording reader or the text reader can continue from
+ * there. */
 static bool read_head(int fd, char **head, size_t *size_bytes)
 {
     const size_t block_bytes = 16 * KIB;
@@ -134,33 +133,34 @@ static bool read_head(int fd, char **head, size_t *size_bytes)
     do {
         if (*size_bytes == blocks * block_bytes)
             *head = grow(*head, blocks++, block_bytes);
-        const ssize_t count = read(fd, *head + *size_bytes, blocks * block_bytes - *size_bytes);
-        if (count == 0 || (count < 0 && errno != EINTR))
+        const int64_t count =
+            file_read(fd, *head + *size_bytes, blocks * block_bytes - *size_bytes);
+        if (count <= 0)
             return count == 0;
-        *size_bytes += (size_t)MAX(count, 0);
+        *size_bytes += (size_t)count;
     } while (*size_bytes < RECORDING_LINE_MAX_BYTES && !memchr(*head, '\n', *size_bytes));
     return true;
 }
 
 bool import_file(struct runs *runs, const char *path, const char *name, struct fault *fault)
 {
-    FILE *file = input_open(path, fault);
-    if (!file)
+    const int fd = input_open(path, fault);
+    if (fd < 0)
         return false;
     const size_t first = runs->count;
     char *head = NULL;
     size_t head_bytes = 0;
     bool read = false;
-    if (!read_head(fileno(file), &head, &head_bytes)) {
+    if (!read_head(fd, &head, &head_bytes)) {
         fault_input(fault, "%s", strerror(errno));
         fault_locate(fault, name, 0);
     } else if (starts_recording(head, head_bytes)) {
-        read = read_recording(runs, fileno(file), head, head_bytes, name, fault);
+        read = read_recording(runs, fd, head, head_bytes, name, fault);
     } else {
-        read = read_text(runs, text_file_read_rest(file, head, head_bytes, fault), name, fault);
+        read = read_text(runs, text_file_read_rest(fd, head, head_bytes, fault), name, fault);
     }
     free(head);
-    input_close(file);
+    input_close(fd);
     return finish_file(runs, first, read, name, fault);
 }
 

@@ -1,7 +1,7 @@
 #include "engine/import/paste_text.h"
 
 #include <ctype.h>
-#include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,27 +36,49 @@ static const char *after_quote_marks(const char *line)
     return line;
 }
 
-/* A date and time or the kernel's seconds, then perhaps a level, then perhaps syslog's sender. */
-static const char timestamp_pattern[] =
-    "^\\[?(([0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T _]|[A-Z][a-z]{2} +[0-9]{1,2} )?"
-    "[0-9]{2}:[0-9]{2}:[0-9]{2}([.,][0-9]+)?(Z| ?[-+][0-9]{2}:?[0-9]{2}| UTC)?]?| "
-    "*[0-9]+\\.[0-9]{3,}]):?"
-    "(( +[-|])? *\\[?(INFO|DEBUG|WARN|WARNING|ERROR|stdout F)]?:?)?"
-    "( [^ ]+ [^ ]+\\[[0-9]+]:)?";
-
-static const char *after_timestamp(const regex_t *timestamp, const char *line)
+/* What follows the first of the patterns, which end with NULL, that matches; or else `text`. */
+static const char *after_any(const char *text, const char *const *patterns)
 {
-    regmatch_t match;
+    for (; *patterns; patterns++)
+        if (text_match(text, *patterns))
+            return text_match(text, *patterns);
+    return text;
+}
+#define AFTER_ANY(text, ...) after_any(text, (const char *const[]){__VA_ARGS__, NULL})
+
+static const char *after_all(const char *text, const char *set)
+{
+    return text + strspn(text, set);
+}
+
+/* A date and time or the kernel's seconds, then perhaps a level, then perhaps syslog's sender. */
+static const char *after_timestamp(const char *line)
+{
+    static const char digits[] = "0123456789";
     line = after_quote_marks(line);
-    const struct label start = label("%.95s", line);
-    const bool stamped =
-        strpbrk(start.text, ":]") && regexec(timestamp, start.text, 1, &match, 0) == 0;
-    return stamped ? after_quote_marks(line + match.rm_eo) : line;
+    const char *start = line + (*line == '[');
+    const char *time = text_match(
+        AFTER_ANY(start, "####[-/]##[-/]##[T _]", "[a-z][a-z][a-z] [ 0-9]# ", "[a-z][a-z][a-z] # "),
+        "##:##:##");
+    const char *seconds = text_match(after_all(after_all(start, " "), digits), ".###");
+    if (!time && !(seconds && *after_all(seconds, digits) == ']'))
+        return line;
+    const char *at = after_all(time ? AFTER_ANY(time, "[.,]#") : seconds, digits);
+    at = AFTER_ANY(at, "Z", "[-+]##:##", "[-+]####", " [-+]##:##", " [-+]####", " UTC");
+    at = AFTER_ANY(at, "]:", "]", ":");
+    const char *level = after_all(at, " -|[");
+    const char *after_level =
+        AFTER_ANY(level, "INFO", "DEBUG", "WARNING", "WARN", "ERROR", "stdout F");
+    if (after_level > level)
+        at = AFTER_ANY(after_level, "]:", "]", ":");
+    int sender = 0;
+    sscanf(label("%.95s", at).text, "%*1[ ]%*[^ ]%*1[ ]%*[^ [][%*[0-9]]:%n", &sender);
+    return after_quote_marks(at + sender);
 }
 
 /* Finds what may be a prefix: "node7: " from pdsh and srun, "[1,0]<stdout>:" from mpirun,
  * "[pod/x] " from kubectl, or "job-1 | " from docker compose. */
-static void find_prefix(struct line *line, const regex_t *timestamp)
+static void find_prefix(struct line *line)
 {
     const char *text = line->whole;
     const bool bracketed = *text == '[';
@@ -78,7 +100,7 @@ static void find_prefix(struct line *line, const regex_t *timestamp)
         return;
     line->prefix = text + bracketed;
     line->prefix_length = (int)length;
-    line->rest = after_timestamp(timestamp, end);
+    line->rest = after_timestamp(end);
 }
 
 /* "kernel:" and "NOTE:" look like prefixes too. A word is one only if, somewhere, a line that only
@@ -200,7 +222,8 @@ static bool send_group(const struct line *lines, size_t count, int64_t last_numb
     int64_t *numbers = allocate(count, sizeof *numbers);
     char *at = text;
     for (size_t i = 0; i < count; i++) {
-        at = stpcpy(stpcpy(at, lines[i].rest), lines[i].number < last_number ? "\n" : "");
+        at = (char *)memcpy(at, lines[i].rest, strlen(lines[i].rest)) + strlen(lines[i].rest);
+        *at++ = lines[i].number < last_number ? '\n' : '\0';
         numbers[i] = lines[i].number;
     }
     const struct label prefix =
@@ -213,20 +236,16 @@ static bool send_group(const struct line *lines, size_t count, int64_t last_numb
 
 void paste_text_split(char *text, paste_stream_sink *sink, void *context)
 {
-    regex_t timestamp;
-    if (regcomp(&timestamp, timestamp_pattern, REG_EXTENDED) != 0)
-        abort();
     uncolour(text);
     struct line *lines = NULL;
     size_t count = 0;
-    for (const char *raw; (raw = strsep(&text, "\n")); count++) {
+    for (; text; count++) {
         lines = grow(lines, count, sizeof *lines);
-        lines[count] = (struct line){(int64_t)count + 1, after_timestamp(&timestamp, raw)};
+        lines[count] = (struct line){(int64_t)count + 1, after_timestamp(text_cut_line(&text))};
     }
     drop_line_numbers(lines, count);
     for (size_t i = 0; i < count; i++)
-        find_prefix(&lines[i], &timestamp);
-    regfree(&timestamp);
+        find_prefix(&lines[i]);
     if (!lines)
         return;
     group_lines(lines, count);

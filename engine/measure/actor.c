@@ -1,8 +1,8 @@
 #include "engine/measure/actor.h"
 
-#include <time.h>
+#include "engine/os/clock.h"
 
-static void *run_thread(void *argument)
+static void run_thread(void *argument)
 {
     struct actor *actor = argument;
     while (!actor->stopping) {
@@ -10,11 +10,10 @@ static void *run_thread(void *argument)
         const int64_t wake_ns = actor->step(actor->self);
         actor->stepping_since_ns = NEVER;
         if (wake_ns > 0)
-            wakeup_wait(&actor->wakeup, wake_ns - machine_now(actor->machine));
+            wakeup_wait(actor->wakeup, wake_ns - machine_now(actor->machine));
     }
     if (actor->finish)
         actor->finish(actor->self);
-    return NULL;
 }
 
 void actor_init(struct actor *actor, struct machine *machine, int64_t (*step)(void *self),
@@ -24,15 +23,15 @@ void actor_init(struct actor *actor, struct machine *machine, int64_t (*step)(vo
     actor->self = self;
     actor->machine = machine;
     actor->stepping_since_ns = NEVER;
-    wakeup_init(&actor->wakeup);
+    actor->wakeup = wakeup_create();
 }
 
 bool actor_start(struct actor *actor)
 {
     if (machine_has_virtual_clock(actor->machine))
         return true;
-    actor->has_thread = thread_start(&actor->thread, run_thread, actor);
-    return actor->has_thread;
+    actor->thread = thread_start(run_thread, actor);
+    return actor->thread;
 }
 
 void actor_wake(struct actor *actor)
@@ -40,7 +39,7 @@ void actor_wake(struct actor *actor)
     if (machine_has_virtual_clock(actor->machine))
         actor->wake_ns = MIN(actor->wake_ns, machine_now(actor->machine));
     else
-        wakeup_signal(&actor->wakeup);
+        wakeup_signal(actor->wakeup);
 }
 
 bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns)
@@ -54,21 +53,16 @@ bool actor_is_hung(const struct actor *actor, int64_t now_ns, int64_t since_ns)
 void actor_ask_to_stop(struct actor *actor)
 {
     actor->stopping = true;
-    if (actor->has_thread)
-        wakeup_signal(&actor->wakeup);
+    if (actor->thread)
+        wakeup_signal(actor->wakeup);
 }
 
 bool actor_join(struct actor *actor, int64_t deadline_ns)
 {
-    if (actor->has_thread) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        const int64_t left_ns = deadline_ns - monotonic_ns();
-        const int64_t at_ns = deadline.tv_nsec + MAX(left_ns, 0);
-        deadline = (struct timespec){deadline.tv_sec + at_ns / NS_PER_S, at_ns % NS_PER_S};
-        if (pthread_timedjoin_np(actor->thread, NULL, &deadline) != 0)
+    if (actor->thread) {
+        if (!thread_join(actor->thread, deadline_ns - monotonic_ns()))
             return false;
-        actor->has_thread = false;
+        actor->thread = NULL;
     } else if (actor->finish) {
         actor->finish(actor->self);
     }

@@ -27,9 +27,8 @@ struct actor {
     struct machine *machine;
     _Atomic int64_t stepping_since_ns;
     atomic_bool stopping;
-    bool has_thread;
-    pthread_t thread;
-    struct wakeup wakeup;
+    struct thread *thread; /* NULL with a virtual clock */
+    struct wakeup *wakeup;
     int64_t wake_ns, busy_until_ns; /* with a virtual clock */
 };
 

@@ -1,6 +1,7 @@
 #include "engine/measure/budget.h"
 
 #include "engine/base/units.h"
+#include "engine/os/clock.h"
 
 /* The most that bwscope takes of a GPU's free memory. Of the host's it takes half. */
 enum { GPU_SHARE_PERCENT = 80 };
@@ -27,10 +28,17 @@ uint64_t budget_gpu_bytes(const struct gpu_info *gpu, uint64_t free_bytes, bool 
     return MIN(free_bytes / 100 * GPU_SHARE_PERCENT, free_bytes - kept_bytes);
 }
 
+/* Threads meet here only when they change their buffers, so they can afford to wait this way. */
+static void lock(struct host_budget *budget)
+{
+    while (atomic_exchange(&budget->locked, true))
+        sleep_ns(50 * NS_PER_US);
+}
+
 bool host_budget_reserve(struct host_budget *budget, struct machine *machine, uint64_t held_bytes,
                          uint64_t wanted_bytes, uint64_t *spare_bytes)
 {
-    pthread_mutex_lock(&budget->lock);
+    lock(budget);
     /* The limit is half of the memory that is free or already ours. While another thread is
      * allocating, there is no telling how much of its reservation the kernel still counts as free,
      * so the previous limit stays until every reservation is settled. */
@@ -44,31 +52,31 @@ bool host_budget_reserve(struct host_budget *budget, struct machine *machine, ui
         budget->reserved_bytes = others_bytes + MAX(held_bytes, wanted_bytes);
         budget->unsettled++;
     }
-    pthread_mutex_unlock(&budget->lock);
+    budget->locked = false;
     return granted;
 }
 
 void host_budget_settle(struct host_budget *budget, uint64_t held_bytes, uint64_t wanted_bytes,
                         uint64_t got_bytes)
 {
-    pthread_mutex_lock(&budget->lock);
+    lock(budget);
     budget->reserved_bytes = budget->reserved_bytes - MAX(held_bytes, wanted_bytes) + got_bytes;
     budget->unsettled--;
-    pthread_mutex_unlock(&budget->lock);
+    budget->locked = false;
 }
 
 void host_budget_hold(struct host_budget *budget, bool held)
 {
-    pthread_mutex_lock(&budget->lock);
+    lock(budget);
     budget->unsettled += held ? 1 : -1;
-    pthread_mutex_unlock(&budget->lock);
+    budget->locked = false;
 }
 
 void host_budget_return(struct host_budget *budget, uint64_t bytes)
 {
-    pthread_mutex_lock(&budget->lock);
+    lock(budget);
     budget->reserved_bytes -= bytes;
-    pthread_mutex_unlock(&budget->lock);
+    budget->locked = false;
 }
 
 struct device *budget_open_gpu(struct machine *machine, const struct gpu_info *info, int gpu,

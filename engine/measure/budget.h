@@ -3,15 +3,15 @@
 
 #include "engine/device/device.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 
-/* The host memory that all of this process's threads have taken. Any thread may use it. */
+/* The host memory that all of this process's threads have taken. Any thread may use it, and it
+ * starts zeroed. */
 struct host_budget {
-    pthread_mutex_t lock;
+    atomic_bool locked;
     uint64_t reserved_bytes, limit_bytes;
     int unsettled; /* reservations whose memory is being allocated or freed */
 };
-#define HOST_BUDGET_EMPTY ((struct host_budget){.lock = PTHREAD_MUTEX_INITIALIZER})
 
 /* Call this before changing the caller's host memory from `held_bytes` to `wanted_bytes`. If that
  * is within the budget it returns true, and the caller must then call host_budget_settle. Either

@@ -31,7 +31,6 @@ bool load_init(struct load *load, enum load_kind kind, struct machine *machine,
     const struct recipe *recipe = &recipes[kind];
     *load = (struct load){
         .kind = kind, .machine = machine, .inventory = inventory, .rounds = FIRST_ROUNDS};
-    load->host_budget = HOST_BUDGET_EMPTY;
     load->task.buffer_set.host_budget = load->host.budget = &load->host_budget;
     load->task.sink.send = ignore_event;
     load->task.job = (struct job){

@@ -170,6 +170,6 @@ void monitor_init(struct monitor *monitor, struct machine *machine, struct actor
 
 void monitor_finish(struct monitor *monitor)
 {
-    wakeup_finish(&monitor->actor.wakeup);
+    wakeup_destroy(monitor->actor.wakeup);
     ring_destroy(monitor->messages);
 }

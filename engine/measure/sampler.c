@@ -384,9 +384,9 @@ static int64_t time_by_host(struct sampler *sampler, struct task *task, int64_t 
     return elapsed_ns;
 }
 
-/* Most of Live's CPU time goes into copy calls, and D2D makes thirty for each of the link's. So
- * where they take turns, D2D gets shorter ones. A round then takes 36 ms, which is no whole number
- * of frames at any usual rate. */
+/* Most of Live's CPU time goes into copy calls, and D2D, being thirty times as fast, makes the
+ * most. So where the directions take turns, its samples are shorter. A round then takes 36 ms,
+ * which is no whole number of frames at any usual rate. */
 static int64_t usual_sample_ns(const struct job *job, enum direction direction)
 {
     if (!job->probes || job->directions != DIRECTIONS_ALL || job->segment_ns != SEGMENT_NS)

@@ -351,7 +351,7 @@ void worker_destroy(struct worker *worker)
 {
     if (!worker)
         return;
-    wakeup_finish(&worker->actor.wakeup);
+    wakeup_destroy(worker->actor.wakeup);
     ring_destroy(worker->jobs);
     ring_destroy(worker->messages);
     free(worker->state);

@@ -1,4 +1,4 @@
-/* A shift is put down to a marker that fits it in time and in sign, or else to its culprit. */
+/* A shift is put down to a marker that fits it in time and in direction, or else to its culprit. */
 #include "engine/model/blame.h"
 
 #include "engine/model/culprit.h"
@@ -24,14 +24,14 @@ static const struct reach {
 static const struct marker *marker_near(const struct model *model, const struct shift *shift,
                                         enum marker_kind kind, size_t *age)
 {
-    const struct level_change *step = &shift->step;
+    const struct level_change *change = &shift->change;
     const int64_t from_ns =
-        MAX(step->time_ns - step->doubt_ns - llround(reaches[kind].before_s * 1e9),
-            step->held_since_ns);
+        MAX(change->time_ns - change->uncertainty_ns - llround(reaches[kind].before_s * 1e9),
+            change->held_since_ns);
     for (const struct marker *marker;
          (marker = model_marker(model, (*age)++)) && marker->time_ns >= from_ns;)
         if (marker->kind == kind && (marker->gpu < 0 || marker->gpu == shift->gpu) &&
-            marker->time_ns <= step->time_ns + llround(reaches[kind].after_s * 1e9))
+            marker->time_ns <= change->time_ns + llround(reaches[kind].after_s * 1e9))
             return marker;
     return NULL;
 }
@@ -46,7 +46,7 @@ static struct blame blame_setting(const struct model *model, const struct shift 
 {
     const struct marker *marker = NULL;
     for (size_t age = 0; (marker = model_marker(model, age)); age++)
-        if (marker->kind == MARKER_SETTING && marker->time_ns == shift->step.time_ns)
+        if (marker->kind == MARKER_SETTING && marker->time_ns == shift->change.time_ns)
             return blame_marker(CAUSE_SETTING, marker);
     return (struct blame){CAUSE_SETTING, label(" when the settings changed"), .marker_ns = -1};
 }
@@ -55,7 +55,7 @@ static struct blame blame_setting(const struct model *model, const struct shift 
 static struct blame blame_load(const struct model *model, const struct shift *shift, bool fell)
 {
     const struct marker *marker = marker_near(model, shift, MARKER_LOAD, &(size_t){0});
-    const enum load_kind load = fell ? shift->step.load_after : shift->step.load_before;
+    const enum load_kind load = fell ? shift->change.load_after : shift->change.load_before;
     if (!marker || load == LOAD_NONE)
         return (struct blame){CAUSE_NONE};
     return (struct blame){
@@ -66,7 +66,7 @@ static struct blame blame_load(const struct model *model, const struct shift *sh
 
 static const char *change_of_work(const struct culprit *culprit, bool fell)
 {
-    if (culprit->sign == SIGN_LINK_GB_PER_S)
+    if (culprit->indicator == INDICATOR_LINK_GB_PER_S)
         return fell ? "put more traffic on the link" : "put less traffic on the link";
     if (culprit->usual < IDLE_PERCENT)
         return fell ? "became busy" : "went idle";
@@ -96,7 +96,7 @@ static struct blame blame_program(const struct model *model, const struct shift 
     struct blame blame = {CAUSE_PROCESS, .process = *process, .marker_ns = -1};
     const struct label name = culprit_name(model, culprit);
     const char *change = change_of_work(culprit, fell);
-    blame.likely = !count && culprit->sign == SIGN_COUNT;
+    blame.likely = !count && culprit->indicator == INDICATOR_COUNT;
     if (count)
         return (struct blame){CAUSE_PROCESS,
                               label(" when %d programs %s", count, fell ? "started" : "ended"),
@@ -113,15 +113,15 @@ static struct blame blame_program(const struct model *model, const struct shift 
 
 struct blame blame_for(const struct model *model, const struct shift *shift)
 {
-    const struct level_change *step = &shift->step;
+    const struct level_change *change = &shift->change;
     const bool fell = shift_percent(shift) < 0;
     const bool over_link = shift->direction != DIRECTION_D2D;
-    const int64_t ended_ns = step->time_ns - step->doubt_ns - MARGIN_NS;
-    const int64_t began_ns = step->time_ns + step->doubt_ns / 3 + MARGIN_NS;
+    const int64_t ended_ns = change->time_ns - change->uncertainty_ns - MARGIN_NS;
+    const int64_t began_ns = change->time_ns + change->uncertainty_ns / 3 + MARGIN_NS;
     const struct time_span before = {ended_ns - EVIDENCE_NS, ended_ns};
     const struct time_span after = {began_ns, began_ns + EVIDENCE_NS};
     const struct culprit culprit = culprit_of(model, shift->gpu, shift->direction,
-                                              fmax(step->before_gb_per_s, step->after_gb_per_s),
+                                              fmax(change->before_gb_per_s, change->after_gb_per_s),
                                               fell ? after : before, fell ? &before : &after);
     const struct blame load = blame_load(model, shift, fell);
     const struct marker *link = marker_near(model, shift, MARKER_LINK, &(size_t){0});
@@ -129,17 +129,17 @@ struct blame blame_for(const struct model *model, const struct shift *shift)
     const struct marker *replays = marker_near(model, shift, MARKER_REPLAYS, &(size_t){0});
     /* The surest come first. Throttling often follows from a program's work, which is then the
      * better answer. */
-    if (step->by_setting)
+    if (change->by_setting)
         return blame_setting(model, shift);
     if (link && over_link && link->worse == fell)
         return blame_marker(CAUSE_LINK, link);
     if (load.cause != CAUSE_NONE)
         return load;
-    if (culprit.cause == CAUSE_PROCESS && culprit.sign != SIGN_COUNT)
+    if (culprit.cause == CAUSE_PROCESS && culprit.indicator != INDICATOR_COUNT)
         return blame_program(model, shift, &culprit, fell);
-    if (culprit.cause == CAUSE_LOAD && fell && step->load_after != LOAD_NONE)
+    if (culprit.cause == CAUSE_LOAD && fell && change->load_after != LOAD_NONE)
         return (struct blame){CAUSE_LOAD,
-                              label(" under the %s load", NAME_OF(load_kinds, step->load_after)),
+                              label(" under the %s load", NAME_OF(load_kinds, change->load_after)),
                               .marker_ns = -1};
     if (throttle && throttle->worse == fell)
         return blame_marker(CAUSE_THROTTLING, throttle);

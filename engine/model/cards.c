@@ -1,6 +1,5 @@
 #include "engine/model/cards.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 /* No card has more lanes. */
@@ -47,7 +46,7 @@ static bool name_matches(const char *name, const char *patterns)
     const struct label padded = label(" %s ", name);
     for (const char *at = patterns; *at; at += *at == '|') {
         const int length = (int)strcspn(at, "|");
-        if (fnmatch(label("%.*s", length, at).text, padded.text, FNM_CASEFOLD) == 0)
+        if (text_match(padded.text, label("%.*s", length, at).text))
             return true;
         at += length;
     }

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* How far a sign must stand above its usual value. A compositor takes more of the GPU than this,
- * and one busy core of eight is less of the host. Traffic is a share of our own rate. */
+/* How far an indicator must stand above its usual value. A compositor takes more of the GPU than
+ * this, and one busy core of eight is less of the host. Traffic is a share of our own rate. */
 #define MIN_GPU_POINTS 8.0
 #define MIN_HOST_POINTS 15.0
 #define MIN_LINK_SHARE 0.1
@@ -56,34 +56,36 @@ struct culprit culprit_of(const struct model *model, int gpu, enum direction dir
                               past_processes(model, gpu, slow.from_ns).count ||
                               state->processes.count;
     const struct {
-        enum sign sign;
+        enum indicator indicator;
         bool bears;
         double least;
-    } signs[] = {{SIGN_LINK_GB_PER_S, over_link && has_programs, MIN_LINK_SHARE * gb_per_s},
-                 {SIGN_HOST_CPU_PERCENT, over_link, MIN_HOST_POINTS},
-                 {SIGN_GPU_PERCENT, true, MIN_GPU_POINTS}};
+    } indicators[] = {
+        {INDICATOR_LINK_GB_PER_S, over_link && has_programs, MIN_LINK_SHARE * gb_per_s},
+        {INDICATOR_HOST_CPU_PERCENT, over_link, MIN_HOST_POINTS},
+        {INDICATOR_GPU_PERCENT, true, MIN_GPU_POINTS}};
     struct culprit culprit = name_program(model, gpu, slow, usual);
     if (culprit.process.ours || (!usual && load_bears_on(&model->settings, gpu)))
         culprit.cause = CAUSE_LOAD;
     bool is_unreadable = false;
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        culprit.sign = signs[i].sign;
-        culprit.level = others_mean(&state->others, culprit.sign, slow.from_ns, slow.to_ns);
+    for (size_t i = 0; i < COUNT_OF(indicators); i++) {
+        culprit.indicator = indicators[i].indicator;
+        culprit.level = others_mean(&state->others, culprit.indicator, slow.from_ns, slow.to_ns);
         culprit.usual =
-            usual ? others_mean(&state->others, culprit.sign, usual->from_ns, usual->to_ns) : 0;
-        if (signs[i].bears && culprit.level - culprit.usual >= signs[i].least)
-            return culprit.sign == SIGN_HOST_CPU_PERCENT && culprit.cause != CAUSE_LOAD
-                       ? (struct culprit){CAUSE_HOST, .sign = culprit.sign, culprit.level,
+            usual ? others_mean(&state->others, culprit.indicator, usual->from_ns, usual->to_ns)
+                  : 0;
+        if (indicators[i].bears && culprit.level - culprit.usual >= indicators[i].least)
+            return culprit.indicator == INDICATOR_HOST_CPU_PERCENT && culprit.cause != CAUSE_LOAD
+                       ? (struct culprit){CAUSE_HOST, .indicator = culprit.indicator, culprit.level,
                                           culprit.usual}
                        : culprit;
-        if (culprit.sign == (over_link ? SIGN_LINK_GB_PER_S : SIGN_GPU_PERCENT))
+        if (culprit.indicator == (over_link ? INDICATOR_LINK_GB_PER_S : INDICATOR_GPU_PERCENT))
             is_unreadable = isnan(culprit.level - culprit.usual);
     }
-    /* A program is a suspect only where the sign that would show its work cannot be read. */
-    culprit.sign = SIGN_COUNT;
+    /* A program is a suspect only where the indicator that would show its work cannot be read. */
+    culprit.indicator = INDICATOR_COUNT;
     if (culprit.cause == CAUSE_LOAD || (is_unreadable && culprit.process.pid))
         return culprit;
-    return (struct culprit){CAUSE_NONE, .sign = SIGN_COUNT};
+    return (struct culprit){CAUSE_NONE, .indicator = INDICATOR_COUNT};
 }
 
 struct label culprit_name(const struct model *model, const struct culprit *culprit)

@@ -11,11 +11,11 @@ struct time_span {
 };
 
 struct culprit {
-    enum cause cause;       /* none, the built-in load, a process or the host */
-    struct process process; /* a pid of 0 if it is not known which */
-    bool unnamed;           /* NVML did not name it, but there is no other */
-    enum sign sign;         /* that shows its work, or SIGN_COUNT if none can be read */
-    double level, usual;    /* of that sign, in the span and outside of it */
+    enum cause cause;         /* none, the built-in load, a process or the host */
+    struct process process;   /* a pid of 0 if it is not known which */
+    bool unnamed;             /* NVML did not name it, but there is no other */
+    enum indicator indicator; /* that shows its work, or INDICATOR_COUNT if none can be read */
+    double level, usual;      /* of that indicator, in the span and outside of it */
 };
 
 /* `usual` is a span in which the copies were faster, or NULL to compare with an idle machine.

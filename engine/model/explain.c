@@ -57,7 +57,7 @@ const struct shift *explain_newest_shift(const struct model *model)
     FOR_EACH_BIT (gpu, model->gpu_set) {
         FOR_EACH_BIT (direction, DIRECTIONS_ALL) {
             const struct shift *shift = shift_in_force(model, gpu, (enum direction)direction);
-            if (shift && (!newest || shift->step.time_ns > newest->step.time_ns) &&
+            if (shift && (!newest || shift->change.time_ns > newest->change.time_ns) &&
                 (!load || shift->found_ns > load->time_ns))
                 newest = shift;
         }

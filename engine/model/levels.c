@@ -99,7 +99,7 @@ static const struct level_block *date_change(const struct level_block *first,
                          (change->after_gb_per_s - change->before_gb_per_s);
     change->time_ns =
         block->end_ns - llround(CLAMP(moved, 0, 1) * (double)(block->end_ns - block->start_ns));
-    change->doubt_ns = MAX(block->start_ns - block[-1].end_ns, 0);
+    change->uncertainty_ns = MAX(block->start_ns - block[-1].end_ns, 0);
     return block;
 }
 
@@ -107,10 +107,21 @@ static struct level_change change_between(const struct levels *levels, double be
 {
     return (struct level_change){.before_gb_per_s = before,
                                  .after_gb_per_s = after,
-                                 .unrest = levels->unrest,
+                                 .noise = levels->noise,
                                  .held_since_ns = levels->held_since_ns,
                                  .load_before = levels->carried.load,
                                  .load_after = levels->load};
+}
+
+/* Beside a program whose frames do not fit a burst, single bursts differ by half, and now and then
+ * five in a row agree by chance. So a rate that the old level's bursts had too is no new level. */
+static bool was_seen_before(const struct levels *levels, const struct level_block *end,
+                            const struct level_change *change)
+{
+    int seen = 0;
+    for (const struct level_block *block = levels->blocks; block < end; block++)
+        seen += block->pace == PACE_GENTLE && progress_of(block, change) >= 0.75;
+    return seen >= 2;
 }
 
 /* Returns the block that the change lies in, or NULL if there is none. */
@@ -133,11 +144,13 @@ static const struct level_block *find_change(const struct levels *levels, size_t
         if (size < MIN_CHANGE || size < MIN_STANDARD_ERRORS * error ||
             !holds(recent, recent_count, change, pooled))
             continue;
+        if (!pooled && was_seen_before(levels, earlier + count, change))
+            return NULL;
         const struct level_block *dated = date_change(earlier, recent, change);
         /* A running mean shows a change only some way into its span. */
         const int64_t pool_ns = pooled ? (recent[1].end_ns - recent->end_ns) * POOLED_BURSTS : 0;
         change->time_ns = MAX(change->time_ns - pool_ns / 4, earlier->start_ns);
-        change->doubt_ns += pool_ns * 3 / 4;
+        change->uncertainty_ns += pool_ns * 3 / 4;
         return dated;
     }
     return NULL;
@@ -150,15 +163,15 @@ static void keep_last(struct levels *levels, size_t count)
 }
 
 /* A move counts for no more than the smallest change of level, so that real ones add little. */
-static void follow_unrest(struct levels *levels)
+static void follow_noise(struct levels *levels)
 {
     enum { SPAN_BLOCKS = 120 };
     if (levels->count < 2)
         return;
     const struct level_block *last = &levels->blocks[levels->count - 1];
     const double change = fmin(fabs(log(last->gb_per_s / last[-1].gb_per_s)), MIN_CHANGE);
-    levels->unrest_blocks += levels->unrest_blocks < SPAN_BLOCKS;
-    levels->unrest += (change - levels->unrest) / (double)levels->unrest_blocks;
+    levels->noise_blocks += levels->noise_blocks < SPAN_BLOCKS;
+    levels->noise += (change - levels->noise) / (double)levels->noise_blocks;
 }
 
 static void end_block(struct levels *levels)
@@ -169,7 +182,7 @@ static void end_block(struct levels *levels)
         levels->start_ns, levels->end_ns, block_gb_per_s(levels->samples, levels->sample_count),
         levels->samples[0].pace};
     levels->sample_count = 0;
-    follow_unrest(levels);
+    follow_noise(levels);
 }
 
 static bool compare_with_carried(struct levels *levels, size_t recent_count,
@@ -252,8 +265,8 @@ void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enu
         carried.gb_per_s = 0;
     carried.by_setting = by_setting;
     *levels =
-        (struct levels){.unrest = levels->unrest,
-                        .unrest_blocks = levels->unrest_blocks,
+        (struct levels){.noise = levels->noise,
+                        .noise_blocks = levels->noise_blocks,
                         .held_since_ns = time_ns,
                         .load = load,
                         .carried = carried,

@@ -23,8 +23,8 @@ struct levels {
     int64_t start_ns, end_ns;
     struct level_block blocks[LEVEL_BLOCKS]; /* since the last change, the oldest first */
     size_t count;
-    double unrest; /* the mean change from one block to the next, over the last half minute */
-    uint64_t unrest_blocks;
+    double noise; /* the mean change from one block to the next, over the last half minute */
+    uint64_t noise_blocks;
     int64_t held_since_ns; /* from when markers are too late to be of the last change */
     enum load_kind load;   /* the built-in one, where it bears on this GPU */
     /* What the first level after levels_restart is compared with. */
@@ -39,10 +39,10 @@ struct levels {
 
 struct level_change {
     int64_t time_ns;
-    int64_t doubt_ns; /* it may have come this much earlier */
+    int64_t uncertainty_ns; /* it may have come this much earlier */
     double before_gb_per_s, after_gb_per_s;
     bool by_setting;       /* it is the change across new settings */
-    double unrest;         /* of the levels, when it was found */
+    double noise;          /* of the levels, when it was found */
     int64_t held_since_ns; /* likewise */
     enum load_kind load_before, load_after;
 };

@@ -22,7 +22,7 @@ static struct log_entry entry_of_marker(const struct marker *marker)
 
 static struct log_entry entry_of_shifts(const struct shift *const *shifts, size_t count)
 {
-    struct log_entry entry = {shifts[0]->step.time_ns, shifts[0]->gpu, true, *shifts[0]};
+    struct log_entry entry = {shifts[0]->change.time_ns, shifts[0]->gpu, true, *shifts[0]};
     explain_shifts(shifts, count, entry.text, sizeof entry.text);
     return entry;
 }
@@ -131,7 +131,7 @@ size_t log_latest(const struct model *model, int64_t until_ns, struct log_entry 
     const struct shift *shift = NULL;
     for (size_t age = 0; count < capacity && (shift = model_shift(model, age)); age++) {
         const struct shift *moment[LIVE_DIRECTION_COUNT];
-        const size_t size = shift->step.time_ns <= until_ns && shift_is_worth_telling(shift)
+        const size_t size = shift->change.time_ns <= until_ns && shift_is_worth_telling(shift)
                                 ? gather_moment(model, age, moment)
                                 : 0;
         if (size)

@@ -64,41 +64,43 @@ void others_observe(struct others *others, int64_t time_ns, const struct telemet
     others->link_bytes = others->copying_ns = others->timed_ns = others->alone_ns = 0;
 }
 
-/* The values of a sign between two times, in rising order. Returns how many there are. */
-static size_t values_of(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns,
-                        double values[static OBSERVATION_MAX])
+/* The values of an indicator between two times, in rising order. Returns how many there are. */
+static size_t values_of(const struct others *others, enum indicator indicator, int64_t from_ns,
+                        int64_t to_ns, double values[static OBSERVATION_MAX])
 {
     size_t count = 0;
     const struct observation *seen = NULL;
     for (uint64_t age = 0; (seen = observation_at(others, age)) && seen->time_ns >= from_ns; age++)
-        if (seen->time_ns <= to_ns && !isnan(seen->signs[sign]))
-            values[count++] = seen->signs[sign];
+        if (seen->time_ns <= to_ns && !isnan(seen->indicators[indicator]))
+            values[count++] = seen->indicators[indicator];
     stats_sort(values, count);
     return count;
 }
 
-double others_mean(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns)
+double others_mean(const struct others *others, enum indicator indicator, int64_t from_ns,
+                   int64_t to_ns)
 {
     double values[OBSERVATION_MAX];
-    const size_t count = values_of(others, sign, from_ns, to_ns, values);
+    const size_t count = values_of(others, indicator, from_ns, to_ns, values);
     double sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += values[i];
     return count ? sum / (double)count : (double)NAN;
 }
 
-double others_median(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns)
+double others_median(const struct others *others, enum indicator indicator, int64_t from_ns,
+                     int64_t to_ns)
 {
     double values[OBSERVATION_MAX];
-    const size_t count = values_of(others, sign, from_ns, to_ns, values);
+    const size_t count = values_of(others, indicator, from_ns, to_ns, values);
     return count >= 3 ? stats_percentile(values, count, 50) : (double)NAN;
 }
 
-double others_now(const struct others *others, enum sign sign)
+double others_now(const struct others *others, enum indicator indicator)
 {
     const struct observation *last = observation_at(others, 0);
-    return last && !isnan(last->signs[sign])
-               ? others_mean(others, sign, last->time_ns - NOW_NS, NEVER)
+    return last && !isnan(last->indicators[indicator])
+               ? others_mean(others, indicator, last->time_ns - NOW_NS, NEVER)
                : (double)NAN;
 }
 
@@ -118,7 +120,7 @@ double others_named_share(const struct others *others, int32_t pid, int64_t from
 double others_use_percent(const struct others *others, int32_t pid)
 {
     const struct process *process = process_find(&others->use, pid);
-    const double all_percent = others_now(others, SIGN_GPU_PERCENT);
+    const double all_percent = others_now(others, INDICATOR_GPU_PERCENT);
     if (all_percent < IDLE_PERCENT)
         return 0;
     const int64_t from_ns = others->use_ns - USE_SPAN_NS;

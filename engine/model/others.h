@@ -7,13 +7,18 @@
 
 #include "engine/types/event.h"
 
-enum sign { SIGN_GPU_PERCENT, SIGN_LINK_GB_PER_S, SIGN_HOST_CPU_PERCENT, SIGN_COUNT };
+enum indicator {
+    INDICATOR_GPU_PERCENT,
+    INDICATOR_LINK_GB_PER_S,
+    INDICATOR_HOST_CPU_PERCENT,
+    INDICATOR_COUNT
+};
 enum { OBSERVATION_MAX = 96 };
 
-/* One reading of telemetry. A sign is NAN where it is unknown. */
+/* One reading of telemetry. An indicator is NAN where it is unknown. */
 struct observation {
     int64_t time_ns;
-    float signs[SIGN_COUNT];
+    float indicators[INDICATOR_COUNT];
     int32_t active_pid; /* the program that NVML named, or 0 */
 };
 
@@ -35,12 +40,14 @@ void others_add_sample(struct others *others, const struct sample *sample);
 void others_observe(struct others *others, int64_t time_ns, const struct telemetry *now,
                     bool sparing);
 
-/* The mean of a sign between two times, or NAN. */
-double others_mean(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns);
+/* The mean of an indicator between two times, or NAN. */
+double others_mean(const struct others *others, enum indicator indicator, int64_t from_ns,
+                   int64_t to_ns);
 /* The same for its median, which needs three readings. */
-double others_median(const struct others *others, enum sign sign, int64_t from_ns, int64_t to_ns);
-/* The mean of a sign over the last few readings, or NAN if the last one lacks it. */
-double others_now(const struct others *others, enum sign sign);
+double others_median(const struct others *others, enum indicator indicator, int64_t from_ns,
+                     int64_t to_ns);
+/* The mean of an indicator over the last few readings, or NAN if the last one lacks it. */
+double others_now(const struct others *others, enum indicator indicator);
 /* The share of the readings between two times that named a program; any program for a `pid` of 0.
  */
 double others_named_share(const struct others *others, int32_t pid, int64_t from_ns, int64_t to_ns);

@@ -84,8 +84,8 @@ static double coherence(const struct pulses *pulses, double turns)
     double x = 0;
     double y = 0;
     for (int i = 0; i < pulses->count; i++) {
-        x += pulses->weight[i] * cos(2 * M_PI * turns * pulses->at[i]);
-        y += pulses->weight[i] * sin(2 * M_PI * turns * pulses->at[i]);
+        x += pulses->weight[i] * cos(2 * acos(-1) * turns * pulses->at[i]);
+        y += pulses->weight[i] * sin(2 * acos(-1) * turns * pulses->at[i]);
     }
     return hypot(x, y);
 }

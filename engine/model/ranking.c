@@ -53,7 +53,7 @@ void ranking_read(struct ranking *ranking, const struct model *model, int gpu,
     const double others_percent =
         on_host || !ranking->count
             ? 0
-            : others_mean(&model->gpus[gpu]->others, SIGN_GPU_PERCENT, 0, NEVER);
+            : others_mean(&model->gpus[gpu]->others, INDICATOR_GPU_PERCENT, 0, NEVER);
     const double drift_share = fmax(DRIFT_SHARE, OTHERS_DRIFT_SHARE * others_percent / 100);
     struct ranked *rows = ranking->rows;
     qsort(rows, (size_t)ranking->count, sizeof *rows, by_rate);

@@ -36,7 +36,7 @@ static double unlimited(const struct gpu_model *gpu)
 
 static double others_percent(const struct gpu_model *gpu)
 {
-    return others_now(&gpu->others, SIGN_GPU_PERCENT);
+    return others_now(&gpu->others, INDICATOR_GPU_PERCENT);
 }
 
 #define READER(member)                                \

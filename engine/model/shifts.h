@@ -14,7 +14,7 @@ struct blame {
 struct shift {
     int32_t gpu;
     enum direction direction;
-    struct level_change step;
+    struct level_change change;
     int64_t found_ns;
     /* Evidence arrives late, so the size and the cause may change until the shift is settled. */
     bool settled;
@@ -26,7 +26,7 @@ enum { SHIFT_MAX = 1024 };
 struct model;
 
 void shifts_add(struct model *model, int gpu, enum direction direction,
-                const struct level_change *step);
+                const struct level_change *change);
 /* Takes in the evidence that has come since a GPU's last shifts were found. */
 void shifts_revisit(struct model *model, int gpu);
 

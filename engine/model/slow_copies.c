@@ -56,7 +56,8 @@ static enum cause cause_of(const struct model *model, int index, const struct sl
     if (culprit.cause == CAUSE_NONE || culprit.cause == CAUSE_HOST)
         return culprit.cause;
     /* NVML's name is evidence of work on the multiprocessors, and none of work on the link. */
-    if (culprit.sign == SIGN_COUNT && (culprit.unnamed || entry->run.direction != DIRECTION_D2D))
+    if (culprit.indicator == INDICATOR_COUNT &&
+        (culprit.unnamed || entry->run.direction != DIRECTION_D2D))
         return CAUSE_NONE;
     text_copy(tally->process, sizeof tally->process, culprit.process.name);
     return CAUSE_PROCESS;

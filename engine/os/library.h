@@ -9,6 +9,9 @@ struct symbol {
     size_t offset;
 };
 
+/* The files of NVIDIA's driver. */
+extern const char cuda_library[], nvml_library[];
+
 /* Fills the table, with NULL for each missing symbol. False if the library is not there. It is
  * never closed, since a driver's threads may outlive every handle. */
 bool library_load(const char *file, const struct symbol *symbols, size_t count, void *table);

@@ -3,9 +3,13 @@
 
 #include "engine/base/common.h"
 
-#include <pthread.h>
+struct thread;
 
-/* The new thread, and any that it starts, blocks all signals except those that its own crash would
- * raise. False if the thread could not be started. */
-bool thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument);
-int64_t thread_cpu_ns(pthread_t thread);
+/* NULL if it could not be started. A thread that is never joined must last until the process ends.
+ */
+struct thread *thread_start(void (*run)(void *argument), void *argument);
+/* Frees the thread once it has ended. False if it still runs after `timeout_ns`, which may be
+ * NEVER. */
+bool thread_join(struct thread *thread, int64_t timeout_ns);
+/* NULL stands for the calling thread. */
+int64_t thread_cpu_ns(const struct thread *thread);

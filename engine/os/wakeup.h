@@ -4,12 +4,8 @@
 
 #include "engine/base/common.h"
 
-struct wakeup {
-    int fd;
-};
-
-void wakeup_init(struct wakeup *wakeup);
-void wakeup_finish(const struct wakeup *wakeup);
-void wakeup_signal(const struct wakeup *wakeup);
+struct wakeup *wakeup_create(void);
+void wakeup_destroy(struct wakeup *wakeup);
+void wakeup_signal(struct wakeup *wakeup);
 /* Returns at once if the wakeup has been signalled since the last wait. */
-void wakeup_wait(const struct wakeup *wakeup, int64_t timeout_ns);
+void wakeup_wait(struct wakeup *wakeup, int64_t timeout_ns);

@@ -22,7 +22,7 @@ void conductor_emit(struct conductor *conductor, struct event event)
         ring_offer(conductor->events, &event);
     } else {
         ring_push(conductor->events, &event);
-        wakeup_signal(&conductor->news);
+        wakeup_signal(conductor->news);
     }
 }
 
@@ -354,7 +354,6 @@ static int64_t step(void *context)
 
 bool conductor_start(struct conductor *conductor)
 {
-    conductor->host_budget = HOST_BUDGET_EMPTY;
     /* The conductor and the monitor wake each other, so both are initialised before either
      * starts. */
     actor_init(&conductor->actor, conductor->machine, step, conductor);

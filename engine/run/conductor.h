@@ -31,7 +31,7 @@ struct conductor {
     struct engine_config config;
     struct ring *requests; /* of struct request */
     struct ring *events;   /* of struct event */
-    struct wakeup news;
+    struct wakeup *news;
 
     struct monitor monitor;
     struct worker_slot slots[WORKER_SLOT_COUNT];

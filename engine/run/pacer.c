@@ -95,7 +95,7 @@ static bool link_is_needed(const struct gpu_model *gpu, int64_t now_ns, int64_t 
     const double ceiling =
         link_ceiling_gb_per_s(link_lesser(gpu->info.system_link, gpu->info.card_link));
     return gpu->processes.count > 0 &&
-           others_median(&gpu->others, SIGN_LINK_GB_PER_S, now_ns - span_ns, NEVER) >=
+           others_median(&gpu->others, INDICATOR_LINK_GB_PER_S, now_ns - span_ns, NEVER) >=
                LINK_SHARE * ceiling;
 }
 
@@ -125,7 +125,7 @@ static enum pace_reason reason_to_stay(const struct pacer *pacer, const struct m
     struct waits waits = waits_within(pacer, now_ns, span_ns, 2, false);
     if (!bit_has(settings_directions(&model->settings), DIRECTION_D2D))
         waits.percent = waits.worst_percent =
-            fmax(others_mean(&gpu->others, SIGN_GPU_PERCENT, now_ns - span_ns, NEVER), 0);
+            fmax(others_mean(&gpu->others, INDICATOR_GPU_PERCENT, now_ns - span_ns, NEVER), 0);
     if (computing_program(gpu, now_ns) && waits.percent >= COMPUTING_PERCENT)
         return REASON_COMPUTES;
     if (waits.percent >= (state->reason == REASON_UNTRIED ? HEAVY_PERCENT : DRAWING_OVER_PERCENT))

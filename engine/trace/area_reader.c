@@ -1,5 +1,6 @@
 #include "engine/trace/area_reader.h"
 
+#include "engine/os/clock.h"
 #include "engine/trace/loader_workers.h"
 
 #include <math.h>

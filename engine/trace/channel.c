@@ -1,5 +1,7 @@
 #include "engine/trace/channel.h"
 
+#include "engine/os/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

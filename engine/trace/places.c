@@ -1,5 +1,6 @@
 #include "engine/trace/places.h"
 
+#include "engine/os/files.h"
 #include "engine/trace/code_files.h"
 #include "engine/trace/symbols.h"
 

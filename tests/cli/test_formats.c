@@ -201,13 +201,6 @@ static void json_that_would_fill_memory_is_refused_unparsed(void **state)
                    values[i]);
 }
 
-static void columns_of_release_1_0_keep_their_places(void **state)
-{
-    assert_run(0, ",cached,experiment,ceiling_gb_per_s,direct,simulated,bytes,",
-               "$BWSCOPE measure --demo --format csv");
-    assert_run(0, ",worst_ns,first_bin,simulated,", "$BWSCOPE latency --demo --format csv");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,7 +216,6 @@ int main(void)
         cmocka_unit_test(case_is_folded_alike_in_every_locale),
         cmocka_unit_test(peers_keeps_every_row_at_the_limit_of_gpus),
         cmocka_unit_test(json_that_would_fill_memory_is_refused_unparsed),
-        cmocka_unit_test(columns_of_release_1_0_keep_their_places),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

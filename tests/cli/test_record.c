@@ -1,4 +1,5 @@
 /* record, and replay with no terminal. */
+#include "engine/os/files.h"
 #include "tests/support/run.h"
 
 #include <fcntl.h>
@@ -89,7 +90,7 @@ static void what_cannot_be_read_is_named(void **state)
         {"sed '30s/\"t_ns\":/&-/' good", "bad:30: "},
         {"sed 1d good", "bad:1: this is not a bwscope recording"},
         {"true", "empty"},
-        {"gzip <good", "bad:1: it is compressed with gzip"},
+        {"gzip <good", "Unpack it if it is compressed"},
         {"cat good good", "a second recording starts here"},
         {"head -c -9 good; cat good", "a second recording starts here"},
         {"head -n 1 good; head -c 2000000 /dev/zero", "bad:2: the line is longer than 1 MiB"},
@@ -97,7 +98,7 @@ static void what_cannot_be_read_is_named(void **state)
     record_good();
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_run(2, cases[i][1], "{ %s; } >bad; $BWSCOPE replay bad", cases[i][0]);
-    assert_run(2, "bad: it is compressed with gzip", "gzip <good >bad; $BWSCOPE doctor bad");
+    assert_run(2, "Unpack it if it is compressed", "gzip <good >bad; $BWSCOPE doctor bad");
     assert_run(2, "a second recording starts here", "cat good good | $BWSCOPE doctor -");
 }
 
@@ -111,10 +112,14 @@ static void unknown_fields_and_events_are_ignored(void **state)
         assert_run(0, "", "sed '%s' good | $BWSCOPE replay - | cmp frame", edits[i]);
 }
 
-static void a_carriage_return_alone_ends_a_line(void **state)
+static void other_line_ends_and_utf16_do_no_harm(void **state)
 {
     record_good();
-    assert_run(0, "", "tr '\\n' '\\r' <good | $BWSCOPE replay - | cmp frame");
+    assert_run(
+        0, "",
+        "$BWSCOPE replay good >frame; tr '\\n' '\\r' <good >mac; $BWSCOPE replay mac | cmp frame");
+    assert_run(0, "",
+               "sed 's/$/\\r/' good | iconv -t UTF-16 >wide; $BWSCOPE replay wide | cmp frame");
 }
 
 static long peak_kib_of_replay(int seconds)
@@ -254,7 +259,7 @@ int main(void)
         cmocka_unit_test(a_cut_last_line_is_a_warning),
         cmocka_unit_test(what_cannot_be_read_is_named),
         cmocka_unit_test(unknown_fields_and_events_are_ignored),
-        cmocka_unit_test(a_carriage_return_alone_ends_a_line),
+        cmocka_unit_test(other_line_ends_and_utf16_do_no_harm),
         cmocka_unit_test(a_long_file_takes_the_memory_of_a_short_one),
         cmocka_unit_test(a_run_that_cannot_start_costs_no_file_and_leaves_none),
         cmocka_unit_test(neither_the_demo_nor_a_long_wait_replaces_a_file),

@@ -1,5 +1,6 @@
 /* The CPU's copy and the pattern, at any size and alignment. */
 #include "engine/host/bytes.h"
+#include "engine/host/pages.h"
 #include "tests/support/run.h"
 
 /* Around each length at which the copy changes its way: a word, a line, a page, four pages. */

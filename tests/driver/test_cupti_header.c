@@ -1,9 +1,10 @@
 /* Holds cupti_api.h against NVIDIA's own header, where the toolkit has a recent one. */
-#include "injection/cupti_api.h"
 #include "tests/support/run.h"
 
 #if __has_include(<cupti.h>)
 #include <cupti.h>
+/* It leaves its constants out if the toolkit has declared them. */
+#include "injection/cupti_api.h"
 #endif
 
 #if defined(CUPTI_API_VERSION) && CUPTI_API_VERSION >= 26
@@ -16,23 +17,8 @@
 
 static void declarations_agree(void **state)
 {
-    const int pairs[][2] = {
-        {PROFILER_OK, CUPTI_SUCCESS},
-        {PROFILER_TAKEN, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED},
-        {DOMAIN_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API},
-        {CALL_ENTERS, CUPTI_API_ENTER},
-        {FLUSH_FORCED, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED},
-        {RECORD_COPY, CUPTI_ACTIVITY_KIND_MEMCPY},
-        {RECORD_MEMSET, CUPTI_ACTIVITY_KIND_MEMSET},
-        {RECORD_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL},
-        {RECORD_PEER_COPY, CUPTI_ACTIVITY_KIND_MEMCPY2},
-        {COPY_HOST_TO_HOST, CUPTI_ACTIVITY_MEMCPY_KIND_HTOH},
-        {COPY_PEER, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP},
-        {MEMORY_IS_PAGEABLE, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE},
-        {MEMORY_IS_PINNED, CUPTI_ACTIVITY_MEMORY_KIND_PINNED},
-    };
-    for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        assert_int_equal(pairs[i][0], pairs[i][1]);
+#define X(name, value) assert_int_equal(name, value);
+    CUPTI_CONSTANTS(X)
     assert_shared(copy_kind, copyKind);
     assert_shared(from_kind, srcKind);
     assert_shared(to_kind, dstKind);

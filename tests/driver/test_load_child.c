@@ -1,5 +1,6 @@
 /* The built-in load's process, watched through the file that its context leaves. */
 #include "cli/options.h"
+#include "engine/os/clock.h"
 #include "tests/driver/fixture.h"
 
 #include <cuda.h>

@@ -1,6 +1,7 @@
 /* Finding and describing GPUs, and reading their telemetry. */
 #include "engine/device/cuda/sensors.h"
 #include "engine/host/cpu_load.h"
+#include "engine/host/linux/procfs.h"
 #include "engine/measure/budget.h"
 #include "tests/driver/fixture.h"
 
@@ -262,10 +263,12 @@ static void use_is_known_from_the_second_reading(void **state)
 static void the_hosts_load_leaves_out_our_own_time(void **state)
 {
     struct cpu_load load = {0};
+    procfs_root = scratch_folder();
     scratch_write("proc/stat", "cpu  100 0 100 1000 0 0 0 0 0 0\n");
-    assert_true(isnan(cpu_load_read(&load, scratch_folder(), NS_PER_S, 0)));
+    assert_true(isnan(cpu_load_read(&load, NS_PER_S, 0)));
     scratch_write("proc/stat", "cpu  350 0 150 1080 20 0 0 0 0 0\n");
-    assert_near(cpu_load_read(&load, scratch_folder(), 2 * NS_PER_S, NS_PER_S), 50, 0.1);
+    assert_near(cpu_load_read(&load, 2 * NS_PER_S, NS_PER_S), 50, 0.1);
+    procfs_root = "";
 }
 
 static void the_power_state_and_a_lost_card_are_read(void **state)

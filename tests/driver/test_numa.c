@@ -1,5 +1,5 @@
 /* Memory policies, against calls that behave as set_mempolicy(2) and get_mempolicy(2) describe. */
-#include "engine/host/numa.h"
+#include "engine/host/linux/numa_policy.h"
 #include "tests/support/run.h"
 
 #include <linux/mempolicy.h>

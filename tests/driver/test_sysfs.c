@@ -2,6 +2,7 @@
 #include "engine/host/host.h"
 #include "engine/host/huge_pages.h"
 #include "engine/host/linux/cgroup.h"
+#include "engine/host/linux/procfs.h"
 #include "tests/support/run.h"
 
 #include <limits.h>
@@ -15,6 +16,7 @@ static struct label root;
 static int new_root(void **state)
 {
     root = label("%s/XXXXXX", scratch_folder());
+    procfs_root = root.text;
     return mkdtemp(root.text) ? 0 : -1;
 }
 #define TREE_TEST(name) cmocka_unit_test_setup(name, new_root)
@@ -67,14 +69,14 @@ static struct gpu_info describe(const char *pci)
 {
     struct gpu_info gpu = gpu_info_unknown();
     text_copy(gpu.pci, sizeof gpu.pci, pci);
-    sysfs_describe_gpu(root.text, &gpu);
+    host_describe_gpu(&gpu);
     return gpu;
 }
 
 static struct machine_info describe_host(void)
 {
     struct machine_info machine = {.simulated = false};
-    sysfs_describe_host(root.text, &machine);
+    host_describe(&machine);
     return machine;
 }
 
@@ -107,7 +109,7 @@ static void two_sockets(void **state)
     assert_int_equal(machine.nodes, BIT(0) | BIT(1));
     assert_false(machine.virtual_machine);
     uint64_t set = 0;
-    sysfs_node_cpus(root.text, 1, add_cpu, &set);
+    for_each_in_list(procfs_line("", "/sys/devices/system/node/node1/cpulist").text, add_cpu, &set);
     assert_int_equal(set, 0xcc);
 }
 
@@ -119,7 +121,7 @@ static void an_arm_host(void **state)
     put("sys/class/dmi/id", "sys_vendor", "Supermicro\n");
     assert_string_equal(describe_host().cpu, "Arm Neoverse-V2");
     assert_false(describe_host().virtual_machine);
-    assert_int_equal(huge_page_bytes(root.text), 512 * MIB);
+    assert_int_equal(huge_page_bytes(), 512 * MIB);
     put("sys/class/dmi/id", "sys_vendor", "QEMU\n");
     assert_true(describe_host().virtual_machine);
 }
@@ -147,7 +149,7 @@ static void eight_gpus_behind_two_switches(void **state)
             assert_link(gpu.hops[0].link, "Gen4 x16");
             assert_string_equal(gpu.hops[1].pci, root_port.text);
             assert_link(gpu.hops[1].link, node ? "Gen4 x8" : "Gen4 x16");
-            assert_link(sysfs_current_link(root.text, pci.text), "Gen1 x16");
+            assert_link(host_current_link(pci.text), "Gen1 x16");
         }
     }
 }
@@ -183,16 +185,16 @@ static void a_virtual_machine(void **state)
 static void a_gpu_that_fell_off_the_bus(void **state)
 {
     add_device(host_bridge, "0000:01:00.0", gen4x16, (struct pci_link){"Unknown", 63});
-    assert_false(link_known(sysfs_current_link(root.text, "0000:01:00.0")));
+    assert_false(link_known(host_current_link("0000:01:00.0")));
 }
 
 static void nothing_mounted(void **state)
 {
     assert_false(link_known(describe("0000:01:00.0").card_link));
     assert_true(describe_host().cache_bytes > 0);
-    assert_int_equal(cgroup_free_bytes(root.text), UINT64_MAX);
-    assert_int_equal(cgroup_cpu_quota(root.text), 0);
-    assert_string_equal(sysfs_process_name(root.text, 1).text, "");
+    assert_int_equal(host_free_bytes(), UINT64_MAX);
+    assert_int_equal(cgroup_cpu_quota(), 0);
+    assert_string_equal(host_process_name(1).text, "");
 }
 
 static void put_mib(const char *folder, const char *name, unsigned long long mib)
@@ -206,18 +208,18 @@ static void cgroup_v2_limits_count_at_every_level(void **state)
     put("proc", "self/cgroup", "0::/job/step\n");
     put("sys/fs/cgroup/job/step", "memory.max", "max\n");
     put("sys/fs/cgroup/job/step", "cpu.max", "max 100000\n");
-    assert_int_equal(cgroup_free_bytes(root.text), 8 * GIB);
-    assert_int_equal(cgroup_cpu_quota(root.text), 0);
+    assert_int_equal(host_free_bytes(), 8 * GIB);
+    assert_int_equal(cgroup_cpu_quota(), 0);
 
     const char *job = "sys/fs/cgroup/job";
     put_mib(job, "memory.max", 1000);
     put_mib(job, "memory.current", 300);
     put(job, "memory.stat", "active_file 5\ninactive_file 104857600\n");
     put(job, "cpu.max", "250000 100000\n");
-    assert_int_equal(cgroup_free_bytes(root.text), 800 * MIB);
-    assert_int_equal(cgroup_cpu_quota(root.text), 2);
+    assert_int_equal(host_free_bytes(), 800 * MIB);
+    assert_int_equal(cgroup_cpu_quota(), 2);
     put_mib(job, "memory.high", 100);
-    assert_int_equal(cgroup_free_bytes(root.text), 0);
+    assert_int_equal(host_free_bytes(), 0);
 }
 
 static void check_cgroup_v1(const char *visible_path)
@@ -229,15 +231,15 @@ static void check_cgroup_v1(const char *visible_path)
     put(memory.text, "memory.limit_in_bytes", "9223372036854771712\n");
     put(cpu.text, "cpu.cfs_quota_us", "-1\n");
     put(cpu.text, "cpu.cfs_period_us", "100000\n");
-    assert_int_equal(cgroup_free_bytes(root.text), 8 * GIB);
-    assert_int_equal(cgroup_cpu_quota(root.text), 0);
+    assert_int_equal(host_free_bytes(), 8 * GIB);
+    assert_int_equal(cgroup_cpu_quota(), 0);
 
     put_mib(memory.text, "memory.limit_in_bytes", 1000);
     put_mib(memory.text, "memory.usage_in_bytes", 300);
     put(memory.text, "memory.stat", "inactive_file 5\ntotal_inactive_file 104857600\n");
     put(cpu.text, "cpu.cfs_quota_us", "50000\n");
-    assert_int_equal(cgroup_free_bytes(root.text), 800 * MIB);
-    assert_int_equal(cgroup_cpu_quota(root.text), 1);
+    assert_int_equal(host_free_bytes(), 800 * MIB);
+    assert_int_equal(cgroup_cpu_quota(), 1);
 }
 
 static void cgroup_v1_limits_of_a_batch_job(void **state)
@@ -253,7 +255,7 @@ static void cgroup_v1_limits_of_a_container(void **state)
 static void a_process_name_cannot_reach_the_terminal(void **state)
 {
     put("proc", "12/comm", "py\033[2Jthon\n");
-    assert_string_equal(sysfs_process_name(root.text, 12).text, "py?[2Jthon");
+    assert_string_equal(host_process_name(12).text, "py?[2Jthon");
 }
 
 static void a_dock_with_an_iommu_and_link_errors(void **state)
@@ -262,7 +264,7 @@ static void a_dock_with_an_iommu_and_link_errors(void **state)
     const struct slot card = add_device(port, "0000:05:00.0", gen4x16, gen4x8);
     struct gpu_info gpu = describe("0000:05:00.0");
     assert_false(gpu.removable);
-    assert_true(isnan(sysfs_link_errors(root.text, &gpu)));
+    assert_true(isnan(host_link_errors(&gpu)));
     put(card.path, "removable", "removable\n");
     put(card.path, "iommu_group/type", "DMA-FQ\n");
     put(card.path, "aer_dev_correctable", "RxErr 2\nBadTLP 1\nTOTAL_ERR_COR 3\n");
@@ -270,17 +272,17 @@ static void a_dock_with_an_iommu_and_link_errors(void **state)
     gpu = describe("0000:05:00.0");
     assert_true(gpu.removable);
     assert_string_equal(gpu.iommu, "DMA-FQ");
-    assert_near(sysfs_link_errors(root.text, &gpu), 43, 0);
+    assert_near(host_link_errors(&gpu), 43, 0);
 }
 
 static void refused_huge_pages_are_seen(void **state)
 {
-    assert_false(huge_pages_were_refused(root.text, (void *)0x400000));
+    assert_false(huge_pages_were_refused((void *)0x400000));
     put("proc/self", "smaps",
         "200000-400000 rw-p\nAnonHugePages: 2048 kB\n400000-c00000 rw-p\nSize: 8192 "
         "kB\nAnonHugePages: 2048 kB\n");
-    assert_false(huge_pages_were_refused(root.text, (void *)0x200000));
-    assert_true(huge_pages_were_refused(root.text, (void *)0x400000));
+    assert_false(huge_pages_were_refused((void *)0x200000));
+    assert_true(huge_pages_were_refused((void *)0x400000));
 }
 
 int main(void)

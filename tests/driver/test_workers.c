@@ -4,6 +4,7 @@
 #include "engine/os/thread.h"
 #include "tests/driver/fixture.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -81,11 +82,10 @@ static void together_they_take_half_of_the_hosts_memory(void **state)
     assert_int_equal(bit_count(refused), GPUS - 1);
 }
 
-static void *burn_cpu(void *argument)
+static void burn_cpu(void *argument)
 {
-    while (thread_cpu_ns(pthread_self()) < 200 * NS_PER_MS)
+    while (thread_cpu_ns(NULL) < 200 * NS_PER_MS)
         continue;
-    return NULL;
 }
 
 static void a_gpu_is_not_charged_for_other_threads(void **state)
@@ -93,9 +93,7 @@ static void a_gpu_is_not_charged_for_other_threads(void **state)
     struct probed *probed = probed_create();
     struct device *device = probed_open(probed, 0);
     const int64_t before_ns = device->ops->cpu_ns(device);
-    pthread_t other;
-    assert_true(thread_start(&other, burn_cpu, NULL));
-    pthread_join(other, NULL);
+    assert_true(thread_join(thread_start(burn_cpu, NULL), NEVER));
     assert_in_range(device->ops->cpu_ns(device) - before_ns, 0, 100 * NS_PER_MS);
     burn_cpu(NULL);
     assert_true(device->ops->cpu_ns(device) >= 200 * NS_PER_MS);
@@ -109,7 +107,7 @@ static void a_gpu_is_charged_for_its_staging_threads(void **state)
     struct device *device = probed_open(probed, 0);
     struct buffer *host = must_allocate(device, on_host(MEMORY_STAGED, 32 * MIB));
     struct buffer *gpu = must_allocate(device, on_gpu(0, 32 * MIB));
-    while (device->ops->cpu_ns(device) < thread_cpu_ns(pthread_self()) + 20 * NS_PER_MS) {
+    while (device->ops->cpu_ns(device) < thread_cpu_ns(NULL) + 20 * NS_PER_MS) {
         assert_true(device_now(device) < 60 * NS_PER_S);
         device->ops->copy(device, 0, &(struct copy){gpu, host, 0, 0, 32 * MIB, ENGINE_DMA, 1, 0});
     }

@@ -1,5 +1,6 @@
 /* What a traced process may write into its shared memory: a few entries of each table, and spans.
  */
+#include "engine/os/files.h"
 #include "engine/trace/area_reader.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,7 @@
 #include "tests/screen/terminal.h"
 
+#include "engine/os/clock.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <pty.h>

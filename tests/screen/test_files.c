@@ -79,7 +79,7 @@ static void check_command_line(const struct app *app, bool headless)
     for (size_t i = 0; i < line.count; i++)
         words[i] = line.words[i];
     struct fault fault = {FAULT_NONE};
-    if (!options_parse(&options, (int)line.count - 1, words + 1, &fault))
+    if (!options_parse(&options, (int)line.count, words, &fault))
         fail_msg("%s: %s", line.text, fault.cause);
     const struct settings *read = &options.engine.settings;
     if (!headless || app->settings.experiment == EXPERIMENT_LIVE)

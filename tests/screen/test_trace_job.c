@@ -1,4 +1,5 @@
 /* Programs do the same with and without trace, on a terminal and off it. */
+#include "engine/os/clock.h"
 #include "tests/screen/terminal.h"
 
 #include <signal.h>

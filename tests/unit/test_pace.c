@@ -147,7 +147,7 @@ static void gentle_pace_reads_what_full_pace_does(void **state)
         struct rig *full = rig_at(PACE_FULL, sizes[i % 2], scenarios[i / 2]);
         struct rig *gentle = rig_at(PACE_GENTLE, sizes[i % 2], scenarios[i / 2]);
         rig_run(full, 30);
-        rig_run(gentle, 160);
+        rig_run(gentle, i / 2 == COUNT_OF(scenarios) - 1 ? 900 : 160);
         FOR_EACH_BIT (direction, DIRECTIONS_ALL)
             assert_near(mean_gb_per_s(gentle, (enum direction)direction),
                         mean_gb_per_s(full, (enum direction)direction), 7);

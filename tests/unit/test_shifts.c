@@ -29,7 +29,7 @@ static void a_resident_program_is_named_within_two_seconds(void **state)
     assert_contains(news(rig), "when kwin_wayland (1840) became busy; H2D and D2H held.");
     const struct shift *shift = model_shift(&rig->model, 0);
     assert_near(shift_percent(shift), -24.6, 12);
-    assert_near(shift->step.time_ns, 6e9, 3);
+    assert_near(shift->change.time_ns, 6e9, 3);
     assert_near(others_use_percent(&rig->model.gpus[0]->others, 1840), 24.6, 15);
     assert_true(others_use_percent(&rig->model.gpus[0]->others, 2291) == 0);
     rig_run(rig, 14);
@@ -173,7 +173,7 @@ static const char *news_after(enum direction direction, const struct spell *spel
     }
     const struct shift *shift = model_shift(model, 0);
     assert_non_null(shift);
-    assert_true(shift->step.time_ns >= shift->blame.marker_ns);
+    assert_true(shift->change.time_ns >= shift->blame.marker_ns);
     const char *said = news(rig);
     rig_destroy(rig);
     return said;

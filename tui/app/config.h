@@ -60,7 +60,12 @@ struct tui_config {
 
 struct tui_outcome {
     struct fault fault;
-    struct fault warning;    /* there is no warning if its `cause` is empty */
-    int typed_signal;        /* what the key that left it means to a traced program, or 0 */
+    struct fault warning; /* there is no warning if its `cause` is empty */
+    enum {
+        TYPED_NOTHING,
+        TYPED_INTERRUPT,
+        TYPED_QUIT,
+        TYPED_SUSPEND
+    } typed;                 /* for a traced program */
     bool thread_left_behind; /* see engine_destroy */
 };

@@ -1,8 +1,6 @@
 #include "tui/draw/glyph.h"
 
-#include "engine/base/common.h"
-
-#include <wchar.h>
+#include "engine/os/unicode.h"
 
 uint32_t glyph_in(enum charset charset, uint32_t character)
 {
@@ -32,7 +30,7 @@ uint32_t glyph_in(enum charset charset, uint32_t character)
 uint32_t glyph_in_one_cell(enum charset charset, uint32_t character)
 {
     const uint32_t glyph = glyph_in(charset, character);
-    return wcwidth((wchar_t)glyph) == 1 ? glyph : '?';
+    return character_fills_one_cell(glyph) ? glyph : '?';
 }
 
 static const struct term graph_terms[GRAPH_STYLE_COUNT] = {

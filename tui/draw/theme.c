@@ -5,13 +5,10 @@
 #include "engine/base/embedded.h"
 #include "engine/formats/ini_file.h"
 #include "engine/formats/text_file.h"
-#include "tui/draw/config_path.h"
 
-#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { BASIC_RED = 1, BASIC_GREEN, BASIC_BLUE = 4, BASIC_MAGENTA, BASIC_CYAN };
 enum { STOPS = 3, UNSET = -2, BACKGROUND = ROLE_GRADIENTS, SELECTED_BACKGROUND, FIRST_GRADIENT };
@@ -137,14 +134,14 @@ bool theme_parse(const char *text, const char *file_name, struct theme *theme, s
 bool theme_load(const char *name, struct theme *theme, struct fault *fault)
 {
     name = name[0] ? name : embedded_themes.files[0].name;
-    char own[PATH_MAX];
+    char own[PATH_BYTES];
     const bool is_users =
-        config_path(own, sizeof own, label("themes/%s.theme", name).text) && access(own, F_OK) == 0;
+        config_path(own, sizeof own, label("themes/%s.theme", name).text) && path_exists(own);
     const int built_in = embedded_find(&embedded_themes, name);
     if (!is_users && built_in >= 0)
         return theme_parse(embedded_themes.files[built_in].data,
                            embedded_themes.files[built_in].name, theme, fault);
-    if (!is_users && access(name, F_OK) != 0) {
+    if (!is_users && !path_exists(name)) {
         fault_input(fault, "--theme: '%s' is not a file, a theme of yours, or one of",
                     text_path_end(name).text);
         for (int i = 0; i < embedded_themes.count; i++)
@@ -160,23 +157,30 @@ bool theme_load(const char *name, struct theme *theme, struct fault *fault)
     return read;
 }
 
+struct theme_list {
+    struct label *names;
+    int count;
+};
+
+static void add_own_theme(void *context, const char *file)
+{
+    struct theme_list *list = context;
+    const char *extension = strrchr(file, '.');
+    if (list->count == THEME_MAX || *file == '.' || !extension || strcmp(extension, ".theme") != 0)
+        return;
+    list->names[list->count] = label("%.*s", (int)(extension - file), file);
+    list->count += embedded_find(&embedded_themes, list->names[list->count].text) < 0;
+}
+
 int theme_names(struct label names[static THEME_MAX])
 {
-    int count = 0;
-    for (; count < embedded_themes.count; count++)
-        names[count] = label("%s", embedded_themes.files[count].name);
-    char pattern[PATH_MAX];
-    glob_t found;
-    if (config_path(pattern, sizeof pattern, "themes/*.theme") &&
-        glob(pattern, 0, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc && count < THEME_MAX; i++) {
-            const char *file = strrchr(found.gl_pathv[i], '/') + 1;
-            names[count] = label("%.*s", (int)(strlen(file) - strlen(".theme")), file);
-            count += embedded_find(&embedded_themes, names[count].text) < 0;
-        }
-        globfree(&found);
-    }
-    return count;
+    struct theme_list list = {names, 0};
+    for (; list.count < embedded_themes.count; list.count++)
+        names[list.count] = label("%s", embedded_themes.files[list.count].name);
+    char folder[PATH_BYTES];
+    if (config_path(folder, sizeof folder, "themes"))
+        folder_list(folder, add_own_theme, &list);
+    return list.count;
 }
 
 struct label theme_neighbour(const char *name, int delta)

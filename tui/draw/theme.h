@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/model/series.h"
+#include "engine/os/files.h"
 #include "tui/draw/colour.h"
 
 #include <limits.h>
@@ -34,7 +35,7 @@ static inline enum role role_of(enum ramp ramp, double level)
 }
 
 struct theme {
-    char name[PATH_MAX]; /* or its full path, so that it can be passed to --theme again */
+    char name[PATH_BYTES]; /* or its full path, so that it can be passed to --theme again */
     int32_t colours[ROLE_COUNT];
     int32_t background, selected_background;
 };

@@ -3,7 +3,6 @@
 #include "tui/keys/handlers.h"
 #include "tui/views/view.h"
 
-#include <signal.h>
 #include <string.h>
 
 const char *const key_group_titles[KEY_GROUP_COUNT] = {[KEYS_MEASURING] = "What is measured",
@@ -133,21 +132,19 @@ static void run_action(struct app *app, const struct action *action, int delta)
 /* Returns whether the key was one that only matters beside a real traced program. */
 static bool press_beside_program(struct app *app, const char *key)
 {
-    static const struct {
-        const char *key;
-        int number;
-    } signal_keys[] = {{"Ctrl-C", SIGINT}, {"Ctrl-\\", SIGQUIT}, {"Ctrl-Z", SIGTSTP}};
+    static const char *const signal_keys[] = {
+        [TYPED_INTERRUPT] = "Ctrl-C", [TYPED_QUIT] = "Ctrl-\\", [TYPED_SUSPEND] = "Ctrl-Z"};
     const struct action *confirmed = strcmp(key, "Ctrl-S") == 0 ? app->unconfirmed : NULL;
     app->unconfirmed = NULL;
     if (confirmed)
         confirmed->run(app, 1);
-    for (size_t i = 0; i < COUNT_OF(signal_keys); i++) {
-        if (strcmp(key, signal_keys[i].key) == 0) {
-            app->outcome.typed_signal = signal_keys[i].number;
+    for (unsigned i = TYPED_INTERRUPT; i < COUNT_OF(signal_keys); i++) {
+        if (strcmp(key, signal_keys[i]) == 0) {
+            app->outcome.typed = i;
             app->pending_action = PENDING_QUIT;
         }
     }
-    return confirmed || app->outcome.typed_signal;
+    return confirmed || app->outcome.typed;
 }
 
 void app_press(struct app *app, const char *key)

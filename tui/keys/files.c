@@ -9,17 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 struct label fresh_file_name(const char *extension)
 {
     char stamp[32] = "";
-    struct tm local;
     const time_t now = time(NULL);
-    if (localtime_r(&now, &local))
-        strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
+    const struct tm *local = localtime(&now);
+    if (local)
+        strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", local);
     struct label name = label("bwscope-%s.%s", stamp, extension);
-    for (int copy = 2; access(name.text, F_OK) == 0; copy++)
+    for (int copy = 2; path_exists(name.text); copy++)
         name = label("bwscope-%s-%d.%s", stamp, copy, extension);
     return name;
 }
@@ -41,35 +40,42 @@ void toggle_recording(struct app *app, int delta)
         app_say_fault(app, &fault);
 }
 
-/* Saves a text, which it frees, in a new file. NULL stands for a text that there was no room for.
- */
-static void save_text(struct app *app, const char *extension, char *text, const char *ending)
+/* Saves what `write` prints in a new file. */
+static void save(struct app *app, const char *extension,
+                 void (*write)(const struct app *app, const struct canvas *canvas, FILE *file),
+                 const struct canvas *canvas)
 {
-    struct fault fault;
     const struct label name = fresh_file_name(extension);
+    struct fault fault;
     const int fd = output_open(name.text, false, &fault).fd;
-    int error = fd < 0 || (text && dprintf(fd, "%s%s", text, ending) > 0) ? 0 : errno;
-    free(text);
     if (fd < 0) {
         app_say_fault(app, &fault);
         return;
     }
-    if (close(fd) != 0 && !error)
-        error = errno;
-    if (error) {
-        unlink(name.text);
-        app_say(app, ROLE_BAD, "Could not write %s: %s", name.text, strerror(error));
+    FILE *file = file_stream(fd);
+    write(app, canvas, file);
+    const bool failed = ferror(file);
+    if (fclose(file) != 0 || failed) {
+        app_say(app, ROLE_BAD, "Could not write %s: %s", name.text, strerror(errno));
+        path_remove(name.text);
     } else {
         app_say(app, ROLE_GOOD, "Saved %s", name.text);
     }
 }
 
+static void print_results(const struct app *app, const struct canvas *canvas, FILE *file)
+{
+    (void)canvas;
+    json_t *report = report_create(&app->feed.model, EXPERIMENTS_ALL);
+    json_dumpf(report, file, JSON_INDENT(2) | JSON_STYLE);
+    fputc('\n', file);
+    json_decref(report);
+}
+
 void write_results(struct app *app, int delta)
 {
     (void)delta;
-    json_t *report = report_create(&app->feed.model, EXPERIMENTS_ALL);
-    save_text(app, "json", json_dumps(report, JSON_INDENT(2) | JSON_STYLE), "\n");
-    json_decref(report);
+    save(app, "json", print_results, NULL);
 }
 
 void ask_for_picture(struct app *app, int delta)
@@ -78,14 +84,12 @@ void ask_for_picture(struct app *app, int delta)
     app->pending_action = PENDING_PICTURE;
 }
 
+static void print_picture(const struct app *app, const struct canvas *canvas, FILE *file)
+{
+    svg_write(canvas, &app->theme, file);
+}
+
 void save_picture(struct app *app, const struct canvas *canvas)
 {
-    char *text = NULL;
-    size_t size_bytes = 0;
-    FILE *memory = open_memstream(&text, &size_bytes);
-    if (memory) {
-        svg_write(canvas, &app->theme, memory);
-        fclose(memory);
-    }
-    save_text(app, "svg", text, "");
+    save(app, "svg", print_picture, canvas);
 }

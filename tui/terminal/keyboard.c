@@ -1,10 +1,8 @@
 #include "tui/terminal/keyboard.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <termkey.h>
-#include <unistd.h>
 
 /* If the sequence that ends a paste is lost, the paste ends after this long without input. */
 #define PASTE_TIMEOUT_NS (2 * NS_PER_S)
@@ -46,19 +44,19 @@ void keyboard_destroy(struct keyboard *keyboard)
     free(keyboard);
 }
 
-bool keyboard_read(struct keyboard *keyboard, int fd)
+size_t keyboard_room(struct keyboard *keyboard)
 {
-    char bytes[256];
-    const size_t room = MIN(termkey_get_buffer_remaining(keyboard->termkey), sizeof bytes);
+    const size_t room = termkey_get_buffer_remaining(keyboard->termkey);
     /* An endless escape sequence has filled the buffer: it is forced out as keys. */
-    if (room == 0) {
+    if (room == 0)
         keyboard->deadline_ns = 0;
-        return true;
-    }
-    const ssize_t count = read(fd, bytes, room);
-    if (count > 0)
-        termkey_push_bytes(keyboard->termkey, bytes, (size_t)count);
-    return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+    return room;
+}
+
+void keyboard_take(struct keyboard *keyboard, const char *bytes, size_t size_bytes)
+{
+    if (size_bytes > 0)
+        termkey_push_bytes(keyboard->termkey, bytes, size_bytes);
 }
 
 static struct label key_name(const TermKeyKey *key)

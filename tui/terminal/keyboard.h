@@ -16,8 +16,9 @@ struct keyboard;
 /* `term` names a terminfo entry. NULL on failure. */
 struct keyboard *keyboard_create(const char *term, bool utf8);
 void keyboard_destroy(struct keyboard *keyboard);
-/* Reads what is waiting. False if the terminal has gone. */
-bool keyboard_read(struct keyboard *keyboard, int fd);
+/* How many of the terminal's bytes it can take now. */
+size_t keyboard_room(struct keyboard *keyboard);
+void keyboard_take(struct keyboard *keyboard, const char *bytes, size_t size_bytes);
 /* The next input, or INPUT_NONE. An Escape byte may start a sequence, so it counts as the Escape
  * key only if nothing follows it within a short timeout. */
 struct input keyboard_next(struct keyboard *keyboard, int64_t now_ns);

@@ -1,32 +1,39 @@
-/* Puts a canvas on the terminal. ncurses is used here and nowhere else. */
+/* The terminal, while the explorer has it: frames go out, and keys, resizes and signals come in. */
 #pragma once
 
-#include "tui/terminal/painter.h"
-#include "tui/terminal/posix/tty.h"
+#include "tui/draw/canvas.h"
 
-enum colouring { COLOURING_NONE, COLOURING_BASIC, COLOURING_PAIRS, COLOURING_24_BIT };
+#define MOUSE_ON "\033[?1000h\033[?1006h"
+#define MOUSE_OFF "\033[?1006l\033[?1000l"
+/* Bracketed paste: the terminal marks where pasted text starts and ends. */
+#define PASTE_ON "\033[?2004h"
+#define PASTE_OFF "\033[?2004l"
 
+/* Each system's screen has this as its first member. */
 struct screen {
-    struct tty tty;
-    void *curses;
-    struct label term; /* the terminfo entry in use */
-    enum charset charset;
-    enum colouring colouring;
-    bool has_mouse;
-    struct painter painter; /* used for COLOURING_24_BIT */
+    struct label term; /* the kind of terminal, as terminfo names it */
     int width, height;
+    bool is_taken;  /* false at first, and after the process has been stopped */
+    bool has_ended; /* the terminal has gone, or the process was asked to end */
 };
 
-/* What the locale and TERM allow. */
+/* What the terminal can show. */
 enum charset screen_charset(void);
 
-bool screen_open(struct screen *screen, struct fault *fault);
-void screen_close(struct screen *screen);
-/* Takes the terminal over, again after a suspend; the next frame is drawn whole. */
-void screen_enter(struct screen *screen);
+/* NULL on failure. Beside a traced program, signals and job control stay with the caller. */
+struct screen *screen_create(bool beside_program, struct fault *fault);
+/* Signals can end the process again afterwards. */
+void screen_destroy(struct screen *screen);
+/* Takes the terminal over, waiting while this is a background job. The next frame is drawn whole.
+ */
+void screen_take(struct screen *screen);
 /* Leaves the terminal as it was found. */
 void screen_leave(struct screen *screen);
-bool screen_is_resized(const struct screen *screen);
-void screen_resize(struct screen *screen);
+/* Does what Ctrl-Z does to other programs. */
+void screen_suspend(struct screen *screen);
 void screen_use_theme(struct screen *screen, const struct theme *theme);
+/* False while the terminal is behind, when frames are to be skipped. */
+bool screen_is_ready(struct screen *screen);
 void screen_show(struct screen *screen, const struct canvas *canvas, const struct theme *theme);
+/* The explorer's one wait. Returns how many bytes of keys it has put in `keys`. */
+size_t screen_wait(struct screen *screen, int64_t timeout_ns, char *keys, size_t room);

@@ -80,7 +80,7 @@ static void put_shift(struct pen *pen, const struct shift *shift)
                    : label("%s %.0f%%", ratio < 1 ? "▼" : "▲", 100 * fabs(ratio - 1));
     if (pen_put(pen, role + BOLD, "  %s", size.text) &&
         (shift->blame.cause == CAUSE_NONE || !pen_put(pen, role, "%s", shift->blame.clause.text)))
-        pen_put(pen, role, " since %s", format_clock(shift->step.time_ns).text);
+        pen_put(pen, role, " since %s", format_clock(shift->change.time_ns).text);
 }
 
 static struct label baseline_name(const struct app *app, const struct settings *now)
@@ -102,8 +102,8 @@ static struct label former_name(const struct model *model, const struct live_rat
     const struct shift *last =
         live->shift_number ? model_shift(model, model->shift_count - live->shift_number) : NULL;
     const struct marker *marker = NULL;
-    for (size_t age = 0; (!last || last->step.by_setting) && (marker = model_marker(model, age)) &&
-                         marker->kind != MARKER_LOAD;
+    for (size_t age = 0; (!last || last->change.by_setting) &&
+                         (marker = model_marker(model, age)) && marker->kind != MARKER_LOAD;
          age++)
         if (marker->kind == MARKER_SETTING)
             return settings_difference(&marker->settings, &marker->previous, false);
@@ -128,7 +128,7 @@ static void put_meaning(struct pen *pen, const struct app *app, int index, enum 
     const struct shift *shift = shift_in_force(model, index, direction);
     const struct glance glance = glance_at(model, index, direction);
     const struct label former = former_name(model, live);
-    const bool shifted = shift && !shift->step.by_setting;
+    const bool shifted = shift && !shift->change.by_setting;
     const bool leads = !glance.excused && !(shifted && glance.severity == SEVERITY_OK);
     if (leads)
         put_verdict(pen, &glance);

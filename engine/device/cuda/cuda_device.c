@@ -45,7 +45,7 @@ static void close_device(struct device *base)
 
 static int64_t cpu_ns(struct device *base)
 {
-    return thread_cpu_ns(pthread_self()) + staging_cpu_ns(cuda_device_of(base)->staging);
+    return thread_cpu_ns(NULL) + staging_cpu_ns(cuda_device_of(base)->staging);
 }
 
 static uint64_t free_bytes(struct device *base)

@@ -3,16 +3,13 @@
 #include "engine/device/cuda/cuda_device.h"
 #include "engine/device/cuda/sensors.h"
 #include "engine/device/cuda/traffic_counter.h"
-#include "engine/host/cpu_load.h"
+#include "engine/device/host_machine.h"
 #include "engine/host/host.h"
-#include "engine/host/linux/cgroup.h"
-#include "engine/host/load_child.h"
-#include "engine/host/stream_bench.h"
+#include "engine/os/process.h"
+#include "engine/os/thread.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 struct known_gpu {
     struct gpu_info info;
@@ -24,14 +21,10 @@ struct known_gpu {
 };
 
 struct cuda_machine {
-    struct machine base;
-    int64_t start_ns;
+    struct host_machine host;
     struct driver driver;
     struct nvml_api nvml;
     bool has_nvml;
-    struct numa numa;
-    struct load_child load;
-    struct cpu_load cpu_load;
     atomic_int listed_as; /* our pid in NVML's lists; in a container, the host's pid for us */
     struct known_gpu gpus[GPU_MAX];
 };
@@ -43,22 +36,10 @@ static struct cuda_machine *self(struct machine *machine)
 
 static void destroy(struct machine *machine)
 {
-    struct fault unused;
-    load_child_keep(&self(machine)->load, NULL, LOAD_NONE, 0, &unused);
+    host_machine_finish(&self(machine)->host);
     for (int i = 0; i < GPU_MAX; i++)
         traffic_counter_finish(&self(machine)->gpus[i].traffic, &self(machine)->nvml);
     free(machine);
-}
-
-static int64_t now_ns(struct machine *machine)
-{
-    return monotonic_ns() - self(machine)->start_ns;
-}
-
-static uint64_t host_free_bytes(struct machine *machine)
-{
-    (void)machine;
-    return cgroup_free_bytes("");
 }
 
 static int attribute(const struct driver *driver, CUdevice device, CUdevice_attribute which)
@@ -112,15 +93,14 @@ static void describe(struct cuda_machine *machine, int index, int count)
             driver->DeviceCanAccessPeer(&reaches, device, peer) == CUDA_SUCCESS && reaches)
             gpu->peers |= BIT(other);
     }
-    sysfs_describe_gpu("", gpu);
+    host_describe_gpu(gpu);
     machine->gpus[index].sensors = sensors_describe_gpu(&machine->nvml, gpu);
 }
 
-static void *start_nvml(void *argument)
+static void start_nvml(void *argument)
 {
     struct cuda_machine *machine = argument;
     machine->has_nvml = sensors_init(&machine->nvml);
-    return NULL;
 }
 
 static bool count_gpus(struct driver *driver, int *count, struct fault *fault)
@@ -141,19 +121,17 @@ static bool probe(struct machine *base, struct inventory *inventory, struct faul
     struct machine_info *info = &inventory->machine;
     info->unix_time_s = (uint64_t)time(NULL);
     /* Each library takes a tenth of a second or more to start, so they start side by side. */
-    pthread_t helper;
-    const bool helped = pthread_create(&helper, NULL, start_nvml, machine) == 0;
-    numa_init(&machine->numa);
-    sysfs_describe_host("", info);
+    struct thread *helper = thread_start(start_nvml, machine);
+    host_describe(info);
     int count = 0;
     const bool found = count_gpus(&machine->driver, &count, fault);
-    if (helped)
-        pthread_join(helper, NULL);
+    if (helper)
+        thread_join(helper, NEVER);
     else
         start_nvml(machine);
 
-    info->cpu_count = numa_thread_count(&machine->numa, NODE_UNKNOWN);
-    info->can_bind = machine->numa.usable;
+    info->cpu_count = numa_thread_count(machine->host.numa, NODE_UNKNOWN);
+    info->can_bind = numa_can_bind(machine->host.numa);
     info->cuda_version = machine->driver.version;
     info->has_batch = machine->driver.MemcpyBatchAsync != NULL;
     info->has_telemetry = machine->has_nvml;
@@ -171,8 +149,8 @@ static struct telemetry read_telemetry(struct machine *machine, int index, bool 
     const struct known_gpu *gpu = &self(machine)->gpus[index];
     struct telemetry now = sensors_read(&self(machine)->nvml, gpu->sensors, traffic);
     if (!link_known(now.link))
-        now.link = sysfs_current_link("", gpu->info.pci);
-    now.link_errors = sysfs_link_errors("", &gpu->info);
+        now.link = host_current_link(gpu->info.pci);
+    now.link_errors = host_link_errors(&gpu->info);
     return now;
 }
 
@@ -182,14 +160,6 @@ static struct traffic count_traffic(struct machine *machine, int index, bool clo
     nvml_device device = gpu->info.attachment == ATTACHED_PCIE ? gpu->sensors.card : NULL;
     return traffic_counter_read(&gpu->traffic, &self(machine)->nvml, device, gpu->info.system_link,
                                 closely);
-}
-
-static double host_cpu_percent(struct machine *machine)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return cpu_load_read(&self(machine)->cpu_load, "", monotonic_ns(),
-                         used.tv_sec * NS_PER_S + used.tv_nsec);
 }
 
 static bool was_ours(const struct known_gpu *gpu, int pid)
@@ -204,8 +174,8 @@ static bool is_our_load(const struct cuda_machine *machine, const struct known_g
 {
     if (was_ours(gpu, process->pid))
         return true;
-    if (machine->listed_as == getpid())
-        return load_child_owns(&machine->load, process->pid);
+    if (machine->listed_as == process_id())
+        return load_child_owns(&machine->host.load, process->pid);
     /* In a container NVML lists the host's pids, so a child's pid cannot be matched. A new compute
      * process is taken to be the load while one of the load's is still missing from the list. */
     if (process_find(&gpu->last_list, process->pid) || process->graphics || *unfound <= 0)
@@ -219,13 +189,13 @@ static struct process_list read_processes(struct machine *base, int index)
     struct cuda_machine *machine = self(base);
     struct known_gpu *gpu = &machine->gpus[index];
     const uint32_t opens = gpu->opens;
-    const int loads_before = load_child_count(&machine->load, index);
+    const int loads_before = load_child_count(&machine->host.load, index);
     const struct process_list all = sensors_list(&machine->nvml, gpu->sensors);
     if (opens % 2 == 1 || opens != gpu->opens)
         return gpu->last_list;
 
     /* A load may have started or gone while NVML was asked. */
-    const int loads_after = load_child_count(&machine->load, index);
+    const int loads_after = load_child_count(&machine->host.load, index);
     int unfound = MAX(loads_before, loads_after);
     for (int i = 0; i < all.count; i++)
         unfound -= was_ours(gpu, all.items[i].pid);
@@ -240,8 +210,8 @@ static struct process_list read_processes(struct machine *base, int index)
          * some other process, or none. */
         if (process.ours)
             text_copy(process.name, sizeof process.name, "bwscope");
-        else if (machine->listed_as == getpid())
-            text_copy(process.name, sizeof process.name, sysfs_process_name("", process.pid).text);
+        else if (machine->listed_as == process_id())
+            text_copy(process.name, sizeof process.name, host_process_name(process.pid).text);
         others.items[others.count++] = process;
     }
     /* It takes milliseconds, so it is not asked where there is nobody to ask about. */
@@ -259,7 +229,8 @@ static struct device *open_device(struct machine *base, int index, struct fault 
     struct known_gpu *gpu = &machine->gpus[index];
     gpu->opens++;
     const struct process_list before = sensors_list(&machine->nvml, gpu->sensors);
-    struct device *device = cuda_device_open(base, &machine->driver, &machine->numa, index, fault);
+    struct device *device =
+        cuda_device_open(base, &machine->driver, machine->host.numa, index, fault);
     const struct process_list after = sensors_list(&machine->nvml, gpu->sensors);
     /* If NVML does not list our pid, as in a container, we are the compute process that appeared
      * while our context was being made. */
@@ -271,50 +242,17 @@ static struct device *open_device(struct machine *base, int index, struct fault 
     return device;
 }
 
-static struct host_bench *bench_create(struct machine *machine, int32_t node, int32_t threads,
-                                       uint64_t array_bytes, struct fault *fault)
-{
-    return stream_bench_create(&self(machine)->numa, node, threads, array_bytes, fault);
-}
-
-static int64_t bench_run(struct machine *machine, struct host_bench *bench, enum host_kernel kernel)
-{
-    (void)machine;
-    return stream_bench_run(bench, kernel);
-}
-
-static void bench_destroy(struct machine *machine, struct host_bench *bench)
-{
-    (void)machine;
-    stream_bench_destroy(bench);
-}
-
-static bool keep_load(struct machine *machine, load_command *command, enum load_kind kind, int gpu,
-                      struct fault *fault)
-{
-    return load_child_keep(&self(machine)->load, command, kind, gpu, fault);
-}
-
 struct machine *cuda_machine_create(void)
 {
-    static const struct machine_ops ops = {
-        .destroy = destroy,
-        .now_ns = now_ns,
-        .host_free_bytes = host_free_bytes,
-        .probe = probe,
-        .read_telemetry = read_telemetry,
-        .count_traffic = count_traffic,
-        .host_cpu_percent = host_cpu_percent,
-        .read_processes = read_processes,
-        .open = open_device,
-        .bench_create = bench_create,
-        .bench_run = bench_run,
-        .bench_destroy = bench_destroy,
-        .keep_load = keep_load,
-    };
     struct cuda_machine *machine = allocate(1, sizeof *machine);
-    machine->base.ops = &ops;
-    machine->start_ns = monotonic_ns();
-    machine->listed_as = getpid();
-    return &machine->base;
+    struct machine_ops *ops = &machine->host.ops;
+    host_machine_init(&machine->host);
+    ops->destroy = destroy;
+    ops->probe = probe;
+    ops->read_telemetry = read_telemetry;
+    ops->count_traffic = count_traffic;
+    ops->read_processes = read_processes;
+    ops->open = open_device;
+    machine->listed_as = process_id();
+    return &machine->host.base;
 }

@@ -2,6 +2,7 @@
 
 #include "engine/host/bytes.h"
 #include "engine/host/huge_pages.h"
+#include "engine/os/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -129,7 +130,7 @@ static void allocate_on_host(struct cuda_device *device, struct cuda_buffer *buf
         buffer->direct = CUDA_TRY(device, "map host memory",
                                   MemHostGetDevicePointer(&buffer->address, buffer->host, 0));
     buffer->base.setup_ns = monotonic_ns() - start_ns;
-    buffer->base.small_pages = traits->huge && huge_pages_were_refused("", buffer->host);
+    buffer->base.small_pages = traits->huge && huge_pages_were_refused(buffer->host);
 }
 
 struct buffer *cuda_allocate(struct device *base, struct buffer_spec spec)

@@ -88,16 +88,16 @@ bool driver_init(struct driver *driver, struct fault *fault)
     };
 
     struct entry_points entry = {NULL, NULL};
-    library_load("libcuda.so.1", symbols, COUNT_OF(symbols), &entry);
+    library_load(cuda_library, symbols, COUNT_OF(symbols), &entry);
     const CUresult answer =
         entry.get_version ? entry.get_version(&driver->version) : CUDA_ERROR_NOT_FOUND;
     if (answer == CUDA_ERROR_STUB_LIBRARY)
         return fault_set(fault, FAULT_NO_DRIVER, not_the_stub,
-                         "no NVIDIA driver: libcuda.so.1 is the CUDA Toolkit's stub");
+                         "no NVIDIA driver: %s is the CUDA Toolkit's stub", cuda_library);
     if (answer != CUDA_SUCCESS)
         return fault_set(fault, FAULT_NO_DRIVER,
                          "Install the NVIDIA driver; in a container, pass the GPU in (--gpus all).",
-                         "no NVIDIA driver: there is no working libcuda.so.1");
+                         "no NVIDIA driver: there is no working %s", cuda_library);
     if (driver->version < OLDEST_CUDA_VERSION || !entry.get_address)
         return fault_set(fault, FAULT_OLD_DRIVER, "Update the NVIDIA driver to 470 or newer.",
                          "the NVIDIA driver is too old: it has CUDA %d.%d, and 11.4 is needed",

@@ -13,7 +13,7 @@ bool sensors_init(struct nvml_api *nvml)
         NVML_FUNCTIONS(X)
 #undef X
     };
-    if (library_load("libnvidia-ml.so.1", symbols, COUNT_OF(symbols), nvml) && nvml->Init_v2 &&
+    if (library_load(nvml_library, symbols, COUNT_OF(symbols), nvml) && nvml->Init_v2 &&
         nvml->Init_v2() == NVML_OK)
         return true;
     *nvml = (struct nvml_api){NULL};

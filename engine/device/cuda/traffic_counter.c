@@ -1,5 +1,7 @@
 #include "engine/device/cuda/traffic_counter.h"
 
+#include "engine/os/clock.h"
+
 #include <math.h>
 
 static double metric(const struct nvml_metrics *metrics, int index)

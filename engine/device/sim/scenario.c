@@ -7,7 +7,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const struct term failure_terms[FAILURE_COUNT] = {
     {"none", NULL}, {"out-of-memory", NULL}, {"lost", NULL},
@@ -287,7 +286,7 @@ bool scenario_load(const char *name, struct scenario *scenario, struct fault *fa
     const int built_in = embedded_find(&embedded_scenarios, name);
     if (built_in >= 0)
         return scenario_parse(embedded_scenarios.files[built_in].data, name, scenario, fault);
-    if (access(name, F_OK) != 0)
+    if (!path_exists(name))
         return fault_set(fault, FAULT_INPUT, "--demo=list names the built-in ones.",
                          "'%s' is neither a built-in scenario nor a file",
                          text_path_end(name).text);

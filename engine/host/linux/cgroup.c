@@ -1,6 +1,7 @@
 #include "engine/host/linux/cgroup.h"
 
 #include "engine/base/text.h"
+#include "engine/host/host.h"
 #include "engine/host/linux/procfs.h"
 
 #include <limits.h>
@@ -16,12 +17,10 @@ struct cgroup {
 
 /* Lines of /proc/self/cgroup are "ID:CONTROLLERS:PATH". The cgroup v2 line lists no controllers,
  * and applies to any controller that no v1 line lists. */
-static struct cgroup find_cgroup(const char *root, const char *controller)
+static struct cgroup find_cgroup(const char *controller)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/self/cgroup", root);
     struct cgroup found = {false, {""}};
-    FILE *file = fopen(path, "re");
+    FILE *file = procfs_open("/proc/self/cgroup");
     if (!file)
         return found;
     for (struct file_line line; !found.v1 && fgets(line.text, sizeof line.text, file);) {
@@ -41,14 +40,14 @@ static struct cgroup find_cgroup(const char *root, const char *controller)
 /* The smallest value that `read` finds in this process's cgroup and its ancestors. In a container,
  * the process's own cgroup may be mounted as the root while its listed path does not exist, so a
  * missing folder does not end the search. */
-static uint64_t min_in_cgroups(const char *root, const char *controller,
+static uint64_t min_in_cgroups(const char *controller,
                                uint64_t (*read)(const char *folder, bool v1))
 {
-    struct cgroup group = find_cgroup(root, controller);
+    struct cgroup group = find_cgroup(controller);
     uint64_t min = NO_LIMIT;
     do {
         char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, group.v1 ? controller : "",
+        snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", group.v1 ? controller : "",
                  group.path.text);
         const uint64_t value = read(folder, group.v1);
         min = MIN(min, value);
@@ -79,11 +78,11 @@ static uint64_t room_in(const char *folder, bool v1)
     return limit - MIN(limit, held);
 }
 
-uint64_t cgroup_free_bytes(const char *root)
+uint64_t host_free_bytes(void)
 {
     const uint64_t available =
-        KIB * leading_number(procfs_line("MemAvailable", "%s/proc/meminfo", root).text);
-    const uint64_t allowed = min_in_cgroups(root, "memory", room_in);
+        KIB * leading_number(procfs_line("MemAvailable", "/proc/meminfo").text);
+    const uint64_t allowed = min_in_cgroups("memory", room_in);
     return available ? MIN(available, allowed) : allowed;
 }
 
@@ -98,8 +97,8 @@ static uint64_t cores_in(const char *folder, bool v1)
     return quota_us != NO_LIMIT && period_us ? MAX(quota_us / period_us, 1) : NO_LIMIT;
 }
 
-int32_t cgroup_cpu_quota(const char *root)
+int32_t cgroup_cpu_quota(void)
 {
-    const uint64_t cores = min_in_cgroups(root, "cpu", cores_in);
+    const uint64_t cores = min_in_cgroups("cpu", cores_in);
     return cores > CPU_MAX ? 0 : (int32_t)cores;
 }

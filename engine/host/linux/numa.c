@@ -1,7 +1,8 @@
-#include "engine/host/numa.h"
+#include "engine/host/linux/numa_policy.h"
 
-#include "engine/host/host.h"
 #include "engine/host/linux/cgroup.h"
+#include "engine/host/linux/procfs.h"
+#include "engine/types/settings.h"
 
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>
@@ -18,15 +19,22 @@ static long get_policy(int *mode, unsigned long *nodes, unsigned long node_count
     return syscall(SYS_get_mempolicy, mode, nodes, node_count, address, flags);
 }
 
-void numa_init(struct numa *numa)
+struct numa *numa_create(void)
 {
-    *numa = (struct numa){set_policy, get_policy, .cpu_quota = cgroup_cpu_quota("")};
+    struct numa *numa = allocate(1, sizeof *numa);
+    *numa = (struct numa){set_policy, get_policy, .cpu_quota = cgroup_cpu_quota()};
     if (sched_getaffinity(0, sizeof numa->allowed, &numa->allowed) != 0)
         CPU_ZERO(&numa->allowed);
     numa->usable =
         numa->get_mempolicy(&numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes,
                             NULL, 0) == 0 &&
         numa->set_mempolicy(numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes) == 0;
+    return numa;
+}
+
+bool numa_can_bind(const struct numa *numa)
+{
+    return numa->usable;
 }
 
 static void add_cpu(void *set, int cpu)
@@ -34,12 +42,13 @@ static void add_cpu(void *set, int cpu)
     CPU_SET((size_t)cpu, (cpu_set_t *)set);
 }
 
-cpu_set_t numa_cpus(const struct numa *numa, int32_t node)
+static cpu_set_t numa_cpus(const struct numa *numa, int32_t node)
 {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     if (node >= 0)
-        sysfs_node_cpus("", node, add_cpu, &cpus);
+        for_each_in_list(procfs_line("", "/sys/devices/system/node/node%d/cpulist", node).text,
+                         add_cpu, &cpus);
     CPU_AND(&cpus, &cpus, &numa->allowed);
     return CPU_COUNT(&cpus) ? cpus : numa->allowed;
 }
@@ -64,6 +73,15 @@ void numa_move_thread(const struct numa *numa, int32_t node)
      * earlier does not stay in force. */
     if (node < 0 || numa->set_mempolicy(MPOL_PREFERRED, preferred, 8 * sizeof preferred) != 0)
         numa->set_mempolicy(numa->first_mode, numa->first_nodes, 8 * sizeof numa->first_nodes);
+}
+
+void numa_pin_thread(const struct numa *numa, int32_t node, int rank)
+{
+    cpu_set_t cpus = numa_cpus(numa, node);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &cpus) && rank-- != 0)
+            CPU_CLR(cpu, &cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 int32_t numa_node_of(const struct numa *numa, void *address)

@@ -8,20 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ASSUMED_CACHE_BYTES (32 * MIB)
-
-/* A list such as "0-3,8". */
-static void for_each_in_list(const char *list, void (*each)(void *context, int member),
-                             void *context)
-{
-    for (char *end = NULL; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
-        const long first = strtol(list, &end, 10);
-        const long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        for (long member = first; member <= last && member < CPU_MAX; member++)
-            each(context, (int)member);
-    }
-}
 
 static void add_node(void *set, int node)
 {
@@ -29,45 +18,30 @@ static void add_node(void *set, int node)
         *(uint64_t *)set |= BIT(node);
 }
 
-static uint64_t read_nodes(const char *root, const char *name)
+static uint64_t read_nodes(const char *name)
 {
     uint64_t set = 0;
-    for_each_in_list(procfs_line("", "%s/sys/devices/system/node/%s", root, name).text, add_node,
-                     &set);
+    for_each_in_list(procfs_line("", "/sys/devices/system/node/%s", name).text, add_node, &set);
     return set;
 }
 
-void sysfs_node_cpus(const char *root, int32_t node, void (*each)(void *context, int cpu),
-                     void *context)
-{
-    for_each_in_list(procfs_line("", "%s/sys/devices/system/node/node%d/cpulist", root, node).text,
-                     each, context);
-}
-
-struct cache_count {
-    const char *root;
-    uint64_t bytes;
-};
-
 /* Each last-level cache is counted at the first CPU that shares it. */
-static void count_cache(void *context, int cpu)
+static void count_cache(void *bytes, int cpu)
 {
-    struct cache_count *count = context;
     for (int index = 3; index >= 2; index--) {
         const struct label cache = label("sys/devices/system/cpu/cpu%d/cache/index%d", cpu, index);
-        const struct file_line sharers =
-            procfs_line("", "%s/%s/shared_cpu_list", count->root, cache.text);
+        const struct file_line sharers = procfs_line("", "/%s/shared_cpu_list", cache.text);
         if (!sharers.text[0])
             continue;
         if (leading_number(sharers.text) == (uint64_t)cpu)
-            count->bytes +=
-                KIB * leading_number(procfs_line("", "%s/%s/size", count->root, cache.text).text);
+            *(uint64_t *)bytes +=
+                KIB * leading_number(procfs_line("", "/%s/size", cache.text).text);
         return;
     }
 }
 
 /* An Arm CPU gives only the numbers of its maker and its cores. */
-static struct label cpu_name(const char *root)
+static struct label cpu_name(void)
 {
     static const struct {
         long maker, part;
@@ -76,11 +50,10 @@ static struct label cpu_name(const char *root)
         {0x41, 0xd0c, "Neoverse-N1"}, {0x41, 0xd40, "Neoverse-V1"}, {0x41, 0xd42, "Cortex-A78AE"},
         {0x41, 0xd49, "Neoverse-N2"}, {0x41, 0xd4f, "Neoverse-V2"}, {0x41, 0xd83, "Neoverse-V3AE"},
         {0x41, 0xd85, "Cortex-X925"}, {0x41, 0xd87, "Cortex-A725"}, {0x4e, 0x004, "Carmel"}};
-    const long maker =
-        strtol(procfs_line("CPU implementer", "%s/proc/cpuinfo", root).text, NULL, 16);
-    const long part = strtol(procfs_line("CPU part", "%s/proc/cpuinfo", root).text, NULL, 16);
+    const long maker = strtol(procfs_line("CPU implementer", "/proc/cpuinfo").text, NULL, 16);
+    const long part = strtol(procfs_line("CPU part", "/proc/cpuinfo").text, NULL, 16);
     if (!maker)
-        return label("%.95s", procfs_line("model name", "%s/proc/cpuinfo", root).text);
+        return label("%.95s", procfs_line("model name", "/proc/cpuinfo").text);
     for (size_t i = 0; i < COUNT_OF(cores); i++)
         if (cores[i].maker == maker && cores[i].part == part)
             return label("Arm %s", cores[i].name);
@@ -88,7 +61,7 @@ static struct label cpu_name(const char *root)
 }
 
 /* Only x86 has a flag for it. Elsewhere the firmware names the hypervisor. */
-static bool is_guest(const char *root)
+static bool is_guest(void)
 {
     static const char *const signs[][2] = {{"hypervisor/type", "xen"},
                                            {"firmware/devicetree/base/compatible", "dummy-virt"},
@@ -98,29 +71,26 @@ static bool is_guest(const char *root)
                                            {"class/dmi/id/product_name", "KVM"},
                                            {"class/dmi/id/product_name", "Virtual Machine"},
                                            {"class/dmi/id/product_name", "Google Compute Engine"}};
-    const struct file_line flags = procfs_line("flags", "%s/proc/cpuinfo", root);
+    const struct file_line flags = procfs_line("flags", "/proc/cpuinfo");
     if (flags.text[0])
         return strstr(flags.text, "hypervisor");
     bool named = false;
     for (size_t i = 0; i < COUNT_OF(signs); i++)
-        named |= strstr(procfs_line("", "%s/sys/%s", root, signs[i][0]).text, signs[i][1]) != NULL;
-    return named &&
-           !strstr(procfs_line("", "%s/sys/class/dmi/id/product_name", root).text, ".metal");
+        named |= strstr(procfs_line("", "/sys/%s", signs[i][0]).text, signs[i][1]) != NULL;
+    return named && !strstr(procfs_line("", "/sys/class/dmi/id/product_name").text, ".metal");
 }
 
-void sysfs_describe_host(const char *root, struct machine_info *machine)
+void host_describe(struct machine_info *machine)
 {
-    struct cache_count caches = {root, 0};
-    for_each_in_list(procfs_line("", "%s/sys/devices/system/cpu/online", root).text, count_cache,
-                     &caches);
-    machine->cache_bytes = caches.bytes ? caches.bytes : ASSUMED_CACHE_BYTES;
-    text_copy(machine->cpu, sizeof machine->cpu, cpu_name(root).text);
-    machine->memory_bytes =
-        KIB * leading_number(procfs_line("MemTotal", "%s/proc/meminfo", root).text);
-    machine->nodes = read_nodes(root, "has_cpu") & read_nodes(root, "has_memory");
+    uint64_t caches = 0;
+    for_each_in_list(procfs_line("", "/sys/devices/system/cpu/online").text, count_cache, &caches);
+    machine->cache_bytes = caches ? caches : ASSUMED_CACHE_BYTES;
+    text_copy(machine->cpu, sizeof machine->cpu, cpu_name().text);
+    machine->memory_bytes = KIB * leading_number(procfs_line("MemTotal", "/proc/meminfo").text);
+    machine->nodes = read_nodes("has_cpu") & read_nodes("has_memory");
     machine->wsl =
-        text_find(procfs_line("", "%s/proc/sys/kernel/osrelease", root).text, "microsoft") != NULL;
-    machine->virtual_machine = machine->wsl || is_guest(root);
+        text_find(procfs_line("", "/proc/sys/kernel/osrelease").text, "microsoft") != NULL;
+    machine->virtual_machine = machine->wsl || is_guest();
 }
 
 /* `which` is "current" or "max". */
@@ -132,20 +102,19 @@ static struct link read_link(const char *folder, const char *which)
     return link_from_speed(gt_per_s, (int32_t)MIN(width, INT32_MAX));
 }
 
-struct link sysfs_current_link(const char *root, const char *pci)
+struct link host_current_link(const char *pci)
 {
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s/sys/bus/pci/devices/%s", root, pci);
-    return read_link(folder, "current");
+    return read_link(label("/sys/bus/pci/devices/%s", pci).text, "current");
 }
 
-void sysfs_describe_gpu(const char *root, struct gpu_info *gpu)
+void host_describe_gpu(struct gpu_info *gpu)
 {
     char entry[PATH_MAX];
-    char folder[PATH_MAX];
-    snprintf(entry, sizeof entry, "%s/sys/bus/pci/devices/%s", root, gpu->pci);
-    if (!gpu->pci[0] || !realpath(entry, folder))
+    char resolved[PATH_MAX];
+    snprintf(entry, sizeof entry, "%s/sys/bus/pci/devices/%s", procfs_root, gpu->pci);
+    if (!gpu->pci[0] || !realpath(entry, resolved))
         return;
+    char *folder = resolved + strlen(procfs_root);
     text_to_int(procfs_line("", "%s/numa_node", folder).text, 0, NODE_MAX - 1, &gpu->node);
     gpu->card_link = read_link(folder, "max");
     gpu->removable = strcmp(procfs_line("", "%s/removable", folder).text, "removable") == 0;
@@ -168,12 +137,12 @@ void sysfs_describe_gpu(const char *root, struct gpu_info *gpu)
     }
 }
 
-double sysfs_link_errors(const char *root, const struct gpu_info *gpu)
+double host_link_errors(const struct gpu_info *gpu)
 {
     double errors = NAN;
     for (int hop = -1; hop < gpu->hop_count; hop++) {
         const struct file_line count =
-            procfs_line("TOTAL_ERR_COR", "%s/sys/bus/pci/devices/%s/aer_dev_correctable", root,
+            procfs_line("TOTAL_ERR_COR", "/sys/bus/pci/devices/%s/aer_dev_correctable",
                         hop < 0 ? gpu->pci : gpu->hops[hop].pci);
         if (count.text[0])
             errors = fmax(errors, 0) + (double)leading_number(count.text);
@@ -181,7 +150,22 @@ double sysfs_link_errors(const char *root, const struct gpu_info *gpu)
     return errors;
 }
 
-struct label sysfs_process_name(const char *root, int32_t pid)
+struct label host_process_name(int32_t pid)
 {
-    return label("%s", procfs_line("", "%s/proc/%d/comm", root, pid).text);
+    return label("%s", procfs_line("", "/proc/%d/comm", pid).text);
+}
+
+struct cpu_times host_cpu_times(void)
+{
+    /* The columns are user, nice, system, idle, iowait, irq, softirq and steal. */
+    enum { IDLE = 3, IOWAIT = 4, COLUMNS = 8 };
+    struct file_line line = procfs_line("cpu ", "/proc/stat");
+    struct cpu_times times = {0, 0};
+    char *at = line.text;
+    for (int column = 0; column < COLUMNS; column++) {
+        const double seconds = (double)strtoull(at, &at, 10) / (double)sysconf(_SC_CLK_TCK);
+        times.total_s += seconds;
+        times.busy_s += column == IDLE || column == IOWAIT ? 0 : seconds;
+    }
+    return times;
 }

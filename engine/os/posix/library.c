@@ -3,6 +3,9 @@
 #include <dlfcn.h>
 #include <string.h>
 
+const char cuda_library[] = "libcuda.so.1";
+const char nvml_library[] = "libnvidia-ml.so.1";
+
 bool library_load(const char *file, const struct symbol *symbols, size_t count, void *table)
 {
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);

@@ -1,11 +1,12 @@
 #include "engine/os/stop.h"
 
+#include "engine/os/clock.h"
+#include "engine/os/files.h"
 #include "engine/os/thread.h"
 
-#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 /* After a stop signal, output may be stalled for 14 checks 50 ms apart before the process is
  * killed. Those 700 ms are longer than the 400 ms that a recording waits for a pipe, and still
@@ -28,34 +29,26 @@ static sigset_t stop_signals(void)
     return signals;
 }
 
-static bool is_stalled(int fd)
+static void await_signal(void *argument)
 {
-    return poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 0) == 0;
-}
-
-static void *await_signal(void *argument)
-{
+    (void)argument;
     const sigset_t signals = stop_signals();
     int number = SIGTERM;
     sigwait(&signals, &number);
     asked = true;
-    for (int looks = 0; looks < STALLED_LOOKS; poll(NULL, 0, LOOK_EVERY_MS))
-        looks += is_stalled(STDOUT_FILENO) || is_stalled(STDERR_FILENO);
+    for (int looks = 0; looks < STALLED_LOOKS; sleep_ns(LOOK_EVERY_MS * NS_PER_MS))
+        looks += !file_await_room(STANDARD_OUTPUT, 0) || !file_await_room(STANDARD_ERROR, 0);
     signal(number, SIG_DFL);
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     raise(number);
-    return argument;
 }
 
 void stop_catch_signals(void)
 {
-    static bool catching;
+    static struct thread *catcher;
     const sigset_t signals = stop_signals();
-    pthread_t thread;
-    if (catching || !thread_start(&thread, await_signal, NULL))
+    if (catcher || !(catcher = thread_start(await_signal, NULL)))
         return;
-    catching = true;
-    pthread_detach(thread);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 

@@ -38,60 +38,60 @@ static size_t size_bytes, used_bytes, dropped;
 EXPORTED int cuptiGetVersion(uint32_t *version)
 {
     *version = VERSION_WITH_BATCHES;
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiGetTimestamp(uint64_t *time_ns)
 {
     *time_ns = now_ns;
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiSubscribe(void **subscriber, call_hook *function, void *user)
 {
     if (hook || setting_is("STANDIN_CUPTI", "taken"))
-        return PROFILER_TAKEN;
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     hook = function;
     hook_user = user;
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiUnsubscribe(void *subscriber)
 {
     hook = NULL;
     memset(enabled, 0, sizeof enabled);
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name)
 {
     *name = id < NAME_COUNT ? names[id] : NULL;
-    return *name ? PROFILER_OK : FAILED;
+    return *name ? CUPTI_SUCCESS : FAILED;
 }
 
 EXPORTED int cuptiEnableCallback(uint32_t enable, void *subscriber, uint32_t domain, uint32_t id)
 {
     enabled[id] = enable;
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiActivityRegisterCallbacks(buffer_lender *lender, buffer_taker *taker)
 {
     lend = lender;
     take = taker;
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiActivityEnable(uint32_t kind)
 {
     kinds |= UINT64_C(1) << kind;
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiActivityDisable(uint32_t kind)
 {
     kinds &= ~(UINT64_C(1) << kind);
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 static void hand_back(void)
@@ -107,14 +107,14 @@ EXPORTED int cuptiActivityFlushAll(uint32_t flags)
     pthread_mutex_lock(&lock);
     hand_back();
     pthread_mutex_unlock(&lock);
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiActivityGetNextRecord(uint8_t *records, size_t used,
                                         const struct copy_record **record)
 {
     *record = *record ? *record + 1 : (const void *)records;
-    return (const uint8_t *)*record < records + used ? PROFILER_OK : NO_MORE;
+    return (const uint8_t *)*record < records + used ? CUPTI_SUCCESS : NO_MORE;
 }
 
 EXPORTED int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *count)
@@ -123,7 +123,7 @@ EXPORTED int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, s
     *count = dropped;
     dropped = 0;
     pthread_mutex_unlock(&lock);
-    return PROFILER_OK;
+    return CUPTI_SUCCESS;
 }
 
 static void keep(const struct copy_record *record)
@@ -152,10 +152,10 @@ static void pass_until(uint64_t until_ns)
 static void call(uint32_t id, const uint64_t *arguments, uint64_t until_ns,
                  struct copy_record *record)
 {
-    struct call_info info = {CALL_ENTERS, names[id],       arguments,
-                             &(int){0},   .context_id = 1, .correlation = ++correlations};
+    struct call_info info = {CUPTI_API_ENTER, names[id],       arguments,
+                             &(int){0},       .context_id = 1, .correlation = ++correlations};
     if (enabled[id])
-        hook(hook_user, DOMAIN_DRIVER, id, &info);
+        hook(hook_user, CUPTI_CB_DOMAIN_DRIVER_API, id, &info);
     if (record && !capturing && kinds >> record->kind & 1 && !setting_is("STANDIN_CUPTI", "mute")) {
         record->correlation = info.correlation;
         keep(record);
@@ -163,7 +163,7 @@ static void call(uint32_t id, const uint64_t *arguments, uint64_t until_ns,
     pass_until(until_ns);
     info.moment++;
     if (enabled[id])
-        hook(hook_user, DOMAIN_DRIVER, id, &info);
+        hook(hook_user, CUPTI_CB_DOMAIN_DRIVER_API, id, &info);
 }
 
 static uint32_t id_of(const char *name)
@@ -196,16 +196,19 @@ void cupti_standin_start(void)
 void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address, uint64_t copy_ns)
 {
     const bool down = kind == TO_HOST;
-    const uint64_t host_address = host == MEMORY_IS_PINNED ? STANDIN_PINNED_AT : 1;
+    const uint64_t host_address = host == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ? STANDIN_PINNED_AT : 1;
     const uint64_t arguments[] = {down ? host_address : address, down ? address : host_address,
                                   bytes};
-    struct copy_record record = {RECORD_COPY,          kind,
-                                 down ? ON_GPU : host, down ? host : ON_GPU,
-                                 .bytes = bytes,       .start_ns = queue_work(copy_ns),
+    struct copy_record record = {CUPTI_ACTIVITY_KIND_MEMCPY,
+                                 kind,
+                                 down ? ON_GPU : host,
+                                 down ? host : ON_GPU,
+                                 .bytes = bytes,
+                                 .start_ns = queue_work(copy_ns),
                                  .context = 1};
     record.end_ns = record.start_ns + copy_ns;
-    call(1 + down, arguments, host == MEMORY_IS_PAGEABLE ? record.end_ns : now_ns + CALL_NS,
-         &record);
+    call(1 + down, arguments,
+         host == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ? record.end_ns : now_ns + CALL_NS, &record);
 }
 
 void cupti_standin_kernel(uint64_t duration_ns)
@@ -213,11 +216,11 @@ void cupti_standin_kernel(uint64_t duration_ns)
     union {
         struct copy_record any;
         struct kernel_record kernel;
-    } record = {.any.kind = RECORD_KERNEL};
+    } record = {.any.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
     record.kernel.start_ns = queue_work(duration_ns);
     record.kernel.end_ns = record.kernel.start_ns + duration_ns;
     record.kernel.context = 1;
-    if (kinds >> RECORD_KERNEL & 1 && !setting_is("STANDIN_CUPTI", "mute"))
+    if (kinds >> CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL & 1 && !setting_is("STANDIN_CUPTI", "mute"))
         keep(&record.any);
     pass_until(now_ns + CALL_NS);
 }
@@ -227,9 +230,13 @@ void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns)
     /* The real one makes JAX's launches fail with this kind of record. */
     if (kinds >> GRAPH_TRACE & 1)
         abort();
-    struct copy_record record = {
-        RECORD_COPY, 1, MEMORY_IS_PINNED, ON_GPU, .bytes = bytes, .start_ns = queue_work(copy_ns),
-        .context = 1};
+    struct copy_record record = {CUPTI_ACTIVITY_KIND_MEMCPY,
+                                 1,
+                                 CUPTI_ACTIVITY_MEMORY_KIND_PINNED,
+                                 ON_GPU,
+                                 .bytes = bytes,
+                                 .start_ns = queue_work(copy_ns),
+                                 .context = 1};
     record.end_ns = record.start_ns + copy_ns;
     record.graph_node = 1;
     call(id_of("cuGraphLaunch"), (uint64_t[]){1}, now_ns + CALL_NS, &record);
@@ -252,5 +259,5 @@ void cupti_standin_idle(uint64_t duration_ns)
 
 bool cupti_standin_records_kernels(void)
 {
-    return kinds >> RECORD_KERNEL & 1;
+    return kinds >> CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL & 1;
 }

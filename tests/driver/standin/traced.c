@@ -103,8 +103,8 @@ static void profile(bool looks_up)
     void *subscriber = NULL;
     int (*subscribe)(void **, call_hook *, void *) =
         looks_up ? dlsym(dlopen("libcupti.so.13", RTLD_NOW), "cuptiSubscribe") : cuptiSubscribe;
-    if (subscribe(&subscriber, count_call, &seen) == PROFILER_OK)
-        cuptiEnableCallback(1, subscriber, DOMAIN_DRIVER, 1);
+    if (subscribe(&subscriber, count_call, &seen) == CUPTI_SUCCESS)
+        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, 1);
     upload();
     printf("the profiler saw %d calls\n", seen / 2);
 }

@@ -1,211 +1,140 @@
+/* The explorer as a shell's job: its signals, and when it may have the terminal. */
 #include "tui/terminal/screen.h"
 
-#include <curses.h>
-#include <langinfo.h>
+#include "tui/terminal/posix/display.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <termcap.h>
-#include <wchar.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
-#define MOUSE_ON "\033[?1000h\033[?1006h"
-#define MOUSE_OFF "\033[?1006l\033[?1000l"
-/* Bracketed paste: the terminal marks where pasted text starts and ends. */
-#define PASTE_ON "\033[?2004h"
-#define PASTE_OFF "\033[?2004l"
-enum { DIRECT_COLOURS = 1 << 24 };
+struct job_screen {
+    struct display display;
+    bool beside_program;
+    int signals; /* -1 until the screen is first taken, and always beside a traced program */
+};
 
-enum charset screen_charset(void)
+static struct job_screen *self(struct screen *screen)
 {
-    const char *term = getenv("TERM");
-    const char *model = term ? text_after(term, "vt") : NULL;
-    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0 || (model && *model >= '0' && *model <= '9'))
-        return CHARSET_ASCII;
-    return term && text_after(term, "linux") ? CHARSET_CONSOLE : CHARSET_UNICODE;
+    return (struct job_screen *)screen;
 }
 
-/* A terminfo string, or empty if the terminal lacks it. Padding ("$<5>") is cut off, since no
- * terminal still in use is slow enough to need it. */
-static struct label capability(const char *name)
+static sigset_t handled_signals(void)
 {
-    struct label value = {""};
-    const char *text = tigetstr(name);
-    if (text && (intptr_t)text != -1)
-        snprintf(value.text, sizeof value.text, "%.*s", (int)strcspn(text, "$"), text);
-    return value;
+    static const int numbers[] = {SIGWINCH, SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGCONT};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(&signals, numbers[i]);
+    return signals;
 }
 
-/* GNU screen passes COLORTERM on, and mangles what it promises. */
-static enum colouring find_colouring(enum charset charset)
+struct screen *screen_create(bool beside_program, struct fault *fault)
 {
-    const char *no_colour = getenv("NO_COLOR");
-    const char *promised = getenv("COLORTERM");
-    if ((no_colour && no_colour[0]) || !has_colors() || start_color() != OK ||
-        use_default_colors() != OK || COLOR_PAIRS <= ROLE_GRADIENTS + RAMP_COUNT)
-        return COLOURING_NONE;
-    if (promised && (text_same(promised, "truecolor") || text_same(promised, "24bit")) &&
-        charset != CHARSET_CONSOLE && !getenv("STY"))
-        return COLOURING_24_BIT;
-    return COLORS >= 256 && COLOR_PAIRS > ROLE_COUNT ? COLOURING_PAIRS : COLOURING_BASIC;
+    struct job_screen *job = allocate(1, sizeof *job);
+    *job = (struct job_screen){.beside_program = beside_program, .signals = -1};
+    if (display_open(&job->display, fault))
+        return &job->display.screen;
+    free(job);
+    return NULL;
 }
 
-bool screen_open(struct screen *screen, struct fault *fault)
+/* Only printing is left to do, and a stalled terminal could block that for ever. */
+void screen_destroy(struct screen *screen)
 {
-    static const char use_measure[] = "Use 'bwscope measure', which prints plain text.";
-    const char *term = getenv("TERM");
-    *screen = (struct screen){.charset = screen_charset()};
-    if (!term || !term[0] || strcmp(term, "dumb") == 0)
-        return fault_set(fault, FAULT_INPUT, use_measure, "TERM is %s, so the explorer cannot draw",
-                         term && term[0] ? term : "not set");
-    if (!tty_open(&screen->tty, fault))
-        return false;
-    /* A TERM that has no terminfo entry here is nearly always a newer terminal that is compatible
-     * with xterm. Each name is looked up first, because newterm leaks when it fails. xterm
-     * itself has 256 colours, though its TERM admits to 8. */
-    const bool is_real_xterm = strcmp(term, "xterm") == 0 && getenv("XTERM_VERSION");
-    const char *const names[] = {is_real_xterm ? "xterm-256color" : term, "xterm-256color", "xterm",
-                                 "vt100"};
-    for (size_t i = 0; !screen->curses && i < COUNT_OF(names); i++) {
-        screen->term = label("%s", names[i]);
-        if (tgetent(NULL, names[i]) > 0)
-            screen->curses = newterm(names[i], screen->tty.queue, screen->tty.queue);
+    const sigset_t signals = handled_signals();
+    display_close(&self(screen)->display);
+    if (self(screen)->signals >= 0) {
+        for (struct signalfd_siginfo info; read(self(screen)->signals, &info, sizeof info) > 0;)
+            continue;
+        close(self(screen)->signals);
+        pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     }
-    if (!screen->curses || !capability("cup").text[0]) {
-        fault_set(fault, FAULT_INPUT, use_measure, "the terminal '%s' %s", term,
-                  screen->curses ? "cannot move its cursor"
-                                 : "is unknown, and no terminfo is installed");
-        if (screen->curses)
-            delscreen(screen->curses);
-        tty_close(&screen->tty);
-        return false;
-    }
-    screen->colouring = find_colouring(screen->charset);
-    screen->has_mouse = capability("kmous").text[0] && screen->charset != CHARSET_CONSOLE;
-    typeahead(-1);
-    leaveok(stdscr, TRUE);
-    /* Until endwin has run once, ncurses writes at every move of the cursor. */
-    refresh();
-    endwin();
-    return true;
+    free(screen);
 }
 
-void screen_enter(struct screen *screen)
+/* `target` is 0 for the whole job. */
+static void suspend(struct screen *screen, pid_t target)
 {
-    char restore_sequence[320];
-    snprintf(restore_sequence, sizeof restore_sequence, PASTE_OFF "%s%s%s%s",
-             screen->has_mouse ? MOUSE_OFF : "", capability("sgr0").text, capability("cnorm").text,
-             capability("rmcup").text);
-    tty_make_raw(&screen->tty, restore_sequence);
-    if (screen->has_mouse)
-        fputs(MOUSE_ON, screen->tty.queue);
-    fputs(PASTE_ON, screen->tty.queue);
-    fflush(screen->tty.queue);
-    refresh();
-    curs_set(0);
-    screen_resize(screen);
-}
-
-void screen_leave(struct screen *screen)
-{
-    if (screen->tty.raw) {
-        endwin();
-        if (screen->has_mouse)
-            fputs(MOUSE_OFF, screen->tty.queue);
-        fputs(PASTE_OFF, screen->tty.queue);
-        tty_restore(&screen->tty);
-    }
-}
-
-void screen_close(struct screen *screen)
-{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
     screen_leave(screen);
-    painter_forget(&screen->painter);
-    delscreen(screen->curses);
-    tty_close(&screen->tty);
+    signal(SIGTSTP, SIG_DFL);
+    kill(target, SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    pthread_sigmask(SIG_BLOCK, &stop, NULL);
 }
 
-bool screen_is_resized(const struct screen *screen)
+void screen_suspend(struct screen *screen)
 {
-    int width = 0;
-    int height = 0;
-    tty_size(&screen->tty, &width, &height);
-    return MIN(width, CANVAS_MAX_COLUMNS) != screen->width ||
-           MIN(height, CANVAS_MAX_ROWS) != screen->height;
+    suspend(screen, 0);
 }
 
-void screen_resize(struct screen *screen)
+static void take_signals(struct screen *screen)
 {
-    tty_size(&screen->tty, &screen->width, &screen->height);
-    screen->width = MIN(screen->width, CANVAS_MAX_COLUMNS);
-    screen->height = MIN(screen->height, CANVAS_MAX_ROWS);
-    resize_term(screen->height, screen->width);
-    clearok(curscr, TRUE);
-    painter_forget(&screen->painter);
-}
-
-static int colour_number(int32_t colour)
-{
-    if (colour == COLOUR_DEFAULT)
-        return -1;
-    /* With direct colour, the lowest numbers still index the palette, so a pure blue (below 256) is
-     * given one step of green. */
-    return COLORS >= DIRECT_COLOURS ? (colour < 256 ? colour + 256 : colour)
-                                    : colour_index_256(colour);
-}
-
-/* A terminal with basic colours has few pairs, so all steps of a ramp share one. */
-static short pair_of(const struct screen *screen, int role)
-{
-    if (screen->colouring == COLOURING_BASIC && role >= ROLE_GRADIENTS)
-        role = ROLE_GRADIENTS + (role - ROLE_GRADIENTS) / GRADIENT_STEPS;
-    return (short)(screen->colouring == COLOURING_NONE ? 0 : role + 1);
-}
-
-void screen_use_theme(struct screen *screen, const struct theme *theme)
-{
-    int numbers[ROLE_COUNT];
-    painter_forget(&screen->painter);
-    for (int role = 0; role < ROLE_COUNT; role++)
-        numbers[role] = colour_number(theme->colours[role]);
-    for (int role = ROLE_GRADIENTS; role < ROLE_COUNT; role += GRADIENT_STEPS)
-        if (COLORS < DIRECT_COLOURS && theme->colours[role] != COLOUR_DEFAULT)
-            colour_ramp_256(&theme->colours[role], GRADIENT_STEPS, &numbers[role]);
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        if (screen->colouring == COLOURING_PAIRS)
-            init_extended_pair(pair_of(screen, role), numbers[role],
-                               colour_number(theme_background(theme, (enum role)role)));
-        if (screen->colouring == COLOURING_BASIC)
-            init_extended_pair(pair_of(screen, role), role_basic_colour((enum role)role), -1);
+    struct job_screen *job = self(screen);
+    for (struct signalfd_siginfo info; read(job->signals, &info, sizeof info) == sizeof info;) {
+        if (info.ssi_signo == SIGWINCH)
+            display_resize(&job->display);
+        else if (info.ssi_signo == SIGCONT)
+            screen->is_taken = false;
+        else if (info.ssi_signo == SIGTSTP)
+            suspend(screen, getpid());
+        else
+            screen->has_ended = true;
     }
+    /* Beside a traced program, SIGWINCH does not come here. */
+    if (job->beside_program && screen->is_taken && display_is_resized(&job->display))
+        display_resize(&job->display);
 }
 
-static void show_by_curses(const struct screen *screen, const struct canvas *canvas)
+/* In the background, the process stops itself until it is brought to the foreground. Otherwise the
+ * kernel would stop it inside tcsetattr, and again after each SIGCONT, so it would never get to
+ * read the SIGTERM from `kill %1`. */
+void screen_take(struct screen *screen)
 {
-    cchar_t row[CANVAS_MAX_COLUMNS];
-    for (int y = 0; y < canvas->height; y++) {
-        const struct cell *cells = canvas_at(canvas, 0, y);
-        for (int x = 0; x < canvas->width; x++) {
-            const struct cell *cell = &cells[x];
-            if (x > 0 && cell->character == cell[-1].character &&
-                cells_share_style(cell, cell - 1)) {
-                row[x] = row[x - 1];
-                continue;
-            }
-            const wchar_t glyph[2] = {(wchar_t)glyph_in_one_cell(screen->charset, cell->character)};
-            const bool reverse = cell->reverse || (cell->role == ROLE_SELECTED &&
-                                                   screen->colouring != COLOURING_PAIRS);
-            setcchar(&row[x], glyph, (cell->bold ? A_BOLD : 0) | (reverse ? A_REVERSE : 0),
-                     pair_of(screen, cell->role), NULL);
-        }
-        mvadd_wchnstr(y, 0, row, canvas->width);
+    struct job_screen *job = self(screen);
+    /* Signals are blocked only from here on, so that they can still end the process while it waits
+     * to open a named pipe. */
+    const sigset_t signals = handled_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    if (!job->beside_program && job->signals < 0)
+        job->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    for (take_signals(screen); !screen->has_ended && !tty_is_ours(&job->display.tty);
+         take_signals(screen)) {
+        screen->has_ended = job->beside_program;
+        if (screen->has_ended)
+            return;
+        raise(SIGTTOU);
+        /* A job whose shell has gone is not stopped, and must not spin. */
+        poll(&(struct pollfd){job->signals, POLLIN, 0}, 1, 100);
     }
-    refresh();
+    screen->is_taken = !screen->has_ended;
+    if (screen->is_taken)
+        display_enter(&job->display);
 }
 
-void screen_show(struct screen *screen, const struct canvas *canvas, const struct theme *theme)
+bool screen_is_ready(struct screen *screen)
 {
-    if (screen->colouring == COLOURING_24_BIT)
-        painter_show(&screen->painter, canvas, theme, screen->charset, screen->tty.queue);
-    else
-        show_by_curses(screen, canvas);
-    tty_send(&screen->tty);
+    return tty_send(&self(screen)->display.tty);
+}
+
+size_t screen_wait(struct screen *screen, int64_t timeout_ns, char *keys, size_t room)
+{
+    struct tty *tty = &self(screen)->display.tty;
+    struct pollfd watched[] = {{tty->in, POLLIN, 0},
+                               {self(screen)->signals, POLLIN, 0},
+                               {tty_send(tty) ? -1 : tty->out, POLLOUT, 0}};
+    poll(watched, COUNT_OF(watched), (int)((timeout_ns + NS_PER_MS - 1) / NS_PER_MS));
+    take_signals(screen);
+    if (!screen->is_taken || !watched[0].revents || !room)
+        return 0;
+    const ssize_t count =
+        watched[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? 0 : read(tty->in, keys, room);
+    screen->has_ended |= count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
+    return (size_t)MAX(count, 0);
 }

@@ -1,5 +1,7 @@
 #include "tui/terminal/posix/tty.h"
 
+#include "engine/os/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
