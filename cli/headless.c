@@ -116,7 +116,7 @@ static bool start(const struct options *options, struct engine_config *config, s
     if (path && config->paced && file_is_terminal(STANDARD_ERROR) && strcmp(path, "-") != 0)
         print_warning("recording to %s; Ctrl-C ends it", path);
     stop_catch_signals();
-    feed_init(feed, engine_source(engine_create(machine, config)), false);
+    feed_init(feed, engine_create(machine, config), false);
     return true;
 }
 

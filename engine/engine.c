@@ -12,7 +12,7 @@ enum { EVENT_SLOTS = 4096, REQUEST_SLOTS = 64 };
 struct engine {
     struct source source;
     struct conductor conductor;
-    bool is_virtual;
+    bool is_unpaced; /* a simulation that runs only when its caller lets time pass */
     int64_t virtual_ns;
     struct thread *pacer; /* for a virtual clock that keeps to real time */
     atomic_bool stopping;
@@ -66,33 +66,6 @@ static void pace(void *argument)
     }
 }
 
-struct engine *engine_create(struct machine *machine, const struct engine_config *config)
-{
-    struct engine *engine = allocate(1, sizeof *engine);
-    struct conductor *conductor = &engine->conductor;
-    conductor->machine = machine;
-    conductor->config = *config;
-    conductor->settings = config->settings;
-    conductor->requests = ring_create(REQUEST_SLOTS, sizeof(struct request));
-    conductor->events = ring_create(EVENT_SLOTS, sizeof(struct event));
-    conductor->plan = (struct plan){
-        .config = &conductor->config, .model = &conductor->model, .settings = &conductor->settings};
-    conductor->news = wakeup_create();
-    model_init(&conductor->model, false);
-    engine->is_virtual = machine_has_virtual_clock(machine);
-    bool started = conductor_start(conductor);
-    if (started && engine->is_virtual && config->paced)
-        started = (engine->pacer = thread_start(pace, engine)) != NULL;
-    if (!started) {
-        conductor_emit(conductor,
-                       (struct event){EVENT_STATUS, -1, .status = {GPU_FAILED, fault_no_thread}});
-        conductor_emit(conductor,
-                       (struct event){EVENT_SETTINGS, -1, .change.settings = config->settings});
-        conductor_emit(conductor, (struct event){EVENT_PROGRESS, -1, .progress.done = true});
-    }
-    return engine;
-}
-
 static bool stop_threads(struct engine *engine)
 {
     struct conductor *conductor = &engine->conductor;
@@ -119,10 +92,9 @@ static bool stop_threads(struct engine *engine)
     return all_stopped;
 }
 
-bool engine_destroy(struct engine *engine)
+static bool destroy(struct source *source)
 {
-    if (!engine)
-        return true;
+    struct engine *engine = (struct engine *)source;
     if (!stop_threads(engine))
         return false;
     struct conductor *conductor = &engine->conductor;
@@ -141,58 +113,62 @@ bool engine_destroy(struct engine *engine)
     return true;
 }
 
-bool engine_request(struct engine *engine, const struct request *request)
+static bool send_request(struct source *source, const struct request *request)
 {
-    const bool taken = ring_push(engine->conductor.requests, request);
-    wakeup_signal(engine->conductor.actor.wakeup);
+    const struct conductor *conductor = &((struct engine *)source)->conductor;
+    const bool taken = ring_push(conductor->requests, request);
+    wakeup_signal(conductor->actor.wakeup);
     return taken;
 }
 
-bool engine_poll(struct engine *engine, struct event *event)
+static bool next_event(struct source *source, struct event *event)
 {
-    return ring_pop(engine->conductor.events, event);
+    return ring_pop(((struct engine *)source)->conductor.events, event);
 }
 
-void engine_wait(struct engine *engine, int64_t timeout_ns)
+/* Only an engine that runs on its caller's thread needs to be told the time. */
+static void advance(struct source *source, int64_t elapsed_ns)
 {
-    if (engine->is_virtual && !engine->conductor.config.paced)
+    struct engine *engine = (struct engine *)source;
+    if (engine->is_unpaced)
+        run_virtual(engine, elapsed_ns);
+}
+
+static void wait_for_events(struct source *source, int64_t timeout_ns)
+{
+    struct engine *engine = (struct engine *)source;
+    if (engine->is_unpaced)
         run_virtual(engine, timeout_ns);
     else
         wakeup_wait(engine->conductor.news, timeout_ns);
 }
 
-static bool source_destroy(struct source *source)
+struct source *engine_create(struct machine *machine, const struct engine_config *config)
 {
-    return engine_destroy((struct engine *)source);
-}
-
-/* Only an engine that runs inside engine_wait needs to be told the time. */
-static void source_advance(struct source *source, int64_t elapsed_ns)
-{
-    struct engine *engine = (struct engine *)source;
-    if (engine->is_virtual && !engine->conductor.config.paced)
-        run_virtual(engine, elapsed_ns);
-}
-
-static void source_wait(struct source *source, int64_t timeout_ns)
-{
-    engine_wait((struct engine *)source, timeout_ns);
-}
-
-static bool source_poll(struct source *source, struct event *event)
-{
-    return engine_poll((struct engine *)source, event);
-}
-
-static bool source_request(struct source *source, const struct request *request)
-{
-    return engine_request((struct engine *)source, request);
-}
-
-struct source *engine_source(struct engine *engine)
-{
-    static const struct source_ops ops = {source_destroy, source_advance, source_wait, source_poll,
-                                          source_request};
-    engine->source = (struct source){.ops = &ops, .speed = 1};
+    static const struct source_ops ops = {destroy, advance, wait_for_events, next_event,
+                                          send_request};
+    struct engine *engine = allocate(1, sizeof *engine);
+    engine->source = (struct source){&ops, .speed = 1};
+    struct conductor *conductor = &engine->conductor;
+    conductor->machine = machine;
+    conductor->config = *config;
+    conductor->settings = config->settings;
+    conductor->requests = ring_create(REQUEST_SLOTS, sizeof(struct request));
+    conductor->events = ring_create(EVENT_SLOTS, sizeof(struct event));
+    conductor->plan = (struct plan){
+        .config = &conductor->config, .model = &conductor->model, .settings = &conductor->settings};
+    conductor->news = wakeup_create();
+    model_init(&conductor->model, false);
+    engine->is_unpaced = machine_has_virtual_clock(machine) && !config->paced;
+    bool started = conductor_start(conductor);
+    if (started && machine_has_virtual_clock(machine) && config->paced)
+        started = (engine->pacer = thread_start(pace, engine)) != NULL;
+    if (!started) {
+        conductor_emit(conductor,
+                       (struct event){EVENT_STATUS, -1, .status = {GPU_FAILED, fault_no_thread}});
+        conductor_emit(conductor,
+                       (struct event){EVENT_SETTINGS, -1, .change.settings = config->settings});
+        conductor_emit(conductor, (struct event){EVENT_PROGRESS, -1, .progress.done = true});
+    }
     return &engine->source;
 }

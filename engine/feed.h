@@ -13,7 +13,7 @@ struct feed {
 
 /* `feed` must be zeroed or finished. It takes over the source, and leaves `recorder` as it is. */
 void feed_init(struct feed *feed, struct source *source, bool keeps_history);
-/* False if a thread is stuck in the driver; see engine_destroy. Safe on zeroed memory. */
+/* False if a thread is stuck in the driver; see source_ops. Safe on zeroed memory. */
 bool feed_finish(struct feed *feed);
 
 /* Takes the next event that is due, applies it to the model and records it. False if there is

@@ -91,7 +91,7 @@ static bool begin(struct tracing *tracing, struct fault *fault)
     /* Another profiler's injection is for the program, not for our own use of CUDA. */
     unsetenv("CUDA_INJECTION64_PATH");
     struct machine *machine = machine_create(options->demo, fault);
-    struct source *engine = machine ? engine_source(engine_create(machine, &config)) : NULL;
+    struct source *engine = machine ? engine_create(machine, &config) : NULL;
     feed_init(&tracing->feed, tracer_source(tracing->tracer, engine, machine),
               tracing->wants_screen);
     if (machine && options->record)

@@ -62,12 +62,12 @@ static void together_they_take_half_of_the_hosts_memory(void **state)
     struct engine_config config = {.settings = settings_default(), .headless = true};
     config.settings.directions = BIT(DIRECTION_H2D);
     config.settings.size_bytes = 100 * MIB;
-    struct engine *engine = engine_create(machine, &config);
+    struct source *engine = engine_create(machine, &config);
 
     uint64_t refused = 0;
     uint64_t measured = 0;
-    for (bool done = false; !done; engine_wait(engine, 10 * NS_PER_MS)) {
-        for (struct event event; engine_poll(engine, &event);) {
+    for (bool done = false; !done; engine->ops->wait(engine, 10 * NS_PER_MS)) {
+        for (struct event event; engine->ops->poll(engine, &event);) {
             if (event.type == EVENT_NOTICE && event.notice.kind == FAULT_NO_ROOM) {
                 answered++;
                 refused |= BIT(event.gpu);
@@ -76,7 +76,7 @@ static void together_they_take_half_of_the_hosts_memory(void **state)
             done = done || (event.type == EVENT_PROGRESS && event.progress.done);
         }
     }
-    assert_true(engine_destroy(engine));
+    assert_true(engine->ops->destroy(engine));
     assert_in_range(pinned_bytes, 100 * MIB, HOST_BYTES / 2);
     assert_int_equal(bit_count(measured), 1);
     assert_int_equal(bit_count(refused), GPUS - 1);

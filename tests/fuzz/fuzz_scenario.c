@@ -9,7 +9,7 @@ static void run(const struct scenario *scenario)
 {
     static struct feed feed;
     const struct engine_config config = {.settings = settings_default(), .gpus = "0"};
-    feed_init(&feed, engine_source(engine_create(sim_machine_create(scenario), &config)), false);
+    feed_init(&feed, engine_create(sim_machine_create(scenario), &config), false);
     feed_wait(&feed, 200 * NS_PER_MS);
     for (struct event event; feed_next(&feed, &event);)
         fuzz_require(event.time_ns >= 0);

@@ -20,7 +20,7 @@ struct rig *rig_create(const char *scenario, const struct engine_config *config)
 
 void rig_destroy(struct rig *rig)
 {
-    assert_true(engine_destroy(rig->engine));
+    assert_true(rig->engine->ops->destroy(rig->engine));
     model_finish(&rig->model);
     free(rig);
 }
@@ -29,15 +29,15 @@ void rig_run(struct rig *rig, double seconds)
 {
     const int64_t slice_ns = 50 * NS_PER_MS;
     for (int64_t left_ns = llround(seconds * 1e9); left_ns > 0; left_ns -= slice_ns) {
-        engine_wait(rig->engine, MIN(left_ns, slice_ns));
-        for (struct event event; engine_poll(rig->engine, &event);)
+        rig->engine->ops->wait(rig->engine, MIN(left_ns, slice_ns));
+        for (struct event event; rig->engine->ops->poll(rig->engine, &event);)
             model_fold(&rig->model, &event);
     }
 }
 
 void rig_apply(struct rig *rig)
 {
-    assert_true(engine_request(
+    assert_true(rig->engine->ops->request(
         rig->engine, &(struct request){.settings = rig->settings, .number = ++rig->requests}));
 }
 

@@ -13,7 +13,7 @@ enum { UNDER_THREAD_SANITIZER = false };
 #endif
 
 struct rig {
-    struct engine *engine;
+    struct source *engine;
     struct machine *machine; /* the engine's */
     struct model model;
     struct settings settings; /* as last asked for */

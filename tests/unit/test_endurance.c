@@ -15,7 +15,7 @@ static void a_stalled_reader_loses_samples_but_no_marker(void **state)
 {
     struct rig *rig = rig_create("[process]\nfrom = 60s\nuntil = 70s\nname = python", NULL);
     rig_run(rig, 1);
-    engine_wait(rig->engine, 90 * NS_PER_S);
+    rig->engine->ops->wait(rig->engine, 90 * NS_PER_S);
     rig_run(rig, 1);
     assert_in_range(rig->model.dropped, 4000, 8000);
     assert_string_equal(model_marker(&rig->model, 1)->label, "python");
@@ -37,7 +37,7 @@ static void a_day_takes_the_memory_of_two_hours(void **state)
         rig->settings.memory = minute % 2 ? MEMORY_PINNED : MEMORY_REGISTERED;
         rig->settings.size_bytes = 64 * MIB << (unsigned)(minute % 3);
         rig_apply(rig);
-        engine_wait(rig->engine, 60 * NS_PER_S);
+        rig->engine->ops->wait(rig->engine, 60 * NS_PER_S);
         rig_run(rig, 1e-9);
         if (minute == 2 * 60 - 1)
             early_bytes = HEAP_BYTES();

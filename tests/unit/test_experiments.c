@@ -169,8 +169,8 @@ static void our_own_copies_never_count_as_quiet(void **state)
     int64_t used_ns[8] = {0};
     int quiet = 0;
     for (int slice = 0; slice < 300; slice++) {
-        engine_wait(rig->engine, NS_PER_S / 10);
-        for (struct event event; engine_poll(rig->engine, &event);) {
+        rig->engine->ops->wait(rig->engine, NS_PER_S / 10);
+        for (struct event event; rig->engine->ops->poll(rig->engine, &event);) {
             if (event.type == EVENT_RESULT && event.result.spec.peer >= 0)
                 used_ns[event.result.spec.peer] = event.time_ns;
             if (event.type != EVENT_TELEMETRY || event.telemetry.activity != ACTIVITY_QUIET)
@@ -204,16 +204,16 @@ static void results_outlive_a_change_of_settings_when_the_ring_is_nearly_full(vo
     struct rig *rig = rig_create("[machine]\ngpus = 64\nmemory = 1024G\nmemory-rate = 2000 GB/s\n"
                                  "[gpu]\nmemory-rate = 50 GB/s",
                                  &config);
-    engine_wait(rig->engine, 5 * NS_PER_S);
+    rig->engine->ops->wait(rig->engine, 5 * NS_PER_S);
     struct event event;
-    for (int i = 0; i < 400 && engine_poll(rig->engine, &event); i++)
+    for (int i = 0; i < 400 && rig->engine->ops->poll(rig->engine, &event); i++)
         model_fold(&rig->model, &event);
     rig->settings.paused = true;
     rig_apply(rig);
     uint64_t sent_last[GPU_MAX][LIVE_DIRECTION_COUNT] = {{0}};
     while (!rig->model.settings.paused) {
-        engine_wait(rig->engine, 10 * NS_PER_MS);
-        for (int i = 0; i < 10 && engine_poll(rig->engine, &event); i++) {
+        rig->engine->ops->wait(rig->engine, 10 * NS_PER_MS);
+        for (int i = 0; i < 10 && rig->engine->ops->poll(rig->engine, &event); i++) {
             model_fold(&rig->model, &event);
             if (event.type == EVENT_SAMPLE)
                 sent_last[event.gpu][event.sample.direction] = EVENT_SAMPLE;

@@ -93,8 +93,8 @@ static void running_out_of_memory_once_can_be_recovered_from(void **state)
     for (int call = 1; call < 400; call = next_call(call)) {
         struct rig *rig = rig_create(failing("out-of-memory", call), NULL);
         rig_run(rig, 2);
-        assert_true(
-            engine_request(rig->engine, &(struct request){.settings = rig->settings, .retry = 1}));
+        assert_true(rig->engine->ops->request(
+            rig->engine, &(struct request){.settings = rig->settings, .retry = 1}));
         rig_run(rig, 2);
         const struct gpu_model *gpu = rig->model.gpus[0];
         assert_int_equal(gpu->status.state, GPU_READY);

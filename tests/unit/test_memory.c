@@ -48,7 +48,7 @@ static void a_nearly_full_gpu_is_left_alone_until_forced(void **state)
     const struct gpu_model *gpu = rig->model.gpus[0];
     assert_int_equal(gpu->status.fault.kind, FAULT_NEARLY_FULL);
     assert_near(gpu->telemetry.free_bytes, 512 * MIB, 0);
-    assert_true(engine_request(
+    assert_true(rig->engine->ops->request(
         rig->engine, &(struct request){.settings = rig->settings, .retry = 1, .force = true}));
     rig_run(rig, 2);
     assert_int_equal(gpu->status.state, GPU_READY);

@@ -42,11 +42,10 @@ static struct feed *record(uint64_t seed, uint64_t experiment_count, int changes
     struct fault fault = {FAULT_NONE};
     struct feed *feed = allocate(1, sizeof *feed);
     feed->recorder = recorder_create((struct recorder_config){path(), true, true}, &fault);
-    feed_init(
-        feed,
-        engine_source(engine_create(machine_create(seed % 2 ? "workstation" : "far-numa", &fault),
-                                    &(struct engine_config){.settings = settings_default()})),
-        true);
+    feed_init(feed,
+              engine_create(machine_create(seed % 2 ? "workstation" : "far-numa", &fault),
+                            &(struct engine_config){.settings = settings_default()}),
+              true);
     for (int i = 0; i < changes; i++) {
         const struct request request = {.settings = random_settings(&seed, experiment_count)};
         assert_true(feed_request(feed, &request));
@@ -161,8 +160,8 @@ static void an_output_that_stalls_holds_nobody_up(void **state)
     feed->recorder =
         recorder_create((struct recorder_config){label("/dev/fd/%d", ends[1]).text}, &fault);
     feed_init(feed,
-              engine_source(engine_create(machine_create("gen4", &fault),
-                                          &(struct engine_config){.settings = settings_default()})),
+              engine_create(machine_create("gen4", &fault),
+                            &(struct engine_config){.settings = settings_default()}),
               false);
     while (recorder_dropped(feed->recorder) == 0) {
         feed_wait(feed, NS_PER_S);

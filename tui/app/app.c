@@ -103,7 +103,7 @@ static void start_engine(struct app *app, struct machine *machine)
     app->unsent = false;
     app->cursor_ns = -1;
     app_clear_baseline(app);
-    feed_init(&app->feed, engine_source(engine_create(machine, &app->engine_config)), true);
+    feed_init(&app->feed, engine_create(machine, &app->engine_config), true);
     app->alone &= !app->tour.on;
     app->tour = (struct tour){.on = false};
     if (app->scenario && text_same(app->scenario, "tour"))

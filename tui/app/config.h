@@ -67,5 +67,5 @@ struct tui_outcome {
         TYPED_QUIT,
         TYPED_SUSPEND
     } typed;                 /* for a traced program */
-    bool thread_left_behind; /* see engine_destroy */
+    bool thread_left_behind; /* see source_ops */
 };
