@@ -23,11 +23,9 @@ enum { MESSAGES_PER_STEP = 16 };
 enum job_part { PHASE_IDLE, PHASE_OPEN, PHASE_BUFFERS, PHASE_CHECK, PHASE_RUN, PHASE_WIND_DOWN };
 
 struct worker_state {
-    struct machine *machine;
-    const struct inventory *inventory;
+    struct worker worker; /* first, so that worker_destroy frees the whole */
+    struct worker_shared shared;
     int gpu;
-    struct actor *listener;
-    struct worker *worker;
 
     enum job_part phase;
     enum gpu_state told; /* the last state sent */
@@ -48,12 +46,12 @@ static void post(struct worker_state *state, struct message *message)
 {
     message->job = state->task.job.id;
     message->event.gpu = state->gpu;
-    message->event.time_ns = machine_now(state->machine);
+    message->event.time_ns = machine_now(state->shared.machine);
     if (!message->done && event_may_drop(&message->event))
-        ring_offer(state->worker->messages, message);
+        ring_offer(state->worker.messages, message);
     else
-        ring_push(state->worker->messages, message);
-    actor_wake(state->listener);
+        ring_push(state->worker.messages, message);
+    actor_wake(state->shared.listener);
 }
 
 static void send_event(void *context, const struct event *event)
@@ -89,9 +87,9 @@ static void abandon_copies(struct worker_state *state)
 
 static void close_device(void *context)
 {
-    struct worker_state *state = ((struct worker *)context)->state;
+    struct worker_state *state = context;
     struct device *device = state->task.device;
-    host_meter_finish(&state->host, state->machine);
+    host_meter_finish(&state->host, state->shared.machine);
     if (!device)
         return;
     abandon_copies(state);
@@ -120,17 +118,18 @@ static int64_t fail(struct worker_state *state, struct fault fault)
     send_event(state, &(struct event){.type = EVENT_STATUS, .status = {GPU_FAILED, fault}});
     state->told = GPU_FAILED;
     end_job(state);
-    close_device(state->worker);
+    close_device(state);
     return STEP_AGAIN;
 }
 
 static int64_t step_open(struct worker_state *state)
 {
     struct fault fault = {FAULT_NONE};
-    state->worker->actor.timeout_ns = OPEN_TIMEOUT_NS;
+    state->worker.actor.timeout_ns = OPEN_TIMEOUT_NS;
     tell_state(state, GPU_STARTING);
-    state->task.device = budget_open_gpu(state->machine, &state->inventory->gpus[state->gpu],
-                                         state->gpu, state->task.job.force, &fault);
+    state->task.device =
+        budget_open_gpu(state->shared.machine, &state->shared.inventory->gpus[state->gpu],
+                        state->gpu, state->task.job.force, &fault);
     state->phase = PHASE_BUFFERS;
     return state->task.device ? STEP_AGAIN : fail(state, fault);
 }
@@ -151,10 +150,10 @@ static int64_t step_buffers(struct worker_state *state)
     struct buffer_set *set = &task->buffer_set;
     if (!checked_already(state))
         graphs_release(&task->graphs, task->device);
-    if (!state->sized && !buffer_set_suits(set, state->inventory, state->gpu, &task->job)) {
+    if (!state->sized && !buffer_set_suits(set, state->shared.inventory, state->gpu, &task->job)) {
         tell_state(state, GPU_PREPARING);
         graphs_release(&task->graphs, task->device);
-        buffer_set_prepare(set, task->device, state->inventory, &task->job);
+        buffer_set_prepare(set, task->device, state->shared.inventory, &task->job);
         tell_buffers(state);
         state->checked = (struct job){0};
     }
@@ -175,7 +174,7 @@ static int64_t step_buffers(struct worker_state *state)
 static void begin_run(struct worker_state *state)
 {
     struct task *task = &state->task;
-    task->end_ns = machine_now(state->machine) + task->job.duration_ns;
+    task->end_ns = machine_now(state->shared.machine) + task->job.duration_ns;
     if (task->job.kind == JOB_SAMPLE)
         sampler_begin(&state->sampler, task);
     else if (task->job.kind == JOB_LATENCY)
@@ -202,7 +201,7 @@ static int64_t step_check(struct worker_state *state)
         if (state->unchecked)
             return STEP_AGAIN;
         state->checked = task->job;
-        state->checked_ns = machine_now(state->machine);
+        state->checked_ns = machine_now(state->shared.machine);
     }
     if (!state->begun)
         begin_run(state);
@@ -214,7 +213,7 @@ static int64_t step_sample(struct worker_state *state)
 {
     const bool gentle = task_restraint(&state->task) != RESTRAIN_NOTHING;
     struct buffer_set *set = &state->task.buffer_set;
-    const bool check_is_due = machine_now(state->machine) - state->checked_ns >
+    const bool check_is_due = machine_now(state->shared.machine) - state->checked_ns >
                               (gentle ? GENTLE_CHECK_EVERY_NS : CHECK_EVERY_NS);
     if ((check_is_due || set->retired) && sampler_has_covered(&state->sampler, &state->task))
         state->phase = PHASE_WIND_DOWN;
@@ -233,11 +232,12 @@ static int64_t step_sample(struct worker_state *state)
 static int64_t step_host(struct worker_state *state)
 {
     struct fault fault = {FAULT_NONE};
-    state->worker->actor.timeout_ns = NEVER;
-    const int64_t next_ns = host_meter_step(&state->host, state->machine,
-                                            &state->inventory->machine, &state->task, &fault);
+    state->worker.actor.timeout_ns = NEVER;
+    const int64_t next_ns =
+        host_meter_step(&state->host, state->shared.machine, &state->shared.inventory->machine,
+                        &state->task, &fault);
     if (next_ns == STEP_DONE)
-        host_meter_finish(&state->host, state->machine);
+        host_meter_finish(&state->host, state->shared.machine);
     return fault.kind == FAULT_NONE ? next_ns : fail(state, fault);
 }
 
@@ -253,18 +253,18 @@ static int64_t step_run(struct worker_state *state)
     case JOB_REST:
     case JOB_CLOSE: break;
     }
-    return machine_now(state->machine) < state->task.end_ns ? state->task.end_ns : STEP_DONE;
+    return machine_now(state->shared.machine) < state->task.end_ns ? state->task.end_ns : STEP_DONE;
 }
 
 static void take_job(struct worker_state *state, const struct job *job)
 {
     if (state->task.device)
         abandon_copies(state);
-    host_meter_finish(&state->host, state->machine);
+    host_meter_finish(&state->host, state->shared.machine);
     state->task.job = *job;
     state->sized = state->begun = false;
     if (job->kind == JOB_CLOSE) {
-        close_device(state->worker);
+        close_device(state);
         tell_buffers(state);
         tell_state(state, GPU_READY);
     }
@@ -280,7 +280,7 @@ static int64_t step_phase(struct worker_state *state)
 {
     struct job job;
     bool has_new_job = false;
-    while (ring_pop(state->worker->jobs, &job))
+    while (ring_pop(state->worker.jobs, &job))
         has_new_job = true;
     /* The timeout grows with the bytes that this step may handle: one copy of the current job,
      * which even a new job has to wait for, and any buffers that the step may free. */
@@ -290,7 +290,7 @@ static int64_t step_phase(struct worker_state *state)
     const bool may_free = has_new_job || state->phase == PHASE_BUFFERS;
     const uint64_t bytes = MAX(state->task.job.spec.size_bytes, state->task.job.reserve_bytes) +
                            (may_free ? held_bytes : 0);
-    state->worker->actor.timeout_ns = STEP_TIMEOUT_NS + TIMEOUT_NS_PER_BYTE * (int64_t)bytes;
+    state->worker.actor.timeout_ns = STEP_TIMEOUT_NS + TIMEOUT_NS_PER_BYTE * (int64_t)bytes;
     if (has_new_job) {
         take_job(state, &job);
         return STEP_AGAIN;
@@ -311,10 +311,9 @@ static int64_t step_phase(struct worker_state *state)
 
 static int64_t step(void *context)
 {
-    const struct worker *worker = context;
-    struct worker_state *state = worker->state;
-    if (ring_room(worker->messages) < MESSAGES_PER_STEP)
-        return machine_now(state->machine) + SEGMENT_NS;
+    struct worker_state *state = context;
+    if (ring_room(state->worker.messages) < MESSAGES_PER_STEP)
+        return machine_now(state->shared.machine) + SEGMENT_NS;
     const int64_t next_ns = step_phase(state);
     if (state->task.device && device_failed(state->task.device))
         return fail(state, state->task.device->fault);
@@ -323,22 +322,19 @@ static int64_t step(void *context)
 
 struct worker *worker_create(struct worker_shared shared, int gpu)
 {
-    struct worker *worker = allocate(1, sizeof *worker);
     struct worker_state *state = allocate(1, sizeof *state);
-    state->machine = shared.machine;
-    state->inventory = shared.inventory;
+    struct worker *worker = &state->worker;
+    state->shared = shared;
     state->gpu = gpu;
-    state->listener = shared.listener;
     state->task.buffer_set.host_budget = state->host.budget = shared.host_budget;
     state->task.heartbeat = shared.heartbeat;
     state->task.restraint = &worker->restraint;
-    state->worker = worker;
     state->task.sink = (struct sink){send_event, state};
     state->task.buffer_set.report.node = NODE_UNKNOWN;
-    worker->state = state;
+
     worker->jobs = ring_create(JOB_SLOTS, sizeof(struct job));
     worker->messages = ring_create(MESSAGE_SLOTS, sizeof(struct message));
-    actor_init(&worker->actor, shared.machine, step, worker);
+    actor_init(&worker->actor, shared.machine, step, state);
     worker->actor.finish = close_device;
     worker->actor.timeout_ns = OPEN_TIMEOUT_NS;
     if (actor_start(&worker->actor))
@@ -354,6 +350,5 @@ void worker_destroy(struct worker *worker)
     wakeup_destroy(worker->actor.wakeup);
     ring_destroy(worker->jobs);
     ring_destroy(worker->messages);
-    free(worker->state);
     free(worker);
 }

@@ -8,14 +8,11 @@
 #include "engine/measure/budget.h"
 #include "engine/measure/job.h"
 
-struct worker_state;
-
 struct worker {
     struct actor actor;
     _Atomic enum restraint restraint; /* for jobs at auto pace; the conductor sets it */
     struct ring *jobs;                /* of struct job */
     struct ring *messages;            /* of struct message */
-    struct worker_state *state;
 };
 
 /* What all workers have in common. All of it must outlive them. */
