@@ -2,36 +2,19 @@
 
 #include <math.h>
 
-#define AT(member) offsetof(OWNER, member), sizeof((OWNER *)0)->member
-#define NAMED(name, type, member)      \
-    {                                  \
-        name, FIELD_##type, AT(member) \
+#define FIELD(name, type, member, ...)                                                       \
+    {                                                                                        \
+        name, FIELD_##type, offsetof(OWNER, member), sizeof((OWNER *)0)->member, __VA_ARGS__ \
     }
+#define NAMED(name, type, member) FIELD(name, type, member, 0)
 #define PLAIN(type, member) NAMED(#member, type, member)
-#define INT(name, member, min, max)           \
-    {                                         \
-        name, FIELD_INT, AT(member), min, max \
-    }
-#define POSITIVE(member)                    \
-    {                                       \
-#member, FIELD_COUNT, AT(member), 1 \
-    }
-#define CHOICE(name, member, vocabulary)                         \
-    {                                                            \
-        name, FIELD_CHOICE, AT(member), .choices = &(vocabulary) \
-    }
-#define NAMES(member, vocabulary)                                \
-    {                                                            \
-#member, FIELD_SET, AT(member), .choices = &(vocabulary) \
-    }
-#define OBJECT(name, member, table)                       \
-    {                                                     \
-        name, FIELD_OBJECT, AT(member), .fields = (table) \
-    }
-#define ARRAY(name, member, table, count, capacity)                                     \
-    {                                                                                   \
-        name, FIELD_ARRAY, AT(member), 0, capacity, NULL, table, offsetof(OWNER, count) \
-    }
+#define INT(name, member, min, max) FIELD(name, INT, member, min, max)
+#define POSITIVE(member) FIELD(#member, COUNT, member, 1)
+#define CHOICE(name, member, vocabulary) FIELD(name, CHOICE, member, .choices = &(vocabulary))
+#define NAMES(member, vocabulary) FIELD(#member, SET, member, .choices = &(vocabulary))
+#define OBJECT(name, member, table) FIELD(name, OBJECT, member, .fields = (table))
+#define ARRAY(name, member, table, count, capacity) \
+    FIELD(name, ARRAY, member, 0, capacity, NULL, table, offsetof(OWNER, count))
 #define END  \
     {        \
         NULL \
