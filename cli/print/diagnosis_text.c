@@ -39,8 +39,6 @@ static void plain_verdict(const char *text)
 
 static void plain_finding(const struct finding *finding, const char *title)
 {
-    char line[384];
-    text_format(line, sizeof line, "%s  [%s]", title, finding->id);
     static const char *const colours[SEVERITY_COUNT] = {
         [SEVERITY_OK] = "1;32", [SEVERITY_NOTE] = "1;35", [SEVERITY_PROBLEM] = "1;31"};
     putchar('\n');
@@ -49,7 +47,7 @@ static void plain_finding(const struct finding *finding, const char *title)
            finding->severity == SEVERITY_PROBLEM ? "PROBLEM"
                                                  : NAME_OF(severities, finding->severity));
     set_colour("0;1");
-    print_wrapped(line, BADGE_WIDTH, TEXT_WIDTH);
+    print_wrapped(sentence("%s  [%s]", title, finding->id).text, BADGE_WIDTH, TEXT_WIDTH);
     set_colour("0");
 }
 

@@ -3,7 +3,6 @@
 #include "engine/formats/fields.h"
 #include "engine/os/files.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 void print_fault(const struct fault *fault)
@@ -14,13 +13,8 @@ void print_fault(const struct fault *fault)
 
 void print_warning(const char *format, ...)
 {
-    char raw[768];
-    char text[sizeof raw];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
-    va_end(arguments);
-    text_copy(text, sizeof text, raw);
+    char text[768];
+    FORMAT_INTO(text, sizeof text, format);
     fprintf(stderr, "bwscope: %s\n", text);
 }
 
@@ -53,11 +47,10 @@ void print_heading(const struct model *model)
 
 void print_remark(const struct model *model, int gpu, const char *clause)
 {
-    struct sentence remark;
-    text_format(remark.text, sizeof remark.text, "%s%s.",
-                bit_count(model->gpu_set) > 1 ? label("GPU %d: ", gpu).text : "", clause);
     putchar('\n');
-    print_wrapped(remark.text, 0, 100);
+    const struct label place =
+        bit_count(model->gpu_set) > 1 ? label("GPU %d: ", gpu) : label("%s", "");
+    print_wrapped(sentence("%s%s.", place.text, clause).text, 0, 100);
 }
 
 void print_json(const json_t *value)

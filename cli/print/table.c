@@ -1,6 +1,5 @@
 #include "cli/print/table.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +14,9 @@ struct table table_start(const char *alignment, const char *headings)
 
 void table_cell(struct table *table, const char *format, ...)
 {
-    struct label raw;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(raw.text, sizeof raw.text, format, arguments);
-    va_end(arguments);
-    table->cells = grow(table->cells, table->count, sizeof *table->cells);
-    table->cells[table->count++] = label("%s", raw.text);
+    struct label cell;
+    FORMAT_INTO(cell.text, sizeof cell.text, format);
+    APPEND(table->cells, table->count, cell);
 }
 
 void table_print(struct table *table)

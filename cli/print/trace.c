@@ -59,8 +59,7 @@ static void print_phase(const struct model *model, const struct trace_summary *s
                         const struct traced_phase *phase)
 {
     const double idle = phase_share(phase, phase->phase.idle_ns);
-    struct sentence clause;
-    text_copy(clause.text, sizeof clause.text, phase_name(model->trace, summary, phase).text);
+    struct sentence clause = sentence("%s", phase_name(model->trace, summary, phase).text);
     if (bit_count(model->gpu_set) > 1 && phase->gpu >= 0)
         text_append(clause.text, sizeof clause.text, ", on GPU %d,", phase->gpu);
     text_append(clause.text, sizeof clause.text, " took %s",

@@ -66,3 +66,6 @@ void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
  * but implied by the count, so an array must only ever grow through this call. The caller may lower
  * its count. */
 void *grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Adds a value at the end of such an array, and counts it. */
+#define APPEND(items, count, ...) \
+    ((items) = grow(items, count, sizeof(__typeof__(*(items)))), (items)[(count)++] = (__VA_ARGS__))

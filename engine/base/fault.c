@@ -1,8 +1,6 @@
 #include "engine/base/fault.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static const struct term terms[FAULT_KIND_COUNT] = {
@@ -30,13 +28,8 @@ const struct fault fault_no_thread = {FAULT_UNUSABLE, "could not start a thread"
 bool fault_set(struct fault *fault, enum fault_kind kind, const char *next_step, const char *format,
                ...)
 {
-    char cause[sizeof fault->cause];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(fault->cause, sizeof fault->cause, format);
     fault->kind = kind;
-    text_copy(fault->cause, sizeof fault->cause, cause);
     text_copy(fault->next_step, sizeof fault->next_step, next_step ? next_step : "");
     return false;
 }

@@ -1,12 +1,8 @@
 #include "engine/base/text.h"
 
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { FORMAT_BYTES = 1024 };
 
 /* Control characters, the Unicode marks that reorder text, and values that UTF-8 may not encode. */
 static bool is_harmful(uint32_t c)
@@ -67,19 +63,16 @@ void text_copy(char *to, size_t capacity, const char *from)
     to[used] = '\0';
 }
 
-#define FORMAT_INTO(to, capacity, format)              \
-    do {                                               \
-        char raw[FORMAT_BYTES];                        \
-        va_list arguments;                             \
-        va_start(arguments, format);                   \
-        vsnprintf(raw, sizeof raw, format, arguments); \
-        va_end(arguments);                             \
-        text_copy(to, capacity, raw);                  \
-    } while (0)
-
 struct label label(const char *format, ...)
 {
     struct label made;
+    FORMAT_INTO(made.text, sizeof made.text, format);
+    return made;
+}
+
+struct sentence sentence(const char *format, ...)
+{
+    struct sentence made;
     FORMAT_INTO(made.text, sizeof made.text, format);
     return made;
 }
@@ -228,8 +221,7 @@ size_t text_line_bytes(const char *text, int width)
 
 struct sentence text_sentence(const char *clause)
 {
-    struct sentence made;
-    text_format(made.text, sizeof made.text, "%s.", clause);
+    struct sentence made = sentence("%s.", clause);
     made.text[0] = ascii_upper(made.text[0]);
     return made;
 }

@@ -3,6 +3,9 @@
 
 #include "engine/base/common.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 /* A few words returned by value, to be used within one expression: printf("%s", label(...).text).
  */
 struct label {
@@ -15,6 +18,16 @@ struct label label(const char *format, ...) PRINTF_LIKE(1);
 void text_copy(char *to, size_t capacity, const char *from);
 void text_format(char *to, size_t capacity, const char *format, ...) PRINTF_LIKE(3);
 void text_append(char *to, size_t capacity, const char *format, ...) PRINTF_LIKE(3);
+/* The same for the arguments that follow `format` in a variadic function. */
+#define FORMAT_INTO(to, capacity, format)              \
+    do {                                               \
+        char raw[1024];                                \
+        va_list arguments;                             \
+        va_start(arguments, format);                   \
+        vsnprintf(raw, sizeof raw, format, arguments); \
+        va_end(arguments);                             \
+        text_copy(to, capacity, raw);                  \
+    } while (0)
 /* Appends `item` to a list, after `separator` unless it is the first. */
 void text_join(char *to, size_t capacity, const char *separator, const char *item);
 
@@ -30,6 +43,7 @@ struct sentence {
     char text[400];
 };
 
+struct sentence sentence(const char *format, ...) PRINTF_LIKE(1);
 /* Returns the clause with a capital letter and a full stop. */
 struct sentence text_sentence(const char *clause);
 

@@ -91,8 +91,7 @@ static void add(struct figures *figures, const struct origin *origin, struct fig
         (int32_t)spec->load,
     };
     memcpy(figure.kind, kind, sizeof kind);
-    figures->items = grow(figures->items, figures->count, sizeof figure);
-    figures->items[figures->count++] = figure;
+    APPEND(figures->items, figures->count, figure);
 }
 
 static void collect_latency(struct figures *figures, const struct origin *origin, int32_t gpu,
@@ -211,8 +210,7 @@ static void add_row(struct comparison *comparison, const struct figure *a, const
         row.change = loss > tolerance_percent ? CHANGE_SLOWER : CHANGE_TOLERATED;
     else if (-loss > noise)
         row.change = CHANGE_FASTER;
-    comparison->rows = grow(comparison->rows, comparison->row_count, sizeof row);
-    comparison->rows[comparison->row_count++] = row;
+    APPEND(comparison->rows, comparison->row_count, row);
     comparison->slower_count += row.change == CHANGE_SLOWER;
     comparison->unmatched[SIDE_A]--;
     comparison->unmatched[SIDE_B]--;

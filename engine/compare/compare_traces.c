@@ -51,24 +51,18 @@ static void add_sites(json_t *by_site, const json_t *trace, int side)
 
 static struct sentence verdict_of(const double steps_ns[SIDE_COUNT], enum change change)
 {
-    struct sentence verdict;
     const struct label a = format_duration(steps_ns[SIDE_A]);
     const struct label b = format_duration(steps_ns[SIDE_B]);
     const double percent = 100 * fabs(steps_ns[SIDE_B] / steps_ns[SIDE_A] - 1);
     if (change == CHANGE_UNJUDGED)
-        text_format(verdict.text, sizeof verdict.text,
-                    "%s no steady step, so their speeds cannot be compared.",
-                    steps_ns[SIDE_A] > 0   ? "B has"
-                    : steps_ns[SIDE_B] > 0 ? "A has"
-                                           : "A and B have");
-    else if (change == CHANGE_NOISE)
-        text_format(verdict.text, sizeof verdict.text,
-                    "A step takes about as long in B as in A: %s and %s.", b.text, a.text);
-    else
-        text_format(verdict.text, sizeof verdict.text,
-                    "B's step is %.0f%% %s: it takes %s, where A's takes %s.", percent,
+        return sentence("%s no steady step, so their speeds cannot be compared.",
+                        steps_ns[SIDE_A] > 0   ? "B has"
+                        : steps_ns[SIDE_B] > 0 ? "A has"
+                                               : "A and B have");
+    if (change == CHANGE_NOISE)
+        return sentence("A step takes about as long in B as in A: %s and %s.", b.text, a.text);
+    return sentence("B's step is %.0f%% %s: it takes %s, where A's takes %s.", percent,
                     change == CHANGE_FASTER ? "shorter" : "longer", b.text, a.text);
-    return verdict;
 }
 
 json_t *traces_compare(const json_t *const traces[SIDE_COUNT], double tolerance_percent)

@@ -130,10 +130,8 @@ static void add_differing(struct comparison *comparison, struct label prefix, st
         const struct label theirs = b.items[i].value;
         if (!ours.text[0] || !theirs.text[0] || strcmp(ours.text, theirs.text) == 0)
             continue;
-        comparison->differences = grow(comparison->differences, comparison->difference_count,
-                                       sizeof *comparison->differences);
-        comparison->differences[comparison->difference_count++] =
-            (struct difference){label("%s%s", prefix.text, a.items[i].name), {ours, theirs}};
+        APPEND(comparison->differences, comparison->difference_count,
+               (struct difference){label("%s%s", prefix.text, a.items[i].name), {ours, theirs}});
     }
 }
 

@@ -15,8 +15,7 @@ const struct vocabulary severities = VOCABULARY(severity_terms);
 
 static void add(struct diagnosis *diagnosis, const struct finding *finding)
 {
-    diagnosis->findings = grow(diagnosis->findings, diagnosis->finding_count, sizeof *finding);
-    diagnosis->findings[diagnosis->finding_count++] = *finding;
+    APPEND(diagnosis->findings, diagnosis->finding_count, *finding);
     diagnosis->severity = MAX(diagnosis->severity, finding->severity);
 }
 

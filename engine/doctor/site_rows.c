@@ -23,12 +23,6 @@ static int in_order(const void *first, const void *second)
     return more_ns ? (more_ns > 0) - (more_ns < 0) : (a->share > b->share) - (a->share < b->share);
 }
 
-static void add_row(struct site_rows *rows, struct site_row row)
-{
-    rows->items = grow(rows->items, rows->count, sizeof *rows->items);
-    rows->items[rows->count++] = row;
-}
-
 /* A short phase has no rows, and nor has a stretch in which copies cost nothing. */
 static bool is_beside_the_point(const struct trace_summary *summary,
                                 const struct traced_phase *phase)
@@ -58,8 +52,8 @@ struct site_rows site_rows_create(const struct model *model, const struct trace_
                 is_shown[site - trace->sites] = true;
             if (!is_slight && ((share->key.kind == CALL_COPY && share->sums.count) ||
                                phase_share(phase, share_idle_ns(share)) >= NOTABLE_SHARE))
-                add_row(&rows,
-                        (struct site_row){phase, share, site, share_gain(model, phase, share)});
+                APPEND(rows.items, rows.count,
+                       (struct site_row){phase, share, site, share_gain(model, phase, share)});
         }
     }
     if (rows.count)
@@ -67,7 +61,7 @@ struct site_rows site_rows_create(const struct model *model, const struct trace_
     for (size_t i = 0; i < summary->site_count; i++) {
         const struct site *site = summary->sites[i].site;
         if (!is_shown[site - trace->sites] && site->key.kind != CALL_WAIT)
-            add_row(&rows, (struct site_row){.site = site});
+            APPEND(rows.items, rows.count, (struct site_row){.site = site});
     }
     return rows;
 }

@@ -97,12 +97,9 @@ static struct flawed find_flawed(const struct model *model, const struct traced_
 
 static struct finding *add_finding(struct diagnosis *diagnosis, const char *id, int gpu)
 {
-    diagnosis->findings =
-        grow(diagnosis->findings, diagnosis->finding_count, sizeof *diagnosis->findings);
-    struct finding *finding = &diagnosis->findings[diagnosis->finding_count++];
-    *finding =
-        (struct finding){id, .gpu = gpu, .gpus = gpu < 0 ? 0 : BIT(gpu), .gain_percent = NAN};
-    return finding;
+    APPEND(diagnosis->findings, diagnosis->finding_count,
+           (struct finding){id, .gpu = gpu, .gpus = gpu < 0 ? 0 : BIT(gpu), .gain_percent = NAN});
+    return &diagnosis->findings[diagnosis->finding_count - 1];
 }
 
 static void cite_calls(const struct judging *judging, struct finding *finding,
@@ -165,13 +162,12 @@ static struct sentence gain_in_words(const struct judging *judging, const struct
 {
     const struct phase *phase = &flawed->phase->phase;
     const double before_ns = (double)(phase->step_ns ? phase->step_ns : phase->elapsed_ns);
-    struct sentence words;
-    text_format(words.text, sizeof words.text, "make %s %.0f%% shorter, from %s to %s",
-                phase->step_ns ? "a step"
-                               : phase_name(judging->trace, judging->summary, flawed->phase).text,
-                100 * flawed->gain, format_duration(before_ns).text,
-                format_duration(before_ns * (1 - flawed->gain)).text);
-    return words;
+    return sentence("make %s %.0f%% shorter, from %s to %s",
+                    phase->step_ns
+                        ? "a step"
+                        : phase_name(judging->trace, judging->summary, flawed->phase).text,
+                    100 * flawed->gain, format_duration(before_ns).text,
+                    format_duration(before_ns * (1 - flawed->gain)).text);
 }
 
 static void tell_flawed(const struct judging *judging, const struct flawed *flawed)
@@ -386,10 +382,7 @@ static void tell_fine(const struct judging *judging)
 
 static void add_remark(struct diagnosis *diagnosis, const char *text)
 {
-    diagnosis->unchecked =
-        grow(diagnosis->unchecked, diagnosis->unchecked_count, sizeof *diagnosis->unchecked);
-    text_copy(diagnosis->unchecked[diagnosis->unchecked_count++].text,
-              sizeof diagnosis->unchecked->text, text);
+    APPEND(diagnosis->unchecked, diagnosis->unchecked_count, sentence("%s", text));
 }
 
 static const char *why_no_copies(const struct program *program, uint64_t blinding)

@@ -60,9 +60,8 @@ struct job plan_sweeps(const struct plan *plan, uint64_t direction_set, uint32_t
 
 struct stage *plan_add(struct plan *plan, uint64_t gpus, struct job job)
 {
-    plan->stages = grow(plan->stages, plan->count, sizeof *plan->stages);
-    plan->stages[plan->count] = (struct stage){.job = job, .gpus = gpus};
-    return &plan->stages[plan->count++];
+    APPEND(plan->stages, plan->count, (struct stage){.job = job, .gpus = gpus});
+    return &plan->stages[plan->count - 1];
 }
 
 void plan_add_each(struct plan *plan, uint64_t gpus, struct job job)

@@ -51,8 +51,8 @@ static bool next_event(struct source *source, struct event *event)
         replay->has_next = outcome == READ_EVENT;
         source->ended = outcome == READ_END || outcome == READ_FAILED;
         if (!source->warning && recording_passed_over(replay->reader)[0]) {
-            text_format(replay->warning.text, sizeof replay->warning.text,
-                        "the recording: " PASSED_OVER, recording_passed_over(replay->reader));
+            replay->warning =
+                sentence("the recording: " PASSED_OVER, recording_passed_over(replay->reader));
             source->warning = replay->warning.text;
         }
         if (recording_was_cut(replay->reader))

@@ -78,8 +78,7 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     for (size_t i = first; i < runs->count; i++) {
         struct run *run = &runs->items[i];
         any |= has_results(run->model) || run->model->trace || run->trace || run->has_unjudged;
-        struct sentence remark;
-        text_format(remark.text, sizeof remark.text, PASSED_OVER, run->model->passed_over.text);
+        const struct sentence remark = sentence(PASSED_OVER, run->model->passed_over.text);
         if (run->model->passed_over.text[0])
             runs_remark(runs, name, 0, remark.text);
         name_run(run, name);

@@ -93,11 +93,11 @@ static void keep_other_test(struct bandwidth_matrix *matrix, const char *name)
     struct other_test *other = &matrix->other_tests[matrix->other_count - 1];
     const struct label from = least < most ? label("%.2f to ", least) : (struct label){""};
     other->line = grid->line;
-    text_format(other->figures.text, sizeof other->figures.text, "%s%s is not judged", name,
-                isnan(most) ? ""
-                            : label(", at %s%.2f %s,", from.text, most,
-                                    text_find(name, "latency") ? "ns" : "GB/s")
-                                  .text);
+    other->figures = sentence("%s%s is not judged", name,
+                              isnan(most) ? ""
+                                          : label(", at %s%.2f %s,", from.text, most,
+                                                  text_find(name, "latency") ? "ns" : "GB/s")
+                                                .text);
 }
 
 /* A two-way test may print each way's matrix and then their sum. The first stands for them all. */

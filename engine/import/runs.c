@@ -15,8 +15,7 @@ struct model *runs_add(struct runs *runs, const char *file, int64_t line, struct
     }
     struct model *model = allocate(1, sizeof *model);
     model_init(model, false);
-    runs->items = grow(runs->items, runs->count, sizeof *runs->items);
-    runs->items[runs->count++] = (struct run){.file = file, .line = line, .model = model};
+    APPEND(runs->items, runs->count, (struct run){.file = file, .line = line, .model = model});
     return model;
 }
 
@@ -27,8 +26,7 @@ void runs_remark(struct runs *runs, const char *file, int64_t line, const char *
     struct remark remark = {.file = file, .line = line};
     text_copy(remark.text, sizeof remark.text,
               runs->remark_count < REMARK_MAX ? text : "more was left unread from here on");
-    runs->remarks = grow(runs->remarks, runs->remark_count, sizeof remark);
-    runs->remarks[runs->remark_count++] = remark;
+    APPEND(runs->remarks, runs->remark_count, remark);
 }
 
 void remark_format(const struct remark *remark, char *to, size_t capacity)

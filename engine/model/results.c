@@ -76,8 +76,7 @@ void results_put(struct model *model, int gpu, const struct result *result)
                 model->result_count * sizeof *model->results);
         model->results_overflowed = true;
     }
-    model->results = grow(model->results, model->result_count, sizeof *model->results);
-    model->results[model->result_count++] = (struct gpu_result){gpu, *result};
+    APPEND(model->results, model->result_count, (struct gpu_result){gpu, *result});
     if (full || 2 * model->result_count > model->result_slot_count)
         index_all(model);
     else

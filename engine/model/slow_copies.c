@@ -101,26 +101,21 @@ struct sentence slow_copies_when(const struct slow_summary *slow)
         [CAUSE_HOST] = "mostly while the host's CPUs were busy",
         [CAUSE_LINK] = "mostly after the link retrained or replayed packets",
         [CAUSE_PROCESS] = "mostly while another program was at work"};
-    struct sentence when;
-    text_format(
-        when.text, sizeof when.text, "%s, %s",
+    return sentence(
+        "%s, %s",
         isnan(slow->every_ns)
             ? ""
             : label(", in episodes typically %s apart", format_duration(slow->every_ns).text).text,
         slow->process[0]       ? label("mostly while %s was at work", slow->process).text
         : reasons[slow->cause] ? reasons[slow->cause]
                                : "with no cause in sight");
-    return when;
 }
 
 struct sentence slow_copies_clause(const struct latency *latency)
 {
-    struct sentence clause;
-    text_format(clause.text, sizeof clause.text,
-                "%llu of %llu %s copies took far longer than the usual %s, up to %s%s",
-                (unsigned long long)MIN(latency->slow.copies, latency->copies),
-                (unsigned long long)latency->copies, direction_title(latency->spec.direction),
-                format_duration(latency->p50_ns).text, format_duration(latency->worst_ns).text,
-                slow_copies_when(&latency->slow).text);
-    return clause;
+    return sentence("%llu of %llu %s copies took far longer than the usual %s, up to %s%s",
+                    (unsigned long long)MIN(latency->slow.copies, latency->copies),
+                    (unsigned long long)latency->copies, direction_title(latency->spec.direction),
+                    format_duration(latency->p50_ns).text, format_duration(latency->worst_ns).text,
+                    slow_copies_when(&latency->slow).text);
 }

@@ -192,40 +192,37 @@ struct label stall_time(double time_ns)
 
 struct sentence stalls_clause(const struct stalls *stalls)
 {
-    struct sentence clause;
-    char *text = clause.text;
     const double percent = stalls->stalled_percent;
     const char *title = direction_title(stalls->direction);
-    if (stalls->pattern == PATTERN_NONE) {
-        text_format(text, sizeof clause.text, "%s is never stalled", title);
-        return clause;
-    }
-    text_format(text, sizeof clause.text, "%s is stalled %.*f%% of the time: ", title,
-                percent < 0.095 ? 2 : percent < 1.95, percent);
+    if (stalls->pattern == PATTERN_NONE)
+        return sentence("%s is never stalled", title);
+    struct sentence clause = sentence("%s is stalled %.*f%% of the time: ", title,
+                                      percent < 0.095 ? 2 : percent < 1.95, percent);
     /* A frame that is cut into several stalls is told by their sum. */
     const double lost_ns = percent / 100 * stalls->period_ns;
     const bool cut = stalls->median_ns < 0.7 * lost_ns;
     if (stalls->pattern == PATTERN_FRAMES)
-        text_append(text, sizeof clause.text, "%s %s %s (%.0f Hz)",
+        text_append(clause.text, sizeof clause.text, "%s %s %s (%.0f Hz)",
                     stall_time(cut ? lost_ns : stalls->median_ns).text, cut ? "in every" : "every",
                     stall_time(stalls->period_ns).text, 1e9 / stalls->period_ns);
     else if (stalls->pattern == PATTERN_TURNS)
-        text_append(text, sizeof clause.text,
+        text_append(clause.text, sizeof clause.text,
                     "%s every %s (%.0f Hz), which may be frames or time slices",
                     stall_time(stalls->median_ns).text, stall_time(stalls->period_ns).text,
                     1e9 / stalls->period_ns);
     else if (stalls->pattern == PATTERN_SLICES)
-        text_append(
-            text, sizeof clause.text, "time slices of %s%s", stall_time(stalls->median_ns).text,
-            isnan(stalls->period_ns) ? ""
-                                     : label(" every %s", stall_time(stalls->period_ns).text).text);
+        text_append(clause.text, sizeof clause.text, "time slices of %s%s",
+                    stall_time(stalls->median_ns).text,
+                    isnan(stalls->period_ns)
+                        ? ""
+                        : label(" every %s", stall_time(stalls->period_ns).text).text);
     else
-        text_append(text, sizeof clause.text,
+        text_append(clause.text, sizeof clause.text,
                     "%llu stall%s of up to %s in %.1f s, with no period found",
                     (unsigned long long)stalls->count, stalls->count == 1 ? "" : "s",
                     stall_time(stalls->worst_ns).text, (double)stalls->elapsed_ns / 1e9);
     if (stalls->process[0])
-        text_append(text, sizeof clause.text,
+        text_append(clause.text, sizeof clause.text,
                     stalls->likely     ? ", probably because of %s"
                     : stalls->graphics ? ", while %s draws"
                                        : ", while %s works",

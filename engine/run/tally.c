@@ -15,10 +15,9 @@ static struct tally_row *find_row(struct tally *tally, int gpu, enum experiment 
     for (size_t i = tally->count; i-- > 0;)
         if (tally->rows[i].gpu == gpu && copy_spec_equal(&tally->rows[i].result.spec, spec))
             return &tally->rows[i];
-    tally->rows = grow(tally->rows, tally->count, sizeof *tally->rows);
-    tally->rows[tally->count] =
-        (struct tally_row){.gpu = gpu, .result = result_unknown(experiment, *spec)};
-    return &tally->rows[tally->count++];
+    APPEND(tally->rows, tally->count,
+           (struct tally_row){.gpu = gpu, .result = result_unknown(experiment, *spec)});
+    return &tally->rows[tally->count - 1];
 }
 
 void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec spec,

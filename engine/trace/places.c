@@ -229,9 +229,8 @@ static bool are_alike(const struct place *a, const struct place *b)
 
 int32_t place_list_add(struct place_list *list, struct place place)
 {
-    list->items = grow(list->items, list->count, sizeof *list->items);
-    place.number = (int32_t)++list->count;
-    list->items[place.number - 1] = place;
+    place.number = (int32_t)list->count + 1;
+    APPEND(list->items, list->count, place);
     list->sink(list->context, &(struct event){EVENT_PLACE, -1, .place = place});
     return place.number;
 }

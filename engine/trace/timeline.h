@@ -53,9 +53,7 @@ struct workers_reading {
         type *items;  \
         size_t count; \
     }
-#define LIST_ADD(list, ...)                                                              \
-    ((list).items = grow((list).items, (list).count, sizeof(__typeof__(*(list).items))), \
-     (list).items[(list).count++] = (__VA_ARGS__))
+#define LIST_ADD(list, ...) APPEND((list).items, (list).count, __VA_ARGS__)
 #define LIST_SORT(list) intervals_sort((list).items, (list).count, sizeof *(list).items)
 /* How many items start before a time. */
 #define LIST_BEFORE(list, time_ns) \

@@ -5,7 +5,6 @@
 #include "tui/app/tour.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #define FIRST_DOT_NS (25 * NS_PER_MS)
@@ -70,10 +69,7 @@ bool notice_is_fresh(const struct model *model, int64_t notice_ns)
 
 void app_say(struct app *app, int role, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(app->message, sizeof app->message, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(app->message, sizeof app->message, format);
     app->message_role = role;
     app->message_until_ns = app->clock_ns + (role == ROLE_BAD ? NOTICE_NS : MESSAGE_NS);
 }

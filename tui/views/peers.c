@@ -51,9 +51,8 @@ static void write_answer(struct sheet *sheet, const struct app *app)
     }
     if (finding) {
         const struct label place = finding_place(finding, &source, 1);
-        struct sentence title;
-        text_format(title.text, sizeof title.text, place.text[0] ? "%s (%s)." : "%s.%s",
-                    finding->title, place.text);
+        const struct sentence title =
+            sentence(place.text[0] ? "%s (%s)." : "%s.%s", finding->title, place.text);
         sheet_paragraph(sheet, 0, "", severity_role(finding->severity) + BOLD, title.text);
         sheet_paragraph(sheet, 0, "", ROLE_TEXT, finding->evidence);
     } else if (!isfinite(kept)) {

@@ -90,10 +90,9 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
                         ? label(" (%.*fx %s)", first->ratio < 2 ? 2 : 1, first->ratio, plain).text
                         : "");
     }
-    struct sentence answer;
-    text_format(answer.text, sizeof answer.text, "Fastest %s %s: %s.",
-                needs_many ? "for many copies of" : "at",
-                format_size(app->feed.model.settings.size_bytes).text, best.text);
+    const struct sentence answer =
+        sentence("Fastest %s %s: %s.", needs_many ? "for many copies of" : "at",
+                 format_size(app->feed.model.settings.size_bytes).text, best.text);
     if (!best.text[0])
         panel_answer(canvas, area, ROLE_DIM, app_absence(app));
     else if (progress->pass == 0 && progress->stages > 0 &&

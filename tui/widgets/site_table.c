@@ -143,11 +143,9 @@ int site_details_draw(struct canvas *canvas, const struct app *app, struct rect 
                         ROLE_TITLE, cells.place->stack[i].text);
         sheet_paragraph(&sheet, TERM_COLUMNS + 4, "", ROLE_KEY, cells.place->stack[i].source);
     }
-    struct sentence text;
     if (row->site) {
         const struct call_sums *sums = &row->site->sums;
-        text_format(
-            text.text, sizeof text.text,
+        const struct sentence text = sentence(
             "%" PRIu64
             " calls%s%s in the whole run, which blocked for %s and waited for other work for %s",
             sums->count, sums->bytes ? " of " : "", sums->bytes ? site_sizes(row->site).text : "",
