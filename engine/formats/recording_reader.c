@@ -126,11 +126,11 @@ static bool is_header(const json_t *json)
     return json_object_get(json, "format") && json_object_get(json, "settings");
 }
 
-bool recording_has_header(const char *first_line, size_t size_bytes)
+bool recording_has_header(const char *bytes, size_t size_bytes)
 {
-    if (size_bytes > RECORDING_LINE_MAX_BYTES)
-        return false;
-    json_t *json = parse_line((struct line){first_line, size_bytes, true}, NULL);
+    const char *newline = memchr(bytes, '\n', size_bytes);
+    const struct line first = {bytes, newline ? (size_t)(newline - bytes) : size_bytes, true};
+    json_t *json = first.size_bytes <= RECORDING_LINE_MAX_BYTES ? parse_line(first, NULL) : NULL;
     const bool found = is_header(json);
     json_decref(json);
     return found;
@@ -149,9 +149,7 @@ struct recording_reader *recording_open(const char *path, struct fault *fault)
     reader->owns_fd = true;
     if (file_size(fd) <= 0 || refill(reader, fault) != READ_EVENT)
         return reader;
-    const char *newline = memchr(reader->buffer, '\n', reader->end);
-    if (recording_has_header(reader->buffer,
-                             newline ? (size_t)(newline - reader->buffer) : reader->end))
+    if (recording_has_header(reader->buffer, reader->end))
         return reader;
     /* An editor or PowerShell may have saved it in another way, which is undone as for any text. */
     struct fault unused;

@@ -32,7 +32,7 @@ int64_t recording_last_ns(const struct recording_reader *reader);
  * Returns false on a pipe. */
 bool recording_seek(struct recording_reader *reader, int64_t time_ns);
 
-/* Whether a file's first line is a recording's header. */
-bool recording_has_header(const char *first_line, size_t size_bytes);
+/* Whether the first line of these bytes is a recording's header. */
+bool recording_has_header(const char *bytes, size_t size_bytes);
 /* Folds the remaining events into a model. On a pipe, it blocks until the input ends. */
 bool recording_fold(struct recording_reader *reader, struct model *model, struct fault *fault);

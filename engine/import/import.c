@@ -27,19 +27,13 @@ static bool read_recording(struct runs *runs, int fd, const char *head, size_t h
     return read;
 }
 
-static bool starts_recording(const char *bytes, size_t size_bytes)
-{
-    const char *end = memchr(bytes, '\n', size_bytes);
-    return recording_has_header(bytes, end ? (size_t)(end - bytes) : size_bytes);
-}
-
 /* Takes ownership of `text`, which is NULL if reading or decoding it failed. */
 static bool read_text(struct runs *runs, char *text, const char *name, struct fault *fault)
 {
     if (!text)
         return fault_locate(fault, name, 0);
     const char *start = text + strspn(text, " \t\n");
-    const bool read = starts_recording(start, strlen(start))
+    const bool read = recording_has_header(start, strlen(start))
                           ? read_recording(runs, -1, start, strlen(start), name, fault)
                           : paste_read(text, name, runs, fault);
     free(text);
@@ -78,9 +72,8 @@ static bool close_file(struct runs *runs, size_t first, const char *name, struct
     for (size_t i = first; i < runs->count; i++) {
         struct run *run = &runs->items[i];
         any |= has_results(run->model) || run->model->trace || run->trace || run->has_unjudged;
-        const struct sentence remark = sentence(PASSED_OVER, run->model->passed_over.text);
         if (run->model->passed_over.text[0])
-            runs_remark(runs, name, 0, remark.text);
+            runs_remark(runs, name, 0, sentence(PASSED_OVER, run->model->passed_over.text).text);
         name_run(run, name);
         if (runs->count - first == 1)
             run->line = 0;
@@ -153,7 +146,7 @@ bool import_file(struct runs *runs, const char *path, const char *name, struct f
     if (!read_head(fd, &head, &head_bytes)) {
         fault_input(fault, "%s", strerror(errno));
         fault_locate(fault, name, 0);
-    } else if (starts_recording(head, head_bytes)) {
+    } else if (recording_has_header(head, head_bytes)) {
         read = read_recording(runs, fd, head, head_bytes, name, fault);
     } else {
         read = read_text(runs, text_file_read_rest(fd, head, head_bytes, fault), name, fault);

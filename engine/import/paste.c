@@ -9,16 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-void paste_remark(struct paste *paste, int64_t line, const char *text)
+void paste_remark(struct paste *paste, int64_t line, const char *format, ...)
 {
-    runs_remark(paste->runs, paste->file, line, text);
+    struct sentence remark;
+    FORMAT_INTO(remark.text, sizeof remark.text, format);
+    runs_remark(paste->runs, paste->file, line, remark.text);
 }
 
 void paste_remark_unattributed(struct paste *paste, int64_t line, const char *reason)
 {
-    char text[sizeof paste->runs->remarks->text];
-    text_format(text, sizeof text, "unattributed table, not read: %s", reason);
-    paste_remark(paste, line, text);
+    paste_remark(paste, line, "unattributed table, not read: %s", reason);
     paste->unread_line = paste->unread_line ? paste->unread_line : line;
 }
 
@@ -147,10 +147,8 @@ static const char *read_json(struct paste *paste, const char *text, const char *
     if (document) {
         read_document(paste, document);
     } else {
-        char remark[256];
-        text_format(remark, sizeof remark, "this JSON is damaged (%s), and was not read",
-                    error.text);
-        paste_remark(paste, paste->line + MAX(error.line, 1) - 1, remark);
+        paste_remark(paste, paste->line + MAX(error.line, 1) - 1,
+                     "this JSON is damaged (%s), and was not read", error.text);
         paste->after_damaged_json = true;
     }
     json_decref(document);

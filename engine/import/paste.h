@@ -157,7 +157,7 @@ void paste_run_failed(struct paste *paste, const char *tool);
 void paste_run_corrupt(struct paste *paste, const char *tool, bool between_gpus);
 /* Tells of a result that no rule judges, so that a paste with no others is not refused. */
 void paste_list_unjudged(struct paste *paste, int64_t line, const char *text);
-void paste_remark(struct paste *paste, int64_t line, const char *text);
+void paste_remark(struct paste *paste, int64_t line, const char *format, ...) PRINTF_LIKE(3);
 /* The same for a table that --memory or --direction would explain. */
 void paste_remark_unattributed(struct paste *paste, int64_t line, const char *reason);
 

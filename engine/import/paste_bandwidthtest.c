@@ -71,10 +71,9 @@ static void add_row(struct paste *paste, double size_bytes, double rate)
     struct bandwidth_table *table = &paste->table;
     if (table->devices > 1 && table->spec.size_bytes == 0)
         paste_remark(paste, paste->line,
-                     label("this adds up %d GPUs and is read as their mean, in which a slow one "
-                           "can hide",
-                           table->devices)
-                         .text);
+                     "this adds up %d GPUs and is read as their mean, in which a slow one "
+                     "can hide",
+                     table->devices);
     table->spec.size_bytes = (uint64_t)size_bytes;
     /* bandwidthTest counts each byte of a D2D copy twice, as read and as written. */
     const int counted = table->spec.direction == DIRECTION_D2D ? 2 : 1;
@@ -84,9 +83,7 @@ static void add_row(struct paste *paste, double size_bytes, double rate)
 
 static void skip_table(struct paste *paste, const char *reason)
 {
-    char text[200];
-    text_format(text, sizeof text, "unattributed table, not read: %s", reason);
-    paste_remark(paste, paste->line, text);
+    paste_remark(paste, paste->line, "unattributed table, not read: %s", reason);
     paste->table.state = TABLE_SKIPPED;
 }
 

@@ -36,9 +36,8 @@ void paste_add_link(struct paste *paste, const struct link_reading *reading)
     if (paste->link_count < GPU_MAX)
         paste->links[paste->link_count++] = *reading;
     else
-        paste_remark(
-            paste, reading->line,
-            label("there are more than %d links, and this one was not read", GPU_MAX).text);
+        paste_remark(paste, reading->line,
+                     "there are more than %d links, and this one was not read", GPU_MAX);
 }
 
 static bool read_alike(const struct link_reading *a, const struct link_reading *b)

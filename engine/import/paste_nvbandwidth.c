@@ -309,10 +309,9 @@ static void finish(struct paste *paste)
             paste_list_unjudged(paste, matrix->other_tests[i].line,
                                 matrix->other_tests[i].figures.text);
     } else if (matrix->other_count > 0) {
-        paste_remark(
-            paste, matrix->other_tests[0].line,
-            label("tests of latency, or of many GPUs with one, left out: %zu", matrix->other_count)
-                .text);
+        paste_remark(paste, matrix->other_tests[0].line,
+                     "tests of latency, or of many GPUs with one, left out: %zu",
+                     matrix->other_count);
     }
 }
 

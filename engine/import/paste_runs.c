@@ -135,10 +135,8 @@ void paste_add_peers(struct paste *paste, const struct grid *grid, struct copy_s
     }
     paste->peer_tables |= BIT(shift + (int)route);
     if (grid->row_count < grid->column_count)
-        paste_remark(
-            paste, grid->line,
-            label("this matrix has only %d of its %d rows", grid->row_count, grid->column_count)
-                .text);
+        paste_remark(paste, grid->line, "this matrix has only %d of its %d rows", grid->row_count,
+                     grid->column_count);
 }
 
 /* Returns whether the fault is news. Wrong data outweighs a failure that was told before. */
@@ -158,7 +156,7 @@ void paste_run_failed(struct paste *paste, const char *tool)
     struct fault fault;
     fault_set(&fault, FAULT_UNUSABLE, NULL, "%s says that this run failed", tool);
     if (mark_run(paste, &fault))
-        paste_remark(paste, paste->line, fault.cause);
+        paste_remark(paste, paste->line, "%s", fault.cause);
 }
 
 void paste_run_corrupt(struct paste *paste, const char *tool, bool between_gpus)
@@ -176,7 +174,7 @@ void paste_run_corrupt(struct paste *paste, const char *tool, bool between_gpus)
 
 void paste_list_unjudged(struct paste *paste, int64_t line, const char *text)
 {
-    paste_remark(paste, line, text);
+    paste_remark(paste, line, "%s", text);
     if (paste_run_with(paste, 0))
         paste->runs->items[paste->runs->count - 1].has_unjudged = true;
 }

@@ -58,9 +58,8 @@ static void read_rate(struct paste *paste, const char *text)
     paste_add_peers(paste, grid, spec, ROUTE_WRITE, scale);
     grid_clear(grid);
     paste_remark(paste, paste->line,
-                 label("its %.2f GB/s between GPUs are of 2^30 bytes, and are read as %.2f",
-                       printed, scale * printed)
-                     .text);
+                 "its %.2f GB/s between GPUs are of 2^30 bytes, and are read as %.2f", printed,
+                 scale * printed);
 }
 
 static bool read_line(struct paste *paste, const char *line)
