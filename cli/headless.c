@@ -209,9 +209,9 @@ int headless_finish(struct feed *feed, int status)
 int headless_command(const struct options *options, enum experiment experiment, const char *rows,
                      void (*print_table)(const struct model *model, enum rate_unit unit))
 {
-    struct feed *feed = allocate(1, sizeof *feed);
-    const struct model *model = &feed->model;
-    int status = headless_run(options, experiment, feed);
+    struct feed feed = {0};
+    const struct model *model = &feed.model;
+    int status = headless_run(options, experiment, &feed);
     json_t *report = report_create(model, BIT(experiment));
     if (status == EXIT_DONE && json_array_size(json_object_get(report, rows)) == 0)
         status = headless_found_nothing(model);
@@ -231,7 +231,5 @@ int headless_command(const struct options *options, enum experiment experiment, 
         print_table(model, options->unit);
     }
     json_decref(report);
-    status = headless_finish(feed, status);
-    free(feed);
-    return status;
+    return headless_finish(&feed, status);
 }

@@ -200,7 +200,7 @@ static const char *closing_note(const struct test *test, bool has_rates)
 int command_bandwidthtest(int count, char **words)
 {
     struct test *test = allocate(1, sizeof *test);
-    struct feed *feed = allocate(1, sizeof *feed);
+    struct feed feed = {0};
     struct fault fault = {FAULT_NONE};
     test->count = count;
     test->words = words;
@@ -213,14 +213,13 @@ int command_bandwidthtest(int count, char **words)
     else if (!read_flags(test, &fault))
         print_fault(&fault);
     else
-        passed = headless_run(&test->options, EXPERIMENT_SIZES, feed) == EXIT_DONE &&
-                 !feed->model.results_overflowed;
-    if (passed && feed->model.ready)
-        print_results(test, &feed->model);
+        passed = headless_run(&test->options, EXPERIMENT_SIZES, &feed) == EXIT_DONE &&
+                 !feed.model.results_overflowed;
+    if (passed && feed.model.ready)
+        print_results(test, &feed.model);
     printf("Result = %s\n\nNOTE: %s\n", passed ? "PASS" : "FAIL",
-           closing_note(test, passed && feed->model.ready));
-    const int status = headless_finish(feed, passed ? 0 : 1);
-    free(feed);
+           closing_note(test, passed && feed.model.ready));
+    const int status = headless_finish(&feed, passed ? 0 : 1);
     free(test);
     return status;
 }

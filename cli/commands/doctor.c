@@ -33,16 +33,14 @@ static int judge_and_print(struct doctor_output *output, int status)
 
 static int judge_machine(const struct options *options)
 {
-    struct feed *feed = allocate(1, sizeof *feed);
-    int status = headless_run(options, EXPERIMENT_DOCTOR, feed);
-    const struct named_model source = {NULL, &feed->model};
+    struct feed feed = {0};
+    int status = headless_run(options, EXPERIMENT_DOCTOR, &feed);
+    const struct named_model source = {NULL, &feed.model};
     if (status != EXIT_USAGE &&
-        (feed->model.gpu_set || options->expected.gpus > 0 || format_tells_faults(options->format)))
+        (feed.model.gpu_set || options->expected.gpus > 0 || format_tells_faults(options->format)))
         status = judge_and_print(&(struct doctor_output){options, &source, 1, &(struct runs){0}},
                                  status);
-    status = headless_finish(feed, status);
-    free(feed);
-    return status;
+    return headless_finish(&feed, status);
 }
 
 /* With what it expects of the machine, the user asks about the rates that trace measured first. */

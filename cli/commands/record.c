@@ -5,11 +5,9 @@
 
 int command_record(const struct options *options)
 {
-    struct feed *feed = allocate(1, sizeof *feed);
-    int status = headless_run(options, EXPERIMENT_LIVE, feed);
-    if (status == EXIT_DONE && !feed->model.sampled_ns && !recorder_lost_reader(feed->recorder))
-        status = headless_found_nothing(&feed->model);
-    status = headless_finish(feed, status);
-    free(feed);
-    return status;
+    struct feed feed = {0};
+    int status = headless_run(options, EXPERIMENT_LIVE, &feed);
+    if (status == EXIT_DONE && !feed.model.sampled_ns && !recorder_lost_reader(feed.recorder))
+        status = headless_found_nothing(&feed.model);
+    return headless_finish(&feed, status);
 }

@@ -45,8 +45,8 @@ static void print_sizes(const struct model *model, enum rate_unit unit)
             for (int memory = 0;
                  memory < MEMORY_COUNT && (direction != DIRECTION_D2D || count == first);
                  memory++) {
-                curves[count] =
-                    curve_read(model, gpu, (enum memory_kind)memory, (enum direction)direction);
+                curves[count] = curve_read(model, gpu, (enum memory_kind)memory,
+                                           model->settings.engine, (enum direction)direction);
                 count += curves[count].measured > 0;
             }
         }

@@ -133,7 +133,6 @@ static void print_text(const struct model *model, const struct trace_summary *su
 static json_t *report_of(const struct model *model, const struct diagnosis *diagnosis)
 {
     json_t *report = report_create(model, BIT(EXPERIMENT_TRACE));
-    diagnosis_write_status(diagnosis, report);
     diagnosis_write_fields(diagnosis, report);
     for (size_t i = 0; i < diagnosis->finding_count; i++) {
         const struct finding *finding = &diagnosis->findings[i];

@@ -51,24 +51,19 @@ void diagnosis_write_fields(const struct diagnosis *diagnosis, json_t *report)
     json_t *unchecked = json_array();
     for (size_t i = 0; i < diagnosis->unchecked_count; i++)
         json_array_append_new(unchecked, json_string(diagnosis->unchecked[i].text));
-    json_object_set_new(report, "verdict", json_string(diagnosis->verdict));
-    json_object_set_new(report, "findings", findings);
-    json_object_set_new(report, "unchecked", unchecked);
-}
-
-void diagnosis_write_status(const struct diagnosis *diagnosis, json_t *report)
-{
     const char *status = diagnosis->healthy ? "healthy" : "inconclusive";
     json_object_set_new(report, "status",
                         json_string(diagnosis->severity == SEVERITY_PROBLEM ? "problem" : status));
     json_object_set_new(report, "healthy", json_boolean(diagnosis->healthy));
+    json_object_set_new(report, "verdict", json_string(diagnosis->verdict));
+    json_object_set_new(report, "findings", findings);
+    json_object_set_new(report, "unchecked", unchecked);
 }
 
 json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct named_model *sources,
                        size_t count)
 {
     json_t *report = count == 1 ? source_json(sources) : sources_json(sources, count);
-    diagnosis_write_status(diagnosis, report);
     diagnosis_write_fields(diagnosis, report);
     return report;
 }

@@ -8,7 +8,5 @@
 /* The report of one model, or those of several under "sources", with the findings added. */
 json_t *diagnosis_json(const struct diagnosis *diagnosis, const struct named_model *sources,
                        size_t count);
-/* Adds only "verdict", "findings" and "unchecked" to a report. */
+/* Adds only "status", "healthy", "verdict", "findings" and "unchecked" to a report. */
 void diagnosis_write_fields(const struct diagnosis *diagnosis, json_t *report);
-/* Adds "status" and "healthy". */
-void diagnosis_write_status(const struct diagnosis *diagnosis, json_t *report);

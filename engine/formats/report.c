@@ -60,7 +60,8 @@ static void add_curves(json_t *list, const struct model *model, int gpu)
     for (int memory = 0; memory < MEMORY_COUNT; memory++) {
         for (int direction = 0; direction < LIVE_DIRECTION_COUNT; direction++) {
             const struct curve curve =
-                curve_read(model, gpu, (enum memory_kind)memory, (enum direction)direction);
+                curve_read(model, gpu, (enum memory_kind)memory, model->settings.engine,
+                           (enum direction)direction);
             if (curve.measured)
                 json_array_append_new(
                     list, json_pack("{sisssssosososo}", "gpu", gpu, "direction",

@@ -20,8 +20,8 @@ static double named_share(const struct others *others, int32_t pid, const struct
 }
 
 /* Of those that were named in the span, the one that was named least outside of it counts. */
-static struct culprit name_program(const struct model *model, int gpu, struct time_span slow,
-                                   const struct time_span *usual)
+struct culprit program_at_work(const struct model *model, int gpu, struct time_span slow,
+                               const struct time_span *usual)
 {
     const struct others *others = &model->gpus[gpu]->others;
     const struct process_list list =
@@ -42,11 +42,6 @@ static struct culprit name_program(const struct model *model, int gpu, struct ti
     return culprit;
 }
 
-struct culprit program_at_work(const struct model *model, int gpu, struct time_span span)
-{
-    return name_program(model, gpu, span, NULL);
-}
-
 struct culprit culprit_of(const struct model *model, int gpu, enum direction direction,
                           double gb_per_s, struct time_span slow, const struct time_span *usual)
 {
@@ -63,7 +58,7 @@ struct culprit culprit_of(const struct model *model, int gpu, enum direction dir
         {INDICATOR_LINK_GB_PER_S, over_link && has_programs, MIN_LINK_SHARE * gb_per_s},
         {INDICATOR_HOST_CPU_PERCENT, over_link, MIN_HOST_POINTS},
         {INDICATOR_GPU_PERCENT, true, MIN_GPU_POINTS}};
-    struct culprit culprit = name_program(model, gpu, slow, usual);
+    struct culprit culprit = program_at_work(model, gpu, slow, usual);
     if (culprit.process.ours || (!usual && load_bears_on(&model->settings, gpu)))
         culprit.cause = CAUSE_LOAD;
     bool is_unreadable = false;

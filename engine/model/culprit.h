@@ -23,6 +23,7 @@ struct culprit {
 struct culprit culprit_of(const struct model *model, int gpu, enum direction direction,
                           double gb_per_s, struct time_span slow, const struct time_span *usual);
 /* The one that NVML named most in a span, or else the only other program. Its pid may be 0. */
-struct culprit program_at_work(const struct model *model, int gpu, struct time_span span);
+struct culprit program_at_work(const struct model *model, int gpu, struct time_span slow,
+                               const struct time_span *usual);
 /* "python (4312)", "the game load", "a busy host" or "another program". Empty for no cause. */
 struct label culprit_name(const struct model *model, const struct culprit *culprit);

@@ -32,13 +32,7 @@ static double size_reaching(const struct curve *curve, double gb_per_s)
 }
 
 struct curve curve_read(const struct model *model, int gpu, enum memory_kind memory,
-                        enum direction direction)
-{
-    return curve_read_by(model, gpu, memory, model->settings.engine, direction);
-}
-
-struct curve curve_read_by(const struct model *model, int gpu, enum memory_kind memory,
-                           enum copy_engine engine, enum direction direction)
+                        enum copy_engine engine, enum direction direction)
 {
     struct curve curve = {.spec = copy_spec_from(&model->settings, direction),
                           .peak_gb_per_s = NAN};

@@ -21,12 +21,8 @@ struct curve {
     double size_50_bytes, size_90_bytes; /* the sizes that reach 50% and 90% of the peak */
 };
 
-/* The curve for the model's settings, with the given memory kind and direction in place of
- * theirs. */
+/* The curve for the model's settings, with these in place of theirs. */
 struct curve curve_read(const struct model *model, int gpu, enum memory_kind memory,
-                        enum direction direction);
-/* The same for another engine too. */
-struct curve curve_read_by(const struct model *model, int gpu, enum memory_kind memory,
-                           enum copy_engine engine, enum direction direction);
+                        enum copy_engine engine, enum direction direction);
 /* A size read off a curve: "180 KiB", or "-". */
 struct label curve_size_name(double size_bytes);

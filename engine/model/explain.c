@@ -50,7 +50,8 @@ static const struct marker *last_load_marker(const struct model *model)
     return marker;
 }
 
-const struct shift *explain_newest_shift(const struct model *model)
+/* The latest of the shifts that are still in force on any GPU, or NULL. */
+static const struct shift *newest_shift(const struct model *model)
 {
     const struct marker *load = last_load_marker(model);
     const struct shift *newest = NULL;
@@ -115,7 +116,7 @@ static void compare_with_no_load(const struct model *model, char *sentence, size
 
 bool explain_latest(const struct model *model, char *sentence, size_t capacity)
 {
-    const struct shift *newest = explain_newest_shift(model);
+    const struct shift *newest = newest_shift(model);
     sentence[0] = '\0';
     if (newest)
         tell_moment(model, newest, sentence, capacity);

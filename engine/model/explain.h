@@ -7,8 +7,6 @@
 /* Writes shifts that came together as one clause: "H2D fell 75% and D2H fell 75% when the link
  * retrained to Gen4 x4". */
 void explain_shifts(const struct shift *const *shifts, size_t count, char *text, size_t capacity);
-/* The latest of the shifts that are still in force on any GPU, or NULL. */
-const struct shift *explain_newest_shift(const struct model *model);
 /* Writes a sentence such as "D2D fell 53% when python (4312) started; H2D and D2H held." Returns
  * false if there is nothing to say that is still true. */
 bool explain_latest(const struct model *model, char *sentence, size_t capacity);

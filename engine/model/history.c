@@ -28,11 +28,6 @@ struct history *history_create(void)
     return history;
 }
 
-void history_destroy(struct history *history)
-{
-    free(history);
-}
-
 static int64_t oldest_of(const struct tier *tier)
 {
     return MAX(tier->newest - tier->count + 1, 0);

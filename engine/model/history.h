@@ -17,8 +17,8 @@ struct history_point {
     double mean, low, high;
 };
 
+/* The caller frees it. */
 struct history *history_create(void);
-void history_destroy(struct history *history);
 /* Records that the series had `value` from `from_ns` to `to_ns`. Calls must come in time order. */
 void history_add(struct history *history, int64_t from_ns, int64_t to_ns, double value);
 /* `history` may be NULL. */

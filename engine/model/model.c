@@ -28,7 +28,7 @@ void model_finish(struct model *model)
 {
     FOR_EACH_BIT (gpu, model->gpu_set) {
         for (int series = 0; series < SERIES_COUNT; series++)
-            history_destroy(model->gpus[gpu]->histories[series]);
+            free(model->gpus[gpu]->histories[series]);
         free(model->gpus[gpu]->slow);
         free(model->gpus[gpu]->sweeps);
         free(model->gpus[gpu]);

@@ -7,21 +7,6 @@
 /* A value below this share of its column's mean is a dip. */
 #define DIP_SHARE 0.85
 
-static double link_ceiling(const struct gpu_model *gpu)
-{
-    return gpu_ceiling_gb_per_s(gpu, DIRECTION_H2D);
-}
-
-static double d2d_ceiling(const struct gpu_model *gpu)
-{
-    return gpu_ceiling_gb_per_s(gpu, DIRECTION_D2D);
-}
-
-static double sum_ceiling(const struct gpu_model *gpu)
-{
-    return gpu_ceiling_gb_per_s(gpu, DIRECTION_BOTH);
-}
-
 static double whole(const struct gpu_model *gpu)
 {
     (void)gpu;
@@ -51,10 +36,10 @@ READER(memory_busy_percent)
 READER(core_mhz)
 
 const struct series series_table[SERIES_COUNT] = {
-    [SERIES_H2D] = {"H2D", NULL, RAMP_H2D, MERGE_KEEP_DIPS, link_ceiling},
-    [SERIES_D2H] = {"D2H", NULL, RAMP_D2H, MERGE_KEEP_DIPS, link_ceiling},
-    [SERIES_D2D] = {"D2D", NULL, RAMP_D2D, MERGE_KEEP_DIPS, d2d_ceiling},
-    [SERIES_SUM] = {"Sum", NULL, RAMP_SUM, MERGE_KEEP_DIPS, sum_ceiling},
+    [SERIES_H2D] = {"H2D", NULL, RAMP_H2D, MERGE_KEEP_DIPS},
+    [SERIES_D2H] = {"D2H", NULL, RAMP_D2H, MERGE_KEEP_DIPS},
+    [SERIES_D2D] = {"D2D", NULL, RAMP_D2D, MERGE_KEEP_DIPS},
+    [SERIES_SUM] = {"Sum", NULL, RAMP_SUM, MERGE_KEEP_DIPS},
     [SERIES_OTHERS] = {"others", "% of the GPU", RAMP_OTHERS, MERGE_MEAN, whole, others_percent},
     [SERIES_POWER] = {"power", " W", RAMP_SENSOR, MERGE_MEAN, power_limit_w, power_w},
     [SERIES_HOST_CPU] = {"host", "% of the CPUs", RAMP_OTHERS, MERGE_MEAN, whole, host_cpu_percent},

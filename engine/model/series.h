@@ -45,7 +45,7 @@ struct series {
     enum ramp ramp;
     enum merge_rule merge;
     /* Returns the highest value possible, which is the top of the graph's scale. If it returns NAN,
-     * the graph is scaled to its data. */
+     * the graph is scaled to its data. A rate has none here, since its direction gives it. */
     double (*ceiling)(const struct gpu_model *gpu);
     /* Returns the value from the GPU's latest telemetry, or NAN. The pointer is NULL for a rate,
      * which comes from samples. */

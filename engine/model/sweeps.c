@@ -95,10 +95,10 @@ static void find_program(const struct model *model, int gpu, const struct sweep 
                          struct program_sweeps *recent)
 {
     struct time_span span = {model->now_ns - RECENT_SWEEPS * sweep->elapsed_ns, model->now_ns};
-    struct culprit culprit = program_at_work(model, gpu, span);
+    struct culprit culprit = program_at_work(model, gpu, span, NULL);
     span.from_ns -= NAMED_WITHIN_NS;
     if (culprit.unnamed || !culprit.process.pid)
-        culprit = program_at_work(model, gpu, span);
+        culprit = program_at_work(model, gpu, span, NULL);
     const bool over_link = sweep->direction != DIRECTION_D2D;
     if (!over_link || model->gpus[gpu]->processes.count == 1)
         recent->process = culprit.process;

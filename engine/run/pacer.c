@@ -150,7 +150,8 @@ static void name_program(struct pace_state *state, const struct pace_state *befo
         state->process = *computing;
     else if (state->reason != before->reason || !before->process.pid)
         state->process =
-            program_at_work(model, index, (struct time_span){now_ns - LOOK_NS, now_ns}).process;
+            program_at_work(model, index, (struct time_span){now_ns - LOOK_NS, now_ns}, NULL)
+                .process;
 }
 
 bool pacer_decide(struct pacer *pacer, const struct model *model, int index)

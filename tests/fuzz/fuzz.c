@@ -35,7 +35,7 @@ void fuzz_use_model(const struct model *model)
     }
     topology_tree(model, lines);
     FOR_EACH_BIT (gpu, model->gpu_set) {
-        curve_read(model, gpu, MEMORY_PINNED, DIRECTION_H2D);
+        curve_read(model, gpu, MEMORY_PINNED, model->settings.engine, DIRECTION_H2D);
         gpu_attachment_name(model->gpus[gpu]);
         gpu_placement_doubt(model, gpu);
         gpu_others_name(model->gpus[gpu]);

@@ -23,7 +23,8 @@ static void sizes_finds_the_fixed_cost_and_the_knees(void **state)
     struct settings settings = settings_default();
     settings.directions = BIT(DIRECTION_H2D);
     struct rig *rig = rig_finished("gen4", EXPERIMENT_SIZES, &settings);
-    const struct curve curve = curve_read(&rig->model, 0, MEMORY_PINNED, DIRECTION_H2D);
+    const struct curve curve =
+        curve_read(&rig->model, 0, MEMORY_PINNED, rig->model.settings.engine, DIRECTION_H2D);
     assert_int_equal(curve.measured, 19);
     assert_near(curve.peak_gb_per_s, SIM_H2D_GB_PER_S, 1);
     assert_near(curve.fixed_ns, 2200, 2);
@@ -33,7 +34,10 @@ static void sizes_finds_the_fixed_cost_and_the_knees(void **state)
 
     settings.waited = true;
     rig = rig_finished("gen4", EXPERIMENT_SIZES, &settings);
-    assert_in_range(curve_read(&rig->model, 0, MEMORY_PINNED, DIRECTION_H2D).fixed_ns, 7000, 12000);
+    assert_in_range(
+        curve_read(&rig->model, 0, MEMORY_PINNED, rig->model.settings.engine, DIRECTION_H2D)
+            .fixed_ns,
+        7000, 12000);
     rig_destroy(rig);
 }
 
@@ -43,7 +47,10 @@ static void sizes_has_a_rough_curve_within_a_second(void **state)
     config.settings.experiment = EXPERIMENT_SIZES;
     struct rig *rig = rig_create("gen4", &config);
     rig_run(rig, 1);
-    assert_int_equal(curve_read(&rig->model, 0, MEMORY_PINNED, DIRECTION_H2D).measured, 19);
+    assert_int_equal(
+        curve_read(&rig->model, 0, MEMORY_PINNED, rig->model.settings.engine, DIRECTION_H2D)
+            .measured,
+        19);
     rig_destroy(rig);
 }
 

@@ -12,7 +12,7 @@ static void what_was_not_measured_is_unknown(void **state)
     assert_near(history_read(history, -NS_PER_S, 5 * NS_PER_S).mean, 20, 0.001);
     history_add(history, 3 * HISTORY_SPAN_NS, 3 * HISTORY_SPAN_NS + 1, 7);
     assert_near(history_read(history, 0, 4 * HISTORY_SPAN_NS).mean, 7, 0.001);
-    history_destroy(history);
+    free(history);
 }
 
 static void a_short_dip_shows_at_every_zoom_for_an_hour(void **state)
@@ -34,7 +34,7 @@ static void a_short_dip_shows_at_every_zoom_for_an_hour(void **state)
         assert_near(history_read(history, 0, end_ns).mean, 25, 0.1);
         assert_near(history_read(history, 0, dip_ns - 2 * NS_PER_S).low, 25, 0);
         assert_true(isnan(history_read(history, 0, HISTORY_SPAN_NS / 2).mean));
-        history_destroy(history);
+        free(history);
     }
 }
 
@@ -53,7 +53,7 @@ static void a_mean_is_weighted_by_time(void **state)
             now_ns += held_ns;
         }
         assert_near(history_read(history, 0, now_ns).mean, bytes / (double)now_ns, 0.001);
-        history_destroy(history);
+        free(history);
     }
 }
 

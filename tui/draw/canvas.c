@@ -29,24 +29,13 @@ struct cell *canvas_at(const struct canvas *canvas, int x, int y)
     return inside ? &canvas->cells[y * canvas->width + x] : NULL;
 }
 
-static void put_cell(struct canvas *canvas, int x, int y, uint32_t character, int style,
-                     bool is_text)
+void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, int style)
 {
     struct cell *cell = canvas_at(canvas, x, y);
     canvas->mistakes += !cell || cell->is_text;
     if (cell)
         *cell = (struct cell){character, (uint8_t)(style % BOLD), style / BOLD % 2,
-                              style >= REVERSE, is_text};
-}
-
-void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, int style)
-{
-    put_cell(canvas, x, y, character, style, false);
-}
-
-void canvas_put_text(struct canvas *canvas, int x, int y, uint32_t character, int style)
-{
-    put_cell(canvas, x, y, character, style, true);
+                              style / REVERSE % 2, style >= AS_TEXT};
 }
 
 void canvas_clear(struct canvas *canvas, struct rect area)

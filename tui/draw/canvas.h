@@ -15,8 +15,8 @@ struct cell {
 };
 
 /* A style is a role, plus BOLD for bold text, and REVERSE for the role's colour as the background.
- */
-enum { BOLD = 0x100, REVERSE = 0x200 };
+ * AS_TEXT sets the cell's `is_text`. */
+enum { BOLD = 0x100, REVERSE = 0x200, AS_TEXT = 0x400 };
 
 static inline bool cells_share_style(const struct cell *a, const struct cell *b)
 {
@@ -47,7 +47,6 @@ void canvas_finish(struct canvas *canvas);
 /* NULL off the edge. */
 struct cell *canvas_at(const struct canvas *canvas, int x, int y);
 void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, int style);
-void canvas_put_text(struct canvas *canvas, int x, int y, uint32_t character, int style);
 void canvas_clear(struct canvas *canvas, struct rect area);
 /* Returns the inside. */
 struct rect canvas_box(struct canvas *canvas, struct rect area, enum role role);

@@ -29,7 +29,7 @@ static bool put_piece(struct pen *pen, int style, bool right, const char *format
     int x = right ? pen->end - length : pen->x;
     const char *text = piece;
     for (uint32_t character; pen->canvas && (character = text_next(&text));)
-        canvas_put_text(pen->canvas, x++, pen->y, character, style);
+        canvas_put(pen->canvas, x++, pen->y, character, style + AS_TEXT);
     *(right ? &pen->end : &pen->x) += right ? -length : length;
     return true;
 }

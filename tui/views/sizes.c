@@ -45,7 +45,7 @@ static int read_curves(struct curve curves[static CURVE_MAX], const struct app *
     const int memories = direction == DIRECTION_D2D ? 1 : MEMORY_COUNT;
     int count = 0;
     for (int i = 0; i < memories * ENGINE_COUNT && count < CURVE_MAX; i++) {
-        curves[count] = curve_read_by(
+        curves[count] = curve_read(
             &app->feed.model, app->settings.gpu,
             (enum memory_kind)(((int)settings->memory + i % memories) % MEMORY_COUNT),
             (enum copy_engine)(((int)settings->engine + i / memories) % ENGINE_COUNT), direction);
@@ -57,8 +57,9 @@ static int read_curves(struct curve curves[static CURVE_MAX], const struct app *
 static void draw_answer(struct canvas *canvas, const struct app *app, struct rect *area,
                         enum direction direction)
 {
+    const struct settings *now = &app->feed.model.settings;
     const struct curve curve =
-        curve_read(&app->feed.model, app->settings.gpu, app->feed.model.settings.memory, direction);
+        curve_read(&app->feed.model, app->settings.gpu, now->memory, now->engine, direction);
     const bool whole = curve.measured == curve.count;
     struct sentence answer = {""};
     if (whole)

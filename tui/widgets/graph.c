@@ -124,7 +124,7 @@ void graph_draw(struct canvas *canvas, const struct app *app, struct rect area, 
     const struct window window = window_for(app, plot.area.width);
     const double due = scale_of(model, gpu, series);
     const double top = fill_graph(&plot, app, gpu, series, due, 0, 1);
-    const double ceiling = series_table[series].ceiling(model->gpus[gpu]);
+    const double ceiling = gpu_ceiling_gb_per_s(model->gpus[gpu], (enum direction)series);
     plot_axis(canvas, area, top * shown_per_unit(app, series));
     if (ceiling <= top && area.height > 1)
         plot_level(&plot, ceiling / top, due > ceiling ? ROLE_BAD : ROLE_AXIS, false);

@@ -3,7 +3,7 @@
 
 #include "tui/app/app.h"
 
-/* With its axis, ceiling, markers, baseline and cursor. */
+/* A rate, with its axis, ceiling, markers, baseline and cursor. */
 void graph_draw(struct canvas *canvas, const struct app *app, struct rect area, int gpu,
                 enum series_id series);
 /* The values alone, in any height. */

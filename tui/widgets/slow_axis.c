@@ -64,8 +64,8 @@ void slow_axis_draw(struct canvas *canvas, const struct app *app, struct rect ar
         plot_line(&plot, x, 0, x, (double)worst[column]->run.worst_ns / 1e6 / top_ms, look->role);
         if (worst[column]->judged &&
             !(column && worst[column - 1] && worst[column - 1]->cause == look->cause))
-            canvas_put_text(canvas, letters.x + column, letters.y, (uint32_t)look->letter[0],
-                            (int)look->role);
+            canvas_put(canvas, letters.x + column, letters.y, (uint32_t)look->letter[0],
+                       (int)look->role + AS_TEXT);
     }
     timeline_draw_times(canvas, app, (struct rect){letters.x, letters.y + 1, letters.width, 1});
 }

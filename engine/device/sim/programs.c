@@ -41,7 +41,7 @@ int programs_on(const struct world *world, int gpu,
     return count;
 }
 
-bool programs_load_host_at(const struct world *world, int64_t time_ns)
+bool programs_load_host(const struct world *world, int64_t time_ns)
 {
     bool loaded = world->load == LOAD_HOST && time_ns >= world->load_works_ns;
     for (int i = 0; i < world->scenario.process_count; i++) {
@@ -54,11 +54,6 @@ bool programs_load_host_at(const struct world *world, int64_t time_ns)
     return loaded;
 }
 
-bool programs_load_host(const struct world *world)
-{
-    return programs_load_host_at(world, world->now_ns);
-}
-
 uint64_t programs_loads(const struct world *world, int gpu)
 {
     struct scenario_process programs[PROCESS_MAX];
@@ -66,7 +61,7 @@ uint64_t programs_loads(const struct world *world, int gpu)
     for (int i = programs_on(world, gpu, programs); i-- > 0;)
         loads |= BIT(programs[i].load);
     return (loads & ~(BIT(LOAD_NONE) | BIT(LOAD_HOST))) |
-           (programs_load_host(world) ? BIT(LOAD_HOST) : 0);
+           (programs_load_host(world, world->now_ns) ? BIT(LOAD_HOST) : 0);
 }
 
 static int beats_of(const struct world *world, const struct scenario_process *program,

@@ -10,9 +10,8 @@ int programs_on(const struct world *world, int gpu,
                 struct scenario_process programs[static PROCESS_MAX]);
 /* The set of load kinds that are at work on a GPU. */
 uint64_t programs_loads(const struct world *world, int gpu);
-/* Whether a program is loading the host's memory at a time, and now. */
-bool programs_load_host_at(const struct world *world, int64_t time_ns);
-bool programs_load_host(const struct world *world);
+/* Whether a program is loading the host's memory at a time. */
+bool programs_load_host(const struct world *world, int64_t time_ns);
 /* The share of time for which a program keeps a resource busy. */
 double program_share(const struct world *world, const struct scenario_process *program,
                      enum resource resource);

@@ -231,7 +231,7 @@ static double host_rate(const struct sim_device *device, const struct copy *copy
         return fmin(0.9 * link, world_host_gb_per_s(world, staging_threads(world, copy), 1) / 3);
     /* The driver's one thread loses most when every core is fighting for memory. */
     return fmin(0.85 * link, world_host_gb_per_s(world, 1, 1) *
-                                 (programs_load_host(world) ? 0.3 : 1) *
+                                 (programs_load_host(world, world->now_ns) ? 0.3 : 1) *
                                  (resource == RESOURCE_UP ? 0.55 : 0.7));
 }
 

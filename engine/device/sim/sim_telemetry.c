@@ -223,7 +223,7 @@ double sim_host_cpu_percent(struct machine *machine)
     const int64_t span_ns = world->now_ns - world->host_read_ns;
     double percent = 0;
     for (int look = 0; look < LOOKS; look++)
-        percent += programs_load_host_at(world, world->now_ns - span_ns / LOOKS * look) ? 95 : 2;
+        percent += programs_load_host(world, world->now_ns - span_ns / LOOKS * look) ? 95 : 2;
     world->host_read_ns = world->now_ns;
     return fmin(percent / LOOKS * world_noise(world, -2, world->now_ns), 100);
 }

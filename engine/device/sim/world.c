@@ -146,7 +146,7 @@ double world_d2d_gb_per_s(const struct world *world, int gpu, bool cached)
 double world_host_gb_per_s(const struct world *world, int threads, int nodes)
 {
     return fmin(threads * CORE_GB_PER_S, world->scenario.host_gb_per_s * nodes) *
-           (programs_load_host(world) ? 0.5 : 1);
+           (programs_load_host(world, world->now_ns) ? 0.5 : 1);
 }
 
 int64_t world_run_sliced(struct world *world, int gpu, int64_t start_ns, int64_t work_ns)
