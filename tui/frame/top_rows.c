@@ -97,6 +97,61 @@ static void put_state_badges(struct pen *pen, const struct app *app)
         put_badge(pen, ROLE_WARNING, label("%llu dropped", (unsigned long long)dropped).text);
 }
 
+/* A setting's value in the settings bar. It is empty where there is no choice to make. */
+struct setting_text {
+    struct label value;
+    bool notable;       /* it changes what the rates mean, and so stands out */
+    bool dispensable;   /* it is left out before the others lose their names */
+    struct label brief; /* if it is not empty, it stands in for the value where room is short */
+};
+
+static struct setting_text pace_text(const struct model *model, const struct settings *settings)
+{
+    if (settings->pace != PACE_AUTO)
+        return (struct setting_text){label("%s", NAME_OF(paces, settings->pace)),
+                                     settings->pace != PACE_FULL};
+    const enum pace pace =
+        model->settings.pace == PACE_AUTO ? model_pace(model, settings->gpu) : PACE_FULL;
+    return (struct setting_text){label("auto: %s", NAME_OF(paces, pace)), pace != PACE_FULL,
+                                 .brief = label("%s", NAME_OF(paces, pace))};
+}
+
+/* `key` is the one that changes the setting. */
+static struct setting_text text_of(char key, const struct model *model,
+                                   const struct settings *settings)
+{
+    struct setting_text text = {.notable = false};
+    switch (key) {
+    case 'p': return pace_text(model, settings);
+    case 'm': text.value = label("%s", NAME_OF(memory_kinds, settings->memory)); break;
+    case 's': text.value = format_size(settings->size_bytes); break;
+    case 'd': text.value = directions_name(settings->directions); break;
+    case 'e': text.value = label("%s", NAME_OF(copy_engines, settings->engine)); break;
+    case ']': text.value = label("%d%%", settings->kernel_percent); break;
+    case 'l':
+        text.value = label("%s", NAME_OF(load_kinds, settings->load));
+        text.notable = settings->load != LOAD_NONE;
+        break;
+    case 'n':
+        if (bit_count(model->machine.nodes) > 1 || settings->node != NODE_NEAR)
+            text.value = node_name(settings->node);
+        text.dispensable = settings->node == NODE_NEAR;
+        break;
+    case 'a':
+        if (bit_count(model->gpu_set) > 1 || settings->together)
+            text.value = label(settings->together ? "together" : "in turn");
+        text.dispensable = !settings->together;
+        break;
+    case 'x':
+        text.value = label(settings->hot      ? "hot cache"
+                           : settings->waited ? "waiting for each"
+                                              : "queued");
+        break;
+    default: break;
+    }
+    return text;
+}
+
 /* How the settings are written, from the roomiest way to the tightest. */
 static const struct bar_style {
     int name; /* an index of an action's `names`, or -1 for its key alone */
@@ -133,7 +188,7 @@ static void put_settings(struct pen *pen, const struct app *app, struct bar_styl
     const struct settings *settings = app_shown_settings(app, view_of(app)->has_time_axis);
     for (const char *key = view_of(app)->settings_keys; key && *key; key++) {
         const struct action *action = action_find(label("%c", *key).text);
-        struct setting_text text = action->setting(&app->feed.model, settings);
+        struct setting_text text = text_of(*key, &app->feed.model, settings);
         if (style.name != 0 && text.brief.text[0])
             text.value = text.brief;
         const bool bears = settings->pace != PACE_WATCH || strchr(WATCH_KEYS, *key);

@@ -4,16 +4,6 @@
 
 #include "tui/app/app.h"
 
-/* A setting's value in the settings bar. It is empty where there is no choice to make. */
-struct setting_text {
-    struct label value;
-    bool notable;       /* it changes what the rates mean, and so stands out */
-    bool dispensable;   /* it is left out before the others lose their names */
-    struct label brief; /* if it is not empty, it stands in for the value where room is short */
-};
-typedef struct setting_text setting_shower(const struct model *model,
-                                           const struct settings *settings);
-
 enum key_group { KEYS_MEASURING, KEYS_SAVING, KEYS_LOOKING, KEYS_PLAYING, KEY_GROUP_COUNT };
 extern const char *const key_group_titles[KEY_GROUP_COUNT];
 
@@ -25,9 +15,8 @@ struct action {
     const char *back_key; /* runs the action with a delta of -1; may be NULL */
     const char *help;
     void (*run)(struct app *app, int delta);
-    bool measures;           /* it changes what is measured, which a replay cannot */
-    const char *shown;       /* shown in help in place of the keys' names; may be NULL */
-    setting_shower *setting; /* NULL unless the settings bar can show it */
+    bool measures;     /* it changes what is measured, which a replay cannot */
+    const char *shown; /* shown in help in place of the keys' names; may be NULL */
     /* What the settings bar calls it, with more room and with less. What precedes a | is the key.
      */
     const char *names[2];

@@ -24,8 +24,6 @@ void change_mode(struct app *app, int delta);
 void change_kernel(struct app *app, int delta);
 void change_retry(struct app *app, int delta);
 void change_confirm(struct app *app, int delta);
-setting_shower show_memory, show_size, show_direction, show_engine, show_load, show_pace, show_node,
-    show_together, show_mode, show_kernel;
 
 /* display.c: what is looked at, and how. */
 void select_gpu(struct app *app, int gpu);

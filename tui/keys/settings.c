@@ -1,4 +1,4 @@
-/* The keys that change what is measured, and how the settings bar spells each setting. */
+/* The keys that change what is measured. */
 #include "tui/keys/handlers.h"
 #include "tui/views/view.h"
 
@@ -158,77 +158,4 @@ void change_confirm(struct app *app, int delta)
     } else if (view_of(app)->confirm) {
         view_of(app)->confirm(app);
     }
-}
-
-struct setting_text show_memory(const struct model *model, const struct settings *settings)
-{
-    (void)model;
-    return (struct setting_text){label("%s", NAME_OF(memory_kinds, settings->memory))};
-}
-
-struct setting_text show_size(const struct model *model, const struct settings *settings)
-{
-    (void)model;
-    return (struct setting_text){format_size(settings->size_bytes)};
-}
-
-struct setting_text show_direction(const struct model *model, const struct settings *settings)
-{
-    (void)model;
-    return (struct setting_text){directions_name(settings->directions)};
-}
-
-struct setting_text show_engine(const struct model *model, const struct settings *settings)
-{
-    (void)model;
-    return (struct setting_text){label("%s", NAME_OF(copy_engines, settings->engine))};
-}
-
-struct setting_text show_load(const struct model *model, const struct settings *settings)
-{
-    (void)model;
-    return (struct setting_text){label("%s", NAME_OF(load_kinds, settings->load)),
-                                 settings->load != LOAD_NONE};
-}
-
-struct setting_text show_pace(const struct model *model, const struct settings *settings)
-{
-    if (settings->pace == PACE_AUTO) {
-        const enum pace pace =
-            model->settings.pace == PACE_AUTO ? model_pace(model, settings->gpu) : PACE_FULL;
-        return (struct setting_text){label("auto: %s", NAME_OF(paces, pace)), pace != PACE_FULL,
-                                     .brief = label("%s", NAME_OF(paces, pace))};
-    }
-    return (struct setting_text){label("%s", NAME_OF(paces, settings->pace)),
-                                 settings->pace != PACE_FULL};
-}
-
-struct setting_text show_node(const struct model *model, const struct settings *settings)
-{
-    const int32_t node = settings->node;
-    const bool has_choice = bit_count(model->machine.nodes) > 1 || node != NODE_NEAR;
-    return (struct setting_text){label("%s", has_choice ? node_name(node).text : ""),
-                                 .dispensable = node == NODE_NEAR};
-}
-
-struct setting_text show_together(const struct model *model, const struct settings *settings)
-{
-    return (struct setting_text){label("%s", settings->together              ? "together"
-                                             : bit_count(model->gpu_set) > 1 ? "in turn"
-                                                                             : ""),
-                                 .dispensable = !settings->together};
-}
-
-struct setting_text show_mode(const struct model *model, const struct settings *settings)
-{
-    (void)model;
-    return (struct setting_text){label(settings->hot      ? "hot cache"
-                                       : settings->waited ? "waiting for each"
-                                                          : "queued")};
-}
-
-struct setting_text show_kernel(const struct model *model, const struct settings *settings)
-{
-    (void)model;
-    return (struct setting_text){label("%d%%", settings->kernel_percent)};
 }
