@@ -105,6 +105,12 @@ const char *app_absence(const struct app *app);
 
 bool notice_is_fresh(const struct model *model, int64_t notice_ns);
 
+/* The chosen directions, without the sum of both ways. */
+static inline uint64_t app_directions(const struct app *app)
+{
+    return settings_directions(&app->settings) & DIRECTIONS_ALL;
+}
+
 static inline int cycle(int value, int delta, int count)
 {
     return (value + delta + count) % count;

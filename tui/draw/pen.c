@@ -58,16 +58,22 @@ void pen_prose(struct pen *pen, int style, const char *text)
         pen_put(pen, style, "%.*s…", (int)text_line_bytes(text, pen_room(pen) - 1), text);
 }
 
+void pen_add_hit(struct pen from, int end, const char *key)
+{
+    struct hit hit = {{from.x, from.y, end - from.x, 1}, .gpu = -1};
+    text_copy(hit.key, sizeof hit.key, key);
+    if (from.canvas)
+        canvas_add_hit(from.canvas, hit);
+}
+
 bool pen_key(struct pen *pen, const char *shown, const char *key, int style, const char *text)
 {
-    struct hit hit = {{pen->x, pen->y, text_length(shown) + 1 + text_length(text), 1}, .gpu = -1};
-    if (hit.area.width > pen_room(pen))
+    const int end = pen->x + text_length(shown) + 1 + text_length(text);
+    if (end > pen->end)
         return false;
+    pen_add_hit(*pen, end, key);
     pen_put(pen, ROLE_KEY + BOLD, "%s", shown);
     pen_put(pen, style, " %s", text);
-    text_copy(hit.key, sizeof hit.key, key);
-    if (pen->canvas)
-        canvas_add_hit(pen->canvas, hit);
     return true;
 }
 

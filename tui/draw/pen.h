@@ -18,6 +18,8 @@ bool pen_put(struct pen *pen, int style, const char *format, ...) PRINTF_LIKE(3)
 bool pen_put_right(struct pen *pen, int style, const char *format, ...) PRINTF_LIKE(3);
 /* As many whole words as fit, and an ellipsis if that is not all. */
 void pen_prose(struct pen *pen, int style, const char *text);
+/* Makes a click on the row, from the pen up to `end`, press a key. */
+void pen_add_hit(struct pen from, int end, const char *key);
 /* A key and what it stands for, which can be clicked. */
 bool pen_key(struct pen *pen, const char *shown, const char *key, int style, const char *text);
 /* Wraps text over an area's rows. Returns how many it used. */

@@ -36,7 +36,7 @@ static void put_tabs(struct pen pen, const struct app *app, bool titled, int gap
         if (!view_is_offered(app, i))
             continue;
         const struct label key = view_key(i);
-        struct hit hit = {{pen.x, pen.y, 0, 1}, .gpu = -1};
+        const struct pen from = pen;
         if (i == view_index(app)) {
             const int pad = gap > 1;
             pen.x -= pad;
@@ -46,9 +46,7 @@ static void put_tabs(struct pen pen, const struct app *app, bool titled, int gap
         } else if (pen_put(&pen, ROLE_KEY + BOLD, "%s", key.text) && titled) {
             pen_put(&pen, ROLE_DIM, " %s", views[i]->title);
         }
-        hit.area.width = pen.x - hit.area.x;
-        text_copy(hit.key, sizeof hit.key, key.text);
-        canvas_add_hit(pen.canvas, hit);
+        pen_add_hit(from, pen.x, key.text);
         pen.x += gap;
     }
 }
@@ -166,21 +164,15 @@ static void put_setting(struct pen *pen, const struct action *action, struct set
     const char *name = action->names[MAX(style.name, 0)];
     const int key_length = (int)strcspn(name, "|");
     const char *rest = style.name < 0 ? "" : name + key_length + 1;
-    struct hit hit = {
-        {pen->x, pen->y, key_length + text_length(rest) + 1 + text_length(text.value.text), 1},
-        .gpu = -1};
-    if (hit.area.width > pen_room(pen))
+    const int end = pen->x + key_length + text_length(rest) + 1 + text_length(text.value.text);
+    if (end > pen->end)
         return;
+    pen_add_hit(*pen, end,
+                label("%s%s", menu_index(action->key[0]) >= 0 ? ":" : "", action->key).text);
     pen_put(pen, ROLE_KEY + BOLD, "%.*s", key_length, name);
     pen_put(pen, ROLE_DIM, "%s ", rest);
     pen_put(pen, (text.notable ? ROLE_MARKER : ROLE_TITLE) + BOLD, "%s", text.value.text);
     pen->x += style.gap;
-    bool has_menu = false;
-    for (int i = 0; i < menu_count; i++)
-        has_menu |= menus[i].key == action->key[0];
-    text_format(hit.key, sizeof hit.key, "%s%s", has_menu ? ":" : "", action->key);
-    if (pen->canvas)
-        canvas_add_hit(pen->canvas, hit);
 }
 
 static void put_settings(struct pen *pen, const struct app *app, struct bar_style style)

@@ -40,12 +40,18 @@ void toggle_recording(struct app *app, int delta)
         app_say_fault(app, &fault);
 }
 
-/* Saves what `write` prints in a new file. */
-static void save(struct app *app, const char *extension,
-                 void (*write)(const struct app *app, const struct canvas *canvas, FILE *file),
-                 const struct canvas *canvas)
+static void print_results(const struct model *model, FILE *file)
 {
-    const struct label name = fresh_file_name(extension);
+    json_t *report = report_create(model, EXPERIMENTS_ALL);
+    json_dumpf(report, file, JSON_INDENT(2) | JSON_STYLE);
+    fputc('\n', file);
+    json_decref(report);
+}
+
+/* Saves a picture of `canvas` in a new file or, if that is NULL, the results. */
+static void save(struct app *app, const struct canvas *canvas)
+{
+    const struct label name = fresh_file_name(canvas ? "svg" : "json");
     struct fault fault;
     const int fd = output_open(name.text, false, &fault).fd;
     if (fd < 0) {
@@ -53,7 +59,10 @@ static void save(struct app *app, const char *extension,
         return;
     }
     FILE *file = file_stream(fd);
-    write(app, canvas, file);
+    if (canvas)
+        svg_write(canvas, &app->theme, file);
+    else
+        print_results(&app->feed.model, file);
     const bool failed = ferror(file);
     if (fclose(file) != 0 || failed) {
         app_say(app, ROLE_BAD, "Could not write %s: %s", name.text, strerror(errno));
@@ -63,19 +72,10 @@ static void save(struct app *app, const char *extension,
     }
 }
 
-static void print_results(const struct app *app, const struct canvas *canvas, FILE *file)
-{
-    (void)canvas;
-    json_t *report = report_create(&app->feed.model, EXPERIMENTS_ALL);
-    json_dumpf(report, file, JSON_INDENT(2) | JSON_STYLE);
-    fputc('\n', file);
-    json_decref(report);
-}
-
 void write_results(struct app *app, int delta)
 {
     (void)delta;
-    save(app, "json", print_results, NULL);
+    save(app, NULL);
 }
 
 void ask_for_picture(struct app *app, int delta)
@@ -84,12 +84,7 @@ void ask_for_picture(struct app *app, int delta)
     app->pending_action = PENDING_PICTURE;
 }
 
-static void print_picture(const struct app *app, const struct canvas *canvas, FILE *file)
-{
-    svg_write(canvas, &app->theme, file);
-}
-
 void save_picture(struct app *app, const struct canvas *canvas)
 {
-    save(app, "svg", print_picture, canvas);
+    save(app, canvas);
 }

@@ -6,11 +6,9 @@
 
 /* settings.c: keys that change what is measured. The caller then sends the settings to the
  * engine. */
-enum { DIRECTION_SET_COUNT = 5, NODE_CHOICE_MAX = NODE_MAX + 3 };
-extern const uint64_t direction_sets[DIRECTION_SET_COUNT];
+enum { NODE_CHOICE_MAX = NODE_MAX + 3 };
 /* Lists the values of --numa that this machine has. Returns how many there are. */
 int list_nodes(const struct app *app, int32_t nodes[static NODE_CHOICE_MAX]);
-bool settings_can_work(const struct app *app, const struct settings *settings, struct fault *fault);
 void change_memory(struct app *app, int delta);
 void change_size(struct app *app, int delta);
 void change_size_typed(struct app *app, const char *text);

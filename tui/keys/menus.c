@@ -22,6 +22,9 @@ static const struct {
     {GIB, "a part of a model"},
 };
 
+static const uint64_t direction_sets[] = {DIRECTIONS_ALL, BIT(DIRECTION_H2D), BIT(DIRECTION_D2H),
+                                          BIT(DIRECTION_D2D), BIT(DIRECTION_BOTH)};
+
 #define COUNTER(name, expression)                  \
     static int count_##name(const struct app *app) \
     {                                              \
@@ -30,7 +33,7 @@ static const struct {
     }
 COUNTER(memories, MEMORY_COUNT)
 COUNTER(sizes, COUNT_OF(sizes))
-COUNTER(directions, DIRECTION_SET_COUNT)
+COUNTER(directions, COUNT_OF(direction_sets))
 COUNTER(engines, ENGINE_COUNT)
 COUNTER(loads, LOAD_COUNT)
 COUNTER(paces, PACE_COUNT)
@@ -166,9 +169,26 @@ const struct menu menus[] = {
 };
 const int menu_count = (int)COUNT_OF(menus);
 
+int menu_index(char key)
+{
+    for (int i = 0; i < menu_count; i++)
+        if (menus[i].key == key)
+            return i;
+    return -1;
+}
+
 int menu_length(const struct app *app, const struct menu *menu)
 {
     return menu->take == take_theme || feed_takes_requests(&app->feed) ? menu->count(app) : 0;
+}
+
+static bool settings_can_work(const struct app *app, const struct settings *settings,
+                              struct fault *fault)
+{
+    const struct model *model = &app->feed.model;
+    if (engine_traits[settings->engine].batches && model->ready && !model->machine.has_batch)
+        return fault_input(fault, "the batch copy call is not available");
+    return settings_check(settings, fault);
 }
 
 struct choice menu_choice(const struct app *app, const struct menu *menu, int index)
@@ -180,4 +200,12 @@ struct choice menu_choice(const struct app *app, const struct menu *menu, int in
     if (choice.impossible)
         HELP(&choice, "%s", fault.cause);
     return choice;
+}
+
+int menu_current(const struct app *app, const struct menu *menu)
+{
+    for (int i = 0, count = menu_length(app, menu); i < count; i++)
+        if (menu_choice(app, menu, i).current)
+            return i;
+    return 0;
 }

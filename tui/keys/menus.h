@@ -24,5 +24,9 @@ struct menu {
 extern const struct menu menus[];
 extern const int menu_count;
 
+/* -1 if no menu has this key. */
+int menu_index(char key);
 int menu_length(const struct app *app, const struct menu *menu);
 struct choice menu_choice(const struct app *app, const struct menu *menu, int index);
+/* The choice that is in force, or else the first. */
+int menu_current(const struct app *app, const struct menu *menu);

@@ -12,9 +12,7 @@ static void open_menu(struct app *app, int index, int delta)
         index = cycle(index, delta, menu_count);
     app->overlay = OVERLAY_PICKER;
     app->menu = index;
-    app->choice = 0;
-    for (int i = menu_length(app, &menus[index]); i-- > 0;)
-        app->choice = menu_choice(app, &menus[index], i).current ? i : app->choice;
+    app->choice = menu_current(app, &menus[index]);
 }
 
 void toggle_picker(struct app *app, int delta)
@@ -51,9 +49,8 @@ static void take_click(struct app *app, const char *name)
     int32_t index = 0;
     if (name[0] == '=' && text_to_int(name + 1, 0, INT32_MAX, &index))
         take_choice(app, index);
-    for (int i = 0; i < menu_count; i++)
-        if (menus[i].key == name[0])
-            open_menu(app, i, 1);
+    if (menu_index(name[0]) >= 0)
+        open_menu(app, menu_index(name[0]), 1);
 }
 
 bool picker_press(struct app *app, const char *key)

@@ -1,59 +1,39 @@
 /* The keys that change what is measured. */
 #include "tui/keys/handlers.h"
+#include "tui/keys/menus.h"
 #include "tui/views/view.h"
 
-const uint64_t direction_sets[DIRECTION_SET_COUNT] = {DIRECTIONS_ALL, BIT(DIRECTION_H2D),
-                                                      BIT(DIRECTION_D2H), BIT(DIRECTION_D2D),
-                                                      BIT(DIRECTION_BOTH)};
-
-bool settings_can_work(const struct app *app, const struct settings *settings, struct fault *fault)
+/* Takes the next choice that can work in the menu of this key. */
+static void next_choice(struct app *app, char key, int delta)
 {
-    const struct model *model = &app->feed.model;
-    if (engine_traits[settings->engine].batches && model->ready && !model->machine.has_batch)
-        return fault_input(fault, "the batch copy call is not available");
-    return settings_check(settings, fault);
-}
-
-static bool can_work(const struct app *app, const struct settings *settings)
-{
-    struct fault unused;
-    return settings_can_work(app, settings, &unused);
+    const struct menu *menu = &menus[menu_index(key)];
+    const int count = menu->count(app);
+    int at = menu_current(app, menu);
+    struct choice choice = {.impossible = true};
+    for (int tries = 0; tries < count && choice.impossible; tries++) {
+        at = cycle(at, delta, count);
+        choice = menu_choice(app, menu, at);
+    }
+    app->settings = choice.settings;
 }
 
 void change_memory(struct app *app, int delta)
 {
-    struct settings tried = app->settings;
-    do
-        tried.memory = (enum memory_kind)cycle((int)tried.memory, delta, MEMORY_COUNT);
-    while (!can_work(app, &tried) && tried.memory != app->settings.memory);
-    app->settings = tried;
+    next_choice(app, 'm', delta);
 }
 
 void change_engine(struct app *app, int delta)
 {
-    struct settings tried = app->settings;
-    do
-        tried.engine = (enum copy_engine)cycle((int)tried.engine, delta, ENGINE_COUNT);
-    while (!can_work(app, &tried) && tried.engine != app->settings.engine);
-    if (tried.engine == app->settings.engine)
+    const enum copy_engine before = app->settings.engine;
+    next_choice(app, 'e', delta);
+    if (app->settings.engine == before)
         app_say(app, ROLE_WARNING, "Only dma can copy %s memory.",
-                NAME_OF(memory_kinds, tried.memory));
-    app->settings = tried;
+                NAME_OF(memory_kinds, app->settings.memory));
 }
 
 void change_direction(struct app *app, int delta)
 {
-    struct settings tried = app->settings;
-    int at = 0;
-    for (int i = 0; i < DIRECTION_SET_COUNT; i++)
-        at = direction_sets[i] == tried.directions ? i : at;
-    for (size_t tries = 0; tries < DIRECTION_SET_COUNT; tries++) {
-        at = cycle(at, delta, DIRECTION_SET_COUNT);
-        tried.directions = direction_sets[at];
-        if (can_work(app, &tried))
-            break;
-    }
-    app->settings = tried;
+    next_choice(app, 'd', delta);
 }
 
 /* Moves the size to the next power of two, up or down. */

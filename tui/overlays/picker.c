@@ -8,14 +8,6 @@ enum { NAME_COLUMNS = 16, RATE_COLUMNS = 15, CALL_COLUMNS = 28, WIDE_COLUMNS = 1
 /* The rows above the choices, and the row or two below them. */
 enum { HEAD_ROWS = 4, FOOT_ROWS = 2, MIN_CHOICE_ROWS = 8, MAX_CHOICE_ROWS = 24 };
 
-static void add_hit(struct pen from, int end, const char *key)
-{
-    struct hit hit = {{from.x, from.y, end - from.x, 1}, .gpu = -1};
-    text_copy(hit.key, sizeof hit.key, key);
-    if (from.canvas)
-        canvas_add_hit(from.canvas, hit);
-}
-
 static void draw_menus(struct pen pen, const struct app *app)
 {
     int before = 0;
@@ -30,7 +22,7 @@ static void draw_menus(struct pen pen, const struct app *app)
             before -= text_length(menus[i].name) + 2;
         else if (pen_put(&pen, i == app->menu ? ROLE_SELECTED + BOLD : ROLE_DIM, " %s ",
                          menus[i].name))
-            add_hit(from, pen.x, label(":%c", menus[i].key).text);
+            pen_add_hit(from, pen.x, label(":%c", menus[i].key).text);
         before -= pen.x - from.x;
     }
 }
@@ -56,7 +48,7 @@ static void draw_choice(struct pen pen, const struct app *app, int index, bool w
     const struct choice choice = menu_choice(app, menu, index);
     const int style = choice.impossible ? ROLE_DIM : ROLE_TEXT;
     const int help_x = pen.x + NAME_COLUMNS + (menu->key == 'o' ? 9 : 3);
-    add_hit(pen, pen.end, label(":=%d", index).text);
+    pen_add_hit(pen, pen.end, label(":=%d", index).text);
     pen_put(&pen, ROLE_GOOD, choice.current ? "●" : " ");
     pen_put(&pen, index == app->choice ? ROLE_SELECTED + BOLD : style + BOLD * !choice.impossible,
             " %s ", choice.name.text);

@@ -139,7 +139,7 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
 
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)
 {
-    const uint64_t shown = settings_directions(&app->settings) & DIRECTIONS_ALL;
+    const uint64_t shown = app_directions(app);
     if (!panel_open_selected(canvas, app, &body))
         return 0;
     draw_answer(canvas, app, rect_take_top(&body, body.height >= 12 ? 2 : 0), shown);

@@ -21,11 +21,6 @@ struct table {
     int chosen; /* a line, or -1 if there is no way yet */
 };
 
-static uint64_t shown_directions(const struct app *app)
-{
-    return settings_directions(&app->settings) & DIRECTIONS_ALL;
-}
-
 static bool is_chosen(const struct app *app, const struct ranked *way)
 {
     const struct copy_spec *spec = &way->result->spec;
@@ -39,7 +34,7 @@ static void list_lines(struct table *table, const struct app *app, int tie_max)
 {
     table->count = 0;
     table->chosen = -1;
-    FOR_EACH_BIT (direction, shown_directions(app)) {
+    FOR_EACH_BIT (direction, app_directions(app)) {
         const struct ranking *ranking = &table->rankings[direction];
         table->lines[table->count++] = (struct line){(enum direction)direction};
         for (int i = 0; i < ranking->count; i++) {
@@ -78,7 +73,7 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
     const struct progress *progress = &app->feed.model.progress;
     struct sentence best = {""};
     bool needs_many = false;
-    FOR_EACH_BIT (direction, shown_directions(app)) {
+    FOR_EACH_BIT (direction, app_directions(app)) {
         const struct ranked *first = table->rankings[direction].rows;
         if (table->rankings[direction].count == 0)
             continue;

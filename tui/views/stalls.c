@@ -17,16 +17,11 @@ static const struct sweep_log *log_of(const struct app *app, int direction)
                                                                           : NULL;
 }
 
-static uint64_t shown_directions(const struct app *app)
-{
-    return settings_directions(&app->settings) & DIRECTIONS_ALL;
-}
-
 /* The direction that loses the most time, or NULL before the first sweep. */
 static const struct sweep_log *worst_log(const struct app *app)
 {
     const struct sweep_log *worst = NULL;
-    FOR_EACH_BIT (direction, shown_directions(app)) {
+    FOR_EACH_BIT (direction, app_directions(app)) {
         const struct sweep_log *log = log_of(app, direction);
         if (log && (!worst || log->recent.stalled_percent > worst->recent.stalled_percent))
             worst = log;
@@ -46,7 +41,7 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
 {
     const struct sweep_log *worst = worst_log(app);
     bool complete = true;
-    FOR_EACH_BIT (direction, shown_directions(app))
+    FOR_EACH_BIT (direction, app_directions(app))
         complete &= log_of(app, direction) != NULL;
     if (worst && worst->recent.pattern != PATTERN_NONE)
         pen_paragraph(canvas, area, ROLE_TITLE + BOLD,
@@ -160,10 +155,10 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     rect_take_top(&body, body.height >= 30);
     draw_answer(canvas, app, rect_take_top(&body, body.height >= 12 ? 2 : 1));
     int weights = 0;
-    int left = bit_count(shown_directions(app));
-    FOR_EACH_BIT (direction, shown_directions(app))
+    int left = bit_count(app_directions(app));
+    FOR_EACH_BIT (direction, app_directions(app))
         weights += weight_of(app, direction);
-    FOR_EACH_BIT (direction, shown_directions(app)) {
+    FOR_EACH_BIT (direction, app_directions(app)) {
         const int least = MIN(QUIET_ROWS, body.height / MAX(left, 1));
         const int rows =
             least + (body.height - least * left) * weight_of(app, direction) / MAX(weights, 1);
