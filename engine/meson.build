@@ -128,7 +128,6 @@ engine_sources = files(
   'model/model.c',
   'model/model_query.c',
   'model/others.c',
-  'model/past.c',
   'model/period.c',
   'model/ranking.c',
   'model/results.c',

@@ -38,7 +38,6 @@ tui_sources = files(
   'views/stalls.c',
   'views/trace.c',
   'views/views.c',
-  'widgets/bar.c',
   'widgets/event_log.c',
   'widgets/finding.c',
   'widgets/gauge.c',

@@ -1,11 +1,10 @@
 /* bwscope compare: two files' results, side by side. */
+#include "engine/compare/compare.h"
 #include "cli/options.h"
 #include "cli/print/csv.h"
 #include "cli/print/output.h"
 #include "cli/print/table.h"
 #include "cli/print/trace.h"
-#include "engine/compare/compare_json.h"
-#include "engine/compare/compare_traces.h"
 #include "engine/formats/report.h"
 #include "engine/formats/text_file.h"
 #include "engine/formats/trace_json.h"

@@ -1,6 +1,5 @@
 /* bwscope measure: runs the Live experiment once, and prints the rates. */
 #include "cli/headless.h"
-#include "cli/print/ranking.h"
 #include "cli/print/rates.h"
 #include "engine/os/process.h"
 

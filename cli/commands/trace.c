@@ -7,7 +7,7 @@
 #include "cli/trace/own_files.h"
 #include "engine/device/machine.h"
 #include "engine/formats/text_file.h"
-#include "engine/formats/timeline_json.h"
+#include "engine/formats/trace_json.h"
 #include "engine/os/stop.h"
 #include "engine/trace/tracer.h"
 

@@ -1,4 +1,4 @@
-#include "cli/print/ranking.h"
+#include "cli/print/rates.h"
 
 #include "cli/print/table.h"
 #include "engine/model/ranking.h"

@@ -3,6 +3,8 @@
 
 #include "engine/model/model.h"
 
+#include <jansson.h>
+
 enum { SIDE_A, SIDE_B, SIDE_COUNT };
 
 /* One file's runs, which are repeats on the same GPUs. There is at least one. */
@@ -67,3 +69,12 @@ static inline bool measure_is_latency(enum measure measure)
 {
     return measure != MEASURE_RATE && measure != MEASURE_HOST;
 }
+
+/* A comparison as JSON. */
+/* The caller owns it. */
+json_t *comparison_json(const struct comparison *comparison);
+
+/* Two traces of a program side by side, as before and after a fix. */
+/* Takes the "trace" of two reports, and gives the comparison as docs/trace.md describes its JSON.
+ */
+json_t *traces_compare(const json_t *const traces[SIDE_COUNT], double tolerance_percent);

@@ -1,4 +1,4 @@
-#include "engine/compare/compare_json.h"
+#include "engine/compare/compare.h"
 
 #include "engine/formats/event_json.h"
 #include "engine/formats/report.h"

@@ -1,4 +1,4 @@
-#include "engine/compare/compare_traces.h"
+#include "engine/compare/compare.h"
 
 #include "engine/base/units.h"
 #include "engine/formats/fields.h"

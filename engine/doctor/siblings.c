@@ -1,4 +1,4 @@
-#include "engine/doctor/siblings.h"
+#include "engine/doctor/subject.h"
 
 #include <math.h>
 #include <stdlib.h>

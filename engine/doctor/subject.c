@@ -2,7 +2,6 @@
 
 #include "engine/base/units.h"
 #include "engine/doctor/path.h"
-#include "engine/doctor/siblings.h"
 
 #include <math.h>
 

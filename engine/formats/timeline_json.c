@@ -1,4 +1,4 @@
-#include "engine/formats/timeline_json.h"
+#include "engine/formats/trace_json.h"
 
 static json_t *naming(const char *what, int process, int thread, const char *name)
 {

@@ -1,4 +1,4 @@
-#include "engine/measure/check.h"
+#include "engine/measure/task.h"
 
 #include "engine/base/random.h"
 #include "engine/base/units.h"

@@ -68,3 +68,8 @@ static inline enum direction task_next_direction(const struct task *task, int di
 {
     return (enum direction)bit_after(task->job.directions, direction);
 }
+
+/* Checks that copies deliver the right bytes. */
+/* Copies a pattern over a poisoned destination and compares; wrong data becomes a fault of the
+ * device. The streams must be idle. Returns how long the copy took. */
+int64_t check_copy(struct task *task, enum direction direction);

@@ -1,11 +1,11 @@
 #include "engine/measure/worker.h"
 
-#include "engine/measure/check.h"
 #include "engine/measure/host_meter.h"
 #include "engine/measure/latency.h"
 #include "engine/measure/overlap.h"
 #include "engine/measure/sampler.h"
 #include "engine/measure/stall_meter.h"
+#include "engine/measure/task.h"
 
 #include <stdlib.h>
 

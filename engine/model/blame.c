@@ -1,5 +1,5 @@
 /* A shift is put down to a marker that fits it in time and in direction, or else to its culprit. */
-#include "engine/model/blame.h"
+#include "engine/model/fold.h"
 
 #include "engine/model/culprit.h"
 

@@ -1,6 +1,5 @@
-#include "engine/model/condition.h"
 
-#include "engine/model/markers.h"
+#include "engine/model/fold.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "engine/model/markers.h"
+#include "engine/model/fold.h"
 
 #include "engine/base/units.h"
 

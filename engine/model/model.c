@@ -1,9 +1,7 @@
 #include "engine/model/model.h"
 
 #include "engine/model/cards.h"
-#include "engine/model/condition.h"
-#include "engine/model/markers.h"
-#include "engine/model/results.h"
+#include "engine/model/fold.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -199,3 +199,9 @@ struct label gpu_placement_doubt(const struct model *model, int gpu);
 /* One STREAM kernel's rate with the same node and thread count as `row`, or NAN. */
 double model_host_kernel(const struct model *model, const struct host_result *row,
                          enum host_kernel kernel);
+
+/* What was on a GPU at an earlier time, worked back from the markers. */
+struct process_list past_processes(const struct model *model, int gpu, int64_t time_ns);
+/* Whether the link has changed since then. If so, `name` is what it was, or empty if that is
+ * unknown. */
+bool past_link_differs(const struct model *model, int gpu, int64_t time_ns, struct label *name);

@@ -1,7 +1,7 @@
 /* The index is an open-addressed hash table that is at most half full. A slot holds a result's
  * position in the list plus one, or 0 if it is empty. The index is rebuilt when it would be more
  * than half full, and when results are removed. */
-#include "engine/model/results.h"
+#include "engine/model/fold.h"
 
 #include "engine/base/random.h"
 

@@ -1,6 +1,6 @@
 #include "engine/model/shifts.h"
 
-#include "engine/model/blame.h"
+#include "engine/model/fold.h"
 
 #include <math.h>
 #include <stdlib.h>

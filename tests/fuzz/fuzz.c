@@ -3,7 +3,7 @@
 #include "engine/doctor/site_rows.h"
 #include "engine/doctor/trace_rules.h"
 #include "engine/formats/report.h"
-#include "engine/formats/timeline_json.h"
+#include "engine/formats/trace_json.h"
 #include "engine/model/curve.h"
 #include "engine/model/explain.h"
 #include "engine/model/log.h"

@@ -2,8 +2,6 @@
 
 #include "tui/app/tour.h"
 #include "tui/draw/pen.h"
-#include "tui/frame/status_line.h"
-#include "tui/frame/top_rows.h"
 #include "tui/overlays/overlay.h"
 #include "tui/views/view.h"
 

@@ -1,4 +1,4 @@
-#include "tui/frame/hints.h"
+#include "tui/frame/frame.h"
 
 #include "engine/doctor/glance.h"
 #include "tui/views/view.h"

@@ -1,7 +1,6 @@
-#include "tui/frame/status_line.h"
+#include "tui/frame/frame.h"
 
 #include "engine/model/explain.h"
-#include "tui/frame/hints.h"
 #include "tui/views/view.h"
 
 #include <stdlib.h>

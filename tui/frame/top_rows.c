@@ -1,4 +1,4 @@
-#include "tui/frame/top_rows.h"
+#include "tui/frame/frame.h"
 
 #include "tui/keys/actions.h"
 #include "tui/keys/menus.h"

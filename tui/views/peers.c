@@ -1,8 +1,8 @@
 #include "engine/doctor/doctor.h"
 #include "engine/model/topology.h"
 #include "tui/views/view.h"
-#include "tui/widgets/bar.h"
 #include "tui/widgets/finding.h"
+#include "tui/widgets/gauge.h"
 #include "tui/widgets/heat_map.h"
 #include "tui/widgets/path_diagram.h"
 

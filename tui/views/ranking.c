@@ -1,6 +1,6 @@
 #include "engine/model/ranking.h"
 #include "tui/views/view.h"
-#include "tui/widgets/bar.h"
+#include "tui/widgets/gauge.h"
 #include "tui/widgets/panel.h"
 
 #include <math.h>

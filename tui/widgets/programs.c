@@ -1,6 +1,6 @@
 #include "tui/widgets/programs.h"
 
-#include "engine/model/past.h"
+#include "engine/model/model.h"
 
 #include <math.h>
 

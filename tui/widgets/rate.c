@@ -3,7 +3,7 @@
 #include "engine/base/stats.h"
 #include "engine/doctor/glance.h"
 #include "engine/model/cards.h"
-#include "engine/model/past.h"
+#include "engine/model/model.h"
 #include "tui/widgets/finding.h"
 #include "tui/widgets/gauge.h"
 #include "tui/widgets/graph.h"

@@ -1,7 +1,7 @@
 #include "tui/widgets/sections.h"
 
 #include "tui/draw/layout.h"
-#include "tui/widgets/bar.h"
+#include "tui/widgets/gauge.h"
 
 #include <math.h>
 
