@@ -238,15 +238,6 @@ static double copies_share(const struct traced_phase *phase, const struct share 
     return phase_share(phase, sum_ns);
 }
 
-static bool is_start_up(const struct trace_summary *summary, const struct traced_phase *phase)
-{
-    for (size_t i = 0; summary->phases[i] != phase; i++)
-        if (summary->phases[i]->phase.process == phase->phase.process &&
-            summary->phases[i]->gpu == phase->gpu)
-            return false;
-    return !phase->phase.step_ns;
-}
-
 static bool tell_slow_start(const struct judging *judging)
 {
     const struct trace_summary *summary = judging->summary;
@@ -302,7 +293,7 @@ static bool tell_flaws(const struct judging *judging, bool start_is_slow)
     for (size_t i = 0; i < summary->phase_count; i++) {
         const struct traced_phase *phase = summary->phases[i];
         if (phase_is_starved(phase) ||
-            (is_start_up(summary, phase) && (summary->loop || start_is_slow)))
+            (phase_is_start_up(summary, phase) && (summary->loop || start_is_slow)))
             continue;
         const double least_ns =
             (phase->phase.step_ns ? NOTE_RUN_SHARE : trace_rules[FLAW_PAGEABLE].min_share) *

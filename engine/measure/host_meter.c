@@ -46,9 +46,9 @@ int64_t host_meter_step(struct host_meter *meter, struct machine *machine,
     }
     const uint64_t array_bytes = meter->bench->array_bytes;
     const double gb_per_s = (double)array_bytes * host_kernel_arrays(kernel) / (double)elapsed_ns;
-    task->sink.send(task->sink.context, &(struct event){.type = EVENT_HOST,
-                                                        .host = {job->node, meter->bench->threads,
-                                                                 kernel, gb_per_s, array_bytes}});
+    const struct host_result result = {job->node, meter->bench->threads, kernel, gb_per_s,
+                                       array_bytes};
+    task_send(task, &(struct event){.type = EVENT_HOST, .host = result});
     meter->kernel = bit_next(job->kernels, meter->kernel + 1);
     if (meter->kernel >= 0)
         return STEP_AGAIN;

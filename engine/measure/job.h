@@ -64,6 +64,6 @@ struct message {
 
 /* Where measuring code sends what it finds. The worker stamps the time and the GPU. */
 struct sink {
-    event_sink *send;
+    event_sink *send; /* NULL for a load, whose results nobody wants */
     void *context;
 };

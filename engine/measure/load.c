@@ -19,12 +19,6 @@ static const struct recipe {
     [LOAD_DESKTOP] = {DIRECTION_H2D, ENGINE_DMA, DESKTOP_FRAME_BYTES},
 };
 
-static void ignore_event(void *context, const struct event *event)
-{
-    (void)context;
-    (void)event;
-}
-
 bool load_init(struct load *load, enum load_kind kind, struct machine *machine,
                const struct inventory *inventory, int gpu, bool force, struct fault *fault)
 {
@@ -32,7 +26,6 @@ bool load_init(struct load *load, enum load_kind kind, struct machine *machine,
     *load = (struct load){
         .kind = kind, .machine = machine, .inventory = inventory, .rounds = FIRST_ROUNDS};
     load->task.buffer_set.host_budget = load->host.budget = &load->host_budget;
-    load->task.sink.send = ignore_event;
     load->task.job = (struct job){
         .spec = {.engine = recipe->engine,
                  .size_bytes = recipe->size_bytes,

@@ -22,7 +22,7 @@ struct task {
 
 static inline void task_send(const struct task *task, const struct event *event)
 {
-    if (!device_failed(task->device))
+    if (task->sink.send && !(task->device && device_failed(task->device)))
         task->sink.send(task->sink.context, event);
 }
 

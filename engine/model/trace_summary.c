@@ -146,16 +146,21 @@ int64_t trace_run_ns(const struct trace_summary *summary, const struct traced_ph
     return run_ns;
 }
 
+bool phase_is_start_up(const struct trace_summary *summary, const struct traced_phase *phase)
+{
+    for (size_t i = 0; summary->phases[i] != phase; i++)
+        if (are_of_one_run(summary->phases[i], phase))
+            return false;
+    return !phase->phase.step_ns;
+}
+
 struct label phase_name(const struct trace *trace, const struct trace_summary *summary,
                         const struct traced_phase *phase)
 {
     const struct label place = place_name(trace, phase->phase.place);
     if (phase->phase.step_ns)
         return label("the loop at %s", place.text);
-    size_t first = 0;
-    while (summary->phases[first] != phase && !are_of_one_run(summary->phases[first], phase))
-        first++;
-    if (summary->phases[first] == phase)
+    if (phase_is_start_up(summary, phase))
         return label("%s", summary->loop ? "the start-up" : "the run");
     return phase->phase.place ? label("the stretch at %s", place.text)
                               : label("the time outside loops");

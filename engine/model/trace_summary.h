@@ -27,6 +27,8 @@ struct trace_summary *trace_summary_create(const struct trace *trace);
 /* All the time of the phases of one process on one GPU. */
 int64_t trace_run_ns(const struct trace_summary *summary, const struct traced_phase *phase,
                      bool only_loops);
+/* Whether it is the first of its process on its GPU, and no loop. */
+bool phase_is_start_up(const struct trace_summary *summary, const struct traced_phase *phase);
 /* "start-up", "the loop at train.py:28" */
 struct label phase_name(const struct trace *trace, const struct trace_summary *summary,
                         const struct traced_phase *phase);

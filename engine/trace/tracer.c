@@ -99,17 +99,11 @@ static void take_newcomers(struct tracer *tracer)
     struct program *program = &tracer->context.program;
     int32_t pid = 0;
     for (struct wire_area *area; (area = channel_receive(&tracer->channel, &pid));) {
-        int32_t tried = 0;
-        while (
-            tried < TRACED_PROCESS_MAX &&
-            tracer
-                ->processes[(program->processes % TRACED_PROCESS_MAX + tried) % TRACED_PROCESS_MAX]
-                .reader)
-            tried++;
-        const int32_t number =
-            (program->processes % TRACED_PROCESS_MAX + tried) % TRACED_PROCESS_MAX;
+        int32_t number = program->processes % TRACED_PROCESS_MAX;
+        for (int tried = 0; tried < TRACED_PROCESS_MAX && tracer->processes[number].reader; tried++)
+            number = (number + 1) % TRACED_PROCESS_MAX;
         program->processes += program->processes < INT32_MAX;
-        if (tried < TRACED_PROCESS_MAX) {
+        if (!tracer->processes[number].reader) {
             tracer->processes[number] =
                 (struct traced_process){area_reader_create(&tracer->context, area, number, pid,
                                                            now_of(tracer) - monotonic_ns()),
