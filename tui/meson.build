@@ -19,7 +19,6 @@ tui_sources = files(
   'keys/menus.c',
   'keys/picker.c',
   'keys/settings.c',
-  'overlays/command.c',
   'overlays/details.c',
   'overlays/help.c',
   'overlays/overlay.c',

@@ -1,4 +1,4 @@
-/* The table of a model's results. */
+/* The tables of a model's results. */
 #pragma once
 
 #include "engine/base/units.h"

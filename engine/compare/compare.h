@@ -70,11 +70,9 @@ static inline bool measure_is_latency(enum measure measure)
     return measure != MEASURE_RATE && measure != MEASURE_HOST;
 }
 
-/* A comparison as JSON. */
-/* The caller owns it. */
+/* A comparison as JSON, which the caller owns. */
 json_t *comparison_json(const struct comparison *comparison);
 
-/* Two traces of a program side by side, as before and after a fix. */
-/* Takes the "trace" of two reports, and gives the comparison as docs/trace.md describes its JSON.
- */
+/* Two traces of a program side by side, as before and after a fix. It takes the "trace" of two
+ * reports, and gives the comparison as docs/trace.md describes its JSON. */
 json_t *traces_compare(const json_t *const traces[SIDE_COUNT], double tolerance_percent);

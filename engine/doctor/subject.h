@@ -94,6 +94,6 @@ struct label subject_pinned_text(const struct subject *subject);
 /* The links that its pinned rates fit, within what the card and the slot can have. */
 struct label subject_fits(const struct subject *subject);
 
-/* The usual rates among GPUs of one name and hosts with one CPU, for finding the odd one out. */
-/* Fills in each subject's `siblings`, `sibling_count` and `usual_host_gb_per_s`. */
+/* The usual rates among GPUs of one name and hosts with one CPU, for finding the odd one out.
+ * It fills in each subject's `siblings`, `sibling_count` and `usual_host_gb_per_s`. */
 void siblings_find(struct subject *subjects, size_t count);

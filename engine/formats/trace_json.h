@@ -1,4 +1,4 @@
-/* A report's "trace" object. */
+/* A trace as JSON: a report's "trace" object, and a timeline. */
 #pragma once
 
 #include "engine/model/model.h"

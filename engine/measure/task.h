@@ -2,7 +2,14 @@
 #pragma once
 
 #include "engine/base/heartbeat.h"
-#include "engine/measure/graphs.h"
+#include "engine/measure/buffer_set.h"
+
+/* The graph engine's graphs: for each direction, a run of copies that one call replays.
+ * Zeroed memory holds none. */
+struct graphs {
+    struct graph *items[DIRECTION_COUNT];
+    uint32_t copies[DIRECTION_COUNT]; /* in each */
+};
 
 struct task {
     struct job job;
@@ -69,7 +76,7 @@ static inline enum direction task_next_direction(const struct task *task, int di
     return (enum direction)bit_after(task->job.directions, direction);
 }
 
-/* Checks that copies deliver the right bytes. */
-/* Copies a pattern over a poisoned destination and compares; wrong data becomes a fault of the
- * device. The streams must be idle. Returns how long the copy took. */
+/* Checks that copies deliver the right bytes. It copies a pattern over a poisoned destination and
+ * compares; wrong data becomes a fault of the device. The streams must be idle. Returns how long
+ * the copy took. */
 int64_t check_copy(struct task *task, enum direction direction);

@@ -20,6 +20,11 @@ enum { MESSAGES_PER_STEP = 16 };
 /* A step's timeout grows by 20 ns per byte. That is 50 MB/s, slower than any working link. */
 #define TIMEOUT_NS_PER_BYTE 20
 
+/* A graph's replay takes a millisecond or two on a fast GPU. That makes its launch a small part of
+ * it, and still fits several in a sample. */
+#define WITHIN_GPU_BYTES (2 * GIB)
+#define OVER_LINK_BYTES (64 * MIB)
+
 enum job_part { PHASE_IDLE, PHASE_OPEN, PHASE_BUFFERS, PHASE_CHECK, PHASE_RUN, PHASE_WIND_DOWN };
 
 struct worker_state {
@@ -79,6 +84,28 @@ static int64_t end_job(struct worker_state *state)
     return STEP_AGAIN;
 }
 
+/* Records a direction's graph from the job's next copies, unless it is there already. */
+static void record_graph(struct task *task, enum direction direction)
+{
+    if (task->graphs.items[direction])
+        return;
+    const uint64_t bytes = direction == DIRECTION_D2D ? WITHIN_GPU_BYTES : OVER_LINK_BYTES;
+    const uint32_t count = (uint32_t)CLAMP(bytes / task->job.spec.size_bytes, 1, GRAPH_COPIES_MAX);
+    struct copy *copies = allocate(count, sizeof *copies);
+    for (uint32_t i = 0; i < count; i++)
+        copies[i] = buffer_set_next_copy(&task->buffer_set, &task->job, direction);
+    task->graphs.items[direction] = task->device->ops->record(task->device, copies, count);
+    task->graphs.copies[direction] = count;
+    free(copies);
+}
+
+static void release_graphs(struct task *task)
+{
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+        task->device->ops->release_graph(task->device, task->graphs.items[direction]);
+    task->graphs = (struct graphs){{NULL}};
+}
+
 static void abandon_copies(struct worker_state *state)
 {
     sampler_abandon(&state->sampler, state->task.device);
@@ -93,7 +120,7 @@ static void close_device(void *context)
     if (!device)
         return;
     abandon_copies(state);
-    graphs_release(&state->task.graphs, device);
+    release_graphs(&state->task);
     buffer_set_release(&state->task.buffer_set, device);
     device->ops->close(device);
     state->task.device = NULL;
@@ -149,10 +176,10 @@ static int64_t step_buffers(struct worker_state *state)
     struct task *task = &state->task;
     struct buffer_set *set = &task->buffer_set;
     if (!checked_already(state))
-        graphs_release(&task->graphs, task->device);
+        release_graphs(task);
     if (!state->sized && !buffer_set_suits(set, state->shared.inventory, state->gpu, &task->job)) {
         tell_state(state, GPU_PREPARING);
-        graphs_release(&task->graphs, task->device);
+        release_graphs(task);
         buffer_set_prepare(set, task->device, state->shared.inventory, &task->job);
         tell_buffers(state);
         state->checked = (struct job){0};
@@ -194,7 +221,7 @@ static int64_t step_check(struct worker_state *state)
         const enum direction direction = (enum direction)bit_next(state->unchecked, 0);
         const int64_t call_ns = check_copy(task, direction);
         if (engine_traits[task->job.spec.engine].replays)
-            graphs_record(&task->graphs, task->device, &task->buffer_set, &task->job, direction);
+            record_graph(task, direction);
         if (!checked_already(state))
             sampler_expect(&state->sampler, task, direction, call_ns);
         state->unchecked &= ~BIT(direction);

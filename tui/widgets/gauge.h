@@ -14,7 +14,6 @@ int gauge_digits(struct canvas *canvas, int x, int y, int style, const char *tex
 void gauge_against_range(struct pen *pen, int columns, double share, double low, double high,
                          enum ramp ramp);
 
-/* A horizontal bar. */
 /* Fills a share of the pen's room, with the ramp along it, and does not move the pen. `glyph` is a
  * block, such as ▆ for a bar of one row, which leaves a gap above it. */
 void bar_draw(struct pen pen, double share, enum ramp ramp, uint32_t glyph);
