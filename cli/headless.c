@@ -207,7 +207,7 @@ int headless_finish(struct feed *feed, int status)
 }
 
 int headless_command(const struct options *options, enum experiment experiment, const char *rows,
-                     void (*print_table)(const struct model *model, enum rate_unit unit))
+                     table_printer *print_table)
 {
     struct feed feed = {0};
     const struct model *model = &feed.model;
@@ -232,4 +232,10 @@ int headless_command(const struct options *options, enum experiment experiment, 
     }
     json_decref(report);
     return headless_finish(&feed, status);
+}
+
+int command_experiment(const struct options *options)
+{
+    const struct command *command = &commands[options->command];
+    return headless_command(options, command->experiment, command->rows, command->print_table);
 }

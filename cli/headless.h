@@ -16,4 +16,4 @@ int headless_finish(struct feed *feed, int status);
 /* The whole of a command that runs one experiment and prints it. `rows` names the report's array
  * that CSV output shows. */
 int headless_command(const struct options *options, enum experiment experiment, const char *rows,
-                     void (*print_table)(const struct model *model, enum rate_unit unit));
+                     table_printer *print_table);

@@ -79,6 +79,8 @@ struct options {
     char theme[OPTION_TEXT_BYTES];
 };
 
+typedef void table_printer(const struct model *model, enum rate_unit unit);
+
 struct command {
     const char *name; /* NULL for the explorer */
     const char *arguments;
@@ -86,6 +88,10 @@ struct command {
     uint64_t formats;
     const char *help;
     int (*run)(const struct options *options);
+    /* For command_experiment, which passes them to headless_command. */
+    enum experiment experiment;
+    const char *rows;
+    table_printer *print_table;
 };
 extern const struct command commands[COMMAND_COUNT];
 
@@ -125,12 +131,8 @@ void options_init(struct options *options);
 
 int command_explore(const struct options *options);
 int command_measure(const struct options *options);
-int command_sizes(const struct options *options);
-int command_latency(const struct options *options);
-int command_stalls(const struct options *options);
-int command_overlap(const struct options *options);
-int command_host(const struct options *options);
-int command_peers(const struct options *options);
+int command_experiment(const struct options *options);
+table_printer print_sizes, print_latency, print_stalls, print_overlap, print_host, print_peers;
 int command_doctor(const struct options *options);
 int command_compare(const struct options *options);
 int command_trace(const struct options *options);

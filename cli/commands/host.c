@@ -1,12 +1,12 @@
 /* bwscope host: host memory's bandwidth. */
-#include "cli/headless.h"
+#include "cli/options.h"
 #include "cli/print/rates.h"
 #include "cli/print/table.h"
 #include "engine/model/explain.h"
 
 #include <stdio.h>
 
-static void print_host(const struct model *model, enum rate_unit unit)
+void print_host(const struct model *model, enum rate_unit unit)
 {
     struct table table = {"lr", 2 + HOST_KERNEL_COUNT};
     printf("STREAM in %s/s, counting bytes read and written; arrays of %s\n",
@@ -37,9 +37,4 @@ static void print_host(const struct model *model, enum rate_unit unit)
         printf("\n%s\n", sentence);
     if (bit_count(model->machine.nodes) > 1 && !model->machine.can_bind)
         puts(NO_BINDING ", so nodes were not measured one by one.");
-}
-
-int command_host(const struct options *options)
-{
-    return headless_command(options, EXPERIMENT_HOST, "host", print_host);
 }

@@ -1,11 +1,11 @@
 /* bwscope latency: the time of single copies. */
-#include "cli/headless.h"
+#include "cli/options.h"
 #include "cli/print/output.h"
 #include "cli/print/table.h"
 
 #include <inttypes.h>
 
-static void print_latency(const struct model *model, enum rate_unit unit)
+void print_latency(const struct model *model, enum rate_unit unit)
 {
     (void)unit;
     struct table table = table_start("rllr", "GPU,copy,memory,size,copies,p50,p99,p99.9,worst");
@@ -35,9 +35,4 @@ static void print_latency(const struct model *model, enum rate_unit unit)
             if (model->gpus[gpu]->latency[direction].slow.copies)
                 print_remark(model, gpu,
                              slow_copies_clause(&model->gpus[gpu]->latency[direction]).text);
-}
-
-int command_latency(const struct options *options)
-{
-    return headless_command(options, EXPERIMENT_LATENCY, "latency", print_latency);
 }

@@ -1,10 +1,10 @@
 /* bwscope overlap: copies beside kernels. */
-#include "cli/headless.h"
+#include "cli/options.h"
 #include "cli/print/table.h"
 
 #include <stdio.h>
 
-static void print_overlap(const struct model *model, enum rate_unit unit)
+void print_overlap(const struct model *model, enum rate_unit unit)
 {
     (void)unit;
     struct table table = table_start("rlr", "GPU,run,took,expected,off by");
@@ -27,9 +27,4 @@ static void print_overlap(const struct model *model, enum rate_unit unit)
         }
     }
     table_print(&table);
-}
-
-int command_overlap(const struct options *options)
-{
-    return headless_command(options, EXPERIMENT_OVERLAP, "overlap", print_overlap);
 }

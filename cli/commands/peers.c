@@ -1,11 +1,11 @@
 /* bwscope peers: rates between GPUs, and the PCIe tree. */
-#include "cli/headless.h"
+#include "cli/options.h"
 #include "cli/print/rates.h"
 #include "engine/model/topology.h"
 
 #include <stdio.h>
 
-static void print_peers(const struct model *model, enum rate_unit unit)
+void print_peers(const struct model *model, enum rate_unit unit)
 {
     struct tree_line lines[TREE_MAX_LINES];
     const size_t count = topology_tree(model, lines);
@@ -14,9 +14,4 @@ static void print_peers(const struct model *model, enum rate_unit unit)
     for (size_t i = 0; i < count; i++)
         printf("%s%s%s\n", lines[i].branches.text, lines[i].name.text,
                lines[i].narrowest ? "  ◀ narrowest" : "");
-}
-
-int command_peers(const struct options *options)
-{
-    return headless_command(options, EXPERIMENT_PEERS, "results", print_peers);
 }

@@ -1,5 +1,5 @@
 /* bwscope sizes: rate against size. */
-#include "cli/headless.h"
+#include "cli/options.h"
 #include "cli/print/table.h"
 #include "engine/model/curve.h"
 
@@ -34,7 +34,7 @@ static void print_curves(const struct curve *curves, size_t count, enum rate_uni
     table_print(&table);
 }
 
-static void print_sizes(const struct model *model, enum rate_unit unit)
+void print_sizes(const struct model *model, enum rate_unit unit)
 {
     FOR_EACH_BIT (gpu, model->gpu_set) {
         struct curve curves[LIVE_DIRECTION_COUNT * MEMORY_COUNT];
@@ -57,9 +57,4 @@ static void print_sizes(const struct model *model, enum rate_unit unit)
                notes.text[0] ? notes.text : "queued copies");
         print_curves(curves, count, unit);
     }
-}
-
-int command_sizes(const struct options *options)
-{
-    return headless_command(options, EXPERIMENT_SIZES, "results", print_sizes);
 }

@@ -1,5 +1,5 @@
 /* bwscope stalls: when copies stand still, and in what pattern. */
-#include "cli/headless.h"
+#include "cli/options.h"
 #include "cli/print/output.h"
 #include "cli/print/table.h"
 
@@ -19,7 +19,7 @@ static void add_row(struct table *table, int gpu, const struct stalls *stalls)
     table_cell(table, "%s%s", stalls->likely ? "probably " : "", stalls->process);
 }
 
-static void print_stalls(const struct model *model, enum rate_unit unit)
+void print_stalls(const struct model *model, enum rate_unit unit)
 {
     (void)unit;
     struct stalls rows[STALLING_PROGRAMS_MAX];
@@ -39,9 +39,4 @@ static void print_stalls(const struct model *model, enum rate_unit unit)
                  i < count; i++)
                 if (rows[i].count)
                     print_remark(model, gpu, stalls_clause(&rows[i]).text);
-}
-
-int command_stalls(const struct options *options)
-{
-    return headless_command(options, EXPERIMENT_STALLS, "stalls", print_stalls);
 }
