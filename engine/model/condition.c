@@ -47,11 +47,9 @@ static void follow_link(struct model *model, int index, const struct telemetry *
         /* Saving power lowers the speed. Lanes that go missing alone are not explained by it. */
         const bool saving =
             fell && now->pstate >= PSTATE_SAVING_MIN && now->link.gen < condition->link.gen;
-        markers_add(
-            model, MARKER_LINK, index, name.text,
-            label(saving ? "the link slowed to %s to save power" : "the link retrained to %s",
-                  name.text)
-                .text)
+        markers_add(model, MARKER_LINK, index, name.text,
+                    saving ? "the link slowed to %s to save power" : "the link retrained to %s",
+                    name.text)
             ->worse = fell;
         condition->link_fell = fell;
         gpu->slower_link_readings = 0;
@@ -87,8 +85,8 @@ static void follow_throttles(struct model *model, int index, const struct teleme
     gpu->throttling = throttled;
     gpu->throttle_run = 0;
     markers_add(model, MARKER_THROTTLE, index, throttled ? "throttled" : "full speed",
-                throttled ? label("throttling began (%s)", throttles_name(now->throttles).text).text
-                          : "throttling ended")
+                throttled ? "throttling began (%s)" : "throttling ended",
+                throttles_name(now->throttles).text)
         ->worse = throttled;
 }
 

@@ -5,7 +5,7 @@
 
 /* markers.c adds the markers that are shown on the time axis. */
 struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, const char *name,
-                           const char *clause);
+                           const char *format, ...) PRINTF_LIKE(5);
 /* Call these before the model stores the new value, since they compare it with the old one. */
 void markers_from_settings(struct model *model, const struct settings *now);
 void markers_from_processes(struct model *model, int gpu, const struct process_list *now);

@@ -3,7 +3,7 @@
 #include "engine/base/units.h"
 
 struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, const char *name,
-                           const char *clause)
+                           const char *format, ...)
 {
     if (!model->markers) {
         /* A model without history has no time axis to show markers on, so one slot is enough. */
@@ -17,7 +17,7 @@ struct marker *markers_add(struct model *model, enum marker_kind kind, int gpu, 
                               .settings = model->settings,
                               .previous = model->settings};
     text_copy(marker->label, sizeof marker->label, name);
-    text_copy(marker->clause, sizeof marker->clause, clause);
+    FORMAT_INTO(marker->clause, sizeof marker->clause, format);
     return marker;
 }
 
@@ -60,10 +60,8 @@ void markers_from_settings(struct model *model, const struct settings *now)
         model->marker_count--;
     else if (change.text[0])
         markers_add(model, MARKER_SETTING, -1, now->pace == PACE_WATCH ? "watch" : change.text,
-                    model->ready ? label("the settings changed from %s to %s",
-                                         settings_difference(now, old, false).text, change.text)
-                                       .text
-                                 : "measuring began")
+                    model->ready ? "the settings changed from %s to %s" : "measuring began",
+                    settings_difference(now, old, false).text, change.text)
             ->settings = *now;
     if (old->experiment == EXPERIMENT_LIVE && now->experiment != EXPERIMENT_LIVE)
         markers_add(model, MARKER_VIEW, -1,
@@ -76,10 +74,9 @@ void markers_from_settings(struct model *model, const struct settings *now)
     const enum load_kind kind = starts ? now->load : old->load;
     const bool everywhere = old->load == LOAD_HOST || now->load == LOAD_HOST ||
                             (starts && old->load != LOAD_NONE && old->load_gpu != now->load_gpu);
-    markers_add(
-        model, MARKER_LOAD, everywhere ? -1 : (starts ? now : old)->load_gpu,
-        label("load: %s", NAME_OF(load_kinds, now->load)).text,
-        label("the %s load %s", NAME_OF(load_kinds, kind), starts ? "started" : "ended").text)
+    markers_add(model, MARKER_LOAD, everywhere ? -1 : (starts ? now : old)->load_gpu,
+                label("load: %s", NAME_OF(load_kinds, now->load)).text, "the %s load %s",
+                NAME_OF(load_kinds, kind), starts ? "started" : "ended")
         ->settings = *now;
 }
 
@@ -93,8 +90,8 @@ static void add_process_markers(struct model *model, int gpu, const struct proce
         const struct label full = process_name(process);
         const char *name = process->name[0] ? process->name : full.text;
         const bool arrives = kind == MARKER_ARRIVAL;
-        markers_add(model, kind, gpu, arrives ? name : label("%s left", name).text,
-                    label("%s %s", full.text, arrives ? "started" : "ended").text)
+        markers_add(model, kind, gpu, arrives ? name : label("%s left", name).text, "%s %s",
+                    full.text, arrives ? "started" : "ended")
             ->process = *process;
         if (arrives && !process->graphics)
             model->gpus[gpu]->condition.newcomer = *process;
@@ -113,8 +110,8 @@ void markers_from_processes(struct model *model, int gpu, const struct process_l
 void markers_from_status(struct model *model, int gpu, const struct status *now)
 {
     if (now->state == GPU_FAILED && model->gpus[gpu]->status.state != GPU_FAILED)
-        markers_add(model, MARKER_FAILURE, gpu, "failed",
-                    label("measuring stopped: %s", now->fault.cause).text);
+        markers_add(model, MARKER_FAILURE, gpu, "failed", "measuring stopped: %s",
+                    now->fault.cause);
 }
 
 /* The first look at a busy GPU is no news. */
@@ -125,8 +122,8 @@ void markers_from_pace(struct model *model, int gpu, const struct pace_state *no
     if (gave_way == (now->reason >= REASON_TAKES_GPU))
         return;
     const char *name = NAME_OF(paces, now->pace);
-    markers_add(model, MARKER_PACE, gpu, name,
-                label("%s pace, since %s", name, pace_reason_clause(now).text).text);
+    markers_add(model, MARKER_PACE, gpu, name, "%s pace, since %s", name,
+                pace_reason_clause(now).text);
     model->gpus[gpu]->paced_ns = MAX(model->now_ns, 1);
 }
 
@@ -136,9 +133,8 @@ void markers_from_gap(struct model *model, const struct event *tick)
     const struct label length = format_duration((double)(tick->time_ns - model->now_ns));
     if (model->ready && tick->time_ns > model->now_ns)
         markers_add(model, MARKER_GAP, -1, "gap",
-                    label(tick->tick.dropped > model->dropped
-                              ? "%s are missing, since bwscope fell behind"
-                              : "bwscope was stopped for %s",
-                          length.text)
-                        .text);
+                    tick->tick.dropped > model->dropped
+                        ? "%s are missing, since bwscope fell behind"
+                        : "bwscope was stopped for %s",
+                    length.text);
 }

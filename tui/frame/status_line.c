@@ -11,7 +11,20 @@ struct status_line {
     char text[640];
 };
 
-static void describe_cursor(const struct app *app, struct status_line *line)
+PRINTF_LIKE(2) static struct status_line line_of(int style, const char *format, ...)
+{
+    struct status_line line = {style};
+    FORMAT_INTO(line.text, sizeof line.text, format);
+    return line;
+}
+
+static struct status_line fault_line(const struct fault *fault, const char *ending)
+{
+    return line_of(fault->kind == FAULT_NONE ? ROLE_MARKER : ROLE_WARNING, "%s %s%s",
+                   text_sentence(fault->cause).text, fault->next_step, ending);
+}
+
+static struct status_line cursor_line(const struct app *app)
 {
     const struct model *model = &app->feed.model;
     const int64_t reach_ns = 2 * app_dot_ns(app);
@@ -27,23 +40,16 @@ static void describe_cursor(const struct app *app, struct status_line *line)
                         marker->kind == MARKER_SETTING ? label("▲ %s", marker->label).text
                                                        : marker->clause);
     }
-    text_format(line->text, sizeof line->text, "At %s.%d", format_clock(app->cursor_ns).text,
-                (int)(app->cursor_ns % NS_PER_S / (100 * NS_PER_MS)));
+    struct status_line line = line_of(ROLE_TITLE, "At %s.%d", format_clock(app->cursor_ns).text,
+                                      (int)(app->cursor_ns % NS_PER_S / (100 * NS_PER_MS)));
     if (then) {
         const struct copy_spec spec = copy_spec_from(then, DIRECTION_BOTH);
         const struct label notes = copy_spec_notes(&spec);
-        text_append(line->text, sizeof line->text, ": %s, %s%s%s",
+        text_append(line.text, sizeof line.text, ": %s, %s%s%s",
                     NAME_OF(memory_kinds, then->memory), format_size(then->size_bytes).text,
                     notes.text[0] ? ", " : "", notes.text);
     }
-    text_append(line->text, sizeof line->text, "%s. Escape returns to now.", nearby);
-}
-
-static struct status_line fault_line(const struct fault *fault)
-{
-    struct status_line line = {fault->kind == FAULT_NONE ? ROLE_MARKER : ROLE_WARNING, ""};
-    text_format(line.text, sizeof line.text, "%s %s", text_sentence(fault->cause).text,
-                fault->next_step);
+    text_append(line.text, sizeof line.text, "%s. Escape returns to now.", nearby);
     return line;
 }
 
@@ -73,38 +79,31 @@ static struct status_line status_of(const struct app *app)
     const struct gpu_model *gpu = model->gpus[app->settings.gpu];
     const bool live = view_of(app)->has_time_axis;
     const int failed = bit_next(model->gpu_set & ~model_working_gpus(model), 0);
+    if (app->typing)
+        return line_of(ROLE_TITLE, "Size, such as 4096, 64M or 1.5G: %s_", app->typed);
+    if (app->clock_ns < app->message_until_ns)
+        return line_of(app->message_role, "%s", app->message);
+    if (app->program_terminal.awaits_input)
+        return line_of(ROLE_WARNING + BOLD,
+                       "The program wants input. Press q to leave this screen, then answer it.");
+    if (app->clock_ns < app->banner_until_ns)
+        return fault_line(&app->outcome.warning, " This is the demo.");
+    if (app->feed.source->fault.kind != FAULT_NONE)
+        return line_of(ROLE_BAD, "%s", app->feed.source->fault.cause);
+    if (live && app->cursor_ns >= 0)
+        return cursor_line(app);
+    if (notice_is_fresh(model, model->notice_ns))
+        return fault_line(&model->notice, "");
+    if (gpu && !live && notice_is_fresh(model, gpu->notice_ns))
+        return fault_line(&gpu->notice, "");
+    if (gpu && notice_is_fresh(model, gpu->notice_ns) && gpu->notice.next_step[0])
+        return line_of(ROLE_WARNING, "%s", gpu->notice.next_step);
+    if (failed >= 0 && !view_of(app)->has_panels && !model->trace)
+        return line_of(ROLE_BAD, "GPU %d: %s.%s", failed, model->gpus[failed]->status.fault.cause,
+                       feed_takes_requests(&app->feed) ? " Ctrl-R tries again." : "");
+
     struct status_line line = {ROLE_TITLE, ""};
-    if (app->typing) {
-        text_format(line.text, sizeof line.text, "Size, such as 4096, 64M or 1.5G: %s_",
-                    app->typed);
-    } else if (app->clock_ns < app->message_until_ns) {
-        line.style = app->message_role;
-        text_copy(line.text, sizeof line.text, app->message);
-    } else if (app->program_terminal.awaits_input) {
-        line.style = ROLE_WARNING + BOLD;
-        text_copy(line.text, sizeof line.text,
-                  "The program wants input. Press q to leave this screen, then answer it.");
-    } else if (app->clock_ns < app->banner_until_ns) {
-        line = fault_line(&app->outcome.warning);
-        text_append(line.text, sizeof line.text, " This is the demo.");
-    } else if (app->feed.source->fault.kind != FAULT_NONE) {
-        line.style = ROLE_BAD;
-        text_copy(line.text, sizeof line.text, app->feed.source->fault.cause);
-    } else if (live && app->cursor_ns >= 0) {
-        describe_cursor(app, &line);
-    } else if (notice_is_fresh(model, model->notice_ns)) {
-        line = fault_line(&model->notice);
-    } else if (gpu && !live && notice_is_fresh(model, gpu->notice_ns)) {
-        line = fault_line(&gpu->notice);
-    } else if (gpu && notice_is_fresh(model, gpu->notice_ns) && gpu->notice.next_step[0]) {
-        line.style = ROLE_WARNING;
-        text_copy(line.text, sizeof line.text, gpu->notice.next_step);
-    } else if (failed >= 0 && !view_of(app)->has_panels && !model->trace) {
-        const struct fault *fault = &model->gpus[failed]->status.fault;
-        line.style = ROLE_BAD;
-        text_format(line.text, sizeof line.text, "GPU %d: %s.%s", failed, fault->cause,
-                    feed_takes_requests(&app->feed) ? " Ctrl-R tries again." : "");
-    } else if (live && app->overlay != OVERLAY_PICKER) {
+    if (live && app->overlay != OVERLAY_PICKER) {
         explain_latest(model, line.text, sizeof line.text);
         tell_pace(app, &line);
     }

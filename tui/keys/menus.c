@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define HELP(choice, ...) text_format((choice)->help.text, sizeof(choice)->help.text, __VA_ARGS__)
-
 static const struct {
     uint64_t size_bytes;
     const char *help;
@@ -48,7 +46,7 @@ static void describe_term(const struct vocabulary *names, int index, int now, st
 {
     choice->name = label("%s", NAME_OF(*names, index));
     choice->current = index == now;
-    HELP(choice, "%s", HELP_OF(*names, index));
+    choice->help = sentence("%s", HELP_OF(*names, index));
 }
 
 static void describe_memory(const struct app *app, int index, struct choice *choice)
@@ -63,7 +61,7 @@ static void describe_size(const struct app *app, int index, struct choice *choic
     choice->name = format_size(sizes[index].size_bytes);
     choice->current = sizes[index].size_bytes == app->settings.size_bytes;
     choice->settings.size_bytes = sizes[index].size_bytes;
-    HELP(choice, "%s", sizes[index].help);
+    choice->help = sentence("%s", sizes[index].help);
 }
 
 static void describe_direction(const struct app *app, int index, struct choice *choice)
@@ -72,10 +70,10 @@ static void describe_direction(const struct app *app, int index, struct choice *
     choice->name = directions_name(set);
     choice->current = set == app->settings.directions;
     choice->settings.directions = set;
-    HELP(choice, "%s",
-         set == DIRECTIONS_ALL        ? "to, from and within the GPU, in turn"
-         : set == BIT(DIRECTION_BOTH) ? "to and from the GPU at once, on two streams"
-                                      : HELP_OF(directions, bit_next(set, 0)));
+    choice->help =
+        sentence("%s", set == DIRECTIONS_ALL        ? "to, from and within the GPU, in turn"
+                       : set == BIT(DIRECTION_BOTH) ? "to and from the GPU at once, on two streams"
+                                                    : HELP_OF(directions, bit_next(set, 0)));
 }
 
 static void describe_engine(const struct app *app, int index, struct choice *choice)
@@ -105,11 +103,10 @@ static void describe_node(const struct app *app, int index, struct choice *choic
     const int32_t node = choice->settings.node = nodes[index];
     choice->name = node_name(node);
     choice->current = node == app->settings.node;
-    HELP(choice, "%s",
-         node == NODE_NEAR  ? "each GPU's own node"
-         : node == NODE_FAR ? "another node than each GPU's own"
-         : node == NODE_OFF ? "wherever Linux puts them"
-                            : "this node, for every GPU");
+    choice->help = sentence("%s", node == NODE_NEAR  ? "each GPU's own node"
+                                  : node == NODE_FAR ? "another node than each GPU's own"
+                                  : node == NODE_OFF ? "wherever Linux puts them"
+                                                     : "this node, for every GPU");
 }
 
 static void describe_turns(const struct app *app, int index, struct choice *choice)
@@ -117,8 +114,8 @@ static void describe_turns(const struct app *app, int index, struct choice *choi
     choice->settings.together = index;
     choice->name = label(index ? "together" : "in turn");
     choice->current = app->settings.together == choice->settings.together;
-    HELP(choice,
-         index ? "all at once, which shows what they share" : "each has the host to itself");
+    choice->help = sentence(index ? "all at once, which shows what they share"
+                                  : "each has the host to itself");
 }
 
 static void describe_scenario(const struct app *app, int index, struct choice *choice)
@@ -128,7 +125,7 @@ static void describe_scenario(const struct app *app, int index, struct choice *c
     choice->name = label("%s", embedded_scenarios.files[index].name);
     choice->current = text_same(choice->name.text, app->scenario);
     if (scenario_load(choice->name.text, &scenario, &unused))
-        HELP(choice, "%s", scenario.description);
+        choice->help = sentence("%s", scenario.description);
 }
 
 /* A built-in theme's first line is a comment that describes it. */
@@ -140,7 +137,7 @@ static void describe_theme(const struct app *app, int index, struct choice *choi
         index < embedded_themes.count ? embedded_themes.files[index].data : "# One of yours.";
     choice->name = names[MIN(index, count - 1)];
     choice->current = strcmp(choice->name.text, app->theme.name) == 0;
-    HELP(choice, "%.*s", (int)strcspn(text + 2, "\n"), text + 2);
+    choice->help = sentence("%.*s", (int)strcspn(text + 2, "\n"), text + 2);
 }
 
 static void take_theme(struct app *app, int index)
@@ -198,7 +195,7 @@ struct choice menu_choice(const struct app *app, const struct menu *menu, int in
     menu->describe(app, index, &choice);
     choice.impossible = !menu->take && !settings_can_work(app, &choice.settings, &fault);
     if (choice.impossible)
-        HELP(&choice, "%s", fault.cause);
+        choice.help = sentence("%s", fault.cause);
     return choice;
 }
 

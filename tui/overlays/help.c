@@ -42,8 +42,8 @@ static void write_help(struct sheet *sheet, const struct view *view)
         end = MAX(end, lines);
     }
     sheet->lines = end + 1;
-    sheet_paragraph(sheet, 0, "", ROLE_DIM,
-                    "A capital letter cycles backwards. Click a tab, setting, GPU or graph.");
+    sheet_text(sheet, ROLE_DIM,
+               "A capital letter cycles backwards. Click a tab, setting, GPU or graph.");
 }
 
 int overlay_draw_help(struct canvas *canvas, const struct app *app, struct rect body)

@@ -30,13 +30,13 @@ static void write_stream(struct page *page, const struct app *app)
     if (explain_host(model, app->unit, &feeds, verdict, sizeof verdict))
         sheet_paragraph(&page->sheet, 0, "", (feeds ? ROLE_GOOD : ROLE_WARNING) + BOLD, verdict);
     if (bit_count(model->machine.nodes) > 1 && !model->machine.can_bind)
-        sheet_paragraph(&page->sheet, 0, "", ROLE_WARNING,
-                        NO_BINDING ", so nodes are not measured one by one.");
-    sheet_paragraph(&page->sheet, 0, "", ROLE_DIM,
-                    !model->host_count ? app_absence(app)
-                                       : label("%.50s; three arrays of %s", model->machine.cpu,
-                                               format_amount(model->host[0].array_bytes).text)
-                                             .text);
+        sheet_text(&page->sheet, ROLE_WARNING,
+                   NO_BINDING ", so nodes are not measured one by one.");
+    if (model->host_count)
+        sheet_text(&page->sheet, ROLE_DIM, "%.50s; three arrays of %s", model->machine.cpu,
+                   format_amount(model->host[0].array_bytes).text);
+    else
+        sheet_text(&page->sheet, ROLE_DIM, "%s", app_absence(app));
     const struct bar_axis axis = axis_of(app, app->settings.gpu);
     for (const struct host_result *row = model->host; row < model->host + model->host_count;
          row++) {
@@ -55,7 +55,7 @@ static void write_gpus_by_node(struct page *page, const struct app *app)
     const struct model *model = &app->feed.model;
     const uint64_t nodes = machine_choosable_nodes(&model->machine);
     if (!model->gpu_set)
-        sheet_paragraph(&page->sheet, 0, "", ROLE_DIM, "There is no GPU.");
+        sheet_text(&page->sheet, ROLE_DIM, "There is no GPU.");
     FOR_EACH_BIT (gpu, model->gpu_set) {
         page_space(page);
         if (page_failure(page, app, gpu))

@@ -108,7 +108,7 @@ static void draw_histogram(struct canvas *canvas, const struct app *app, struct 
     draw_scale(&plot, scale, latency, bins.first - margin * bins.width, shown * bins.width);
 }
 
-static void draw_answer(struct canvas *canvas, const struct app *app, struct rect area,
+static void draw_answer(struct canvas *canvas, const struct app *app, struct rect *area,
                         uint64_t shown)
 {
     const struct latency *worst = NULL;
@@ -121,20 +121,18 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
             worst = latency;
     }
     if (engine_joins_copies(app->feed.model.settings.engine))
-        pen_paragraph(canvas, area, ROLE_WARNING + BOLD, text_sentence(JOINED_CALLS).text);
+        panel_answer(canvas, area, ROLE_WARNING + BOLD, JOINED_CALLS ".");
     else if (worst)
-        pen_paragraph(canvas, area, ROLE_TITLE + BOLD,
-                      text_sentence(slow_copies_clause(worst).text).text);
+        panel_answer(canvas, area, ROLE_TITLE + BOLD, "%s.", slow_copies_clause(worst).text);
+    else if (ratio >= 1.5)
+        panel_answer(canvas, area, ROLE_TITLE + BOLD,
+                     "The slowest copy so far took %.1f times as long as the usual one.", ratio);
     else if (ratio > 0)
-        pen_paragraph(
-            canvas, area, ROLE_TITLE + BOLD,
-            (ratio < 1.5
-                 ? label("Copies are steady: the slowest so far took %.0f%% longer than the usual "
-                         "one.",
-                         ceil(100 * (ratio - 1)))
-                 : label("The slowest copy so far took %.1f times as long as the usual one.",
-                         ratio))
-                .text);
+        panel_answer(canvas, area, ROLE_TITLE + BOLD,
+                     "Copies are steady: the slowest so far took %.0f%% longer than the usual one.",
+                     ceil(100 * (ratio - 1)));
+    else
+        panel_answer(canvas, area, ROLE_DIM, "%s", "");
 }
 
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)
@@ -142,7 +140,7 @@ static int draw(struct canvas *canvas, const struct app *app, struct rect body)
     const uint64_t shown = app_directions(app);
     if (!panel_open_selected(canvas, app, &body))
         return 0;
-    draw_answer(canvas, app, rect_take_top(&body, body.height >= 12 ? 2 : 0), shown);
+    draw_answer(canvas, app, &body, shown);
     const bool side_by_side = body.width >= SIDE_BY_SIDE_COLUMNS;
     const int rows = side_by_side ? 1 : bit_count(shown);
     if (body.height >= SLOW_AXIS_MIN_ROWS + HISTOGRAM_MIN_ROWS * rows)

@@ -85,16 +85,14 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
     else if (!memory_traits[best->spec.memory].locked &&
              overlap_excess_percent(best) > OVERLAP_ON_TIME_PERCENT)
         panel_answer(canvas, area, ROLE_WARNING + BOLD,
-                     label("The overlap is lost, because %s copies block their caller.",
-                           NAME_OF(memory_kinds, best->spec.memory))
-                         .text);
+                     "The overlap is lost, because %s copies block their caller.",
+                     NAME_OF(memory_kinds, best->spec.memory));
     else
-        panel_answer(
-            canvas, area, (saved > 0 ? ROLE_TITLE : ROLE_WARNING) + BOLD,
-            label("8 streams %s %.0f%%: kernel and copy take %s, against %s on one stream.",
-                  saved > 0 ? "save" : "cost", fabs(saved),
-                  format_duration((double)best->elapsed_ns).text, format_duration(sequence_ns).text)
-                .text);
+        panel_answer(canvas, area, (saved > 0 ? ROLE_TITLE : ROLE_WARNING) + BOLD,
+                     "8 streams %s %.0f%%: kernel and copy take %s, against %s on one stream.",
+                     saved > 0 ? "save" : "cost", fabs(saved),
+                     format_duration((double)best->elapsed_ns).text,
+                     format_duration(sequence_ns).text);
 }
 
 static int draw(struct canvas *canvas, const struct app *app, struct rect body)

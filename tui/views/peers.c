@@ -51,24 +51,21 @@ static void write_answer(struct sheet *sheet, const struct app *app)
     }
     if (finding) {
         const struct label place = finding_place(finding, &source, 1);
-        const struct sentence title =
-            sentence(place.text[0] ? "%s (%s)." : "%s.%s", finding->title, place.text);
-        sheet_paragraph(sheet, 0, "", severity_role(finding->severity) + BOLD, title.text);
+        sheet_text(sheet, severity_role(finding->severity) + BOLD,
+                   place.text[0] ? "%s (%s)." : "%s.%s", finding->title, place.text);
         sheet_paragraph(sheet, 0, "", ROLE_TEXT, finding->evidence);
     } else if (!isfinite(kept)) {
         sheet_paragraph(sheet, 0, "", ROLE_DIM, app_absence(app));
+    } else if (several) {
+        sheet_text(sheet, ROLE_TITLE + BOLD,
+                   "Each GPU keeps at least %.0f%% of its rate when all copy at once.",
+                   floor(100 * fmin(kept, 1)));
     } else {
-        sheet_paragraph(
-            sheet, 0, "", ROLE_TITLE + BOLD,
-            several ? label("Each GPU keeps at least %.0f%% of its rate when all copy at once.",
-                            floor(100 * fmin(kept, 1)))
-                          .text
-                    : label("The GPU reaches the host at %s, and has no peer to copy to.",
-                            format_rate(link_rate(model, bit_next(model_working_gpus(model), 0),
-                                                  DIRECTION_H2D, false),
-                                        app->unit)
-                                .text)
-                          .text);
+        const double rate =
+            link_rate(model, bit_next(model_working_gpus(model), 0), DIRECTION_H2D, false);
+        sheet_text(sheet, ROLE_TITLE + BOLD,
+                   "The GPU reaches the host at %s, and has no peer to copy to.",
+                   format_rate(rate, app->unit).text);
     }
     diagnosis_finish(&diagnosis);
 }

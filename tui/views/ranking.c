@@ -85,18 +85,16 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
                         ? label(" (%.*fx %s)", first->ratio < 2 ? 2 : 1, first->ratio, plain).text
                         : "");
     }
-    const struct sentence answer =
-        sentence("Fastest %s %s: %s.", needs_many ? "for many copies of" : "at",
-                 format_size(app->feed.model.settings.size_bytes).text, best.text);
     if (!best.text[0])
-        panel_answer(canvas, area, ROLE_DIM, app_absence(app));
+        panel_answer(canvas, area, ROLE_DIM, "%s", app_absence(app));
     else if (progress->pass == 0 && progress->stages > 0 &&
              app->feed.model.settings.experiment == EXPERIMENT_RANKING)
-        panel_answer(
-            canvas, area, ROLE_DIM,
-            label("Trying every way: %d of %d…", progress->stage + 1, progress->stages).text);
+        panel_answer(canvas, area, ROLE_DIM, "Trying every way: %d of %d…", progress->stage + 1,
+                     progress->stages);
     else
-        panel_answer(canvas, area, ROLE_TITLE + BOLD, answer.text);
+        panel_answer(canvas, area, ROLE_TITLE + BOLD, "Fastest %s %s: %s.",
+                     needs_many ? "for many copies of" : "at",
+                     format_size(app->feed.model.settings.size_bytes).text, best.text);
 }
 
 static void draw_heading(struct pen pen, const struct app *app, enum direction direction,

@@ -60,20 +60,20 @@ static void draw_answer(struct canvas *canvas, const struct app *app, struct rec
     const struct settings *now = &app->feed.model.settings;
     const struct curve curve =
         curve_read(&app->feed.model, app->settings.gpu, now->memory, now->engine, direction);
-    const bool whole = curve.measured == curve.count;
-    struct sentence answer = {""};
-    if (whole)
-        text_format(answer.text, sizeof answer.text, "%s (%s) peaks at %s",
-                    direction_title(direction), way_name(&curve.spec).text,
-                    format_rate(curve.peak_gb_per_s, app->unit).text);
-    if (whole && !isnan(curve.size_90_bytes))
+    if (curve.measured < curve.count) {
+        panel_answer(canvas, area, ROLE_DIM, "%s", app_absence(app));
+        return;
+    }
+    struct sentence answer =
+        sentence("%s (%s) peaks at %s", direction_title(direction), way_name(&curve.spec).text,
+                 format_rate(curve.peak_gb_per_s, app->unit).text);
+    if (!isnan(curve.size_90_bytes))
         text_append(answer.text, sizeof answer.text, ". A copy of %s gets 90%% of that",
                     curve_size_name(curve.size_90_bytes).text);
-    if (whole && !isnan(curve.size_50_bytes))
+    if (!isnan(curve.size_50_bytes))
         text_append(answer.text, sizeof answer.text, ", and below %s it is mostly overhead",
                     curve_size_name(curve.size_50_bytes).text);
-    panel_answer(canvas, area, whole ? ROLE_TITLE + BOLD : ROLE_DIM,
-                 whole ? text_sentence(answer.text).text : app_absence(app));
+    panel_answer(canvas, area, ROLE_TITLE + BOLD, "%s.", answer.text);
 }
 
 static void draw_direction(struct canvas *canvas, const struct app *app, struct rect area,

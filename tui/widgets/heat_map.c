@@ -104,11 +104,9 @@ void heat_map_write(struct page *page, const struct app *app)
             for (int i = 0; i < 2; i++)
                 map.max_gb_per_s[i] = fmax(map.max_gb_per_s[i], rate_between(model, from, to, i));
     }
-    sheet_paragraph(&page->sheet, 0, "", ROLE_DIM,
-                    label("In %s/s.%s%s", NAME_OF(rate_units, app->unit),
-                          through_host ? " * goes through the host." : " All are direct.",
-                          map.columns == model->gpu_set ? "" : " Tab shows more.")
-                        .text);
+    sheet_text(&page->sheet, ROLE_DIM, "In %s/s.%s%s", NAME_OF(rate_units, app->unit),
+               through_host ? " * goes through the host." : " All are direct.",
+               map.columns == model->gpu_set ? "" : " Tab shows more.");
     write_maps(page, &map, 0, side_by_side);
     if (!side_by_side)
         write_maps(page, &map, 1, 1);

@@ -113,9 +113,11 @@ bool panel_open_selected(struct canvas *canvas, const struct app *app, struct re
     return true;
 }
 
-void panel_answer(struct canvas *canvas, struct rect *area, int style, const char *sentence)
+void panel_answer(struct canvas *canvas, struct rect *area, int style, const char *format, ...)
 {
-    pen_paragraph(canvas, rect_take_top(area, area->height >= 12 ? 2 : 0), style, sentence);
+    struct sentence answer;
+    FORMAT_INTO(answer.text, sizeof answer.text, format);
+    pen_paragraph(canvas, rect_take_top(area, area->height >= 12 ? 2 : 0), style, answer.text);
 }
 
 struct pen panel_direction_heading(struct canvas *canvas, struct rect *area,

@@ -12,7 +12,8 @@ bool panel_tell_failure(struct canvas *canvas, const struct app *app, struct rec
 bool panel_open_selected(struct canvas *canvas, const struct app *app, struct rect *area);
 /* Writes a view's answer in the top rows of `area`, and takes them. It always takes the same number
  * for one size of screen, so that what follows stands still. */
-void panel_answer(struct canvas *canvas, struct rect *area, int style, const char *sentence);
+void panel_answer(struct canvas *canvas, struct rect *area, int style, const char *format, ...)
+    PRINTF_LIKE(4);
 /* Takes the top row of `area` and writes the direction's name there. Returns a pen for the rest of
  * that row. */
 struct pen panel_direction_heading(struct canvas *canvas, struct rect *area,

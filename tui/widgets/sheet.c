@@ -28,6 +28,13 @@ void sheet_paragraph(struct sheet *sheet, int indent, const char *term, int styl
     }
 }
 
+void sheet_text(struct sheet *sheet, int style, const char *format, ...)
+{
+    char text[1024];
+    FORMAT_INTO(text, sizeof text, format);
+    sheet_paragraph(sheet, 0, "", style, text);
+}
+
 int sheet_close(const struct sheet *sheet)
 {
     const int max = MAX(sheet->lines - sheet->inside.height, 0);

@@ -16,5 +16,7 @@ struct pen sheet_line(struct sheet *sheet);
  * line's indent. */
 void sheet_paragraph(struct sheet *sheet, int indent, const char *term, int style,
                      const char *text);
+/* The same without an indent, from a format. */
+void sheet_text(struct sheet *sheet, int style, const char *format, ...) PRINTF_LIKE(3);
 /* Writes "more" on the border if some lines are hidden. Returns how far it can be scrolled. */
 int sheet_close(const struct sheet *sheet);
