@@ -13,24 +13,18 @@ enum { SIDE_BY_SIDE_COLUMNS = 170, SIDE_COLUMNS = 84, GAUGE_MAX_COLUMNS = 60 };
 
 static void write_steps(struct sheet *sheet, enum doctor_step now)
 {
+    static const struct look {
+        const char *sign;
+        int sign_role, style;
+    } done = {"✓", ROLE_GOOD, ROLE_TEXT}, current = {"▶", ROLE_MARKER, ROLE_TITLE + BOLD},
+      waiting = {"○", ROLE_BORDER, ROLE_DIM};
     for (int step = 0; step < DOCTOR_DONE; step++) {
         struct pen pen = sheet_line(sheet);
-        const bool done = step < (int)now;
-        const bool current = step == (int)now;
-        pen_put(&pen,
-                (done      ? ROLE_GOOD
-                 : current ? ROLE_MARKER
-                           : ROLE_BORDER) +
-                    BOLD,
-                "%s ",
-                done      ? "✓"
-                : current ? "▶"
-                          : "○");
-        pen_prose(&pen,
-                  current ? ROLE_TITLE + BOLD
-                  : done  ? ROLE_TEXT
-                          : ROLE_DIM,
-                  doctor_step_names[step]);
+        const struct look *look = step == (int)now ? &current : &waiting;
+        if (step < (int)now)
+            look = &done;
+        pen_put(&pen, look->sign_role + BOLD, "%s ", look->sign);
+        pen_prose(&pen, look->style, doctor_step_names[step]);
     }
 }
 

@@ -16,15 +16,12 @@ void event_log_draw(struct canvas *canvas, const struct app *app, struct rect ar
          entry++) {
         pen = pen_at(canvas, inside, 0);
         pen_put(&pen, ROLE_DIM, "%*s ", clock_columns, format_clock(entry->time_ns).text);
-        const bool fell = entry->is_shift && shift_percent(&entry->shift) < 0;
-        pen_put(&pen,
-                !entry->is_shift ? ROLE_MARKER
-                : fell           ? ROLE_BAD
-                                 : ROLE_GOOD,
-                "%s ",
-                !entry->is_shift ? "·"
-                : fell           ? "▼"
-                                 : "▲");
+        if (!entry->is_shift)
+            pen_put(&pen, ROLE_MARKER, "· ");
+        else if (shift_percent(&entry->shift) < 0)
+            pen_put(&pen, ROLE_BAD, "▼ ");
+        else
+            pen_put(&pen, ROLE_GOOD, "▲ ");
         if (entry->gpu >= 0 && bit_count(model->gpu_set) > 1)
             pen_put(&pen, ROLE_DIM, "GPU %d%s: ", entry->gpu,
                     entry->alike_gpus
