@@ -12,6 +12,12 @@ static bool keep_text(char *to, const char *text, struct fault *fault)
            fault_input(fault, "the value is too long");
 }
 
+static bool keep_name(const char **to, const char *text, struct fault *fault)
+{
+    *to = text;
+    return text[0] || fault_input(fault, "expected a file's name");
+}
+
 static bool parse_gpu(struct options *options, const char *text, struct fault *fault)
 {
     options->engine.gpus = options->gpus;
@@ -75,6 +81,8 @@ PARSER(kernel, parse_whole(text, KERNEL_PERCENT_MIN, KERNEL_PERCENT_MAX,
                            &options->engine.settings.kernel_percent, fault))
 PARSER(units, parse_rate_unit(text, &options->unit, fault))
 PARSER(theme, keep_text(options->theme, text, fault))
+PARSER(output, keep_name(&options->output, text, fault))
+PARSER(timeline, keep_name(&options->timeline, text, fault))
 PARSER(time, parse_duration(text, &options->engine.duration_ns, fault))
 PARSER(link, link_parse(text, &options->expected.link, fault))
 PARSER(expect_gpus, parse_whole(text, 1, GPU_MAX, &options->expected.gpus, fault))
@@ -85,18 +93,6 @@ static bool parse_format(struct options *options, const char *text, struct fault
 {
     options->format_given = true;
     return parse_format_name(options, text, fault);
-}
-
-static bool parse_output(struct options *options, const char *text, struct fault *fault)
-{
-    options->output = text;
-    return text[0] || fault_input(fault, "expected a file's name");
-}
-
-static bool parse_timeline(struct options *options, const char *text, struct fault *fault)
-{
-    options->timeline = text;
-    return text[0] || fault_input(fault, "expected a file's name");
 }
 
 static bool parse_typed_rate(struct options *options, const char *text, struct fault *fault)

@@ -86,7 +86,9 @@ static void type_key(struct app *app, const char *key)
     const size_t length = strlen(app->typed);
     app->typing = strcmp(key, "Enter") != 0 && strcmp(key, "Escape") != 0;
     if (strcmp(key, "Enter") == 0 && length > 0) {
-        change_size_typed(app, app->typed);
+        struct fault fault;
+        if (!parse_size(app->typed, &app->settings.size_bytes, &fault))
+            app_say_fault(app, &fault);
         app_apply(app);
     } else if (strcmp(key, "Backspace") == 0 && length > 0) {
         app->typed[length - 1] = '\0';

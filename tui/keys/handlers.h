@@ -11,7 +11,6 @@ enum { NODE_CHOICE_MAX = NODE_MAX + 3 };
 int list_nodes(const struct app *app, int32_t nodes[static NODE_CHOICE_MAX]);
 void change_memory(struct app *app, int delta);
 void change_size(struct app *app, int delta);
-void change_size_typed(struct app *app, const char *text);
 void change_direction(struct app *app, int delta);
 void change_engine(struct app *app, int delta);
 void change_load(struct app *app, int delta);

@@ -45,13 +45,6 @@ void change_size(struct app *app, int delta)
     app->settings.size_bytes = CLAMP(next, 1, SIZE_MAX_BYTES);
 }
 
-void change_size_typed(struct app *app, const char *text)
-{
-    struct fault fault;
-    if (!parse_size(text, &app->settings.size_bytes, &fault))
-        app_say_fault(app, &fault);
-}
-
 void change_load(struct app *app, int delta)
 {
     app->settings.load = (enum load_kind)cycle((int)app->settings.load, delta, LOAD_COUNT);
