@@ -4,7 +4,6 @@
 #include "cli/print/output.h"
 #include "cli/print/prometheus.h"
 #include "engine/device/machine.h"
-#include "engine/engine.h"
 #include "engine/formats/report.h"
 #include "engine/os/files.h"
 #include "engine/os/stop.h"

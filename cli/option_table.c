@@ -1,6 +1,5 @@
 /* The options, and how each one is read. */
 #include "cli/options.h"
-#include "engine/base/units.h"
 #include "engine/device/selection.h"
 
 #include <stdio.h>

@@ -2,7 +2,6 @@
  * help, the manual page and the shells' completions. */
 #pragma once
 
-#include "engine/base/units.h"
 #include "engine/doctor/doctor.h"
 #include "engine/engine.h"
 #include "tui/tui.h"

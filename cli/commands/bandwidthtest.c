@@ -2,7 +2,6 @@
  * the byte. It reuses one buffer and counts D2D bytes twice, as that did. */
 #include "cli/headless.h"
 #include "cli/print/output.h"
-#include "engine/base/units.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

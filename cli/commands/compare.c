@@ -1,6 +1,5 @@
 /* bwscope compare: two files' results, side by side. */
 #include "engine/compare/compare.h"
-#include "cli/options.h"
 #include "cli/print/csv.h"
 #include "cli/print/output.h"
 #include "cli/print/table.h"

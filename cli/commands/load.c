@@ -5,7 +5,6 @@
 #include "engine/measure/load.h"
 #include "cli/options.h"
 #include "cli/print/output.h"
-#include "engine/base/units.h"
 #include "engine/device/machine.h"
 #include "engine/device/selection.h"
 #include "engine/measure/actor.h"

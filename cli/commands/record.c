@@ -1,8 +1,6 @@
 /* bwscope record: runs the Live experiment, and writes its events to a file. */
 #include "cli/headless.h"
 
-#include <stdlib.h>
-
 int command_record(const struct options *options)
 {
     struct feed feed = {0};

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/options.h"
-#include "engine/doctor/doctor.h"
 
 #include <jansson.h>
 

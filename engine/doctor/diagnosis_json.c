@@ -1,6 +1,6 @@
 #include "engine/doctor/diagnosis_json.h"
 
-#include "engine/formats/event_json.h"
+#include "engine/formats/fields.h"
 #include "engine/formats/report.h"
 
 static json_t *finding_json(const struct finding *finding)

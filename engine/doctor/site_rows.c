@@ -1,7 +1,6 @@
 #include "engine/doctor/site_rows.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* Below this share of its phase, a line that copies nothing gets no row. */

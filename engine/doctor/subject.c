@@ -1,6 +1,5 @@
 #include "engine/doctor/subject.h"
 
-#include "engine/base/units.h"
 #include "engine/doctor/path.h"
 
 #include <math.h>

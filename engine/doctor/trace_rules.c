@@ -1,6 +1,5 @@
 #include "engine/doctor/trace_rules.h"
 
-#include "engine/base/units.h"
 #include "engine/doctor/rules.h"
 #include "engine/doctor/trace_gain.h"
 

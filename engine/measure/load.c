@@ -1,7 +1,5 @@
 #include "engine/measure/load.h"
 
-#include "engine/measure/budget.h"
-
 #include <math.h>
 
 /* Short enough for a GPU that drives a display to stay smooth. */

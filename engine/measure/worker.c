@@ -5,7 +5,6 @@
 #include "engine/measure/overlap.h"
 #include "engine/measure/sampler.h"
 #include "engine/measure/stall_meter.h"
-#include "engine/measure/task.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,5 @@
 #include "engine/model/explain.h"
 
-#include "engine/base/units.h"
-
 #include <math.h>
 #include <string.h>
 

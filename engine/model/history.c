@@ -1,7 +1,6 @@
 #include "engine/model/history.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { FINE_BUCKETS = 6000, COARSE_BUCKETS = 3660 };
 

@@ -1,7 +1,6 @@
 /* Pools the samples of each GPU and spec into results. */
 #pragma once
 
-#include "engine/base/stats.h"
 #include "engine/model/model.h"
 
 struct tally_row {

@@ -1,6 +1,5 @@
 #include "engine/trace/places.h"
 
-#include "engine/os/files.h"
 #include "engine/trace/code_files.h"
 #include "engine/trace/symbols.h"
 

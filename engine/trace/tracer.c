@@ -1,7 +1,6 @@
 #include "engine/trace/tracer.h"
 
 #include "engine/os/clock.h"
-#include "engine/trace/area_reader.h"
 #include "engine/trace/channel.h"
 #include "engine/trace/demo_job.h"
 

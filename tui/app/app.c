@@ -5,7 +5,6 @@
 #include "tui/app/tour.h"
 
 #include <math.h>
-#include <string.h>
 
 #define FIRST_DOT_NS (25 * NS_PER_MS)
 #define MESSAGE_NS (4 * NS_PER_S)

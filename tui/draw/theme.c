@@ -6,7 +6,6 @@
 #include "engine/formats/ini_file.h"
 #include "engine/formats/text_file.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -5,8 +5,6 @@
 #include "engine/os/files.h"
 #include "tui/draw/colour.h"
 
-#include <limits.h>
-
 enum { GRADIENT_STEPS = 16 };
 
 enum role {

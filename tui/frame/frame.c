@@ -1,7 +1,6 @@
 #include "tui/frame/frame.h"
 
 #include "tui/app/tour.h"
-#include "tui/draw/pen.h"
 #include "tui/overlays/overlay.h"
 #include "tui/views/view.h"
 

@@ -6,7 +6,6 @@
 #include "tui/keys/handlers.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 

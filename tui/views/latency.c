@@ -5,7 +5,6 @@
 #include "tui/widgets/slow_axis.h"
 
 #include <math.h>
-#include <string.h>
 
 /* The empty bins at each side of a histogram, and the fewest bins that it spans. */
 enum { MARGIN_BINS = 4, MIN_BINS = 24 };

@@ -1,4 +1,3 @@
-#include "engine/doctor/doctor.h"
 #include "engine/model/topology.h"
 #include "tui/views/view.h"
 #include "tui/widgets/finding.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "tui/app/app.h"
-#include "tui/draw/canvas.h"
 
 /* In the order of their tabs and keys, with Trace last. Each file defines its NAME_view. */
 #define VIEWS(X) \

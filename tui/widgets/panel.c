@@ -1,7 +1,6 @@
 #include "tui/widgets/panel.h"
 
 #include "engine/doctor/glance.h"
-#include "engine/model/model.h"
 #include "tui/widgets/graph.h"
 
 #include <math.h>

@@ -1,7 +1,5 @@
 #include "tui/widgets/programs.h"
 
-#include "engine/model/model.h"
-
 #include <math.h>
 
 static void draw_program(struct pen *pen, const struct gpu_model *gpu,

@@ -1,9 +1,7 @@
 #include "tui/widgets/rate.h"
 
-#include "engine/base/stats.h"
 #include "engine/doctor/glance.h"
 #include "engine/model/cards.h"
-#include "engine/model/model.h"
 #include "tui/widgets/finding.h"
 #include "tui/widgets/gauge.h"
 #include "tui/widgets/graph.h"

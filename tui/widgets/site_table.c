@@ -3,7 +3,6 @@
 #include "tui/widgets/sheet.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum column { GAIN, IDLE, RATE, COUNT, SIZE, MEMORY, KIND, COLUMN_COUNT };
 enum { NAME_MIN_COLUMNS = 12, NAME_MAX_COLUMNS = 28, LINE_MIN_COLUMNS = 12, TERM_COLUMNS = 11 };
