@@ -79,7 +79,6 @@ engine_sources = files(
   'formats/timeline_json.c',
   'formats/trace_json.c',
   'host/bytes.c',
-  'host/cpu_load.c',
   'host/huge_pages.c',
   'host/load_child.c',
   'host/stream_bench.c',

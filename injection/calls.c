@@ -1,6 +1,5 @@
 #include "injection/calls.h"
 
-#include "injection/samples.h"
 #include "injection/stacks.h"
 
 #include <string.h>

@@ -7,7 +7,6 @@
 #include "injection/calls.h"
 #include "injection/interpose.h"
 #include "injection/records.h"
-#include "injection/samples.h"
 #include "injection/stacks.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,3 @@
-#include "injection/samples.h"
-
 #include "injection/stacks.h"
 
 #include <pthread.h>

@@ -19,3 +19,9 @@ uint16_t python_frames(const void *thread, bool is_own, uint16_t frames[static W
 uint16_t native_stack(void);
 /* The file of the innermost of those frames, WIRE_FILES if it has none, or 0 during a fork. */
 uint16_t native_caller(void);
+
+/* Samples of where the Python threads are show what kept the GPU idle. This has the calling thread
+ * sampled from now until it ends. `state` is its state in Python. */
+void samples_follow_thread(const void *state, uint32_t thread);
+/* For the library's own thread. */
+void samples_take(uint64_t now_ns);

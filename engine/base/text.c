@@ -137,12 +137,14 @@ struct label text_path_end(const char *path)
     return label("...%s", end);
 }
 
-static bool is_in_set(char letter, const char *set, const char *end)
+/* The set ends at its bracket. */
+static bool is_in_set(char letter, const char *set)
 {
-    for (; set < end; set += set[1] == '-' && set + 2 < end ? 3 : 1)
-        if (letter >= ascii_lower(*set) &&
-            letter <= ascii_lower(set[set[1] == '-' && set + 2 < end ? 2 : 0]))
+    for (const char *last = set; *set && *set != ']'; set = last + 1) {
+        last = set[1] == '-' && set[2] != ']' ? set + 2 : set;
+        if (letter >= ascii_lower(*set) && letter <= ascii_lower(*last))
             return true;
+    }
     return false;
 }
 
@@ -151,11 +153,11 @@ const char *text_match(const char *text, const char *pattern)
     for (; *pattern && *pattern != '*'; pattern++, text++) {
         const char *set = *pattern == '#' ? "0-9]" : pattern + 1;
         const bool is_set = *pattern == '#' || *pattern == '[';
-        if (is_set ? !is_in_set(ascii_lower(*text), set, strchr(set, ']'))
+        if (is_set ? !is_in_set(ascii_lower(*text), set)
                    : ascii_lower(*text) != ascii_lower(*pattern))
             return NULL;
         if (*pattern == '[')
-            pattern = strchr(pattern, ']');
+            pattern += strcspn(pattern, "]");
     }
     const char *rest = *pattern ? text_match(text, pattern + 1) : text;
     while (!rest && *text)

@@ -1,6 +1,5 @@
 #include "engine/device/machine.h"
 
-#include "engine/device/cuda/cuda_machine.h"
 #include "engine/device/sim/sim.h"
 
 struct machine *machine_create(const char *scenario, struct fault *fault)

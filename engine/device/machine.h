@@ -5,3 +5,6 @@
 
 /* The real machine, or with a scenario's name or path a simulated one. NULL on failure. */
 struct machine *machine_create(const char *scenario, struct fault *fault);
+
+/* The CUDA driver and NVML. It is quick, and never fails: the driver is loaded by the probe. */
+struct machine *cuda_machine_create(void);

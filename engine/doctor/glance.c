@@ -1,7 +1,7 @@
 #include "engine/doctor/glance.h"
 
-#include "engine/doctor/path.h"
 #include "engine/doctor/rules.h"
+#include "engine/doctor/subject.h"
 #include "engine/model/culprit.h"
 
 #include <math.h>

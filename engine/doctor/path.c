@@ -1,4 +1,4 @@
-#include "engine/doctor/path.h"
+#include "engine/doctor/subject.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Rules about the PCIe link as it was read. */
-#include "engine/doctor/path.h"
 #include "engine/doctor/rules.h"
+#include "engine/doctor/subject.h"
 
 #include <math.h>
 

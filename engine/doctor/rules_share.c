@@ -1,7 +1,7 @@
 /* Rules about the share of the link that pinned copies reach. */
-#include "engine/doctor/path.h"
 #include "engine/doctor/peer_range.h"
 #include "engine/doctor/rules.h"
+#include "engine/doctor/subject.h"
 
 #include <math.h>
 

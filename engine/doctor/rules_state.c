@@ -23,24 +23,22 @@ static bool lasts(uint64_t readings, const struct condition *condition)
     return readings >= LASTING_READINGS && readings >= condition->readings / LASTING_ONE_IN;
 }
 
-static bool tell_corrupt(struct finding *finding, const struct sentence *evidence,
-                         const char *advice)
+static bool tell_corrupt(struct finding *finding, const char *lead, const struct fault *fault)
 {
-    SAY(finding->evidence, "%s", evidence->text);
+    SAY(finding->evidence, "%s%s.", lead, fault->cause);
     SAY(finding->expected, "Every byte the same as its source.");
     return finding_conclude(
         finding, SEVERITY_PROBLEM, "Copied data differs from its source",
-        advice[0] ? advice
-                  : "Stop using this GPU for work that matters. Undo any overclock, then test the "
-                    "host's memory and the card's.");
+        !lead[0] && fault->next_step[0]
+            ? fault->next_step
+            : "Stop using this GPU for work that matters. Undo any overclock, then test the "
+              "host's memory and the card's.");
 }
 
 bool check_corrupt_run(const struct model *model, struct finding *finding)
 {
-    struct sentence evidence;
-    text_format(evidence.text, sizeof evidence.text, "%s.", model->driver_fault.cause);
     return model->driver_fault.kind == FAULT_CORRUPT &&
-           tell_corrupt(finding, &evidence, model->driver_fault.next_step);
+           tell_corrupt(finding, "", &model->driver_fault);
 }
 
 bool check_corrupt(struct subject *subject, struct finding *finding)
@@ -49,10 +47,7 @@ bool check_corrupt(struct subject *subject, struct finding *finding)
     if (status->state != GPU_FAILED || status->fault.kind != FAULT_CORRUPT)
         return false;
     subject->explained = true;
-    struct sentence evidence;
-    text_format(evidence.text, sizeof evidence.text, "The check of a copy failed: %s.",
-                status->fault.cause);
-    return tell_corrupt(finding, &evidence, "");
+    return tell_corrupt(finding, "The check of a copy failed: ", &status->fault);
 }
 
 /* The process most likely to be causing a load: one that started during the run, or else the one

@@ -1,7 +1,5 @@
 #include "engine/doctor/subject.h"
 
-#include "engine/doctor/path.h"
-
 #include <math.h>
 
 /* If more sizes than this were measured, they come from a size sweep, and are not taken for

@@ -97,3 +97,11 @@ struct label subject_fits(const struct subject *subject);
 /* The usual rates among GPUs of one name and hosts with one CPU, for finding the odd one out.
  * It fills in each subject's `siblings`, `sibling_count` and `usual_host_gb_per_s`. */
 void siblings_find(struct subject *subjects, size_t count);
+
+/* Works out the way from the GPU to the host, once its pinned rates have been picked. */
+void path_trace(struct subject *subject);
+/* Whether the port that the card sits in was read. A guest's ports are made up. */
+bool path_has_real_port(const struct subject *subject);
+/* The link that the card's name promises. A laptop's name gives no width, so for one it is the
+ * wider or the narrower wiring, whichever this rate calls for. */
+struct link path_card_link_for(const struct subject *subject, double gb_per_s);

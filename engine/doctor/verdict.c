@@ -1,8 +1,8 @@
 #include "engine/doctor/verdict.h"
 
-#include "engine/doctor/path.h"
 #include "engine/doctor/peer_range.h"
 #include "engine/doctor/rules.h"
+#include "engine/doctor/subject.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -6,7 +6,6 @@
 #include "engine/formats/text_file.h"
 #include "engine/os/clock.h"
 #include "engine/os/thread.h"
-#include "engine/os/wakeup.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,7 +1,6 @@
 #include "engine/host/thread_pool.h"
 
 #include "engine/os/thread.h"
-#include "engine/os/wakeup.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -7,7 +7,6 @@
 
 #include "engine/device/device.h"
 #include "engine/os/thread.h"
-#include "engine/os/wakeup.h"
 
 #include <stdatomic.h>
 

@@ -1,4 +1,4 @@
-/* Threads that leave signals to the main one. */
+/* Threads that leave signals to the main one, and the wakeups between them. */
 #pragma once
 
 #include "engine/base/common.h"
@@ -13,3 +13,11 @@ struct thread *thread_start(void (*run)(void *argument), void *argument);
 bool thread_join(struct thread *thread, int64_t timeout_ns);
 /* NULL stands for the calling thread. */
 int64_t thread_cpu_ns(const struct thread *thread);
+
+/* Wakes a sleeping thread, such as one that waits for items in a ring. Any thread may signal; only
+ * one thread waits. */
+struct wakeup *wakeup_create(void);
+void wakeup_destroy(struct wakeup *wakeup);
+void wakeup_signal(struct wakeup *wakeup);
+/* Returns at once if the wakeup has been signalled since the last wait. */
+void wakeup_wait(struct wakeup *wakeup, int64_t timeout_ns);

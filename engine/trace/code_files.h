@@ -1,4 +1,4 @@
-/* What the path of a file of code says about it. */
+/* What the files of a traced program's code say. */
 #pragma once
 
 #include "engine/types/trace.h"
@@ -22,3 +22,8 @@ struct code_file {
 struct code_file code_file_of(const char *path);
 /* Writes a line of a text file without its indent, or nothing if it cannot be read. */
 void code_file_read_line(const char *path, uint32_t line, char *to, size_t capacity);
+
+/* Names the function at an offset in an ELF file, without its arguments. Or writes, if the file has
+ * no symbols, the file's name and the offset. Returns false for CUDA's runtime, which may be linked
+ * statically. */
+bool symbol_describe(const char *path, uint64_t offset, char *name, size_t capacity);

@@ -1,7 +1,6 @@
 #include "engine/trace/places.h"
 
 #include "engine/trace/code_files.h"
-#include "engine/trace/symbols.h"
 
 #include <stdlib.h>
 #include <string.h>

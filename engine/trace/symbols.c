@@ -1,4 +1,4 @@
-#include "engine/trace/symbols.h"
+#include "engine/trace/code_files.h"
 
 #include <elf.h>
 #include <fcntl.h>

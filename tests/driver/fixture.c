@@ -1,6 +1,6 @@
 #include "tests/driver/fixture.h"
 
-#include "engine/device/cuda/cuda_machine.h"
+#include "engine/device/machine.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* Finding and describing GPUs, and reading their telemetry. */
 #include "engine/device/cuda/sensors.h"
-#include "engine/host/cpu_load.h"
+#include "engine/device/host_machine.h"
 #include "engine/host/linux/procfs.h"
 #include "engine/measure/budget.h"
 #include "tests/driver/fixture.h"

@@ -1,7 +1,6 @@
 /* The sysfs reader, on folders laid out as the kernel's are. */
 #include "engine/host/host.h"
 #include "engine/host/huge_pages.h"
-#include "engine/host/linux/cgroup.h"
 #include "engine/host/linux/procfs.h"
 #include "tests/support/run.h"
 

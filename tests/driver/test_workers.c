@@ -1,5 +1,5 @@
 /* What workers do to each other, with real threads on the stand-in driver. */
-#include "engine/device/cuda/cuda_machine.h"
+#include "engine/device/machine.h"
 #include "engine/engine.h"
 #include "engine/os/thread.h"
 #include "tests/driver/fixture.h"

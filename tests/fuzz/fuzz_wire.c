@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ENTRIES = 4, PATH_BYTES = 48 };
+enum { ENTRIES = 4, NAME_BYTES = 48 };
 
 struct input {
     const uint8_t *data;
@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     model_fold(&model, &(struct event){EVENT_SETTINGS, -1, .change.settings = settings_default()});
     model_fold(&model, &(struct event){EVENT_PROGRAM, -1, 1, .program = context.program});
     for (int i = 1; i <= ENTRIES; i++) {
-        fill(&input, area.tables.files[i], PATH_BYTES);
+        fill(&input, area.tables.files[i], NAME_BYTES);
         fill(&input, &area.tables.frames[i], sizeof area.tables.frames[i]);
         fill(&input, &area.tables.stacks[i], offsetof(struct wire_stack, frames[ENTRIES]));
     }

@@ -1,5 +1,5 @@
 /* What only a real GPU can show. Without one, every test is skipped. */
-#include "engine/device/cuda/cuda_machine.h"
+#include "engine/device/machine.h"
 #include "tests/support/run.h"
 
 static struct {

@@ -43,7 +43,6 @@ struct app {
     /* The model's settings at the last update, to see when a replay changes them. */
     struct settings replayed;
 
-    int view; /* as last chosen; view_index says which is shown */
     struct theme theme;
     bool theme_changed;
     enum rate_unit unit;

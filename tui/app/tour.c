@@ -88,7 +88,7 @@ void tour_move(struct app *app, int delta)
     if (wanted->directions)
         settings->directions = wanted->directions;
     app->cursor_ns = -1;
-    app->view = app->scroll = 0;
+    app->scroll = 0;
     app_apply(app);
 }
 

@@ -47,7 +47,7 @@ static int draw_view(struct canvas *canvas, const struct app *app, struct rect b
     else if (view->needs_gpu && !bit_has(model->gpu_set, app->settings.gpu))
         absent = "There is no GPU.";
     else if (feed_takes_requests(&app->feed) && app->settings.pace == PACE_WATCH &&
-             view->measures && view->experiment != EXPERIMENT_LIVE)
+             view->experiment != EXPERIMENT_LIVE)
         absent = "The watch pace makes no copies. Press p to measure.";
     if (!absent)
         return view->draw(canvas, app, body);

@@ -25,9 +25,7 @@ void next_gpu(struct app *app, int delta)
 
 void choose_view(struct app *app, int view)
 {
-    app->view = view;
-    if (views[view]->measures)
-        app->settings.experiment = views[view]->experiment;
+    app->settings.experiment = views[view]->experiment;
     app->overlay = OVERLAY_NONE;
     app->cursor_ns = -1;
     app->scroll = 0;

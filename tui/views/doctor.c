@@ -159,7 +159,6 @@ const struct view doctor_view = {
              "with what the hardware should give. The green part of each bar is the normal range. "
              "A problem is something to mend, and a note is only worth knowing.",
     .hints = {{"↑ ↓", "scroll", "Down"}, {"Ctrl-R", "examine again"}},
-    .measures = true,
     .experiment = EXPERIMENT_DOCTOR,
     .settings_keys = "sl",
     .needs_gpu = true,

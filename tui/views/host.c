@@ -91,7 +91,6 @@ const struct view host_view = {
              "benchmark, which counts bytes read and bytes written. The others are pinned copies "
              "from each NUMA node. All share one axis, and the dotted line is the link's ceiling.",
     .hints = {{"l", "add load"}, {"Ctrl-R", "measure again"}},
-    .measures = true,
     .experiment = EXPERIMENT_HOST,
     .settings_keys = "sl",
 };

@@ -173,7 +173,6 @@ const struct view latency_view = {
         "long they took: half are quicker than p50, and 99 in 100 than p99. A copy that takes 2.5 "
         "times as long as usual is drawn on the time axis below, with what coincided with it.",
     .hints = {{"s", "time your own size"}, {"l", "add load"}},
-    .measures = true,
     .experiment = EXPERIMENT_LATENCY,
     .settings_keys = "msdel",
     .needs_gpu = true,

@@ -155,7 +155,6 @@ const struct view live_view = {
              "the hardware allows. Beside the rate is doctor's verdict on it or, after a change, "
              "what caused that. The green part of a gauge is the normal range. The strips below "
              "show what else the GPU and the host are doing.",
-    .measures = true,
     .experiment = EXPERIMENT_LIVE,
     .settings_keys = "msdelpna",
     .needs_gpu = true,

@@ -133,7 +133,6 @@ const struct view overlap_view = {
              "streams, one piece is copied while the next is computed. The upright line is the "
              "time to expect: the longer of the two, plus the shorter divided by the streams.",
     .hints = {{"m", "change memory"}, {"[ ]", "kernel's length", "]"}},
-    .measures = true,
     .experiment = EXPERIMENT_OVERLAP,
     .settings_keys = "ms]l",
     .needs_gpu = true,

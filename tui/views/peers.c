@@ -171,7 +171,6 @@ const struct view peers_view = {
              "when all copy at once. A rate that falls has a link to share. The map shows copies "
              "from each GPU to each other one: brighter is faster.",
     .hints = {{"Tab", "select a GPU"}, {"Ctrl-R", "measure again"}},
-    .measures = true,
     .experiment = EXPERIMENT_PEERS,
     .settings_keys = "sl",
     .needs_gpu = true,

@@ -231,7 +231,6 @@ const struct view ranking_view = {
     .hints = {{"s", "type your size"},
               {"↑ ↓", "choose a way", "Down"},
               {"Enter", "take it to Live"}},
-    .measures = true,
     .experiment = EXPERIMENT_RANKING,
     .settings_keys = "sdl",
     .needs_gpu = true,

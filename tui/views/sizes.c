@@ -200,7 +200,6 @@ const struct view sizes_view = {
     .hints = {{"← →", "read a size", "Right"},
               {"Enter", "take it to Live"},
               {"e", "add an engine"}},
-    .measures = true,
     .experiment = EXPERIMENT_SIZES,
     .settings_keys = "mdexl",
     .needs_gpu = true,

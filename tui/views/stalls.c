@@ -193,7 +193,6 @@ const struct view stalls_view = {
              "run, and drops whenever another program has the GPU or the link. It is triggered on "
              "a stall, so a program that works in frames stands still.",
     .hints = {{"z", "zoom"}, {"Space", "hold"}, {"← →", "read a stall", "Right"}},
-    .measures = true,
     .experiment = EXPERIMENT_STALLS,
     .settings_keys = "dl",
     .needs_gpu = true,

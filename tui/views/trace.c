@@ -143,7 +143,6 @@ const struct view trace_view = {
         "shorter its fix would make a step. Staged data goes through the framework's own pinned "
         "buffer first. q leaves the screen and lets the program run on.",
     .hints = {{"Enter", "open a site"}, {"← →", "read the step", "Right"}, {"z", "zoom"}},
-    .measures = true,
     .experiment = EXPERIMENT_TRACE,
     .move_cursor = move_cursor,
     .move_row = move_row,

@@ -26,11 +26,9 @@ struct view {
     const char *title;
     /* Returns how far it could be scrolled. The model is ready and, if `needs_gpu`, has one. */
     int (*draw)(struct canvas *canvas, const struct app *app, struct rect body);
-    const char *guide; /* how to read it, in a few sentences at the top of help */
-    /* The remaining fields are optional. Choosing a view that `measures` starts its `experiment`.
-     * Choosing any other view leaves the current experiment running. */
-    bool measures;
-    enum experiment experiment;
+    const char *guide;          /* how to read it, in a few sentences at the top of help */
+    enum experiment experiment; /* choosing the view starts it */
+    /* The remaining fields are optional. */
     const char *settings_keys; /* the keys of the settings that bear on it, in the order shown */
     struct hint hints[3];      /* for the status line */
     bool needs_gpu;

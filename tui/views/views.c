@@ -8,19 +8,12 @@ enum { DIGIT_VIEWS = 9, FIRST_FUNCTION_KEY = 5, LAST_FUNCTION_KEY = 12 };
 _Static_assert(COUNT_OF(views) - 1 <= DIGIT_VIEWS + LAST_FUNCTION_KEY - FIRST_FUNCTION_KEY + 1,
                "each view has a key");
 
-static bool shows_experiment(int index, const struct app *app)
-{
-    return views[index]->measures && views[index]->experiment == app->settings.experiment;
-}
-
 int view_index(const struct app *app)
 {
-    if (!views[app->view]->measures || shows_experiment(app->view, app))
-        return app->view;
     for (int index = 0; index < view_count; index++)
-        if (shows_experiment(index, app))
+        if (views[index]->experiment == app->settings.experiment)
             return index;
-    return app->view;
+    return 0;
 }
 
 const struct view *view_of(const struct app *app)

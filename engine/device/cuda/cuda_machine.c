@@ -1,4 +1,4 @@
-#include "engine/device/cuda/cuda_machine.h"
+#include "engine/device/machine.h"
 
 #include "engine/device/cuda/cuda_device.h"
 #include "engine/device/cuda/sensors.h"

@@ -1,5 +1,3 @@
-#include "engine/host/linux/cgroup.h"
-
 #include "engine/base/text.h"
 #include "engine/host/host.h"
 #include "engine/host/linux/procfs.h"

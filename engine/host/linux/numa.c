@@ -1,6 +1,5 @@
 #include "engine/host/linux/numa_policy.h"
 
-#include "engine/host/linux/cgroup.h"
 #include "engine/host/linux/procfs.h"
 #include "engine/types/settings.h"
 

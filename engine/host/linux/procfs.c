@@ -3,7 +3,6 @@
 #include "engine/base/text.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,11 +19,7 @@ FILE *procfs_open(const char *path)
 struct file_line procfs_line(const char *key, const char *path_format, ...)
 {
     char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, path_format);
-    vsnprintf(path, sizeof path, path_format, arguments);
-    va_end(arguments);
-
+    FORMAT_INTO(path, sizeof path, path_format);
     struct file_line found = {""};
     struct file_line line;
     FILE *file = procfs_open(path);

@@ -23,3 +23,6 @@ void for_each_in_list(const char *list, void (*each)(void *context, int member),
 uint64_t leading_number(const char *text);
 /* Moves to the parent folder. False at the top. */
 bool path_go_up(char *folder);
+
+/* How many cores' worth of time the cgroups allow, or 0 for no limit. */
+int32_t cgroup_cpu_quota(void);

@@ -2,7 +2,6 @@
 #include "engine/os/thread.h"
 
 #include "engine/os/clock.h"
-#include "engine/os/wakeup.h"
 
 #include <pthread.h>
 #include <signal.h>

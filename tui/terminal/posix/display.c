@@ -4,6 +4,7 @@
 #include <langinfo.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <termcap.h>
 #include <wchar.h>
 
@@ -96,7 +97,7 @@ void display_enter(struct display *display)
     fflush(display->tty.queue);
     refresh();
     curs_set(0);
-    display_resize(display);
+    display_follow_size(display, true);
 }
 
 void screen_leave(struct screen *screen)
@@ -120,21 +121,18 @@ void display_close(struct display *display)
     tty_close(&display->tty);
 }
 
-bool display_is_resized(const struct display *display)
+void display_follow_size(struct display *display, bool redraws)
 {
-    int width = 0;
-    int height = 0;
-    tty_size(&display->tty, &width, &height);
-    return MIN(width, CANVAS_MAX_COLUMNS) != display->screen.width ||
-           MIN(height, CANVAS_MAX_ROWS) != display->screen.height;
-}
-
-void display_resize(struct display *display)
-{
-    tty_size(&display->tty, &display->screen.width, &display->screen.height);
-    display->screen.width = MIN(display->screen.width, CANVAS_MAX_COLUMNS);
-    display->screen.height = MIN(display->screen.height, CANVAS_MAX_ROWS);
-    resize_term(display->screen.height, display->screen.width);
+    struct winsize size = {0};
+    const bool known =
+        ioctl(display->tty.out, TIOCGWINSZ, &size) == 0 && size.ws_col && size.ws_row;
+    const int width = known ? MIN(size.ws_col, CANVAS_MAX_COLUMNS) : 80;
+    const int height = known ? MIN(size.ws_row, CANVAS_MAX_ROWS) : 24;
+    if (!redraws && width == display->screen.width && height == display->screen.height)
+        return;
+    display->screen.width = width;
+    display->screen.height = height;
+    resize_term(height, width);
     clearok(curscr, TRUE);
     painter_forget(&display->painter);
 }

@@ -9,6 +9,8 @@ enum colouring { COLOURING_NONE, COLOURING_BASIC, COLOURING_PAIRS, COLOURING_24_
 
 struct display {
     struct screen screen;
+    bool beside_program;
+    int signals; /* -1 until the screen is first taken, and always beside a traced program */
     struct tty tty;
     void *curses;
     enum charset charset;
@@ -20,5 +22,4 @@ struct display {
 bool display_open(struct display *display, struct fault *fault);
 void display_close(struct display *display);
 void display_enter(struct display *display);
-bool display_is_resized(const struct display *display);
-void display_resize(struct display *display);
+void display_follow_size(struct display *display, bool redraws);

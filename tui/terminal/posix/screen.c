@@ -11,15 +11,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-struct job_screen {
-    struct display display;
-    bool beside_program;
-    int signals; /* -1 until the screen is first taken, and always beside a traced program */
-};
-
-static struct job_screen *self(struct screen *screen)
+static struct display *self(struct screen *screen)
 {
-    return (struct job_screen *)screen;
+    return (struct display *)screen;
 }
 
 static sigset_t handled_signals(void)
@@ -34,19 +28,21 @@ static sigset_t handled_signals(void)
 
 struct screen *screen_create(bool beside_program, struct fault *fault)
 {
-    struct job_screen *job = allocate(1, sizeof *job);
-    *job = (struct job_screen){.beside_program = beside_program, .signals = -1};
-    if (display_open(&job->display, fault))
-        return &job->display.screen;
-    free(job);
-    return NULL;
+    struct display *display = allocate(1, sizeof *display);
+    if (!display_open(display, fault)) {
+        free(display);
+        return NULL;
+    }
+    display->beside_program = beside_program;
+    display->signals = -1;
+    return &display->screen;
 }
 
 /* Only printing is left to do, and a stalled terminal could block that for ever. */
 void screen_destroy(struct screen *screen)
 {
     const sigset_t signals = handled_signals();
-    display_close(&self(screen)->display);
+    display_close(self(screen));
     if (self(screen)->signals >= 0) {
         for (struct signalfd_siginfo info; read(self(screen)->signals, &info, sizeof info) > 0;)
             continue;
@@ -76,10 +72,10 @@ void screen_suspend(struct screen *screen)
 
 static void take_signals(struct screen *screen)
 {
-    struct job_screen *job = self(screen);
-    for (struct signalfd_siginfo info; read(job->signals, &info, sizeof info) == sizeof info;) {
+    struct display *display = self(screen);
+    for (struct signalfd_siginfo info; read(display->signals, &info, sizeof info) == sizeof info;) {
         if (info.ssi_signo == SIGWINCH)
-            display_resize(&job->display);
+            display_follow_size(display, true);
         else if (info.ssi_signo == SIGCONT)
             screen->is_taken = false;
         else if (info.ssi_signo == SIGTSTP)
@@ -88,8 +84,8 @@ static void take_signals(struct screen *screen)
             screen->has_ended = true;
     }
     /* Beside a traced program, SIGWINCH does not come here. */
-    if (job->beside_program && screen->is_taken && display_is_resized(&job->display))
-        display_resize(&job->display);
+    if (display->beside_program && screen->is_taken)
+        display_follow_size(display, false);
 }
 
 /* In the background, the process stops itself until it is brought to the foreground. Otherwise the
@@ -97,35 +93,35 @@ static void take_signals(struct screen *screen)
  * read the SIGTERM from `kill %1`. */
 void screen_take(struct screen *screen)
 {
-    struct job_screen *job = self(screen);
+    struct display *display = self(screen);
     /* Signals are blocked only from here on, so that they can still end the process while it waits
      * to open a named pipe. */
     const sigset_t signals = handled_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    if (!job->beside_program && job->signals < 0)
-        job->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    for (take_signals(screen); !screen->has_ended && !tty_is_ours(&job->display.tty);
+    if (!display->beside_program && display->signals < 0)
+        display->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    for (take_signals(screen); !screen->has_ended && !tty_is_ours(&display->tty);
          take_signals(screen)) {
-        screen->has_ended = job->beside_program;
+        screen->has_ended = display->beside_program;
         if (screen->has_ended)
             return;
         raise(SIGTTOU);
         /* A job whose shell has gone is not stopped, and must not spin. */
-        poll(&(struct pollfd){job->signals, POLLIN, 0}, 1, 100);
+        poll(&(struct pollfd){display->signals, POLLIN, 0}, 1, 100);
     }
     screen->is_taken = !screen->has_ended;
     if (screen->is_taken)
-        display_enter(&job->display);
+        display_enter(display);
 }
 
 bool screen_is_ready(struct screen *screen)
 {
-    return tty_send(&self(screen)->display.tty);
+    return tty_send(&self(screen)->tty);
 }
 
 size_t screen_wait(struct screen *screen, int64_t timeout_ns, char *keys, size_t room)
 {
-    struct tty *tty = &self(screen)->display.tty;
+    struct tty *tty = &self(screen)->tty;
     struct pollfd watched[] = {{tty->in, POLLIN, 0},
                                {self(screen)->signals, POLLIN, 0},
                                {tty_send(tty) ? -1 : tty->out, POLLOUT, 0}};

@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -40,28 +39,20 @@ static void on_fatal_signal(int number)
     raise(number);
 }
 
-static bool is_among(int number, const int *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (numbers[i] == number)
-            return true;
-    return false;
-}
-
 /* Installs a handler that restores the terminal, for each signal that would end the process.
  * Signals that are ignored or already handled are left alone, except for crashes such as
  * SIGSEGV. */
 static void catch_fatal_signals(void)
 {
-    static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU};
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+    const uint64_t harmless = BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) |
+                              BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU);
+    const uint64_t crashes = BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGABRT) | BIT(SIGFPE) | BIT(SIGILL);
     const struct sigaction action = {.sa_handler = on_fatal_signal};
     for (int number = 1; number < NSIG; number++)
-        rescue.caught[number] = !is_among(number, harmless, COUNT_OF(harmless)) &&
-                                sigaction(number, NULL, &rescue.before[number]) == 0 &&
-                                (rescue.before[number].sa_handler == SIG_DFL ||
-                                 is_among(number, crashes, COUNT_OF(crashes))) &&
-                                sigaction(number, &action, NULL) == 0;
+        rescue.caught[number] =
+            !bit_has(harmless, number) && sigaction(number, NULL, &rescue.before[number]) == 0 &&
+            (rescue.before[number].sa_handler == SIG_DFL || bit_has(crashes, number)) &&
+            sigaction(number, &action, NULL) == 0;
 }
 
 bool tty_is_ours(const struct tty *tty)
@@ -149,12 +140,4 @@ void tty_restore(struct tty *tty)
         tcsetattr(tty->in, TCSANOW, &tty->cooked);
     restore_signal_handlers();
     tty->raw = false;
-}
-
-void tty_size(const struct tty *tty, int *width, int *height)
-{
-    struct winsize size = {0};
-    const bool known = ioctl(tty->out, TIOCGWINSZ, &size) == 0 && size.ws_col && size.ws_row;
-    *width = known ? size.ws_col : 80;
-    *height = known ? size.ws_row : 24;
 }

@@ -28,4 +28,3 @@ void tty_make_raw(struct tty *tty, const char *restore_sequence);
 void tty_restore(struct tty *tty);
 /* True when nothing is left to send. */
 bool tty_send(struct tty *tty);
-void tty_size(const struct tty *tty, int *width, int *height);
