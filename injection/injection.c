@@ -12,6 +12,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -179,6 +180,8 @@ int InitializeInjection(void) // NOLINT(readability-identifier-naming)
     native_prepare();
     const enum python python = python_prepare();
     area->runs_python = python == PYTHON_KNOWN;
+    if (!getcwd(area->folder, sizeof area->folder))
+        snprintf(area->folder, sizeof area->folder, "/proc/%d/cwd", (int)owner);
     const uint32_t trouble = start_cupti();
     if (trouble) {
         area->troubles = trouble;

@@ -96,6 +96,7 @@ struct wire_tables {
 
 struct wire_area {
     uint32_t runs_python;
+    char folder[WIRE_PATH_BYTES]; /* the working folder, which /proc forgets at the process's end */
     uint64_t began_ns, began_monotonic_ns;
     _Atomic uint32_t troubles; /* a set of enum wire_trouble */
     _Atomic uint32_t finished; /* nothing more will come */

@@ -76,8 +76,9 @@ static void begin(struct area_reader *reader)
         (int64_t)(area->began_monotonic_ns % FIGURE_MAX) + reader->engine_ahead_ns;
     reader->cupti_began_ns = area->began_ns;
     reader->began_ns = (uint64_t)MAX(began_ns, MAX(context->program.began_ns, 1));
-    reader->places = places_create(&context->places, &area->tables, area->runs_python,
-                                   label("/proc/%d/cwd", (int)reader->pid).text);
+    char folder[sizeof area->folder] = "";
+    memcpy(folder, area->folder, sizeof folder - 1);
+    reader->places = places_create(&context->places, &area->tables, area->runs_python, folder);
     reader->analysis = analysis_create((struct analysis_config){
         reader->process, (int64_t)reader->began_ns, reader->gpus, &context->phases_used,
         context->places.sink, context->places.context});

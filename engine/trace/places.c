@@ -29,7 +29,7 @@ struct places {
     struct place_list *list;
     const struct wire_tables *tables;
     bool runs_python;
-    char folder[64];
+    char folder[WIRE_PATH_BYTES];
     struct file *files[WIRE_FILES];
     struct known_stack {
         struct origin origin;

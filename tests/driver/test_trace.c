@@ -152,10 +152,12 @@ static void an_installed_program_has_its_own_packages_lines(void **state)
 static void source_lines_are_shown_and_never_saved(void **state)
 {
     write_library();
-    scratch_write("job.py", "import library\nlibrary.copy(9) # secret\n");
+    scratch_write("job.py", "import library, os\nos.chdir('/')\nlibrary.copy(9) # secret\n");
+    /* This path stays relative, as that of every script does in Python 3.8. */
+    scratch_write("main.py", "import runpy\nrunpy.run_path('job.py')\n");
     assert_run(0, "# secret",
                "PYTHONPATH=site-packages " TRACE
-               "--output - --record r --timeline t python3 job.py");
+               "--output - --record r --timeline t ${BWSCOPE_PYTHON:-python3} main.py");
     assert_lacks(run_shell("cat r t").out, "secret");
     assert_lacks(run_shell(PYTHON "job.py").out, "secret");
 }
