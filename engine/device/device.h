@@ -91,6 +91,9 @@ struct device_ops {
     /* Lays `frame` over `screen`, as a compositor would. Both are in GPU memory. */
     void (*blend)(struct device *device, int stream, struct buffer *screen, struct buffer *frame,
                   uint64_t pixels);
+    /* Sends a stream's queued work on to the GPU. Under Windows and WSL2 the driver holds it back
+     * until then, or until something waits for that very work. */
+    void (*submit)(struct device *device, int stream);
     /* Waits for a stream by spinning, as most programs do. */
     void (*drain)(struct device *device, int stream);
 

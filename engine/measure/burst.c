@@ -54,6 +54,7 @@ static void run_pieces(struct task *task, int64_t span_ns, double ns_per_byte,
             piece->bytes = queue_piece(task, ns_per_byte);
             pieces->calling_ns += device_now(device) - began_ns - piece->queued_ns;
             device->ops->timestamp(device, 0, timestamp_after(pieces->count++));
+            device->ops->submit(device, 0);
         }
         device->ops->await(device, timestamp_after(done));
         const int64_t woken_ns = device_now(device) - began_ns;

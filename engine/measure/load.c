@@ -59,6 +59,7 @@ static void run_batch(struct load *load)
     }
     const unsigned batch = load->batches++;
     device->ops->timestamp(device, 0, (int)(batch % 3));
+    device->ops->submit(device, 0);
     if (batch < 2)
         return;
     device->ops->await(device, (int)((batch - 1) % 3));

@@ -63,6 +63,7 @@ static void queue_row(const struct overlap_meter *meter, struct task *task,
         if (run->row != OVERLAP_KERNEL && piece.size_bytes > 0)
             device->ops->copy(device, stream, &piece);
         device->ops->timestamp(device, stream, timestamp_of(run, stream, AFTER_COPY));
+        device->ops->submit(device, stream);
     }
 }
 

@@ -262,6 +262,7 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
     segment.cpu_ns =
         task->job.times_calls ? (double)(device_now(task->device) - queueing_ns) : (double)NAN;
     segment.timestamp = place_timestamp(chain, task->device, stream);
+    task->device->ops->submit(task->device, stream);
     segment.planned_ns = llround(segment.calls * state->call_ns);
     state->planned_ns = segment.ends_sample ? 0 : state->planned_ns + segment.planned_ns;
     state->promised += segment.ends_sample;

@@ -82,6 +82,7 @@ static void queue_batch(struct stall_meter *meter, struct task *task)
     for (uint32_t tick = 0; tick < meter->batch_ticks; tick++)
         queue_tick(task, meter->direction, meter->tick_bytes[meter->direction],
                    timestamp_of(meter, batch, tick));
+    task->device->ops->submit(task->device, 0);
     if (batch == 0 || !task->device->ops->reached(task->device, end_of(meter, batch - 1)))
         meter->trusted++;
 }
@@ -112,6 +113,16 @@ static bool has_slowed(const struct stall_meter *meter, size_t first, double slo
     return end == first + IN_A_ROW;
 }
 
+/* Under Windows the GPU pauses between the batches that it is sent. The shortest of their first
+ * ticks shows for how long, since another program may have used any of the other pauses. */
+static double usual_first_tick_ns(const struct stall_meter *meter)
+{
+    double shortest_ns = INFINITY;
+    for (size_t i = 0; i < meter->tick_count; i += meter->batch_ticks)
+        shortest_ns = fmin(shortest_ns, meter->ticks_ns[i]);
+    return shortest_ns;
+}
+
 /* A stall is what a slow tick took beyond a usual one, and is put in that tick's middle. */
 static struct sweep sweep_of(const struct stall_meter *meter)
 {
@@ -120,8 +131,9 @@ static struct sweep sweep_of(const struct stall_meter *meter)
     const double usual_ns = fmax(stats_median(sorted, meter->tick_count), 1);
     struct sweep sweep = {meter->direction, 0, meter->tick_bytes[meter->direction],
                           llround(usual_ns)};
+    const double pause_ns = fdim(usual_first_tick_ns(meter), usual_ns);
     for (size_t i = 0; i < meter->tick_count; i++) {
-        const double tick_ns = meter->ticks_ns[i];
+        const double tick_ns = meter->ticks_ns[i] - (i % meter->batch_ticks ? 0 : pause_ns);
         if (tick_ns > STALL_RATIO * fmax(usual_ns, TICK_NS)) {
             if (sweep.count == SWEEP_STALLS_MAX || has_slowed(meter, i, STALL_RATIO * usual_ns))
                 break;
@@ -129,7 +141,7 @@ static struct sweep sweep_of(const struct stall_meter *meter)
                 (int32_t)fmin(((double)sweep.elapsed_ns + usual_ns / 2) / 1e3, INT32_MAX),
                 (int32_t)fmin((tick_ns - usual_ns) / 1e3, INT32_MAX)};
         }
-        sweep.elapsed_ns += llround(tick_ns);
+        sweep.elapsed_ns += llround(meter->ticks_ns[i]);
     }
     return sweep;
 }

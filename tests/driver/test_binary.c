@@ -135,6 +135,26 @@ static void only_the_graph_engine_needs_graphs(void **state)
     assert_run(3, "could not copy", "\"$BWSCOPE\" measure --size 1M --engine graph");
 }
 
+static void a_driver_that_holds_work_back_changes_no_rate(void **state)
+{
+    steer("BATCHES=50");
+    json_t *report = measure("--size 128K --duration 1");
+    assert_near(json_number_value(json_at(report, "results.0.gb_per_s")), 1, 1.5);
+    assert_near(json_number_value(json_at(report, "results.1.gb_per_s")), 1, 1.5);
+    assert_near(json_number_value(json_at(report, "results.2.gb_per_s")), 4, 1.5);
+}
+
+static void the_edge_of_a_batch_is_no_stall(void **state)
+{
+    steer("BATCHES=600");
+    json_t *rows = json_at(run_json("\"$BWSCOPE\" stalls --format json"), "stalls");
+    assert_int_equal(json_array_size(rows), 3);
+    for (size_t i = 0; i < 3; i++) {
+        assert_true(json_integer_value(json_at(json_array_get(rows, i), "elapsed_ns")) > 0);
+        assert_true(json_number_value(json_at(json_array_get(rows, i), "stalled_percent")) == 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +162,8 @@ int main(void)
         STANDIN_TEST(every_engine_is_measured),
         STANDIN_TEST(gpus_take_turns_or_go_together),
         STANDIN_TEST(both_ways_at_once),
+        STANDIN_TEST(a_driver_that_holds_work_back_changes_no_rate),
+        STANDIN_TEST(the_edge_of_a_batch_is_no_stall),
         STANDIN_TEST(peers_are_measured_with_and_without_access),
         STANDIN_TEST(the_other_experiments_keep_the_drivers_rules),
         STANDIN_TEST(an_unchosen_gpu_is_left_alone),

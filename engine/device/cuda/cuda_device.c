@@ -146,6 +146,16 @@ static void copy_bytes(struct device *base, int stream_index, const struct copy 
     }
 }
 
+static void submit(struct device *base, int stream_index)
+{
+    struct cuda_device *device = cuda_device_of(base);
+    CUstream stream = cuda_stream(device, stream_index);
+    const CUresult result =
+        device_failed(base) ? CUDA_SUCCESS : device->driver->StreamQuery(stream);
+    if (result != CUDA_ERROR_NOT_READY)
+        driver_check(device->driver, result, "send work to the GPU", &base->fault);
+}
+
 static void drain(struct device *base, int stream_index)
 {
     struct cuda_device *device = cuda_device_of(base);
@@ -241,6 +251,7 @@ struct device *cuda_device_open(struct machine *machine, const struct driver *dr
         .compute = cuda_compute,
         .hold = cuda_hold,
         .blend = cuda_blend,
+        .submit = submit,
         .drain = drain,
         .timestamp = place_timestamp,
         .reached = reached,

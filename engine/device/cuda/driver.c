@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-static const char restart[] = "Start bwscope again. If it recurs, look for Xid lines in dmesg.";
+static const char restart[] =
+    "Start bwscope again. If it recurs, look for the driver's Xid errors in the system's log.";
 static const char update[] = "Update the NVIDIA driver.";
 static const char not_the_stub[] =
     "Install the NVIDIA driver, and take the toolkit's stubs folder out of LD_LIBRARY_PATH.";
@@ -45,8 +46,9 @@ bool driver_check(const struct driver *driver, CUresult result, const char *doin
 {
     if (result == CUDA_SUCCESS || fault->kind != FAULT_NONE)
         return result == CUDA_SUCCESS;
-    struct diagnosis found = {result, FAULT_UNUSABLE,
-                              "Check the GPU with nvidia-smi, and look for Xid lines in dmesg."};
+    struct diagnosis found = {
+        result, FAULT_UNUSABLE,
+        "Check the GPU with nvidia-smi, and look for the driver's Xid errors in the system's log."};
     for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
         if (diagnoses[i].result == result)
             found = diagnoses[i];
@@ -111,6 +113,7 @@ bool driver_init(struct driver *driver, struct fault *fault)
 #define X(name, since) driver->has_graphs &= look_up(&entry, "cu" #name, since, &driver->name);
     GRAPH_FUNCTIONS(X)
 #undef X
+    look_up(&entry, "cuDeviceGetLuid", 10000, &driver->DeviceGetLuid);
     if (driver->version >= 12080)
         look_up(&entry, "cuMemcpyBatchAsync", 12080, &driver->MemcpyBatchAsync);
     if (driver_check(driver, driver->Init(0), "start CUDA", fault))
@@ -118,8 +121,8 @@ bool driver_init(struct driver *driver, struct fault *fault)
     /* No GPU has been used yet, so none is lost and no setting is to blame. */
     if (fault->kind == FAULT_LOST || fault_is_refusal(fault))
         fault_set(fault, FAULT_UNUSABLE,
-                  "Check nvidia-smi, and that the nvidia_uvm module is loaded; after a suspend, "
-                  "reload it.",
+                  "Check nvidia-smi. On Linux, check that the nvidia_uvm module is loaded; after a "
+                  "suspend, reload it.",
                   "%s", fault->cause);
     return false;
 }

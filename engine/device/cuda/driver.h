@@ -44,6 +44,7 @@ enum { OLDEST_CUDA_VERSION = 11040 };
     X(MemcpyPeerAsync, 4000)          \
     X(StreamCreate, 2000)             \
     X(StreamDestroy, 4000)            \
+    X(StreamQuery, 2000)              \
     X(StreamSynchronize, 2000)        \
     X(EventCreate, 2000)              \
     X(EventDestroy, 4000)             \
@@ -83,6 +84,7 @@ struct driver {
     GRAPH_FUNCTIONS(X)
 #undef X
     bool has_graphs;
+    CUresult (*DeviceGetLuid)(char *luid, unsigned *node_mask, CUdevice device); /* or NULL */
     batch_copier *MemcpyBatchAsync; /* NULL if the driver has none */
 };
 

@@ -65,6 +65,14 @@ static void note(struct stager *stager, CUresult result)
         stager->result = result;
 }
 
+/* Marks the end of a chunk's copy, and sends both on; see `submit` in device.h. */
+static void send_chunk(const struct driver *driver, struct stager *stager, size_t count)
+{
+    note(stager, driver->EventRecord(stager->moved[count % 2], stager->stream));
+    const CUresult result = driver->StreamQuery(stager->stream);
+    note(stager, result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result);
+}
+
 static void carry_to_gpu(struct staging *staging, struct stager *stager)
 {
     const struct driver *driver = staging->device->driver;
@@ -75,7 +83,7 @@ static void carry_to_gpu(struct staging *staging, struct stager *stager)
         copy_past_cache(chunk.slot, staging->host + chunk.offset, chunk.size_bytes);
         note(stager, driver->MemcpyHtoDAsync(staging->gpu + chunk.offset, chunk.slot,
                                              chunk.size_bytes, stager->stream));
-        note(stager, driver->EventRecord(stager->moved[count % 2], stager->stream));
+        send_chunk(driver, stager, count);
     }
 }
 
@@ -89,7 +97,7 @@ static void carry_from_gpu(struct staging *staging, struct stager *stager)
         if (next.slot) {
             note(stager, driver->MemcpyDtoHAsync(next.slot, staging->gpu + next.offset,
                                                  next.size_bytes, stager->stream));
-            note(stager, driver->EventRecord(stager->moved[count % 2], stager->stream));
+            send_chunk(driver, stager, count);
         }
         count++;
         if (landing.slot) {

@@ -343,6 +343,13 @@ static void wait_until(struct device *base, int64_t time_ns)
         world->now_ns = time_ns + WAIT_OVERHEAD_NS;
 }
 
+/* The simulated driver holds nothing back. */
+static void submit(struct device *base, int stream)
+{
+    (void)base;
+    (void)stream;
+}
+
 static void drain(struct device *base, int stream)
 {
     wait_until(base, self(base)->stream_ready_ns[stream]);
@@ -393,6 +400,7 @@ struct device *sim_device_open(struct machine *machine, int gpu, struct fault *f
         .compute = compute,
         .hold = hold,
         .blend = blend,
+        .submit = submit,
         .drain = drain,
         .timestamp = place_timestamp,
         .reached = reached,

@@ -43,7 +43,7 @@ CUresult call_begin(const char *function)
         return (CUresult)error;
     pthread_mutex_unlock(&lock);
     for (;;)
-        pause();
+        sleep(1000);
 }
 
 void call_end(const CUresult *injected)
@@ -116,7 +116,7 @@ static CUresult get_address(const char *name, void **function, int version, cuui
         void *function;
     } functions[] = {
 #define X(name, since) {"cu" #name, since, (void *)fake_##name},
-        DRIVER_FUNCTIONS(X) GRAPH_FUNCTIONS(X) X(MemcpyBatchAsync, 12080)
+        DRIVER_FUNCTIONS(X) GRAPH_FUNCTIONS(X) X(MemcpyBatchAsync, 12080) X(DeviceGetLuid, 10000)
 #undef X
     };
     if (version > setting("STANDIN_VERSION", 13000))

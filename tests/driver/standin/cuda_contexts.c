@@ -101,6 +101,15 @@ CUresult fake_DeviceGetUuid(CUuuid *uuid, CUdevice device)
     return CUDA_SUCCESS;
 }
 
+/* Only Windows has these. */
+CUresult fake_DeviceGetLuid(char *luid, unsigned *node_mask, CUdevice device)
+{
+    CALL();
+    memcpy(luid, (const uint32_t[]){0xc3f0 + card_of(device), 1}, 8);
+    *node_mask = 1;
+    return CUDA_SUCCESS;
+}
+
 /* In a domain that no real machine's sysfs has. */
 CUresult fake_DeviceGetPCIBusId(char *id, int capacity, CUdevice device)
 {

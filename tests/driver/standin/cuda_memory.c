@@ -140,7 +140,8 @@ static CUresult submit_copy(void *to, const void *from, size_t size_bytes, const
                             CUstream stream)
 {
     stream_submit(stream,
-                  (struct work){to, from, size_bytes, setting_is("STANDIN_CORRUPT", direction)});
+                  (struct work){to, from, size_bytes, setting_is("STANDIN_CORRUPT", direction),
+                                .within_gpu = strcmp(direction, "d2d") == 0});
     return CUDA_SUCCESS;
 }
 

@@ -9,6 +9,7 @@ DRIVER_FUNCTIONS(X)
 GRAPH_FUNCTIONS(X)
 #undef X
 batch_copier fake_MemcpyBatchAsync;
+CUresult fake_DeviceGetLuid(char *luid, unsigned *node_mask, CUdevice device);
 
 struct CUctx_st {
     int gpu;
@@ -54,6 +55,7 @@ struct work {
     bool corrupt;
     int64_t busy_ns;
     struct object *event;
+    bool within_gpu;
 };
 
 /* ENTER holds the lock to the end of the function, and sets `injected` to the error that the call

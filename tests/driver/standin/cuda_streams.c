@@ -7,11 +7,28 @@
 /* As in the driver, a caller that gets this far ahead has to wait. */
 enum { QUEUE_MAX = 1024 };
 
+/* With STANDIN_BATCHES. The driver sends a batch by itself once it is this long. */
+enum { BATCH_MAX = 256, CALL_NS = 5000 };
+static int64_t host_ns = 1, gpu_ns;
+
+static bool holds_batches(void)
+{
+    return setting("STANDIN_BATCHES", 0) > 0;
+}
+
 static void perform(const struct work *work)
 {
     if (work->size_bytes) {
         memcpy(work->to, work->from, work->size_bytes);
         work->to[0] ^= work->corrupt;
+    }
+    if (holds_batches()) {
+        gpu_ns += work->busy_ns + (int64_t)work->size_bytes / (work->within_gpu ? 4 : 1);
+        if (work->event) {
+            work->event->time_ns = gpu_ns;
+            work->event->pending_on = NULL;
+        }
+        return;
     }
     if (work->busy_ns)
         nanosleep(&(struct timespec){work->busy_ns / NS_PER_S, work->busy_ns % NS_PER_S}, NULL);
@@ -27,6 +44,10 @@ static void perform(const struct work *work)
 static void advance(struct object *stream, const struct object *event)
 {
     int done = 0;
+    if (holds_batches() && stream->queued) {
+        gpu_ns = MAX(gpu_ns, host_ns) + setting("STANDIN_BATCHES", 0) * NS_PER_US;
+        event = NULL;
+    }
     while (done < stream->queued && (!event || event->pending_on))
         perform(&stream->queue[done++]);
     stream->queued -= done;
@@ -52,7 +73,8 @@ void stream_submit(CUstream handle, struct work work)
         stream->capture->queue[stream->capture->queued++] = work;
         return;
     }
-    if (stream->queued == QUEUE_MAX)
+    host_ns += CALL_NS;
+    if (stream->queued == (holds_batches() ? BATCH_MAX : QUEUE_MAX))
         advance(stream, NULL);
     stream->queue[stream->queued++] = work;
     if (work.event)
@@ -66,6 +88,7 @@ void stream_finish(CUstream stream)
          "a capturing stream cannot be waited for");
     if (stream)
         advance(object_check(stream, STREAM), NULL);
+    host_ns = MAX(host_ns, gpu_ns);
 }
 
 void streams_finish(CUcontext context)
@@ -102,6 +125,15 @@ CUresult fake_StreamSynchronize(CUstream stream)
     return injected;
 }
 
+CUresult fake_StreamQuery(CUstream handle)
+{
+    CALL();
+    struct object *stream = object_check(handle, STREAM);
+    if (holds_batches())
+        advance(stream, NULL);
+    return stream->queued || gpu_ns > host_ns ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
 CUresult fake_EventCreate(CUevent *handle, unsigned flags)
 {
     CALL();
@@ -135,6 +167,10 @@ CUresult fake_EventQuery(CUevent handle)
 {
     CALL();
     struct object *event = object_check(handle, EVENT);
+    if (holds_batches()) {
+        reach(event);
+        return event->time_ns > (host_ns += CALL_NS) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    }
     if (event->pending_on && !event->asked) {
         event->asked = true;
         return CUDA_ERROR_NOT_READY;
@@ -146,7 +182,9 @@ CUresult fake_EventQuery(CUevent handle)
 CUresult fake_EventSynchronize(CUevent handle)
 {
     CALL();
-    reach(object_check(handle, EVENT));
+    const struct object *event = object_check(handle, EVENT);
+    reach(event);
+    host_ns = MAX(host_ns, holds_batches() ? event->time_ns : 0);
     return CUDA_SUCCESS;
 }
 

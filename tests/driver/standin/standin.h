@@ -15,6 +15,9 @@
  *   STANDIN_MIG=1         each GPU is a MIG slice
  *   STANDIN_FREE_MIB=N    free memory on each GPU, before ours (8192)
  *   STANDIN_CORRUPT=h2d   flips a bit in every copy that way; or d2h, or d2d
+ *   STANDIN_BATCHES=N     work is held back until it is asked after, as under Windows, and the GPU
+ *                         pauses N µs before each batch. Times are then a model's: 5 µs for a call,
+ *                         1 GB/s over the link and 4 GB/s within the GPU.
  *
  *   STANDIN_FAIL=NAME     a CUDA function that fails, such as cuMemAlloc, or "any"
  *   STANDIN_ERROR=N       with this CUresult (999); -1 never returns
@@ -43,7 +46,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#define O_CLOEXEC 0
+#define kill(pid, signal) 0
+#else
 #define EXPORTED __attribute__((visibility("default")))
+#endif
 
 enum { STANDIN_GPU_MAX = 80, STANDIN_MEMORY_MIB = 8192, STANDIN_FIRST_OTHER = 900000 };
 
