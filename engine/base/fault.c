@@ -19,8 +19,9 @@ static const struct term terms[FAULT_KIND_COUNT] = {
 };
 const struct vocabulary fault_kinds = VOCABULARY(terms);
 
-const struct fault fault_hung = {FAULT_HUNG, "a call to the driver has not returned",
-                                 "Look for Xid lines in dmesg; the GPU may need a reset."};
+const struct fault fault_hung = {
+    FAULT_HUNG, "a call to the driver has not returned",
+    "Look for the driver's Xid errors in the system's log; the GPU may need a reset."};
 
 const struct fault fault_no_thread = {FAULT_UNUSABLE, "could not start a thread",
                                       "Raise this process's limits."};

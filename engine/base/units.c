@@ -194,9 +194,11 @@ struct label format_amount(uint64_t bytes)
     return label("%s %s", format_number(value).text, names[unit]);
 }
 
+const char *microseconds_name = "µs";
+
 struct label format_duration(double duration_ns)
 {
-    static const char *const names[] = {"ns", "µs", "ms", "s"};
+    const char *const names[] = {"ns", microseconds_name, "ms", "s"};
     if (!isfinite(duration_ns))
         return label("-");
     size_t unit = 0;

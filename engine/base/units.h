@@ -28,6 +28,8 @@ struct label format_number(double value);
 struct label format_size(uint64_t size_bytes);
 /* Rounded to a binary unit: "1.53 GiB". */
 struct label format_amount(uint64_t bytes);
+/* It is changed only at the start, for an output that takes nothing but ASCII. */
+extern const char *microseconds_name;
 struct label format_duration(double duration_ns);
 /* "4:07" or "1:04:07". */
 struct label format_clock(int64_t time_ns);

@@ -75,7 +75,7 @@ struct trait {
     const char *name;
     struct label value;
 };
-enum { TRAIT_MAX = 8 };
+enum { TRAIT_MAX = 10 };
 struct traits {
     struct trait items[TRAIT_MAX];
 };
@@ -103,6 +103,9 @@ static struct traits machine_traits(const struct model *model)
         {"host memory", known(machine->memory_bytes > 0, format_amount(machine->memory_bytes))},
         {"NUMA nodes", known(machine->nodes != 0, label("%d", bit_count(machine->nodes)))},
         {"virtual machine", known(machine->cpu_count > 0, yes_or_no(machine->virtual_machine))},
+        {"system", known(machine->cpu_count > 0, label(machine->windows ? "Windows" : "Linux"))},
+        {"GPU scheduling", known(machine->gpu_scheduling != SCHEDULING_UNKNOWN,
+                                 label("%s", NAME_OF(gpu_schedulings, machine->gpu_scheduling)))},
     }};
 }
 

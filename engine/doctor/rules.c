@@ -11,6 +11,7 @@ const struct rule rules[] = {
     {"confidential", SCOPE_GPU, check_confidential},
     {"replays", SCOPE_GPU, check_replays},
     {"power-saving", SCOPE_GPU, check_power_saving},
+    {"spilled", SCOPE_GPU, check_spilled},
     {"throttled", SCOPE_GPU, check_throttled},
     {"above-link", SCOPE_GPU, check_above_link},
     {"link-narrow", SCOPE_GPU, check_link_narrow},

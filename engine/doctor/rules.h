@@ -34,8 +34,8 @@ bool check_gpu_count(const struct model *model, const struct subject *subjects,
 bool check_corrupt_run(const struct model *model, struct finding *finding);
 
 rule_check check_corrupt, check_other_load, check_gpu_shared, check_host_bursts, check_confidential,
-    check_replays, check_throttled, check_jitter, check_no_p2p, check_virtual_machine,
-    check_expected_link, check_expected_rate;
+    check_replays, check_spilled, check_throttled, check_jitter, check_no_p2p,
+    check_virtual_machine, check_expected_link, check_expected_rate;
 rule_check check_above_link, check_link_narrow, check_link_slow, check_link_idle,
     check_upstream_limit, check_tunnel, check_hidden_tunnel, check_power_saving, check_no_data,
     check_below_link, check_healthy;

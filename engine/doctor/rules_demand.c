@@ -40,5 +40,5 @@ bool check_gpu_count(const struct model *model, const struct subject *subjects,
     SAY(finding->expected, "%d in working order (--expect-gpus).", expected->gpus);
     return finding_conclude(
         finding, SEVERITY_PROBLEM, "There are fewer GPUs than demanded",
-        "Check CUDA_VISIBLE_DEVICES, then look for Xid errors in the kernel's log.");
+        "Check CUDA_VISIBLE_DEVICES, then look for Xid errors in the system's log.");
 }

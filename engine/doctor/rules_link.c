@@ -147,7 +147,7 @@ bool check_link_narrow(struct subject *subject, struct finding *finding)
             slot_seen
                 ? "Nothing is broken. If copies limit your work, use a slot with more lanes."
                 : "The slot was not read, so this may be how the machine is built. Look up how "
-                  "many lanes the slot has, or run bwscope doctor under Linux on that machine.",
+                  "many lanes the slot has, or run bwscope doctor on that machine.",
         [CHASSIS_LAPTOP] = "Nothing to do: laptops are often wired with fewer lanes.",
         [CHASSIS_GUEST] =
             "Nothing to do here: some instances are built so, and the slot is hidden from a guest.",
@@ -217,13 +217,23 @@ bool check_power_saving(struct subject *subject, struct finding *finding)
     finding_cite_pinned(finding, subject);
     finding_expect_link(finding, subject, subject->tunnelled ? subject->path : both);
     subject->explained |= subject_share(subject) < subject_normal_share(subject);
-    return finding_conclude(finding, SEVERITY_NOTE,
-                            condition->pstate < 0 ? "The GPU seems to be saving power"
-                                                  : "The GPU is saving power",
-                            subject->chassis == CHASSIS_LAPTOP
-                                ? "Plug in, or change the power profile to performance."
-                                : "Change the power profile to performance, and see with "
-                                  "nvidia-smi -q -d CLOCK whether the clocks are locked.");
+    return finding_conclude(
+        finding, SEVERITY_NOTE,
+        condition->pstate < 0 ? "The GPU seems to be saving power" : "The GPU is saving power",
+        subject->chassis == CHASSIS_LAPTOP
+            ? "Plug in, or change the power profile to performance."
+            : subject_advice(subject,
+                             "Change the power profile to performance, and see with nvidia-smi -q "
+                             "-d CLOCK whether the clocks are locked.",
+                             "Choose \"Prefer maximum performance\" in the NVIDIA Control Panel, "
+                             "and \"Best performance\" as Windows' power mode."));
+}
+
+static const char *advice_for_idle_link(const struct subject *subject)
+{
+    return subject_advice(subject,
+                          "Nothing to do: ignore what nvidia-smi and lspci say of an idle link.",
+                          "Nothing to do: ignore what nvidia-smi and GPU-Z say of an idle link.");
 }
 
 /* For a reading that was pasted, or taken while nothing copied. */
@@ -244,7 +254,7 @@ static bool check_resting_reading(const struct subject *subject, struct finding 
     return finding_conclude(
         finding, SEVERITY_NOTE,
         proven ? "The link was read at rest" : "The link may have been read at rest",
-        proven ? "Nothing to do: ignore what nvidia-smi and lspci say of an idle link."
+        proven ? advice_for_idle_link(subject)
                : "Run bwscope doctor on that machine, which measures the link and reads it while "
                  "copying.");
 }
@@ -261,7 +271,7 @@ bool check_link_idle(struct subject *subject, struct finding *finding)
     SAY(finding->evidence, "It reads %s at rest and %s while copying.",
         link_name(condition->rest_link).text, link_name(condition->link).text);
     return finding_conclude(finding, SEVERITY_NOTE, "The link slows down at rest to save power",
-                            "Nothing to do: ignore what nvidia-smi and lspci say of an idle link.");
+                            advice_for_idle_link(subject));
 }
 
 bool check_upstream_limit(struct subject *subject, struct finding *finding)

@@ -51,7 +51,11 @@ static bool conclude_slow(const struct subject *subject, struct finding *finding
     if (subject->peer->gb_per_s == 0)
         return finding_conclude(
             finding, SEVERITY_PROBLEM, "Copies between GPUs moved no data",
-            "Look for Xid errors in the kernel's log, then run bwscope doctor on that machine.");
+            "Look for Xid errors in the system's log, then run bwscope doctor on that machine.");
+    if (subject->model->machine.windows)
+        return finding_conclude(finding, SEVERITY_NOTE, "Direct copies between GPUs are slow",
+                                "Turn on Resizable BAR in the BIOS. Cards that drive no display "
+                                "may do better in TCC mode: nvidia-smi -dm 1.");
     return finding_conclude_hands_on(
         finding, subject, SEVERITY_PROBLEM, "Direct copies between GPUs are slow",
         text_same(subject->gpu->info.iommu, "identity")

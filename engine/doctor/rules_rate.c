@@ -26,6 +26,8 @@
  * rate far below the copy rate only shows that there were too few cores to saturate the memory. */
 #define HOST_LIMIT_MIN 0.60
 #define HOST_LIMIT_MAX 1.25
+#define PIN_ADVICE \
+    "Pin the buffers that you copy often: cudaMallocHost, or pin_memory=True in PyTorch."
 
 static bool cite_lopsided(struct finding *finding, const struct subject *subject,
                           const char *memory, struct rates rates, double ratio_max)
@@ -66,12 +68,12 @@ bool check_asymmetric(struct subject *subject, struct finding *finding)
         return false;
     if (isnan(subject->pinned.gb_per_s[DIRECTION_H2D] + subject->pinned.gb_per_s[DIRECTION_D2H]))
         return finding_conclude(
-            finding, SEVERITY_PROBLEM, title,
+            finding, subject_severity_by_norms(subject), title,
             "Try pinned memory (bandwidthTest --memory=pinned). If it is even both ways, "
             "suspect the driver and try another version.");
     finding_cite_pinned(finding, subject);
     if (rates_faster(subject->pageable) > BUSY_HOST_RATIO_MAX * rates_slower(subject->pageable))
-        return finding_conclude(finding, SEVERITY_PROBLEM, title,
+        return finding_conclude(finding, subject_severity_by_norms(subject), title,
                                 "The link is even both ways, so try another driver version.");
     return finding_conclude(
         finding, SEVERITY_NOTE, "Pageable copies are far slower one way",
@@ -84,7 +86,10 @@ bool check_far_numa(struct subject *subject, struct finding *finding)
     const struct label advice =
         node < 0
             ? label("Run each job on its GPU's own node.")
-            : label("Run each job on its GPU's own node: here numactl -N %d -m %d.", node, node);
+            : label(subject_advice(subject,
+                                   "Run each job on its GPU's own node: here numactl -N %d -m %d.",
+                                   "Run each job on its GPU's own node: here start /node %d."),
+                    node, node);
     if (subject->pinned_is_far || subject->maybe_far) {
         const double of_link = subject_share(subject);
         if (subject->explained ||
@@ -124,11 +129,15 @@ static bool slow_together(const struct subject *subject, enum direction *directi
 
 bool check_host_memory(struct subject *subject, struct finding *finding)
 {
-    const char *advice = subject->chassis == CHASSIS_GUEST
-                             ? "Choose an instance with more cores, or run doctor again when other "
-                               "guests are quieter."
-                             : "Check that every memory channel has a DIMM, and that their ranks "
-                               "and speeds match: sudo dmidecode -t memory.";
+    const char *advice =
+        subject->chassis == CHASSIS_GUEST
+            ? "Choose an instance with more cores, or run doctor again when other "
+              "guests are quieter."
+            : subject_advice(subject,
+                             "Check that every memory channel has a DIMM, and that their ranks and "
+                             "speeds match: sudo dmidecode -t memory.",
+                             "Check that every memory channel has a DIMM, at its rated speed: see "
+                             "Memory under Performance in Task Manager.");
     const double host = subject->host_gb_per_s;
     const double ceiling = link_ceiling_gb_per_s(subject->path);
     enum direction direction = DIRECTION_H2D;
@@ -246,8 +255,11 @@ bool check_pageable(struct subject *subject, struct finding *finding)
         share < 0.13 ? ", but less on a fast link or a busy host" : "");
     return finding_conclude(
         finding, SEVERITY_NOTE, "Pageable memory is slower than pinned",
-        "Pin the buffers that you copy often: cudaMallocHost, or pin_memory=True in PyTorch. "
-        "bwscope trace -- PROGRAM shows which they are, and what pinning would gain.");
+        subject_advice(
+            subject,
+            PIN_ADVICE
+            " bwscope trace -- PROGRAM shows which they are, and what pinning would gain.",
+            PIN_ADVICE));
 }
 
 bool check_small_transfers(struct subject *subject, struct finding *finding)
@@ -261,7 +273,10 @@ bool check_small_transfers(struct subject *subject, struct finding *finding)
     SAY(finding->evidence, "Pinned %s copies of %s reach %s",
         direction_title(small->spec.direction), format_size(small->spec.size_bytes).text,
         subject_rate(subject, small->gb_per_s).text);
-    SAY(finding->expected, "A call costs 2 to 8 µs whatever its size.");
+    SAY(finding->expected,
+        subject_advice(subject, "A call costs 2 to 8 %s whatever its size.",
+                       "Under Windows a call can cost tens of %s whatever its size."),
+        microseconds_name);
     if (isnan(large)) {
         SAY(finding->evidence, ", and no larger ones were measured.");
         return finding_conclude(finding, SEVERITY_NOTE, "The copies are too small to show the link",

@@ -97,7 +97,7 @@ bool check_no_data(struct subject *subject, struct finding *finding)
     finding_cite_pinned(finding, subject);
     return finding_conclude(
         finding, SEVERITY_PROBLEM, "The copies moved no data",
-        "Look for Xid errors in the kernel's log, then run bwscope doctor on that machine.");
+        "Look for Xid errors in the system's log, then run bwscope doctor on that machine.");
 }
 
 /* With nothing but copies between GPUs to go by, those must be normal for the link. */

@@ -100,7 +100,8 @@ bool check_other_load(struct subject *subject, struct finding *finding)
                            suspect && suspect->name[0] ? suspect->name : "Another program")
                          .text,
                      advice);
-    if (!suspect || !(suspect->graphics || text_same(suspect->name, "bwscope")))
+    if (!subject->model->machine.windows &&
+        (!suspect || !(suspect->graphics || text_same(suspect->name, "bwscope"))))
         SAY(finding->advice, " If that program is yours, start it as bwscope trace -- PROGRAM, to "
                              "see what pinned memory or larger copies would gain it.");
     return true;
@@ -116,6 +117,24 @@ bool check_confidential(struct subject *subject, struct finding *finding)
     SAY(finding->expected, "A few GB/s, on any link.");
     return finding_conclude(finding, SEVERITY_NOTE, "Confidential computing is on",
                             "Copy less, or turn confidential computing off if you do not need it.");
+}
+
+bool check_spilled(struct subject *subject, struct finding *finding)
+{
+    const struct machine_info *machine = &subject->model->machine;
+    const double link = link_ceiling_gb_per_s(subject->path);
+    const double memory = gpu_ceiling_gb_per_s(subject->gpu, DIRECTION_D2D);
+    if (!(machine->windows || machine->wsl) || !subject->d2d || subject->saving ||
+        !(subject->d2d->gb_per_s <= link && 4 * link < memory))
+        return false;
+    SAY(finding->evidence,
+        "D2D copies reach %s, which the link could carry. The GPU's memory allows %s.",
+        subject_rate(subject, subject->d2d->gb_per_s).text, subject_rate(subject, memory).text);
+    subject->d2d = NULL;
+    return finding_conclude(
+        finding, SEVERITY_NOTE, "The GPU's buffers may be in host memory",
+        "Windows' driver puts them there when the GPU is full. Close programs that use its memory, "
+        "or choose \"Prefer No Sysmem Fallback\" in the NVIDIA Control Panel.");
 }
 
 bool check_replays(struct subject *subject, struct finding *finding)
@@ -236,12 +255,14 @@ bool check_host_bursts(struct subject *subject, struct finding *finding)
     subject->pageable = subject->far = subject->together = (struct rates){{NAN, NAN}};
     subject->host_gb_per_s = NAN;
     cite_uneven(finding, latency);
-    return finding_conclude(
-        finding, SEVERITY_NOTE, "Some copies stall while the host is busy",
+    const char *monitor = subject_advice(subject, "top", "Task Manager");
+    SAY(finding->advice,
         memory_traits[latency->spec.memory].locked
-            ? "Find what runs in bursts with top, and give it fewer threads or another NUMA node."
+            ? "Find what runs in bursts with %s, and give it fewer threads or another NUMA node."
             : "Use pinned memory, which the CPU does not have to copy. Or find what runs in bursts "
-              "with top, and give it fewer threads.");
+              "with %s, and give it fewer threads.",
+        monitor);
+    return finding_conclude(finding, SEVERITY_NOTE, "Some copies stall while the host is busy", "");
 }
 
 bool check_jitter(struct subject *subject, struct finding *finding)
@@ -252,8 +273,12 @@ bool check_jitter(struct subject *subject, struct finding *finding)
     cite_uneven(finding, latency);
     return finding_conclude(
         finding, SEVERITY_NOTE, "Some copies stall",
-        "If deadlines matter, run bwscope latency while you stop other programs and turn off power "
-        "saving, one at a time. bwscope trace finds your own program's slow copies.");
+        subject_advice(
+            subject,
+            "If deadlines matter, run bwscope latency while you stop other programs and turn off "
+            "power saving, one at a time. bwscope trace finds your own program's slow copies.",
+            "That may be usual under Windows. If deadlines matter, run bwscope latency with "
+            "\"Hardware-accelerated GPU scheduling\" on and off, under Graphics in Settings."));
 }
 
 bool check_virtual_machine(struct subject *subject, struct finding *finding)

@@ -70,6 +70,17 @@ bool subject_differs_between_runs(const struct subject *subject)
     return subject->run_spread > 0.1;
 }
 
+enum severity subject_severity_by_norms(const struct subject *subject)
+{
+    return subject->model->machine.windows ? SEVERITY_NOTE : SEVERITY_PROBLEM;
+}
+
+const char *subject_advice(const struct subject *subject, const char *on_linux,
+                           const char *on_windows)
+{
+    return subject->model->machine.windows ? on_windows : on_linux;
+}
+
 struct label subject_rate(const struct subject *subject, double gb_per_s)
 {
     return format_rate(gb_per_s, subject->expected->unit);

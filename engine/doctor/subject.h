@@ -82,6 +82,11 @@ bool subject_is_slow_one_way(const struct subject *subject);
  * owner can give it another. */
 bool subject_is_held_back(const struct subject *subject);
 bool subject_differs_between_runs(const struct subject *subject);
+/* For a fault that rests on how Linux's driver is known to behave: a note under Windows. */
+enum severity subject_severity_by_norms(const struct subject *subject);
+/* One of two pieces of advice, by the system that its machine runs. */
+const char *subject_advice(const struct subject *subject, const char *on_linux,
+                           const char *on_windows);
 /* A rate in the user's unit: "24.1 GB/s". */
 struct label subject_rate(const struct subject *subject, double gb_per_s);
 /* Whether --min-rate, or --link, was demanded and cannot be tested in full. */

@@ -131,7 +131,12 @@ uint64_t plan_memories(const struct plan *plan, uint64_t usual)
         struct settings tried = *plan->settings;
         struct fault unused;
         tried.memory = (enum memory_kind)memory;
-        if (settings_check(&tried, &unused))
+        /* A kind that was asked for by name is tried, so that its refusal is told. */
+        const bool named =
+            plan->config->memories != BIT(MEMORY_COUNT) - 1 &&
+            (bit_has(plan->config->memories, memory) || tried.memory == plan->settings->memory);
+        if (settings_check(&tried, &unused) &&
+            (named || machine_has_memory(&plan->model->machine, tried.memory, &unused)))
             possible |= BIT(memory);
     }
     return possible;

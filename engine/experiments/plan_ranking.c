@@ -15,7 +15,9 @@ static bool can_work(const struct plan *plan, enum memory_kind memory, enum copy
     tried.directions = plan->config->headless ? tried.directions : DIRECTIONS_ALL;
     /* An engine that was asked for by name is tried, so that its refusal is told. */
     const bool named = plan->config->engines && plan->config->engines != BIT(ENGINE_COUNT) - 1;
-    return settings_check(&tried, &unused) &&
+    const bool exists = memory == plan->settings->memory ||
+                        machine_has_memory(&plan->model->machine, memory, &unused);
+    return exists && settings_check(&tried, &unused) &&
            (named || !engine_traits[engine].batches || plan->model->machine.has_batch);
 }
 

@@ -34,6 +34,8 @@ static const struct field machine_fields[] = {
     PLAIN(BOOL, can_bind),
     PLAIN(BOOL, virtual_machine),
     PLAIN(BOOL, wsl),
+    PLAIN(BOOL, windows),
+    CHOICE("gpu_scheduling", gpu_scheduling, gpu_schedulings),
     PLAIN(BOOL, has_telemetry),
     PLAIN(BOOL, has_batch),
     INT("gpu_count", gpu_count, 0, GPU_MAX),
@@ -164,6 +166,7 @@ static const struct field process_use_fields[] = {
 #define OWNER struct process_list
 static const struct field process_list_fields[] = {
     NAMED("processes_known", BOOL, known),
+    PLAIN(BOOL, only_busiest),
     ARRAY("processes", items, process_fields, count, PROCESS_MAX),
     END,
 };

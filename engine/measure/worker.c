@@ -179,7 +179,9 @@ static int64_t step_buffers(struct worker_state *state)
     if (!state->sized && !buffer_set_suits(set, state->shared.inventory, state->gpu, &task->job)) {
         tell_state(state, GPU_PREPARING);
         release_graphs(task);
-        buffer_set_prepare(set, task->device, state->shared.inventory, &task->job);
+        if (machine_has_memory(&state->shared.inventory->machine, task->job.spec.memory,
+                               &task->device->fault))
+            buffer_set_prepare(set, task->device, state->shared.inventory, &task->job);
         tell_buffers(state);
         state->checked = (struct job){0};
     }

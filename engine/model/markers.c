@@ -90,11 +90,13 @@ static void add_process_markers(struct model *model, int gpu, const struct proce
         const struct label full = process_name(process);
         const char *name = process->name[0] ? process->name : full.text;
         const bool arrives = kind == MARKER_ARRIVAL;
+        if (arrives && !process->graphics)
+            model->gpus[gpu]->condition.newcomer = *process;
+        if (arrives ? list->only_busiest : other->only_busiest && other->count == PROCESS_MAX)
+            continue;
         markers_add(model, kind, gpu, arrives ? name : label("%s left", name).text, "%s %s",
                     full.text, arrives ? "started" : "ended")
             ->process = *process;
-        if (arrives && !process->graphics)
-            model->gpus[gpu]->condition.newcomer = *process;
     }
 }
 

@@ -17,6 +17,13 @@ static const struct term throttle_terms[] = {
 };
 const struct vocabulary throttles = VOCABULARY(throttle_terms);
 
+static const struct term scheduling_terms[SCHEDULING_COUNT] = {
+    [SCHEDULING_UNKNOWN] = {"unknown", NULL},
+    [SCHEDULING_SOFTWARE] = {"software", NULL},
+    [SCHEDULING_HARDWARE] = {"hardware", NULL},
+};
+const struct vocabulary gpu_schedulings = VOCABULARY(scheduling_terms);
+
 static const struct term activity_terms[ACTIVITY_COUNT] = {
     [ACTIVITY_QUIET] = {"quiet", NULL},
     [ACTIVITY_COPYING] = {"copying", NULL},
@@ -119,6 +126,14 @@ const struct process *process_find(const struct process_list *list, int32_t pid)
         if (list->items[i].pid == pid)
             return &list->items[i];
     return NULL;
+}
+
+bool machine_has_memory(const struct machine_info *machine, enum memory_kind memory,
+                        struct fault *fault)
+{
+    return !(memory_traits[memory].huge && machine->windows) ||
+           fault_set(fault, FAULT_UNSUPPORTED, "Choose another memory kind.",
+                     "Windows has no transparent huge pages");
 }
 
 uint64_t machine_choosable_nodes(const struct machine_info *machine)

@@ -6,6 +6,15 @@
 #include "engine/types/link.h"
 #include "engine/types/settings.h"
 
+/* Windows' "hardware-accelerated GPU scheduling", which changes how events are timed. */
+enum gpu_scheduling {
+    SCHEDULING_UNKNOWN,
+    SCHEDULING_SOFTWARE,
+    SCHEDULING_HARDWARE,
+    SCHEDULING_COUNT
+};
+extern const struct vocabulary gpu_schedulings;
+
 struct machine_info {
     bool simulated;
     uint64_t unix_time_s; /* when the engine started */
@@ -18,7 +27,8 @@ struct machine_info {
     uint64_t nodes; /* the set of NUMA nodes that have CPUs and memory */
     bool can_bind;  /* memory may be placed on a chosen node */
     bool virtual_machine;
-    bool wsl;
+    bool wsl, windows;
+    enum gpu_scheduling gpu_scheduling;
     bool has_telemetry;
     bool has_batch;
     int32_t gpu_count;  /* selected or not */
@@ -118,6 +128,8 @@ enum { PROCESS_MAX = 16 };
 /* The processes on a GPU, other than this one. Compute processes come first. */
 struct process_list {
     bool known;
+    bool only_busiest; /* a process joins it when it gets busy, and may leave a full one for another
+                        */
     int32_t count;
     struct process items[PROCESS_MAX];
 };
@@ -132,6 +144,8 @@ bool telemetry_is_counted(const struct telemetry *now);
 const char *gpu_short_name(const struct gpu_info *gpu);
 /* The index of the slowest hop above the slot, if it carries less than `link`; otherwise -1. */
 int gpu_narrowest_hop(const struct gpu_info *gpu, struct link link);
+bool machine_has_memory(const struct machine_info *machine, enum memory_kind memory,
+                        struct fault *fault);
 /* The nodes that memory can be put on; none if there is no choice to make. */
 uint64_t machine_choosable_nodes(const struct machine_info *machine);
 /* The node that a setting means for this GPU, or NODE_UNKNOWN to leave it to the kernel. */

@@ -27,7 +27,7 @@ struct source {
 
 struct source_ops {
     /* False if a thread is stuck in the driver. That thread and all that it uses are then leaked,
-     * and the process should end with _Exit. */
+     * and the process should end with process_end. */
     bool (*destroy)(struct source *source);
     /* Tells it how much real time has passed. It does not wait. */
     void (*advance)(struct source *source, int64_t elapsed_ns);

@@ -216,11 +216,39 @@ static void compare_sees_a_gpu_lost_in_any_run(void **state)
                "sed s/PASS/FAIL/ " PASTES "quick.txt | \"$BWSCOPE\" compare " PASTES "quick.txt -");
 }
 
+static void advice_for_windows_names_its_own_settings(void **state)
+{
+    static const char *const faults[] = {"far-numa", "host-memory", "peer-slow", "host-bursts",
+                                         "jitter",   "link-idle",   "other-load"};
+    static const char *const foreign[] = {"numactl", "/sys",  "sudo",         "lspci",
+                                          "iommu=",  " top,", "bwscope trace"};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        const char *said =
+            run_shell("(cat \"$BWSCOPE_SOURCE/scenarios/%s.ini\"; printf '[machine]\\nwindows = "
+                      "yes\\n') >w.ini; " DOCTOR "--demo=w.ini --format csv",
+                      faults[i])
+                .out;
+        assert_contains(said, strcmp(faults[i], "host-bursts") == 0 ? "pageable" : faults[i]);
+        for (size_t word = 0; word < COUNT_OF(foreign); word++)
+            assert_lacks(said, foreign[word]);
+    }
+    assert_run(0, "[spilled]",
+               "\"$BWSCOPE\" measure --demo=windows --format json | sed -E 's/\"gb_per_s\": "
+               "[0-9]{3}.*,/\"gb_per_s\": 12,/' | " DOCTOR "-");
+    assert_run(3, "Windows has no transparent huge pages",
+               "\"$BWSCOPE\" measure --demo=windows --memory huge-pages");
+    assert_lacks(assert_run(0, "pinned", "\"$BWSCOPE\" measure --demo=windows --memory all").out,
+                 "huge");
+    assert_run(0, "when dwm.exe (1204) became bus",
+               "\"$BWSCOPE\" record - --demo=windows --duration 12 | \"$BWSCOPE\" events -");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nobody_is_told_to_do_what_they_cannot),
         cmocka_unit_test(a_dock_under_wsl2_is_no_problem),
+        cmocka_unit_test(advice_for_windows_names_its_own_settings),
         cmocka_unit_test(no_laptop_is_wired_with_two_lanes_of_eight),
         cmocka_unit_test(one_low_direction_points_at_the_host),
         cmocka_unit_test(gen5_is_normal_at_the_rate_that_real_hosts_give_it),

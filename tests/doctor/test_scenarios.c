@@ -56,6 +56,7 @@ static const struct scenario_case {
     {"[process]\nload = compute", "", "other-load pageable", true},
     {"laptop-wsl2", "", "link-narrow pageable link-idle virtual-machine", true},
     {"battery", "", "power-saving link-idle", true},
+    {"windows", "", "pageable", true},
     {"idle-desktop", "", "pageable link-idle", true},
     {"usb4-dock", "", "upstream-limit", false},
     {"gb10", "", "pageable", true},

@@ -105,7 +105,7 @@ static void describe_node(const struct app *app, int index, struct choice *choic
     choice->current = node == app->settings.node;
     choice->help = sentence("%s", node == NODE_NEAR  ? "each GPU's own node"
                                   : node == NODE_FAR ? "another node than each GPU's own"
-                                  : node == NODE_OFF ? "wherever Linux puts them"
+                                  : node == NODE_OFF ? "wherever the system puts them"
                                                      : "this node, for every GPU");
 }
 
@@ -185,7 +185,8 @@ static bool settings_can_work(const struct app *app, const struct settings *sett
     const struct model *model = &app->feed.model;
     if (engine_traits[settings->engine].batches && model->ready && !model->machine.has_batch)
         return fault_input(fault, "the batch copy call is not available");
-    return settings_check(settings, fault);
+    return machine_has_memory(&model->machine, settings->memory, fault) &&
+           settings_check(settings, fault);
 }
 
 struct choice menu_choice(const struct app *app, const struct menu *menu, int index)

@@ -57,6 +57,7 @@ static const struct key machine_keys[] = {
     MACHINE("can-bind", FLAG, can_bind, ANY),
     MACHINE("virtual", FLAG, virtual_machine, ANY),
     MACHINE("wsl", FLAG, wsl, ANY),
+    MACHINE("windows", FLAG, windows, ANY),
     MACHINE("telemetry", FLAG, has_telemetry, ANY),
     MACHINE("process-use", FLAG, has_process_use, ANY),
     MACHINE("kernels", FLAG, has_kernels, ANY),

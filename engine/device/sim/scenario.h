@@ -72,7 +72,8 @@ struct scenario {
     double far_percent;   /* what is left of a link's rate from another node */
     double noise_percent;
     double peer_gb_per_s; /* a link of their own between GPUs; 0 for none */
-    bool peer_access, can_bind, virtual_machine, wsl, has_telemetry, has_kernels, has_batch;
+    bool peer_access, can_bind, virtual_machine, wsl, windows, has_telemetry, has_kernels,
+        has_batch;
     bool has_process_use, has_huge_pages, on_battery;
     uint64_t page_cache_bytes;
     char iommu[16];

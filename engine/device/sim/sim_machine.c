@@ -89,6 +89,7 @@ static bool probe(struct machine *machine, struct inventory *inventory, struct f
         .can_bind = scenario->can_bind,
         .virtual_machine = scenario->virtual_machine || scenario->wsl,
         .wsl = scenario->wsl,
+        .windows = scenario->windows,
         .has_telemetry = scenario->has_telemetry,
         .has_batch = scenario->has_batch,
         .gpu_count = scenario->gpu_count,

@@ -195,7 +195,8 @@ static int32_t pid_with_utilisation(struct world *world, int gpu,
 struct process_list sim_read_processes(struct machine *machine, int gpu)
 {
     struct world *world = world_of(machine);
-    struct process_list list = {.known = world->scenario.has_telemetry && !world->scenario.wsl};
+    struct process_list list = {.known = world->scenario.has_telemetry && !world->scenario.wsl,
+                                .only_busiest = world->scenario.windows};
     struct scenario_process programs[PROCESS_MAX];
     const int count = list.known ? programs_on(world, gpu, programs) : 0;
     const int32_t named = pid_with_utilisation(world, gpu, programs, count);
