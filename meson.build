@@ -21,12 +21,23 @@ if get_option('strict')
   strict += '-Werror'
 endif
 
-has_trace = get_option('trace')
-static = get_option('standalone')
-system = [dependency('threads'), cc.find_library('m'), cc.find_library('dl', required: false)]
+windows = host_machine.system() == 'windows'
+has_trace = get_option('trace') and not windows
+static = get_option('standalone') and not windows
 jansson = dependency('jansson', static: static)
-terminal = [dependency('ncursesw', static: static, include_type: 'system'),
-            dependency('termkey', static: static)]
+terminal = [dependency('termkey', static: static)]
+if windows
+  # MinGW's printf rounds as glibc's does. GCC aligns no stack for AVX there, so it must not count on that.
+  add_project_arguments('-D__USE_MINGW_ANSI_STDIO=1', '-D_WIN32_WINNT=0x0A00', '-DWIN32_LEAN_AND_MEAN',
+    cc.get_supported_arguments('-Wa,-muse-unaligned-vector-move'), language: 'c')
+  add_project_link_arguments('-static', '-Wl,--stack,8388608', language: 'c')
+  # MinGW's isnan has a branch for float.
+  strict += '-Wno-float-conversion'
+  system = []
+else
+  system = [dependency('threads'), cc.find_library('m'), cc.find_library('dl', required: false)]
+  terminal += dependency('ncursesw', static: static, include_type: 'system')
+endif
 if static
   # termkey's pkg-config file does not name it.
   terminal += dependency('unibilium', static: true)
@@ -45,7 +56,7 @@ endif
 nvcc = toolkit.stdout().split('\n')[0]
 cuda_folder = toolkit.stdout().split('\n')[1]
 cuda_headers = declare_dependency(
-  compile_args: cuda_folder == '/usr/include' ? [] : ['-isystem', cuda_folder])
+  compile_args: cuda_folder == '/usr/include' ? ['-idirafter', cuda_folder] : ['-isystem', cuda_folder])
 
 root = include_directories('.')
 embed = [python, files('scripts/embed.py'), '@OUTPUT@']

@@ -11,15 +11,16 @@ static void add_word(struct command_line *line, const char *prefix, const char *
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.,:/=";
     snprintf(line->words[line->count++], COMMAND_WORD_BYTES, "%s%s", prefix, value);
     const bool quoted = value[strspn(value, plain)] != '\0';
-    text_append(line->text, sizeof line->text, "%s%s%s", line->text[0] ? " " : "", prefix,
-                quoted ? "'" : "");
+    const char quote[] = {(char)(quoted ? shell_quote : '\0'), '\0'};
+    text_append(line->text, sizeof line->text, "%s%s%s", line->text[0] ? " " : "", prefix, quote);
     while (*value) {
-        const int length = (int)strcspn(value, "'");
-        text_append(line->text, sizeof line->text, "%.*s%s", length, value,
-                    value[length] ? "'\\''" : "");
+        const int length = (int)strcspn(value, quote);
+        text_append(line->text, sizeof line->text, "%.*s", length, value);
+        if (value[length])
+            text_append(line->text, sizeof line->text, "%s\\%s%s", quote, quote, quote);
         value += length + (value[length] != '\0');
     }
-    text_append(line->text, sizeof line->text, "%s", quoted ? "'" : "");
+    text_append(line->text, sizeof line->text, "%s", quote);
 }
 
 static enum command_id command_for(enum experiment experiment)

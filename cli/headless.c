@@ -6,6 +6,7 @@
 #include "engine/device/machine.h"
 #include "engine/formats/report.h"
 #include "engine/os/files.h"
+#include "engine/os/process.h"
 #include "engine/os/stop.h"
 
 #include <stdlib.h>
@@ -201,7 +202,7 @@ int headless_finish(struct feed *feed, int status)
     /* Flush the results first, because feed_finish may have to wait for the driver. */
     const bool written = fflush(stdout) == 0;
     if (!feed_finish(feed))
-        _Exit(written ? status : EXIT_UNMEASURED);
+        process_end(written ? status : EXIT_UNMEASURED);
     return status;
 }
 

@@ -31,7 +31,7 @@ static int run(int count, char **words)
     } else if (options->help) {
         print_help(options->command);
     } else if (options->version) {
-        puts("bwscope " BWSCOPE_VERSION);
+        printf("bwscope " BWSCOPE_VERSION "%s\n", process_caveat);
     } else if (options->demo && text_same(options->demo, "list")) {
         print_scenarios();
     } else if (!commands[options->command].run) {
@@ -48,6 +48,8 @@ static int run_and_flush(int count, char **words)
 {
     if (count < 1)
         return EXIT_USAGE;
+    if (!file_takes_unicode(STANDARD_OUTPUT))
+        microseconds_name = "us";
     const bool drop_in = is_bandwidthtest(count, words);
     const int status = drop_in ? command_bandwidthtest(count - 1, words + 1) : run(count, words);
     const int error = fflush(stdout) == 0 ? 0 : errno;

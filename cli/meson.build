@@ -46,6 +46,9 @@ cli = declare_dependency(dependencies: tui,
 
 bwscope = executable('bwscope', 'main.c', c_args: strict, dependencies: cli, install: true)
 
+if windows
+  subdir_done()
+endif
 manual = executable('manual', 'manual/completions.c', 'manual/main.c', 'manual/man_page.c',
   c_args: strict, dependencies: cli)
 share = get_option('datadir')

@@ -147,19 +147,37 @@ engine_sources = files(
   'types/trace.c',
 )
 
-engine_sources += files(
-  'host/linux/cgroup.c',
-  'host/linux/numa.c',
-  'host/linux/pages.c',
-  'host/linux/procfs.c',
-  'host/linux/sysfs.c',
-  'os/posix/files.c',
-  'os/posix/library.c',
-  'os/posix/process.c',
-  'os/posix/stop.c',
-  'os/posix/thread.c',
-  'os/posix/unicode.c',
-)
+if windows
+  engine_sources += files(
+    'host/windows/gpu_counters.c',
+    'host/windows/host.c',
+    'host/windows/numa.c',
+    'host/windows/pages.c',
+    'host/windows/pci.c',
+    'os/windows/console.c',
+    'os/windows/files.c',
+    'os/windows/library.c',
+    'os/windows/process.c',
+    'os/windows/stop.c',
+    'os/windows/thread.c',
+    'os/windows/unicode.c',
+  )
+else
+  engine_sources += files(
+    'host/linux/cgroup.c',
+    'host/linux/gpu_counters.c',
+    'host/linux/numa.c',
+    'host/linux/pages.c',
+    'host/linux/procfs.c',
+    'host/linux/sysfs.c',
+    'os/posix/files.c',
+    'os/posix/library.c',
+    'os/posix/process.c',
+    'os/posix/stop.c',
+    'os/posix/thread.c',
+    'os/posix/unicode.c',
+  )
+endif
 if has_trace
   engine_sources += injection
   engine_sources += files(

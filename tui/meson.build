@@ -58,6 +58,10 @@ tui_sources = files(
   'widgets/timeline.c',
   'widgets/trace_rates.c',
 )
-tui_sources += files('terminal/posix/display.c', 'terminal/posix/screen.c', 'terminal/posix/tty.c')
+if windows
+  tui_sources += files('terminal/windows/screen.c')
+else
+  tui_sources += files('terminal/posix/display.c', 'terminal/posix/screen.c', 'terminal/posix/tty.c')
+endif
 tui = declare_dependency(dependencies: [engine, terminal],
   link_with: static_library('tui', tui_sources, themes, c_args: strict, dependencies: [engine, terminal]))

@@ -121,8 +121,12 @@ static void restart_process(struct explorer *explorer)
         return;
     }
     screen_leave(explorer->screen);
+    /* This process may have to stay, and must not go on copying beside the new one. */
+    app->outcome.thread_left_behind |= !feed_finish(&app->feed);
     app->hooks->restart(app, recording ? fresh_file_name("jsonl").text : NULL);
-    app_say(app, ROLE_BAD, "Could not start afresh: %s", strerror(errno));
+    fault_set(&app->outcome.fault, FAULT_UNUSABLE, NULL, "could not start afresh: %s",
+              strerror(errno));
+    explorer->screen->has_ended = true;
 }
 
 static void explore(struct explorer *explorer)
@@ -131,8 +135,8 @@ static void explore(struct explorer *explorer)
     struct screen *screen = explorer->screen;
     app->theme_changed = true;
     for (int64_t before_ns = monotonic_ns(); app->pending_action != PENDING_QUIT;) {
-        if (app->pending_action == PENDING_SUSPEND)
-            screen_suspend(screen);
+        if (app->pending_action == PENDING_SUSPEND && !screen_suspend(screen))
+            app_say(app, ROLE_TEXT, "This system cannot suspend a program. Space pauses.");
         if (app->pending_action == PENDING_RESTART)
             restart_process(explorer);
         if (app->pending_action == PENDING_PICTURE) {
@@ -140,7 +144,7 @@ static void explore(struct explorer *explorer)
             save_picture(app, &explorer->canvas);
         }
         app->pending_action = PENDING_NONE;
-        if (!screen->is_taken)
+        if (!screen->is_taken && !screen->has_ended)
             screen_take(screen);
         if (screen->has_ended)
             break;

@@ -206,6 +206,7 @@ int command_bandwidthtest(int count, char **words)
     options_init(&test->options);
     test->options.command = COMMAND_BANDWIDTHTEST;
     puts("[CUDA Bandwidth Test] - Starting...");
+    fflush(stdout);
     bool passed = flag(test, "help") != NULL;
     if (passed)
         print_help();

@@ -4,6 +4,7 @@
 #include "cli/print/output.h"
 #include "engine/base/embedded.h"
 #include "engine/formats/replay.h"
+#include "engine/os/process.h"
 
 #include <stdlib.h>
 
@@ -29,7 +30,7 @@ static int run_explorer(const struct options *options, struct recording_reader *
     const int status = (int)exit_status_of(&outcome.fault);
     if (outcome.thread_left_behind) {
         fflush(stdout);
-        _Exit(status);
+        process_end(status);
     }
     return status;
 }

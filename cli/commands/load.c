@@ -161,10 +161,10 @@ int command_load(const struct options *options)
     if (!actor_start(&loader->actor))
         loader->fault = fault_no_thread;
     else if (!supervise(loader))
-        _Exit(report(options, &fault_hung));
+        process_end(report(options, &fault_hung));
     actor_ask_to_stop(&loader->actor);
     if (!actor_join(&loader->actor, monotonic_ns() + STOP_TIMEOUT_NS))
-        _Exit(loader->ended ? report(options, &loader->fault) : EXIT_DONE);
+        process_end(loader->ended ? report(options, &loader->fault) : EXIT_DONE);
     fault = loader->fault;
     wakeup_destroy(loader->actor.wakeup);
     machine->ops->destroy(machine);

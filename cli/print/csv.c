@@ -29,7 +29,7 @@ static void print_csv_value(const json_t *value)
     if (json_is_string(value))
         print_csv_text(json_string_value(value));
     else if (json_is_integer(value))
-        printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        printf("%lld", json_integer_value(value));
     else if (json_is_real(value))
         print_plain_number(json_real_value(value));
     else if (json_is_boolean(value))

@@ -7,6 +7,7 @@
 
 void print_fault(const struct fault *fault)
 {
+    fflush(stdout);
     fprintf(stderr, "bwscope: %s\n%s%s", fault->cause, fault->next_step,
             fault->next_step[0] ? "\n" : "");
 }
@@ -15,6 +16,7 @@ void print_warning(const char *format, ...)
 {
     char text[768];
     FORMAT_INTO(text, sizeof text, format);
+    fflush(stdout);
     fprintf(stderr, "bwscope: %s\n", text);
 }
 

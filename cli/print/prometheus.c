@@ -13,7 +13,7 @@ void prometheus_gauge(const char *name, const char *help)
 static void print_label_value(const json_t *value)
 {
     if (json_is_integer(value))
-        printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        printf("%lld", json_integer_value(value));
     if (json_is_boolean(value))
         fputs(json_is_true(value) ? "true" : "false", stdout);
     for (const char *text = json_string_value(value); text && *text; text++) {

@@ -44,4 +44,4 @@ json_t *json_index_or_null(int32_t index);
 /* A set, as an array of numbers. */
 json_t *json_set_members(uint64_t set);
 /* Flags for json_dump. No measurement is accurate to more than six digits. */
-#define JSON_STYLE JSON_REAL_PRECISION(6)
+#define JSON_STYLE (JSON_REAL_PRECISION(6) | JSON_ENSURE_ASCII)

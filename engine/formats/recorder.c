@@ -85,7 +85,7 @@ struct block {
 static void add_line(struct recorder *recorder, struct block *block, json_t *json)
 {
     /* Enough digits for a 32-bit counter. */
-    char *line = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(10));
+    char *line = json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
     const size_t size = line ? strlen(line) : 0;
     json_decref(json);
     if (block->used + size + 1 > sizeof block->bytes) {

@@ -3,6 +3,8 @@
 
 #include "engine/types/hardware.h"
 
+#define ASSUMED_CACHE_BYTES (32 * MIB)
+
 /* Fills in the CPU, cache, memory, nodes and the kind of machine. */
 void host_describe(struct machine_info *machine);
 /* Fills in the node, the card's best link and the hops of the GPU at `gpu->pci`. */

@@ -50,5 +50,7 @@ bool file_lost_reader(int fd);
 bool file_is_terminal(int fd);
 /* Whether it is a terminal that knows escape sequences. */
 bool file_takes_escapes(int fd);
+/* False where other than ASCII would be garbled, as PowerShell's pipes do it. */
+bool file_takes_unicode(int fd);
 /* A terminal's width, or 0. */
 int file_columns(int fd);

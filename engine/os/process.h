@@ -3,8 +3,14 @@
 
 #include "engine/base/common.h"
 
+/* What --version adds about this system's build, and the quote that its shells take. */
+extern const char process_caveat[];
+extern const char shell_quote;
+
 /* Makes the process fit to run `main`, runs it, and returns its status. */
 int process_run(int count, char **words, int (*main)(int count, char **words));
+/* Ends it at once, though a thread may be stuck in the driver. */
+_Noreturn void process_end(int status);
 int32_t process_id(void);
 /* What lists of processes call it, where that can be chosen. */
 void process_set_name(const char *name);

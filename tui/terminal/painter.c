@@ -7,7 +7,7 @@ enum { FOREGROUND = 38, BACKGROUND = 48 };
 void painter_forget(struct painter *painter)
 {
     free(painter->shown);
-    *painter = (struct painter){NULL};
+    *painter = (struct painter){.is_colourless = painter->is_colourless};
 }
 
 static void put_colour(FILE *terminal, int layer, int32_t colour)
@@ -17,11 +17,15 @@ static void put_colour(FILE *terminal, int layer, int32_t colour)
                 colour % 256);
 }
 
+/* `theme` is NULL for no colours. */
 static void put_style(FILE *terminal, const struct cell *cell, const struct theme *theme)
 {
-    fprintf(terminal, "\033[0%s%s", cell->bold ? ";1" : "", cell->reverse ? ";7" : "");
-    put_colour(terminal, FOREGROUND, theme->colours[cell->role]);
-    put_colour(terminal, BACKGROUND, theme_background(theme, (enum role)cell->role));
+    const bool reverse = cell->reverse || (!theme && cell->role == ROLE_SELECTED);
+    fprintf(terminal, "\033[0%s%s", cell->bold ? ";1" : "", reverse ? ";7" : "");
+    if (theme) {
+        put_colour(terminal, FOREGROUND, theme->colours[cell->role]);
+        put_colour(terminal, BACKGROUND, theme_background(theme, (enum role)cell->role));
+    }
     fputc('m', terminal);
 }
 
@@ -33,7 +37,7 @@ void painter_show(struct painter *painter, const struct canvas *canvas, const st
         /* No cell holds the character 0, so every one differs from these. */
         *painter = (struct painter){
             allocate((size_t)canvas->width * (size_t)canvas->height, sizeof *painter->shown),
-            canvas->width, canvas->height};
+            canvas->width, canvas->height, painter->is_colourless};
     }
     const struct cell *last = NULL;
     for (int i = 0; i < canvas->width * canvas->height; i++) {
@@ -44,7 +48,7 @@ void painter_show(struct painter *painter, const struct canvas *canvas, const st
         if (!last || last + 1 != cell || i % canvas->width == 0)
             fprintf(terminal, "\033[%d;%dH", i / canvas->width + 1, i % canvas->width + 1);
         if (!last || !cells_share_style(cell, last))
-            put_style(terminal, cell, theme);
+            put_style(terminal, cell, painter->is_colourless ? NULL : theme);
         char bytes[4];
         fwrite(bytes, 1, text_encode(glyph_in_one_cell(charset, cell->character), bytes), terminal);
         *shown = *cell;

@@ -8,6 +8,7 @@
 struct painter {
     struct cell *shown;
     int width, height;
+    bool is_colourless;
 };
 
 /* Frees its memory. The next frame is drawn whole. */

@@ -29,8 +29,8 @@ void screen_destroy(struct screen *screen);
 void screen_take(struct screen *screen);
 /* Leaves the terminal as it was found. */
 void screen_leave(struct screen *screen);
-/* Does what Ctrl-Z does to other programs. */
-void screen_suspend(struct screen *screen);
+/* Does what Ctrl-Z does to other programs. False if the system has no such thing. */
+bool screen_suspend(struct screen *screen);
 void screen_use_theme(struct screen *screen, const struct theme *theme);
 /* False while the terminal is behind, when frames are to be skipped. */
 bool screen_is_ready(struct screen *screen);

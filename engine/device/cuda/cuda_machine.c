@@ -4,6 +4,7 @@
 #include "engine/device/cuda/sensors.h"
 #include "engine/device/cuda/traffic_counter.h"
 #include "engine/device/host_machine.h"
+#include "engine/host/gpu_counters.h"
 #include "engine/host/host.h"
 #include "engine/os/process.h"
 #include "engine/os/thread.h"
@@ -15,6 +16,7 @@ struct known_gpu {
     struct gpu_info info;
     struct sensors sensors;
     struct traffic_counter traffic;
+    struct gpu_counters *counters; /* NULL where NVML lists the processes */
     uint64_t use_since_us;
     _Atomic uint32_t opens; /* odd while a context is being made; process lists are then ignored */
     struct process_list last_list; /* used only by the thread that reads processes */
@@ -37,8 +39,10 @@ static struct cuda_machine *self(struct machine *machine)
 static void destroy(struct machine *machine)
 {
     host_machine_finish(&self(machine)->host);
-    for (int i = 0; i < GPU_MAX; i++)
+    for (int i = 0; i < GPU_MAX; i++) {
         traffic_counter_finish(&self(machine)->gpus[i].traffic, &self(machine)->nvml);
+        gpu_counters_destroy(self(machine)->gpus[i].counters);
+    }
     free(machine);
 }
 
@@ -94,6 +98,11 @@ static void describe(struct cuda_machine *machine, int index, int count)
             gpu->peers |= BIT(other);
     }
     host_describe_gpu(gpu);
+    char luid[8];
+    /* Windows knows nothing of a card in TCC mode. */
+    if (driver->DeviceGetLuid && !attribute(driver, device, CU_DEVICE_ATTRIBUTE_TCC_DRIVER) &&
+        driver->DeviceGetLuid(luid, &(unsigned){0}, device) == CUDA_SUCCESS)
+        machine->gpus[index].counters = gpu_counters_create(luid);
     machine->gpus[index].sensors = sensors_describe_gpu(&machine->nvml, gpu);
 }
 
@@ -188,6 +197,12 @@ static struct process_list read_processes(struct machine *base, int index)
 {
     struct cuda_machine *machine = self(base);
     struct known_gpu *gpu = &machine->gpus[index];
+    if (gpu->counters) {
+        struct process_list list = gpu_counters_read(gpu->counters);
+        for (int i = 0; i < list.count; i++)
+            list.items[i].ours = load_child_owns(&machine->host.load, list.items[i].pid);
+        return list;
+    }
     const uint32_t opens = gpu->opens;
     const int loads_before = load_child_count(&machine->host.load, index);
     const struct process_list all = sensors_list(&machine->nvml, gpu->sensors);

@@ -10,8 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define ASSUMED_CACHE_BYTES (32 * MIB)
-
 static void add_node(void *set, int node)
 {
     if (node < NODE_MAX)

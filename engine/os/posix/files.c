@@ -165,6 +165,12 @@ bool file_takes_escapes(int fd)
     return isatty(fd) && term && term[0] && strcmp(term, "dumb") != 0;
 }
 
+bool file_takes_unicode(int fd)
+{
+    (void)fd;
+    return true;
+}
+
 int file_columns(int fd)
 {
     struct winsize size = {0};

@@ -12,6 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+const char process_caveat[] = "";
+const char shell_quote = '\'';
+
 static void do_nothing(int number)
 {
     (void)number;
@@ -37,6 +40,11 @@ int process_run(int count, char **words, int (*main)(int count, char **words))
     survive(SIGPIPE);
     survive(SIGXFSZ);
     return main(count, words);
+}
+
+_Noreturn void process_end(int status)
+{
+    _exit(status);
 }
 
 int32_t process_id(void)

@@ -65,9 +65,10 @@ static void suspend(struct screen *screen, pid_t target)
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
 }
 
-void screen_suspend(struct screen *screen)
+bool screen_suspend(struct screen *screen)
 {
     suspend(screen, 0);
+    return true;
 }
 
 static void take_signals(struct screen *screen)
