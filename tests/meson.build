@@ -1,11 +1,11 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
-vterm = dependency('vterm', required: get_option('tests'))
-if not cmocka.found() or not vterm.found() or not has_trace
+vterm = windows ? cmocka : dependency('vterm', required: get_option('tests'))
+if not cmocka.found() or not vterm.found() or not (has_trace or windows)
   subdir_done()
 endif
 
 add_test_setup('default', is_default: true, timeout_multiplier: 10,
-  exe_wrapper: find_program('support/tap'))
+  exe_wrapper: windows ? [] : find_program('support/tap'))
 test_args = ['-Wno-missing-field-initializers', '-Wno-unused-parameter']
 test_env = environment({
   'BWSCOPE': bwscope.full_path(),
@@ -16,6 +16,10 @@ test_env = environment({
 
 subdir('support')
 subdir('unit')
+if windows
+  subdir('windows')
+  subdir_done()
+endif
 subdir('driver')
 subdir('screen')
 subdir('cli')

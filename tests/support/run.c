@@ -6,23 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void check_near(double value, double expected, double percent, const char *file, int line)
-{
-    if (fabs(value - expected) <= fabs(expected) * percent / 100)
-        return;
-    print_error("%s:%d: %g is not within %g%% of %g\n", file, line, value, percent, expected);
-    _fail(file, line);
-}
-
-void check_contains(const char *text, const char *part, bool wanted, const char *file, int line)
-{
-    if (text && (strstr(text, part) != NULL) == wanted)
-        return;
-    fprintf(stderr, "%s:%d: '%s' should %sbe in:\n%s\n", file, line, part, wanted ? "" : "not ",
-            text ? text : "(null)");
-    _fail(file, line);
-}
-
 static char scratch[] = "/tmp/bwscope-test-XXXXXX";
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
@@ -111,17 +94,6 @@ json_t *run_json(const char *format, ...)
     return value;
 }
 
-json_t *json_at(json_t *root, const char *path)
-{
-    while (root && *path) {
-        const size_t length = strcspn(path, ".");
-        root = json_is_array(root) ? json_array_get(root, strtoul(path, NULL, 10))
-                                   : json_object_get(root, label("%.*s", (int)length, path).text);
-        path += length + (path[length] == '.');
-    }
-    return root;
-}
-
 struct outcome check_run(struct outcome outcome, int status, const char *part, const char *file,
                          int line)
 {
@@ -137,12 +109,4 @@ void require_program(const char *name)
 {
     if (run_shell("command -v %s", name).status != 0)
         skip();
-}
-
-int count_of_text(const char *text, const char *part)
-{
-    int count = 0;
-    for (; (text = strstr(text, part)); text += strlen(part))
-        count++;
-    return count;
 }

@@ -1,5 +1,9 @@
-foreach name : ['ring', 'values', 'history', 'sampler', 'experiments', 'memory', 'markers', 'shifts',
-                'stalls', 'faults', 'pace', 'ranking', 'recording', 'results', 'endurance']
+names = ['values', 'history', 'sampler', 'experiments', 'memory', 'markers', 'shifts', 'stalls',
+         'faults', 'pace', 'results', 'system']
+if not windows
+  names += ['ring', 'ranking', 'recording', 'endurance']
+endif
+foreach name : names
   test('unit_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: support),
     env: test_env, protocol: 'tap', suite: 'unit')
 endforeach
