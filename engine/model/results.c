@@ -59,6 +59,25 @@ const struct result *model_result(const struct model *model, int gpu, enum exper
     return place ? &model->results[place - 1].result : NULL;
 }
 
+/* Any direction's first sample may come first, but a report lists the directions in one order. */
+static void order_directions(struct model *model, size_t place)
+{
+    const struct gpu_result row = model->results[place];
+    uint32_t *slot = slot_for(model, row.gpu, row.result.experiment, &row.result.spec);
+    struct copy_spec later = row.result.spec;
+    for (later.direction = DIRECTION_D2D; later.direction > row.result.spec.direction;
+         later.direction--) {
+        uint32_t *other = slot_for(model, row.gpu, row.result.experiment, &later);
+        if (!*other)
+            continue;
+        const uint32_t earlier = *other;
+        model->results[*slot - 1] = model->results[earlier - 1];
+        model->results[earlier - 1] = row;
+        *other = *slot;
+        *slot = earlier;
+    }
+}
+
 void results_put(struct model *model, int gpu, const struct result *result)
 {
     const size_t place = place_of(model, gpu, result->experiment, &result->spec);
@@ -81,6 +100,7 @@ void results_put(struct model *model, int gpu, const struct result *result)
         index_all(model);
     else
         index_row(model, model->result_count - 1);
+    order_directions(model, model->result_count - 1);
 }
 
 void results_forget(struct model *model, enum experiment experiment)
