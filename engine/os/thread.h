@@ -9,7 +9,7 @@ struct thread;
  */
 struct thread *thread_start(void (*run)(void *argument), void *argument);
 /* Frees the thread once it has ended. False if it still runs after `timeout_ns`, which may be
- * NEVER. */
+ * NEVER. It is then left to itself, and must not be used again. */
 bool thread_join(struct thread *thread, int64_t timeout_ns);
 /* NULL stands for the calling thread. */
 int64_t thread_cpu_ns(const struct thread *thread);

@@ -79,9 +79,11 @@ static void measuring_and_keys_go_on_while_the_terminal_is_not_reading(void **st
 }
 
 /* The stuck thread never gets to join its helper, which ThreadSanitizer would call a leak. */
+/* The stuck thread never gets to join its helper, which ThreadSanitizer would call a leak. */
 static void the_first_frame_does_not_wait_for_cuda(void **state)
 {
-    struct terminal *terminal = on_standins("STANDIN_FAIL=cuInit STANDIN_ERROR=-1", "");
+    struct terminal *terminal =
+        on_standins("STANDIN_FAIL=cuInit STANDIN_ERROR=-1 TSAN_OPTIONS=report_thread_leaks=0", "");
     assert_lacks(terminal_await(terminal, "Starting CUDA"), "SIMULATED");
     terminal_type(terminal, "m");
     terminal_await(terminal, " pageable  s");

@@ -72,8 +72,10 @@ struct thread *thread_start(void (*run)(void *argument), void *argument)
 bool thread_join(struct thread *thread, int64_t timeout_ns)
 {
     const struct timespec deadline = time_after(CLOCK_REALTIME, timeout_ns);
-    if (pthread_timedjoin_np(thread->handle, NULL, &deadline) != 0)
+    if (pthread_timedjoin_np(thread->handle, NULL, &deadline) != 0) {
+        pthread_detach(thread->handle);
         return false;
+    }
     free(thread);
     return true;
 }
