@@ -8,8 +8,9 @@ from pathlib import Path
 # From the lowest to the highest. A file belongs to the longest of these that its path starts with.
 LAYERS = """
     injection
-    engine/base engine/os engine/types engine/host engine/model engine/formats engine/device engine/measure
-    engine/experiments engine/run engine/trace engine/import engine/compare engine/doctor engine
+    engine/base engine/os engine/types engine/host engine/model engine/formats engine/device
+    engine/measure engine/experiments engine/run engine/trace engine/import engine/compare
+    engine/doctor engine
     tui/draw tui/terminal tui/app tui/widgets tui/views tui/keys tui/overlays tui/frame tui
     cli
 """.split()

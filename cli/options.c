@@ -155,6 +155,13 @@ static bool take_option(struct options *options, const struct option_spec *spec,
            fault_locate(fault, label("--%s", spec->name).text, 0);
 }
 
+static void lower_option_name(char *word)
+{
+    if (text_after(word, "--"))
+        for (char *at = word; *at == '-' || isalpha((unsigned char)*at); at++)
+            *at = ascii_lower(*at);
+}
+
 /* `given` receives the set of options that appear. */
 static bool read_words(struct options *options, int count, char **words, uint64_t *given,
                        struct fault *fault)
@@ -171,10 +178,8 @@ static bool read_words(struct options *options, int count, char **words, uint64_
     bool options_ended = false;
     for (optind = opterr = 0; MAX(optind, 1) < count;) {
         char *word = words[MAX(optind, 1)];
-        for (char *at = word; !options_ended && text_after(word, "--") &&
-                              (*at == '-' || isalpha((unsigned char)*at));
-             at++)
-            *at = ascii_lower(*at);
+        if (!options_ended)
+            lower_option_name(word);
         const int found = options_ended ? -1 : getopt_long(count, words, "+:h", table, NULL);
         options->help |= found == 'h';
         if (found == ':')

@@ -159,7 +159,9 @@ const char *text_match(const char *text, const char *pattern)
         if (*pattern == '[')
             pattern += strcspn(pattern, "]");
     }
-    const char *rest = *pattern ? text_match(text, pattern + 1) : text;
+    if (!*pattern)
+        return text;
+    const char *rest = text_match(text, pattern + 1);
     while (!rest && *text)
         rest = text_match(++text, pattern + 1);
     return rest;

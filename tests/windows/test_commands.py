@@ -35,7 +35,7 @@ def assert_alike(*words):
     assert ours.stdout.isascii(), words
     for mine, other in ((ours.stdout, theirs.stdout), (ours.stderr, theirs.stderr)):
         for line, reference in zip_longest(words_of(mine), words_of(other), fillvalue=""):
-            assert line == reference or differ_by_rounding(line, reference), (words, line, reference)
+            assert line == reference or differ_by_rounding(line, reference), words
 
 
 def test_every_command():

@@ -35,7 +35,7 @@ class Console:
             elif character:
                 rows.setdefault(y, {})[x] = character
                 x += 1
-        return ["".join(cells for _, cells in sorted(row.items())) for _, row in sorted(rows.items())]
+        return ["".join(rows[y][x] for x in sorted(rows[y])) for y in sorted(rows)]
 
     def wait_for(self, wanted):
         deadline = time.monotonic() + 60
