@@ -205,10 +205,11 @@ struct process_list sim_read_processes(struct machine *machine, int gpu)
         if (process_find(&list, program->pid) || program->load == LOAD_HOST)
             continue;
         struct process *process = &list.items[list.count++];
-        *process = (struct process){.pid = program->pid,
-                                    .graphics = program->graphics,
-                                    .ours = program->pid == LOAD_PID,
-                                    .memory_bytes = program->memory_bytes};
+        *process =
+            (struct process){.pid = program->pid,
+                             .graphics = program->graphics,
+                             .ours = program->pid == LOAD_PID,
+                             .memory_bytes = world->scenario.windows ? 0 : program->memory_bytes};
         process->use_percent = !world->scenario.has_process_use ? (double)NAN
                                : program->pid == named          ? utilisation_percent(world, gpu)
                                                                 : 0;
