@@ -10,7 +10,7 @@
 #define LATE_NS (100 * MS)
 enum { BETWEEN_PER_WINDOW = 12 };
 
-static void change(struct budget *budget, int state, uint64_t now_ns)
+static void change(struct budget *budget, enum budget_state state, uint64_t now_ns)
 {
     budget->state = state;
     budget->since_ns = now_ns;

@@ -5,9 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum budget_state { BUDGET_ALWAYS, BUDGET_BETWEEN, BUDGET_WINDOW };
+
 /* Zeroed memory has records on. */
 struct budget {
-    enum { BUDGET_ALWAYS, BUDGET_BETWEEN, BUDGET_WINDOW } state;
+    enum budget_state state;
     uint64_t since_ns; /* of that state or, if it is the first, of the last look */
     double owed;       /* records beyond what the time so far allows, or those of the last window */
     uint64_t window_ns;

@@ -198,8 +198,7 @@ static void print_source(const struct doctor_output *output, const struct style 
             text_append(line, sizeof line, ", driver %s", model->machine.driver);
         style->heading(line);
         print_rates(style, model, index, output->options->unit);
-        for (const struct latency *one = gpu->latency; one < gpu->latency + LIVE_DIRECTION_COUNT;
-             one++)
+        FOR_EACH (const struct latency, one, gpu->latency, LIVE_DIRECTION_COUNT)
             if (one->copies && output->options->engine.copies_given)
                 style->item(
                     label("%s%s%s, one %s copy: usually %s, at worst %s",
@@ -220,7 +219,7 @@ static void print_gpu_table(const struct doctor_output *output)
     size_t count = 0;
     struct subject *subjects = subjects_create(output->sources, 1, &expected, &count);
     struct table table = table_start("rllr", "GPU,name,link,pinned H2D,D2H,pageable H2D,D2H,D2D");
-    for (const struct subject *one = subjects; one < subjects + count; one++) {
+    FOR_EACH (const struct subject, one, subjects, count) {
         table_cell(&table, "%d", one->index);
         table_cell(&table, "%s", gpu_short_name(&one->gpu->info));
         table_cell(&table, "%s", gpu_attachment_name(one->gpu).text);

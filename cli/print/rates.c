@@ -44,8 +44,7 @@ static void print_traffic(const struct model *model, enum rate_unit unit)
 {
     struct table table = table_start(
         "rlrrrl", label("GPU,traffic,mean %s/s,peak,moved,notes", NAME_OF(rate_units, unit)).text);
-    for (const struct gpu_result *row = model->results; row < model->results + model->result_count;
-         row++) {
+    FOR_EACH (const struct gpu_result, row, model->results, model->result_count) {
         table_cell(&table, "%d", row->gpu);
         table_cell(&table, "%s", direction_title(row->result.spec.direction));
         table_cell(&table, "%s", format_rate_number(row->result.gb_per_s, unit).text);

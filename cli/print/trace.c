@@ -36,7 +36,7 @@ static void print_rows(const struct model *model, const struct site_row *rows, s
     size_t shown = MIN(count, SUMS_SHOWN_MAX);
     if (rows->phase)
         shown = MIN(count, rows->phase->phase.step_ns ? LOOP_ROWS_MAX : OTHER_ROWS_MAX);
-    for (const struct site_row *row = rows; row < rows + shown; row++) {
+    FOR_EACH (const struct site_row, row, rows, shown) {
         const struct site_cells cells = site_row_cells(model, row, unit);
         table_cell(&table, "%s", cells.name.text);
         table_cell(&table, "%.*s%s", is_wide ? (int)text_line_bytes(cells.line, 30) : 0, cells.line,

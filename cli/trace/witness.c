@@ -29,7 +29,7 @@ struct question {
 /* Each sighting answers one question. */
 static bool take_sighting(struct sighting seen[static SIGHTINGS_MAX], const struct sighting *asked)
 {
-    for (struct sighting *own = seen; own < seen + SIGHTINGS_MAX; own++)
+    FOR_EACH (struct sighting, own, seen, SIGHTINGS_MAX)
         if (own->number == asked->number && own->sender == asked->sender &&
             own->since_ns >= asked->since_ns - FRESH_NS) {
             own->number = 0;

@@ -25,6 +25,12 @@
 /* Later than any real time, with room left to add a duration to it. */
 #define NEVER (INT64_MAX / 4)
 
+/* An empty list may be NULL, to which C lets nothing be added, not even 0. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
+#define FOR_EACH(type, item, items, count) \
+    for (type *item = (items); item && item < (items) + (count); item++)
+// NOLINTEND(bugprone-macro-parentheses)
+
 #define BIT(index) (UINT64_C(1) << (unsigned)(index))
 #define FOR_EACH_BIT(index, set) \
     for (int(index) = bit_next(set, 0); (index) >= 0; (index) = bit_next(set, (index) + 1))

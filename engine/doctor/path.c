@@ -29,7 +29,7 @@ static bool is_tunnelled(const struct subject *subject, double faster_gb_per_s)
 {
     const struct gpu_info *info = &subject->gpu->info;
     bool made_up = false;
-    for (const struct hop *hop = info->hops; hop < info->hops + info->hop_count; hop++)
+    FOR_EACH (const struct hop, hop, info->hops, info->hop_count)
         made_up |= hop->link.gen == 1 && faster_gb_per_s > link_ceiling_gb_per_s(hop->link);
     return path_has_real_port(subject) && faster_gb_per_s < TUNNEL_MAX_GB_PER_S &&
            (made_up || (info->removable && subject->link.width <= 4));

@@ -29,8 +29,7 @@ static void cite_slowest_pair(const struct subject *subject, struct finding *fin
 {
     const struct model *model = subject->model;
     const struct gpu_result *slowest = NULL;
-    for (const struct gpu_result *row = model->results; row < model->results + model->result_count;
-         row++) {
+    FOR_EACH (const struct gpu_result, row, model->results, model->result_count) {
         const struct copy_spec *spec = &row->result.spec;
         if (spec->direction == DIRECTION_PEER && !spec->both_ways &&
             spec->engine == subject->peer->spec.engine &&

@@ -56,7 +56,7 @@ static void share_medians(struct member *members, size_t count)
 static void find_run_spreads(struct subject *subjects, size_t count, struct member *members)
 {
     size_t used = 0;
-    for (struct subject *it = subjects; it < subjects + count; it++) {
+    FOR_EACH (struct subject, it, subjects, count) {
         for (int direction = 0; direction < HOST_DIRECTION_COUNT; direction++)
             if (it->pinned.gb_per_s[direction] > 0 && !it->by_kernel)
                 members[used++] =

@@ -44,8 +44,7 @@ struct site_rows site_rows_create(const struct model *model, const struct trace_
     for (size_t i = 0; i < summary->phase_count; i++) {
         const struct traced_phase *phase = summary->phases[i];
         const bool is_slight = is_beside_the_point(summary, phase);
-        for (const struct share *share = phase->shares; share < phase->shares + phase->share_count;
-             share++) {
+        FOR_EACH (const struct share, share, phase->shares, phase->share_count) {
             const struct site *site = share_site(trace, phase, share);
             if (site)
                 is_shown[site - trace->sites] = true;

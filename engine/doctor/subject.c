@@ -298,7 +298,7 @@ static void add_host(struct subject *subjects, size_t count)
             subject->host_gb_per_s = NAN;
             subject->together = (struct rates){{NAN, NAN}};
         }
-        for (const struct subject *other = subjects; other < subjects + count; other++) {
+        FOR_EACH (const struct subject, other, subjects, count) {
             if (other->gpu->info.node == node)
                 subject->node_together_gb_per_s += fmax(rates_faster(other->together), 0);
             if (subject->peer && subject->peer->spec.peer == other->index)

@@ -78,8 +78,7 @@ static struct flawed find_flawed(const struct model *model, const struct traced_
     struct flawed flawed = {phase, flaw};
     const char *line = NULL;
     double most = 0;
-    for (const struct share *share = phase->shares; share < phase->shares + phase->share_count;
-         share++) {
+    FOR_EACH (const struct share, share, phase->shares, phase->share_count) {
         const double gain = flaw_gain(model, phase, share, flaw);
         flawed.gain = fmin(flawed.gain + gain, phase_gain_limit(phase));
         flawed.worst = gain > most ? share : flawed.worst;
@@ -176,8 +175,7 @@ static void tell_flawed(const struct judging *judging, const struct flawed *flaw
     const struct traced_phase *phase = flawed->phase;
     const struct label site = place_name(judging->trace, flawed->worst->key.place);
     /* Each process of a job finds the same, and so does a warm-up. */
-    for (struct finding *told = diagnosis->findings;
-         told < diagnosis->findings + diagnosis->finding_count; told++)
+    FOR_EACH (struct finding, told, diagnosis->findings, diagnosis->finding_count)
         if (told->id == rule->id &&
             strcmp(place_name(judging->trace, told->place).text, site.text) == 0) {
             told->gpus |= phase->gpu < 0 ? 0 : BIT(phase->gpu);
@@ -225,8 +223,7 @@ static double copies_share(const struct traced_phase *phase, const struct share 
 {
     int64_t sum_ns = 0;
     int64_t most_ns = -1;
-    for (const struct share *share = phase->shares; share < phase->shares + phase->share_count;
-         share++) {
+    FOR_EACH (const struct share, share, phase->shares, phase->share_count) {
         if (share->key.kind != CALL_COPY)
             continue;
         const int64_t own_ns = share->idle_ns[IDLE_CALL] + share->idle_ns[IDLE_STAGING];
@@ -317,8 +314,7 @@ static const struct share *slowest_line(const struct traced_phase *phase, bool i
 {
     const enum idle_cause cause = is_starved ? IDLE_STARVED : IDLE_CPU;
     const struct share *worst = NULL;
-    for (const struct share *share = phase->shares; share < phase->shares + phase->share_count;
-         share++)
+    FOR_EACH (const struct share, share, phase->shares, phase->share_count)
         if (share->key.place > 0 && share->idle_ns[cause] > (worst ? worst->idle_ns[cause] : 0))
             worst = share;
     return worst;

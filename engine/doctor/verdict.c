@@ -249,7 +249,7 @@ static void tell_health(const struct subject *subjects, size_t count, struct dia
 static const struct subject *most_held_back(const struct subject *subjects, size_t count)
 {
     const struct subject *slowest = NULL;
-    for (const struct subject *it = subjects; it < subjects + count; it++)
+    FOR_EACH (const struct subject, it, subjects, count)
         if (it->healthy && subject_is_held_back(it) && !isnan(rates_faster(it->pinned)) &&
             (!slowest || rates_faster(it->pinned) < rates_faster(slowest->pinned)))
             slowest = it;

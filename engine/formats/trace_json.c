@@ -74,8 +74,7 @@ static json_t *loop_row(const struct trace *trace, const struct traced_phase *lo
     double pinning = 0;
     double waiting = 0;
     const double elapsed_ns = (double)MAX(loop->phase.elapsed_ns, 1);
-    for (const struct share *share = loop->shares; share < loop->shares + loop->share_count;
-         share++) {
+    FOR_EACH (const struct share, share, loop->shares, loop->share_count) {
         *(share->key.kind == CALL_PIN ? &pinning : &copying) +=
             (double)share->sums.blocked_ns / elapsed_ns;
         waiting += (double)share->sums.waited_ns / elapsed_ns;
@@ -99,8 +98,7 @@ json_t *trace_json(const struct trace *trace)
     json_t *rows[] = {
         [CALL_COPY] = json_array(), [CALL_PIN] = json_array(), [CALL_WAIT] = json_array()};
     event_write_fields(&(struct event){EVENT_PROGRAM, .program = trace->program}, object);
-    for (const struct site_cost *cost = summary->sites; cost < summary->sites + summary->site_count;
-         cost++) {
+    FOR_EACH (const struct site_cost, cost, summary->sites, summary->site_count) {
         const enum call_kind kind = cost->site->key.kind;
         if (kind != CALL_NONE)
             json_array_append_new(rows[kind], (kind == CALL_COPY ? copy_row : other_row)(

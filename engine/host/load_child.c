@@ -15,7 +15,7 @@ static int context_gpu(const struct load_child *child)
 /* It never blocks, because a killed CUDA process takes about 100 ms to exit. */
 static void reap(struct load_child *child, bool for_good)
 {
-    for (struct retiring *it = child->retiring; it < child->retiring + RETIRING_MAX; it++)
+    FOR_EACH (struct retiring, it, child->retiring, RETIRING_MAX)
         if (it->pid && tethered_reap(it->process, for_good))
             it->pid = 0;
 }

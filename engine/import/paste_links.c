@@ -15,8 +15,7 @@ static bool of_one_device(const struct link_reading *a, const struct link_readin
 static void merge_repeats(struct paste *paste)
 {
     int kept = 0;
-    for (const struct link_reading *it = paste->links; it < paste->links + paste->link_count;
-         it++) {
+    FOR_EACH (const struct link_reading, it, paste->links, paste->link_count) {
         struct link_reading *same = paste->links;
         while (same < paste->links + kept && !of_one_device(same, it))
             same++;
@@ -79,8 +78,7 @@ static const struct link_reading *reading_for(const struct paste *paste, const s
 {
     const struct link_reading *found = NULL;
     bool addressed = false;
-    for (const struct link_reading *it = paste->links; it < paste->links + paste->link_count;
-         it++) {
+    FOR_EACH (const struct link_reading, it, paste->links, paste->link_count) {
         addressed |= gpu->pci[0] && it->info.pci[0];
         if (!gpu->pci[0] || strcmp(it->info.pci, gpu->pci) != 0)
             continue;

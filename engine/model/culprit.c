@@ -28,7 +28,7 @@ struct culprit program_at_work(const struct model *model, int gpu, struct time_s
         past_processes(model, gpu, usual ? slow.from_ns / 2 + slow.to_ns / 2 : NEVER);
     struct culprit culprit = {CAUSE_PROCESS};
     double best = -1;
-    for (const struct process *process = list.items; process < list.items + list.count; process++) {
+    FOR_EACH (const struct process, process, list.items, list.count) {
         const double share = named_share(others, process->pid, &slow);
         const double score = share - 0.9 * named_share(others, process->pid, usual);
         if (share > 0 && score > best) {

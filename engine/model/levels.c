@@ -33,7 +33,7 @@ static double block_gb_per_s(const struct sample *samples, size_t count)
     double bytes[2] = {0};
     double elapsed_ns[2] = {0};
     size_t stalls = 0;
-    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+    FOR_EACH (const struct sample, sample, samples, count) {
         const bool stalled = (double)sample->elapsed_ns > 2 * usual_ns &&
                              sample_gb_per_s(sample) < usual_gb_per_s / 2;
         bytes[stalled] += (double)sample->bytes;

@@ -207,8 +207,7 @@ struct label gpu_placement_doubt(const struct model *model, int gpu)
 double model_host_kernel(const struct model *model, const struct host_result *row,
                          enum host_kernel kernel)
 {
-    for (const struct host_result *other = model->host; other < model->host + model->host_count;
-         other++)
+    FOR_EACH (const struct host_result, other, model->host, model->host_count)
         if (other->node == row->node && other->threads == row->threads && other->kernel == kernel)
             return other->gb_per_s;
     return NAN;

@@ -31,7 +31,7 @@ static const struct observation *observation_at(const struct others *others, uin
 static int32_t most_active(const struct process_list *use)
 {
     const struct process *best = NULL;
-    for (const struct process *process = use->items; process < use->items + use->count; process++)
+    FOR_EACH (const struct process, process, use->items, use->count)
         if (process->use_percent > (best ? best->use_percent : 0))
             best = process;
     return best ? best->pid : 0;
@@ -134,8 +134,7 @@ const struct process *others_busiest(const struct others *others, const struct p
 {
     const struct process *busiest = NULL;
     double most = 0;
-    for (const struct process *process = list->items; process < list->items + list->count;
-         process++) {
+    FOR_EACH (const struct process, process, list->items, list->count) {
         const double share =
             others_named_share(others, process->pid, others->use_ns - USE_SPAN_NS, NEVER);
         busiest = share > most ? process : busiest;

@@ -139,8 +139,7 @@ size_t stalls_rows(const struct gpu_model *gpu, enum direction direction,
     struct program_sweeps whole = {.tally = log->whole_run};
     size_t count = 0;
     uint64_t most_sweeps = 0;
-    for (const struct program_sweeps *program = log->programs;
-         program < log->programs + log->program_count; program++) {
+    FOR_EACH (const struct program_sweeps, program, log->programs, log->program_count) {
         rows[count] = summarise(direction, program);
         count += stalls_are_regular(&rows[count]) && program->tally.sweeps >= RECENT_SWEEPS;
         if (program->tally.sweeps > most_sweeps)
@@ -148,7 +147,7 @@ size_t stalls_rows(const struct gpu_model *gpu, enum direction direction,
         most_sweeps = MAX(most_sweeps, program->tally.sweeps);
     }
     qsort(rows, count, sizeof *rows, most_stalled_first);
-    if (count > 1 || !log->whole_run.elapsed_ns)
+    if (count > 1 || log->whole_run.elapsed_ns == 0)
         return count;
     rows[0] = summarise(direction, &whole);
     return 1;

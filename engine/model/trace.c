@@ -12,7 +12,7 @@ enum { OVERFLOW_SITES = CALL_KIND_COUNT * DIRECTION_COUNT * HOST_MEMORY_COUNT };
 
 static struct site *site_for(struct trace *trace, struct site wanted)
 {
-    for (struct site *site = trace->sites; site < trace->sites + trace->site_count; site++)
+    FOR_EACH (struct site, site, trace->sites, trace->site_count)
         if (site->gpu == wanted.gpu && site_keys_equal(&site->key, &wanted.key) &&
             (wanted.key.place > 0 || strcmp(site->name, wanted.name) == 0))
             return site;

@@ -35,7 +35,7 @@ bool share_is_staged(const struct share *share)
 const struct site *share_site(const struct trace *trace, const struct traced_phase *phase,
                               const struct share *share)
 {
-    for (const struct site *site = trace->sites; site < trace->sites + trace->site_count; site++)
+    FOR_EACH (const struct site, site, trace->sites, trace->site_count)
         if (site->gpu == phase->gpu && site_keys_equal(&site->key, &share->key))
             return site;
     return NULL;

@@ -78,8 +78,7 @@ static const struct process *computing_program(const struct gpu_model *gpu, int6
 {
     const struct process *unnamed = NULL;
     bool any_draws = false;
-    for (const struct process *process = gpu->processes.items;
-         process < gpu->processes.items + gpu->processes.count; process++) {
+    FOR_EACH (const struct process, process, gpu->processes.items, gpu->processes.count) {
         any_draws |= process->graphics;
         if (process->graphics || process->ours)
             continue;

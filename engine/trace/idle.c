@@ -44,7 +44,7 @@ static struct charges gaps_in(const struct timeline *timeline, const struct inte
                               size_t count)
 {
     struct charges gaps = {0};
-    for (const struct interval *stretch = observed; stretch < observed + count; stretch++) {
+    FOR_EACH (const struct interval, stretch, observed, count) {
         int64_t free_ns = stretch->start_ns;
         const size_t first = LIST_BEFORE(timeline->work, free_ns);
         for (size_t i = first - (first > 0);

@@ -221,7 +221,7 @@ bool loop_find(const struct timeline *timeline, struct interval stretch, struct 
         first = i;
     }
     const struct candidate *best = NULL;
-    for (struct candidate *candidate = all; candidate < all + count; candidate++) {
+    FOR_EACH (struct candidate, candidate, all, count) {
         if (length_of(candidate->loop.time) < longest_ns / 2)
             continue;
         candidate->sites = sites_in_pace(all, count, candidate);

@@ -271,7 +271,7 @@ static struct origin hash_stack(const struct stack *stack)
 {
     uint64_t lines = 1;
     uint64_t positions = 1;
-    for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+    FOR_EACH (const struct frame, frame, stack->frames, stack->depth) {
         if (frame->at.language != WIRE_THREAD)
             lines =
                 hash_with(hash_with(lines, frame->file->hash),

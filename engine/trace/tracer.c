@@ -130,8 +130,7 @@ static void listen_to_program(struct tracer *tracer)
     if (!tracer->over && monotonic_ns() - tracer->read_ns < READ_EVERY_NS)
         return;
     take_newcomers(tracer);
-    for (struct traced_process *own = tracer->processes;
-         own < tracer->processes + TRACED_PROCESS_MAX; own++)
+    FOR_EACH (struct traced_process, own, tracer->processes, TRACED_PROCESS_MAX)
         if (own->reader && !area_reader_read(own->reader, tracer->over || (own->pid > 0 &&
                                                                            kill(own->pid, 0) != 0 &&
                                                                            errno == ESRCH)))

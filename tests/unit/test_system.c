@@ -22,12 +22,20 @@ static void a_thread_waits_until_it_is_woken(void **state)
     wakeup_wait(wakeup, 3 * NS_PER_MS);
     assert_true(monotonic_ns() - began_ns >= 2 * NS_PER_MS);
     struct thread *thread = thread_start(wait_for_it, wakeup);
-    assert_false(thread_join(thread, NS_PER_MS));
     wakeup_signal(wakeup);
     assert_true(thread_join(thread, NEVER));
     wakeup_signal(wakeup);
     wakeup_wait(wakeup, NEVER);
     wakeup_destroy(wakeup);
+}
+
+static void a_thread_that_does_not_end_is_given_up(void **state)
+{
+    static struct wakeup *never;
+    static struct thread *stuck;
+    never = wakeup_create();
+    stuck = thread_start(wait_for_it, never);
+    assert_false(thread_join(stuck, NS_PER_MS));
 }
 
 static void strike_name(void *wanted, const char *name)
@@ -98,6 +106,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_waits_until_it_is_woken),
+        cmocka_unit_test(a_thread_that_does_not_end_is_given_up),
         cmocka_unit_test(a_file_in_any_script_is_kept_locked_and_read_back),
         cmocka_unit_test(utf16_is_read_in_both_orders),
         cmocka_unit_test(the_host_is_described_and_its_memory_can_be_timed),

@@ -175,7 +175,7 @@ void app_press(struct app *app, const char *key)
                         : "The other views make copies, which would disturb the traced program.");
         return;
     }
-    for (const struct action *action = actions; action < actions + action_count; action++) {
+    FOR_EACH (const struct action, action, actions, action_count) {
         const bool back = action->back_key && strcmp(key, action->back_key) == 0;
         if (back || strcmp(key, action->key) == 0)
             run_action(app, action, back ? -1 : 1);

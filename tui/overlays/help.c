@@ -11,7 +11,7 @@ enum { COLUMN_WIDTH = 38, GAP_COLUMNS = 6 };
 static int write_groups(struct sheet sheet, struct rect column, int first, int end)
 {
     int key_columns = 0;
-    for (const struct action *action = actions; action < actions + action_count; action++)
+    FOR_EACH (const struct action, action, actions, action_count)
         if ((int)action->group >= first && (int)action->group < end)
             key_columns = MAX(key_columns, text_length(action_keys(action).text) + 1);
     sheet.inside.x = column.x;
@@ -19,7 +19,7 @@ static int write_groups(struct sheet sheet, struct rect column, int first, int e
     for (int group = first; group < end; group++) {
         sheet_line(&sheet);
         sheet_paragraph(&sheet, 0, "", ROLE_TITLE + BOLD, key_group_titles[group]);
-        for (const struct action *action = actions; action < actions + action_count; action++) {
+        FOR_EACH (const struct action, action, actions, action_count) {
             if ((int)action->group != group)
                 continue;
             struct pen pen = sheet_line(&sheet);

@@ -66,14 +66,14 @@ static void write_evidence(struct sheet *sheet, const struct app *app,
     size_t count = 0;
     struct subject *subjects = subjects_create(&source, 1, &expected, &count);
     double top = 0;
-    for (const struct subject *one = subjects; one < subjects + count; one++)
+    FOR_EACH (const struct subject, one, subjects, count)
         top = fmax(top, fmax(rates_faster(one->pinned),
                              glance_due_gb_per_s(one->model, one->index, DIRECTION_H2D)));
     const bool troubled = diagnosis->severity == SEVERITY_PROBLEM && diagnosis->findings[0].gpus;
     path_diagram_write(sheet, app,
                        troubled ? bit_next(diagnosis->findings[0].gpus, 0) : app->settings.gpu);
     sheet_line(sheet);
-    for (const struct subject *one = subjects; one < subjects + count; one++)
+    FOR_EACH (const struct subject, one, subjects, count)
         FOR_EACH_BIT (direction, DIRECTIONS_HOST)
             write_range(sheet, app, one, (enum direction)direction, top);
     free(subjects);

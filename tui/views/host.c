@@ -38,8 +38,7 @@ static void write_stream(struct page *page, const struct app *app)
     else
         sheet_text(&page->sheet, ROLE_DIM, "%s", app_absence(app));
     const struct bar_axis axis = axis_of(app, app->settings.gpu);
-    for (const struct host_result *row = model->host; row < model->host + model->host_count;
-         row++) {
+    FOR_EACH (const struct host_result, row, model->host, model->host_count) {
         const struct label name =
             label("%s%d thread%s", row->node < 0 ? "" : label("node %d, ", row->node).text,
                   row->threads, row->threads == 1 ? "" : "s");

@@ -103,7 +103,7 @@ static void write_tree(struct page *page, const struct app *app)
     struct pen pen = sheet_line(&page->sheet);
     if (has_rates)
         pen_put_right(&pen, ROLE_AXIS, "%12s%16s    ", "H2D", "D2H");
-    for (const struct tree_line *line = lines; line < lines + count; line++) {
+    FOR_EACH (const struct tree_line, line, lines, count) {
         pen = sheet_line(&page->sheet);
         if (line == lines && !line->gpu && has_rates)
             pen_put_right(&pen, ROLE_AXIS, "%7s%9s%7s%9s", "alone", "together", "alone",

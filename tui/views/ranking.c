@@ -156,7 +156,7 @@ static void draw_line(struct pen pen, const struct app *app, const struct table 
     const struct ranking *ranking = &table->rankings[line->direction];
     double best_gb_per_s = 0;
     bool small_pages = false;
-    for (const struct ranked *way = ranking->rows; way < ranking->rows + ranking->count; way++) {
+    FOR_EACH (const struct ranked, way, ranking->rows, ranking->count) {
         best_gb_per_s = fmax(best_gb_per_s, way->result->gb_per_s);
         small_pages |= way->result->small_pages;
     }

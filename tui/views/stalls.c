@@ -94,8 +94,7 @@ static void draw_side(struct canvas *canvas, struct rect area, const struct swee
     rect_take_top(&area, GAUGE_DIGIT_ROWS + 1);
     int counts[COUNT_OF(limits_us)] = {0};
     int most = 1;
-    for (const struct stall *stall = log->sweeps->stalls;
-         stall < log->sweeps->stalls + log->sweeps->count; stall++) {
+    FOR_EACH (const struct stall, stall, log->sweeps->stalls, log->sweeps->count) {
         size_t bin = 0;
         while (stall->length_us > limits_us[bin])
             bin++;

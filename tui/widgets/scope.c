@@ -20,7 +20,7 @@ static double find_trigger_us(const struct sweep *sweep, const struct stalls *st
     double first_us = NAN;
     double longest_quiet_us = -1;
     double quiet_since_us = 0;
-    for (const struct stall *stall = sweep->stalls; stall < sweep->stalls + sweep->count; stall++) {
+    FOR_EACH (const struct stall, stall, sweep->stalls, sweep->count) {
         if (1e3 * stall->length_us < stalls->median_ns / 2)
             continue;
         const double quiet_us = stall->at_us - quiet_since_us;
@@ -43,7 +43,7 @@ struct scope scope_trigger(const struct sweep_log *log, double span_us)
     if (!isnan(scope.period_us))
         scope.trigger_us = find_trigger_us(sweep, &log->recent, LEAD_SHARE * span_us);
     const struct stall *longest = sweep->stalls;
-    for (const struct stall *stall = sweep->stalls; stall < sweep->stalls + sweep->count; stall++)
+    FOR_EACH (const struct stall, stall, sweep->stalls, sweep->count)
         longest = stall->length_us > longest->length_us ? stall : longest;
     if (!isnan(scope.trigger_us))
         scope.from_us = scope.trigger_us - LEAD_SHARE * span_us;

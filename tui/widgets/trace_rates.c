@@ -16,7 +16,7 @@ static double copying_gb_per_s(const struct trace *trace, int gpu, enum directio
 {
     double bytes = 0;
     double copy_ns = 0;
-    for (const struct site *site = trace->sites; site < trace->sites + trace->site_count; site++) {
+    FOR_EACH (const struct site, site, trace->sites, trace->site_count) {
         if (site->key.kind == CALL_COPY && site->gpu == gpu && site->key.direction == direction) {
             bytes += (double)site->sums.bytes;
             copy_ns += (double)site->sums.copy_ns;

@@ -134,7 +134,7 @@ int64_t programs_delay(const struct world *world, int gpu, enum resource resourc
     for (int64_t end_ns = start_ns + work_ns;;) {
         int64_t later_ns = start_ns + work_ns;
         int64_t free_ns = end_ns;
-        for (const struct beat *beat = beats; beat < beats + count; beat++) {
+        FOR_EACH (const struct beat, beat, beats, count) {
             const int64_t into_ns =
                 (end_ns - 1 + beat->period_ns - beat->offset_ns % beat->period_ns) %
                 beat->period_ns;

@@ -200,7 +200,7 @@ struct process_list sim_read_processes(struct machine *machine, int gpu)
     struct scenario_process programs[PROCESS_MAX];
     const int count = list.known ? programs_on(world, gpu, programs) : 0;
     const int32_t named = pid_with_utilisation(world, gpu, programs, count);
-    for (const struct scenario_process *program = programs; program < programs + count; program++) {
+    FOR_EACH (const struct scenario_process, program, programs, count) {
         /* One that only loads the host has not opened the GPU. */
         if (process_find(&list, program->pid) || program->load == LOAD_HOST)
             continue;

@@ -44,7 +44,7 @@ bool numa_can_bind(const struct numa *numa)
 /* The node's CPU of that rank, or NULL. A node below zero has them all. */
 static const struct cpu *cpu_of(const struct numa *numa, int32_t node, int rank)
 {
-    for (const struct cpu *cpu = numa->cpus; cpu < numa->cpus + numa->count; cpu++)
+    FOR_EACH (const struct cpu, cpu, numa->cpus, numa->count)
         if ((node < 0 || cpu->node == node) && rank-- == 0)
             return cpu;
     return NULL;

@@ -101,8 +101,9 @@ static void profile(bool looks_up)
 {
     static int seen;
     void *subscriber = NULL;
-    int (*subscribe)(void **, call_hook *, void *) =
-        looks_up ? dlsym(dlopen("libcupti.so.13", RTLD_NOW), "cuptiSubscribe") : cuptiSubscribe;
+    int (*subscribe)(void **, call_hook *, void *) = cuptiSubscribe;
+    if (looks_up)
+        subscribe = dlsym(dlopen("libcupti.so.13", RTLD_NOW), "cuptiSubscribe");
     if (subscribe(&subscriber, count_call, &seen) == CUPTI_SUCCESS)
         cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, 1);
     upload();
