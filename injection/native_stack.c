@@ -90,7 +90,7 @@ static int holds_address(struct dl_phdr_info *file, size_t size, void *context)
  * be waiting for this one. */
 static bool describe(const void *return_address, struct wire_frame *frame)
 {
-    static const char *const passed_over[] = {"/libcuda.", "/libcudart", "/libcupti", "san.so"};
+    static const char *const passed_over[] = {"/libcuda.", "/libcudart", "/libcupti"};
     struct search caller = {.address = (uintptr_t)return_address - 1};
     struct search own = {.address = (uintptr_t)holds_address};
     *frame = (struct wire_frame){.language = WIRE_NATIVE};
@@ -104,13 +104,25 @@ static bool describe(const void *return_address, struct wire_frame *frame)
     return caller.file_base != own.file_base;
 }
 
+/* Gives the frames from its caller outwards. A sanitizer in the program wraps backtrace, and would
+ * otherwise be the innermost frame of every stack. */
+__attribute__((noinline)) static int walk(void *addresses[static FRAMES_MAX])
+{
+    const int count = backtrace(addresses, FRAMES_MAX);
+    int first = 0;
+    while (first < count && addresses[first] != __builtin_return_address(0))
+        first++;
+    memmove(addresses, addresses + first, (size_t)(count - first) * sizeof *addresses);
+    return count - first;
+}
+
 uint16_t native_caller(void)
 {
     void *addresses[FRAMES_MAX];
     struct wire_frame frame = {0};
     if (!may_walk())
         return 0;
-    const int count = backtrace(addresses, FRAMES_MAX);
+    const int count = walk(addresses);
     int found = 0;
     while (found < count && !describe(addresses[found], &frame))
         found++;
@@ -166,7 +178,7 @@ learn(struct route *route, const uintptr_t *base, size_t words)
     void *addresses[FRAMES_MAX];
     if (!may_walk())
         return 0;
-    const int count = backtrace(addresses, FRAMES_MAX);
+    const int count = walk(addresses);
     const uint16_t stack = add_stack(addresses, count);
     walkers--;
     if (!route || words < 2 || atomic_exchange(&route->taken, true))
