@@ -162,18 +162,25 @@ static void lower_option_name(char *word)
             *at = ascii_lower(*at);
 }
 
-/* `given` receives the set of options that appear. */
-static bool read_words(struct options *options, int count, char **words, uint64_t *given,
-                       struct fault *fault)
+/* What getopt_long returns for the first of `option_specs`. It is above every short option. */
+enum { FIRST_OPTION = 256 };
+
+static void list_long_options(struct option *table)
 {
-    enum { FIRST_OPTION = 256 };
-    struct option table[64 + 1] = {{NULL}};
     for (int i = 0; i < (int)option_count; i++) {
         const bool needs_value = option_specs[i].value && !option_specs[i].optional_value;
         table[i] = (struct option){option_specs[i].name,
                                    needs_value ? required_argument : optional_argument, NULL,
                                    FIRST_OPTION + i};
     }
+}
+
+/* `given` receives the set of options that appear. */
+static bool read_words(struct options *options, int count, char **words, uint64_t *given,
+                       struct fault *fault)
+{
+    struct option table[64 + 1] = {{NULL}};
+    list_long_options(table);
     bool has_command = false;
     bool options_ended = false;
     for (optind = opterr = 0; MAX(optind, 1) < count;) {

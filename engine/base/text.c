@@ -161,10 +161,12 @@ const char *text_match(const char *text, const char *pattern)
     }
     if (!*pattern)
         return text;
-    const char *rest = text_match(text, pattern + 1);
-    while (!rest && *text)
-        rest = text_match(++text, pattern + 1);
-    return rest;
+    for (;; text++) {
+        const bool is_last = *text == '\0';
+        const char *rest = text_match(text, pattern + 1);
+        if (rest || is_last)
+            return rest;
+    }
 }
 
 char *text_cut_line(char **rest)
