@@ -29,6 +29,22 @@ static void a_thread_waits_until_it_is_woken(void **state)
     wakeup_destroy(wakeup);
 }
 
+/* A load would otherwise draw its frames back to back after one that was late. */
+static void an_earlier_timeout_does_not_end_a_wait(void **state)
+{
+    struct wakeup *wakeup = wakeup_create();
+    for (int64_t earlier_ns = 0; earlier_ns <= NS_PER_MS; earlier_ns += NS_PER_MS) {
+        if (earlier_ns)
+            wakeup_signal(wakeup);
+        wakeup_wait(wakeup, earlier_ns);
+        sleep_ns(5 * NS_PER_MS);
+        const int64_t began_ns = monotonic_ns();
+        wakeup_wait(wakeup, 20 * NS_PER_MS);
+        assert_true(monotonic_ns() - began_ns >= 19 * NS_PER_MS);
+    }
+    wakeup_destroy(wakeup);
+}
+
 static void a_thread_that_does_not_end_is_given_up(void **state)
 {
     static struct wakeup *never;
@@ -106,6 +122,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_waits_until_it_is_woken),
+        cmocka_unit_test(an_earlier_timeout_does_not_end_a_wait),
         cmocka_unit_test(a_thread_that_does_not_end_is_given_up),
         cmocka_unit_test(a_file_in_any_script_is_kept_locked_and_read_back),
         cmocka_unit_test(utf16_is_read_in_both_orders),

@@ -115,13 +115,15 @@ struct wakeup {
     HANDLE event, timer;
 };
 
-/* A wait's own timeout may be 16 ms late, which would spoil a load's 60 frames a second. */
+/* A wait's own timeout may be 16 ms late, which would spoil a load's 60 frames a second. The
+ * timer is of the manual kind, since Wine leaves the other kind signalled when it is set again. */
 struct wakeup *wakeup_create(void)
 {
-    enum { HIGH_RESOLUTION = 2 };
+    enum { MANUAL_RESET = 1, HIGH_RESOLUTION = 2 };
     struct wakeup *wakeup = allocate(1, sizeof *wakeup);
     wakeup->event = CreateEventW(NULL, FALSE, FALSE, NULL);
-    wakeup->timer = CreateWaitableTimerExW(NULL, NULL, HIGH_RESOLUTION, TIMER_ALL_ACCESS);
+    wakeup->timer =
+        CreateWaitableTimerExW(NULL, NULL, MANUAL_RESET | HIGH_RESOLUTION, TIMER_ALL_ACCESS);
     if (!wakeup->event || !wakeup->timer)
         abort();
     return wakeup;
