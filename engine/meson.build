@@ -189,6 +189,7 @@ if has_trace
     'trace/demo_job.c',
     'trace/idle.c',
     'trace/library_file.c',
+    'trace/loader_workers.c',
     'trace/loops.c',
     'trace/phases.c',
     'trace/pinned_memory.c',

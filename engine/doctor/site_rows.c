@@ -77,6 +77,15 @@ static const char *kind_of(const struct site_row *row, const struct site_key *ke
     }
 }
 
+static bool gain_is_known(const struct model *model, const struct site_row *row)
+{
+    bool is_known = true;
+    for (int flaw = 0; flaw < FLAW_COUNT; flaw++)
+        is_known &= flaw_gain(model, row->phase, row->share, (enum flaw)flaw) == 0 ||
+                    !gain_doubt(model, row->phase, row->share, (enum flaw)flaw, row->gain);
+    return is_known;
+}
+
 struct site_cells site_row_cells(const struct model *model, const struct site_row *row,
                                  enum rate_unit unit)
 {
@@ -111,6 +120,6 @@ struct site_cells site_row_cells(const struct model *model, const struct site_ro
             format_duration(idle * (double)(phase->step_ns ? phase->step_ns : phase->elapsed_ns));
     }
     if (row->gain >= NOTABLE_SHARE / 2 && row->phase->phase.step_ns)
-        cells.gain = label("%.0f%%", 100 * row->gain);
+        cells.gain = gain_is_known(model, row) ? label("%.0f%%", 100 * row->gain) : label("?");
     return cells;
 }

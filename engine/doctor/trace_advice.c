@@ -93,9 +93,10 @@ static enum topic topic_of(enum flaw flaw, const struct site_key *key)
     }
 }
 
-struct sentence flaw_advice(enum flaw flaw, const struct place *place, const struct share *share,
-                            bool uses_loader)
+struct sentence flaw_advice(const struct model *model, const struct traced_phase *phase,
+                            const struct share *share, enum flaw flaw)
 {
+    const struct place *place = trace_place(model->trace, share->key.place);
     const enum topic topic = topic_of(flaw, &share->key);
     const bool in_pytorch = place->framework == FRAMEWORK_PYTORCH;
     const char *text =
@@ -112,10 +113,11 @@ struct sentence flaw_advice(enum flaw flaw, const struct place *place, const str
     else if (topic == PIN_UPLOAD && in_pytorch && place->moves_weights)
         text = "Pin the weights once with .pin_memory(), before they are offloaded, or keep them "
                "on the GPU.";
-    else if (topic == PIN_UPLOAD && in_pytorch && uses_loader)
-        text = "Give the DataLoader pin_memory=True, and copy with non_blocking=True. Data from "
-               "elsewhere needs a "
-               "tensor that is made once with pin_memory=True.";
+    else if (topic == PIN_UPLOAD && share_is_loaders(model, phase, share))
+        return sentence(
+            "Give the DataLoader %spin_memory=True, and copy with non_blocking=True. Data "
+            "from elsewhere needs a tensor that is made once with pin_memory=True.",
+            phase->phase.fetching_percent ? "some num_workers and " : "");
     text_join(said.text, sizeof said.text, " Or: ", text);
     return said;
 }

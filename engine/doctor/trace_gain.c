@@ -8,6 +8,11 @@
 #define PLAINLY_STARVED_SHARE 0.2
 /* The share of its link's ceiling that a pinned copy usually reaches. */
 #define USUAL_EFFICIENCY 0.85
+/* A DataLoader pins a batch in up to this many times as long as its pageable copy took, since both
+ * read memory that is new to the process. The most that an H100 machine showed was 2.0. */
+#define PINNING_RATIO 2.0
+/* No gain is stated that may be further off than this. */
+#define GAIN_ERROR_MAX 0.1
 enum {
     WORKERS_IDLE_PERCENT = 50,
     WORKERS_BUSY_PERCENT = 85,
@@ -117,4 +122,47 @@ double share_gain(const struct model *model, const struct traced_phase *phase,
     for (int flaw = 0; flaw < FLAW_SLOW && !phase_is_starved(phase); flaw++)
         gain += flaw_gain(model, phase, share, (enum flaw)flaw);
     return fmin(gain, phase_gain_limit(phase));
+}
+
+bool share_is_loaders(const struct model *model, const struct traced_phase *phase,
+                      const struct share *share)
+{
+    const struct place *place = trace_place(model->trace, share->key.place);
+    return phase->phase.uses_loader && share->key.direction == DIRECTION_H2D &&
+           place->framework == FRAMEWORK_PYTORCH && !place->moves_weights;
+}
+
+/* Whether a step could stay much longer than expected, because pinning its batch takes time. */
+static bool loader_may_set_pace(const struct model *model, const struct traced_phase *phase)
+{
+    double gain = 0;
+    double reading = 0;
+    FOR_EACH (const struct share, share, phase->shares, phase->share_count) {
+        if (!share_is_loaders(model, phase, share) || flaw_of(share) != FLAW_PAGEABLE)
+            continue;
+        gain += flaw_gain(model, phase, share, FLAW_PAGEABLE);
+        reading += share_is_staged(share)
+                       ? phase_share(phase, share->idle_ns[IDLE_STAGING])
+                       : (double)share->sums.copy_ns / (double)MAX(phase->phase.elapsed_ns, 1);
+    }
+    const double least = phase->phase.fetching_percent ? 0 : fdim(1, PINNING_RATIO * reading);
+    return fmin(gain, phase_gain_limit(phase)) - least > GAIN_ERROR_MAX;
+}
+
+const char *gain_doubt(const struct model *model, const struct traced_phase *phase,
+                       const struct share *share, enum flaw flaw, double gain)
+{
+    /* Pinning a buffer costs more than one copy from it saves. */
+    if (flaw == FLAW_PAGEABLE && !phase->phase.step_ns)
+        return "Pinning pays only if the buffer is used again, so the gain is not known.";
+    if (gain > NEARLY_ALL)
+        return "They take nearly all of the time, so the gain depends on what takes their place.";
+    if (flaw != FLAW_PAGEABLE || !share_is_loaders(model, phase, share) ||
+        !loader_may_set_pace(model, phase))
+        return NULL;
+    return phase->phase.fetching_percent
+               ? "The DataLoader has no workers, so the thread that reads it would also pin each "
+                 "batch. The gain is not known."
+               : "One thread of the DataLoader pins every batch, and may then set the pace, so the "
+                 "gain is not known.";
 }

@@ -13,7 +13,6 @@
 /* A finding that saves less of the whole run than these is only a note, or is left out. */
 #define PROBLEM_RUN_SHARE 0.02
 #define NOTE_RUN_SHARE 0.002
-#define NEARLY_ALL 0.97
 #define SLOW_START_NS NS_PER_S
 #define SLOW_START_SHARE 0.2
 /* Launches and the protocol put traffic on the link too, but never this much. */
@@ -182,30 +181,24 @@ static void tell_flawed(const struct judging *judging, const struct flawed *flaw
             return;
         }
     struct finding *finding = add_finding(diagnosis, rule->id, phase->gpu);
-    /* Pinning a buffer costs more than one copy from it saves. */
-    const bool knows_gain = phase->phase.step_ns || flawed->flaw != FLAW_PAGEABLE;
+    const char *doubt =
+        gain_doubt(judging->model, phase, flawed->worst, flawed->flaw, flawed->gain);
     const bool is_slight =
-        !knows_gain ||
+        (flawed->flaw == FLAW_PAGEABLE && !phase->phase.step_ns) ||
         saved_ns_of(flawed) < PROBLEM_RUN_SHARE * working_ns(judging->summary, phase);
     const char *elsewhere = flawed->is_spread ? " and elsewhere" : "";
     cite_flaw(judging, finding, flawed);
     finding_conclude(finding, is_slight ? SEVERITY_NOTE : rule->severity, rule->title,
-                     flaw_advice(flawed->flaw,
-                                 trace_place(judging->trace, flawed->worst->key.place),
-                                 flawed->worst, phase->phase.uses_loader)
-                         .text);
-    if (!knows_gain) {
-        SAY(finding->expected,
-            "Pinning pays only if the buffer is used again, so the gain is not known.");
-        if (!diagnosis->verdict[0])
+                     flaw_advice(judging->model, phase, flawed->worst, flawed->flaw).text);
+    if (doubt) {
+        SAY(finding->expected, "%s", doubt);
+        if (diagnosis->verdict[0])
+            return;
+        if (flawed->flaw == FLAW_PAGEABLE)
             SAY(diagnosis->verdict, "Pageable copies at %s%s hold up %s.", site.text, elsewhere,
-                phase_name(judging->trace, judging->summary, phase).text);
-        return;
-    }
-    if (flawed->gain > NEARLY_ALL) {
-        SAY(finding->expected,
-            "They take nearly all of the time, so the gain depends on what takes their place.");
-        if (!diagnosis->verdict[0])
+                phase->phase.step_ns ? "the loop"
+                                     : phase_name(judging->trace, judging->summary, phase).text);
+        else
             SAY(diagnosis->verdict, "The GPU does next to nothing but wait for %s%s.", site.text,
                 elsewhere);
         return;
@@ -350,6 +343,14 @@ static void tell_fine(const struct judging *judging)
                                             "cheaper to load. Then trace it again."
                                           : "Speed up what it waits for, or run more of that side "
                                             "by side. Then trace it again.";
+    } else if (idle >= IDLE_SHARE && phase->phase.fetching_percent >= 100 * idle / 2) {
+        SAY(finding->evidence, " The DataLoader has no workers, and takes %d%% of the time itself.",
+            phase->phase.fetching_percent);
+        SAY(diagnosis->verdict,
+            " But the GPU sits idle %.0f%% of the time, and the DataLoader has no workers.",
+            100 * idle);
+        advice = "Give the DataLoader some num_workers, so that it loads while the GPU works. Then "
+                 "trace it again.";
     } else if (idle >= IDLE_SHARE) {
         SAY(diagnosis->verdict, " But the GPU sits idle %.0f%% of the time%s%s.", 100 * idle,
             line ? ", most of all while the CPU is at " : "",

@@ -420,6 +420,7 @@ static const struct field phase_fields[] = {
     PLAIN(COUNT, idle_ns),
     PLAIN(BOOL, uses_loader),
     INT("workers_percent", workers_percent, 0, 100),
+    INT("fetching_percent", fetching_percent, 0, 100),
     END,
 };
 #undef OWNER

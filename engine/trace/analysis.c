@@ -449,7 +449,7 @@ void analysis_add(struct analysis *analysis, const struct wire_span *span,
         for (struct phases *const *own = analysis->in_use; *own; own++)
             LIST_ADD((*own)->timeline.samples,
                      (struct stack_sample){time, span->thread, origin->instruction, origin->place,
-                                           origin->waits, origin->in_loader});
+                                           origin->waits, origin->in_loader, origin->fetches});
     } else if (span->kind == WIRE_RECORDS_ON) {
         /* Nothing has been launched before the first window. */
         open_window(analysis, analysis->has_had_window ? time.start_ns : 0);

@@ -1,9 +1,9 @@
 #include "engine/trace/area_reader.h"
 
 #include "engine/os/clock.h"
+#include "engine/trace/loader_workers.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,18 +22,6 @@ _Static_assert(WIRE_NO_CUPTI == BIT(TROUBLE_NO_CUPTI) &&
                    WIRE_UNKNOWN_PYTHON == BIT(TROUBLE_UNKNOWN_PYTHON) &&
                    WIRE_STEPPED_ASIDE == BIT(TROUBLE_STEPPED_ASIDE),
                "the set is taken over as it is");
-
-enum { WORKERS_MAX = 8 };
-
-/* How busy the worker processes of PyTorch's DataLoader are. A step cannot get shorter than the
- * time that they need for its batch. Zeroed memory has not looked yet. */
-struct loader_workers {
-    int64_t looked_ns;
-    struct worker_time {
-        int32_t pid;
-        int64_t cpu_ns;
-    } times[WORKERS_MAX];
-};
 
 struct area_reader {
     struct trace_context *context;
@@ -132,43 +120,6 @@ static void count_dropped(struct program *program, uint64_t *known, uint64_t now
     if (now > *known)
         program->dropped = MIN(program->dropped + MIN(now - *known, FIGURE_MAX), FIGURE_MAX);
     *known = MAX(*known, now);
-}
-
-static struct sentence first_line(const char *path)
-{
-    struct sentence line = {""};
-    FILE *file = fopen(path, "re");
-    if (file && !fgets(line.text, sizeof line.text, file))
-        line.text[0] = '\0';
-    if (file)
-        fclose(file);
-    return line;
-}
-
-/* The mean share of a core that some of a process's workers have used since the last look, or NAN.
- * Only a worker's main thread counts, since that one cannot use more than a core. */
-static double loader_workers_look(struct loader_workers *workers, int32_t pid, int64_t now_ns)
-{
-    const struct loader_workers before = *workers;
-    struct sentence children = first_line(label("/proc/%d/task/%d/children", pid, pid).text);
-    double sum = 0;
-    int compared = 0;
-    char *rest = children.text;
-    *workers = (struct loader_workers){now_ns};
-    for (int count = 0, child = 0;
-         count < WORKERS_MAX && (child = (int)strtol(rest, &rest, 10)) > 0;) {
-        if (!text_after(first_line(label("/proc/%d/comm", child).text).text, "pt_data_worker"))
-            continue;
-        const int64_t cpu_ns =
-            strtoll(first_line(label("/proc/%d/schedstat", child).text).text, NULL, 10);
-        workers->times[count++] = (struct worker_time){child, cpu_ns};
-        for (int i = 0; i < WORKERS_MAX && cpu_ns; i++) {
-            sum += before.times[i].pid == child ? (double)(cpu_ns - before.times[i].cpu_ns) : 0;
-            compared += before.times[i].pid == child;
-        }
-    }
-    return compared ? CLAMP(sum / compared / (double)(now_ns - before.looked_ns), 0, 1)
-                    : (double)NAN;
 }
 
 static void watch_workers(struct area_reader *reader)

@@ -58,10 +58,10 @@ struct code_file code_file_of(const char *path)
     in_python = in_python ? in_python : after_last(path, "/lib64/python3");
     struct code_file file = {CODE_USER, .short_path = name};
     if (in_package) {
-        file = (struct code_file){CODE_PACKAGE, .short_path = in_package,
-                                  .is_loader =
-                                      strcmp(in_package, "torch/utils/data/dataloader.py") == 0,
-                                  .runs_programs = starts_with_any(in_package, runners)};
+        file = (struct code_file){CODE_PACKAGE, .short_path = in_package};
+        file.is_loader = strcmp(in_package, "torch/utils/data/dataloader.py") == 0;
+        file.fetches = strcmp(in_package, "torch/utils/data/_utils/fetch.py") == 0;
+        file.runs_programs = starts_with_any(in_package, runners);
     } else if (in_python && strchr(in_python, '/')) {
         file = (struct code_file){CODE_STANDARD, .short_path = strchr(in_python, '/') + 1};
         file.waits = starts_with_any(file.short_path, waiting);

@@ -13,10 +13,10 @@ struct code_file {
         CODE_HIDDEN,    /* the interpreter's own frames */
     } role;
     enum framework framework;
-    const char *short_path; /* from its package's folder on, or else its name; within the path */
-    bool waits;             /* a thread that is in it waits for another, or for a process */
-    bool is_loader;
-    bool runs_programs; /* its package starts other people's code, so it is nobody's program */
+    const char *short_path;  /* from its package's folder on, or else its name; within the path */
+    bool waits;              /* a thread that is in it waits for another, or for a process */
+    bool is_loader, fetches; /* it is PyTorch's DataLoader; the part that makes a batch */
+    bool runs_programs;      /* its package starts other people's code, so it is nobody's program */
 };
 
 struct code_file code_file_of(const char *path);

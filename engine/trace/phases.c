@@ -34,6 +34,7 @@ struct kept_phase {
     LIST_OF(struct kept_share) shares; /* by site */
     int64_t pictured_ns, pictured_step_ns;
     struct decimator workers;
+    uint64_t moments, moments_fetching; /* at which threads were sampled */
 };
 
 void phases_finish(struct phases *phases)
@@ -133,8 +134,17 @@ static void note_loader(const struct phases *phases, int64_t until_ns)
     const struct timeline *timeline = &phases->timeline;
     struct kept_phase *kept = phases->current;
     const size_t end = LIST_BEFORE(timeline->samples, until_ns);
-    for (size_t i = LIST_BEFORE(timeline->samples, phases->done_ns); i < end; i++)
-        kept->phase.uses_loader |= timeline->samples.items[i].in_loader;
+    int64_t moment_ns = NEVER;
+    for (size_t i = LIST_BEFORE(timeline->samples, phases->done_ns); i < end; i++) {
+        const struct stack_sample *sample = &timeline->samples.items[i];
+        kept->phase.uses_loader |= sample->in_loader;
+        kept->moments += sample->time.start_ns != moment_ns;
+        kept->moments_fetching += sample->fetches;
+        moment_ns = sample->time.start_ns;
+    }
+    if (kept->moments_fetching)
+        kept->phase.fetching_percent =
+            (int32_t)CLAMP(100 * kept->moments_fetching / kept->moments, 1, 100);
     for (size_t i = LIST_BEFORE(timeline->workers, phases->done_ns);
          i < LIST_BEFORE(timeline->workers, until_ns); i++) {
         decimator_add(&kept->workers, timeline->workers.items[i].share);

@@ -322,8 +322,10 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
     }
     origin.place = places->sampled[slot].place;
     origin.waits = stack.frames[0].file->code.waits;
-    for (int i = 0; i < stack.depth; i++)
+    for (int i = 0; i < stack.depth; i++) {
         origin.in_loader |= stack.frames[i].file->code.is_loader;
+        origin.fetches |= stack.frames[i].file->code.fetches;
+    }
     const int way = hand_over_in(&stack);
     if (way != NONE) {
         memcpy(&places->hand_overs[way], &places->last_sample, sizeof places->last_sample);

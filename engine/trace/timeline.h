@@ -37,8 +37,8 @@ struct stack_sample {
     uint32_t thread;
     struct instruction instruction;
     int32_t place;
-    bool waits; /* for another thread or process */
-    bool in_loader;
+    bool waits;              /* for another thread or process */
+    bool in_loader, fetches; /* it is in PyTorch's DataLoader; it makes a batch there itself */
 };
 
 /* How busy a loader's workers were. */

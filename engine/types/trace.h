@@ -101,6 +101,7 @@ struct phase {
     int64_t observed_ns, idle_ns; /* the time with records of kernels, and that without any */
     bool uses_loader;             /* it was seen in PyTorch's DataLoader */
     int32_t workers_percent;      /* how busy that one's workers were, or 0 */
+    int32_t fetching_percent;     /* the time in which that one, having no workers, made batches */
 };
 
 /* One site's part in a phase, so far. Idle times are within the phase's observed time. */

@@ -134,7 +134,8 @@ static void advice_is_in_the_words_of_the_sites_own_framework(void **state)
 static void loaded(struct traced *traced, bool is_slow)
 {
     traced_cpu(traced, 99, is_slow ? 30 * MS : MS);
-    pageable(traced, false);
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES / 2, 1);
+    compute(traced, 25 * MS);
 }
 
 static void a_loader_that_sets_the_pace_leaves_nothing_to_gain(void **state)
@@ -154,9 +155,54 @@ static void a_loader_that_sets_the_pace_leaves_nothing_to_gain(void **state)
         assert_contains(traced_end(traced, 0), percent == 90 ? "copies-fine" : "pageable-copies");
         assert_contains(traced->diagnosis.findings[0].advice, "DataLoader");
         if (percent != 90)
-            assert_near(traced->diagnosis.findings[0].gain_percent, percent == 10 ? 35 : 20, 5);
+            assert_near(traced->diagnosis.findings[0].gain_percent, percent == 10 ? 25 : 20, 5);
         traced_destroy(traced);
     }
+}
+
+static void assert_gain_is_withheld(struct traced *traced, const char *reason, const char *advice)
+{
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+    const struct finding *finding = traced->diagnosis.findings;
+    assert_int_equal(finding->severity, SEVERITY_PROBLEM);
+    assert_true(isnan(finding->gain_percent));
+    assert_contains(finding->expected, reason);
+    assert_contains(finding->advice, advice);
+    assert_string_equal(traced->diagnosis.verdict, "Pageable copies at a.py:1 hold up the loop.");
+    traced_destroy(traced);
+}
+
+static void no_gain_is_stated_where_pinning_a_batch_may_set_the_pace(void **state)
+{
+    for (int has_workers = 0; has_workers <= 1; has_workers++) {
+        struct traced *traced = traced_create();
+        for (int step = 0; step < 100; step++) {
+            traced_cpu(traced, has_workers ? 99 : 89, 3 * MS);
+            analysis_add_workers(traced->analysis, traced->cpu_ns, 0.1);
+            traced_copy(traced, 1, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES, 1);
+            compute(traced, (has_workers ? 15 : 60) * MS);
+            traced_flush(traced);
+        }
+        if (has_workers)
+            assert_gain_is_withheld(traced, "pins every batch", "DataLoader pin_memory");
+        else
+            assert_gain_is_withheld(traced, "has no workers", "some num_workers and pin_memory");
+    }
+}
+
+static void a_loader_without_workers_is_told_to_get_some(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int step = 0; step < 100; step++) {
+        traced_cpu(traced, 89, 200 * MS);
+        traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, MIB, 1);
+        compute(traced, 10 * MS);
+        traced_flush(traced);
+    }
+    assert_string_equal(traced_end(traced, 0), "copies-fine at a.py:89");
+    assert_contains(traced->diagnosis.verdict, "idle 95% of the time, and the DataLoader has no");
+    assert_contains(traced->diagnosis.findings[0].advice, "some num_workers");
+    traced_destroy(traced);
 }
 
 /* The main thread launches too slowly, while another copies all the time. */
@@ -388,6 +434,8 @@ int main(void)
         cmocka_unit_test(each_flaw_is_found_with_the_gain_that_its_fix_has),
         cmocka_unit_test(advice_is_in_the_words_of_the_sites_own_framework),
         cmocka_unit_test(a_loader_that_sets_the_pace_leaves_nothing_to_gain),
+        cmocka_unit_test(no_gain_is_stated_where_pinning_a_batch_may_set_the_pace),
+        cmocka_unit_test(a_loader_without_workers_is_told_to_get_some),
         cmocka_unit_test(a_prefetching_thread_is_not_blamed_for_a_slow_cpu),
         cmocka_unit_test(each_phase_is_judged_for_itself),
         cmocka_unit_test(a_slow_start_is_a_finding_without_a_gain),

@@ -92,7 +92,13 @@ void traced_add(struct traced *traced, int line, struct wire_span span)
         span.thread = traced->thread;
     if (!traced->records_are_off || span.kind < WIRE_COPY || span.kind > WIRE_SAMPLE)
         analysis_add(traced->analysis, &span,
-                     &(struct origin){line, 1, 1 + 2 * line, {line}, line >= 90, line == 99});
+                     &(struct origin){line,
+                                      1,
+                                      1 + 2 * line,
+                                      {line},
+                                      .waits = line >= 90,
+                                      .in_loader = line == 99 || line == 89,
+                                      .fetches = line == 89});
 }
 
 void traced_flush(struct traced *traced)

@@ -1,6 +1,11 @@
 /* bwscope trace and its injection library, on the stand-in CUPTI. */
+#include "engine/os/clock.h"
+#include "engine/trace/loader_workers.h"
 #include "tests/driver/fixture.h"
 
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* A GPU that is nearly full is not measured first, which saves each run most of its time. */
@@ -224,6 +229,36 @@ static void a_signal_that_was_ignored_stays_so(void **state)
     assert_run(0, "lives", "trap '' PIPE; " TRACE "sh -c 'kill -PIPE $$; echo lives'");
 }
 
+/* A fork server stands between the program and its worker, which spins until the pipe is closed. */
+static void a_loaders_workers_are_found_below_a_fork_server(void **state)
+{
+    if (access("/proc/thread-self/children", R_OK) != 0 ||
+        access("/proc/self/schedstat", R_OK) != 0)
+        skip();
+    int ends[2];
+    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+    const pid_t server = fork();
+    if (server == 0) {
+        close(ends[1]);
+        if (fork() == 0) {
+            prctl(PR_SET_NAME, "pt_data_worker");
+            for (char byte = 0; read(ends[0], &byte, 1) != 0;) {
+            }
+        }
+        wait(NULL);
+        _exit(0);
+    }
+    struct loader_workers workers = {0};
+    assert_true(isnan(loader_workers_look(&workers, getpid(), monotonic_ns())));
+    while (!(loader_workers_look(&workers, getpid(), monotonic_ns()) > 0))
+        sleep_ns(NS_PER_MS);
+    assert_int_equal(workers.count, 1);
+    assert_int_not_equal(workers.times[0].pid, server);
+    close(ends[0]);
+    close(ends[1]);
+    assert_int_equal(waitpid(server, NULL, 0), server);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -241,6 +276,7 @@ int main(void)
         STANDIN_TEST(a_recording_replays_to_the_same_sites),
         STANDIN_TEST(processes_that_end_together_all_count),
         STANDIN_TEST(a_signal_that_was_ignored_stays_so),
+        cmocka_unit_test(a_loaders_workers_are_found_below_a_fork_server),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

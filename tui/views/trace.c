@@ -140,8 +140,8 @@ const struct view trace_view = {
     .guide =
         "This is one typical step of your program's loop. Red is time in which the GPU is idle: "
         "it runs no kernel. A site is a line that the GPU waits for, and its gain is how much "
-        "shorter its fix would make a step. Staged data goes through the framework's own pinned "
-        "buffer first. q leaves the screen and lets the program run on.",
+        "shorter its fix would make a step, or ? if that is not known. Staged data goes through "
+        "the framework's own pinned buffer first. q leaves the screen and lets the program run on.",
     .hints = {{"Enter", "open a site"}, {"← →", "read the step", "Right"}, {"z", "zoom"}},
     .experiment = EXPERIMENT_TRACE,
     .move_cursor = move_cursor,

@@ -159,9 +159,7 @@ int site_details_draw(struct canvas *canvas, const struct app *app, struct rect 
     }
     for (int flaw = 0; row->phase && cells.gain.text[0] && flaw < FLAW_COUNT; flaw++)
         if (flaw_gain(model, row->phase, row->share, (enum flaw)flaw) >= row->gain / 4)
-            sheet_paragraph(
-                &sheet, TERM_COLUMNS, "next step", ROLE_TITLE,
-                flaw_advice((enum flaw)flaw, cells.place, row->share, row->phase->phase.uses_loader)
-                    .text);
+            sheet_paragraph(&sheet, TERM_COLUMNS, "next step", ROLE_TITLE,
+                            flaw_advice(model, row->phase, row->share, (enum flaw)flaw).text);
     return sheet_close(&sheet);
 }
