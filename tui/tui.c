@@ -23,6 +23,8 @@
 #define PRINTED_RUN_NS (2 * NS_PER_S)
 enum { PRINTED_COLUMNS = 100, PRINTED_ROWS = 32 };
 
+enum { KEYS_BYTES = 256 };
+
 struct explorer {
     struct app app;
     struct canvas canvas;
@@ -82,6 +84,20 @@ static void take_input(struct explorer *explorer)
     }
 }
 
+/* Returns whether more keys may be read. */
+static bool read_keys(struct explorer *explorer, int64_t wait_ns, size_t most_bytes)
+{
+    char keys[KEYS_BYTES];
+    const size_t room = keyboard_room(explorer->keyboard);
+    const size_t count = screen_wait(explorer->screen, wait_ns, keys, MIN(room, most_bytes));
+    keyboard_take(explorer->keyboard, keys, count);
+    if (explorer->screen->has_ended)
+        explorer->app.pending_action = PENDING_QUIT;
+    else if (explorer->screen->is_taken)
+        take_input(explorer);
+    return count > 0 && explorer->app.pending_action == PENDING_NONE;
+}
+
 static void wait_for_something(struct explorer *explorer)
 {
     const struct app *app = &explorer->app;
@@ -97,14 +113,12 @@ static void wait_for_something(struct explorer *explorer)
                              : app_is_paused(app)              ? PAUSED_FRAME_NS
                                                                : FRAME_NS;
     const int64_t wait_ns = CLAMP(keyboard_deadline_ns(explorer->keyboard) - now_ns, 0, frame_ns);
-    char keys[256];
-    const size_t room = keyboard_room(explorer->keyboard);
-    keyboard_take(explorer->keyboard, keys,
-                  screen_wait(explorer->screen, wait_ns, keys, MIN(room, sizeof keys)));
-    if (explorer->screen->has_ended)
-        explorer->app.pending_action = PENDING_QUIT;
-    else if (explorer->screen->is_taken)
-        take_input(explorer);
+    /* What is typed after the key that leaves the screen is a traced program's, and stays unread.
+     */
+    const size_t read_bytes = app->program.look ? 1 : KEYS_BYTES;
+    for (size_t done = 0; done < KEYS_BYTES; done += read_bytes)
+        if (!read_keys(explorer, done ? 0 : wait_ns, read_bytes))
+            break;
 }
 
 /* A process cannot recover from some faults of a real GPU, so it executes itself again. A scenario

@@ -6,8 +6,8 @@
 #include "cli/trace/job.h"
 #include "cli/trace/own_files.h"
 #include "engine/device/machine.h"
-#include "engine/formats/text_file.h"
 #include "engine/formats/trace_json.h"
+#include "engine/os/files.h"
 #include "engine/os/stop.h"
 #include "engine/trace/tracer.h"
 
@@ -23,7 +23,7 @@ enum { LOOK_EVERY_MS = 20 };
 struct tracing {
     const struct options *options;
     bool wants_screen;
-    struct output report, timeline;
+    struct late_output report, timeline;
     struct relay *relay;    /* NULL unless a real program runs under the screen */
     unsigned continuations; /* the job's, when the screen was last entered */
     bool told_of_profiler;
@@ -59,15 +59,10 @@ static bool are_files_apart(const struct options *options, struct fault *fault)
 static bool open_outputs(struct tracing *tracing, struct fault *fault)
 {
     const struct options *options = tracing->options;
-    tracing->report = (struct output){.fd = options->output ? STDOUT_FILENO : STDERR_FILENO};
-    tracing->timeline = (struct output){.fd = STDOUT_FILENO};
-    if (!are_files_apart(options, fault))
-        return false;
-    if (options->output && strcmp(options->output, "-") != 0)
-        tracing->report = output_open(options->output, true, fault);
-    if (tracing->report.fd >= 0 && options->timeline && strcmp(options->timeline, "-") != 0)
-        tracing->timeline = output_open(options->timeline, true, fault);
-    return tracing->report.fd >= 0 && tracing->timeline.fd >= 0;
+    const int report_fd = options->output ? STDOUT_FILENO : STDERR_FILENO;
+    return are_files_apart(options, fault) &&
+           late_output_open(&tracing->report, options->output, report_fd, fault) &&
+           late_output_open(&tracing->timeline, options->timeline, STDOUT_FILENO, fault);
 }
 
 static bool begin(struct tracing *tracing, struct fault *fault)
@@ -208,9 +203,9 @@ static void follow_demo(struct tracing *tracing)
 
 static void write_timeline(const struct tracing *tracing)
 {
-    const struct output *file = &tracing->timeline;
+    const struct late_output *file = &tracing->timeline;
     json_t *timeline = timeline_json(&tracing->feed.model);
-    if ((file->replaces && ftruncate(file->fd, 0) != 0) ||
+    if (!late_output_prepare(file) ||
         json_dumpfd(timeline, file->fd, JSON_COMPACT | JSON_REAL_PRECISION(12)) != 0)
         print_warning("could not write the timeline: %s", strerror(errno));
     json_decref(timeline);
@@ -221,9 +216,8 @@ static void write_report(const struct tracing *tracing)
     if (tracing->options->timeline)
         write_timeline(tracing);
     const struct options *options = tracing->options;
-    const struct output *report = &tracing->report;
-    const bool ready = (!report->replaces || ftruncate(report->fd, 0) == 0) &&
-                       dup2(report->fd, STDOUT_FILENO) >= 0;
+    const struct late_output *report = &tracing->report;
+    const bool ready = late_output_prepare(report) && dup2(report->fd, STDOUT_FILENO) >= 0;
     if (ready)
         print_trace(&tracing->feed.model, options->format, options->unit);
     if (!ready || fflush(stdout) != 0 || ferror(stdout))

@@ -32,19 +32,6 @@ void leader_seat_program(const struct relay *relay)
         dup2(terminal, fd);
 }
 
-static void print(const struct relay *relay, const char *bytes, size_t count)
-{
-    while (count > 0) {
-        const ssize_t written = write(relay->real, bytes, count);
-        if (written < 0 && errno != EAGAIN)
-            return;
-        if (written < 0)
-            poll(&(struct pollfd){relay->real, POLLOUT, 0}, 1, -1);
-        bytes += MAX(written, 0);
-        count -= (size_t)MAX(written, 0);
-    }
-}
-
 static bool has_room(const struct relay *relay)
 {
     return !relay->keeping || relay->kept->size_bytes + BLOCK_BYTES <= KEPT_MAX_BYTES;
@@ -67,7 +54,7 @@ static bool take_output(struct relay *relay)
         memcpy(relay->kept->bytes + relay->kept->size_bytes, bytes, (size_t)count);
         relay->kept->size_bytes += (size_t)count;
     } else if (count > 0) {
-        print(relay, bytes, (size_t)count);
+        relay_print(relay, bytes, (size_t)count);
     } else if (relay->master >= 0 && (count == 0 || errno != EAGAIN)) {
         hang_up(relay);
     }
@@ -81,7 +68,7 @@ static void rescue_terminal(const struct relay *relay)
     static const char restore[] = "\033[0m\033[?1049l\033[?25h\033[?1000l\033[?1006l\033[?2004l";
     struct termios now;
     if (relay->keeping)
-        print(relay, restore, sizeof restore - 1);
+        relay_print(relay, restore, sizeof restore - 1);
     if (tcgetattr(relay->real, &now) == 0 && !(now.c_oflag & OPOST))
         tcsetattr(relay->real, TCSANOW, &relay->found);
 }
@@ -95,8 +82,7 @@ static void obey(const struct leader *leader)
         rescue_terminal(relay);
     relay->keeping = order == ORDER_KEEP;
     if (!relay->keeping) {
-        print(relay, relay->kept->bytes, relay->kept->size_bytes);
-        relay->kept->size_bytes = 0;
+        relay_print_kept(relay);
         for (int i = 0; i < DRAIN_BLOCKS_MAX && take_output(relay); i++)
             continue;
     }

@@ -1,11 +1,14 @@
 #include "cli/trace/own_files.h"
 
+#include "cli/print/output.h"
+#include "engine/formats/text_file.h"
+
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 /* What may stand beside a path in an option such as --data=x, or in a command for a shell. */
 #define AROUND_PATHS " \t\n=:,;|&<>()'\"@"
@@ -86,4 +89,28 @@ bool own_file_is_apart(const char *option, const char *path, char *const *words,
     return fault_set(fault, FAULT_INPUT, label("Give %s another name.", option).text,
                      "%s would replace %s, which the program's command line names", option,
                      text_path_end(path).text);
+}
+
+bool late_output_open(struct late_output *output, const char *path, int standard_fd,
+                      struct fault *fault)
+{
+    const struct output opened = path && strcmp(path, "-") != 0 ? output_open(path, true, fault)
+                                                                : (struct output){standard_fd};
+    *output = (struct late_output){path, opened.fd, opened.replaces};
+    fstat(opened.fd, &output->found);
+    return opened.fd >= 0;
+}
+
+bool late_output_prepare(const struct late_output *output)
+{
+    struct stat now;
+    if (!output->replaces || fstat(output->fd, &now) != 0 || now.st_size == 0)
+        return true;
+    if (now.st_size == output->found.st_size &&
+        now.st_mtim.tv_sec == output->found.st_mtim.tv_sec &&
+        now.st_mtim.tv_nsec == output->found.st_mtim.tv_nsec)
+        return ftruncate(output->fd, 0) == 0;
+    print_warning("%s was written to while the program ran, so it is added to and not replaced",
+                  text_path_end(output->path).text);
+    return lseek(output->fd, 0, SEEK_END) >= 0;
 }

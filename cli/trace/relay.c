@@ -113,10 +113,31 @@ struct relay *relay_create(void)
     return NULL;
 }
 
+void relay_print(const struct relay *relay, const char *bytes, size_t count)
+{
+    while (count > 0) {
+        const ssize_t written = write(relay->real, bytes, count);
+        if (written < 0 && errno != EAGAIN)
+            return;
+        if (written < 0)
+            poll(&(struct pollfd){relay->real, POLLOUT, 0}, 1, -1);
+        bytes += MAX(written, 0);
+        count -= (size_t)MAX(written, 0);
+    }
+}
+
+void relay_print_kept(const struct relay *relay)
+{
+    relay_print(relay, relay->kept->bytes, relay->kept->size_bytes);
+    relay->kept->size_bytes = 0;
+}
+
 static void give_order(struct relay *relay, enum relay_order order)
 {
-    if (send(relay->orders[0], &order, sizeof order, MSG_NOSIGNAL) > 0)
-        recv(relay->orders[0], &order, sizeof order, 0);
+    /* Only a leader that was killed gives no answer. */
+    if (send(relay->orders[0], &order, sizeof order, MSG_NOSIGNAL) <= 0 ||
+        recv(relay->orders[0], &order, sizeof order, 0) <= 0)
+        relay_print_kept(relay);
     relay->keeping = order == ORDER_KEEP;
 }
 

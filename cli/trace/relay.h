@@ -17,7 +17,7 @@
 /* The screen gives way at half of the room, so that the program need not wait for it. */
 #define KEPT_MAX_BYTES (32 * MIB)
 
-/* Shared by both processes. The leader appends, and bwscope only reads. */
+/* Shared by both processes. Only the leader writes, as long as it lives. */
 struct kept_output {
     atomic_size_t size_bytes;
     char bytes[KEPT_MAX_BYTES];
@@ -55,6 +55,9 @@ void relay_pass(struct relay *relay, pid_t program, int timeout_ms);
 /* Types the key that stands for SIGINT, SIGQUIT or SIGTSTP. */
 void relay_type_signal(struct relay *relay, pid_t program, int number);
 void relay_follow_size(const struct relay *relay);
+/* These write to the real terminal, and wait until it has taken everything. */
+void relay_print(const struct relay *relay, const char *bytes, size_t count);
+void relay_print_kept(const struct relay *relay);
 
 /* Whether the program is reading from its terminal, or has set it up for a password or for keys. */
 bool relay_awaits_input(const struct relay *relay);

@@ -59,6 +59,17 @@ static void a_log_that_it_was_started_with_is_added_to(void **state)
     }
 }
 
+static void a_file_that_is_written_to_meanwhile_is_added_to(void **state)
+{
+    static const char *const outputs[][2] = {{"--output", "status"}, {"--timeline", "traceEvents"}};
+    scratch_write("job", "echo result >>log\n");
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        assert_run(0, "log was written to", "echo earlier >log; " TRACE "%s log sh job 2>&1",
+                   outputs[i][0]);
+        assert_contains(assert_run(0, "earlier\nresult\n", "cat log").out, outputs[i][1]);
+    }
+}
+
 static void the_programs_own_files_are_refused(void **state)
 {
     static const char *const cases[] = {
@@ -148,6 +159,7 @@ int main(void)
         STANDIN_TEST(a_programs_own_profiler_gets_its_calls),
         STANDIN_TEST(only_names_of_files_that_exist_are_kept),
         STANDIN_TEST(a_log_that_it_was_started_with_is_added_to),
+        STANDIN_TEST(a_file_that_is_written_to_meanwhile_is_added_to),
         STANDIN_TEST(the_programs_own_files_are_refused),
         STANDIN_TEST(closed_descriptors_stay_closed_and_the_report_is_whole),
         STANDIN_TEST(as_a_containers_first_process_it_waits_for_the_checkpoint),

@@ -97,6 +97,27 @@ static void output_outlives_a_killed_bwscope(void **state)
     terminal_destroy(terminal);
 }
 
+static void output_outlives_a_killed_leader(void **state)
+{
+    struct terminal *terminal =
+        terminal_start(TRACE "sh -c 'echo $PPID >leader; echo kept; exec sleep 1000'");
+    terminal_await(terminal, "kept");
+    assert_run(0, "", "kill -KILL $(cat leader)");
+    terminal_await_job(terminal, true);
+    terminal_assert_as_found(terminal);
+    assert_contains(terminal->text, "kept");
+    terminal_destroy(terminal);
+}
+
+static void keys_that_come_with_the_q_are_the_programs(void **state)
+{
+    struct terminal *terminal = terminal_start(TRACE "sh -c 'echo asks; read x; echo \"got $x.\"'");
+    terminal_await(terminal, "asks");
+    terminal_type(terminal, "qyes please\r");
+    terminal_await(terminal, "got yes please.");
+    terminal_destroy(terminal);
+}
+
 static void a_stopped_job_that_is_killed_has_shown_its_output_and_takes_the_program(void **state)
 {
     struct terminal *terminal =
@@ -198,6 +219,8 @@ int main(void)
         cmocka_unit_test(ctrl_c_goes_to_the_program),
         cmocka_unit_test(much_output_holds_nothing_up_and_comes_at_the_end),
         cmocka_unit_test(output_outlives_a_killed_bwscope),
+        cmocka_unit_test(output_outlives_a_killed_leader),
+        cmocka_unit_test(keys_that_come_with_the_q_are_the_programs),
         cmocka_unit_test(a_stopped_job_that_is_killed_has_shown_its_output_and_takes_the_program),
         cmocka_unit_test(a_program_that_is_stopped_and_continued_alone_is_followed_to_its_end),
         cmocka_unit_test(more_output_than_is_kept_ends_the_screen_and_needs_no_disk),
