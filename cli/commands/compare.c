@@ -109,9 +109,13 @@ static void print_comparison(const struct options *options, const struct side si
     json_decref(report);
 }
 
+/* A trace of release 1.1 has no steps, so only the rates that were measured before it count. */
 static bool is_trace(const struct runs *runs)
 {
-    return runs->count == 1 && (runs->items[0].trace || runs->items[0].model->trace);
+    const struct run *run = runs->count == 1 ? runs->items : NULL;
+    if (run && run->model->trace)
+        return !trace_is_of_release_1_1(run->model->trace);
+    return run && json_object_get(run->trace, "phases");
 }
 
 static int compare_traces(const struct options *options, const struct runs runs[SIDE_COUNT])

@@ -76,6 +76,8 @@ static int judge_files(const struct options *options)
     struct named_model *sources = runs_named_models(&runs);
     int status = unread ? EXIT_USAGE : EXIT_DONE;
     const bool is_trace = is_about_a_trace(options, &runs);
+    if (is_trace && !runs.items[0].model->trace->site_count)
+        status = EXIT_UNMEASURED;
     if (is_trace &&
         print_trace(runs.items[0].model, options->format, options->unit) == SEVERITY_PROBLEM)
         status = EXIT_PROBLEM;

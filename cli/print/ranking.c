@@ -33,7 +33,6 @@ void print_ranking(const struct model *model, enum rate_unit unit)
         FOR_EACH_BIT (direction, settings_directions(&model->settings)) {
             struct copy_spec like = copy_spec_from(&model->settings, (enum direction)direction);
             struct ranking ranking;
-            like.pace = model->settings.pace;
             like.together = model->settings.together;
             ranking_read(&ranking, model, gpu, EXPERIMENT_LIVE, like);
             for (int i = 0; i < ranking.count; i++)

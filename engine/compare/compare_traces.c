@@ -93,8 +93,8 @@ json_t *traces_compare(const json_t *const traces[SIDE_COUNT], double tolerance_
     json_object_foreach (by_site, key, row)
         json_array_append(rows, row);
     json_decref(by_site);
-    return json_pack("{ss ss so so}", "verdict", verdict_of(steps_ns, change).text, "change",
-                     NAME_OF(changes, change), "change_percent",
+    return json_pack("{ss sb ss so so}", "verdict", verdict_of(steps_ns, change).text, "slower",
+                     change == CHANGE_SLOWER, "change", NAME_OF(changes, change), "change_percent",
                      json_number_or_null(change == CHANGE_UNJUDGED ? (double)NAN : percent), "rows",
                      rows);
 }

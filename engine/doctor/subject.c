@@ -6,6 +6,9 @@
  * sizes that the user's program copies. */
 enum { SIZES_IN_USE_MAX = 2 };
 
+/* Copies that take less than this are slower even when no other GPU copies. */
+#define FULL_RATE_COPY_NS (100.0 * NS_PER_US)
+
 static bool spec_is_plain(const struct copy_spec *spec)
 {
     return spec->load == LOAD_NONE && spec->pace == PACE_FULL && !spec->both_ways && !spec->hot &&
@@ -258,10 +261,11 @@ static void pick_results(struct subject *subject)
         subject->pageable_best.gb_per_s[i] =
             picks.pageable[i] ? fmax(picks.pageable[i]->gb_per_s, picks.pageable[i]->p95)
                               : (double)NAN;
-    /* Smaller copies are slower even alone. */
     for (int i = 0; i < HOST_DIRECTION_COUNT; i++)
         if (picks.together[i] && picks.near[i] &&
-            picks.together[i]->spec.size_bytes < MIN(picks.near[i]->spec.size_bytes, 64 * MIB))
+            (double)picks.together[i]->spec.size_bytes <
+                fmin((double)picks.near[i]->spec.size_bytes,
+                     FULL_RATE_COPY_NS * picks.near[i]->gb_per_s))
             picks.together[i] = NULL;
     subject->together = rates_of(picks.together);
     if (picks.small && (picks.small->experiment == EXPERIMENT_DOCTOR ||

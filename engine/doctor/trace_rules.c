@@ -409,15 +409,20 @@ static bool link_carried_more(const struct trace *trace, const struct traced_pha
                        (double)(trace->link_read_ns[phase->gpu] - trace->program.began_ns);
 }
 
-static void tell_unseen(struct diagnosis *diagnosis, const struct program *program, const char *why)
+static void tell_unseen(const struct judging *judging, const char *why)
 {
+    struct diagnosis *diagnosis = judging->diagnosis;
+    const struct program *program = &judging->trace->program;
+    const bool is_old = trace_is_of_release_1_1(judging->trace);
     SAY(diagnosis->verdict, "%s", why);
     if (program->exit_status < 0 || (!program->processes && !program->troubles))
         return;
     struct finding *finding = add_finding(diagnosis, "copies-unseen", -1);
     SAY(finding->evidence, "%s", why);
-    finding_conclude(finding, SEVERITY_NOTE, "Too little was seen for a verdict",
-                     "bwscope --pace watch shows all traffic on the link, whatever makes it.");
+    finding_conclude(
+        finding, SEVERITY_NOTE, "Too little was seen for a verdict",
+        is_old ? "Release 1.1 recorded this. Trace the program again."
+               : "bwscope --pace watch shows all traffic on the link, whatever makes it.");
 }
 
 /* Says why there is no finding. */
@@ -427,23 +432,23 @@ static void tell_nothing_wrong(const struct judging *judging, uint64_t blinding)
     const struct trace_summary *summary = judging->summary;
     struct diagnosis *diagnosis = judging->diagnosis;
     if (!has_copies(judging->trace))
-        tell_unseen(diagnosis, program, why_no_copies(program, blinding));
+        tell_unseen(judging, why_no_copies(program, blinding));
     else if (summary->has_only_sums)
-        tell_unseen(diagnosis, program,
+        tell_unseen(judging,
                     "There are only sums of its calls, which cannot say what a fix would gain.");
     else if (blinding || program->dropped)
-        tell_unseen(diagnosis, program,
+        tell_unseen(judging,
                     "No fix was found for the copies that were seen, but some were not seen.");
     else if (program->exit_status > 0)
         SAY(diagnosis->verdict, "The program did not end well, so there is no verdict.");
     else if (!summary->loop && program->exit_status < 0)
         SAY(diagnosis->verdict, "There is no steady loop yet.");
     else if (!summary->main || !summary->main->phase.observed_ns)
-        tell_unseen(diagnosis, program,
+        tell_unseen(judging,
                     "Too few of its kernels were recorded to say when the GPU stood idle.");
     else if (link_carried_more(judging->trace, summary->main))
         tell_unseen(
-            diagnosis, program,
+            judging,
             "The copies that were seen cost little, but the link carried far more than those.");
     else
         tell_fine(judging);

@@ -50,6 +50,7 @@
 #include "engine/base/random.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A segment has at most 256 copy calls, because the driver's launch queue blocks near a thousand
  * entries. Each chain reuses four timestamps in rotation; its two segments need three. */
@@ -95,11 +96,12 @@ void sampler_begin(struct sampler *sampler, const struct task *task)
                                                           .last_gb_per_s = NAN};
     }
     if (sampler->generation != task->job.generation) {
-        sampler->contention = (struct contention){0};
+        memset(sampler->contentions, 0, sizeof sampler->contentions);
         sampler->rests = (struct rests){0};
         sampler->d2d_ns_per_byte = 0;
     }
     sampler->generation = task->job.generation;
+    sampler->contention = &sampler->contentions[task->job.spec.engine];
     sampler->direction = direction_after(task, -1);
     reset_streaks(sampler);
 }
@@ -248,7 +250,7 @@ static const struct segment *queue_segment(struct sampler *sampler, struct task 
     };
     if (task->job.probes && direction == DIRECTION_D2D && segment.ends_sample) {
         const double alone_ns =
-            sampler->contention.probes ? sampler->contention.alone_call_ns : state->call_ns;
+            sampler->contention->probes ? sampler->contention->alone_call_ns : state->call_ns;
         segment.probe_calls = (uint32_t)CLAMP(round(PROBE_NS / alone_ns), 1, segment.calls);
         segment.probe_timestamp =
             WAKING_TIMESTAMP_COUNT + (int)(chain->timestamps_placed % TIMESTAMPS_PER_CHAIN);
@@ -285,7 +287,7 @@ static struct segment finish_segment(struct sampler *sampler, struct device *dev
     learn(state, elapsed_ns, segment.calls);
     if (segment.probe_calls)
         contention_add_probe(
-            &sampler->contention,
+            sampler->contention,
             device->ops->between_ns(device, segment.probe_timestamp, segment.timestamp),
             segment.probe_calls);
     state->sample_calls = (state->sample.bytes ? state->sample_calls : 0) + segment.calls;
@@ -294,7 +296,7 @@ static struct segment finish_segment(struct sampler *sampler, struct device *dev
                                     state->sample.elapsed_ns + elapsed_ns,
                                     segment.cpu_ns / (double)MAX(elapsed_ns, 1)};
     if (segment.probe_calls)
-        state->sample.alone_ns = contention_alone_ns(&sampler->contention, state->sample_calls);
+        state->sample.alone_ns = contention_alone_ns(sampler->contention, state->sample_calls);
     return segment;
 }
 
@@ -422,8 +424,8 @@ static bool is_burst_next(const struct sampler *sampler, const struct task *task
     /* Where probes cannot tell whether D2D waits, a burst looks now and then. While it does wait,
      * all samples are bursts, since a few long copies would meet too many waits or too few. */
     const bool looks = job->probes && job->segment_ns == SEGMENT_NS &&
-                       sampler->contention.probes > 2 &&
-                       !contention_alone_ns(&sampler->contention, 1);
+                       sampler->contention->probes > 2 &&
+                       !contention_alone_ns(sampler->contention, 1);
     const bool waits = rests->count && sample_waited_percent(
                                            &rests->recent[(rests->count - 1) % RECENT_BURSTS]) >= 5;
     const bool is_blind =
@@ -454,7 +456,7 @@ static int64_t step_one_chain(struct sampler *sampler, struct task *task, bool w
             state->sample_ns =
                 task->job.synchronised || sampler->restraint == RESTRAIN_D2D
                     ? task->job.segment_ns
-                    : contention_sample_ns(&sampler->contention, sampler->direction,
+                    : contention_sample_ns(sampler->contention, sampler->direction,
                                            usual_sample_ns(&task->job, sampler->direction),
                                            sampler->directions[DIRECTION_D2D].call_ns);
         if (queue_segment(sampler, task, 0, sampler->direction, state->sample_ns)->ends_sample)
@@ -558,7 +560,7 @@ static void follow_restraint(struct sampler *sampler, const struct task *task, e
     }
     if (sampler->restraint == RESTRAIN_NOTHING)
         sampler->rests = (struct rests){0};
-    sampler->contention = (struct contention){0};
+    memset(sampler->contentions, 0, sizeof sampler->contentions);
     sampler->restraint = now;
     sampler->direction = direction_after(task, -1);
 }

@@ -54,8 +54,10 @@ struct sampler {
     struct rests rests;
     double d2d_ns_per_byte; /* in the last burst, with the GPU to itself; 0 before one */
     int64_t waits_known_ns; /* when a D2D sample last told how long it had waited */
-    struct contention contention;
-    uint64_t generation; /* of the jobs that `contention` has seen */
+    /* Each engine has its own, since one call of a graph or a batch makes many copies. */
+    struct contention contentions[ENGINE_COUNT];
+    struct contention *contention; /* the job's */
+    uint64_t generation;           /* of the jobs that they have seen */
 };
 
 void sampler_begin(struct sampler *sampler, const struct task *task);

@@ -147,8 +147,10 @@ static const struct level_block *find_change(const struct levels *levels, size_t
         if (!pooled && was_seen_before(levels, earlier + count, change))
             return NULL;
         const struct level_block *dated = date_change(earlier, recent, change);
-        /* A running mean shows a change only some way into its span. */
-        const int64_t pool_ns = pooled ? (recent[1].end_ns - recent->end_ns) * POOLED_BURSTS : 0;
+        /* A running mean shows a change only some way into its span, which grows from its start. */
+        const int64_t pool_ns = pooled ? CLAMP(change->time_ns - levels->restarted_ns, 0,
+                                               (recent[1].end_ns - recent->end_ns) * POOLED_BURSTS)
+                                       : 0;
         change->time_ns = MAX(change->time_ns - pool_ns / 4, earlier->start_ns);
         change->uncertainty_ns += pool_ns * 3 / 4;
         return dated;

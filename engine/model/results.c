@@ -52,10 +52,17 @@ static size_t place_of(const struct model *model, int gpu, enum experiment exper
     return model->result_count ? *slot_for(model, gpu, experiment, spec) : 0;
 }
 
+/* A result has the pace that was in force, so auto pace stands for either, the present one first.
+ */
 const struct result *model_result(const struct model *model, int gpu, enum experiment experiment,
                                   const struct copy_spec *spec)
 {
-    const size_t place = place_of(model, gpu, experiment, spec);
+    size_t place = place_of(model, gpu, experiment, spec);
+    struct copy_spec paced = *spec;
+    for (int i = 0; spec->pace == PACE_AUTO && !place && i < 2; i++) {
+        paced.pace = (model_pace(model, gpu) == PACE_GENTLE) == !i ? PACE_GENTLE : PACE_FULL;
+        place = place_of(model, gpu, experiment, &paced);
+    }
     return place ? &model->results[place - 1].result : NULL;
 }
 

@@ -55,9 +55,11 @@ static enum cause cause_of(const struct model *model, int index, const struct sl
                    (double)latency->spec.size_bytes / latency->p50_ns, slow, &usual);
     if (culprit.cause == CAUSE_NONE || culprit.cause == CAUSE_HOST)
         return culprit.cause;
-    /* NVML's name is evidence of work on the multiprocessors, and none of work on the link. */
+    /* NVML's name is evidence of work on the multiprocessors, and none of work on the link. While
+     * D2D runs it mostly names us, so it is enough that the program was named shortly before. */
     if (culprit.indicator == INDICATOR_COUNT &&
-        (culprit.unnamed || entry->run.direction != DIRECTION_D2D))
+        (entry->run.direction != DIRECTION_D2D ||
+         (culprit.unnamed && !others_busiest(&gpu->others, &gpu->processes))))
         return CAUSE_NONE;
     text_copy(tally->process, sizeof tally->process, culprit.process.name);
     return CAUSE_PROCESS;

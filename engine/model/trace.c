@@ -211,6 +211,11 @@ double trace_own_gb_per_s(const struct model *model, int gpu, enum direction dir
                           link_spec(&model->settings, direction, NODE_NEAR));
 }
 
+bool trace_is_of_release_1_1(const struct trace *trace)
+{
+    return trace->site_count && trace->sites[0].key.place < 0;
+}
+
 double trace_gb_per_s(const struct trace *trace, int gpu, enum direction direction, int64_t from_ns,
                       int64_t to_ns)
 {

@@ -66,3 +66,5 @@ double trace_gb_per_s(const struct trace *trace, int gpu, enum direction directi
                       int64_t to_ns);
 /* What pinned copies reached before the program began, or NAN. */
 double trace_own_gb_per_s(const struct model *model, int gpu, enum direction direction);
+/* Such a trace has sums of calls, and no stacks or phases. */
+bool trace_is_of_release_1_1(const struct trace *trace);

@@ -120,13 +120,20 @@ static int worst_first(const void *first, const void *second)
     return (a->site > b->site) - (a->site < b->site);
 }
 
+/* Release 1.1 stored no loops, but counted the calls that used an address again. */
+static bool repeats(const struct site *site)
+{
+    enum { REPEATS_MIN = 3, ONE_IN = 5 };
+    return site->key.place < 0 && site->sums.frees >= MAX(site->sums.count / ONE_IN, REPEATS_MIN);
+}
+
 struct trace_summary *trace_summary_create(const struct trace *trace)
 {
     struct trace_summary *summary = allocate(1, sizeof *summary);
-    summary->has_only_sums = bit_has(trace->program.troubles, TROUBLE_NO_RECORDS) ||
-                             (trace->site_count && trace->sites[0].key.place < 0);
-    for (; summary->site_count < trace->site_count; summary->site_count++)
-        summary->sites[summary->site_count].site = &trace->sites[summary->site_count];
+    summary->has_only_sums =
+        bit_has(trace->program.troubles, TROUBLE_NO_RECORDS) || trace_is_of_release_1_1(trace);
+    FOR_EACH (const struct site, site, trace->sites, trace->site_count)
+        summary->sites[summary->site_count++] = (struct site_cost){site, .in_loop = repeats(site)};
     if (!summary->has_only_sums) {
         choose_phases(trace, summary);
         add_costs(trace, summary);

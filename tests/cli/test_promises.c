@@ -83,6 +83,19 @@ static void a_recording_and_a_report_of_1_1_still_open_whole(void **state)
     assert_near(json_number_value(json_at(report, "stalls.2.period_ns")), 20e6, 1);
 }
 
+static void a_shift_in_a_gentle_recording_of_1_1_keeps_its_cause(void **state)
+{
+    assert_run(0, "0:07    0  H2D fell 30% when the link retrained",
+               "$BWSCOPE events " RELEASE_1_1 "/gentle.jsonl");
+}
+
+/* Release 1.1 measured all GPUs at once with copies of the slowest one's size. */
+static void a_shared_uplink_in_a_report_of_1_1_is_still_found(void **state)
+{
+    assert_contains(run_shell("$BWSCOPE doctor " RELEASE_1_1 "/four-gpus.json").out,
+                    "(GPUs 1-2)  [shared-uplink]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -91,6 +104,8 @@ int main(void)
         cmocka_unit_test(a_report_of_an_h100_still_opens_whole),
         cmocka_unit_test(the_settings_that_1_1_added_still_mean_the_same),
         cmocka_unit_test(a_recording_and_a_report_of_1_1_still_open_whole),
+        cmocka_unit_test(a_shift_in_a_gentle_recording_of_1_1_keeps_its_cause),
+        cmocka_unit_test(a_shared_uplink_in_a_report_of_1_1_is_still_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 
 #define DEMO "\"$BWSCOPE\" trace --demo --overwrite "
 #define COMPARE "\"$BWSCOPE\" compare "
+#define OLD_TRACE "\"$BWSCOPE_SOURCE/samples/trace.jsonl\""
 
 static void doctor_gives_a_recorded_traces_report_again(void **state)
 {
@@ -28,9 +29,24 @@ static void compare_says_whether_the_step_is_shorter(void **state)
         json_string_value(json_at(run_json(COMPARE "--format json a a.json"), "rows.0.measure")),
         "step_ns");
     assert_run(0, "step_idle_ns,train.py:41,h2d", COMPARE "--format csv a a");
-    const struct outcome old = run_shell(COMPARE "\"$BWSCOPE_SOURCE/samples/trace.jsonl\" a");
-    assert_int_equal(old.status, 3);
-    assert_contains(old.out, "A has no steady step");
+    assert_true(
+        json_is_true(json_at(run_json(COMPARE "--format json b.json a || true"), "slower")));
+    assert_run(0, "", "sed 's/\"step_ns\": 56[0-9]*/\"step_ns\": null/' a.json >c.json");
+    const struct outcome stepless = run_shell(COMPARE "c.json a");
+    assert_int_equal(stepless.status, 3);
+    assert_contains(stepless.out, "A has no steady step");
+}
+
+static void a_trace_of_1_1_keeps_its_loops_sites_and_its_rates(void **state)
+{
+    json_t *report = run_json("\"$BWSCOPE\" doctor --format json " OLD_TRACE);
+    assert_true(json_is_true(json_at(report, "trace.sites.2.in_loop")));
+    assert_string_equal(json_string_value(json_at(report, "trace.sites.3.site")), "train.py:23");
+    assert_true(json_is_false(json_at(report, "trace.sites.3.in_loop")));
+    assert_run(0, "Trace the program again", "\"$BWSCOPE\" doctor " OLD_TRACE);
+    assert_run(0, "nowhere slower", COMPARE OLD_TRACE " " OLD_TRACE);
+    assert_int_equal(run_shell("grep -v '\"calls\"' " OLD_TRACE " | \"$BWSCOPE\" doctor -").status,
+                     3);
 }
 
 static void the_timeline_has_a_step_on_each_track(void **state)
@@ -54,6 +70,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(doctor_gives_a_recorded_traces_report_again),
         cmocka_unit_test(compare_says_whether_the_step_is_shorter),
+        cmocka_unit_test(a_trace_of_1_1_keeps_its_loops_sites_and_its_rates),
         cmocka_unit_test(the_timeline_has_a_step_on_each_track),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -175,9 +175,10 @@ static void a_recording_goes_on_after_starting_afresh(void **state)
 
 static void kill_ends_a_job_that_is_stopped_or_in_the_background(void **state)
 {
-    /* The inner shell has job control, so each of these runs outside the foreground. */
+    /* The inner shell has job control, so each of these runs outside the foreground. Its kill
+     * continues a job only once it has itself heard of the stop. */
     static const char *const scripts[] = {
-        "\"$BWSCOPE\" --demo & until grep -q \"^State:.T\" /proc/$!/status; do sleep 0.05; done",
+        "\"$BWSCOPE\" --demo & until [[ $(jobs -s) ]]; do sleep 0.05; done",
         "\"$BWSCOPE\" --demo",
     };
     for (size_t i = 0; i < COUNT_OF(scripts); i++) {

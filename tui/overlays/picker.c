@@ -32,7 +32,6 @@ static struct label last_rate(const struct app *app, const struct settings *sett
 {
     const enum direction direction = (enum direction)bit_next(settings_directions(settings), 0);
     struct copy_spec spec = copy_spec_from(settings, direction);
-    spec.pace = settings->pace;
     spec.together = settings->together;
     double gb_per_s = model_gb_per_s(&app->feed.model, settings->gpu, EXPERIMENT_LIVE, spec);
     if (isnan(gb_per_s))
