@@ -166,8 +166,8 @@ SHOWER(units, label("%s", NAME_OF(rate_units, now->unit)))
 #define FLAG(member) .flag_offset = offsetof(struct options, member)
 
 const struct option_spec option_specs[] = {
-    {"gpu", "LIST", MEASURING | IN(LOAD), "all, or indices, PCI addresses or UUIDs", parse_gpu,
-     .words = "all", .heading = "What to measure"},
+    {"gpu", "LIST", MEASURING | IN(LOAD), "all, or indices, PCI addresses or UUIDs; load takes one",
+     parse_gpu, .words = "all", .heading = "What to measure"},
     {"direction", "LIST", COPYING | IN(STALLS) | IN(DOCTOR),
      "all (in turn), a list of h2d, d2h and d2d, or both (at once)", parse_direction,
      .words = "all h2d d2h d2d both", .names_copies = true, SHOWN(direction, 3)},
@@ -181,7 +181,8 @@ const struct option_spec option_specs[] = {
      parse_engine, &copy_engines, SHOWN(engine, 4)},
     {"load", "KIND", MEASURING, "a second process that competes for the GPU", parse_load,
      &load_kinds, SHOWN(load, 5)},
-    {"pace", "PACE", LIVE, "how hard to measure", parse_pace, &paces, SHOWN(pace, 6)},
+    {"pace", "PACE", LIVE, "how hard to measure (auto in the explorer)", parse_pace, &paces,
+     SHOWN(pace, 6)},
     {"numa", "NODE", COPYING | IN(OVERLAP), "where host buffers go: near, far, off, or a node",
      parse_numa, .words = "near far off", SHOWN(numa, 7)},
     {"together", NULL, LIVE, "all GPUs at once, not in turn", FLAG(engine.settings.together),
@@ -196,8 +197,8 @@ const struct option_spec option_specs[] = {
     {"kernel", "PERCENT", IN(EXPLORE) | IN(OVERLAP),
      "overlap: the kernel's length against the copy's (80)", parse_kernel, SHOWN(kernel, 13)},
     {"duration", "TIME", MEASURING | IN(LOAD) | IN(TRACE),
-     "of the whole run: 500ms, 10s, 5m; a bare number is seconds", parse_time,
-     .heading = "The run"},
+     "of the whole run: 500ms, 10s, 5m; a bare number is seconds; in trace, only with --demo",
+     parse_time, .heading = "The run"},
     {"force", NULL, MEASURING | IN(LOAD), "use a GPU even if its memory is nearly full",
      FLAG(engine.force)},
     {"format", "NAME", PRINTING | IN(COMPARE) | IN(EVENTS) | IN(TRACE), "of the results",

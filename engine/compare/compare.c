@@ -331,7 +331,7 @@ bool comparison_init(const struct side sides[SIDE_COUNT], double tolerance_perce
     write_verdict(comparison, tolerance_percent);
     return comparison->row_count > 0 || comparison->lost_gpus || comparison->unmeasured_gpus ||
            fault_set(fault, FAULT_INPUT,
-                     "Measure both with the same directions, memory, engine and load.",
+                     "Measure both with the same directions, memory, engine, load and pace.",
                      "the two have no result in common");
 }
 

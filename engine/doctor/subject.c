@@ -15,6 +15,12 @@ static bool spec_is_plain(const struct copy_spec *spec)
            !spec->waited && !engine_traits[spec->engine].batches;
 }
 
+static bool is_large_and_pinned(const struct copy_spec *spec)
+{
+    return bit_has(DIRECTIONS_HOST, (int)spec->direction) && memory_traits[spec->memory].locked &&
+           size_is_large(spec->size_bytes) && spec->pace != PACE_WATCH;
+}
+
 double rates_slower(struct rates rates)
 {
     return fmin(rates.gb_per_s[DIRECTION_H2D], rates.gb_per_s[DIRECTION_D2H]);
@@ -234,9 +240,13 @@ static void pick_results(struct subject *subject)
         const struct result *result = &model->results[i].result;
         if (model->results[i].gpu == subject->index)
             subject->own_load = result->spec.load;
-        if (model->results[i].gpu != subject->index || !spec_is_plain(&result->spec) ||
-            !isfinite(result->gb_per_s) || result->gb_per_s < 0)
+        if (model->results[i].gpu != subject->index || !isfinite(result->gb_per_s) ||
+            result->gb_per_s < 0)
             continue;
+        if (!spec_is_plain(&result->spec)) {
+            subject->unplain = is_large_and_pinned(&result->spec) ? result : subject->unplain;
+            continue;
+        }
         if (bit_has(DIRECTIONS_HOST, (int)result->spec.direction))
             pick_host_copy(subject, result, &picks);
         else if (result->spec.direction == DIRECTION_D2D && size_is_large(result->spec.size_bytes))

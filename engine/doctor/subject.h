@@ -46,6 +46,7 @@ struct subject {
     bool maybe_far; /* there are several NUMA nodes, and it is unknown which the copies used */
     struct rates pageable_best;       /* their 95th percentiles, or else the same */
     const struct result *d2d, *small; /* each may be NULL */
+    const struct result *unplain;     /* a large pinned copy that cannot be judged; may be NULL */
     const struct result *peer;        /* its slowest one-way copy to another GPU; may be NULL */
     const struct subject *receiver;   /* of `peer`; may be NULL */
     double host_gb_per_s;

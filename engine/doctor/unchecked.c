@@ -36,7 +36,8 @@ static void list_gaps(const struct subject *subject, struct diagnosis *diagnosis
         {subject->busy, has_rate
                             ? "Rates besides the link's, on a GPU that another program is using"
                             : "Rates, on a GPU that another program is using"},
-        {!has_rate && !subject->busy, "The link's rate: there is no large pinned one-way copy"},
+        {!has_rate && !subject->busy,
+         "The link's rate: there is no plain, large pinned one-way copy"},
         {subject_escapes_min_rate(subject), "--min-rate: it needs a pinned rate each way"},
         {has_rate && !subject->typed &&
              isnan(subject->pinned.gb_per_s[DIRECTION_H2D] +

@@ -135,6 +135,11 @@ static void explain_lack_of_rate(const struct subject *subject, const char *plac
     else if (find(diagnosis, subject, "overlap"))
         SAY(diagnosis->verdict, " %s%s, but no rate comes with that.",
             find(diagnosis, subject, "overlap")->title, place);
+    else if (subject->unplain)
+        SAY(diagnosis->verdict,
+            " Its pinned copies%s are not plain ones (%s), so they are not judged. bwscope doctor "
+            "on that machine measures plain ones.",
+            place, copy_spec_notes(&subject->unplain->spec).text);
     else
         SAY(diagnosis->verdict, " There is no large pinned one-way copy to judge%s.", place);
 }

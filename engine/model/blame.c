@@ -42,13 +42,21 @@ static struct blame blame_marker(enum cause cause, const struct marker *marker)
                           marker->time_ns};
 }
 
+/* The settings may have changed several times, or in another view, since the old level held. */
 static struct blame blame_setting(const struct model *model, const struct shift *shift)
 {
+    const struct settings *before = &shift->change.settings_before;
+    const struct settings *after = &shift->change.settings_after;
+    struct blame blame = {CAUSE_SETTING,
+                          label(" when the settings changed from %s to %s",
+                                settings_difference(after, before, false).text,
+                                settings_difference(before, after, false).text),
+                          .marker_ns = -1};
     const struct marker *marker = NULL;
     for (size_t age = 0; (marker = model_marker(model, age)); age++)
         if (marker->kind == MARKER_SETTING && marker->time_ns == shift->change.time_ns)
-            return blame_marker(CAUSE_SETTING, marker);
-    return (struct blame){CAUSE_SETTING, label(" when the settings changed"), .marker_ns = -1};
+            blame.marker_ns = marker->time_ns;
+    return blame;
 }
 
 /* A fall is due to the load that runs now, and a rise to the one under which the old level held. */
@@ -56,12 +64,12 @@ static struct blame blame_load(const struct model *model, const struct shift *sh
 {
     const struct marker *marker = marker_near(model, shift, MARKER_LOAD, &(size_t){0});
     const enum load_kind load = fell ? shift->change.load_after : shift->change.load_before;
-    if (!marker || load == LOAD_NONE)
+    if ((!marker && !shift->change.by_load) || load == LOAD_NONE)
         return (struct blame){CAUSE_NONE};
     return (struct blame){
         CAUSE_LOAD,
         label(" when the %s load %s", NAME_OF(load_kinds, load), fell ? "started" : "ended"),
-        .marker_ns = marker->time_ns};
+        .marker_ns = marker ? marker->time_ns : -1};
 }
 
 static const char *change_of_work(const struct culprit *culprit, bool fell)

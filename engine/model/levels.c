@@ -196,6 +196,9 @@ static bool compare_with_carried(struct levels *levels, size_t recent_count,
     *change = change_between(levels, levels->carried.gb_per_s, level_of(recent, recent_count));
     change->time_ns = levels->restarted_ns;
     change->by_setting = levels->carried.by_setting;
+    change->by_load = !change->by_setting;
+    change->settings_before = levels->carried.settings;
+    change->settings_after = levels->settings;
     levels->carried.gb_per_s = 0;
     keep_last(levels, recent_count);
     return fabs(log(change->after_gb_per_s / change->before_gb_per_s)) >= MIN_CHANGE;
@@ -254,16 +257,21 @@ bool levels_flush(struct levels *levels, struct level_change *change)
     return look_for_change(levels, LEVEL_RECENT / 2, false, change);
 }
 
-void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enum load_kind load)
+void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enum load_kind load,
+                    const struct settings *old, const struct settings *now)
 {
     struct carried carried = levels->carried;
     if (!(carried.gb_per_s > 0))
-        carried = (struct carried){fmax(levels_at(levels, NEVER, LEVEL_LONGEST), 0), levels->load};
+        carried = (struct carried){fmax(levels_at(levels, NEVER, LEVEL_LONGEST), 0), levels->load,
+                                   .settings = *old};
     else if (by_setting && carried.by_setting && levels->count >= 2)
-        carried.gb_per_s = levels_at(levels, NEVER, LEVEL_LONGEST);
+        carried =
+            (struct carried){levels_at(levels, NEVER, LEVEL_LONGEST), carried.load, true, *old};
     /* Across a change of both there is nothing to compare, since either may have moved the rate. */
     if ((levels->carried.gb_per_s > 0 && carried.by_setting != by_setting) ||
         (by_setting && load != carried.load))
+        carried.gb_per_s = 0;
+    if (by_setting && settings_copy_alike(&carried.settings, now))
         carried.gb_per_s = 0;
     carried.by_setting = by_setting;
     *levels =
@@ -272,6 +280,7 @@ void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enu
                         .held_since_ns = time_ns,
                         .load = load,
                         .carried = carried,
+                        .settings = *now,
                         .restarted_ns = time_ns,
                         .settles_ns = time_ns + (by_setting ? 0 : LOAD_SETTLES_NS + BLOCK_NS)};
 }

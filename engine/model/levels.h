@@ -32,7 +32,9 @@ struct levels {
         double gb_per_s; /* 0 for nothing */
         enum load_kind load;
         bool by_setting;
+        struct settings settings; /* under which it held */
     } carried;
+    struct settings settings; /* since levels_restart */
     int64_t restarted_ns;
     int64_t settles_ns; /* blocks before this are no part of that first level */
 };
@@ -42,9 +44,11 @@ struct level_change {
     int64_t uncertainty_ns; /* it may have come this much earlier */
     double before_gb_per_s, after_gb_per_s;
     bool by_setting;       /* it is the change across new settings */
+    bool by_load;          /* it is the change across the start or end of the built-in load */
     double noise;          /* of the levels, when it was found */
     int64_t held_since_ns; /* likewise */
     enum load_kind load_before, load_after;
+    struct settings settings_before, settings_after; /* only for a change across either */
 };
 
 /* Returns true, and fills in `change`, when this sample confirms one. `pooled` says that each
@@ -56,7 +60,8 @@ bool levels_add(struct levels *levels, int64_t time_ns, const struct sample *sam
 bool levels_flush(struct levels *levels, struct level_change *change);
 /* Starts over under new settings, or else under a new load. The first level will be compared with
  * the last one that held, however many changes come between. */
-void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enum load_kind load);
+void levels_restart(struct levels *levels, int64_t time_ns, bool by_setting, enum load_kind load,
+                    const struct settings *old, const struct settings *now);
 /* The level of the last `blocks` blocks that ended by `time_ns`. NAN if there are fewer than two.
  */
 double levels_at(const struct levels *levels, int64_t time_ns, size_t blocks);

@@ -45,7 +45,7 @@ static void restart_rate(struct live_rate *rate, int64_t now_ns)
                                .cpu_cores = NAN,
                                .last_gb_per_s = NAN,
                                .last_ns = now_ns,
-                               .former_gb_per_s = NAN,
+                               .former.gb_per_s = NAN,
                                .restarted_from_gb_per_s = NAN,
                                .unloaded_gb_per_s = NAN};
 }
@@ -109,12 +109,13 @@ static void change_rate(const struct model *model, int gpu, enum direction direc
     if (old->pace != PACE_WATCH && now->pace != PACE_WATCH &&
         bit_has(settings_directions(now), (int)direction))
         rate->levels = before.levels;
-    levels_restart(&rate->levels, model->now_ns, by_setting, load_on(now, gpu));
+    levels_restart(&rate->levels, model->now_ns, by_setting, load_on(now, gpu), old, now);
     const double carried =
         rate->levels.carried.gb_per_s > 0 ? rate->levels.carried.gb_per_s : (double)NAN;
     rate->restarted_from_gb_per_s = carried;
     if (by_setting)
-        rate->former_gb_per_s = carried;
+        rate->former = (struct former_rate){
+            carried, settings_difference(now, &rate->levels.carried.settings, false)};
     else if (before.levels.load == LOAD_NONE)
         rate->unloaded_gb_per_s = carried;
 }

@@ -34,7 +34,11 @@ struct live_rate {
     double total_bytes, total_ns;
     struct levels levels;
     /* The levels before these settings and before the built-in load, or NAN. */
-    double former_gb_per_s, unloaded_gb_per_s;
+    struct former_rate {
+        double gb_per_s;
+        struct label name; /* of those of its settings that differ */
+    } former;
+    double unloaded_gb_per_s;
     double restarted_from_gb_per_s; /* the level before the last change of either */
     uint64_t shift_number; /* the model's `shift_count` after its latest shift; 0 for none */
 };

@@ -197,6 +197,9 @@ struct sentence stalls_clause(const struct stalls *stalls)
         return sentence("%s is never stalled", title);
     struct sentence clause = sentence("%s is stalled %.*f%% of the time: ", title,
                                       percent < 0.095 ? 2 : percent < 1.95, percent);
+    /* A program that worked for a part of the run explains more than the run's share. */
+    if (stalls_are_regular(stalls) && percent / 100 * stalls->period_ns < 0.7 * stalls->median_ns)
+        text_append(clause.text, sizeof clause.text, "for a part of it, ");
     /* A frame that is cut into several stalls is told by their sum. */
     const double lost_ns = percent / 100 * stalls->period_ns;
     const bool cut = stalls->median_ns < 0.7 * lost_ns;

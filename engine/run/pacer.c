@@ -3,6 +3,7 @@
 #include "engine/model/culprit.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Beside full pace on an H100, programs that drew kept their frames while they took up to 29% of
  * the GPU, and one that took 35% lost a fifth of them. */
@@ -73,7 +74,24 @@ void pacer_add_sample(struct pacer *pacer, int64_t time_ns, const struct sample 
         pacer->samples[pacer->count++ % PACER_SAMPLES] = (struct timed_sample){time_ns, *sample};
 }
 
-/* The program that computes, if one is at work. NVML names one program at a time. */
+/* NVML names one program at a time. */
+static bool is_at_work(const struct gpu_model *gpu, const struct process *process, int64_t now_ns)
+{
+    return others_named_share(&gpu->others, process->pid, now_ns - 2 * NS_PER_S, NEVER) > 0.2;
+}
+
+/* Under WSL2 programs are not listed, and Windows' hardware scheduling counts CUDA work as 3D. */
+static bool may_hide_computing(const struct model *model, const struct gpu_model *gpu)
+{
+    bool may = !gpu->processes.known;
+    if (model->machine.windows && model->machine.gpu_scheduling != SCHEDULING_SOFTWARE)
+        FOR_EACH (const struct process, process, gpu->processes.items, gpu->processes.count)
+            may |= !process->ours && strcmp(process->name, "dwm.exe") != 0 &&
+                   is_at_work(gpu, process, model->now_ns);
+    return may;
+}
+
+/* The program that computes, if one is at work. */
 static const struct process *computing_program(const struct gpu_model *gpu, int64_t now_ns)
 {
     const struct process *unnamed = NULL;
@@ -82,7 +100,7 @@ static const struct process *computing_program(const struct gpu_model *gpu, int6
         any_draws |= process->graphics;
         if (process->graphics || process->ours)
             continue;
-        if (others_named_share(&gpu->others, process->pid, now_ns - 2 * NS_PER_S, NEVER) > 0.2)
+        if (is_at_work(gpu, process, now_ns))
             return process;
         unnamed = process;
     }
@@ -98,9 +116,11 @@ static bool link_is_needed(const struct gpu_model *gpu, int64_t now_ns, int64_t 
                LINK_SHARE * ceiling;
 }
 
-static enum pace_reason reason_to_give_way(const struct pacer *pacer, const struct gpu_model *gpu,
-                                           int64_t now_ns)
+static enum pace_reason reason_to_give_way(const struct pacer *pacer, const struct model *model,
+                                           int index)
 {
+    const struct gpu_model *gpu = model->gpus[index];
+    const int64_t now_ns = model->now_ns;
     const double lately = waits_within(pacer, now_ns, LOOK_NS, 5, true).percent;
     const double just_now = waits_within(pacer, now_ns, HEAVY_FOR_NS, 3, true).percent;
     if (computing_program(gpu, now_ns) &&
@@ -108,6 +128,8 @@ static enum pace_reason reason_to_give_way(const struct pacer *pacer, const stru
         return REASON_COMPUTES;
     if (lately >= DRAWING_PERCENT || just_now >= HEAVY_PERCENT)
         return REASON_TAKES_GPU;
+    if (lately >= COMPUTING_PERCENT && may_hide_computing(model, gpu))
+        return REASON_MAY_COMPUTE;
     return link_is_needed(gpu, now_ns, NS_PER_S) ? REASON_TAKES_LINK : REASON_FREE;
 }
 
@@ -129,6 +151,8 @@ static enum pace_reason reason_to_stay(const struct pacer *pacer, const struct m
         return REASON_COMPUTES;
     if (waits.percent >= (state->reason == REASON_UNTRIED ? HEAVY_PERCENT : DRAWING_OVER_PERCENT))
         return REASON_TAKES_GPU;
+    if (waits.percent >= COMPUTING_PERCENT && may_hide_computing(model, gpu))
+        return REASON_MAY_COMPUTE;
     if (link_is_needed(gpu, now_ns, NS_PER_S))
         return REASON_TAKES_LINK;
     const bool is_early = now_ns - pacer->changed_ns < span_ns || isnan(waits.percent);
@@ -160,7 +184,7 @@ bool pacer_decide(struct pacer *pacer, const struct model *model, int index)
     const struct pace_state before = pacer->state;
     enum pace_reason reason = REASON_OWN_LOAD;
     if (!load_bears_on(&model->settings, index) || model->settings.load == LOAD_HOST)
-        reason = before.pace == PACE_FULL ? reason_to_give_way(pacer, gpu, now_ns)
+        reason = before.pace == PACE_FULL ? reason_to_give_way(pacer, model, index)
                                           : reason_to_stay(pacer, model, index);
     /* What the load took must not count once it has ended. */
     if (reason == REASON_OWN_LOAD)
@@ -183,7 +207,7 @@ bool pacer_decide(struct pacer *pacer, const struct model *model, int index)
     pacer->state.pace = pace;
     pacer->state.reason = reason;
     /* A program that only draws loses nothing to copies over the link. */
-    const bool only_draws = reason == REASON_TAKES_GPU && gpu->processes.known &&
+    const bool only_draws = reason == REASON_TAKES_GPU && !may_hide_computing(model, gpu) &&
                             !link_is_needed(gpu, now_ns, pacer->patience_ns);
     pacer->restraint = pace == PACE_FULL ? RESTRAIN_NOTHING
                        : only_draws      ? RESTRAIN_D2D

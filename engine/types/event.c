@@ -47,6 +47,7 @@ static const struct term reason_terms[REASON_COUNT] = {
     [REASON_TAKES_GPU] = {"takes-gpu", "needs the GPU"},
     [REASON_COMPUTES] = {"computes", "computes on the GPU"},
     [REASON_TAKES_LINK] = {"takes-link", "needs the link"},
+    [REASON_MAY_COMPUTE] = {"may-compute", "may be computing on the GPU"},
 };
 const struct vocabulary pace_reasons = VOCABULARY(reason_terms);
 

@@ -68,6 +68,7 @@ enum pace_reason {
     REASON_TAKES_GPU,
     REASON_COMPUTES,
     REASON_TAKES_LINK,
+    REASON_MAY_COMPUTE,
     REASON_COUNT
 };
 extern const struct vocabulary pace_reasons;

@@ -108,6 +108,19 @@ static void unknown_settings_are_passed_over_with_a_warning(void **state)
     assert_lacks(outcome.out, "D2D fell");
 }
 
+static void what_is_said_of_another_program_fits_the_time_that_it_worked(void **state)
+{
+    assert_run(0, "13% of the time: for a part of it, time slices",
+               BWSCOPE "stalls --demo=training --duration 60");
+    assert_run(0, "while bwscope-load was at work", BWSCOPE "latency --demo=gen4 --load desktop");
+}
+
+static void doctor_says_why_gentle_copies_are_not_judged(void **state)
+{
+    assert_run(0, "not plain ones (gentle)",
+               BWSCOPE "measure --demo=gen4 --pace gentle --format json | " BWSCOPE "doctor -");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +129,8 @@ int main(void)
         cmocka_unit_test(what_came_before_a_damaged_line_is_still_listed),
         cmocka_unit_test(a_failure_and_a_changed_link_are_told),
         cmocka_unit_test(unknown_settings_are_passed_over_with_a_warning),
+        cmocka_unit_test(what_is_said_of_another_program_fits_the_time_that_it_worked),
+        cmocka_unit_test(doctor_says_why_gentle_copies_are_not_judged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,8 +30,10 @@ struct explorer *explorer_create(const char *scenario)
         scratch_write("machine.ini", scenario);
     text_copy(explorer->scenario, sizeof explorer->scenario,
               scenario[0] == '[' ? "machine.ini" : scenario);
-    return start(explorer, &(struct tui_config){.engine.settings = settings_default(),
-                                                .scenario = explorer->scenario});
+    struct tui_config config = {.engine.settings = settings_default(),
+                                .scenario = explorer->scenario};
+    config.engine.settings.pace = PACE_AUTO;
+    return start(explorer, &config);
 }
 
 void explorer_destroy(struct explorer *explorer)

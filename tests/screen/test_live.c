@@ -338,7 +338,7 @@ static void auto_pace_says_which_pace_is_in_force_and_why(void **state)
     struct explorer *explorer = explorer_create(
         "[process]\nname = quake\nload = game\ngraphics = yes\nfrom = 4s\nuntil = 50s");
     explorer->width = 120;
-    explorer_keys(explorer, "P", 3);
+    explorer_run(explorer, 3);
     assert_contains(explorer_text(explorer), "pace auto: full");
     explorer_run(explorer, 40);
     assert_contains(explorer_text(explorer), "pace auto: gentle");
@@ -375,7 +375,7 @@ static void watch_pace_shows_totals_and_no_setting_of_copies(void **state)
     struct explorer *explorer =
         explorer_create("[process]\nupload-rate = 2 GB/s\nburst-every = 700ms");
     explorer->width = 120;
-    explorer_keys(explorer, "P P", 20);
+    explorer_keys(explorer, "P", 20);
     const char *text = explorer_text(explorer);
     assert_contains(text, "estimate  mean ");
     assert_contains(text, "GiB moved");
@@ -386,9 +386,29 @@ static void watch_pace_shows_totals_and_no_setting_of_copies(void **state)
     explorer_destroy(explorer);
 }
 
+static void what_changed_in_another_view_is_named_on_the_way_back(void **state)
+{
+    struct explorer *explorer = running("gen4");
+    explorer->width = 120;
+    explorer_run(explorer, 3);
+    explorer_keys(explorer, "9 s 6 4 K Enter", 3);
+    explorer_keys(explorer, "1", 3);
+    assert_contains(explorer_text(explorer), "when the settings changed from 64 MiB to 64 KiB");
+    explorer_keys(explorer, "9 s 6 4 M Enter e", 3);
+    explorer_keys(explorer, "1", 3);
+    assert_contains(explorer_text(explorer), "changed from 64 KiB, dma to 64 MiB, kernel");
+    assert_contains(explorer->text, "x 64 KiB, dma (");
+    explorer_keys(explorer, "l", 5);
+    explorer_keys(explorer, "9 L", 12);
+    explorer_keys(explorer, "1", 3);
+    assert_contains(explorer_text(explorer), "% when the compute load ended");
+    explorer_destroy(explorer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_changed_in_another_view_is_named_on_the_way_back),
         cmocka_unit_test(m_steps_h2d_and_leaves_a_marker),
         cmocka_unit_test(a_graph_of_small_copies_is_labelled_cached),
         cmocka_unit_test(a_program_that_only_copies_is_not_said_to_take_the_gpu),

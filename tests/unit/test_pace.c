@@ -44,6 +44,12 @@ static void it_gives_way_only_to_a_program_that_needs_the_gpu(void **state)
         {GAME, REASON_TAKES_GPU},
         {GAME "from = 2s", REASON_TAKES_GPU},
         {"[machine]\nwsl = yes\n" GAME, REASON_TAKES_GPU},
+        {"[machine]\nwsl = yes\n", REASON_FREE},
+        {"[machine]\nwsl = yes\n" GAME "frame-time = 3.5ms\nfrom = 2s", REASON_MAY_COMPUTE},
+        {"[machine]\nwindows = yes\n" GAME "frame-time = 3.5ms\nfrom = 2s", REASON_MAY_COMPUTE},
+        {"[machine]\nwindows = yes\n[process]\nname = dwm.exe\ngraphics = yes\nload = desktop\n"
+         "frame-time = 3.5ms",
+         REASON_FREE},
         {JOB, REASON_COMPUTES},
         {DESKTOP JOB "from = 2s", REASON_COMPUTES},
         {"[process]\nload = desktop\nframe-time = 1.5ms", REASON_COMPUTES},

@@ -60,6 +60,18 @@ static void measure_prints_the_same_with_d2d_once_for_each_engine(void **state)
     assert_run(2, "pageable memory", MEASURE "--memory pageable --engine graph");
 }
 
+static void a_graph_beats_single_calls_on_an_idle_gpu_at_any_pace(void **state)
+{
+    static const char *const paces[] = {"full", "auto"};
+    for (size_t i = 0; i < COUNT_OF(paces); i++)
+        assert_contains(
+            assert_run(0, " 1  graph",
+                       "\"$BWSCOPE\" measure --demo=gen5 --direction d2d --engine all --pace %s",
+                       paces[i])
+                .out,
+            "=2  dma");
+}
+
 static void it_says_when_there_are_no_huge_pages(void **state)
 {
     scratch_write("small.ini", "[machine]\nhuge-pages = no\n");
@@ -116,6 +128,7 @@ int main(void)
         cmocka_unit_test(the_first_table_is_whole_within_three_simulated_seconds),
         cmocka_unit_test(ways_that_cannot_work_are_left_out),
         cmocka_unit_test(measure_prints_the_same_with_d2d_once_for_each_engine),
+        cmocka_unit_test(a_graph_beats_single_calls_on_an_idle_gpu_at_any_pace),
         cmocka_unit_test(it_says_when_there_are_no_huge_pages),
         cmocka_unit_test(a_large_buffer_shows_its_progress_and_gives_way),
         cmocka_unit_test(one_large_buffer_is_freed_before_the_next_is_made),

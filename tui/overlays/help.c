@@ -7,8 +7,9 @@
 enum { COLUMN_WIDTH = 38, GAP_COLUMNS = 6 };
 
 /* Writes the groups from `first` up to `end` in one column, from the sheet's present line. Returns
- * the line after them. */
-static int write_groups(struct sheet sheet, struct rect column, int first, int end)
+ * the line after them. A replay or a trace has no use for the keys that change what is measured. */
+static int write_groups(struct sheet sheet, const struct app *app, struct rect column, int first,
+                        int end)
 {
     int key_columns = 0;
     FOR_EACH (const struct action, action, actions, action_count)
@@ -20,7 +21,8 @@ static int write_groups(struct sheet sheet, struct rect column, int first, int e
         sheet_line(&sheet);
         sheet_paragraph(&sheet, 0, "", ROLE_TITLE + BOLD, key_group_titles[group]);
         FOR_EACH (const struct action, action, actions, action_count) {
-            if ((int)action->group != group)
+            if ((int)action->group != group ||
+                (action->measures && !feed_takes_requests(&app->feed)))
                 continue;
             struct pen pen = sheet_line(&sheet);
             pen_put(&pen, ROLE_KEY + BOLD, "%-*s", key_columns, action_keys(action).text);
@@ -30,14 +32,14 @@ static int write_groups(struct sheet sheet, struct rect column, int first, int e
     return sheet.lines;
 }
 
-static void write_help(struct sheet *sheet, const struct view *view)
+static void write_help(struct sheet *sheet, const struct app *app)
 {
     const int columns = sheet->inside.width >= 2 * COLUMN_WIDTH ? 2 : 1;
-    sheet_paragraph(sheet, 0, "", ROLE_TEXT, view->guide);
+    sheet_paragraph(sheet, 0, "", ROLE_TEXT, view_of(app)->guide);
     int end = 0;
     for (int i = 0; i < columns; i++) {
         const int lines =
-            write_groups(*sheet, layout_column(sheet->inside, i, columns),
+            write_groups(*sheet, app, layout_column(sheet->inside, i, columns),
                          KEY_GROUP_COUNT * i / columns, KEY_GROUP_COUNT * (i + 1) / columns);
         end = MAX(end, lines);
     }
@@ -50,9 +52,9 @@ int overlay_draw_help(struct canvas *canvas, const struct app *app, struct rect 
 {
     const int width = MIN(2 * (COLUMN_WIDTH + GAP_COLUMNS) + 4, body.width);
     struct sheet counted = {.inside.width = width - 4};
-    write_help(&counted, view_of(app));
+    write_help(&counted, app);
     struct sheet sheet = overlay_open(canvas, app, body, width, counted.lines,
                                       label("Keys, and how to read %s", view_of(app)->title).text);
-    write_help(&sheet, view_of(app));
+    write_help(&sheet, app);
     return sheet_close(&sheet);
 }

@@ -104,7 +104,7 @@ static struct label former_name(const struct model *model, const struct live_rat
                          (marker = model_marker(model, age)) && marker->kind != MARKER_LOAD;
          age++)
         if (marker->kind == MARKER_SETTING)
-            return settings_difference(&marker->settings, &marker->previous, false);
+            return live->former.name;
     return (struct label){""};
 }
 
@@ -136,7 +136,7 @@ static void put_meaning(struct pen *pen, const struct app *app, int index, enum 
     else if (shifted)
         put_shift(pen, shift);
     else if (former.text[0])
-        put_ratio(pen, app, rate, live->former_gb_per_s, former.text);
+        put_ratio(pen, app, rate, live->former.gb_per_s, former.text);
     if (!leads && text_length(glance.text.text) + 4 <= pen_room(pen))
         put_verdict(pen, &glance);
     if (glance.detail.text[0])

@@ -67,6 +67,16 @@ static void put_marker(struct pen *pen, int x, int before_x, const char *names)
     pen->end = bare.end;
 }
 
+/* A change of pace would crowd out the name of the program that caused it. */
+static bool follows_a_program(const struct model *model, size_t age)
+{
+    const struct marker *marker = model_marker(model, age);
+    const struct marker *before = model_marker(model, age + 1);
+    return marker->kind == MARKER_PACE && before && before->gpu == marker->gpu &&
+           (before->kind == MARKER_ARRIVAL || before->kind == MARKER_DEPARTURE) &&
+           marker->time_ns - before->time_ns < 4 * NS_PER_S;
+}
+
 /* Markers that are too close for a name each share one label, which starts at the first of them. */
 void timeline_draw_markers(struct canvas *canvas, const struct app *app, struct rect row, int gpu)
 {
@@ -79,7 +89,8 @@ void timeline_draw_markers(struct canvas *canvas, const struct app *app, struct 
          (marker = model_marker(&app->feed.model, age)) && marker->time_ns >= window.first_ns;
          age++) {
         const int before_x = row.x + window_column(&window, marker->time_ns);
-        if ((marker->gpu >= 0 && marker->gpu != gpu) || before_x >= pen.end)
+        if ((marker->gpu >= 0 && marker->gpu != gpu) || before_x >= pen.end ||
+            follows_a_program(&app->feed.model, age))
             continue;
         const bool crowded = names.text[0] && x - before_x < text_length(marker->label) + 3;
         const struct label joined = label("%s, %s", marker->label, names.text);
