@@ -232,28 +232,28 @@ static void pick_peer_copy(struct subject *subject, const struct result *result)
         subject->peer = result;
 }
 
+static void pick_result(struct subject *subject, const struct result *result, struct picks *picks)
+{
+    subject->own_load = result->spec.load;
+    if (!isfinite(result->gb_per_s) || result->gb_per_s < 0)
+        return;
+    if (!spec_is_plain(&result->spec))
+        subject->unplain = is_large_and_pinned(&result->spec) ? result : subject->unplain;
+    else if (bit_has(DIRECTIONS_HOST, (int)result->spec.direction))
+        pick_host_copy(subject, result, picks);
+    else if (result->spec.direction == DIRECTION_D2D && size_is_large(result->spec.size_bytes))
+        keep_better(&subject->d2d, result);
+    else if (result->spec.direction == DIRECTION_PEER)
+        pick_peer_copy(subject, result);
+}
+
 static void pick_results(struct subject *subject)
 {
     const struct model *model = subject->model;
     struct picks picks = {0};
-    for (size_t i = 0; i < model->result_count; i++) {
-        const struct result *result = &model->results[i].result;
-        if (model->results[i].gpu == subject->index)
-            subject->own_load = result->spec.load;
-        if (model->results[i].gpu != subject->index || !isfinite(result->gb_per_s) ||
-            result->gb_per_s < 0)
-            continue;
-        if (!spec_is_plain(&result->spec)) {
-            subject->unplain = is_large_and_pinned(&result->spec) ? result : subject->unplain;
-            continue;
-        }
-        if (bit_has(DIRECTIONS_HOST, (int)result->spec.direction))
-            pick_host_copy(subject, result, &picks);
-        else if (result->spec.direction == DIRECTION_D2D && size_is_large(result->spec.size_bytes))
-            keep_better(&subject->d2d, result);
-        else if (result->spec.direction == DIRECTION_PEER)
-            pick_peer_copy(subject, result);
-    }
+    FOR_EACH (const struct gpu_result, row, model->results, model->result_count)
+        if (row->gpu == subject->index)
+            pick_result(subject, &row->result, &picks);
     keep_one_engine(subject, picks.near);
     subject->far = rates_of(picks.far);
     subject->pinned = rates_of(picks.near);
