@@ -88,11 +88,11 @@ static void await_file(const char *name)
 static void output_outlives_a_killed_bwscope(void **state)
 {
     struct terminal *terminal = terminal_start(
-        "sh -c 'echo $$ >pid; " TRACE "sh -c \"echo before; until test -e go; do sleep 0.02; done; "
-        "echo after\"'; sleep 1000");
-    terminal_await(terminal, "before");
+        "sh -c 'echo $$ >pid; " TRACE "sh -c \"echo line-1; until test -e go; do sleep 0.02; done; "
+        "echo line-2\"'; sleep 1000");
+    terminal_await(terminal, "line-1");
     assert_run(0, "", "kill -KILL $(cat pid) && touch go");
-    assert_contains(terminal_await(terminal, "after"), "before");
+    assert_contains(terminal_await(terminal, "line-2"), "line-1");
     terminal_assert_as_found(terminal);
     terminal_destroy(terminal);
 }
