@@ -27,6 +27,10 @@ struct recording_reader {
     bool wants_state; /* skipping to the next snapshot */
     bool in_unknown_settings;
     struct label passed_over;
+
+    bool is_of_1_0;
+    enum pace pace;   /* of the latest settings */
+    size_t snapshots; /* given since the start, or since a seek */
 };
 
 struct recording_reader *recording_reader_create(int fd, const char *name, const char *head,
@@ -179,6 +183,8 @@ static bool take_header(struct recording_reader *reader, const json_t *json, str
             fault, FAULT_INPUT,
             "Unpack it if it is compressed, or make one with 'bwscope record FILE'.",
             "this is not a bwscope recording in UTF-8: it does not start with a header");
+    const char *version = json_string_value(json_object_get(json, "bwscope"));
+    reader->is_of_1_0 = version && text_after(version, "1.0.");
     reader->has_header = report_read_description(json, keep_header_event, reader, fault);
     return reader->has_header;
 }
@@ -270,6 +276,20 @@ static int64_t line_number(const struct recording_reader *reader)
     return lines;
 }
 
+/* Release 1.0's samples name no pace, and would be taken for the running means of 1.1. Its
+ * snapshots miss a link that retrained at gentle pace, and each would undo what the telemetry has
+ * shown. */
+static void migrate_from_1_0(struct recording_reader *reader, struct event *event)
+{
+    reader->snapshots += event->type == EVENT_STATE;
+    if (event->type == EVENT_SETTINGS)
+        reader->pace = event->change.settings.pace;
+    if (event->type == EVENT_SAMPLE)
+        event->sample.pace = reader->pace;
+    if (event->type == EVENT_CONDITION && reader->snapshots > 1)
+        event->type = EVENT_TYPE_COUNT;
+}
+
 enum reading recording_read(struct recording_reader *reader, struct event *event,
                             struct fault *fault)
 {
@@ -291,6 +311,8 @@ enum reading recording_read(struct recording_reader *reader, struct event *event
         if (outcome != READ_EVENT)
             return outcome;
         reader->wants_state = reader->wants_state && event->type != EVENT_STATE;
+        if (reader->is_of_1_0)
+            migrate_from_1_0(reader, event);
         if (event->type != EVENT_TYPE_COUNT && !reader->wants_state)
             return READ_EVENT;
     }
@@ -344,7 +366,7 @@ bool recording_seek(struct recording_reader *reader, int64_t time_ns)
     }
     jump(reader, low);
     reader->wants_state = low > 0;
-    reader->header_given = 0;
+    reader->header_given = reader->snapshots = 0;
     return true;
 }
 

@@ -62,6 +62,15 @@ static void a_report_of_an_h100_still_opens_whole(void **state)
     assert_near(json_number_value(json_at(report, "host.0.gb_per_s")), 91.3818, 0.001);
 }
 
+static void a_gentle_recording_of_1_0_tells_a_retrained_link_once_and_when_it_came(void **state)
+{
+    assert_run(0, "0:10    0  H2D fell 75% when the link retrained",
+               "$BWSCOPE events " RELEASE_1_0 "/gentle.jsonl");
+    assert_string_equal(
+        run_shell("$BWSCOPE events " RELEASE_1_0 "/gentle.jsonl | grep -c '0  the link'").out,
+        "1\n");
+}
+
 static void the_settings_that_1_1_added_still_mean_the_same(void **state)
 {
     json_t *report = run_json(CONFIGURED(RELEASE_1_1) "measure --format json");
@@ -102,6 +111,7 @@ int main(void)
         cmocka_unit_test(every_field_and_option_is_still_there),
         cmocka_unit_test(a_config_a_theme_and_a_scenario_still_mean_the_same),
         cmocka_unit_test(a_report_of_an_h100_still_opens_whole),
+        cmocka_unit_test(a_gentle_recording_of_1_0_tells_a_retrained_link_once_and_when_it_came),
         cmocka_unit_test(the_settings_that_1_1_added_still_mean_the_same),
         cmocka_unit_test(a_recording_and_a_report_of_1_1_still_open_whole),
         cmocka_unit_test(a_shift_in_a_gentle_recording_of_1_1_keeps_its_cause),
