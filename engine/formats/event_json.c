@@ -166,7 +166,7 @@ static const struct field process_use_fields[] = {
 #define OWNER struct process_list
 static const struct field process_list_fields[] = {
     NAMED("processes_known", BOOL, known),
-    PLAIN(BOOL, only_busiest),
+    PLAIN(BOOL, from_counters),
     ARRAY("processes", items, process_fields, count, PROCESS_MAX),
     END,
 };

@@ -92,7 +92,7 @@ static void add_process_markers(struct model *model, int gpu, const struct proce
         const bool arrives = kind == MARKER_ARRIVAL;
         if (arrives && !process->graphics)
             model->gpus[gpu]->condition.newcomer = *process;
-        if (arrives ? list->only_busiest : other->only_busiest && other->count == PROCESS_MAX)
+        if (arrives ? list->from_counters : other->from_counters && other->count == PROCESS_MAX)
             continue;
         markers_add(model, kind, gpu, arrives ? name : label("%s left", name).text, "%s %s",
                     full.text, arrives ? "started" : "ended")

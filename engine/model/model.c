@@ -322,6 +322,7 @@ static void fold_for_gpu(struct model *model, struct gpu_model *gpu, const struc
     case EVENT_TELEMETRY: fold_telemetry(model, event->gpu, &event->telemetry); break;
     case EVENT_USE:
         gpu->others.use = event->processes;
+        gpu->others.use.from_counters = gpu->processes.from_counters;
         gpu->others.use_ns = model->now_ns;
         break;
     case EVENT_PROCESSES:

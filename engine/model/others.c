@@ -28,13 +28,19 @@ static const struct observation *observation_at(const struct others *others, uin
                : NULL;
 }
 
-static int32_t most_active(const struct process_list *use)
+static void find_active(const struct process_list *use,
+                        struct active_program active[static ACTIVE_MAX])
 {
-    const struct process *best = NULL;
-    FOR_EACH (const struct process, process, use->items, use->count)
-        if (process->use_percent > (best ? best->use_percent : 0))
-            best = process;
-    return best ? best->pid : 0;
+    for (int i = 0; i < use->count; i++) {
+        const struct process *process = &use->items[i];
+        int rank = 0;
+        for (int k = 0; k < use->count; k++)
+            rank += use->items[k].use_percent > process->use_percent ||
+                    (use->items[k].use_percent == process->use_percent && k < i);
+        if (process->use_percent > 0 && rank < (use->from_counters ? ACTIVE_MAX : 1))
+            active[rank] = (struct active_program){
+                process->pid, use->from_counters ? (float)(process->use_percent / 100) : 1};
+    }
 }
 
 void others_observe(struct others *others, int64_t time_ns, const struct telemetry *now,
@@ -57,10 +63,12 @@ void others_observe(struct others *others, int64_t time_ns, const struct telemet
                                      ? now->to_gpu_gb_per_s + now->from_gpu_gb_per_s -
                                            COUNTED_PER_BYTE * others->link_bytes / span_ns
                                      : (double)NAN;
-    others->observations[others->count++ % OBSERVATION_MAX] = (struct observation){
-        time_ns,
-        {(float)gpu_percent, (float)link_gb_per_s, (float)now->host_cpu_percent},
-        time_ns - others->use_ns < NOW_NS ? most_active(&others->use) : 0};
+    struct observation *seen = &others->observations[others->count++ % OBSERVATION_MAX];
+    *seen = (struct observation){
+        .time_ns = time_ns,
+        .indicators = {(float)gpu_percent, (float)link_gb_per_s, (float)now->host_cpu_percent}};
+    if (time_ns - others->use_ns < NOW_NS)
+        find_active(&others->use, seen->active);
     others->link_bytes = others->copying_ns = others->timed_ns = others->alone_ns = 0;
 }
 
@@ -106,20 +114,25 @@ double others_now(const struct others *others, enum indicator indicator)
 
 double others_named_share(const struct others *others, int32_t pid, int64_t from_ns, int64_t to_ns)
 {
-    int named = 0;
+    double named = 0;
     int count = 0;
     const struct observation *seen = NULL;
     for (uint64_t age = 0; (seen = observation_at(others, age)) && seen->time_ns >= from_ns;
          age++) {
-        count += seen->time_ns <= to_ns;
-        named += seen->time_ns <= to_ns && (pid ? seen->active_pid == pid : seen->active_pid != 0);
+        if (seen->time_ns > to_ns)
+            continue;
+        count++;
+        FOR_EACH (const struct active_program, program, seen->active, ACTIVE_MAX)
+            named += !pid || program->pid == pid ? (double)program->share : 0;
     }
-    return (double)named / MAX(count, 1);
+    return named / MAX(count, 1);
 }
 
 double others_use_percent(const struct others *others, int32_t pid)
 {
     const struct process *process = process_find(&others->use, pid);
+    if (others->use.from_counters)
+        return process ? process->use_percent : (double)NAN;
     const double all_percent = others_now(others, INDICATOR_GPU_PERCENT);
     if (all_percent < IDLE_PERCENT)
         return 0;

@@ -13,13 +13,20 @@ enum indicator {
     INDICATOR_HOST_CPU_PERCENT,
     INDICATOR_COUNT
 };
-enum { OBSERVATION_MAX = 96 };
+enum { OBSERVATION_MAX = 96, ACTIVE_MAX = 4 };
+
+/* How much of a reading goes to a program. NVML names one program at a time, which gets all of it.
+ * Windows' counters give each its share of the GPU. */
+struct active_program {
+    int32_t pid;
+    float share;
+};
 
 /* One reading of telemetry. An indicator is NAN where it is unknown. */
 struct observation {
     int64_t time_ns;
     float indicators[INDICATOR_COUNT];
-    int32_t active_pid; /* the program that NVML named, or 0 */
+    struct active_program active[ACTIVE_MAX]; /* the busiest first */
 };
 
 /* Zeroed memory has seen nothing. */
@@ -48,10 +55,9 @@ double others_median(const struct others *others, enum indicator indicator, int6
                      int64_t to_ns);
 /* The mean of an indicator over the last few readings, or NAN if the last one lacks it. */
 double others_now(const struct others *others, enum indicator indicator);
-/* The share of the readings between two times that named a program; any program for a `pid` of 0.
- */
+/* The share of the readings between two times that went to a program; to any for a `pid` of 0. */
 double others_named_share(const struct others *others, int32_t pid, int64_t from_ns, int64_t to_ns);
 /* A program's use of the GPU in the last seconds, or NAN. */
 double others_use_percent(const struct others *others, int32_t pid);
-/* The one of these programs that NVML named most often in the last seconds, or NULL. */
+/* The one of these programs that got most of the readings of the last seconds, or NULL. */
 const struct process *others_busiest(const struct others *others, const struct process_list *list);

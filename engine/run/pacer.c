@@ -16,6 +16,8 @@
 /* A program that computes waits for a whole time slice whenever it waits for the GPU. One that took
  * only 19% lost over half of its speed. */
 #define COMPUTING_PERCENT 5.0
+/* NVML names one program at a time, and now and then an idle one. */
+#define NAMED_SHARE 0.2
 /* Of the link's ceiling. Beside our own copies, the traffic of others is only roughly known. */
 #define LINK_SHARE 0.2
 #define PATIENCE_NS (2500 * NS_PER_MS)
@@ -74,21 +76,29 @@ void pacer_add_sample(struct pacer *pacer, int64_t time_ns, const struct sample 
         pacer->samples[pacer->count++ % PACER_SAMPLES] = (struct timed_sample){time_ns, *sample};
 }
 
-/* NVML names one program at a time. */
 static bool is_at_work(const struct gpu_model *gpu, const struct process *process, int64_t now_ns)
 {
-    return others_named_share(&gpu->others, process->pid, now_ns - 2 * NS_PER_S, NEVER) > 0.2;
+    return others_named_share(&gpu->others, process->pid, now_ns - 2 * NS_PER_S, NEVER) >
+           (gpu->processes.from_counters ? COMPUTING_PERCENT / 100 : NAMED_SHARE);
 }
 
-/* Under WSL2 programs are not listed, and Windows' hardware scheduling counts CUDA work as 3D. */
-static bool may_hide_computing(const struct model *model, const struct gpu_model *gpu)
+/* Windows' hardware scheduling counts CUDA work as 3D, so any program at work but the compositor
+ * may be computing. */
+static const struct process *doubtful_program(const struct model *model,
+                                              const struct gpu_model *gpu)
 {
-    bool may = !gpu->processes.known;
     if (model->machine.windows && model->machine.gpu_scheduling != SCHEDULING_SOFTWARE)
         FOR_EACH (const struct process, process, gpu->processes.items, gpu->processes.count)
-            may |= !process->ours && strcmp(process->name, "dwm.exe") != 0 &&
-                   is_at_work(gpu, process, model->now_ns);
-    return may;
+            if (!process->ours && strcmp(process->name, "dwm.exe") != 0 &&
+                is_at_work(gpu, process, model->now_ns))
+                return process;
+    return NULL;
+}
+
+/* Under WSL2 programs are not listed. */
+static bool may_hide_computing(const struct model *model, const struct gpu_model *gpu)
+{
+    return !gpu->processes.known || doubtful_program(model, gpu);
 }
 
 /* The program that computes, if one is at work. */
@@ -166,10 +176,14 @@ static void name_program(struct pace_state *state, const struct pace_state *befo
                          const struct model *model, int index)
 {
     const int64_t now_ns = model->now_ns;
-    const struct process *computing = computing_program(model->gpus[index], now_ns);
+    const struct gpu_model *gpu = model->gpus[index];
+    const struct process *computing =
+        state->reason == REASON_COMPUTES      ? computing_program(gpu, now_ns)
+        : state->reason == REASON_MAY_COMPUTE ? doubtful_program(model, gpu)
+                                              : NULL;
     if (state->pace == PACE_FULL || state->reason == REASON_UNTRIED)
         state->process = (struct process){.pid = 0};
-    else if (state->reason == REASON_COMPUTES && computing)
+    else if (computing)
         state->process = *computing;
     else if (state->reason != before->reason || !before->process.pid)
         state->process =

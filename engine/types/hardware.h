@@ -119,7 +119,8 @@ struct process {
     bool graphics;
     bool ours; /* the built-in load */
     /* These two change all the time, and so travel in EVENT_USE. NVML gives the whole GPU's
-     * utilisation to the process that ran last, so the first only shows who has been at work. */
+     * utilisation to the process that ran last, so there the first only shows who has been at work.
+     */
     double use_percent;
     uint64_t memory_bytes;
 };
@@ -128,8 +129,9 @@ enum { PROCESS_MAX = 16 };
 /* The processes on a GPU, other than this one. Compute processes come first. */
 struct process_list {
     bool known;
-    bool only_busiest; /* a process joins it when it gets busy, and may leave a full one for another
-                        */
+    /* Windows' counters tell each process's own use. A process joins their list when it gets busy,
+     * and may leave a full one for another. */
+    bool from_counters;
     int32_t count;
     struct process items[PROCESS_MAX];
 };

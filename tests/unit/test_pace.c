@@ -1,4 +1,5 @@
 /* Auto pace gives way to those who need it, and gentle pace reads what full pace does. */
+#include "engine/model/culprit.h"
 #include "engine/model/ranking.h"
 #include "tests/support/rig.h"
 
@@ -67,6 +68,25 @@ static void it_gives_way_only_to_a_program_that_needs_the_gpu(void **state)
                      pace_changes(rig));
         rig_destroy(rig);
     }
+}
+
+static void on_windows_a_program_lighter_than_the_compositor_is_seen(void **state)
+{
+    struct rig *rig = auto_rig("[machine]\nwindows = yes\n[process]\nname = dwm.exe\npid = 7\n"
+                               "graphics = yes\nload = desktop\nframe-time = 3ms\n" GAME
+                               "frame-time = 2ms\nfrom = 8s");
+    rig_run(rig, 8);
+    const struct gpu_model *gpu = rig->model.gpus[0];
+    assert_int_equal(gpu->pace.reason, REASON_FREE);
+    rig_run(rig, 2);
+    assert_string_equal(pace_reason_clause(&gpu->pace).text,
+                        "game (9) may be computing on the GPU");
+    assert_near(others_use_percent(&gpu->others, 7), 18, 2);
+    assert_near(others_use_percent(&gpu->others, 9), 12, 1);
+    const struct time_span slow = {8 * NS_PER_S, 10 * NS_PER_S};
+    const struct time_span usual = {2 * NS_PER_S, 6 * NS_PER_S};
+    assert_int_equal(program_at_work(&rig->model, 0, slow, &usual).process.pid, 9);
+    rig_destroy(rig);
 }
 
 static void a_programs_start_and_end_are_each_one_shift_within_three_seconds(void **state)
@@ -234,6 +254,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_gives_way_only_to_a_program_that_needs_the_gpu),
+        cmocka_unit_test(on_windows_a_program_lighter_than_the_compositor_is_seen),
         cmocka_unit_test(a_programs_start_and_end_are_each_one_shift_within_three_seconds),
         cmocka_unit_test(a_program_that_keeps_pausing_is_given_more_and_more_time),
         cmocka_unit_test(it_never_gives_way_to_its_own_loads),

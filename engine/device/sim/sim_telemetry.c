@@ -192,11 +192,21 @@ static int32_t pid_with_utilisation(struct world *world, int gpu,
     return we_run || count == 0 ? 0 : programs[0].pid;
 }
 
+/* A scenario may give one process several spells of work. */
+static double own_percent(const struct world *world, int32_t pid,
+                          const struct scenario_process *programs, int count)
+{
+    double share = 0;
+    FOR_EACH (const struct scenario_process, program, programs, count)
+        share += program->pid == pid ? program_share(world, program, RESOURCE_CORES) : 0;
+    return 100 * fmin(share, 1);
+}
+
 struct process_list sim_read_processes(struct machine *machine, int gpu)
 {
     struct world *world = world_of(machine);
     struct process_list list = {.known = world->scenario.has_telemetry && !world->scenario.wsl,
-                                .only_busiest = world->scenario.windows};
+                                .from_counters = world->scenario.windows};
     struct scenario_process programs[PROCESS_MAX];
     const int count = list.known ? programs_on(world, gpu, programs) : 0;
     const int32_t named = pid_with_utilisation(world, gpu, programs, count);
@@ -211,8 +221,10 @@ struct process_list sim_read_processes(struct machine *machine, int gpu)
                              .ours = program->pid == LOAD_PID,
                              .memory_bytes = world->scenario.windows ? 0 : program->memory_bytes};
         process->use_percent = !world->scenario.has_process_use ? (double)NAN
-                               : program->pid == named          ? utilisation_percent(world, gpu)
-                                                                : 0;
+                               : list.from_counters
+                                   ? own_percent(world, program->pid, programs, count)
+                               : program->pid == named ? utilisation_percent(world, gpu)
+                                                       : 0;
         text_copy(process->name, sizeof process->name, program->name);
     }
     return list;

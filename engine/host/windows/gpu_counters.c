@@ -63,7 +63,7 @@ struct gpu_counters *gpu_counters_create(const char *luid)
     uint32_t halves[2];
     memcpy(halves, luid, sizeof halves);
     counters->luid = label("_luid_0x%08x_0x%08x_", halves[1], halves[0]);
-    counters->list = (struct process_list){.known = true, .only_busiest = true};
+    counters->list = (struct process_list){.known = true, .from_counters = true};
     /* A rate needs two collections, so the first is made here. */
     if (library_load("pdh.dll", symbols, COUNT_OF(symbols), counters) &&
         counters->PdhOpenQueryW(NULL, 0, &counters->query) == ERROR_SUCCESS &&
