@@ -29,17 +29,16 @@ static const struct observation *observation_at(const struct others *others, uin
 }
 
 static void find_active(const struct process_list *use,
-                        struct active_program active[static ACTIVE_MAX])
+                        struct active_program active[static PROCESS_MAX])
 {
-    for (int i = 0; i < use->count; i++) {
-        const struct process *process = &use->items[i];
-        int rank = 0;
-        for (int k = 0; k < use->count; k++)
-            rank += use->items[k].use_percent > process->use_percent ||
-                    (use->items[k].use_percent == process->use_percent && k < i);
-        if (process->use_percent > 0 && rank < (use->from_counters ? ACTIVE_MAX : 1))
-            active[rank] = (struct active_program){
-                process->pid, use->from_counters ? (float)(process->use_percent / 100) : 1};
+    double most = 0;
+    FOR_EACH (const struct process, process, use->items, use->count) {
+        if (use->from_counters && process->use_percent > 0) {
+            *active++ = (struct active_program){process->pid, (float)(process->use_percent / 100)};
+        } else if (process->use_percent > most) {
+            *active = (struct active_program){process->pid, 1};
+            most = process->use_percent;
+        }
     }
 }
 
@@ -122,8 +121,8 @@ double others_named_share(const struct others *others, int32_t pid, int64_t from
         if (seen->time_ns > to_ns)
             continue;
         count++;
-        FOR_EACH (const struct active_program, program, seen->active, ACTIVE_MAX)
-            named += !pid || program->pid == pid ? (double)program->share : 0;
+        for (int i = 0; i < PROCESS_MAX && seen->active[i].pid; i++)
+            named += !pid || seen->active[i].pid == pid ? (double)seen->active[i].share : 0;
     }
     return named / MAX(count, 1);
 }

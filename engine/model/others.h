@@ -13,7 +13,7 @@ enum indicator {
     INDICATOR_HOST_CPU_PERCENT,
     INDICATOR_COUNT
 };
-enum { OBSERVATION_MAX = 96, ACTIVE_MAX = 4 };
+enum { OBSERVATION_MAX = 96 };
 
 /* How much of a reading goes to a program. NVML names one program at a time, which gets all of it.
  * Windows' counters give each its share of the GPU. */
@@ -26,7 +26,7 @@ struct active_program {
 struct observation {
     int64_t time_ns;
     float indicators[INDICATOR_COUNT];
-    struct active_program active[ACTIVE_MAX]; /* the busiest first */
+    struct active_program active[PROCESS_MAX]; /* up to the first without a pid */
 };
 
 /* Zeroed memory has seen nothing. */

@@ -177,14 +177,14 @@ static void name_program(struct pace_state *state, const struct pace_state *befo
 {
     const int64_t now_ns = model->now_ns;
     const struct gpu_model *gpu = model->gpus[index];
-    const struct process *computing =
+    const struct process *suspect =
         state->reason == REASON_COMPUTES      ? computing_program(gpu, now_ns)
         : state->reason == REASON_MAY_COMPUTE ? doubtful_program(model, gpu)
                                               : NULL;
     if (state->pace == PACE_FULL || state->reason == REASON_UNTRIED)
         state->process = (struct process){.pid = 0};
-    else if (computing)
-        state->process = *computing;
+    else if (suspect)
+        state->process = *suspect;
     else if (state->reason != before->reason || !before->process.pid)
         state->process =
             program_at_work(model, index, (struct time_span){now_ns - LOOK_NS, now_ns}, NULL)

@@ -89,6 +89,19 @@ static void on_windows_a_program_lighter_than_the_compositor_is_seen(void **stat
     rig_destroy(rig);
 }
 
+static void on_windows_the_lightest_of_many_programs_counts(void **state)
+{
+    char scenario[1024] = "[machine]\nwindows = yes\n";
+    for (int pid = 1; pid <= 6; pid++)
+        snprintf(strchr(scenario, '\0'), 128,
+                 "[process]\ngraphics = yes\nload = desktop\npid = %d\nframe-time = %dus\n", pid,
+                 200 * pid);
+    struct rig *rig = auto_rig(scenario);
+    rig_run(rig, 3);
+    assert_near(others_named_share(&rig->model.gpus[0]->others, 1, NS_PER_S, NEVER), 0.012, 2);
+    rig_destroy(rig);
+}
+
 static void a_programs_start_and_end_are_each_one_shift_within_three_seconds(void **state)
 {
     static const char *const scenarios[] = {
@@ -255,6 +268,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_gives_way_only_to_a_program_that_needs_the_gpu),
         cmocka_unit_test(on_windows_a_program_lighter_than_the_compositor_is_seen),
+        cmocka_unit_test(on_windows_the_lightest_of_many_programs_counts),
         cmocka_unit_test(a_programs_start_and_end_are_each_one_shift_within_three_seconds),
         cmocka_unit_test(a_program_that_keeps_pausing_is_given_more_and_more_time),
         cmocka_unit_test(it_never_gives_way_to_its_own_loads),
