@@ -112,6 +112,7 @@ engine_sources = files(
   'measure/rests.c',
   'measure/sampler.c',
   'measure/stall_meter.c',
+  'measure/timing.c',
   'measure/worker.c',
   'model/blame.c',
   'model/cards.c',

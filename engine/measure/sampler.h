@@ -1,4 +1,4 @@
-/* Queues copies, times them, and sends the times as samples. The top of sampler.c explains the ways
+/* Chooses what to copy next and how to time it, at each pace. The top of timing.c explains the ways
  * of timing and the words segment and chain. */
 #pragma once
 
