@@ -228,8 +228,10 @@ static void read_line(struct paste *paste, const char *line)
     const char *cuda = text_after(line, "CUDA Driver Version: ");
     bool taken = false;
     paste->lines_read++;
-    for (size_t i = 0; i < COUNT_OF(paste_formats); i++)
+    for (size_t i = 0; i < COUNT_OF(paste_formats); i++) {
         taken |= paste_formats[i]->read_line(paste, taken ? "-" : line);
+        paste->untidied = taken ? "" : paste->untidied;
+    }
     if (paste->model && !paste->run_has_ended && tells_of_crash(line))
         paste_run_failed(paste, "the shell");
     if (paste->model && !taken && tells_of_failure(line))
@@ -257,6 +259,7 @@ static void read_lines(struct paste *paste, const struct paste_stream *stream)
             json_end = read_json(paste, at, end);
         } else if (at >= json_end) {
             tidy(at, MIN(length, sizeof line - 1), line);
+            paste->untidied = length < sizeof line ? at : "";
             if (line[0])
                 read_line(paste, length < sizeof line ? line : "-");
             paste->after_blank = !line[0];

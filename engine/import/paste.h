@@ -69,7 +69,7 @@ struct smi_section {
 
 struct smi_table {
     char header[PASTE_LINE_MAX]; /* empty outside a table */
-    bool semicolons;             /* as a spreadsheet saves it where numbers have decimal commas */
+    char separator;              /* a spreadsheet may save it with semicolons or tabs */
     int32_t rows;
     bool repeats; /* it has each GPU's row again and again, and not once */
 };
@@ -93,6 +93,8 @@ struct paste {
     struct fault *fault;
     bool failed;
     int64_t line;
+    /* The line with its tabs, up to a line end. It is empty if the line is not to be read. */
+    const char *untidied;
     bool line_is_cut; /* it ends the file without a line end */
     bool after_blank;
     bool after_damaged_json; /* objects from here on may be its parts */

@@ -90,15 +90,19 @@ static bool is_header(const char *line)
     return has_link;
 }
 
-/* Undoes what a spreadsheet does to the file. */
-static void plain_csv(const char *line, bool semicolons, char plain[static PASTE_LINE_MAX])
+static char separator_of(const char *header, const char *untidied)
 {
-    for (; *line; line++)
+    if (strchr(header, ';'))
+        return ';';
+    return !strchr(header, ',') && untidied[strcspn(untidied, "\t\n")] == '\t' ? '\t' : ',';
+}
+
+/* Undoes what a spreadsheet does to the file. Where commas do not separate, they are decimal. */
+static void plain_csv(const char *line, char separator, char plain[static PASTE_LINE_MAX])
+{
+    for (; *line && *line != '\n'; line++)
         if (*line != '"')
-            *plain++ = (char)(!semicolons    ? *line
-                              : *line == ';' ? ','
-                              : *line == ',' ? '.'
-                                             : *line);
+            *plain++ = (char)(*line == separator ? ',' : *line == ',' ? '.' : *line);
     *plain = '\0';
 }
 
@@ -106,9 +110,10 @@ static bool read_line(struct paste *paste, const char *saved)
 {
     struct smi_table *table = &paste->smi_table;
     char line[PASTE_LINE_MAX];
-    const bool semicolons =
-        text_find(saved, "pcie.link.") ? strchr(saved, ';') != NULL : table->semicolons;
-    plain_csv(saved, semicolons, line);
+    const char separator =
+        (char)(text_find(saved, "pcie.link.") ? separator_of(saved, paste->untidied)
+                                              : table->separator);
+    plain_csv(separator == '\t' ? paste->untidied : saved, separator, line);
     if (text_find(line, "--query-gpu") && text_find(line, "pcie.link.")) {
         *table = (struct smi_table){.repeats = strstr(line, " -l") || strstr(line, " --loop")};
         if (text_find(line, "noheader"))
@@ -120,12 +125,12 @@ static bool read_line(struct paste *paste, const char *saved)
         text_copy(table->header, sizeof table->header, line);
         table->repeats |= text_find(line, "timestamp") != NULL;
         table->rows = 0;
-        table->semicolons = semicolons;
+        table->separator = separator;
         return true;
     }
     if (text_find(line, "pcie.link.gen.current") && text_find(line, "pcie.link.width.current"))
         paste_remark(paste, paste->line,
-                     "these columns are read only between commas or semicolons");
+                     "these columns are read only between commas, semicolons or tabs");
     if (!table->header[0] || read_row(paste, line))
         return table->header[0];
     if (table->rows == 0 || (isdigit((unsigned char)*line) && strchr(line, ',')))

@@ -56,6 +56,9 @@ static const char *after_timestamp(const char *line)
 {
     static const char digits[] = "0123456789";
     line = after_quote_marks(line);
+    /* This is nvidia-smi's own timestamp, as the first cell of a row from a spreadsheet. */
+    if (text_match(line, "####/##/## ##:##:##[.,]###\t"))
+        return line;
     const char *start = line + (*line == '[');
     const char *time = text_match(
         AFTER_ANY(start, "####[-/]##[-/]##[T _]", "[a-z][a-z][a-z] [ 0-9]# ", "[a-z][a-z][a-z] # "),
@@ -136,7 +139,7 @@ static bool starts_as_a_tool(const char *line)
             return true;
     /* nvidia-smi's CSV header starts with whatever was asked for first. */
     const char *column = strstr(line, "pcie.link.");
-    return column && strpbrk(line, ",;") && !strstr(line, "--query");
+    return column && strpbrk(line, ",;\t") && !strstr(line, "--query");
 }
 
 /* The number that an editor, cat -n or grep -n has put before a line, or -1. "3: " is srun's. */

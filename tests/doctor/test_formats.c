@@ -255,6 +255,27 @@ static void what_is_put_around_the_lines_changes_nothing(void **state)
     }
 }
 
+static void a_table_with_tabs_reads_as_one_with_commas(void **state)
+{
+    static const char *const tables[] = {
+        "cat smi-csv.txt",
+        "cat smi-csv.txt lspci.txt",
+        "tail -n 3 smi-csv.txt | cut -d, -f4,6",
+        "sed -n '2s/^/timestamp, /p; 3,4s|^|2031/04/05 06:07:08.123, |p' smi-csv.txt",
+    };
+    static const char *const savings[] = {
+        "sed 's/, /\t/g'",
+        "sed 's/, /\t /g; s/\\([0-9]\\)\\.\\([0-9][0-9]\\)/\\1,\\2/; s/$/\r/' | iconv -t UTF-16",
+        "sed 's/, /,\t/g'",
+    };
+    for (size_t table = 0; table < COUNT_OF(tables); table++) {
+        assert_run(0, "link-idle", "(" CAT "%s)" FINDINGS " | tee plain", tables[table]);
+        for (size_t i = 0; i < COUNT_OF(savings); i++)
+            assert_run(0, "", "(" CAT "%s) | %s" FINDINGS " | diff plain -", tables[table],
+                       savings[i]);
+    }
+}
+
 static void every_kind_of_line_end_keeps_the_line_numbers(void **state)
 {
     static const char *const ends[] = {"cat", "tr '\\n' '\\r'", "sed 's/$/\r/'", "sed 's/$/\r\r/'"};
@@ -312,6 +333,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_paste_gets_its_verdict),
         cmocka_unit_test(what_is_put_around_the_lines_changes_nothing),
+        cmocka_unit_test(a_table_with_tabs_reads_as_one_with_commas),
         cmocka_unit_test(every_kind_of_line_end_keeps_the_line_numbers),
         cmocka_unit_test(interleaved_hosts_are_told_apart),
         cmocka_unit_test(cards_of_every_family_are_known),
