@@ -40,12 +40,31 @@ static bool is_link_figure(const char *column, const char *cell)
            (number_in(cell, LINK_WIDTH_MAX) || text_same(cell, "[N/A]"));
 }
 
+static int count_cells(const char *row)
+{
+    int count = 0;
+    for (struct label cell; text_next_item(&row, &cell);)
+        count++;
+    return count;
+}
+
+/* A time at the start of a line is taken off as a log's, together with any tab behind it, so the
+ * row lacks its first cell. A short row that still starts with a time has lost another one. */
+static const char *columns_of(const struct smi_table *table, const char *row)
+{
+    const char *later = text_after(table->header, "timestamp,");
+    const bool has_time = row[strcspn(row, ":,")] == ':' && !text_match(row, "########:");
+    return later && table->separator == '\t' && !has_time && count_cells(row) == count_cells(later)
+               ? later
+               : table->header;
+}
+
 /* Returns false if the line is no row: it has other cells than the header, or no link in them. */
 static bool read_row(struct paste *paste, const char *line)
 {
     struct smi_table *table = &paste->smi_table;
     struct link_reading reading = {paste->line, &smi_csv_format, .info = gpu_info_unknown()};
-    const char *columns = table->header;
+    const char *columns = columns_of(table, line);
     struct label column;
     struct label cell;
     bool has_link = false;

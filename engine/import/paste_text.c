@@ -56,9 +56,6 @@ static const char *after_timestamp(const char *line)
 {
     static const char digits[] = "0123456789";
     line = after_quote_marks(line);
-    /* This is nvidia-smi's own timestamp, as the first cell of a row from a spreadsheet. */
-    if (text_match(line, "####/##/## ##:##:##[.,]###\t"))
-        return line;
     const char *start = line + (*line == '[');
     const char *time = text_match(
         AFTER_ANY(start, "####[-/]##[-/]##[T _]", "[a-z][a-z][a-z] [ 0-9]# ", "[a-z][a-z][a-z] # "),

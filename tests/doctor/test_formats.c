@@ -131,6 +131,8 @@ static const struct verdict_case {
     {"sed -n '2s/^/timestamp, /p; 4s|^|2031/04/05 06:07:08.123, |p' smi-csv.txt", "", 0,
      "[link-narrow]", "GPU 0"},
     {"tail -n 3 smi-csv.txt | sed 's/, / /g'", "", 2, "between commas", "Gen1"},
+    {"sed -n '2s/^/timestamp, /p; 4s/\\(.*\\), 16/6:07, \\1/p' smi-csv.txt | tr , '\t'", "", 2,
+     "does not match nvidia-smi's header", "Gen4"},
     {"sed '$s/, 16$//' smi-csv.txt", "", 0, "does not match nvidia-smi's header", "GPU 1"},
     {"sed '0,/\"status\":/s//& NaN/' nvbandwidth.json", "", 2, "this JSON is damaged",
      "is neither"},
@@ -262,6 +264,11 @@ static void a_table_with_tabs_reads_as_one_with_commas(void **state)
         "cat smi-csv.txt lspci.txt",
         "tail -n 3 smi-csv.txt | cut -d, -f4,6",
         "sed -n '2s/^/timestamp, /p; 3,4s|^|2031/04/05 06:07:08.123, |p' smi-csv.txt",
+        "sed -n '2s/^/timestamp, /p; 3,4s|^|2031-04-05 06:07:08, |p' smi-csv.txt",
+        "sed -n '2s/^/timestamp, /p; 3,4s|^|4/5/2031 6:07, |p' smi-csv.txt",
+        "sed -n '2s/^/timestamp, /p; 3,4s|^|2031-04-05 06:07:08 AM, |p' smi-csv.txt",
+        "sed -n '2s/^/timestamp, pci.bus_id, /p; "
+        "3,4s|^.|2031-04-05 06:07:08, 00000000:0&:00.0, &|p' smi-csv.txt",
     };
     static const char *const savings[] = {
         "sed 's/, /\t/g'",
