@@ -267,8 +267,8 @@ static void a_table_with_tabs_reads_as_one_with_commas(void **state)
         "sed -n '2s/^/timestamp, /p; 3,4s|^|2031-04-05 06:07:08, |p' smi-csv.txt",
         "sed -n '2s/^/timestamp, /p; 3,4s|^|4/5/2031 6:07, |p' smi-csv.txt",
         "sed -n '2s/^/timestamp, /p; 3,4s|^|2031-04-05 06:07:08 AM, |p' smi-csv.txt",
-        "sed -n '2s/^/timestamp, pci.bus_id, /p; "
-        "3,4s|^.|2031-04-05 06:07:08, 00000000:0&:00.0, &|p' smi-csv.txt",
+        ("sed -n '2s/^/timestamp, pci.bus_id, /p; "
+         "3,4s|^.|2031-04-05 06:07:08, 00000000:0&:00.0, &|p' smi-csv.txt"),
     };
     static const char *const savings[] = {
         "sed 's/, /\t/g'",
