@@ -43,6 +43,12 @@ static void look_between(struct budget *budget, uint64_t now_ns, uint64_t wished
     }
 }
 
+void budget_put_off(struct budget *budget, uint64_t now_ns)
+{
+    if (budget->state == BUDGET_WINDOW)
+        budget->since_ns = now_ns;
+}
+
 bool budget_allows(struct budget *budget, uint64_t now_ns, uint64_t records, uint64_t wished_ns)
 {
     const uint64_t passed_ns = now_ns - budget->since_ns;

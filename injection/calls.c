@@ -1,6 +1,7 @@
 #include "injection/calls.h"
 
 #include "injection/stacks.h"
+#include "injection/switching.h"
 
 #include <string.h>
 #include <sys/syscall.h>
@@ -8,7 +9,8 @@
 #include <unistd.h>
 
 enum { CALL_IDS = 2048, NONE = -1, LARGE_BYTES = 128 * 1024 };
-enum { BEGINS_CAPTURE = WIRE_KIND_COUNT, ENDS_CAPTURE };
+/* These calls get no span. */
+enum { LAUNCHES = WIRE_KIND_COUNT, BEGINS_CAPTURE, ENDS_CAPTURE };
 
 /* The runtime's calls end in these, so they show any program, however it is linked. The first row
  * that a name starts with counts. */
@@ -32,6 +34,8 @@ static const struct role {
     {"cuMemFreeHost", WIRE_UNPIN_CALL, WIRE_UNSTATED, 0, NONE, NONE, false},
     {"cuMemHostUnregister", WIRE_UNPIN_CALL, WIRE_UNSTATED, 0, NONE, NONE, false},
     {"cuGraphLaunch", WIRE_GRAPH_CALL, WIRE_UNSTATED, NONE, 0, NONE, false},
+    {"cuLaunch", LAUNCHES, WIRE_UNSTATED, NONE, NONE, NONE, false},
+    {"cuMemset", LAUNCHES, WIRE_UNSTATED, NONE, NONE, NONE, false},
     {"cuStreamBeginCapture", BEGINS_CAPTURE, WIRE_UNSTATED, NONE, NONE, NONE, false},
     {"cuStreamEndCapture", ENDS_CAPTURE, WIRE_UNSTATED, NONE, NONE, NONE, false},
 };
@@ -44,6 +48,7 @@ static atomic_int captures;
 /* The calling thread's outermost call. */
 static _Thread_local struct own_call {
     int depth;
+    int holds; /* its calls, outermost or not, during which records must not be switched */
     const void *python_state;
     uint64_t cpu_ns; /* its CPU time after its last large upload or wait, or 0 */
     bool times_cpu;
@@ -125,10 +130,18 @@ static void leave(struct own_call *call, const struct role *role, const struct c
 
 static void count_capture(const struct role *role, const struct call_info *info)
 {
-    if (role->kind == BEGINS_CAPTURE && (!info->result || *info->result == 0))
+    if (role->kind == BEGINS_CAPTURE && (!info->result || *info->result == 0)) {
+        switching_enter();
         captures++;
-    else if (role->kind == ENDS_CAPTURE && captures > 0)
+    } else if (role->kind == ENDS_CAPTURE && captures > 0) {
         captures--;
+        switching_leave();
+    }
+}
+
+static bool holds_switching(const struct role *role)
+{
+    return role->kind == WIRE_COPY_CALL || role->kind == WIRE_GRAPH_CALL || role->kind >= LAUNCHES;
 }
 
 static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
@@ -140,14 +153,19 @@ static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
     struct own_call *call = &own_call;
     if (!role)
         return;
-    if (role->kind >= BEGINS_CAPTURE) {
-        if (info->moment != CUPTI_API_ENTER)
-            count_capture(role, info);
-    } else if (info->moment == CUPTI_API_ENTER && call->depth++ == 0) {
-        enter(call, role, info);
-    } else if (info->moment != CUPTI_API_ENTER && call->depth > 0 && --call->depth == 0) {
-        leave(call, role, info);
+    if (info->moment == CUPTI_API_ENTER) {
+        if (holds_switching(role) && call->holds++ == 0)
+            switching_enter();
+        if (role->kind < LAUNCHES && call->depth++ == 0)
+            enter(call, role, info);
+        return;
     }
+    if (role->kind >= LAUNCHES)
+        count_capture(role, info);
+    else if (call->depth > 0 && --call->depth == 0)
+        leave(call, role, info);
+    if (holds_switching(role) && call->holds > 0 && --call->holds == 0)
+        switching_leave();
 }
 
 static const struct role *role_of(const char *name)
@@ -179,9 +197,4 @@ void calls_unsubscribe(void)
 bool calls_need_records(void)
 {
     return need_records;
-}
-
-bool calls_are_capturing(void)
-{
-    return captures > 0;
 }

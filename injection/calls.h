@@ -8,4 +8,3 @@ int calls_subscribe(void);
 void calls_unsubscribe(void);
 /* Whether it has made a copy whose direction and size only a record can tell. */
 bool calls_need_records(void);
-bool calls_are_capturing(void);

@@ -8,6 +8,7 @@
 #include "injection/interpose.h"
 #include "injection/records.h"
 #include "injection/stacks.h"
+#include "injection/switching.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -42,20 +43,19 @@ static uint64_t take_turn(void)
 {
     static struct budget budget;
     static uint64_t collected_ns;
-    static bool on = true;
     const uint64_t now_ns = monotonic_ns();
     uint64_t records = 0;
     if (now_ns - collected_ns >= COLLECT_EVERY_NS) {
         collected_ns = now_ns;
         records = records_collect(false);
     }
+    if (!switching_has_kernels())
+        budget_put_off(&budget, now_ns);
     const bool allowed = budget_allows(&budget, now_ns, records, area->window_ns);
     /* A full ring means that bwscope has stopped or gone, and records would cost for nothing. */
-    if (!calls_are_capturing()) {
-        on = allowed && !area_is_full();
-        records_switch(on, on || calls_need_records());
-    }
-    if (!on || !area->runs_python)
+    const bool on = allowed && !area_is_full() && !records_are_piling_up();
+    switching_ask(on, on || calls_need_records());
+    if (!(on || switching_has_kernels()) || !area->runs_python)
         return LOOK_EVERY_NS;
     const uint64_t began_ns = monotonic_ns();
     samples_take(cupti_now_ns());
@@ -83,7 +83,7 @@ static void finish(bool steps_aside)
         return;
     pthread_mutex_lock(&collecting);
     if (!area->finished && steps_aside) {
-        records_switch(false, false);
+        switching_stop();
         calls_unsubscribe();
         area->troubles |= WIRE_STEPPED_ASIDE;
     }
@@ -146,7 +146,7 @@ static uint32_t start_cupti(void)
                                                                         : WIRE_CUPTI_REFUSED;
     area->began_ns = cupti_now_ns();
     area->began_monotonic_ns = monotonic_ns();
-    if (records_start())
+    if (records_start() && switching_start())
         return 0;
     calls_unsubscribe();
     return WIRE_CUPTI_REFUSED;

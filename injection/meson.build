@@ -2,7 +2,7 @@
 # function, and is never unloaded under its thread.
 injection_library = shared_module('injection',
   'area.c', 'budget.c', 'calls.c', 'cupti_open.c', 'injection.c', 'interpose.c', 'native_stack.c',
-  'python_lines.c', 'python_stack.c', 'records.c', 'samples.c',
+  'python_lines.c', 'python_stack.c', 'records.c', 'samples.c', 'switching.c',
   c_args: strict,
   link_args: ['-Wl,-z,nodelete', '-s'],
   gnu_symbol_visibility: 'hidden',

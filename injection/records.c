@@ -2,26 +2,29 @@
 
 #include "injection/area.h"
 #include "injection/cupti_api.h"
+#include "injection/switching.h"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 /* One unfinished record holds back its buffer until that is full. So the first buffers, which are
  * all that a program with few records needs, are lent small. */
-enum { BUFFER_BYTES = 256 * 1024, FIRST_BUFFER_BYTES = 2048, BUFFER_COUNT = 60 };
+enum { BUFFER_BYTES = 256 * 1024, FIRST_BUFFER_BYTES = 2048 };
 enum { BUFFERS_OF_EACH_SIZE = 3, DOUBLINGS = 7 };
+/* CUPTI leaks host and GPU memory for each record that it is refused a buffer for. So there are
+ * spares for the time until records are off, which take memory only while they are lent. */
+enum { FIRST_SPARE = 60, BUFFER_COUNT = 512 };
+enum { PAGE_BYTES = 4096 };
 enum buffer_state { BUFFER_FREE, BUFFER_LENT, BUFFER_FULL };
 
-static _Alignas(8) uint8_t buffers[BUFFER_COUNT][BUFFER_BYTES];
+static _Alignas(PAGE_BYTES) uint8_t buffers[BUFFER_COUNT][BUFFER_BYTES];
 static struct loan {
     _Atomic int state;
     _Atomic uint64_t since_ns; /* 0 while it is free */
     size_t used_bytes;
 } loans[BUFFER_COUNT];
 static uint32_t cupti_version;
-static bool kernels_are_on, copies_are_on;
-static struct wire_span untold; /* the last switch, until the ring has had room for it */
-static uint64_t off_ns;         /* when kernels were last switched off */
-static uint64_t identified;     /* the set of devices */
+static uint64_t identified; /* the set of devices */
 static int (*get_device)(int *device, int ordinal);
 static int (*get_uuid)(uint8_t *uuid, int device);
 
@@ -64,33 +67,12 @@ bool records_start(void)
         *(void **)&get_uuid = dlsym(driver, "cuDeviceGetUuid_v2");
     }
     cupti.GetVersion(&cupti_version);
-    if (cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer) != CUPTI_SUCCESS ||
-        cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) != CUPTI_SUCCESS)
-        return false;
-    /* CUPTI's GRAPH_TRACE would make replay cheaper, but it makes JAX's launches fail. */
-    records_switch(true, true);
-    return true;
+    return cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer) == CUPTI_SUCCESS;
 }
 
-void records_switch(bool kernels, bool copies)
+bool records_are_piling_up(void)
 {
-    if (copies != copies_are_on) {
-        (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(CUPTI_ACTIVITY_KIND_MEMCPY);
-        (copies ? cupti.ActivityEnable : cupti.ActivityDisable)(CUPTI_ACTIVITY_KIND_MEMCPY2);
-    }
-    copies_are_on = copies;
-    if (kernels != kernels_are_on) {
-        const uint64_t before_ns = cupti_now_ns();
-        int (*const change)(uint32_t) = kernels ? cupti.ActivityEnable : cupti.ActivityDisable;
-        change(CUPTI_ACTIVITY_KIND_MEMSET);
-        const bool on = change(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS && kernels;
-        const uint64_t at_ns = on ? cupti_now_ns() : before_ns;
-        off_ns = kernels ? off_ns : cupti_now_ns();
-        untold = (struct wire_span){at_ns, at_ns, .kind = on ? WIRE_RECORDS_ON : WIRE_RECORDS_OFF};
-    }
-    kernels_are_on = kernels;
-    if (untold.start_ns && area_put(&untold))
-        untold.start_ns = 0;
+    return loans[FIRST_SPARE].state != BUFFER_FREE;
 }
 
 /* Each process may number the GPUs differently, so they go by their UUIDs. */
@@ -176,6 +158,8 @@ uint64_t records_collect(bool all)
              cupti.ActivityGetNextRecord(buffers[i], loan->used_bytes, &record) == CUPTI_SUCCESS;
              count++)
             put_record(record);
+        if (i >= FIRST_SPARE)
+            madvise(buffers[i], BUFFER_BYTES, MADV_DONTNEED);
         loan->since_ns = 0;
         loan->state = BUFFER_FREE;
     }
@@ -184,9 +168,10 @@ uint64_t records_collect(bool all)
     area->dropped += dropped;
     const uint64_t now_ns = cupti_now_ns();
     area_put(&(struct wire_span){whole_until_ns, now_ns, .kind = WIRE_FLUSH});
-    /* A record that the end of its window cut short may never be finished, and its buffer would
-     * make every later flush late. bwscope has just given that time up, so no more is lost. */
-    if (whole_until_ns <= off_ns && (int64_t)(now_ns - whole_until_ns) > WIRE_LATE_MAX_NS)
+    /* A record that is never finished, like that of a kernel that never ends, would make every
+     * later flush late. bwscope has just given that time up, so no more is lost. */
+    if (whole_until_ns <= switching_off_ns() &&
+        (int64_t)(now_ns - whole_until_ns) > WIRE_LATE_MAX_NS)
         cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     return count + dropped;
 }

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Starts with both kinds on. */
 bool records_start(void);
-void records_switch(bool kernels, bool copies);
+/* Whether CUPTI holds so many unfinished records that no more should be made. */
+bool records_are_piling_up(void);
 /* Puts those that are complete into the ring, or with `all` every one. Returns how many. */
 uint64_t records_collect(bool all);

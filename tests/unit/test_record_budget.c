@@ -34,12 +34,21 @@ static void a_window_is_as_long_as_the_steps_need(void **state)
     assert_float_equal(share_with_records(500000, 300 * NS_PER_MS), 1.0 / 13, 0.01);
 }
 
+static void a_window_lasts_from_when_records_are_on(void **state)
+{
+    struct budget budget = {BUDGET_WINDOW, .window_ns = 30 * NS_PER_MS};
+    budget_put_off(&budget, 100 * NS_PER_MS);
+    assert_true(budget_allows(&budget, 129 * NS_PER_MS, 0, 0));
+    assert_false(budget_allows(&budget, 130 * NS_PER_MS, 0, 0));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(few_records_are_always_on),
         cmocka_unit_test(many_records_get_windows_that_shrink_as_they_come_faster),
         cmocka_unit_test(a_window_is_as_long_as_the_steps_need),
+        cmocka_unit_test(a_window_lasts_from_when_records_are_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

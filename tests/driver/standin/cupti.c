@@ -34,10 +34,25 @@ static atomic_bool capturing;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t *buffer;
-static size_t size_bytes, used_bytes, dropped;
+static size_t size_bytes, used_bytes, dropped, refusals;
 /* A buffer with a record that is never finished. */
 static uint8_t *stuck;
 static atomic_uint windows, flushes;
+static atomic_int launching; /* threads between the two hooks of a call that makes records */
+/* Full buffers whose kernels have not run yet. */
+static atomic_bool is_behind;
+static struct held {
+    uint8_t *buffer;
+    size_t used_bytes;
+} held[1024];
+static size_t held_count;
+
+/* The real one stops finishing records, or deadlocks. */
+static void refuse_switch_while_launching(void)
+{
+    if (launching || capturing)
+        abort();
+}
 
 EXPORTED int cuptiGetVersion(uint32_t *version)
 {
@@ -88,6 +103,7 @@ EXPORTED int cuptiActivityRegisterCallbacks(buffer_lender *lender, buffer_taker 
 
 EXPORTED int cuptiActivityEnable(uint32_t kind)
 {
+    refuse_switch_while_launching();
     kinds |= UINT64_C(1) << kind;
     windows += kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     return CUPTI_SUCCESS;
@@ -95,6 +111,7 @@ EXPORTED int cuptiActivityEnable(uint32_t kind)
 
 EXPORTED int cuptiActivityDisable(uint32_t kind)
 {
+    refuse_switch_while_launching();
     kinds &= ~(UINT64_C(1) << kind);
     pthread_mutex_lock(&lock);
     if (!stuck && windows == 1 && setting_is("STANDIN_CUPTI", "stuck"))
@@ -106,7 +123,10 @@ EXPORTED int cuptiActivityDisable(uint32_t kind)
 static void hand_back(void)
 {
     if (buffer)
-        take(NULL, 0, buffer, size_bytes, used_bytes);
+        held[held_count++] = (struct held){buffer, used_bytes};
+    for (size_t i = 0; i < held_count && !is_behind; i++)
+        take(NULL, 0, held[i].buffer, 0, held[i].used_bytes);
+    held_count = is_behind ? held_count : 0;
     buffer = NULL;
     used_bytes = 0;
 }
@@ -152,6 +172,7 @@ static void keep(const struct copy_record *record)
         memcpy(buffer + used_bytes, record, sizeof *record);
     used_bytes += buffer ? sizeof *record : 0;
     dropped += !buffer;
+    refusals += !buffer;
     pthread_mutex_unlock(&lock);
 }
 
@@ -170,11 +191,14 @@ static void call(uint32_t id, const uint64_t *arguments, uint64_t until_ns,
                              &(int){0},       .context_id = 1, .correlation = ++correlations};
     if (enabled[id])
         hook(hook_user, CUPTI_CB_DOMAIN_DRIVER_API, id, &info);
+    launching += record != NULL;
     if (record && !capturing && kinds >> record->kind & 1 && !setting_is("STANDIN_CUPTI", "mute")) {
-        record->correlation = info.correlation;
+        if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+            record->correlation = info.correlation;
         keep(record);
     }
     pass_until(until_ns);
+    launching -= record != NULL;
     info.moment++;
     if (enabled[id])
         hook(hook_user, CUPTI_CB_DOMAIN_DRIVER_API, id, &info);
@@ -234,9 +258,7 @@ void cupti_standin_kernel(uint64_t duration_ns)
     record.kernel.start_ns = queue_work(duration_ns);
     record.kernel.end_ns = record.kernel.start_ns + duration_ns;
     record.kernel.context = 1;
-    if (kinds >> CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL & 1 && !setting_is("STANDIN_CUPTI", "mute"))
-        keep(&record.any);
-    pass_until(now_ns + CALL_NS);
+    call(id_of("cuLaunchKernel"), NULL, now_ns + CALL_NS, &record.any);
 }
 
 void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns)
@@ -276,10 +298,27 @@ bool cupti_standin_records_kernels(void)
     return kinds >> CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL & 1;
 }
 
+size_t cupti_standin_refusals(void)
+{
+    return refusals;
+}
+
+unsigned cupti_standin_windows(void)
+{
+    return windows;
+}
+
+void cupti_standin_fall_behind(bool behind)
+{
+    is_behind = behind;
+}
+
 void cupti_standin_await_window(unsigned number)
 {
-    while (windows < number)
+    while (windows < number) {
         usleep(1000);
+        call(id_of("cuLaunchKernel"), NULL, 0, NULL);
+    }
 }
 
 void cupti_standin_await_flushes(unsigned count)

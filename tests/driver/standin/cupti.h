@@ -1,5 +1,6 @@
 /* A stand-in for libcupti.so.13, which also plays the driver's part in tracing. Its clock moves
- * only by the times that these calls are given.
+ * only by the times that these calls are given. It aborts if records are switched during a launch,
+ * a copy or a capture.
  *
  *   STANDIN_CUPTI=taken   another profiler has subscribed; "mute" gives no records; "stuck" keeps
  *                         a buffer from the end of the first window until a flush is forced */
@@ -22,6 +23,12 @@ EXPORTED void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns);
 EXPORTED void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns);
 EXPORTED void cupti_standin_idle(uint64_t duration_ns);
 EXPORTED bool cupti_standin_records_kernels(void);
-/* The first window is the one that tracing starts with. */
+EXPORTED unsigned cupti_standin_windows(void);
+/* How many records it could get no buffer for. */
+EXPORTED size_t cupti_standin_refusals(void);
+/* While the GPU is behind, no record is finished. */
+EXPORTED void cupti_standin_fall_behind(bool behind);
+/* It makes launches that take no time and get no record. The first window is the one that tracing
+ * starts with. */
 EXPORTED void cupti_standin_await_window(unsigned number);
 EXPORTED void cupti_standin_await_flushes(unsigned count);

@@ -52,11 +52,11 @@ __attribute__((noinline)) static void *flood(void *count)
     return NULL;
 }
 
-static void run_threads(int count)
+static void run_threads(void *(*work)(void *), int count)
 {
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, flood, &count);
+        pthread_create(&threads[i], NULL, work, &count);
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
 }
@@ -108,6 +108,26 @@ __attribute__((noinline)) static void resume(void)
     calls = 5;
 }
 
+/* It queues kernels that have not run yet, so that the budget learns of none of them. */
+static void run_ahead(void)
+{
+    cupti_standin_fall_behind(true);
+    use_up_records();
+    cupti_standin_fall_behind(false);
+    printf("a buffer was refused for %zu records\n", cupti_standin_refusals());
+}
+
+static void *launch_through_windows(void *unused)
+{
+    while (cupti_standin_windows() < 3) {
+        for (int i = 0; i < 50; i++)
+            cupti_standin_kernel(1000);
+        cupti_standin_copy(H2D, PINNED, 8, 4096, 1000);
+        usleep(100);
+    }
+    return unused;
+}
+
 int cuptiSubscribe(void **subscriber, call_hook *function,
                    void *user); // NOLINT(readability-identifier-naming)
 int cuptiEnableCallback(uint32_t enable, void *subscriber, uint32_t domain,
@@ -146,7 +166,11 @@ int main(int count, char **words)
         pin();
     }
     if (strcmp(what, "threads") == 0)
-        run_threads(count > 2 ? (int)strtol(words[2], NULL, 10) : 0);
+        run_threads(flood, count > 2 ? (int)strtol(words[2], NULL, 10) : 0);
+    if (strcmp(what, "launch") == 0)
+        run_threads(launch_through_windows, 0);
+    if (strcmp(what, "ahead") == 0)
+        run_ahead();
     if (strcmp(what, "graph") == 0)
         run_graphs();
     if (strcmp(what, "resume") == 0)

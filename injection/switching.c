@@ -1,0 +1,93 @@
+#include "injection/switching.h"
+
+#include "injection/area.h"
+#include "injection/cupti_api.h"
+
+#include <pthread.h>
+
+enum { KERNELS = 1, COPIES = 2 };
+
+static atomic_uint asked, current; /* sets of those two */
+static atomic_int inside;          /* calls and captures */
+/* It stays set until a switch is over, so that a thread that enters meanwhile meets the lock. */
+static atomic_bool is_due;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct wire_span untold; /* the last switch, until the ring has had room for it */
+static _Atomic uint64_t off_ns;
+
+/* CUPTI's GRAPH_TRACE would make replay cheaper, but it makes JAX's launches fail. */
+static void switch_kernels(bool kernels)
+{
+    const uint64_t before_ns = cupti_now_ns();
+    int (*const change)(uint32_t) = kernels ? cupti.ActivityEnable : cupti.ActivityDisable;
+    change(CUPTI_ACTIVITY_KIND_MEMSET);
+    const bool on = change(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS && kernels;
+    const uint64_t at_ns = on ? cupti_now_ns() : before_ns;
+    if (!kernels)
+        off_ns = cupti_now_ns();
+    untold = (struct wire_span){at_ns, at_ns, .kind = on ? WIRE_RECORDS_ON : WIRE_RECORDS_OFF};
+}
+
+static void switch_to(unsigned kinds)
+{
+    if ((kinds ^ current) & COPIES) {
+        int (*const change)(uint32_t) =
+            kinds & COPIES ? cupti.ActivityEnable : cupti.ActivityDisable;
+        change(CUPTI_ACTIVITY_KIND_MEMCPY);
+        change(CUPTI_ACTIVITY_KIND_MEMCPY2);
+    }
+    if ((kinds ^ current) & KERNELS)
+        switch_kernels(kinds & KERNELS);
+    current = kinds;
+    if (untold.start_ns && area_put(&untold))
+        untold.start_ns = 0;
+    is_due = untold.start_ns != 0;
+}
+
+bool switching_start(void)
+{
+    if (cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) != CUPTI_SUCCESS)
+        return false;
+    switch_to(asked = KERNELS | COPIES);
+    return true;
+}
+
+void switching_ask(bool kernels, bool copies)
+{
+    asked = (kernels ? KERNELS : 0U) | (copies ? COPIES : 0U);
+    if (asked != current)
+        is_due = true;
+}
+
+void switching_enter(void)
+{
+    inside++;
+    if (!is_due)
+        return;
+    pthread_mutex_lock(&lock);
+    if (is_due && inside == 1)
+        switch_to(asked);
+    pthread_mutex_unlock(&lock);
+}
+
+void switching_leave(void)
+{
+    inside--;
+}
+
+void switching_stop(void)
+{
+    pthread_mutex_lock(&lock);
+    switch_to(asked = 0);
+    pthread_mutex_unlock(&lock);
+}
+
+bool switching_has_kernels(void)
+{
+    return current & KERNELS;
+}
+
+uint64_t switching_off_ns(void)
+{
+    return off_ns;
+}

@@ -1,0 +1,22 @@
+/* Turns CUPTI's records on and off.
+ *
+ * CUPTI does not bear that while a thread launches or copies. Version 13.0 then finishes no more
+ * records and leaks each one, and earlier ones can deadlock. So the library's thread only asks. One
+ * of the program's threads switches, as it enters such a call while no other is in one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts with both kinds on. */
+bool switching_start(void);
+void switching_ask(bool kernels, bool copies);
+/* These go around each call that makes records, and around each capture of a graph. */
+void switching_enter(void);
+void switching_leave(void);
+/* Turns both kinds off at once, since there will be no later call to do it in. */
+void switching_stop(void);
+
+bool switching_has_kernels(void);
+/* When kernels were last switched off. */
+uint64_t switching_off_ns(void);
