@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean, median
 
-from harness import Bench, output_of
+from harness import Bench, gpu_mib
 from terminals import OnPty, in_tmux
 
 
@@ -33,11 +33,6 @@ def order(job: subprocess.Popen[str], work: str, seconds: float) -> None:
 def answer(job: subprocess.Popen[str]) -> float:
     assert job.stdout
     return float(job.stdout.readline())
-
-
-def gpu_mib() -> float:
-    query = ("--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0")
-    return float(output_of("nvidia-smi", *query))
 
 
 def keys(bench: Bench) -> None:
@@ -81,11 +76,10 @@ def ranking(bench: Bench) -> None:
 
 
 def cost(bench: Bench) -> None:
-    without = gpu_mib()
     with in_tmux(bench, "200x50", record=False) as explorer:
         time.sleep(1)
         bench.at_most("CPU at 200x50, of one core", explorer.cpu_percent(6), 10, "%")
-        bench.at_most("GPU memory, with the context", gpu_mib() - without, 640, " MiB")
+        bench.at_most("GPU memory, with the context", gpu_mib(explorer.pid()), 640, " MiB")
         explorer.press("Space")
         time.sleep(0.6)
         bench.at_most("CPU when paused, of one core", explorer.cpu_percent(6), 1, "%")
@@ -218,7 +212,7 @@ def soak(bench: Bench) -> None:
                 time.sleep(0.4)
             explorer.wait_for(r"pinned .* 64 MiB .* all .* dma .* none .* full")
             time.sleep(max(lap_end - time.monotonic(), 2))
-            weights.append((explorer.resident_mib(), gpu_mib()))
+            weights.append((explorer.resident_mib(), gpu_mib(explorer.pid())))
         dropped = max([event["dropped"] for event in explorer.events("tick")], default=0)
         failures = [e for e in explorer.events("status") if e["state"] == "failed"]
         samples = len(explorer.events("sample"))

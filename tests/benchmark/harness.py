@@ -18,6 +18,13 @@ def output_of(*command: str) -> str:
     return done.stdout
 
 
+def gpu_mib(pid: int) -> float:
+    """Give the GPU memory that a process holds."""
+    query = ("--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits", "--id=0")
+    held = dict(line.split(", ") for line in output_of("nvidia-smi", *query).splitlines())
+    return float(held[str(pid)])
+
+
 def timed(measure: Callable[[], Figures]) -> Figures:
     """Add how long a measurement took, as "seconds"."""
     began = time.monotonic()

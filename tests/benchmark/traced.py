@@ -6,7 +6,10 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
+
+from harness import gpu_mib
 
 MIB = 2**20
 
@@ -38,21 +41,19 @@ def resident_mib() -> tuple[float, float]:
 
 def growth(step: Callable[[], object], seconds: float) -> dict[str, float]:
     """CUPTI's own lists grow until its first buffers are reused, so the first half is left out."""
-    import torch
 
-    def weigh() -> dict[str, float]:
-        pace(step, seconds / 2)
+    def weigh(after_s: float) -> dict[str, float]:
+        pace(step, after_s)
         status = Path(f"/proc/{os.getppid()}/status").read_text(encoding="utf-8")
         whole, own = resident_mib()
         return {
             "library": own,
             "program": whole - own,
-            "gpu": -torch.cuda.mem_get_info()[0] / MIB,
+            "gpu": gpu_mib(os.getpid()),
             "bwscope": int(status.split("RssAnon:")[1].split()[0]) / 1024,
         }
 
-    resident_mib()
-    half, end = weigh(), weigh()
+    _, half, end = (weigh(after_s) for after_s in (0.1, seconds / 2, seconds / 2))
     return {**{key: end[key] - half[key] for key in end}, "library": end["library"]}
 
 
@@ -93,15 +94,20 @@ def with_torch(mode: str) -> object:
         for line in open(sys.argv[2], encoding="utf-8"):
             exec(compile("\n" * int(line) + "batch.cuda()", "probe.py", "exec"))
         return None
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for _ in range(300):
-            number.add_(1)
+
+    @cache
+    def graph() -> torch.cuda.CUDAGraph:
+        made = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(made):
+            for _ in range(300):
+                number.add_(1)
+        return made
+
     steps = {
         "training": train,
         "tiny kernels": kernels,
         "tiny copies": lambda: tiny.cuda()[0].item(),
-        "graph replay": lambda: (graph.replay(), torch.cuda.synchronize()),
+        "graph replay": lambda: (graph().replay(), torch.cuda.synchronize()),
     }
     if mode == "memory":
         return growth(steps[sys.argv[2]], float(sys.argv[3]))

@@ -135,8 +135,8 @@ def weigh(bench: Bench, work: str, seconds: int) -> None:
 
 
 def memory(bench: Bench) -> None:
-    weigh(bench, "tiny copies", 24)
-    weigh(bench, "graph replay", 24)
+    for work in ("tiny copies", "tiny kernels", "graph replay"):
+        weigh(bench, work, 24)
 
 
 def soak(bench: Bench) -> None:
