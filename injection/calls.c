@@ -8,9 +8,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CALL_IDS = 2048, NONE = -1, LARGE_BYTES = 128 * 1024 };
+enum { CALL_IDS = 2048, NONE = -1, LARGE_BYTES = 128 * 1024, LEAKS_WORTH_TELLING = 1 << 20 };
 /* These calls get no span. */
-enum { LAUNCHES = WIRE_KIND_COUNT, BEGINS_CAPTURE, ENDS_CAPTURE };
+enum { LAUNCHES = WIRE_KIND_COUNT, SETS_MEMORY, INSTANTIATES, BEGINS_CAPTURE, ENDS_CAPTURE };
 
 /* The runtime's calls end in these, so they show any program, however it is linked. The first row
  * that a name starts with counts. */
@@ -35,7 +35,8 @@ static const struct role {
     {"cuMemHostUnregister", WIRE_UNPIN_CALL, WIRE_UNSTATED, 0, NONE, NONE, false},
     {"cuGraphLaunch", WIRE_GRAPH_CALL, WIRE_UNSTATED, NONE, 0, NONE, false},
     {"cuLaunch", LAUNCHES, WIRE_UNSTATED, NONE, NONE, NONE, false},
-    {"cuMemset", LAUNCHES, WIRE_UNSTATED, NONE, NONE, NONE, false},
+    {"cuGraphInstantiate", INSTANTIATES, WIRE_UNSTATED, NONE, NONE, NONE, false},
+    {"cuMemset", SETS_MEMORY, WIRE_UNSTATED, NONE, NONE, NONE, false},
     {"cuStreamBeginCapture", BEGINS_CAPTURE, WIRE_UNSTATED, NONE, NONE, NONE, false},
     {"cuStreamEndCapture", ENDS_CAPTURE, WIRE_UNSTATED, NONE, NONE, NONE, false},
 };
@@ -51,7 +52,8 @@ static _Thread_local struct own_call {
     int holds; /* its calls, outermost or not, during which records must not be switched */
     const void *python_state;
     uint64_t cpu_ns; /* its CPU time after its last large upload or wait, or 0 */
-    bool times_cpu;
+    bool times_cpu, leaks;
+    uint32_t leaked_launches;
     struct wire_span span;
 } own_call;
 
@@ -139,6 +141,16 @@ static void count_capture(const struct role *role, const struct call_info *info)
     }
 }
 
+/* These versions keep 32 bytes for each kernel that a thread launches once it has instantiated a
+ * graph, with or without records. Nothing that a tool can ask of CUPTI stops that. */
+static void count_leak(struct own_call *call, const struct role *role)
+{
+    if (role->kind == INSTANTIATES)
+        call->leaks = cupti.version >= VERSION_13_0 && cupti.version < VERSION_13_4;
+    if (role->kind == LAUNCHES && call->leaks && ++call->leaked_launches == LEAKS_WORTH_TELLING)
+        area->troubles |= WIRE_CUPTI_LEAKS;
+}
+
 static bool holds_switching(const struct role *role)
 {
     return role->kind == WIRE_COPY_CALL || role->kind == WIRE_GRAPH_CALL || role->kind >= LAUNCHES;
@@ -156,6 +168,7 @@ static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
     if (info->moment == CUPTI_API_ENTER) {
         if (holds_switching(role) && call->holds++ == 0)
             switching_enter();
+        count_leak(call, role);
         if (role->kind < LAUNCHES && call->depth++ == 0)
             enter(call, role, info);
         return;

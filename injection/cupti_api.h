@@ -26,7 +26,7 @@
 enum { CUPTI_CONSTANTS(X) };
 #undef X
 #endif
-enum { VERSION_WITH_BATCHES = 26 };
+enum { VERSION_WITH_BATCHES = 26, VERSION_13_0 = 130000, VERSION_13_4 = 130400 };
 
 /* The start of both kinds of record for a copy. That of a memset agrees up to its stream. */
 struct copy_record {
@@ -68,6 +68,7 @@ typedef void buffer_taker(void *context, uint32_t stream, uint8_t *buffer, size_
 
 struct cupti {
     void *library;
+    uint32_t version;
     int (*GetVersion)(uint32_t *version);
     int (*GetTimestamp)(uint64_t *time_ns);
     int (*Subscribe)(void **subscriber, call_hook *hook, void *user);

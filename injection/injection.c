@@ -140,6 +140,7 @@ static uint32_t start_cupti(void)
 {
     if (!cupti_open())
         return WIRE_NO_CUPTI;
+    cupti.GetVersion(&cupti.version);
     const int result = calls_subscribe();
     if (result != CUPTI_SUCCESS)
         return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? WIRE_OTHER_PROFILER

@@ -23,7 +23,6 @@ static struct loan {
     _Atomic uint64_t since_ns; /* 0 while it is free */
     size_t used_bytes;
 } loans[BUFFER_COUNT];
-static uint32_t cupti_version;
 static uint64_t identified; /* the set of devices */
 static int (*get_device)(int *device, int ordinal);
 static int (*get_uuid)(uint8_t *uuid, int device);
@@ -66,7 +65,6 @@ bool records_start(void)
         *(void **)&get_device = dlsym(driver, "cuDeviceGet");
         *(void **)&get_uuid = dlsym(driver, "cuDeviceGetUuid_v2");
     }
-    cupti.GetVersion(&cupti_version);
     return cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer) == CUPTI_SUCCESS;
 }
 
@@ -103,7 +101,7 @@ static void describe_copy(const struct copy_record *record, struct wire_span *sp
 {
     const bool is_peer = record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2;
     const bool is_batch =
-        !is_peer && cupti_version >= VERSION_WITH_BATCHES && record->batch_count > 1;
+        !is_peer && cupti.version >= VERSION_WITH_BATCHES && record->batch_count > 1;
     span->kind = WIRE_COPY;
     span->direction = direction_of(record);
     span->bytes = record->bytes;

@@ -54,6 +54,7 @@ enum wire_trouble {
     WIRE_CUPTI_REFUSED = 4,
     WIRE_UNKNOWN_PYTHON = 16,
     WIRE_STEPPED_ASIDE = 1024,
+    WIRE_CUPTI_LEAKS = 4096,
 };
 
 struct wire_span {

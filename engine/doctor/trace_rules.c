@@ -460,7 +460,8 @@ void trace_judge(const struct model *model, const struct trace_summary *summary,
     const struct judging judging = {model, model->trace, summary, unit, diagnosis};
     const struct program *program = &model->trace->program;
     const uint64_t blinding =
-        program->troubles & ~(BIT(TROUBLE_UNKNOWN_PYTHON) | BIT(TROUBLE_CUT_SHORT));
+        program->troubles &
+        ~(BIT(TROUBLE_UNKNOWN_PYTHON) | BIT(TROUBLE_CUT_SHORT) | BIT(TROUBLE_CUPTI_LEAKS));
     const bool start_is_slow = !summary->loop && tell_slow_start(&judging);
     const bool loop_is_flawed = tell_flaws(&judging, start_is_slow);
     if (summary->loop)

@@ -14,13 +14,14 @@
 #define FIRST_WINDOW_NS (100 * NS_PER_MS)
 #define WIRE_TROUBLES                                                                 \
     (WIRE_NO_CUPTI | WIRE_OTHER_PROFILER | WIRE_CUPTI_REFUSED | WIRE_UNKNOWN_PYTHON | \
-     WIRE_STEPPED_ASIDE)
+     WIRE_STEPPED_ASIDE | WIRE_CUPTI_LEAKS)
 
 _Static_assert(WIRE_NO_CUPTI == BIT(TROUBLE_NO_CUPTI) &&
                    WIRE_OTHER_PROFILER == BIT(TROUBLE_OTHER_PROFILER) &&
                    WIRE_CUPTI_REFUSED == BIT(TROUBLE_CUPTI_REFUSED) &&
                    WIRE_UNKNOWN_PYTHON == BIT(TROUBLE_UNKNOWN_PYTHON) &&
-                   WIRE_STEPPED_ASIDE == BIT(TROUBLE_STEPPED_ASIDE),
+                   WIRE_STEPPED_ASIDE == BIT(TROUBLE_STEPPED_ASIDE) &&
+                   WIRE_CUPTI_LEAKS == BIT(TROUBLE_CUPTI_LEAKS),
                "the set is taken over as it is");
 
 struct area_reader {

@@ -136,7 +136,7 @@ struct step_part {
     struct step_piece pieces[EVENT_PIECES_MAX];
 };
 
-/* What keeps a trace from being whole. Each term's help is the sentence for it. */
+/* What keeps a trace from being whole or harmless. Each term's help is the sentence for it. */
 enum trouble {
     TROUBLE_NO_CUPTI,
     TROUBLE_OTHER_PROFILER,
@@ -150,6 +150,7 @@ enum trouble {
     TROUBLE_BAD_REPORTS,
     TROUBLE_STEPPED_ASIDE,
     TROUBLE_TOO_MANY,
+    TROUBLE_CUPTI_LEAKS,
     TROUBLE_COUNT
 };
 extern const struct vocabulary troubles;

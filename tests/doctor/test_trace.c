@@ -490,6 +490,7 @@ static void a_program_that_died_or_was_not_seen_is_not_called_fine(void **state)
         const char *found;
     } cases[] = {{0, 0, "copies-fine"},
                  {1, 0, ""},
+                 {0, BIT(TROUBLE_CUPTI_LEAKS), "copies-fine"},
                  {0, BIT(TROUBLE_STEPPED_ASIDE), "copies-unseen"},
                  {0, BIT(TROUBLE_NO_RECORDS), "copies-unseen"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

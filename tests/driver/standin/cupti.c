@@ -18,7 +18,8 @@ static const char *const names[] = {NULL,
                                     "cuGraphLaunch",
                                     "cuLaunchKernel",
                                     "cuStreamBeginCapture_v2",
-                                    "cuStreamEndCapture"};
+                                    "cuStreamEndCapture",
+                                    "cuGraphInstantiateWithFlags"};
 enum { NAME_COUNT = sizeof names / sizeof names[0] };
 
 static call_hook *hook;
@@ -56,7 +57,7 @@ static void refuse_switch_while_launching(void)
 
 EXPORTED int cuptiGetVersion(uint32_t *version)
 {
-    *version = VERSION_WITH_BATCHES;
+    *version = setting_is("STANDIN_CUPTI", "13.0") ? VERSION_13_0 : VERSION_13_4;
     return CUPTI_SUCCESS;
 }
 

@@ -3,7 +3,8 @@
  * a copy or a capture.
  *
  *   STANDIN_CUPTI=taken   another profiler has subscribed; "mute" gives no records; "stuck" keeps
- *                         a buffer from the end of the first window until a flush is forced */
+ *                         a buffer from the end of the first window until a flush is forced;
+ *                         "13.0" is that version, and not 13.4 */
 #pragma once
 
 #include "tests/driver/standin/standin.h"

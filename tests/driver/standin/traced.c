@@ -117,6 +117,14 @@ static void run_ahead(void)
     printf("a buffer was refused for %zu records\n", cupti_standin_refusals());
 }
 
+static void launch_a_million(bool after_graph)
+{
+    if (after_graph)
+        cupti_standin_call("cuGraphInstantiateWithFlags", 0, 0);
+    for (int i = 0; i < 1 << 20; i++)
+        cupti_standin_call("cuLaunchKernel", 0, 0);
+}
+
 static void *launch_through_windows(void *unused)
 {
     while (cupti_standin_windows() < 3) {
@@ -169,6 +177,8 @@ int main(int count, char **words)
         run_threads(flood, count > 2 ? (int)strtol(words[2], NULL, 10) : 0);
     if (strcmp(what, "launch") == 0)
         run_threads(launch_through_windows, 0);
+    if (strcmp(what, "million") == 0)
+        launch_a_million(count > 2);
     if (strcmp(what, "ahead") == 0)
         run_ahead();
     if (strcmp(what, "graph") == 0)
