@@ -68,8 +68,8 @@ static void print_phase(const struct model *model, const struct trace_summary *s
         text_append(clause.text, sizeof clause.text, ", in %" PRIu64 " steps of %s",
                     phase->phase.steps, format_duration((double)phase->phase.step_ns).text);
     if (!isnan(idle))
-        text_append(clause.text, sizeof clause.text, ". The GPU was idle for %.0f%% of it",
-                    100 * idle);
+        text_append(clause.text, sizeof clause.text, ". The GPU was idle for %s of it",
+                    format_share(idle).text);
     putchar('\n');
     print_wrapped(text_sentence(clause.text).text, 0, TEXT_WIDTH);
 }
@@ -179,7 +179,7 @@ static struct label compared_value(const json_t *row, const char *key, const cha
     if (!json_is_number(value))
         return label("-");
     if (strcmp(json_string_value(json_object_get(row, "measure")), "idle_percent") == 0)
-        return label("%.0f%%", json_number_value(value));
+        return format_share(json_number_value(value) / 100);
     return label("%s%s%s", memory ? memory : "", memory ? ", " : "",
                  format_duration(json_number_value(value)).text);
 }

@@ -207,6 +207,13 @@ struct label format_duration(double duration_ns)
     return label("%s %s", format_number(duration_ns).text, names[unit]);
 }
 
+struct label format_share(double share)
+{
+    if (share > 0 && share <= 0.005)
+        return label("under 1%%");
+    return share >= 0.995 && share < 1 ? label("over 99%%") : label("%.0f%%", 100 * share);
+}
+
 struct label format_clock(int64_t time_ns)
 {
     const int seconds = (int)(time_ns / NS_PER_S);

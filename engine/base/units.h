@@ -31,6 +31,8 @@ struct label format_amount(uint64_t bytes);
 /* It is changed only at the start, for an output that takes nothing but ASCII. */
 extern const char *microseconds_name;
 struct label format_duration(double duration_ns);
+/* A part of 1 in whole percent, for a sentence. It is never rounded to all or nothing. */
+struct label format_share(double share);
 /* "4:07" or "1:04:07". */
 struct label format_clock(int64_t time_ns);
 

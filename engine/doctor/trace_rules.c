@@ -139,8 +139,8 @@ static void cite_flaw(const struct judging *judging, struct finding *finding,
     } else if (share_is_staged(judging->model->trace, flawed->phase, share)) {
         SAY(finding->evidence,
             " They are pinned, but the data first goes through the framework's own buffer, "
-            "which keeps the GPU idle for %.0f%% of the time.",
-            100 * phase_share(flawed->phase, share->idle_ns[IDLE_STAGING]));
+            "which keeps the GPU idle for %s of the time.",
+            format_share(phase_share(flawed->phase, share->idle_ns[IDLE_STAGING])).text);
     } else if (flawed->flaw != FLAW_SMALL && sums->copy_ns) {
         SAY(finding->evidence, " They ran at %s",
             format_rate((double)sums->bytes / (double)sums->copy_ns, judging->unit).text);
@@ -325,9 +325,8 @@ static void tell_fine(const struct judging *judging)
     struct diagnosis *diagnosis = judging->diagnosis;
     struct finding *finding = add_finding(diagnosis, "copies-fine", phase->gpu);
     const char *advice = "Faster copies would gain little. To go further, profile its kernels.";
-    SAY(finding->evidence,
-        "The GPU is idle for %.0f%% of the %s, and for %.1f%% it waits for copies.", 100 * idle,
-        stretch, 100 * copying);
+    SAY(finding->evidence, "The GPU is idle for %s of the %s, and for %.1f%% it waits for copies.",
+        format_share(idle).text, stretch, 100 * copying);
     SAY(diagnosis->verdict, "Copies are not what holds the %s back.", stretch);
     if (line && (is_starved || idle >= IDLE_SHARE))
         finding->place = line->key.place;
@@ -337,8 +336,9 @@ static void tell_fine(const struct judging *judging)
                 phase->phase.workers_percent);
         SAY(finding->evidence, " With faster copies the loop would only wait longer for its data.");
         SAY(diagnosis->verdict,
-            " The GPU sits idle %.0f%% of the time, and the data%s%s comes no faster.", 100 * idle,
-            line ? " for " : "", line ? place_name(judging->trace, finding->place).text : "");
+            " The GPU sits idle %s of the time, and the data%s%s comes no faster.",
+            format_share(idle).text, line ? " for " : "",
+            line ? place_name(judging->trace, finding->place).text : "");
         advice = phase->phase.uses_loader ? "Give the DataLoader more workers, or make each sample "
                                             "cheaper to load. Then trace it again."
                                           : "Speed up what it waits for, or run more of that side "
@@ -347,13 +347,13 @@ static void tell_fine(const struct judging *judging)
         SAY(finding->evidence, " The DataLoader has no workers, and takes %d%% of the time itself.",
             phase->phase.fetching_percent);
         SAY(diagnosis->verdict,
-            " But the GPU sits idle %.0f%% of the time, and the DataLoader has no workers.",
-            100 * idle);
+            " But the GPU sits idle %s of the time, and the DataLoader has no workers.",
+            format_share(idle).text);
         advice = "Give the DataLoader some num_workers, so that it loads while the GPU works. Then "
                  "trace it again.";
     } else if (idle >= IDLE_SHARE) {
-        SAY(diagnosis->verdict, " But the GPU sits idle %.0f%% of the time%s%s.", 100 * idle,
-            line ? ", most of all while the CPU is at " : "",
+        SAY(diagnosis->verdict, " But the GPU sits idle %s of the time%s%s.",
+            format_share(idle).text, line ? ", most of all while the CPU is at " : "",
             (finding->place ? place_name(judging->trace, finding->place).text : ""));
         advice =
             phase->phase.step_ns
@@ -361,7 +361,7 @@ static void tell_fine(const struct judging *judging)
                   "often, with larger batches or a CUDA graph."
                 : "Much of a short run is start-up. Trace a longer one to see its steps.";
     } else {
-        SAY(diagnosis->verdict, " The GPU is at work %.0f%% of the time.", 100 - 100 * idle);
+        SAY(diagnosis->verdict, " The GPU is at work %s of the time.", format_share(1 - idle).text);
     }
     diagnosis->healthy = true;
     finding_conclude(finding, SEVERITY_OK, "Copies are not what holds it back", advice);

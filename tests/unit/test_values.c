@@ -74,6 +74,9 @@ static void numbers_keep_three_digits(void **state)
     assert_string_equal(format_number(0.000457).text, "0.000457");
     assert_string_equal(format_number(NAN).text, "-");
     assert_string_equal(format_rate(25, UNIT_GBIT).text, "200 Gb/s");
+    assert_string_equal(format_share(0.996).text, "over 99%");
+    assert_string_equal(format_share(0.004).text, "under 1%");
+    assert_string_equal(format_share(1).text, "100%");
     assert_string_equal(format_duration(999600).text, "1.00 ms");
     assert_string_equal(format_clock(3847 * NS_PER_S).text, "1:04:07");
 }

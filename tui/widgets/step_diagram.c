@@ -175,8 +175,8 @@ static void draw_title(struct pen *pen, const struct step *step)
     pen_put(pen, ROLE_TITLE + BOLD, " One step, %s ",
             format_duration((double)step->elapsed_ns).text);
     pen->x++;
-    pen_put(pen, ROLE_TEXT, " the GPU is idle for %.0f%% of it ",
-            100 * fmin(idle_ns / (double)step->elapsed_ns, 1));
+    pen_put(pen, ROLE_TEXT, " the GPU is idle for %s of it ",
+            format_share(fmin(idle_ns / (double)step->elapsed_ns, 1)).text);
 }
 
 void step_diagram_draw(struct canvas *canvas, const struct app *app, struct rect area,
