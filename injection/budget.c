@@ -45,7 +45,7 @@ static void look_between(struct budget *budget, uint64_t now_ns, uint64_t wished
 
 void budget_put_off(struct budget *budget, uint64_t now_ns)
 {
-    if (budget->state == BUDGET_WINDOW)
+    if (budget->state != BUDGET_ALWAYS)
         budget->since_ns = now_ns;
 }
 

@@ -15,7 +15,8 @@ struct budget {
     uint64_t window_ns;
 };
 
-/* A window lasts from when records really are on, which takes a call by the program. */
+/* Starts the time of a window, or that between two, again. The first counts from when records
+ * really are on, and the second from when they have all come. */
 void budget_put_off(struct budget *budget, uint64_t now_ns);
 /* Takes the count of records since the last call, and how long bwscope would like a window to be.
  * Returns whether records should be on. */

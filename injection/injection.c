@@ -38,18 +38,28 @@ static uint64_t monotonic_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* Returns how many records came. */
+static uint64_t collect_if_due(const struct budget *budget)
+{
+    static uint64_t collected_ns;
+    /* A flush may last for as long as records come fast, and would keep a brief window open. */
+    const bool in_brief_window = budget->state != BUDGET_ALWAYS &&
+                                 budget->window_ns < COLLECT_EVERY_NS &&
+                                 (budget->state == BUDGET_WINDOW || switching_has_kernels());
+    const uint64_t now_ns = monotonic_ns();
+    if (now_ns - collected_ns < (in_brief_window ? 2 * COLLECT_EVERY_NS : COLLECT_EVERY_NS))
+        return 0;
+    collected_ns = now_ns;
+    return records_collect(false);
+}
+
 /* Returns how long to sleep. */
 static uint64_t take_turn(void)
 {
     static struct budget budget;
-    static uint64_t collected_ns;
+    const uint64_t records = collect_if_due(&budget);
     const uint64_t now_ns = monotonic_ns();
-    uint64_t records = 0;
-    if (now_ns - collected_ns >= COLLECT_EVERY_NS) {
-        collected_ns = now_ns;
-        records = records_collect(false);
-    }
-    if (!switching_has_kernels())
+    if (switching_awaits_kernels() || (budget.state == BUDGET_BETWEEN && records_are_awaited()))
         budget_put_off(&budget, now_ns);
     const bool allowed = budget_allows(&budget, now_ns, records, area->window_ns);
     /* A full ring means that bwscope has stopped or gone, and records would cost for nothing. */

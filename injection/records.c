@@ -1,6 +1,7 @@
 #include "injection/records.h"
 
 #include "injection/area.h"
+#include "injection/calls.h"
 #include "injection/cupti_api.h"
 #include "injection/switching.h"
 
@@ -23,6 +24,8 @@ static struct loan {
     _Atomic uint64_t since_ns; /* 0 while it is free */
     size_t used_bytes;
 } loans[BUFFER_COUNT];
+/* When the last collection began, and the time before which it got every record. */
+static uint64_t collected_ns, whole_until_ns;
 static uint64_t identified; /* the set of devices */
 static int (*get_device)(int *device, int ordinal);
 static int (*get_uuid)(uint8_t *uuid, int device);
@@ -41,6 +44,9 @@ static void lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *max_record
                 doublings < DOUBLINGS ? (size_t)FIRST_BUFFER_BYTES << doublings : BUFFER_BYTES;
         }
     }
+    /* This cannot be left to the library's thread, which a flush may hold until records stop. */
+    if (records_are_piling_up())
+        switching_ask(false, calls_need_records());
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): CUPTI fixes the type.
@@ -71,6 +77,12 @@ bool records_start(void)
 bool records_are_piling_up(void)
 {
     return loans[FIRST_SPARE].state != BUFFER_FREE;
+}
+
+bool records_are_awaited(void)
+{
+    /* The window stays open until the next launch, so until then every buffer is its own. */
+    return whole_until_ns < (switching_has_kernels() ? collected_ns : switching_off_ns());
 }
 
 /* Each process may number the GPUs differently, so they go by their UUIDs. */
@@ -141,8 +153,8 @@ static void put_record(const struct copy_record *record)
 
 uint64_t records_collect(bool all)
 {
-    uint64_t whole_until_ns = cupti_now_ns();
     uint64_t count = 0;
+    whole_until_ns = collected_ns = cupti_now_ns();
     cupti.ActivityFlushAll(all ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     for (int i = 0; i < BUFFER_COUNT; i++) {
         struct loan *loan = &loans[i];

@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 bool records_start(void);
-/* Whether CUPTI holds so many unfinished records that no more should be made. */
+/* Whether CUPTI holds so many records that no more should be made. */
 bool records_are_piling_up(void);
+/* Whether some of the last window's have not been collected yet. */
+bool records_are_awaited(void);
 /* Puts those that are complete into the ring, or with `all` every one. Returns how many. */
 uint64_t records_collect(bool all);

@@ -48,7 +48,8 @@ bool switching_start(void)
 {
     if (cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) != CUPTI_SUCCESS)
         return false;
-    switch_to(asked = KERNELS | COPIES);
+    asked = KERNELS | COPIES;
+    switch_to(asked);
     return true;
 }
 
@@ -78,13 +79,19 @@ void switching_leave(void)
 void switching_stop(void)
 {
     pthread_mutex_lock(&lock);
-    switch_to(asked = 0);
+    asked = 0;
+    switch_to(0);
     pthread_mutex_unlock(&lock);
 }
 
 bool switching_has_kernels(void)
 {
     return current & KERNELS;
+}
+
+bool switching_awaits_kernels(void)
+{
+    return asked & ~current & KERNELS;
 }
 
 uint64_t switching_off_ns(void)

@@ -1,8 +1,8 @@
 /* Turns CUPTI's records on and off.
  *
  * CUPTI does not bear that while a thread launches or copies. Version 13.0 then finishes no more
- * records and leaks each one, and earlier ones can deadlock. So the library's thread only asks. One
- * of the program's threads switches, as it enters such a call while no other is in one. */
+ * records and leaks each one, and earlier ones can deadlock. So a switch is only asked for. One
+ * of the program's threads makes it, as it enters such a call while no other is in one. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,5 +18,7 @@ void switching_leave(void);
 void switching_stop(void);
 
 bool switching_has_kernels(void);
+/* Whether they have been asked for, and are not on yet. */
+bool switching_awaits_kernels(void);
 /* When kernels were last switched off. */
 uint64_t switching_off_ns(void);

@@ -73,9 +73,12 @@ static void records_are_never_switched_while_a_thread_launches(void **state)
     assert_int_equal(whole(run_json(TO_JSON TRACED " launch"), "trace.exit_status"), 0);
 }
 
-static void cupti_is_refused_no_buffer_when_the_gpu_is_far_behind(void **state)
+static void records_stop_before_the_buffers_run_out(void **state)
 {
     assert_run(0, "refused for 0 records", TRACE "--output /dev/null " TRACED " ahead");
+    assert_run(0, "refused for 0 records",
+               TRACE "--format json --output slow " TRACED " slow-flush");
+    assert_int_equal(whole(run_json("cat slow"), "trace.dropped"), 0);
 }
 
 static void children_add_up_and_go_by_the_gpus_uuid(void **state)
@@ -292,7 +295,7 @@ int main(void)
         STANDIN_TEST(copies_count_without_records_and_in_graphs_but_not_while_captured),
         STANDIN_TEST(a_buffer_that_cupti_keeps_hides_no_later_idle_time),
         STANDIN_TEST(records_are_never_switched_while_a_thread_launches),
-        STANDIN_TEST(cupti_is_refused_no_buffer_when_the_gpu_is_far_behind),
+        STANDIN_TEST(records_stop_before_the_buffers_run_out),
         STANDIN_TEST(children_add_up_and_go_by_the_gpus_uuid),
         STANDIN_TEST(every_copy_of_a_flood_is_counted_or_said_to_be_dropped),
         STANDIN_TEST(a_python_site_is_the_users_own_line),

@@ -42,6 +42,14 @@ static void a_window_lasts_from_when_records_are_on(void **state)
     assert_false(budget_allows(&budget, 130 * NS_PER_MS, 0, 0));
 }
 
+static void a_window_is_not_judged_before_its_records_have_come(void **state)
+{
+    struct budget budget = {BUDGET_BETWEEN, .window_ns = 30 * NS_PER_MS};
+    budget_put_off(&budget, 500 * NS_PER_MS);
+    assert_false(budget_allows(&budget, 500 * NS_PER_MS, 0, 0));
+    assert_true(budget_allows(&budget, 600 * NS_PER_MS, 0, 0));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -49,6 +57,7 @@ int main(void)
         cmocka_unit_test(many_records_get_windows_that_shrink_as_they_come_faster),
         cmocka_unit_test(a_window_is_as_long_as_the_steps_need),
         cmocka_unit_test(a_window_lasts_from_when_records_are_on),
+        cmocka_unit_test(a_window_is_not_judged_before_its_records_have_come),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

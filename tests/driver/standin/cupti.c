@@ -39,6 +39,7 @@ static size_t size_bytes, used_bytes, dropped, refusals;
 /* A buffer with a record that is never finished. */
 static uint8_t *stuck;
 static atomic_uint windows, flushes;
+static atomic_bool flush_is_slow;
 static atomic_int launching; /* threads between the two hooks of a call that makes records */
 /* Full buffers whose kernels have not run yet. */
 static atomic_bool is_behind;
@@ -134,6 +135,8 @@ static void hand_back(void)
 
 EXPORTED int cuptiActivityFlushAll(uint32_t flags)
 {
+    while (flush_is_slow && cupti_standin_records_kernels())
+        usleep(1000);
     pthread_mutex_lock(&lock);
     hand_back();
     if (stuck && flags == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) {
@@ -307,6 +310,11 @@ size_t cupti_standin_refusals(void)
 unsigned cupti_standin_windows(void)
 {
     return windows;
+}
+
+void cupti_standin_slow_flush(bool slow)
+{
+    flush_is_slow = slow;
 }
 
 void cupti_standin_fall_behind(bool behind)

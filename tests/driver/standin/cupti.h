@@ -27,6 +27,8 @@ EXPORTED bool cupti_standin_records_kernels(void);
 EXPORTED unsigned cupti_standin_windows(void);
 /* How many records it could get no buffer for. */
 EXPORTED size_t cupti_standin_refusals(void);
+/* A slow flush does not return while kernels get records. */
+EXPORTED void cupti_standin_slow_flush(bool slow);
 /* While the GPU is behind, no record is finished. */
 EXPORTED void cupti_standin_fall_behind(bool behind);
 /* It makes launches that take no time and get no record. The first window is the one that tracing

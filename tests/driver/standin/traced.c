@@ -96,7 +96,6 @@ static void run_graphs(void)
 __attribute__((noinline)) static void resume(void)
 {
     use_up_records();
-    cupti_standin_await_window(2);
     cupti_standin_idle(UINT64_C(60000) * MS);
     cupti_standin_await_window(3);
     cupti_standin_await_flushes(6);
@@ -108,12 +107,12 @@ __attribute__((noinline)) static void resume(void)
     calls = 5;
 }
 
-/* It queues kernels that have not run yet, so that the budget learns of none of them. */
-static void run_ahead(void)
+/* The budget learns of none of its kernels while `hold_up` is in force. */
+static void outrun(void (*hold_up)(bool))
 {
-    cupti_standin_fall_behind(true);
+    hold_up(true);
     use_up_records();
-    cupti_standin_fall_behind(false);
+    hold_up(false);
     printf("a buffer was refused for %zu records\n", cupti_standin_refusals());
 }
 
@@ -180,7 +179,9 @@ int main(int count, char **words)
     if (strcmp(what, "million") == 0)
         launch_a_million(count > 2);
     if (strcmp(what, "ahead") == 0)
-        run_ahead();
+        outrun(cupti_standin_fall_behind);
+    if (strcmp(what, "slow-flush") == 0)
+        outrun(cupti_standin_slow_flush);
     if (strcmp(what, "graph") == 0)
         run_graphs();
     if (strcmp(what, "resume") == 0)
