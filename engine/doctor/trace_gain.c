@@ -11,6 +11,10 @@
 /* A DataLoader pins a batch in up to this many times as long as its pageable copy took, since both
  * read memory that is new to the process. The most that an H100 machine showed was 2.0. */
 #define PINNING_RATIO 2.0
+/* The time around a loader's pageable copy goes to unmapping the worker's last batch. The thread
+ * that pins the batches will do that too, and holds the loop up meanwhile, so only this part of it
+ * is saved. H100 machines showed from none to a half. */
+#define UNMAPPING_SAVED (1.0 / 3)
 /* A pageable copy of a core's cache or more drives the program out of it, and the work that follows
  * takes about this much longer. An H100 machine showed 0.4 ms. */
 #define CORE_CACHE_BYTES (2 * MIB)
@@ -83,10 +87,9 @@ static double gain_of_pinning(const struct model *model, const struct traced_pha
         is_staged ? copying : in_the_way * (double)share->sums.bytes / gb_per_s / elapsed_ns;
     const double after =
         direction == DIRECTION_H2D ? phase_share(phase, share->idle_ns[IDLE_AFTER_WAIT]) : 0;
-    /* The time around such a copy goes to unmapping the worker's last batch, and the thread that
-     * pins the batches will have to do that too. */
-    const bool stays = phase->phase.uses_loader && !is_staged;
-    const double staging = stays ? 0 : phase_share(phase, share->idle_ns[IDLE_STAGING]);
+    const bool unmaps = phase->phase.uses_loader && !is_staged;
+    const double staging =
+        (unmaps ? UNMAPPING_SAVED : 1) * phase_share(phase, share->idle_ns[IDLE_STAGING]);
     return fmax(copying - fmax(left, 0), 0) + staging + after + share_of_refilling(phase, share);
 }
 

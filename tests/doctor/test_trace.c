@@ -447,6 +447,30 @@ static void receiving_from_idle_workers_hides_no_finding(void **state)
     traced_destroy(traced);
 }
 
+static double gain_with_freeing(int64_t freeing_ns)
+{
+    struct traced *traced = traced_create();
+    for (int step = 0; step < 100; step++) {
+        traced_cpu(traced, 99, 3 * MS);
+        analysis_add_workers(traced->analysis, traced->cpu_ns, 0.1);
+        traced_copy(traced, 1, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES, 1);
+        traced_cpu(traced, 1, freeing_ns);
+        traced_cpu(traced, 5, 12 * MS - freeing_ns);
+        compute(traced, 60 * MS);
+        traced_flush(traced);
+    }
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+    const double gain_ns = traced->diagnosis.findings[0].gain_percent / 100 *
+                           (double)traced->summary->loop->phase.step_ns;
+    traced_destroy(traced);
+    return gain_ns;
+}
+
+static void pinning_saves_a_third_of_freeing_a_workers_batch(void **state)
+{
+    assert_near((gain_with_freeing(12 * MS) - gain_with_freeing(0)) / MS, 4, 15);
+}
+
 static void copies_that_pinning_would_not_speed_up_are_not_fine(void **state)
 {
     struct traced *traced = traced_create();
@@ -553,6 +577,7 @@ int main(void)
         cmocka_unit_test(steps_are_counted_when_they_come_in_bursts_or_speed_up),
         cmocka_unit_test(the_layers_of_a_few_steps_are_no_loop),
         cmocka_unit_test(receiving_from_idle_workers_hides_no_finding),
+        cmocka_unit_test(pinning_saves_a_third_of_freeing_a_workers_batch),
         cmocka_unit_test(copies_that_pinning_would_not_speed_up_are_not_fine),
         cmocka_unit_test(a_graphs_copies_count_from_each_line_that_launches_it),
         cmocka_unit_test(a_program_that_died_or_was_not_seen_is_not_called_fine),
