@@ -1,5 +1,6 @@
 """Programs for the benchmark to trace. Each prints one JSON object with its own figures."""
 
+import ctypes
 import json
 import os
 import sys
@@ -111,6 +112,11 @@ def with_torch(mode: str) -> object:
     }
     if mode == "memory":
         return growth(steps[sys.argv[2]], float(sys.argv[3]))
+    if mode == "subscribed":
+        # This is the least that any user of CUPTI costs. No callback is enabled, so none is called.
+        cupti = ctypes.CDLL(f"libcupti.so.{str(torch.version.cuda).split('.')[0]}")
+        hook = ctypes.CFUNCTYPE(None)(int)
+        assert cupti.cuptiSubscribe(ctypes.byref(ctypes.c_void_p()), hook, None) == 0
     with torch.profiler.profile(with_stack=True) if mode == "profiled" else nullcontext():
         # bwscope makes records only about once a second, so each needs a few seconds.
         seconds = 2 if mode == "paces" else 0.4

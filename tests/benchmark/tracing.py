@@ -103,7 +103,10 @@ def cost(bench: Bench) -> None:
         lambda: json.loads(output_of(*TRACED, "paces")),
         lambda: json.loads(trace(bench, *TRACED, "paces")[1]),
     )
-    peers = {"torch.profiler": under_profiler(*TRACED, "profiled")}
+    peers = {
+        "CUPTI doing nothing": under_profiler(*TRACED, "subscribed"),
+        "torch.profiler": under_profiler(*TRACED, "profiled"),
+    }
     if nsys := shutil.which("nsys"):
         options = ("--trace=cuda", "--sample=none", "--cpuctxsw=none")
         peers["Nsight Systems"] = under_profiler(nsys, "profile", *options, *TRACED, "peer")
