@@ -246,7 +246,9 @@ static void fold_telemetry(struct model *model, int index, const struct telemetr
     const bool gentle = model->settings.experiment == EXPERIMENT_LIVE &&
                         model_pace(model, index) == PACE_GENTLE &&
                         model->now_ns - model->changed_ns >= UTILISATION_LAG_NS;
-    others_observe(&gpu->others, model->now_ns, now, now->activity == ACTIVITY_QUIET || gentle);
+    others_observe(&gpu->others, model->now_ns, now, now->activity == ACTIVITY_QUIET || gentle,
+                   now->activity != ACTIVITY_OTHER ||
+                       model->settings.experiment == EXPERIMENT_LIVE);
     /* Readings come at least once a second, so a longer silence is left as a gap. */
     const int64_t since_ns = MAX(gpu->read_ns, model->now_ns - 3 * NS_PER_S / 2);
     for (int series = 0; model->keeps_history && series < SERIES_COUNT; series++)

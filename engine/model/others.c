@@ -43,7 +43,7 @@ static void find_active(const struct process_list *use,
 }
 
 void others_observe(struct others *others, int64_t time_ns, const struct telemetry *now,
-                    bool sparing)
+                    bool sparing, bool all_sampled)
 {
     const struct observation *last = observation_at(others, 0);
     const double span_ns = (double)MAX(time_ns - (last ? last->time_ns : 0), 1);
@@ -58,7 +58,7 @@ void others_observe(struct others *others, int64_t time_ns, const struct telemet
     else if (sparing && !isnan(now->utilisation_percent))
         gpu_percent =
             CLAMP(telemetry_use_percent(now) - 100 * others->copying_ns / span_ns, 0, 100);
-    const double link_gb_per_s = now->traffic_ns > 0
+    const double link_gb_per_s = now->traffic_ns > 0 && all_sampled && !others->had_unsampled
                                      ? now->to_gpu_gb_per_s + now->from_gpu_gb_per_s -
                                            COUNTED_PER_BYTE * others->link_bytes / span_ns
                                      : (double)NAN;
@@ -68,6 +68,7 @@ void others_observe(struct others *others, int64_t time_ns, const struct telemet
         .indicators = {(float)gpu_percent, (float)link_gb_per_s, (float)now->host_cpu_percent}};
     if (time_ns - others->use_ns < NOW_NS)
         find_active(&others->use, seen->active);
+    others->had_unsampled = !all_sampled;
     others->link_bytes = others->copying_ns = others->timed_ns = others->alone_ns = 0;
 }
 

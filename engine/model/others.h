@@ -37,15 +37,17 @@ struct others {
     int64_t use_ns;
     /* Our own copies since the last reading. */
     double link_bytes, copying_ns, timed_ns, alone_ns;
+    bool had_unsampled; /* at the last reading */
     double waited_percent;
     int64_t waited_ns; /* when that was last known */
 };
 
 void others_add_sample(struct others *others, const struct sample *sample);
 /* `sparing` says that our own copies have been too few, for long enough, to fill the GPU's
- * utilisation. */
+ * utilisation. `all_sampled` says that each of them comes as a sample, so that the rest of the
+ * link's traffic is that of others. */
 void others_observe(struct others *others, int64_t time_ns, const struct telemetry *now,
-                    bool sparing);
+                    bool sparing, bool all_sampled);
 
 /* The mean of an indicator between two times, or NAN. */
 double others_mean(const struct others *others, enum indicator indicator, int64_t from_ns,

@@ -70,6 +70,27 @@ static void it_gives_way_only_to_a_program_that_needs_the_gpu(void **state)
     }
 }
 
+static void another_views_copies_are_no_programs_traffic(void **state)
+{
+    for (int view = EXPERIMENT_SIZES; view <= EXPERIMENT_RANKING; view++) {
+        struct rig *rig = auto_rig("[gpu]\ntraffic-counter = gpm\n" DESKTOP "frame-time = 3ms");
+        for (int visit = 0; visit < (UNDER_THREAD_SANITIZER ? 1 : 4); visit++) {
+            rig->settings.experiment = (enum experiment)view;
+            rig_apply(rig);
+            rig_run(rig, 0.9 + 0.7 * visit);
+            rig->settings.experiment = EXPERIMENT_LIVE;
+            rig_apply(rig);
+            for (int look = 0; look < 15; look++) {
+                rig_run(rig, 0.1);
+                if (rig->model.gpus[0]->pace.reason != REASON_FREE)
+                    fail_msg("it gave way after view %d, for reason %d", view,
+                             rig->model.gpus[0]->pace.reason);
+            }
+        }
+        rig_destroy(rig);
+    }
+}
+
 static void on_windows_a_program_lighter_than_the_compositor_is_seen(void **state)
 {
     struct rig *rig = auto_rig("[machine]\nwindows = yes\n[process]\nname = dwm.exe\npid = 7\n"
@@ -267,6 +288,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_gives_way_only_to_a_program_that_needs_the_gpu),
+        cmocka_unit_test(another_views_copies_are_no_programs_traffic),
         cmocka_unit_test(on_windows_a_program_lighter_than_the_compositor_is_seen),
         cmocka_unit_test(on_windows_the_lightest_of_many_programs_counts),
         cmocka_unit_test(a_programs_start_and_end_are_each_one_shift_within_three_seconds),
