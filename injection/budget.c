@@ -8,7 +8,7 @@
 #define WINDOW_RECORDS 4000.0
 #define WINDOW_MAX_NS (2000 * MS)
 #define BETWEEN_MIN_NS (700 * MS)
-/* By then a window's records have come. */
+/* By then a window's records have been asked for. */
 #define LATE_NS (100 * MS)
 enum { BETWEEN_PER_WINDOW = 12 };
 
@@ -27,32 +27,27 @@ static uint64_t least_window_ns(const struct budget *budget)
                                                                   : WINDOW_MIN_NS;
 }
 
-static void look_between(struct budget *budget, uint64_t now_ns, uint64_t wished_ns)
+static void look_between(struct budget *budget, uint64_t now_ns, struct budget_news news)
 {
     const uint64_t passed_ns = now_ns - budget->since_ns;
     /* The clock's low digits vary the time between windows, which must not keep step with a loop.
      */
     const uint64_t due_ns = BETWEEN_MIN_NS + budget->since_ns % 997 * (MS / 2);
-    if (passed_ns >= LATE_NS && budget->owed < RECORDS_PER_NS * (double)budget->window_ns / 2) {
+    if (passed_ns >= LATE_NS && !news.are_awaited &&
+        budget->owed < RECORDS_PER_NS * (double)budget->window_ns / 2) {
         change(budget, BUDGET_ALWAYS, now_ns);
     } else if (passed_ns >= due_ns && passed_ns >= BETWEEN_PER_WINDOW * budget->window_ns) {
         const uint64_t least_ns = least_window_ns(budget);
         change(budget, BUDGET_WINDOW, now_ns);
-        budget->window_ns = wished_ns < least_ns ? least_ns : wished_ns;
-        budget->window_ns = wished_ns > WINDOW_MAX_NS ? WINDOW_MAX_NS : budget->window_ns;
+        budget->window_ns = news.wished_ns < least_ns ? least_ns : news.wished_ns;
+        budget->window_ns = news.wished_ns > WINDOW_MAX_NS ? WINDOW_MAX_NS : budget->window_ns;
     }
 }
 
-void budget_put_off(struct budget *budget, uint64_t now_ns)
-{
-    if (budget->state != BUDGET_ALWAYS)
-        budget->since_ns = now_ns;
-}
-
-bool budget_allows(struct budget *budget, uint64_t now_ns, uint64_t records, uint64_t wished_ns)
+bool budget_allows(struct budget *budget, uint64_t now_ns, struct budget_news news)
 {
     const uint64_t passed_ns = now_ns - budget->since_ns;
-    budget->owed += (double)records;
+    budget->owed += (double)news.records;
     if (budget->state == BUDGET_ALWAYS) {
         const double allowed = RECORDS_PER_NS * (double)passed_ns;
         budget->owed = budget->owed > allowed ? budget->owed - allowed : 0;
@@ -61,9 +56,11 @@ bool budget_allows(struct budget *budget, uint64_t now_ns, uint64_t records, uin
         if (budget->owed > OWED_MAX)
             change(budget, BUDGET_BETWEEN, now_ns);
     } else if (budget->state == BUDGET_BETWEEN) {
-        look_between(budget, now_ns, wished_ns);
-    } else if (passed_ns >= budget->window_ns) {
+        look_between(budget, now_ns, news);
+    } else if (news.went_off || (!news.is_opening && passed_ns >= budget->window_ns)) {
         change(budget, BUDGET_BETWEEN, now_ns);
+    } else if (news.is_opening) {
+        budget->since_ns = now_ns;
     }
     return budget->state != BUDGET_BETWEEN;
 }

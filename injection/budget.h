@@ -15,9 +15,13 @@ struct budget {
     uint64_t window_ns;
 };
 
-/* Starts the time of a window, or that between two, again. The first counts from when records
- * really are on, and the second from when they have all come. */
-void budget_put_off(struct budget *budget, uint64_t now_ns);
-/* Takes the count of records since the last call, and how long bwscope would like a window to be.
- * Returns whether records should be on. */
-bool budget_allows(struct budget *budget, uint64_t now_ns, uint64_t records, uint64_t wished_ns);
+struct budget_news {
+    uint64_t records;   /* that have come since the last look */
+    uint64_t wished_ns; /* how long bwscope would like a window to be */
+    bool is_opening;    /* records were asked for, and are not on yet */
+    bool went_off;      /* since the last look */
+    bool are_awaited;   /* some of the last window's have not come yet */
+};
+
+/* Returns whether records should be on. */
+bool budget_allows(struct budget *budget, uint64_t now_ns, struct budget_news news);

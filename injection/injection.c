@@ -5,6 +5,7 @@
  * bwscope. Nothing here prints, exits or raises a signal. */
 #include "injection/budget.h"
 #include "injection/calls.h"
+#include "injection/clock.h"
 #include "injection/interpose.h"
 #include "injection/records.h"
 #include "injection/stacks.h"
@@ -31,13 +32,6 @@ static int (*subscribe_v2)(void **subscriber, call_hook *hook, void *user, void 
 static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
 static pid_t owner;
 
-static uint64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 /* Returns how many records came. */
 static uint64_t collect_if_due(const struct budget *budget)
 {
@@ -57,11 +51,14 @@ static uint64_t collect_if_due(const struct budget *budget)
 static uint64_t take_turn(void)
 {
     static struct budget budget;
+    static uint64_t last_off_ns;
     const uint64_t records = collect_if_due(&budget);
-    const uint64_t now_ns = monotonic_ns();
-    if (switching_awaits_kernels() || (budget.state == BUDGET_BETWEEN && records_are_awaited()))
-        budget_put_off(&budget, now_ns);
-    const bool allowed = budget_allows(&budget, now_ns, records, area->window_ns);
+    const uint64_t off_ns = switching_off_ns();
+    const bool allowed =
+        budget_allows(&budget, monotonic_ns(),
+                      (struct budget_news){records, area->window_ns, switching_awaits_kernels(),
+                                           off_ns != last_off_ns, records_are_awaited()});
+    last_off_ns = off_ns;
     /* A full ring means that bwscope has stopped or gone, and records would cost for nothing. */
     const bool on = allowed && !area_is_full() && !records_are_piling_up();
     switching_ask(on, on || calls_need_records());

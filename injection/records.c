@@ -46,7 +46,7 @@ static void lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *max_record
     }
     /* This cannot be left to the library's thread, which a flush may hold until records stop. */
     if (records_are_piling_up())
-        switching_ask(false, calls_need_records());
+        switching_ask(false, calls_need_records() && loans[BUFFER_COUNT / 2].state == BUFFER_FREE);
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): CUPTI fixes the type.

@@ -1,14 +1,24 @@
 #include "injection/switching.h"
 
 #include "injection/area.h"
+#include "injection/clock.h"
 #include "injection/cupti_api.h"
 
 #include <pthread.h>
+#include <sched.h>
+
+/* Threads that launch side by side are hardly ever all outside, so one of them holds the others
+ * back for a moment. Where a long copy outlasts that, trying again takes a hundredth of their time.
+ */
+#define DRAIN_NS 500000
+#define DRAIN_AGAIN_NS 50000000
+#define LAST_DRAIN_NS 100000000
 
 enum { KERNELS = 1, COPIES = 2 };
 
 static atomic_uint asked, current; /* sets of those two */
 static atomic_int inside;          /* calls and captures */
+static atomic_int waiting; /* those of the calls that are at the lock, and so have not begun */
 /* It stays set until a switch is over, so that a thread that enters meanwhile meets the lock. */
 static atomic_bool is_due;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -60,14 +70,34 @@ void switching_ask(bool kernels, bool copies)
         is_due = true;
 }
 
+/* Returns whether the calls that had begun have all ended by then. Call it with the lock. */
+static bool drain(uint64_t until_ns)
+{
+    for (;; sched_yield()) {
+        /* This count only grows meanwhile, so it must be read first. */
+        const int held_back = waiting;
+        if (inside == held_back)
+            return true;
+        if (monotonic_ns() >= until_ns)
+            return false;
+    }
+}
+
 void switching_enter(void)
 {
+    static uint64_t next_drain_ns;
     inside++;
     if (!is_due)
         return;
+    waiting++;
     pthread_mutex_lock(&lock);
-    if (is_due && inside == 1)
+    const uint64_t now_ns = monotonic_ns();
+    const bool may_wait = now_ns >= next_drain_ns;
+    if (is_due && drain(may_wait ? now_ns + DRAIN_NS : 0))
         switch_to(asked);
+    else if (is_due && may_wait)
+        next_drain_ns = now_ns + DRAIN_AGAIN_NS;
+    waiting--;
     pthread_mutex_unlock(&lock);
 }
 
@@ -80,6 +110,8 @@ void switching_stop(void)
 {
     pthread_mutex_lock(&lock);
     asked = 0;
+    is_due = true;
+    drain(monotonic_ns() + LAST_DRAIN_NS);
     switch_to(0);
     pthread_mutex_unlock(&lock);
 }

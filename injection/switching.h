@@ -14,7 +14,7 @@ void switching_ask(bool kernels, bool copies);
 /* These go around each call that makes records, and around each capture of a graph. */
 void switching_enter(void);
 void switching_leave(void);
-/* Turns both kinds off at once, since there will be no later call to do it in. */
+/* Turns both kinds off for good. It waits a moment for calls in progress, and no longer. */
 void switching_stop(void);
 
 bool switching_has_kernels(void);

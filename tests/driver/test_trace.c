@@ -70,6 +70,7 @@ static void a_buffer_that_cupti_keeps_hides_no_later_idle_time(void **state)
 
 static void records_are_never_switched_while_a_thread_launches(void **state)
 {
+    steer("CUPTI=busy");
     assert_int_equal(whole(run_json(TO_JSON TRACED " launch"), "trace.exit_status"), 0);
 }
 

@@ -11,7 +11,8 @@ static double share_with_records(uint64_t records_per_s, uint64_t wished_ns)
     int turns_on = 0;
     for (uint64_t turn = 1; turn <= TURNS; turn++) {
         const bool collects = turn % TURNS_PER_COLLECTION == 0;
-        const bool on = budget_allows(&budget, turn * NS_PER_MS, collects ? records : 0, wished_ns);
+        const bool on = budget_allows(&budget, turn * NS_PER_MS,
+                                      (struct budget_news){collects ? records : 0, wished_ns});
         records = (collects ? 0 : records) + (on ? records_per_s / 1000 : 0);
         turns_on += on;
     }
@@ -37,17 +38,23 @@ static void a_window_is_as_long_as_the_steps_need(void **state)
 static void a_window_lasts_from_when_records_are_on(void **state)
 {
     struct budget budget = {BUDGET_WINDOW, .window_ns = 30 * NS_PER_MS};
-    budget_put_off(&budget, 100 * NS_PER_MS);
-    assert_true(budget_allows(&budget, 129 * NS_PER_MS, 0, 0));
-    assert_false(budget_allows(&budget, 130 * NS_PER_MS, 0, 0));
+    assert_true(budget_allows(&budget, 100 * NS_PER_MS, (struct budget_news){.is_opening = true}));
+    assert_true(budget_allows(&budget, 129 * NS_PER_MS, (struct budget_news){0}));
+    assert_false(budget_allows(&budget, 130 * NS_PER_MS, (struct budget_news){0}));
+}
+
+static void a_window_that_was_cut_short_is_over(void **state)
+{
+    struct budget budget = {BUDGET_WINDOW, .window_ns = 900 * NS_PER_MS};
+    assert_false(budget_allows(&budget, NS_PER_MS, (struct budget_news){.went_off = true}));
 }
 
 static void a_window_is_not_judged_before_its_records_have_come(void **state)
 {
     struct budget budget = {BUDGET_BETWEEN, .window_ns = 30 * NS_PER_MS};
-    budget_put_off(&budget, 500 * NS_PER_MS);
-    assert_false(budget_allows(&budget, 500 * NS_PER_MS, 0, 0));
-    assert_true(budget_allows(&budget, 600 * NS_PER_MS, 0, 0));
+    assert_false(
+        budget_allows(&budget, 500 * NS_PER_MS, (struct budget_news){.are_awaited = true}));
+    assert_true(budget_allows(&budget, 510 * NS_PER_MS, (struct budget_news){0}));
 }
 
 int main(void)
@@ -57,6 +64,7 @@ int main(void)
         cmocka_unit_test(many_records_get_windows_that_shrink_as_they_come_faster),
         cmocka_unit_test(a_window_is_as_long_as_the_steps_need),
         cmocka_unit_test(a_window_lasts_from_when_records_are_on),
+        cmocka_unit_test(a_window_that_was_cut_short_is_over),
         cmocka_unit_test(a_window_is_not_judged_before_its_records_have_come),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -201,6 +201,8 @@ static void call(uint32_t id, const uint64_t *arguments, uint64_t until_ns,
             record->correlation = info.correlation;
         keep(record);
     }
+    if (record && record->kind == CUPTI_ACTIVITY_KIND_MEMCPY && setting_is("STANDIN_CUPTI", "busy"))
+        usleep(50);
     pass_until(until_ns);
     launching -= record != NULL;
     info.moment++;

@@ -4,7 +4,8 @@
  *
  *   STANDIN_CUPTI=taken   another profiler has subscribed; "mute" gives no records; "stuck" keeps
  *                         a buffer from the end of the first window until a flush is forced;
- *                         "13.0" is that version, and not 13.4 */
+ *                         "13.0" is that version, and not 13.4; "busy" keeps a thread in each call
+ *                         to copy for some real time */
 #pragma once
 
 #include "tests/driver/standin/standin.h"

@@ -130,7 +130,6 @@ static void *launch_through_windows(void *unused)
         for (int i = 0; i < 50; i++)
             cupti_standin_kernel(1000);
         cupti_standin_copy(H2D, PINNED, 8, 4096, 1000);
-        usleep(100);
     }
     return unused;
 }
