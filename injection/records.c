@@ -56,11 +56,10 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
     (void)context;
     (void)stream;
     (void)size_bytes;
-    for (int i = 0; i < BUFFER_COUNT; i++) {
-        if (buffer == buffers[i]) {
-            loans[i].used_bytes = used_bytes;
-            loans[i].state = BUFFER_FULL;
-        }
+    const uintptr_t index = ((uintptr_t)buffer - (uintptr_t)buffers) / BUFFER_BYTES;
+    if (index < BUFFER_COUNT) {
+        loans[index].used_bytes = used_bytes;
+        loans[index].state = BUFFER_FULL;
     }
 }
 
