@@ -82,9 +82,9 @@ static const struct term trouble_terms[TROUBLE_COUNT] = {
     [TROUBLE_TOO_MANY] = {"too-many",
                           "More than 64 processes used CUDA at once, or there were more "
                           "than 256 phases. The rest are left out."},
-    [TROUBLE_CUPTI_LEAKS] = {"cupti-leaks",
-                             "The program's CUPTI has leaked 32 MiB or more: 32 bytes for each "
-                             "kernel that a thread launches after making a graph. CUPTI 13.0 to "
-                             "13.3 do that under any profiler, and 13.4 does not."},
+    [TROUBLE_CUPTI_LEAKS] =
+        {"cupti-leaks", "The program's CUPTI has leaked 32 MiB or more. Versions 13.0 to 13.3 keep "
+                        "32 bytes for each kernel that a thread launches after making a graph. "
+                        "Upgrade the nvidia-cuda-cupti package or the CUDA Toolkit to stop that."},
 };
 const struct vocabulary troubles = VOCABULARY(trouble_terms);
