@@ -8,6 +8,7 @@
 /* A sample of a hand-over tells of a copy that is prepared within this time. */
 #define HANDED_WITHIN_NS (5 * NS_PER_MS)
 enum { NONE = -1, SIZE_CLASSES = 64, AGREEING_MIN = 4, SAMPLE_PLACES = 4096 };
+enum { SAMPLED_THREADS = 16, TORN_IN_A_ROW_MAX = 6 };
 
 struct file {
     char path[WIRE_PATH_BYTES];
@@ -39,6 +40,13 @@ struct places {
         uint64_t hash;
         int32_t place;
     } sampled[SAMPLE_PLACES];
+    struct sampled_thread {
+        uint32_t thread;
+        uint64_t root; /* stands for the function that its stacks begin with */
+        int32_t place; /* of its last whole sample */
+        int torn;      /* samples since then */
+    } threads[SAMPLED_THREADS];
+    size_t thread_count;
     /* Such a thread copies for a line of Python that is on no stack by then. These are the last
      * sample, the last ones that asked for an upload and for a download, and the places so lent. */
     struct wire_stack last_sample, hand_overs[2];
@@ -69,6 +77,13 @@ void places_destroy(struct places *places)
     free(places);
 }
 
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = hash_with(hash + 1, (unsigned char)*text);
+    return hash;
+}
+
 static const struct file *file_at(struct places *places, size_t index)
 {
     index = index < WIRE_FILES ? index : 0;
@@ -77,8 +92,7 @@ static const struct file *file_at(struct places *places, size_t index)
     struct file *file = places->files[index] = allocate(1, sizeof *file);
     memcpy(file->path, places->tables->files[index], sizeof file->path - 1);
     file->code = code_file_of(file->path);
-    for (const char *at = file->path; *at; at++)
-        file->hash = hash_with(file->hash + 1, (unsigned char)*at);
+    file->hash = hash_text(0, file->path);
     return file;
 }
 
@@ -303,6 +317,42 @@ static int hand_over_in(const struct stack *stack)
     return NONE;
 }
 
+static int32_t place_of_sample(struct places *places, const struct stack *stack)
+{
+    const struct frame *own = &stack->frames[own_frame(stack)];
+    const uint64_t hash = hash_with(own->file->hash, own->at.line) | 1U;
+    const size_t slot = (hash >> 1U) % SAMPLE_PLACES;
+    if (places->sampled[slot].hash != hash) {
+        struct draft draft;
+        draft_python(stack, false, &draft);
+        places->sampled[slot].hash = hash;
+        places->sampled[slot].place = find_place(places, &draft, PLACE_MAX / 2);
+    }
+    return places->sampled[slot].place;
+}
+
+static struct sampled_thread *sampled_thread(struct places *places, uint32_t thread)
+{
+    FOR_EACH (struct sampled_thread, known, places->threads, SAMPLED_THREADS)
+        if (known->thread == thread)
+            return known;
+    struct sampled_thread *oldest = &places->threads[places->thread_count++ % SAMPLED_THREADS];
+    *oldest = (struct sampled_thread){thread};
+    return oldest;
+}
+
+/* A thread runs on while its frames are read, so a sample may end before it reaches the user's
+ * line. It then begins with another function than the rest, and counts for the last whole one. */
+static int32_t place_of_thread(struct places *places, uint32_t thread, const struct stack *stack)
+{
+    struct sampled_thread *own = sampled_thread(places, thread);
+    const struct frame *outermost = &stack->frames[stack->depth - 1];
+    const uint64_t root = hash_text(outermost->file->hash, outermost->at.function);
+    if (!own->place || own->root == root || ++own->torn > TORN_IN_A_ROW_MAX)
+        *own = (struct sampled_thread){thread, root, place_of_sample(places, stack)};
+    return own->place;
+}
+
 static struct origin origin_of_sample(struct places *places, const struct wire_span *span)
 {
     struct stack stack;
@@ -311,16 +361,7 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
     if (!stack.depth)
         return (struct origin){0};
     struct origin origin = hash_stack(&stack);
-    const struct frame *own = &stack.frames[own_frame(&stack)];
-    const uint64_t hash = hash_with(own->file->hash, own->at.line) | 1U;
-    const size_t slot = (hash >> 1U) % SAMPLE_PLACES;
-    if (places->sampled[slot].hash != hash) {
-        struct draft draft;
-        draft_python(&stack, false, &draft);
-        places->sampled[slot].hash = hash;
-        places->sampled[slot].place = find_place(places, &draft, PLACE_MAX / 2);
-    }
-    origin.place = places->sampled[slot].place;
+    origin.place = place_of_thread(places, span->thread, &stack);
     origin.waits = stack.frames[0].file->code.waits;
     for (int i = 0; i < stack.depth; i++) {
         origin.in_loader |= stack.frames[i].file->code.is_loader;
@@ -387,6 +428,7 @@ struct origin places_origin(struct places *places, const struct wire_span *span)
         else
             draft_native(places, &stack, &draft);
         known->origin.place = find_place(places, &draft, PLACE_MAX);
+        known->origin.moves_weights = draft.place.moves_weights;
         known->is_frameworks =
             !is_python && places->runs_python && draft.place.framework == FRAMEWORK_JAX;
     }
