@@ -227,6 +227,15 @@ static double copies_share(const struct traced_phase *phase, const struct share 
     return phase_share(phase, sum_ns);
 }
 
+/* A loop's own copies are no loading, though a few passes of warm-up make them before it. */
+static bool comes_again(const struct traced_phase *loop, const struct share *share)
+{
+    FOR_EACH (const struct share, own, loop->shares, loop->share_count)
+        if (site_keys_equal(&own->key, &share->key) && own->sums.bytes > share->sums.bytes)
+            return true;
+    return false;
+}
+
 static bool tell_slow_start(const struct judging *judging)
 {
     const struct trace_summary *summary = judging->summary;
@@ -237,11 +246,12 @@ static bool tell_slow_start(const struct judging *judging)
         const double run_ns = (double)trace_run_ns(summary, phase, false);
         if (phase->phase.step_ns || !worst || worst->key.direction != DIRECTION_H2D ||
             !(copying_ns >= fmax(SLOW_START_NS, SLOW_START_SHARE * run_ns)) ||
-            (summary->loop && phase->phase.began_ns > summary->loop->phase.began_ns))
+            (summary->loop && (phase->phase.began_ns > summary->loop->phase.began_ns ||
+                               comes_again(summary->loop, worst))))
             continue;
         struct finding *finding = add_finding(judging->diagnosis, "slow-start", phase->gpu);
         cite_calls(judging, finding, phase, worst);
-        SAY(finding->evidence, " The GPU waited %s for copies that are made once.",
+        SAY(finding->evidence, " The GPU waited %s for copies outside any loop.",
             format_duration(copying_ns).text);
         SAY(finding->expected,
             "What a fix would gain depends on where the data is read from, which was not seen.");

@@ -141,12 +141,15 @@ static struct interval time_of(const struct wire_span *span)
     return (struct interval){(int64_t)span->start_ns, (int64_t)span->end_ns};
 }
 
-/* One call may make several kinds of copy in a step, and another kind in another loop. */
-static uint32_t path_of(const struct origin *origin, const struct wire_span *copy)
+/* One call may make several kinds of copy in a step, and another kind in another loop. An offloaded
+ * model copies weights in each layer, and has made a step only when the same weight comes again. */
+static uint32_t path_of(const struct waiting_call *made, const struct wire_span *copy)
 {
+    const struct origin *origin = &made->origin;
     const uint32_t kind =
         (copy->direction * 4U + copy->memory) * 2U + (copy->bytes >= SMALL_COPY_BYTES);
-    return origin->path ? (origin->path + kind * 0x9e3779b2U) | 1U : 0;
+    const uint64_t weight = origin->moves_weights ? made->span.host_address : 0;
+    return origin->path ? (uint32_t)hash_with(hash_with(origin->path, kind), weight) | 1U : 0;
 }
 
 /* Adds one copy, or the copies of a batch. `first` is whether the call's own time goes with it. */
@@ -170,10 +173,11 @@ static void add_copy(struct analysis *analysis, const struct waiting_call *made,
         .copy = time_of(copy),
         .site = site_for(&phases->sites, key),
         .thread = span->thread,
-        .path = first ? path_of(&made->origin, copy) : 0,
+        .path = first ? path_of(made, copy) : 0,
         .depth = made->origin.depth,
         .kind = CALL_COPY,
         .copies_host = copy->direction != WIRE_D2D,
+        .moves_weights = made->origin.moves_weights,
         .gpu_address = span->gpu_address,
         .sums = {.count = MAX(copy->copies, 1), .bytes = copy->bytes}};
     if (span->cpu_ns >= copy->bytes / STAGING_MAX_GB_PER_S)

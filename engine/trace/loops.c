@@ -190,6 +190,9 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
 {
     if (a->stays_on_gpu != b->stays_on_gpu)
         return b->stays_on_gpu;
+    /* A weight may move to another address, and would then mark no more steps. */
+    if (keep_pace(a, b) && a->marks.calls[0]->moves_weights != b->marks.calls[0]->moves_weights)
+        return b->marks.calls[0]->moves_weights;
     if (keep_pace(a, b))
         return a->bytes != b->bytes ? a->bytes > b->bytes : a->loop.path < b->loop.path;
     if (length_of(overlap_of(a->loop.time, b->loop.time)) == 0)

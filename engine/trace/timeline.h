@@ -26,6 +26,7 @@ struct call {
     int32_t depth; /* of that stack */
     enum call_kind kind;
     bool copies_host;   /* or goes to another GPU, so that the GPU itself may be idle meanwhile */
+    bool moves_weights; /* a model's, as far as its stack tells */
     int64_t staging_ns; /* what a framework's own thread spent on it before the call */
     uint64_t gpu_address;
     struct call_sums sums;

@@ -435,6 +435,43 @@ static void the_layers_of_a_few_steps_are_no_loop(void **state)
     traced_destroy(traced);
 }
 
+static void pass_through_layers(struct traced *traced, bool reads_token)
+{
+    for (int layer = 1; layer <= 40; layer++) {
+        traced_copy(traced, 80, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES, layer);
+        traced_kernel(traced, 5 * MS);
+        traced_call(traced, 80, WIRE_WAIT_CALL, 0);
+        traced_flush(traced);
+    }
+    if (reads_token)
+        read_loss(traced);
+}
+
+static void an_offloaded_models_step_is_a_pass_through_all_its_layers(void **state)
+{
+    for (int reads_token = 0; reads_token <= 1; reads_token++) {
+        struct traced *traced = traced_create();
+        pass_through_layers(traced, false);
+        pass_through_layers(traced, false);
+        traced_cpu(traced, 2, 6000 * MS);
+        const int64_t step_ns = run_steps(traced, pass_through_layers, reads_token, 6);
+        assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:80");
+        assert_near(traced->summary->loop->phase.step_ns, step_ns, 1);
+        assert_float_equal(traced->diagnosis.findings[0].gain_percent, 72, 3);
+        traced_destroy(traced);
+    }
+}
+
+static void a_loops_warm_up_is_no_slow_start(void **state)
+{
+    struct traced *traced = traced_create();
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PAGEABLE, 60 * BATCH_BYTES, 1);
+    traced_cpu(traced, 2, 500 * MS);
+    run_steps(traced, pageable, false, 70);
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+    traced_destroy(traced);
+}
+
 static void receiving_from_idle_workers_hides_no_finding(void **state)
 {
     struct traced *traced = traced_create();
@@ -576,6 +613,8 @@ int main(void)
         cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
         cmocka_unit_test(steps_are_counted_when_they_come_in_bursts_or_speed_up),
         cmocka_unit_test(the_layers_of_a_few_steps_are_no_loop),
+        cmocka_unit_test(an_offloaded_models_step_is_a_pass_through_all_its_layers),
+        cmocka_unit_test(a_loops_warm_up_is_no_slow_start),
         cmocka_unit_test(receiving_from_idle_workers_hides_no_finding),
         cmocka_unit_test(pinning_saves_a_third_of_freeing_a_workers_batch),
         cmocka_unit_test(copies_that_pinning_would_not_speed_up_are_not_fine),

@@ -98,7 +98,8 @@ void traced_add(struct traced *traced, int line, struct wire_span span)
                                       {line},
                                       .waits = line >= 90,
                                       .in_loader = line == 99 || line == 89,
-                                      .fetches = line == 89});
+                                      .fetches = line == 89,
+                                      .moves_weights = line == 80});
 }
 
 void traced_flush(struct traced *traced)
@@ -150,6 +151,7 @@ void traced_copy(struct traced *traced, int line, enum wire_direction direction,
     span.memory = memory;
     span.correlation = next_id(traced);
     span.gpu_address = address;
+    span.host_address = line == 80 ? address * bytes : 0;
     traced_add(traced, line, span);
     span.kind = WIRE_COPY_CALL;
     span.start_ns = traced->cpu_ns;

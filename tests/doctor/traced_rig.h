@@ -35,7 +35,8 @@ void traced_switch_records(struct traced *traced, bool on);
  * DataLoader that has no workers. */
 void traced_cpu(struct traced *traced, int line, int64_t duration_ns);
 void traced_kernel(struct traced *traced, int64_t duration_ns);
-/* A pageable copy blocks, and runs at 5 GB/s. A pinned one runs at 50. */
+/* A pageable copy blocks, and runs at 5 GB/s. A pinned one runs at 50. Line 80 moves weights,
+ * each from a host address of its own. */
 void traced_copy(struct traced *traced, int line, enum wire_direction direction,
                  enum wire_memory memory, uint64_t bytes, uint64_t address);
 /* A wait lasts until the GPU has finished. */
