@@ -192,6 +192,7 @@ if has_trace
     'trace/library_file.c',
     'trace/loader_workers.c',
     'trace/loops.c',
+    'trace/overhead.c',
     'trace/phases.c',
     'trace/pinned_memory.c',
     'trace/places.c',

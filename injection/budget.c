@@ -33,8 +33,9 @@ static void look_between(struct budget *budget, uint64_t now_ns, struct budget_n
     /* The clock's low digits vary the time between windows, which must not keep step with a loop.
      */
     const uint64_t due_ns = BETWEEN_MIN_NS + budget->since_ns % 997 * (MS / 2);
-    if (passed_ns >= LATE_NS && !news.are_awaited &&
-        budget->owed < RECORDS_PER_NS * (double)budget->window_ns / 2) {
+    const bool are_few = budget->owed < RECORDS_PER_NS * (double)budget->window_ns / 2;
+    if (passed_ns >= LATE_NS && !news.are_awaited && !news.slow_loop &&
+        (are_few || budget->spares_loop)) {
         change(budget, BUDGET_ALWAYS, now_ns);
     } else if (passed_ns >= due_ns && passed_ns >= BETWEEN_PER_WINDOW * budget->window_ns) {
         const uint64_t least_ns = least_window_ns(budget);
@@ -53,7 +54,8 @@ bool budget_allows(struct budget *budget, uint64_t now_ns, struct budget_news ne
         budget->owed = budget->owed > allowed ? budget->owed - allowed : 0;
         budget->since_ns = now_ns;
         budget->window_ns = 0;
-        if (budget->owed > OWED_MAX)
+        budget->spares_loop = news.slow_loop;
+        if (budget->owed > OWED_MAX || news.slow_loop)
             change(budget, BUDGET_BETWEEN, now_ns);
     } else if (budget->state == BUDGET_BETWEEN) {
         look_between(budget, now_ns, news);

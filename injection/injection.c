@@ -57,7 +57,8 @@ static uint64_t take_turn(void)
     const bool allowed =
         budget_allows(&budget, monotonic_ns(),
                       (struct budget_news){records, area->window_ns, switching_awaits_kernels(),
-                                           off_ns != last_off_ns, records_are_awaited()});
+                                           off_ns != last_off_ns, records_are_awaited(),
+                                           area->records_slow_loop});
     last_off_ns = off_ns;
     /* A full ring means that bwscope has stopped or gone, and records would cost for nothing. */
     const bool on = allowed && !area_is_full() && !records_are_piling_up();

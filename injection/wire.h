@@ -105,9 +105,11 @@ struct wire_area {
     _Atomic uint32_t finished; /* nothing more will come */
     _Atomic uint64_t dropped;
     _Alignas(64) _Atomic uint64_t taken; /* how many slots the process has taken */
-    /* bwscope writes these: how many it has read, and how long a window of records should last. */
+    /* bwscope writes these: how many it has read, how long a window of records should last, and
+     * whether records slow the current loop. */
     _Alignas(64) _Atomic uint64_t read;
     _Atomic uint64_t window_ns;
+    _Atomic uint32_t records_slow_loop;
     struct wire_slot {
         _Atomic uint64_t number; /* counted from 1, and written last */
         struct wire_span span;

@@ -109,8 +109,7 @@ static double unbounded_gain(const struct model *model, const struct traced_phas
     if (flaw == FLAW_SLOW)
         return share->sums.slow < REPEATS_MIN
                    ? 0
-                   : fmin(in_call,
-                          (double)share->sums.excess_ns / (double)MAX(phase->phase.elapsed_ns, 1));
+                   : fmin(in_call, phase_share(phase, share->sums.excess_ns));
     /* A copy can hide only behind work that the GPU has. */
     if (found == FLAW_BLOCKING && working < own / 2)
         found = FLAW_HEAVY;

@@ -183,6 +183,11 @@ static void add_copy(struct analysis *analysis, const struct waiting_call *made,
     if (span->cpu_ns >= copy->bytes / STAGING_MAX_GB_PER_S)
         call.staging_ns = (int64_t)MIN(span->cpu_ns, 2 * copy->bytes);
     site_time_copy(&phases->sites, &call);
+    /* What slow copies cost is weighed against the time in windows. */
+    if (!made->had_records) {
+        call.sums.slow = 0;
+        call.sums.excess_ns = 0;
+    }
     site_add_call(&phases->sites, &call, made->origin.instruction);
     /* One that has come too late still counts in its site's sums. */
     if (call.time.start_ns >= phases->done_ns)
@@ -489,6 +494,14 @@ int64_t analysis_step_ns(const struct analysis *analysis)
     for (struct phases *const *own = analysis->in_use; *own; own++)
         step_ns = MAX(step_ns, phases_step_ns(*own));
     return step_ns;
+}
+
+bool analysis_records_slow_loop(const struct analysis *analysis)
+{
+    for (struct phases *const *own = analysis->in_use; *own; own++)
+        if (phases_records_slow_loop(*own))
+            return true;
+    return false;
 }
 
 uint64_t analysis_lost_copies(const struct analysis *analysis)

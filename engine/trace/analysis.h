@@ -39,6 +39,7 @@ void analysis_note_loss(struct analysis *analysis);
 void analysis_end(struct analysis *analysis);
 /* The longest step of its current loops, or 0. */
 int64_t analysis_step_ns(const struct analysis *analysis);
+bool analysis_records_slow_loop(const struct analysis *analysis);
 /* The copies that were left out for want of a record, and whether CUPTI seems to give none. */
 uint64_t analysis_lost_copies(const struct analysis *analysis);
 bool analysis_lacks_records(const struct analysis *analysis);

@@ -162,6 +162,7 @@ bool area_reader_read(struct area_reader *reader, bool has_ended)
             analysis_end(reader->analysis);
         const int64_t step_ns = analysis_step_ns(reader->analysis);
         area->window_ns = (uint64_t)(step_ns ? 3 * step_ns : FIRST_WINDOW_NS);
+        area->records_slow_loop = analysis_records_slow_loop(reader->analysis);
         count_dropped(program, &reader->lost_copies, analysis_lost_copies(reader->analysis));
         program->troubles |= analysis_lacks_records(reader->analysis) ? BIT(TROUBLE_NO_RECORDS) : 0;
     }

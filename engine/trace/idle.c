@@ -7,9 +7,7 @@
 #define SAMPLE_REACH_NS (15 * NS_PER_MS)
 /* A call that spends less than this beside the GPU's work has not waited for it. */
 #define WAIT_MIN_NS (20 * NS_PER_US)
-/* What its record adds to a kernel's launch, and the most that records take of a thread's time. On
- * H100 machines a launch of PyTorch's took from 1 to 7 µs longer. */
-#define RECORD_COST_NS (4 * NS_PER_US)
+/* This is the most that records take of a thread's time. */
 enum { RECORDS_TAKE_ONE_IN = 5 };
 enum { CALLS_LOOKED_BACK = 64, WORK_LOOKED_BACK = 1024 };
 

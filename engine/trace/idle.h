@@ -3,6 +3,10 @@
 
 #include "engine/trace/timeline.h"
 
+/* What its record adds to a launch. On H100 machines one of PyTorch's took from 1 to 7 µs longer.
+ */
+#define RECORD_COST_NS (4 * NS_PER_US)
+
 struct charge {
     struct interval time;
     int32_t site;  /* NO_SITE if no call is to blame */

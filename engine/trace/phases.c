@@ -1,6 +1,7 @@
 #include "engine/trace/phases.h"
 
 #include "engine/base/stats.h"
+#include "engine/trace/overhead.h"
 #include "engine/trace/step_picture.h"
 
 #include <stdlib.h>
@@ -13,12 +14,7 @@
 /* Steps that are longer than this do not fit into a window of records, so parts of them count. */
 #define WHOLE_STEP_MAX_NS (700 * NS_PER_MS)
 #define PICTURE_EVERY_NS (20 * NS_PER_S)
-enum { PENDING_MAX = 150000, NESTING_MAX = 16, STEPS_OUTSIDE_MIN = 3 };
-
-struct step_times {
-    uint64_t count;
-    int64_t sum_ns;
-};
+enum { PENDING_MAX = 150000, NESTING_MAX = 16 };
 
 struct kept_share {
     struct share share;
@@ -29,8 +25,7 @@ struct kept_phase {
     struct phase phase;
     uint64_t key; /* a loop's path, or else the site that copies the most */
     bool is_loop, changed, was_scaled;
-    /* Records slow small kernels down, so steps without them are timed apart. */
-    struct step_times all_steps, steps_outside, steps_observed;
+    struct overhead overhead;
     LIST_OF(struct kept_share) shares; /* by site */
     int64_t pictured_ns, pictured_step_ns;
     struct decimator workers;
@@ -164,8 +159,10 @@ static void take(struct phases *phases, int64_t until_ns, struct intervals obser
         const struct charges charges =
             idle_charge(timeline, observed.items, observed.count, &phases->idle);
         add_charges(phases, &charges);
-        for (size_t i = 0; i < observed.count; i++)
+        for (size_t i = 0; i < observed.count; i++) {
             kept->phase.observed_ns += length_of(observed.items[i]);
+            kept->overhead.records += timeline_records(timeline, observed.items[i]);
+        }
         const size_t end = LIST_BEFORE(timeline->calls, until_ns);
         for (size_t i = LIST_BEFORE(timeline->calls, phases->done_ns); i < end; i++)
             call_sums_add(&share_of(kept, timeline->calls.items[i].site)->sums,
@@ -218,25 +215,6 @@ static int64_t start_of_step(const struct phases *phases, int64_t mark_ns, int64
 {
     const int64_t dry_ns = timeline_gap_at(&phases->timeline, mark_ns).start_ns;
     return dry_ns > earliest_ns ? dry_ns : mark_ns;
-}
-
-static bool is_mostly_outside(const struct kept_phase *kept)
-{
-    return kept->steps_outside.count >= MAX(STEPS_OUTSIDE_MIN, kept->all_steps.count / 2);
-}
-
-static void time_step(struct kept_phase *kept, int64_t step_ns, bool had_records, bool is_whole)
-{
-    kept->phase.steps++;
-    kept->steps_observed.count += is_whole;
-    kept->steps_observed.sum_ns += is_whole ? step_ns : 0;
-    kept->all_steps.count++;
-    kept->all_steps.sum_ns += step_ns;
-    kept->steps_outside.count += !had_records;
-    kept->steps_outside.sum_ns += had_records ? 0 : step_ns;
-    const struct step_times *times =
-        is_mostly_outside(kept) ? &kept->steps_outside : &kept->all_steps;
-    kept->phase.step_ns = MAX(times->sum_ns / (int64_t)times->count, 1);
 }
 
 /* The step that is nearest to the usual length, if the picture is due for a change. */
@@ -304,8 +282,12 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
             length_of(overlap_of(observed.items[observed.count - 1], step)) == length_of(step);
         if (is_whole)
             LIST_ADD(whole_steps, step);
-        if (phases->current)
-            time_step(phases->current, mark_ns - phases->mark_ns, had_records, is_whole);
+        if (phases->current) {
+            struct kept_phase *kept = phases->current;
+            overhead_add_step(&kept->overhead, mark_ns - phases->mark_ns, had_records, is_whole);
+            kept->phase.steps++;
+            kept->phase.step_ns = overhead_step_ns(&kept->overhead);
+        }
         phases->mark_ns = mark_ns;
         start_ns = step.end_ns;
     }
@@ -381,20 +363,23 @@ void phases_advance(struct phases *phases, bool last)
     timeline_trim(timeline, phases->done_ns);
 }
 
-/* What records added to the observed steps is idle time that the program does not really have. */
-static int64_t added_by_records_ns(const struct kept_phase *kept)
+/* The idle time that records lengthen. */
+static int64_t launching_ns(const struct kept_phase *kept)
 {
-    const struct step_times *observed = &kept->steps_observed;
-    const double added_ns =
-        (double)observed->sum_ns - (double)observed->count * (double)kept->phase.step_ns;
-    return is_mostly_outside(kept) ? (int64_t)CLAMP(added_ns, 0, (double)kept->phase.idle_ns) : 0;
+    int64_t idle_ns = kept->phase.idle_ns;
+    FOR_EACH (const struct kept_share, own, kept->shares.items, kept->shares.count)
+        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+            if (!overhead_lengthens(&own->share.sums, (enum idle_cause)cause))
+                idle_ns -= own->share.idle_ns[cause];
+    return idle_ns;
 }
 
 static int send_phase(const struct phases *phases, struct kept_phase *kept)
 {
     const struct site_list *sites = &phases->sites;
-    const int64_t added_ns = added_by_records_ns(kept);
-    const double real = 1 - (double)added_ns / (double)MAX(kept->phase.idle_ns, 1);
+    const struct correction correction =
+        overhead_correction(&kept->overhead, kept->phase.idle_ns, launching_ns(kept));
+    const int64_t added_ns = correction.added_ns;
     struct event event = {EVENT_PHASE, phases->gpu, .phase = kept->phase};
     int sent = 1;
     event.phase.idle_ns -= added_ns;
@@ -412,8 +397,12 @@ static int send_phase(const struct phases *phases, struct kept_phase *kept)
         own->changed = false;
         event = (struct event){EVENT_SHARE, phases->gpu,
                                .share = {kept->phase.number, *key, own->share.sums}};
-        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
+            const double real = overhead_lengthens(&own->share.sums, (enum idle_cause)cause)
+                                    ? correction.launching
+                                    : correction.other;
             event.share.idle_ns[cause] = (int64_t)(real * (double)own->share.idle_ns[cause]);
+        }
         sites->sink(sites->context, &event);
         sent++;
     }
@@ -433,4 +422,10 @@ int phases_send(struct phases *phases)
 int64_t phases_step_ns(const struct phases *phases)
 {
     return phases->in_loop && phases->current ? phases->current->phase.step_ns : 0;
+}
+
+bool phases_records_slow_loop(const struct phases *phases)
+{
+    const struct kept_phase *kept = phases->in_loop ? phases->current : NULL;
+    return kept && overhead_is_felt(&kept->overhead, kept->phase.observed_ns, launching_ns(kept));
 }

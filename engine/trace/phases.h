@@ -31,3 +31,5 @@ void phases_advance(struct phases *phases, bool last);
 int phases_send(struct phases *phases);
 /* The time of a step of the current loop, or 0. */
 int64_t phases_step_ns(const struct phases *phases);
+/* Whether records on all the time would make its steps noticeably longer. */
+bool phases_records_slow_loop(const struct phases *phases);

@@ -117,3 +117,15 @@ struct interval timeline_gap_at(const struct timeline *timeline, int64_t time_ns
     return (struct interval){
         start_ns, next < timeline->work.count ? timeline->work.items[next].time.start_ns : NEVER};
 }
+
+int64_t timeline_records(const struct timeline *timeline, struct interval stretch)
+{
+    const size_t works_end = LIST_BEFORE(timeline->work, stretch.end_ns);
+    const size_t calls_end = LIST_BEFORE(timeline->calls, stretch.end_ns);
+    int64_t records = 0;
+    for (size_t i = LIST_BEFORE(timeline->work, stretch.start_ns); i < works_end; i++)
+        records += timeline->work.items[i].records;
+    for (size_t i = LIST_BEFORE(timeline->calls, stretch.start_ns); i < calls_end; i++)
+        records += timeline->calls.items[i].copies_host;
+    return records;
+}

@@ -85,6 +85,8 @@ void timeline_order(struct timeline *timeline);
 void timeline_trim(struct timeline *timeline, int64_t time_ns);
 /* How long the GPU worked in a stretch. */
 int64_t timeline_work_ns(const struct timeline *timeline, struct interval stretch);
+/* About how many records were made of what began in a stretch. */
+int64_t timeline_records(const struct timeline *timeline, struct interval stretch);
 /* The time without work around a moment. It is empty if there was work then. */
 struct interval timeline_gap_at(const struct timeline *timeline, int64_t time_ns);
 

@@ -57,6 +57,22 @@ static void a_window_is_not_judged_before_its_records_have_come(void **state)
     assert_true(budget_allows(&budget, 510 * NS_PER_MS, (struct budget_news){0}));
 }
 
+static void a_loop_that_records_slow_gets_windows_until_it_ends(void **state)
+{
+    struct budget budget = {0};
+    int turns_on = 0;
+    uint64_t turn = 1;
+    for (; turn <= 60000 || budget.state != BUDGET_BETWEEN; turn++) {
+        const uint64_t records = budget.state == BUDGET_BETWEEN ? 0 : 25;
+        turns_on +=
+            budget_allows(&budget, turn * NS_PER_MS,
+                          (struct budget_news){records, 120 * NS_PER_MS, .slow_loop = true});
+    }
+    assert_float_equal(turns_on / (double)turn, 1.0 / 13, 0.01);
+    assert_true(budget_allows(&budget, (turn + 100) * NS_PER_MS, (struct budget_news){0}));
+    assert_int_equal(budget.state, BUDGET_ALWAYS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -66,6 +82,7 @@ int main(void)
         cmocka_unit_test(a_window_lasts_from_when_records_are_on),
         cmocka_unit_test(a_window_that_was_cut_short_is_over),
         cmocka_unit_test(a_window_is_not_judged_before_its_records_have_come),
+        cmocka_unit_test(a_loop_that_records_slow_gets_windows_until_it_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
