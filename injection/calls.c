@@ -112,8 +112,6 @@ static void enter(struct own_call *call, const struct role *role, const struct c
     }
     if (!span->stack)
         span->stack = native_stack();
-    if (role->kind == WIRE_COPY_CALL && role->direction == WIRE_UNSTATED && !need_records)
-        need_records = true;
     span->start_ns = cupti_now_ns();
 }
 
@@ -166,6 +164,10 @@ static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
     if (!role)
         return;
     if (info->moment == CUPTI_API_ENTER) {
+        if (role->kind == WIRE_COPY_CALL && role->direction == WIRE_UNSTATED && !need_records) {
+            need_records = true;
+            switching_ask_copies();
+        }
         if (holds_switching(role) && call->holds++ == 0)
             switching_enter();
         count_leak(call, role);

@@ -38,16 +38,24 @@ static void switch_kernels(bool kernels)
     untold = (struct wire_span){at_ns, at_ns, .kind = on ? WIRE_RECORDS_ON : WIRE_RECORDS_OFF};
 }
 
+static void switch_copies(bool copies)
+{
+    int (*const change)(uint32_t) = copies ? cupti.ActivityEnable : cupti.ActivityDisable;
+    change(CUPTI_ACTIVITY_KIND_MEMCPY);
+    change(CUPTI_ACTIVITY_KIND_MEMCPY2);
+}
+
 static void switch_to(unsigned kinds)
 {
-    if ((kinds ^ current) & COPIES) {
-        int (*const change)(uint32_t) =
-            kinds & COPIES ? cupti.ActivityEnable : cupti.ActivityDisable;
-        change(CUPTI_ACTIVITY_KIND_MEMCPY);
-        change(CUPTI_ACTIVITY_KIND_MEMCPY2);
-    }
+    if ((kinds ^ current) & COPIES)
+        switch_copies(kinds & COPIES);
     if ((kinds ^ current) & KERNELS)
         switch_kernels(kinds & KERNELS);
+    /* Switching memsets off also stops the records of copies, until those are switched on anew. */
+    if (kinds == COPIES && current & KERNELS) {
+        switch_copies(false);
+        switch_copies(true);
+    }
     current = kinds;
     if (untold.start_ns && area_put(&untold))
         untold.start_ns = 0;
@@ -67,6 +75,12 @@ void switching_ask(bool kernels, bool copies)
 {
     asked = (kernels ? KERNELS : 0U) | (copies ? COPIES : 0U);
     if (asked != current)
+        is_due = true;
+}
+
+void switching_ask_copies(void)
+{
+    if ((asked |= COPIES) != current)
         is_due = true;
 }
 

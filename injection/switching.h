@@ -11,6 +11,8 @@
 /* Starts with both kinds on. */
 bool switching_start(void);
 void switching_ask(bool kernels, bool copies);
+/* Adds copies to what was asked for, in time for a call that is about to enter. */
+void switching_ask_copies(void);
 /* These go around each call that makes records, and around each capture of a graph. */
 void switching_enter(void);
 void switching_leave(void);

@@ -14,6 +14,17 @@ static __attribute__((noinline)) bool download(void *host, const void *gpu)
     return cudaMemcpyAsync(host, gpu, SIZE_BYTES / 2, cudaMemcpyDefault) == cudaSuccess;
 }
 
+static __global__ void nothing()
+{
+}
+
+// So many kernels get records only in windows, and the copies between those must count too.
+static void launch(int count)
+{
+    for (int i = 0; i < count; i++)
+        nothing<<<1, 1>>>();
+}
+
 int main()
 {
     char *gpu = nullptr;
@@ -21,8 +32,11 @@ int main()
     void *pageable = calloc(SIZE_BYTES, 1);
     bool good = cudaMalloc(&gpu, 2 * SIZE_BYTES) == cudaSuccess &&
                 cudaMallocHost(&pinned, SIZE_BYTES) == cudaSuccess;
-    for (int i = 0; good && i < 5000; i++)
+    launch(80000);
+    for (int i = 0; good && i < 5000; i++) {
+        launch(100);
         good = upload(gpu, pageable) && download(pinned, gpu) &&
                cudaMemcpy(gpu + SIZE_BYTES, gpu, 4096, cudaMemcpyDeviceToDevice) == cudaSuccess;
+    }
     return good && cudaDeviceSynchronize() == cudaSuccess ? 0 : 1;
 }

@@ -61,6 +61,13 @@ static void copies_count_without_records_and_in_graphs_but_not_while_captured(vo
                         "pinned");
 }
 
+static void copies_that_name_no_direction_count_between_windows(void **state)
+{
+    json_t *report = run_json(TO_JSON TRACED " default");
+    assert_int_equal(whole(site_named(report, "sites", "copy_by_default"), "bytes"), 100 * 700);
+    assert_int_equal(whole(report, "trace.dropped"), 0);
+}
+
 static void a_buffer_that_cupti_keeps_hides_no_later_idle_time(void **state)
 {
     steer("CUPTI=stuck");
@@ -294,6 +301,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STANDIN_TEST(counts_bytes_and_times_are_exact),
         STANDIN_TEST(copies_count_without_records_and_in_graphs_but_not_while_captured),
+        STANDIN_TEST(copies_that_name_no_direction_count_between_windows),
         STANDIN_TEST(a_buffer_that_cupti_keeps_hides_no_later_idle_time),
         STANDIN_TEST(records_are_never_switched_while_a_thread_launches),
         STANDIN_TEST(records_stop_before_the_buffers_run_out),

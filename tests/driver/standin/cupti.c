@@ -19,7 +19,8 @@ static const char *const names[] = {NULL,
                                     "cuLaunchKernel",
                                     "cuStreamBeginCapture_v2",
                                     "cuStreamEndCapture",
-                                    "cuGraphInstantiateWithFlags"};
+                                    "cuGraphInstantiateWithFlags",
+                                    "cuMemcpyAsync"};
 enum { NAME_COUNT = sizeof names / sizeof names[0] };
 
 static call_hook *hook;
@@ -29,6 +30,8 @@ static buffer_lender *lend;
 static buffer_taker *take;
 static _Atomic uint32_t correlations;
 static _Atomic uint64_t kinds; /* of record that are on */
+/* Copies and memsets share one switch in the real one, which follows the last change of either. */
+static atomic_bool records_memory;
 /* All threads share one clock and one stream. */
 static _Atomic uint64_t now_ns = 1000000, idle_at_ns;
 static atomic_bool capturing;
@@ -103,18 +106,26 @@ EXPORTED int cuptiActivityRegisterCallbacks(buffer_lender *lender, buffer_taker 
     return CUPTI_SUCCESS;
 }
 
-EXPORTED int cuptiActivityEnable(uint32_t kind)
+static void switch_kind(uint32_t kind, bool on)
 {
     refuse_switch_while_launching();
-    kinds |= UINT64_C(1) << kind;
+    if ((kinds >> kind & 1) == on)
+        return;
+    kinds ^= UINT64_C(1) << kind;
+    if (kind == CUPTI_ACTIVITY_KIND_MEMCPY || kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        records_memory = on;
+}
+
+EXPORTED int cuptiActivityEnable(uint32_t kind)
+{
+    switch_kind(kind, true);
     windows += kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     return CUPTI_SUCCESS;
 }
 
 EXPORTED int cuptiActivityDisable(uint32_t kind)
 {
-    refuse_switch_while_launching();
-    kinds &= ~(UINT64_C(1) << kind);
+    switch_kind(kind, false);
     pthread_mutex_lock(&lock);
     if (!stuck && windows == 1 && setting_is("STANDIN_CUPTI", "stuck"))
         lend(&stuck, &(size_t){0}, &(size_t){0});
@@ -196,7 +207,8 @@ static void call(uint32_t id, const uint64_t *arguments, uint64_t until_ns,
     if (enabled[id])
         hook(hook_user, CUPTI_CB_DOMAIN_DRIVER_API, id, &info);
     launching += record != NULL;
-    if (record && !capturing && kinds >> record->kind & 1 && !setting_is("STANDIN_CUPTI", "mute")) {
+    if (record && !capturing && kinds >> record->kind & 1 && !setting_is("STANDIN_CUPTI", "mute") &&
+        (records_memory || record->kind != CUPTI_ACTIVITY_KIND_MEMCPY)) {
         if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
             record->correlation = info.correlation;
         keep(record);
@@ -255,6 +267,26 @@ void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address, ui
          host == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ? record.end_ns : now_ns + CALL_NS, &record);
 }
 
+static struct copy_record pinned_upload(uint64_t bytes, uint64_t copy_ns)
+{
+    struct copy_record record = {CUPTI_ACTIVITY_KIND_MEMCPY,
+                                 1,
+                                 CUPTI_ACTIVITY_MEMORY_KIND_PINNED,
+                                 ON_GPU,
+                                 .bytes = bytes,
+                                 .start_ns = queue_work(copy_ns),
+                                 .context = 1};
+    record.end_ns = record.start_ns + copy_ns;
+    return record;
+}
+
+void cupti_standin_default_copy(uint64_t bytes, uint64_t copy_ns)
+{
+    struct copy_record record = pinned_upload(bytes, copy_ns);
+    call(id_of("cuMemcpyAsync"), (uint64_t[]){1, STANDIN_PINNED_AT, bytes}, now_ns + CALL_NS,
+         &record);
+}
+
 void cupti_standin_kernel(uint64_t duration_ns)
 {
     union {
@@ -272,14 +304,7 @@ void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns)
     /* The real one makes JAX's launches fail with this kind of record. */
     if (kinds >> GRAPH_TRACE & 1)
         abort();
-    struct copy_record record = {CUPTI_ACTIVITY_KIND_MEMCPY,
-                                 1,
-                                 CUPTI_ACTIVITY_MEMORY_KIND_PINNED,
-                                 ON_GPU,
-                                 .bytes = bytes,
-                                 .start_ns = queue_work(copy_ns),
-                                 .context = 1};
-    record.end_ns = record.start_ns + copy_ns;
+    struct copy_record record = pinned_upload(bytes, copy_ns);
     record.graph_node = 1;
     call(id_of("cuGraphLaunch"), (uint64_t[]){1}, now_ns + CALL_NS, &record);
 }

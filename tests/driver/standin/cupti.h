@@ -18,6 +18,8 @@ EXPORTED void cupti_standin_start(void);
  * memory is pageable. `kind` and `host` are CUPTI's numbers. */
 EXPORTED void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t address,
                                  uint64_t copy_ns);
+/* An upload from pinned memory whose call names no direction, as with cudaMemcpyDefault. */
+EXPORTED void cupti_standin_default_copy(uint64_t bytes, uint64_t copy_ns);
 EXPORTED void cupti_standin_kernel(uint64_t duration_ns);
 /* Launches a graph that uploads from pinned memory. */
 EXPORTED void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns);

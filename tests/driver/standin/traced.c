@@ -92,6 +92,18 @@ static void run_graphs(void)
     flood(&(int){500});
 }
 
+/* The first of these copies come while all records are off, and the rest after a window. */
+__attribute__((noinline)) static void copy_by_default(void)
+{
+    for (volatile unsigned window = 2; window <= 3; window++) {
+        use_up_records();
+        for (volatile int i = 0; i < 50; i++)
+            cupti_standin_default_copy(700, 1000);
+        cupti_standin_await_window(window);
+    }
+    calls = 6;
+}
+
 /* The second window has no records, so the third stays open. */
 __attribute__((noinline)) static void resume(void)
 {
@@ -183,6 +195,8 @@ int main(int count, char **words)
         outrun(cupti_standin_slow_flush);
     if (strcmp(what, "graph") == 0)
         run_graphs();
+    if (strcmp(what, "default") == 0)
+        copy_by_default();
     if (strcmp(what, "resume") == 0)
         resume();
     if (strcmp(what, "profile") == 0)
