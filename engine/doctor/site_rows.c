@@ -111,7 +111,7 @@ struct site_cells site_row_cells(const struct model *model, const struct site_ro
         cells.count = sums->count < 10000000 ? label("%" PRIu64, sums->count)
                                              : label("%.0fM", (double)sums->count / 1e6);
     if (sums->copy_ns && sums->bytes / MAX(sums->count, 1) >= SMALL_COPY_BYTES)
-        cells.rate = format_rate_number((double)sums->bytes / (double)sums->copy_ns, unit);
+        cells.rate = format_rate_number(call_sums_gb_per_s(sums), unit);
     if (sums->blocked_ns)
         cells.blocked = format_duration((double)sums->blocked_ns);
     const double idle = row->share ? phase_share(row->phase, share_idle_ns(row->share)) : 0;

@@ -380,17 +380,12 @@ static const struct field site_key_fields[] = {
 /* Release 1.1 also counted a copy's reused addresses as "repeats". */
 #define OWNER struct call_sums
 static const struct field call_sums_fields[] = {
-    PLAIN(SIZE, count),
-    PLAIN(SIZE, bytes),
-    PLAIN(SIZE, copy_ns),
-    PLAIN(SIZE, blocked_ns),
-    PLAIN(SIZE, waited_ns),
-    NAMED("repeats", SIZE, frees),
-    PLAIN(SIZE, repins),
-    PLAIN(SIZE, blocking),
-    PLAIN(SIZE, slow),
-    NAMED("slow_ns", SIZE, excess_ns),
-    END,
+    PLAIN(SIZE, count),         PLAIN(SIZE, bytes),
+    PLAIN(SIZE, copy_ns),       PLAIN(SIZE, blocked_ns),
+    PLAIN(SIZE, waited_ns),     NAMED("repeats", SIZE, frees),
+    PLAIN(SIZE, repins),        PLAIN(SIZE, blocking),
+    PLAIN(SIZE, slow),          NAMED("slow_ns", SIZE, excess_ns),
+    PLAIN(SIZE, untimed_bytes), END,
 };
 #undef OWNER
 
@@ -435,6 +430,7 @@ static const struct field share_fields[] = {
     NAMED("idle_after_wait_ns", SIZE, idle_ns[IDLE_AFTER_WAIT]),
     NAMED("idle_cpu_ns", SIZE, idle_ns[IDLE_CPU]),
     NAMED("idle_starved_ns", SIZE, idle_ns[IDLE_STARVED]),
+    PLAIN(SIZE, unseen_ns),
     END,
 };
 #undef OWNER

@@ -36,7 +36,8 @@ static void note_if_slow(struct live_site *site, struct call_sums *sums)
         sums->slow = 1;
         sums->excess_ns = (int64_t)excess_ns;
     }
-    site->usual_ns_per_byte *= excess_ns > 0 ? 1.05 : 1 / 1.05;
+    site->usual_ns_per_byte =
+        CLAMP(ns_per_byte, site->usual_ns_per_byte / 1.05, site->usual_ns_per_byte * 1.05);
 }
 
 /* How much of a call went to waiting for other work on the GPU. */
@@ -75,6 +76,8 @@ void site_time_copy(struct site_list *sites, struct call *call)
                               ? 0
                               : MAX(length_of(call->time) - sums->copy_ns - LATENCY_MAX_NS, 0);
         sums->blocking = length_of(call->time) >= sums->copy_ns;
+    } else {
+        sums->untimed_bytes = sums->bytes;
     }
     sums->blocked_ns = length_of(call->time) - sums->waited_ns;
 }

@@ -1,5 +1,7 @@
 #include "engine/types/trace.h"
 
+#include <math.h>
+
 static const struct term kind_terms[CALL_KIND_COUNT] = {{"copy"}, {"pin"}, {"wait"}, {"none"}};
 const struct vocabulary call_kinds = VOCABULARY(kind_terms);
 
@@ -34,7 +36,15 @@ void call_sums_add(struct call_sums *sums, const struct call_sums *more)
     ADD(blocking, uint64_t);
     ADD(slow, uint64_t);
     ADD(excess_ns, int64_t);
+    ADD(untimed_bytes, uint64_t);
 #undef ADD
+}
+
+double call_sums_gb_per_s(const struct call_sums *sums)
+{
+    return sums->copy_ns
+               ? fdim((double)sums->bytes, (double)sums->untimed_bytes) / (double)sums->copy_ns
+               : (double)NAN;
 }
 
 int64_t share_idle_ns(const struct share *share)

@@ -63,11 +63,14 @@ struct call_sums {
     uint64_t repins;   /* calls that pin after one that freed */
     uint64_t blocking; /* copies that had ended when their caller went on */
     uint64_t slow;
-    int64_t excess_ns; /* what the slow ones took beyond the usual time */
+    int64_t excess_ns;      /* what the slow ones took beyond the usual time */
+    uint64_t untimed_bytes; /* of copies that came before their site's first record */
 };
 
 /* Sums stop short of overflowing, whatever figures a program or a recording gives. */
 void call_sums_add(struct call_sums *sums, const struct call_sums *more);
+/* The rate of the copies while they ran, or NAN. */
+double call_sums_gb_per_s(const struct call_sums *sums);
 
 /* One site's calls in the time up to the event's. */
 struct calls {
@@ -110,6 +113,7 @@ struct share {
     struct site_key key;
     struct call_sums sums;
     int64_t idle_ns[IDLE_CAUSE_COUNT];
+    int64_t unseen_ns; /* how long its large copies blocked, if none of its calls was observed */
 };
 
 int64_t share_idle_ns(const struct share *share);

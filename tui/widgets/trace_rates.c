@@ -14,15 +14,11 @@ enum { GAUGE_COLUMNS = 12 };
 /* The rate of a direction's copies while they run, or NAN if there were none. */
 static double copying_gb_per_s(const struct trace *trace, int gpu, enum direction direction)
 {
-    double bytes = 0;
-    double copy_ns = 0;
-    FOR_EACH (const struct site, site, trace->sites, trace->site_count) {
-        if (site->key.kind == CALL_COPY && site->gpu == gpu && site->key.direction == direction) {
-            bytes += (double)site->sums.bytes;
-            copy_ns += (double)site->sums.copy_ns;
-        }
-    }
-    return copy_ns > 0 ? bytes / copy_ns : (double)NAN;
+    struct call_sums sums = {0};
+    FOR_EACH (const struct site, site, trace->sites, trace->site_count)
+        if (site->key.kind == CALL_COPY && site->gpu == gpu && site->key.direction == direction)
+            call_sums_add(&sums, &site->sums);
+    return call_sums_gb_per_s(&sums);
 }
 
 static void draw_heading(struct pen *pen, const struct app *app, int gpu, enum direction direction)
