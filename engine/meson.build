@@ -193,6 +193,7 @@ if has_trace
     'trace/loader_workers.c',
     'trace/loops.c',
     'trace/overhead.c',
+    'trace/phase_sums.c',
     'trace/phases.c',
     'trace/pinned_memory.c',
     'trace/places.c',

@@ -143,7 +143,7 @@ static void cite_flaw(const struct judging *judging, struct finding *finding,
             format_share(phase_share(flawed->phase, share->idle_ns[IDLE_STAGING])).text);
     } else if (flawed->flaw != FLAW_SMALL && sums->copy_ns) {
         SAY(finding->evidence, " They ran at %s",
-            format_rate((double)sums->bytes / (double)sums->copy_ns, judging->unit).text);
+            format_rate(call_sums_gb_per_s(sums), judging->unit).text);
         if (flawed->flaw == FLAW_PAGEABLE && !isnan(own))
             SAY(finding->evidence, ", where pinned copies reach %s",
                 format_rate(own, judging->unit).text);
@@ -281,6 +281,13 @@ static int by_saving(const void *first, const void *second)
                               : a->phase->phase.number - b->phase->phase.number;
 }
 
+/* A finding must save this much of the run. */
+static double least_saving_ns(const struct trace_summary *summary, const struct traced_phase *phase)
+{
+    return (phase->phase.step_ns ? NOTE_RUN_SHARE : trace_rules[FLAW_PAGEABLE].min_share) *
+           working_ns(summary, phase);
+}
+
 /* A start-up is judged by how long it takes, unless it is all there is. Returns whether the longest
  * loop has a finding. */
 static bool tell_flaws(const struct judging *judging, bool start_is_slow)
@@ -294,9 +301,7 @@ static bool tell_flaws(const struct judging *judging, bool start_is_slow)
         if (phase_is_starved(phase) ||
             (phase_is_start_up(summary, phase) && (summary->loop || start_is_slow)))
             continue;
-        const double least_ns =
-            (phase->phase.step_ns ? NOTE_RUN_SHARE : trace_rules[FLAW_PAGEABLE].min_share) *
-            working_ns(summary, phase);
+        const double least_ns = least_saving_ns(summary, phase);
         for (int flaw = 0; flaw < FLAW_COUNT; flaw++) {
             all[count] = find_flawed(judging->model, phase, (enum flaw)flaw);
             const bool is_due = all[count].gain >= trace_rules[flaw].min_share &&
@@ -419,20 +424,49 @@ static bool link_carried_more(const struct trace *trace, const struct traced_pha
                        (double)(trace->link_read_ns[phase->gpu] - trace->program.began_ns);
 }
 
+/* A site whose copies blocked long enough for a finding, though no window saw one; or NULL. */
+static const struct share *missed_in(const struct trace_summary *summary,
+                                     const struct traced_phase *phase)
+{
+    const double least_ns =
+        fmax(least_saving_ns(summary, phase),
+             trace_rules[FLAW_PAGEABLE].min_share * (double)phase->phase.elapsed_ns);
+    FOR_EACH (const struct share, share, phase->shares, phase->share_count)
+        if ((double)share->unseen_ns > least_ns)
+            return share;
+    return NULL;
+}
+
+/* It is empty if nothing was missed. */
+static struct sentence what_was_missed(const struct judging *judging)
+{
+    const struct trace_summary *summary = judging->summary;
+    for (size_t i = 0; i < summary->phase_count; i++) {
+        const struct share *share = missed_in(summary, summary->phases[i]);
+        if (share)
+            return sentence("The copies at %s held their thread for %s while kernels got no "
+                            "records, so what they cost the GPU is not known.",
+                            place_name(judging->trace, share->key.place).text,
+                            format_duration((double)share->unseen_ns).text);
+    }
+    return (struct sentence){""};
+}
+
 static void tell_unseen(const struct judging *judging, const char *why)
 {
     struct diagnosis *diagnosis = judging->diagnosis;
     const struct program *program = &judging->trace->program;
-    const bool is_old = trace_is_of_release_1_1(judging->trace);
+    const char *advice = "bwscope --pace watch shows all traffic on the link, whatever makes it.";
+    if (trace_is_of_release_1_1(judging->trace))
+        advice = "Release 1.1 recorded this. Trace the program again.";
+    else if (strcmp(why, what_was_missed(judging).text) == 0)
+        advice = "Trace a run in which they come more often.";
     SAY(diagnosis->verdict, "%s", why);
     if (program->exit_status < 0 || (!program->processes && !program->troubles))
         return;
     struct finding *finding = add_finding(diagnosis, "copies-unseen", -1);
     SAY(finding->evidence, "%s", why);
-    finding_conclude(
-        finding, SEVERITY_NOTE, "Too little was seen for a verdict",
-        is_old ? "Release 1.1 recorded this. Trace the program again."
-               : "bwscope --pace watch shows all traffic on the link, whatever makes it.");
+    finding_conclude(finding, SEVERITY_NOTE, "Too little was seen for a verdict", advice);
 }
 
 /* Says why there is no finding. */
@@ -441,6 +475,7 @@ static void tell_nothing_wrong(const struct judging *judging, uint64_t blinding)
     const struct program *program = &judging->trace->program;
     const struct trace_summary *summary = judging->summary;
     struct diagnosis *diagnosis = judging->diagnosis;
+    const struct sentence missed = what_was_missed(judging);
     if (!has_copies(judging->trace))
         tell_unseen(judging, why_no_copies(program, blinding));
     else if (summary->has_only_sums)
@@ -456,6 +491,8 @@ static void tell_nothing_wrong(const struct judging *judging, uint64_t blinding)
     else if (!summary->main || !summary->main->phase.observed_ns)
         tell_unseen(judging,
                     "Too few of its kernels were recorded to say when the GPU stood idle.");
+    else if (missed.text[0])
+        tell_unseen(judging, missed.text);
     else if (link_carried_more(judging->trace, summary->main))
         tell_unseen(
             judging,
@@ -476,10 +513,13 @@ void trace_judge(const struct model *model, const struct trace_summary *summary,
     const bool loop_is_flawed = tell_flaws(&judging, start_is_slow);
     if (summary->loop)
         tell_slow_start(&judging);
+    const struct sentence missed = what_was_missed(&judging);
+    if (diagnosis->finding_count && missed.text[0])
+        add_remark(diagnosis, missed.text);
     if (!diagnosis->finding_count)
         tell_nothing_wrong(&judging, blinding);
     else if (summary->loop && !loop_is_flawed && !blinding && !program->dropped &&
-             program->exit_status <= 0)
+             program->exit_status <= 0 && !missed_in(summary, summary->loop))
         SAY(diagnosis->verdict, " Copies do not hold back %s.",
             phase_name(model->trace, summary, summary->loop).text);
     for (size_t i = 0; i < diagnosis->finding_count; i++)

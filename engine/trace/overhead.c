@@ -1,5 +1,9 @@
 #include "engine/trace/overhead.h"
 
+#define FELT_SHARE 0.015
+/* Steps that differ by more than this for each record do so for another reason. */
+#define RECORD_COST_MAX_NS (2 * RECORD_COST_NS)
+#define SHARE_MAX 0.9
 /* So many steps without records, over so long, stand for the loop however many others it has. */
 #define OUTSIDE_ENOUGH_NS (600 * NS_PER_MS)
 enum { OUTSIDE_MIN = 3, OUTSIDE_ENOUGH = 16 };
@@ -10,53 +14,60 @@ static void add_time(struct step_times *times, int64_t step_ns)
     times->sum_ns += step_ns;
 }
 
+static double mean_ns(struct step_times times)
+{
+    return (double)times.sum_ns / (double)MAX(times.count, 1);
+}
+
 void overhead_add_step(struct overhead *overhead, int64_t step_ns, bool had_records,
                        bool is_observed)
 {
     add_time(&overhead->all, step_ns);
-    if (!had_records)
-        add_time(&overhead->outside, step_ns);
+    if (is_observed && overhead->has_left_window)
+        overhead->window = (struct step_times){0};
     if (is_observed)
-        add_time(&overhead->observed, step_ns);
+        add_time(&overhead->window, step_ns);
+    overhead->has_left_window = !is_observed;
+    if (had_records)
+        return;
+    add_time(&overhead->outside, step_ns);
+    if (overhead->window.count) {
+        overhead->compared++;
+        overhead->longer_ns += mean_ns(overhead->window) - (double)step_ns;
+    }
 }
 
-static bool goes_by_outside(const struct overhead *overhead)
+static bool is_measured(const struct overhead *overhead)
 {
-    const struct step_times *outside = &overhead->outside;
-    return outside->count >= MAX(OUTSIDE_MIN, overhead->all.count / 2) ||
-           (outside->count >= OUTSIDE_ENOUGH && outside->sum_ns >= OUTSIDE_ENOUGH_NS);
+    return overhead->compared >= MAX(OUTSIDE_MIN, overhead->all.count / 2) ||
+           (overhead->compared >= OUTSIDE_ENOUGH && overhead->outside.sum_ns >= OUTSIDE_ENOUGH_NS);
+}
+
+static double share_at(const struct overhead *overhead, int64_t record_ns)
+{
+    return (double)overhead->records * (double)record_ns / (double)MAX(overhead->observed_ns, 1);
+}
+
+double overhead_share(const struct overhead *overhead)
+{
+    if (!is_measured(overhead) || overhead->longer_ns <= 0)
+        return 0;
+    const double longer_ns = overhead->longer_ns / (double)overhead->compared;
+    return MIN(longer_ns / (longer_ns + mean_ns(overhead->outside)),
+               MIN(share_at(overhead, RECORD_COST_MAX_NS), SHARE_MAX));
 }
 
 int64_t overhead_step_ns(const struct overhead *overhead)
 {
-    const struct step_times *times =
-        goes_by_outside(overhead) ? &overhead->outside : &overhead->all;
-    return MAX(times->sum_ns / MAX(times->count, 1), 1);
+    const double with_records_ns = (double)(overhead->all.sum_ns - overhead->outside.sum_ns);
+    const double real_ns =
+        (double)overhead->all.sum_ns - overhead_share(overhead) * with_records_ns;
+    return MAX((int64_t)real_ns / MAX(overhead->all.count, 1), 1);
 }
 
-/* They slow each call by the same few microseconds, which a large copy or a loader does not feel.
- */
-bool overhead_lengthens(const struct call_sums *sums, enum idle_cause cause)
+bool overhead_is_felt(const struct overhead *overhead, double launching)
 {
-    return cause == IDLE_CALL ? sums->bytes / MAX(sums->count, 1) < SMALL_COPY_BYTES
-                              : cause != IDLE_STAGING && cause != IDLE_STARVED;
-}
-
-struct correction overhead_correction(const struct overhead *overhead, int64_t idle_ns,
-                                      int64_t launching_ns)
-{
-    const double longer_ns = (double)overhead->observed.sum_ns -
-                             (double)overhead->observed.count * (double)overhead_step_ns(overhead);
-    const int64_t added_ns =
-        goes_by_outside(overhead) ? (int64_t)CLAMP(longer_ns, 0, (double)idle_ns) : 0;
-    /* Where launching cannot explain it, the observed steps just happened to be slow ones. */
-    const int64_t to_launching_ns = MIN(added_ns, launching_ns);
-    return (struct correction){added_ns, 1 - (double)to_launching_ns / (double)MAX(launching_ns, 1),
-                               1 - (double)(added_ns - to_launching_ns) /
-                                       (double)MAX(idle_ns - launching_ns, 1)};
-}
-
-bool overhead_is_felt(const struct overhead *overhead, int64_t observed_ns, int64_t launching_ns)
-{
-    return MIN(overhead->records * RECORD_COST_NS, launching_ns) > observed_ns / 100;
+    const double share =
+        is_measured(overhead) ? overhead_share(overhead) : share_at(overhead, RECORD_COST_NS);
+    return MIN(share, launching) > FELT_SHARE;
 }

@@ -1,5 +1,5 @@
-/* What records cost one loop. They slow its launches, so steps without them are timed apart, and
- * the difference is taken out of the idle time that was seen with them. */
+/* What records cost one loop. Each step without them is compared with those of the window before
+ * it, since a loop's pace changes for other reasons too. */
 #pragma once
 
 #include "engine/trace/idle.h"
@@ -8,24 +8,19 @@
 struct overhead {
     struct step_times {
         int64_t count, sum_ns;
-    } all, outside, observed;
-    int64_t records; /* of the observed time */
-};
-
-/* What is left of the observed idle time without records. */
-struct correction {
-    int64_t added_ns;
-    double launching, other; /* the shares of each kind that are real */
+    } all, outside, window; /* all steps; those without records; those of the last window */
+    bool has_left_window;
+    int64_t compared; /* steps without records that came after a window */
+    double longer_ns; /* how much longer those would have been with records */
+    int64_t records, observed_ns;
 };
 
 void overhead_add_step(struct overhead *overhead, int64_t step_ns, bool had_records,
                        bool is_observed);
-/* The mean time of a step, without records where enough such steps have been seen. */
+/* The share of a step with records that is due to them. It is 0 until enough have been compared. */
+double overhead_share(const struct overhead *overhead);
+/* The mean time that a step would take without records. */
 int64_t overhead_step_ns(const struct overhead *overhead);
-/* Whether records lengthen a site's idle time of one cause. Such time is called launching. */
-bool overhead_lengthens(const struct call_sums *sums, enum idle_cause cause);
-/* `idle_ns` is all of the observed idle time. */
-struct correction overhead_correction(const struct overhead *overhead, int64_t idle_ns,
-                                      int64_t launching_ns);
-/* Whether records may take more than a hundredth of the loop's time. */
-bool overhead_is_felt(const struct overhead *overhead, int64_t observed_ns, int64_t launching_ns);
+/* Whether records slow the loop noticeably or, until that has been measured, may do so. They can
+ * lengthen only the share of its time that is `launching`. */
+bool overhead_is_felt(const struct overhead *overhead, double launching);

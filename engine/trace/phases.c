@@ -1,7 +1,7 @@
 #include "engine/trace/phases.h"
 
 #include "engine/base/stats.h"
-#include "engine/trace/overhead.h"
+#include "engine/trace/phase_sums.h"
 #include "engine/trace/step_picture.h"
 
 #include <stdlib.h>
@@ -14,19 +14,15 @@
 /* Steps that are longer than this do not fit into a window of records, so parts of them count. */
 #define WHOLE_STEP_MAX_NS (700 * NS_PER_MS)
 #define PICTURE_EVERY_NS (20 * NS_PER_S)
+/* Large copies that fell between windows may come again, as an evaluation's do. */
+#define AWAIT_SITE_NS (120 * NS_PER_S)
 enum { PENDING_MAX = 150000, NESTING_MAX = 16 };
-
-struct kept_share {
-    struct share share;
-    bool changed, was_sent;
-};
 
 struct kept_phase {
     struct phase phase;
     uint64_t key; /* a loop's path, or else the site that copies the most */
-    bool is_loop, changed, was_scaled;
-    struct overhead overhead;
-    LIST_OF(struct kept_share) shares; /* by site */
+    bool is_loop, changed;
+    struct phase_sums sums;
     int64_t pictured_ns, pictured_step_ns;
     struct decimator workers;
     uint64_t moments, moments_fetching; /* at which threads were sampled */
@@ -35,7 +31,7 @@ struct kept_phase {
 void phases_finish(struct phases *phases)
 {
     for (size_t i = 0; i < phases->all.count; i++) {
-        free(phases->all.items[i]->shares.items);
+        phase_sums_finish(&phases->all.items[i]->sums);
         free(phases->all.items[i]);
     }
     free(phases->all.items);
@@ -59,19 +55,6 @@ static void enter(struct phases *phases, bool is_loop, uint64_t key, int32_t pla
         {*phases->numbers_used - 1, phases->process, place, phases->done_ns}, key, is_loop};
     LIST_ADD(phases->all, phases->current);
 }
-
-static struct share *share_of(struct kept_phase *kept, int32_t site)
-{
-    while (kept->shares.count <= (size_t)site)
-        LIST_ADD(kept->shares, (struct kept_share){.changed = false});
-    kept->shares.items[site].changed = true;
-    return &kept->shares.items[site].share;
-}
-
-struct intervals {
-    struct interval *items;
-    size_t count;
-};
 
 static int64_t first_record_ns(const struct timeline *timeline, int64_t from_ns)
 {
@@ -109,21 +92,6 @@ static bool add_observed(const struct timeline *timeline, struct interval stretc
     return touched;
 }
 
-static void add_charges(struct phases *phases, const struct charges *charges)
-{
-    for (size_t i = 0; i < charges->count; i++) {
-        const struct charge *charge = &charges->items[i];
-        phases->current->phase.idle_ns += length_of(charge->time);
-        if (charge->site == NO_SITE && charge->cause == IDLE_CALL)
-            continue;
-        const int32_t site =
-            charge->site != NO_SITE
-                ? charge->site
-                : site_for(&phases->sites, (struct site_key){charge->place, CALL_NONE});
-        share_of(phases->current, site)->idle_ns[charge->cause] += length_of(charge->time);
-    }
-}
-
 static void note_loader(const struct phases *phases, int64_t until_ns)
 {
     const struct timeline *timeline = &phases->timeline;
@@ -158,15 +126,11 @@ static void take(struct phases *phases, int64_t until_ns, struct intervals obser
     if (kept) {
         const struct charges charges =
             idle_charge(timeline, observed.items, observed.count, &phases->idle);
-        add_charges(phases, &charges);
-        for (size_t i = 0; i < observed.count; i++) {
-            kept->phase.observed_ns += length_of(observed.items[i]);
-            kept->overhead.records += timeline_records(timeline, observed.items[i]);
-        }
-        const size_t end = LIST_BEFORE(timeline->calls, until_ns);
-        for (size_t i = LIST_BEFORE(timeline->calls, phases->done_ns); i < end; i++)
-            call_sums_add(&share_of(kept, timeline->calls.items[i].site)->sums,
-                          &timeline->calls.items[i].sums);
+        const int32_t unseen =
+            phase_sums_add(&kept->sums, timeline, &phases->sites,
+                           (struct interval){phases->done_ns, until_ns}, observed, &charges);
+        if (unseen != NO_SITE)
+            phases->missed = (struct missed_site){kept, unseen, until_ns};
         note_loader(phases, until_ns);
         kept->phase.elapsed_ns += until_ns - phases->done_ns;
         kept->changed = true;
@@ -213,8 +177,13 @@ static void take_without_loop(struct phases *phases, int64_t until_ns)
  */
 static int64_t start_of_step(const struct phases *phases, int64_t mark_ns, int64_t earliest_ns)
 {
-    const int64_t dry_ns = timeline_gap_at(&phases->timeline, mark_ns).start_ns;
-    return dry_ns > earliest_ns ? dry_ns : mark_ns;
+    const struct timeline *timeline = &phases->timeline;
+    const int64_t dry_ns = timeline_gap_at(timeline, mark_ns).start_ns;
+    /* Outside a window the GPU only seems to be dry. */
+    FOR_EACH (const struct interval, window, timeline->windows.items, timeline->windows.count)
+        if (dry_ns > earliest_ns && dry_ns >= window->start_ns && mark_ns <= window->end_ns)
+            return dry_ns;
+    return mark_ns;
 }
 
 /* The step that is nearest to the usual length, if the picture is due for a change. */
@@ -243,8 +212,8 @@ static int64_t end_of_last_step(const struct phases *phases, int64_t start_ns, i
     const struct kept_phase *kept = phases->current;
     bool *is_known = allocate(phases->sites.count, sizeof *is_known);
     int64_t end_ns = CLAMP(start_ns + kept->phase.step_ns, phases->last_call_ns + 1, until_ns);
-    for (size_t site = 0; site < kept->shares.count; site++)
-        is_known[site] = kept->shares.items[site].share.sums.count;
+    for (size_t site = 0; site < phases->sites.count; site++)
+        is_known[site] = phase_sums_has_calls(&kept->sums, (int32_t)site);
     for (size_t i = LIST_BEFORE(timeline->calls, phases->done_ns);
          i < LIST_BEFORE(timeline->calls, end_ns); i++) {
         const struct call *call = &timeline->calls.items[i];
@@ -284,9 +253,10 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
             LIST_ADD(whole_steps, step);
         if (phases->current) {
             struct kept_phase *kept = phases->current;
-            overhead_add_step(&kept->overhead, mark_ns - phases->mark_ns, had_records, is_whole);
+            overhead_add_step(&kept->sums.overhead, mark_ns - phases->mark_ns, had_records,
+                              is_whole);
             kept->phase.steps++;
-            kept->phase.step_ns = overhead_step_ns(&kept->overhead);
+            kept->phase.step_ns = overhead_step_ns(&kept->sums.overhead);
         }
         phases->mark_ns = mark_ns;
         start_ns = step.end_ns;
@@ -363,59 +333,16 @@ void phases_advance(struct phases *phases, bool last)
     timeline_trim(timeline, phases->done_ns);
 }
 
-/* The idle time that records lengthen. */
-static int64_t launching_ns(const struct kept_phase *kept)
-{
-    int64_t idle_ns = kept->phase.idle_ns;
-    FOR_EACH (const struct kept_share, own, kept->shares.items, kept->shares.count)
-        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
-            if (!overhead_lengthens(&own->share.sums, (enum idle_cause)cause))
-                idle_ns -= own->share.idle_ns[cause];
-    return idle_ns;
-}
-
-static int send_phase(const struct phases *phases, struct kept_phase *kept)
-{
-    const struct site_list *sites = &phases->sites;
-    const struct correction correction =
-        overhead_correction(&kept->overhead, kept->phase.idle_ns, launching_ns(kept));
-    const int64_t added_ns = correction.added_ns;
-    struct event event = {EVENT_PHASE, phases->gpu, .phase = kept->phase};
-    int sent = 1;
-    event.phase.idle_ns -= added_ns;
-    event.phase.observed_ns -= added_ns;
-    sites->sink(sites->context, &event);
-    for (size_t site = 0; site < kept->shares.count; site++) {
-        struct kept_share *own = &kept->shares.items[site];
-        const struct site_key *key = &sites->items[site].key;
-        const int64_t idle_ns = share_idle_ns(&own->share);
-        /* A line without calls is worth telling of only if the GPU waits for it. */
-        own->was_sent |=
-            own->changed && (key->kind != CALL_NONE || idle_ns > kept->phase.observed_ns / 200);
-        if (!own->was_sent || !(own->changed || (idle_ns && (added_ns || kept->was_scaled))))
-            continue;
-        own->changed = false;
-        event = (struct event){EVENT_SHARE, phases->gpu,
-                               .share = {kept->phase.number, *key, own->share.sums}};
-        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
-            const double real = overhead_lengthens(&own->share.sums, (enum idle_cause)cause)
-                                    ? correction.launching
-                                    : correction.other;
-            event.share.idle_ns[cause] = (int64_t)(real * (double)own->share.idle_ns[cause]);
-        }
-        sites->sink(sites->context, &event);
-        sent++;
-    }
-    kept->changed = false;
-    kept->was_scaled = added_ns;
-    return sent;
-}
-
 int phases_send(struct phases *phases)
 {
     int sent = 0;
-    for (size_t i = 0; i < phases->all.count; i++)
-        sent += phases->all.items[i]->changed ? send_phase(phases, phases->all.items[i]) : 0;
+    for (size_t i = 0; i < phases->all.count; i++) {
+        struct kept_phase *kept = phases->all.items[i];
+        if (kept->changed)
+            sent += phase_sums_send(&kept->sums, &phases->sites,
+                                    (struct event){EVENT_PHASE, phases->gpu, .phase = kept->phase});
+        kept->changed = false;
+    }
     return sent;
 }
 
@@ -426,6 +353,9 @@ int64_t phases_step_ns(const struct phases *phases)
 
 bool phases_records_slow_loop(const struct phases *phases)
 {
-    const struct kept_phase *kept = phases->in_loop ? phases->current : NULL;
-    return kept && overhead_is_felt(&kept->overhead, kept->phase.observed_ns, launching_ns(kept));
+    const struct missed_site *missed = &phases->missed;
+    const bool awaits_site = missed->phase && phases->done_ns - missed->time_ns < AWAIT_SITE_NS &&
+                             !phase_sums_has_observed(&missed->phase->sums, missed->site);
+    return phases->in_loop && phases->current && !awaits_site &&
+           phase_sums_feel_records(&phases->current->sums);
 }

@@ -22,6 +22,11 @@ struct phases {
     int64_t mark_ns, last_call_ns; /* the current step's mark, and the last call on its path */
     int64_t searched_ns;
     struct idle_state idle;
+    struct missed_site {
+        const struct kept_phase *phase;
+        int32_t site;
+        int64_t time_ns;
+    } missed; /* the last whose large copies no window has seen */
 };
 
 void phases_finish(struct phases *phases);
@@ -31,5 +36,5 @@ void phases_advance(struct phases *phases, bool last);
 int phases_send(struct phases *phases);
 /* The time of a step of the current loop, or 0. */
 int64_t phases_step_ns(const struct phases *phases);
-/* Whether records on all the time would make its steps noticeably longer. */
+/* Whether records slow the current loop, and there is no reason to keep them on all the same. */
 bool phases_records_slow_loop(const struct phases *phases);

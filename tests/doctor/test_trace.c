@@ -157,40 +157,6 @@ static void a_wait_is_judged_as_long_as_it_is_without_records(void **state)
         traced_destroy(runs[i]);
 }
 
-/* Records are on unless the analysis has said that they slow the loop, and then in few steps. */
-static struct traced *train_with_windows(int64_t kernel_ns, int *steps_with_records)
-{
-    struct traced *traced = traced_create();
-    for (int step = 0; step < 200; step++) {
-        const bool on = !analysis_records_slow_loop(traced->analysis) || step % 40 < 4;
-        if (on == traced->records_are_off)
-            traced_switch_records(traced, on);
-        *steps_with_records += on;
-        for (int i = 0; i < 1000; i++) {
-            traced->cpu_ns += (on ? 41 : 35) * NS_PER_US;
-            traced_kernel(traced, kernel_ns);
-        }
-        read_loss(traced);
-        traced_flush(traced);
-    }
-    traced_end(traced, 0);
-    return traced;
-}
-
-static void a_loop_that_waits_for_launches_is_spared_records_and_their_idle_time(void **state)
-{
-    int steps_with_records = 0;
-    struct traced *traced = train_with_windows(34 * NS_PER_US, &steps_with_records);
-    const struct traced_phase *loop = traced->summary->loop;
-    assert_in_range(steps_with_records, 55, 80);
-    assert_near(loop->phase.step_ns, 40 * MS, 1);
-    assert_float_equal(phase_share(loop, loop->phase.idle_ns), 0.15, 0.01);
-    traced_destroy(traced);
-    steps_with_records = 0;
-    traced_destroy(train_with_windows(60 * NS_PER_US, &steps_with_records));
-    assert_int_equal(steps_with_records, 200);
-}
-
 static void costly_call(struct traced *traced, bool mended)
 {
     /* The call takes 150 µs on average, and the samples of one step in ten find it. */
@@ -409,12 +375,15 @@ static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
         if (step % 50 == 0 || step % 50 == 5)
             traced_switch_records(traced, step % 50 == 0);
         traced->ids_are_stuck = step > 500;
-        traced_cpu(traced, 3, traced->records_are_off ? 0 : 2 * MS);
+        for (int i = 0; i < 500; i++) {
+            traced->cpu_ns += traced->records_are_off ? 0 : 4 * NS_PER_US;
+            traced_kernel(traced, NS_PER_US);
+        }
         run_steps(traced, pageable, false, 1);
     }
     assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
-    assert_near(traced->summary->loop->phase.step_ns, 50 * MS, 0.5);
-    assert_float_equal(traced->diagnosis.findings[0].gain_percent, 36, 1.5);
+    assert_near(traced->summary->loop->phase.step_ns, 52.5 * MS, 0.5);
+    assert_float_equal(traced->diagnosis.findings[0].gain_percent, 34.3, 1);
     assert_int_equal(traced->summary->sites[0].site->sums.count, 1000);
     assert_int_equal(traced->summary->sites[0].site->sums.bytes, 1000 * BATCH_BYTES);
     /* Events take about 300 bytes each, of the 20 kB that a second of a recording may. */
@@ -634,7 +603,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_flaw_is_found_with_the_gain_that_its_fix_has),
         cmocka_unit_test(a_wait_is_judged_as_long_as_it_is_without_records),
-        cmocka_unit_test(a_loop_that_waits_for_launches_is_spared_records_and_their_idle_time),
         cmocka_unit_test(a_calls_own_overhead_is_no_staging),
         cmocka_unit_test(memory_that_is_pinned_before_any_record_has_its_gpu),
         cmocka_unit_test(advice_is_in_the_words_of_the_sites_own_framework),

@@ -1,0 +1,232 @@
+#include "engine/trace/phase_sums.h"
+
+#include <stdlib.h>
+
+struct kept_share {
+    struct share share; /* its idle time includes what was inferred */
+    /* These are of the last window that saw the site, which has this number. */
+    struct recent {
+        uint32_t window;
+        uint64_t count, bytes;
+        int64_t idle_ns[IDLE_CAUSE_COUNT];
+    } recent;
+    double missed; /* its calls that are still to be inferred, as a multiple of the recent ones */
+    bool changed, was_sent;
+};
+
+void phase_sums_finish(struct phase_sums *sums)
+{
+    free(sums->shares.items);
+}
+
+static struct kept_share *share_of(struct phase_sums *sums, int32_t site)
+{
+    while (sums->shares.count <= (size_t)site)
+        LIST_ADD(sums->shares, (struct kept_share){.changed = false});
+    sums->shares.items[site].changed = true;
+    return &sums->shares.items[site];
+}
+
+static struct recent *recent_of(const struct phase_sums *sums, struct kept_share *own)
+{
+    if (own->recent.window != sums->window)
+        own->recent = (struct recent){sums->window};
+    return &own->recent;
+}
+
+static bool holds(struct intervals observed, int64_t time_ns)
+{
+    const size_t after = LIST_BEFORE(observed, time_ns + 1);
+    return after > 0 && observed.items[after - 1].end_ns > time_ns;
+}
+
+static void add_observed_call(struct phase_sums *sums, const struct call *call)
+{
+    struct kept_share *own = share_of(sums, call->site);
+    struct recent *recent = recent_of(sums, own);
+    recent->count++;
+    recent->bytes += call->sums.bytes;
+    own->share.unseen_ns = 0;
+    call_sums_add(&own->share.sums, &call->sums);
+}
+
+/* Returns whether it is a large copy of which nothing can be inferred. */
+static bool add_missed_call(struct phase_sums *sums, const struct call *call)
+{
+    struct kept_share *own = share_of(sums, call->site);
+    const struct recent *recent = &own->recent;
+    const bool is_large = call->copies_host && call->sums.bytes >= SMALL_COPY_BYTES;
+    call_sums_add(&own->share.sums, &call->sums);
+    if (!recent->count)
+        own->share.unseen_ns = is_large ? own->share.sums.blocked_ns : own->share.unseen_ns;
+    else if (call->copies_host && recent->bytes / recent->count >= SMALL_COPY_BYTES)
+        own->missed += (double)call->sums.bytes / (double)recent->bytes;
+    else
+        own->missed += 1 / (double)recent->count;
+    return is_large && !recent->count;
+}
+
+static void add_charge(struct phase_sums *sums, struct site_list *sites,
+                       const struct charge *charge)
+{
+    const int64_t idle_ns = length_of(charge->time);
+    sums->whole.idle_ns += idle_ns;
+    sums->recent.idle_ns += idle_ns;
+    if (charge->site == NO_SITE && charge->cause == IDLE_CALL)
+        return;
+    const int32_t site = charge->site != NO_SITE
+                             ? charge->site
+                             : site_for(sites, (struct site_key){charge->place, CALL_NONE});
+    struct kept_share *own = share_of(sums, site);
+    const bool has_calls = sites->items[site].key.kind != CALL_NONE;
+    own->share.idle_ns[charge->cause] += idle_ns;
+    (has_calls ? &own->recent : recent_of(sums, own))->idle_ns[charge->cause] += idle_ns;
+    sums->recent_calls_ns += has_calls ? idle_ns : 0;
+}
+
+/* Adds a multiple of its recent idle time, and returns how much that was. */
+static int64_t repeat_recent(struct kept_share *own, double times)
+{
+    int64_t added_ns = 0;
+    for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
+        const int64_t idle_ns = (int64_t)(times * (double)own->recent.idle_ns[cause]);
+        own->share.idle_ns[cause] += idle_ns;
+        added_ns += idle_ns;
+    }
+    own->changed |= added_ns > 0;
+    return added_ns;
+}
+
+/* `missed_ns` is as long as the time would have been with records, like all else in the sums. */
+static void infer(struct phase_sums *sums, const struct site_list *sites, int64_t missed_ns)
+{
+    double wanted_ns = 0;
+    FOR_EACH (const struct kept_share, own, sums->shares.items, sums->shares.count)
+        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+            wanted_ns += own->missed * (double)own->recent.idle_ns[cause];
+    const double fitting = wanted_ns > (double)missed_ns ? (double)missed_ns / wanted_ns : 1;
+    int64_t calls_ns = 0;
+    FOR_EACH (struct kept_share, own, sums->shares.items, sums->shares.count) {
+        calls_ns += repeat_recent(own, fitting * own->missed);
+        own->missed = 0;
+    }
+    const double times = (double)MAX(missed_ns - calls_ns, 0) /
+                         (double)MAX(sums->recent.time_ns - sums->recent_calls_ns, 1);
+    for (size_t site = 0; site < sums->shares.count; site++)
+        if (sites->items[site].key.kind == CALL_NONE &&
+            sums->shares.items[site].recent.window == sums->window)
+            repeat_recent(&sums->shares.items[site], times);
+    sums->whole.time_ns += missed_ns;
+    sums->whole.idle_ns +=
+        calls_ns + (int64_t)(times * (double)(sums->recent.idle_ns - sums->recent_calls_ns));
+}
+
+int32_t phase_sums_add(struct phase_sums *sums, const struct timeline *timeline,
+                       struct site_list *sites, struct interval stretch, struct intervals observed,
+                       const struct charges *charges)
+{
+    const size_t first = LIST_BEFORE(timeline->calls, stretch.start_ns);
+    const size_t end = LIST_BEFORE(timeline->calls, stretch.end_ns);
+    int64_t observed_ns = 0;
+    int32_t unseen = NO_SITE;
+    if (observed.count && !sums->is_in_window) {
+        sums->window++;
+        sums->recent = (struct idle_sums){0};
+        sums->recent_calls_ns = 0;
+    }
+    sums->is_in_window =
+        observed.count && observed.items[observed.count - 1].end_ns >= stretch.end_ns;
+    FOR_EACH (const struct interval, part, observed.items, observed.count) {
+        observed_ns += length_of(*part);
+        sums->overhead.records += timeline_records(timeline, *part);
+    }
+    sums->overhead.observed_ns += observed_ns;
+    sums->whole.time_ns += observed_ns;
+    sums->recent.time_ns += observed_ns;
+    for (size_t i = first; i < end; i++)
+        if (holds(observed, timeline->calls.items[i].time.start_ns))
+            add_observed_call(sums, &timeline->calls.items[i]);
+    FOR_EACH (const struct charge, charge, charges->items, charges->count)
+        add_charge(sums, sites, charge);
+    for (size_t i = first; i < end; i++)
+        if (!holds(observed, timeline->calls.items[i].time.start_ns) &&
+            add_missed_call(sums, &timeline->calls.items[i]))
+            unseen = timeline->calls.items[i].site;
+    const double missed_ns = (double)(length_of(stretch) - observed_ns);
+    if (sums->recent.time_ns && missed_ns > 0)
+        infer(sums, sites, (int64_t)(missed_ns / (1 - overhead_share(&sums->overhead))));
+    return unseen;
+}
+
+bool phase_sums_has_observed(const struct phase_sums *sums, int32_t site)
+{
+    return (size_t)site < sums->shares.count && sums->shares.items[site].recent.count;
+}
+
+bool phase_sums_has_calls(const struct phase_sums *sums, int32_t site)
+{
+    return (size_t)site < sums->shares.count && sums->shares.items[site].share.sums.count;
+}
+
+/* Records slow each call by the same few microseconds, which a large copy or a loader does not
+ * feel. The idle time that they do lengthen is called launching. */
+static bool is_launching(const struct share *share, enum idle_cause cause)
+{
+    return cause == IDLE_CALL ? share->sums.bytes / MAX(share->sums.count, 1) < SMALL_COPY_BYTES
+                              : cause != IDLE_STAGING && cause != IDLE_STARVED;
+}
+
+static double launching_share(const struct phase_sums *sums)
+{
+    int64_t idle_ns = sums->whole.idle_ns;
+    FOR_EACH (const struct kept_share, own, sums->shares.items, sums->shares.count)
+        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+            if (!is_launching(&own->share, (enum idle_cause)cause))
+                idle_ns -= own->share.idle_ns[cause];
+    return (double)MAX(idle_ns, 0) / (double)MAX(sums->whole.time_ns, 1);
+}
+
+bool phase_sums_feel_records(const struct phase_sums *sums)
+{
+    return overhead_is_felt(&sums->overhead, launching_share(sums));
+}
+
+int phase_sums_send(struct phase_sums *sums, const struct site_list *sites, struct event phase)
+{
+    const int64_t observed_ns = sums->overhead.observed_ns;
+    /* What records added is idle time that the program does not really have. */
+    const double launching = launching_share(sums);
+    const double added = MIN(overhead_share(&sums->overhead), launching);
+    const double real = added > 0 ? 1 - added / launching : 1;
+    /* Events give idle time as a part of the observed time. */
+    const double scale = (double)observed_ns / (double)MAX(sums->whole.time_ns, 1);
+    const int64_t added_ns = (int64_t)(added * (double)observed_ns);
+    const bool is_scaled = added_ns || observed_ns != sums->whole.time_ns;
+    int sent = 1;
+    phase.phase.observed_ns = observed_ns - added_ns;
+    phase.phase.idle_ns = CLAMP((int64_t)(scale * (double)sums->whole.idle_ns) - added_ns, 0,
+                                phase.phase.observed_ns);
+    sites->sink(sites->context, &phase);
+    for (size_t site = 0; site < sums->shares.count; site++) {
+        struct kept_share *own = &sums->shares.items[site];
+        const struct site_key *key = &sites->items[site].key;
+        const int64_t idle_ns = share_idle_ns(&own->share);
+        /* A line without calls is worth telling of only if the GPU waits for it. */
+        own->was_sent |=
+            own->changed && (key->kind != CALL_NONE || idle_ns > sums->whole.time_ns / 200);
+        if (!own->was_sent || !(own->changed || (idle_ns && (is_scaled || sums->was_scaled))))
+            continue;
+        own->changed = false;
+        struct event event = {EVENT_SHARE, phase.gpu, .share = own->share};
+        event.share.phase = phase.phase.number;
+        event.share.key = *key;
+        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+            event.share.idle_ns[cause] =
+                (int64_t)((is_launching(&own->share, (enum idle_cause)cause) ? real : 1) * scale *
+                          (double)own->share.idle_ns[cause]);
+        sites->sink(sites->context, &event);
+        sent++;
+    }
+    sums->was_scaled = is_scaled;
+    return sent;
+}

@@ -1,0 +1,164 @@
+/* What trace finds in a loop that waits for its launches, and so gets records only in windows. */
+#include "tests/doctor/traced_rig.h"
+
+#define US NS_PER_US
+#define RECORD_NS (6 * US)
+
+struct job {
+    struct traced *traced;
+    int64_t kernel_ns, record_ns;
+    bool has_too_many_records;
+    int steps, steps_with_records;
+};
+
+static struct job start_job(int64_t kernel_ns, int64_t record_ns)
+{
+    return (struct job){traced_create(), kernel_ns, record_ns};
+}
+
+/* Like the injection library, it keeps records to windows while they slow the loop. */
+static void launch(struct job *job, int kernels)
+{
+    struct traced *traced = job->traced;
+    const bool saves = job->has_too_many_records || analysis_records_slow_loop(traced->analysis);
+    const bool on = !saves || job->steps % 41 < 4;
+    if (on == traced->records_are_off)
+        traced_switch_records(traced, on);
+    job->steps++;
+    job->steps_with_records += on;
+    for (int i = 0; i < kernels; i++) {
+        traced_cpu(traced, 5, 35 * US + (on ? job->record_ns : 0));
+        traced_kernel(traced, job->kernel_ns);
+    }
+}
+
+/* Without records or a batch, a step takes 40 ms. */
+static void train(struct job *job, int steps, uint64_t batch_bytes)
+{
+    for (int step = 0; step < steps; step++) {
+        traced_copy(job->traced, 1, WIRE_H2D, WIRE_PAGEABLE, batch_bytes, 1);
+        launch(job, 1000);
+        traced_copy(job->traced, 9, WIRE_D2H, WIRE_PAGEABLE, 4, 1);
+        traced_flush(job->traced);
+    }
+}
+
+static void evaluate(struct job *job, int steps)
+{
+    for (int step = 0; step < steps; step++) {
+        traced_copy(job->traced, 10, WIRE_H2D, WIRE_PAGEABLE, 100000000, 2);
+        launch(job, 200);
+        traced_flush(job->traced);
+    }
+}
+
+static double idle_share(const struct job *job)
+{
+    const struct traced_phase *loop = job->traced->summary->loop;
+    return phase_share(loop, loop->phase.idle_ns);
+}
+
+static void the_cost_of_records_is_neither_paid_nor_stated(void **state)
+{
+    struct job job = start_job(34 * US, RECORD_NS);
+    train(&job, 300, 1024);
+    traced_end(job.traced, 0);
+    assert_in_range(job.steps_with_records, 55, 95);
+    assert_near(job.traced->summary->loop->phase.step_ns, 40 * MS, 1);
+    assert_float_equal(idle_share(&job), 0.15, 0.01);
+    traced_destroy(job.traced);
+}
+
+static void records_stay_on_where_they_cost_nothing(void **state)
+{
+    struct job busy = start_job(60 * US, RECORD_NS);
+    struct job cheap = start_job(34 * US, 0);
+    train(&busy, 200, 1024);
+    train(&cheap, 200, 1024);
+    assert_int_equal(busy.steps_with_records, 200);
+    assert_in_range(cheap.steps_with_records, 170, 199);
+    traced_destroy(busy.traced);
+    traced_destroy(cheap.traced);
+}
+
+static void a_loops_first_seconds_weigh_no_more_than_others(void **state)
+{
+    struct job job = start_job(30 * US, RECORD_NS);
+    for (int step = 0; step < 15; step++) {
+        traced_cpu(job.traced, 99, 20 * MS);
+        train(&job, 1, 80000000);
+    }
+    train(&job, 600, 80000000);
+    assert_string_equal(traced_end(job.traced, 0), "pageable-copies at a.py:1");
+    assert_float_equal(job.traced->diagnosis.findings[0].gain_percent, 26, 2);
+    traced_destroy(job.traced);
+}
+
+static void slow_kernels_at_the_start_are_not_taken_for_records(void **state)
+{
+    struct job job = start_job(44 * US, RECORD_NS);
+    train(&job, 55, 1024);
+    job.kernel_ns = 30 * US;
+    train(&job, 600, 1024);
+    traced_end(job.traced, 0);
+    assert_float_equal(idle_share(&job), 0.227, 0.025);
+    traced_destroy(job.traced);
+}
+
+static const char *train_with_snapshots(struct job *job)
+{
+    for (int i = 0; i < 30; i++) {
+        train(job, i ? 20 : 110, 1024);
+        traced_copy(job->traced, 10, WIRE_D2H, WIRE_PAGEABLE, 900000000, 2);
+    }
+    train(job, 20, 1024);
+    return traced_end(job->traced, 0);
+}
+
+static void a_rare_copy_costs_as_much_between_windows(void **state)
+{
+    struct job job = start_job(30 * US, RECORD_NS);
+    assert_string_equal(train_with_snapshots(&job), "pageable-copies at a.py:10");
+    assert_float_equal(job.traced->diagnosis.findings[0].gain_percent, 14.4, 1.5);
+    traced_destroy(job.traced);
+}
+
+static void copies_that_no_window_saw_are_not_called_fine(void **state)
+{
+    struct job job = start_job(30 * US, RECORD_NS);
+    job.has_too_many_records = true;
+    for (int i = 0; i < 4; i++) {
+        train(&job, 20, 1024);
+        traced_copy(job.traced, 10, WIRE_D2H, WIRE_PAGEABLE, 900000000, 2);
+        train(&job, 21, 1024);
+    }
+    assert_string_equal(traced_end(job.traced, 0), "copies-unseen");
+    assert_contains(job.traced->diagnosis.verdict, "at a.py:10 held their thread for 720 ms");
+    traced_destroy(job.traced);
+}
+
+static void a_brief_evaluation_is_judged_when_it_comes_again(void **state)
+{
+    struct job job = start_job(30 * US, RECORD_NS);
+    for (int epoch = 0; epoch < 3; epoch++) {
+        train(&job, 100, 1024);
+        evaluate(&job, 10);
+    }
+    assert_string_equal(traced_end(job.traced, 0), "pageable-copies at a.py:10");
+    assert_contains(job.traced->diagnosis.findings[0].evidence, "They ran at 5.00 GB/s");
+    traced_destroy(job.traced);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_cost_of_records_is_neither_paid_nor_stated),
+        cmocka_unit_test(records_stay_on_where_they_cost_nothing),
+        cmocka_unit_test(a_loops_first_seconds_weigh_no_more_than_others),
+        cmocka_unit_test(slow_kernels_at_the_start_are_not_taken_for_records),
+        cmocka_unit_test(a_rare_copy_costs_as_much_between_windows),
+        cmocka_unit_test(copies_that_no_window_saw_are_not_called_fine),
+        cmocka_unit_test(a_brief_evaluation_is_judged_when_it_comes_again),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
