@@ -80,7 +80,8 @@ void switching_ask(bool kernels, bool copies)
 
 void switching_ask_copies(void)
 {
-    if ((asked |= COPIES) != current)
+    asked |= COPIES;
+    if (asked != current)
         is_due = true;
 }
 
