@@ -30,7 +30,6 @@ static void switch_kernels(bool kernels)
 {
     const uint64_t before_ns = cupti_now_ns();
     int (*const change)(uint32_t) = kernels ? cupti.ActivityEnable : cupti.ActivityDisable;
-    change(CUPTI_ACTIVITY_KIND_MEMSET);
     const bool on = change(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS && kernels;
     const uint64_t at_ns = on ? cupti_now_ns() : before_ns;
     if (!kernels)
@@ -38,11 +37,14 @@ static void switch_kernels(bool kernels)
     untold = (struct wire_span){at_ns, at_ns, .kind = on ? WIRE_RECORDS_ON : WIRE_RECORDS_OFF};
 }
 
+/* Memsets must go with copies. Switching them off alone stops the records of copies too, and with
+ * only copies on, CUPTI 13.0 leaks 40 bytes for each node of a graph that is launched. */
 static void switch_copies(bool copies)
 {
     int (*const change)(uint32_t) = copies ? cupti.ActivityEnable : cupti.ActivityDisable;
     change(CUPTI_ACTIVITY_KIND_MEMCPY);
     change(CUPTI_ACTIVITY_KIND_MEMCPY2);
+    change(CUPTI_ACTIVITY_KIND_MEMSET);
 }
 
 static void switch_to(unsigned kinds)
@@ -51,11 +53,6 @@ static void switch_to(unsigned kinds)
         switch_copies(kinds & COPIES);
     if ((kinds ^ current) & KERNELS)
         switch_kernels(kinds & KERNELS);
-    /* Switching memsets off also stops the records of copies, until those are switched on anew. */
-    if (kinds == COPIES && current & KERNELS) {
-        switch_copies(false);
-        switch_copies(true);
-    }
     current = kinds;
     if (untold.start_ns && area_put(&untold))
         untold.start_ns = 0;

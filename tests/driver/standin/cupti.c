@@ -304,6 +304,9 @@ void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns)
     /* The real one makes JAX's launches fail with this kind of record. */
     if (kinds >> GRAPH_TRACE & 1)
         abort();
+    /* It leaks memory for each node in this state. */
+    if (kinds >> CUPTI_ACTIVITY_KIND_MEMCPY & 1 && !(kinds >> CUPTI_ACTIVITY_KIND_MEMSET & 1))
+        abort();
     struct copy_record record = pinned_upload(bytes, copy_ns);
     record.graph_node = 1;
     call(id_of("cuGraphLaunch"), (uint64_t[]){1}, now_ns + CALL_NS, &record);

@@ -99,6 +99,7 @@ __attribute__((noinline)) static void copy_by_default(void)
         use_up_records();
         for (volatile int i = 0; i < 50; i++)
             cupti_standin_default_copy(700, 1000);
+        replay();
         cupti_standin_await_window(window);
     }
     calls = 6;
