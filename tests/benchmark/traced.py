@@ -111,6 +111,10 @@ def with_torch(mode: str) -> object:
         "graph replay": lambda: (graph().replay(), torch.cuda.synchronize()),
     }
     if mode == "memory":
+        # Only a record tells where such a copy goes, so those of copies stay on between windows.
+        copy = ctypes.CDLL("libcuda.so.1").cuMemcpyAsync
+        words = [ctypes.c_uint64(word) for word in (batch.data_ptr(), number.data_ptr(), 4, 0)]
+        steps["graph replay and default copies"] = lambda: (copy(*words), steps["graph replay"]())
         return growth(steps[sys.argv[2]], float(sys.argv[3]))
     if mode == "subscribed":
         # This is the least that any user of CUPTI costs. No callback is enabled, so none is called.
@@ -123,9 +127,10 @@ def with_torch(mode: str) -> object:
         figures = {}
         for name, step in steps.items():
             # Until bwscope has found a loop, its windows of records are longer than they stay.
-            if "CUDA_INJECTION64_PATH" in os.environ and mode == "paces" and name != "training":
-                pace(step, 3.2)
-            figures[name] = pace(step, seconds)
+            # It knows a loop by its lines, so both runs are called from the same one.
+            is_traced = "CUDA_INJECTION64_PATH" in os.environ and mode == "paces"
+            for length_s in (3.2, seconds) if is_traced and name != "training" else (seconds,):
+                figures[name] = pace(step, length_s)
         if mode != "paces":
             print(json.dumps(figures), flush=True)
             os._exit(0)  # Building the profile would take longer than all the rest.

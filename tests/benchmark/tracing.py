@@ -138,7 +138,7 @@ def weigh(bench: Bench, work: str, seconds: int) -> None:
 
 
 def memory(bench: Bench) -> None:
-    for work in ("tiny copies", "tiny kernels", "graph replay"):
+    for work in ("tiny copies", "tiny kernels", "graph replay", "graph replay and default copies"):
         weigh(bench, work, 24)
 
 
