@@ -17,6 +17,7 @@ enum { RAMP_BLOCKS = 5, POOLED_BURSTS = 13 };
 /* Beside a game, full pace reads up to this much higher than gentle, by taking the game's frames.
  */
 #define PACES_DIFFER 0.4
+#define BURST_FAR (2 * MIN_CHANGE)
 
 /* The rate of the samples together, without lone stalls. If more than a quarter of the samples
  * stall, the stalls are the load and stay in. */
@@ -79,7 +80,12 @@ static bool holds(const struct level_block *recent, size_t count, const struct l
 {
     double slope = 0;
     for (size_t i = 0; i < count; i++) {
-        const double progress = progress_of(&recent[i], change);
+        /* A burst that falls between a game's frames may read twice as high as the others. It is
+         * on the new side all the same if it is far from the old level. */
+        const bool is_far = !pooled && recent[i].pace == PACE_GENTLE &&
+                            fabs(log(recent[i].gb_per_s / change->before_gb_per_s)) > BURST_FAR;
+        const double own = progress_of(&recent[i], change);
+        const double progress = is_far && own > 0 ? fmax(own, 1) : own;
         if (progress < 0.5)
             return false;
         slope += (i < count / 2 ? -progress : progress) * 2 / (double)count;

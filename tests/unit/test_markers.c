@@ -150,6 +150,28 @@ static void lone_stalls_are_no_shift(void **state)
     }
 }
 
+/* These are an H100's bursts as a game came and went. Two of them fell between its frames. */
+static void a_game_is_told_though_some_bursts_miss_its_frames(void **state)
+{
+    static const int64_t gb_per_s[] = {339, 342, 849,  352,  340,  849,  352,  339,
+                                       352, 340, 1389, 1397, 1397, 1397, 1397};
+    struct levels levels = {0};
+    struct level_change change;
+    struct sample sample = {DIRECTION_D2D, 1406 * 5 * NS_PER_MS, 5 * NS_PER_MS};
+    int64_t time_ns = 0;
+    for (; time_ns < 3 * NS_PER_S; time_ns += 40 * NS_PER_MS)
+        assert_false(levels_add(&levels, time_ns, &sample, false, &change));
+    sample.pace = PACE_GENTLE;
+    for (size_t i = 0; i < COUNT_OF(gb_per_s); i++) {
+        sample.bytes = gb_per_s[i] * sample.elapsed_ns;
+        const bool changed =
+            levels_add(&levels, time_ns += 300 * NS_PER_MS, &sample, false, &change);
+        assert_int_equal(changed, i == 4 || i == 14);
+        if (changed)
+            assert_near(change.after_gb_per_s, i == 4 ? 347 : 1397, 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +184,7 @@ int main(void)
         cmocka_unit_test(five_noisy_minutes_raise_no_news),
         cmocka_unit_test(a_refused_size_leaves_no_marker),
         cmocka_unit_test(lone_stalls_are_no_shift),
+        cmocka_unit_test(a_game_is_told_though_some_bursts_miss_its_frames),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
