@@ -488,12 +488,12 @@ void analysis_end(struct analysis *analysis)
     advance(analysis, true);
 }
 
-int64_t analysis_step_ns(const struct analysis *analysis)
+int64_t analysis_window_ns(const struct analysis *analysis)
 {
-    int64_t step_ns = 0;
+    int64_t window_ns = 0;
     for (struct phases *const *own = analysis->in_use; *own; own++)
-        step_ns = MAX(step_ns, phases_step_ns(*own));
-    return step_ns;
+        window_ns = MAX(window_ns, phases_window_ns(*own));
+    return window_ns ? window_ns : FIRST_WINDOW_NS;
 }
 
 bool analysis_records_slow_loop(const struct analysis *analysis)

@@ -37,8 +37,8 @@ void analysis_add_workers(struct analysis *analysis, int64_t time_ns, double sha
 void analysis_note_loss(struct analysis *analysis);
 /* Takes in all that is left, and sends it. */
 void analysis_end(struct analysis *analysis);
-/* The longest step of its current loops, or 0. */
-int64_t analysis_step_ns(const struct analysis *analysis);
+/* How long a window of records should last. */
+int64_t analysis_window_ns(const struct analysis *analysis);
 bool analysis_records_slow_loop(const struct analysis *analysis);
 /* The copies that were left out for want of a record, and whether CUPTI seems to give none. */
 uint64_t analysis_lost_copies(const struct analysis *analysis);

@@ -11,7 +11,6 @@
 #define FIGURE_MAX (UINT64_C(1) << 54U)
 #define KERNEL_MAX_NS (3600 * NS_PER_S)
 #define WORKERS_EVERY_NS (250 * NS_PER_MS)
-#define FIRST_WINDOW_NS (100 * NS_PER_MS)
 #define WIRE_TROUBLES                                                                 \
     (WIRE_NO_CUPTI | WIRE_OTHER_PROFILER | WIRE_CUPTI_REFUSED | WIRE_UNKNOWN_PYTHON | \
      WIRE_STEPPED_ASIDE | WIRE_CUPTI_LEAKS)
@@ -160,8 +159,7 @@ bool area_reader_read(struct area_reader *reader, bool has_ended)
         watch_workers(reader);
         if (finished || has_ended)
             analysis_end(reader->analysis);
-        const int64_t step_ns = analysis_step_ns(reader->analysis);
-        area->window_ns = (uint64_t)(step_ns ? 3 * step_ns : FIRST_WINDOW_NS);
+        area->window_ns = (uint64_t)analysis_window_ns(reader->analysis);
         area->records_slow_loop = analysis_records_slow_loop(reader->analysis);
         count_dropped(program, &reader->lost_copies, analysis_lost_copies(reader->analysis));
         program->troubles |= analysis_lacks_records(reader->analysis) ? BIT(TROUBLE_NO_RECORDS) : 0;

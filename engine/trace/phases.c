@@ -16,7 +16,7 @@
 #define PICTURE_EVERY_NS (20 * NS_PER_S)
 /* Large copies that fell between windows may come again, as an evaluation's do. */
 #define AWAIT_SITE_NS (120 * NS_PER_S)
-enum { PENDING_MAX = 150000, NESTING_MAX = 16 };
+enum { PENDING_MAX = 150000, NESTING_MAX = 16, WINDOW_STEPS = 3, YOUNG_WINDOW_STEPS = 30 };
 
 struct kept_phase {
     struct phase phase;
@@ -280,12 +280,15 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
 static void search(struct phases *phases, int64_t until_ns, bool last, int nesting)
 {
     struct loop loop;
+    phases->young_step_ns = 0;
     while (!phases->in_loop && nesting < NESTING_MAX &&
            loop_find(&phases->timeline, (struct interval){phases->done_ns, until_ns}, &loop)) {
-        if (!last && until_ns - loop.time.end_ns <= loop.longest_ns &&
-            length_of(loop.time) < LOOP_AGE_NS && phases->timeline.calls.count < PENDING_MAX)
-            return;
         const int64_t step_ns = loop.shortest_ns * 20;
+        if (!last && until_ns - loop.time.end_ns <= loop.longest_ns &&
+            length_of(loop.time) < LOOP_AGE_NS && phases->timeline.calls.count < PENDING_MAX) {
+            phases->young_step_ns = step_ns;
+            return;
+        }
         search(phases,
                start_of_step(phases, loop.time.start_ns,
                              MAX(phases->done_ns, loop.time.start_ns - step_ns)),
@@ -346,9 +349,12 @@ int phases_send(struct phases *phases)
     return sent;
 }
 
-int64_t phases_step_ns(const struct phases *phases)
+/* A young loop may be the layers of a longer step, so its windows are generous. */
+int64_t phases_window_ns(const struct phases *phases)
 {
-    return phases->in_loop && phases->current ? phases->current->phase.step_ns : 0;
+    if (phases->in_loop)
+        return phases->current ? WINDOW_STEPS * phases->current->phase.step_ns : 0;
+    return MIN(YOUNG_WINDOW_STEPS * phases->young_step_ns, FIRST_WINDOW_NS);
 }
 
 bool phases_records_slow_loop(const struct phases *phases)

@@ -6,6 +6,9 @@
 #include "engine/trace/loops.h"
 #include "engine/trace/site_list.h"
 
+/* A window is this long until the length of a step is known. */
+#define FIRST_WINDOW_NS (100 * NS_PER_MS)
+
 struct kept_phase;
 
 /* Zeroed memory is ready once the members up to `done_ns` are set. */
@@ -21,6 +24,7 @@ struct phases {
     struct loop loop;
     int64_t mark_ns, last_call_ns; /* the current step's mark, and the last call on its path */
     int64_t searched_ns;
+    int64_t young_step_ns; /* of a loop that is too young to be taken up, or 0 */
     struct idle_state idle;
     struct missed_site {
         const struct kept_phase *phase;
@@ -34,7 +38,7 @@ void phases_finish(struct phases *phases);
 void phases_advance(struct phases *phases, bool last);
 /* Sends the phases and shares that have changed, and returns how many events that was. */
 int phases_send(struct phases *phases);
-/* The time of a step of the current loop, or 0. */
-int64_t phases_step_ns(const struct phases *phases);
+/* How long a window must be for the current loop, or 0 if there is none. */
+int64_t phases_window_ns(const struct phases *phases);
 /* Whether records slow the current loop, and there is no reason to keep them on all the same. */
 bool phases_records_slow_loop(const struct phases *phases);

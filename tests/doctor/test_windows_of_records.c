@@ -149,6 +149,22 @@ static void a_brief_evaluation_is_judged_when_it_comes_again(void **state)
     traced_destroy(job.traced);
 }
 
+static void windows_shrink_as_a_loop_of_short_steps_is_found(void **state)
+{
+    struct traced *traced = traced_create();
+    assert_int_equal(analysis_window_ns(traced->analysis), 100 * MS);
+    for (int step = 1; step <= 8000; step++) {
+        traced_kernel(traced, 390 * US);
+        traced_call(traced, 1, WIRE_WAIT_CALL, 0);
+        if (step % 100 == 0)
+            traced_flush(traced);
+        if (step == 2000)
+            assert_near(analysis_window_ns(traced->analysis), 12 * MS, 1);
+    }
+    assert_near(analysis_window_ns(traced->analysis), 1200 * US, 1);
+    traced_destroy(traced);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +175,7 @@ int main(void)
         cmocka_unit_test(a_rare_copy_costs_as_much_between_windows),
         cmocka_unit_test(copies_that_no_window_saw_are_not_called_fine),
         cmocka_unit_test(a_brief_evaluation_is_judged_when_it_comes_again),
+        cmocka_unit_test(windows_shrink_as_a_loop_of_short_steps_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

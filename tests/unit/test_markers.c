@@ -153,7 +153,7 @@ static void lone_stalls_are_no_shift(void **state)
 /* These are an H100's bursts as a game came and went. Two of them fell between its frames. */
 static void a_game_is_told_though_some_bursts_miss_its_frames(void **state)
 {
-    static const int64_t gb_per_s[] = {339, 342, 849,  352,  340,  849,  352,  339,
+    static const int64_t gb_per_s[] = {339, 342, 849,  352,  340,  849,  352, 339,
                                        352, 340, 1389, 1397, 1397, 1397, 1397};
     struct levels levels = {0};
     struct level_change change;
