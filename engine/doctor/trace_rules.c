@@ -227,6 +227,12 @@ static double copies_share(const struct traced_phase *phase, const struct share 
     return phase_share(phase, sum_ns);
 }
 
+/* Loading is a finding from this long up. */
+static double slow_start_ns(const struct trace_summary *summary, const struct traced_phase *phase)
+{
+    return fmax(SLOW_START_NS, SLOW_START_SHARE * (double)trace_run_ns(summary, phase, false));
+}
+
 /* A loop's own copies are no loading, though a few passes of warm-up make them before it. */
 static bool comes_again(const struct traced_phase *loop, const struct share *share)
 {
@@ -245,7 +251,7 @@ static bool tell_slow_start(const struct judging *judging)
         const double copying_ns = copies_share(phase, &worst) * (double)phase->phase.elapsed_ns;
         const double run_ns = (double)trace_run_ns(summary, phase, false);
         if (phase->phase.step_ns || !worst || worst->key.direction != DIRECTION_H2D ||
-            !(copying_ns >= fmax(SLOW_START_NS, SLOW_START_SHARE * run_ns)) ||
+            !(copying_ns >= slow_start_ns(summary, phase)) ||
             (summary->loop && (phase->phase.began_ns > summary->loop->phase.began_ns ||
                                comes_again(summary->loop, worst))))
             continue;
@@ -429,8 +435,10 @@ static const struct share *missed_in(const struct trace_summary *summary,
                                      const struct traced_phase *phase)
 {
     const double least_ns =
-        fmax(least_saving_ns(summary, phase),
-             trace_rules[FLAW_PAGEABLE].min_share * (double)phase->phase.elapsed_ns);
+        summary->loop && phase_is_start_up(summary, phase)
+            ? slow_start_ns(summary, phase)
+            : fmax(least_saving_ns(summary, phase),
+                   trace_rules[FLAW_PAGEABLE].min_share * (double)phase->phase.elapsed_ns);
     FOR_EACH (const struct share, share, phase->shares, phase->share_count)
         if ((double)share->unseen_ns > least_ns)
             return share;

@@ -2,15 +2,19 @@
 
 #include <stdlib.h>
 
+/* What one window saw of a site. */
+struct sighting {
+    uint32_t window;
+    uint64_t count, large_bytes;
+    int64_t idle_ns[IDLE_CAUSE_COUNT];
+    double missed; /* the calls that are still to be inferred, as a multiple of these */
+};
+
 struct kept_share {
     struct share share; /* its idle time includes what was inferred */
-    /* These are of the last window that saw the site, which has this number. */
-    struct recent {
-        uint32_t window;
-        uint64_t count, bytes;
-        int64_t idle_ns[IDLE_CAUSE_COUNT];
-    } recent;
-    double missed; /* its calls that are still to be inferred, as a multiple of the recent ones */
+    /* One line may make small copies and now and then a large one, so the last window with a large
+     * one is kept when a later one has none. */
+    struct sighting recent, earlier_large;
     bool changed, was_sent;
 };
 
@@ -27,10 +31,13 @@ static struct kept_share *share_of(struct phase_sums *sums, int32_t site)
     return &sums->shares.items[site];
 }
 
-static struct recent *recent_of(const struct phase_sums *sums, struct kept_share *own)
+static struct sighting *recent_of(const struct phase_sums *sums, struct kept_share *own)
 {
-    if (own->recent.window != sums->window)
-        own->recent = (struct recent){sums->window};
+    if (own->recent.window == sums->window)
+        return &own->recent;
+    if (own->recent.large_bytes)
+        own->earlier_large = own->recent;
+    own->recent = (struct sighting){sums->window};
     return &own->recent;
 }
 
@@ -40,30 +47,45 @@ static bool holds(struct intervals observed, int64_t time_ns)
     return after > 0 && observed.items[after - 1].end_ns > time_ns;
 }
 
+/* A window may begin with a copy's record, which is just after its call. */
+static bool is_observed(struct intervals observed, const struct call *call)
+{
+    return holds(observed, call->time.start_ns) ||
+           (length_of(call->copy) > 0 && holds(observed, call->copy.start_ns));
+}
+
+static bool is_large(const struct call *call)
+{
+    return call->copies_host && call->sums.bytes >= SMALL_COPY_BYTES;
+}
+
 static void add_observed_call(struct phase_sums *sums, const struct call *call)
 {
     struct kept_share *own = share_of(sums, call->site);
-    struct recent *recent = recent_of(sums, own);
+    struct sighting *recent = recent_of(sums, own);
     recent->count++;
-    recent->bytes += call->sums.bytes;
-    own->share.unseen_ns = 0;
+    recent->large_bytes += is_large(call) ? call->sums.bytes : 0;
+    own->share.unseen_ns = is_large(call) ? 0 : own->share.unseen_ns;
     call_sums_add(&own->share.sums, &call->sums);
 }
 
-/* Returns whether it is a large copy of which nothing can be inferred. */
-static bool add_missed_call(struct phase_sums *sums, const struct call *call)
+/* Returns whether it is a large copy of which nothing can be inferred. `next_ns` is when the next
+ * call of any thread began. */
+static bool add_missed_call(struct phase_sums *sums, const struct call *call, int64_t next_ns)
 {
     struct kept_share *own = share_of(sums, call->site);
-    const struct recent *recent = &own->recent;
-    const bool is_large = call->copies_host && call->sums.bytes >= SMALL_COPY_BYTES;
+    struct sighting *large = own->recent.large_bytes ? &own->recent : &own->earlier_large;
     call_sums_add(&own->share.sums, &call->sums);
-    if (!recent->count)
-        own->share.unseen_ns = is_large ? own->share.sums.blocked_ns : own->share.unseen_ns;
-    else if (call->copies_host && recent->bytes / recent->count >= SMALL_COPY_BYTES)
-        own->missed += (double)call->sums.bytes / (double)recent->bytes;
-    else
-        own->missed += 1 / (double)recent->count;
-    return is_large && !recent->count;
+    if (!is_large(call)) {
+        if (own->recent.count && !own->recent.large_bytes)
+            own->recent.missed += 1 / (double)own->recent.count;
+    } else if (large->large_bytes) {
+        large->missed += (double)call->sums.bytes / (double)large->large_bytes;
+    } else if (next_ns >= call->time.end_ns) {
+        /* While another thread goes on calling, this one's copy holds nothing up. */
+        own->share.unseen_ns += MIN(call->sums.blocked_ns, NEVER - own->share.unseen_ns);
+    }
+    return is_large(call) && !large->large_bytes;
 }
 
 static void add_charge(struct phase_sums *sums, struct site_list *sites,
@@ -84,12 +106,12 @@ static void add_charge(struct phase_sums *sums, struct site_list *sites,
     sums->recent_calls_ns += has_calls ? idle_ns : 0;
 }
 
-/* Adds a multiple of its recent idle time, and returns how much that was. */
-static int64_t repeat_recent(struct kept_share *own, double times)
+/* Adds a multiple of a sighting's idle time, and returns how much that was. */
+static int64_t repeat(struct kept_share *own, const struct sighting *sighting, double times)
 {
     int64_t added_ns = 0;
     for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
-        const int64_t idle_ns = (int64_t)(times * (double)own->recent.idle_ns[cause]);
+        const int64_t idle_ns = (int64_t)(times * (double)sighting->idle_ns[cause]);
         own->share.idle_ns[cause] += idle_ns;
         added_ns += idle_ns;
     }
@@ -103,19 +125,21 @@ static void infer(struct phase_sums *sums, const struct site_list *sites, int64_
     double wanted_ns = 0;
     FOR_EACH (const struct kept_share, own, sums->shares.items, sums->shares.count)
         for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
-            wanted_ns += own->missed * (double)own->recent.idle_ns[cause];
+            wanted_ns += own->recent.missed * (double)own->recent.idle_ns[cause] +
+                         own->earlier_large.missed * (double)own->earlier_large.idle_ns[cause];
     const double fitting = wanted_ns > (double)missed_ns ? (double)missed_ns / wanted_ns : 1;
     int64_t calls_ns = 0;
     FOR_EACH (struct kept_share, own, sums->shares.items, sums->shares.count) {
-        calls_ns += repeat_recent(own, fitting * own->missed);
-        own->missed = 0;
+        calls_ns += repeat(own, &own->recent, fitting * own->recent.missed);
+        calls_ns += repeat(own, &own->earlier_large, fitting * own->earlier_large.missed);
+        own->recent.missed = own->earlier_large.missed = 0;
     }
     const double times = (double)MAX(missed_ns - calls_ns, 0) /
                          (double)MAX(sums->recent.time_ns - sums->recent_calls_ns, 1);
     for (size_t site = 0; site < sums->shares.count; site++)
         if (sites->items[site].key.kind == CALL_NONE &&
             sums->shares.items[site].recent.window == sums->window)
-            repeat_recent(&sums->shares.items[site], times);
+            repeat(&sums->shares.items[site], &sums->shares.items[site].recent, times);
     sums->whole.time_ns += missed_ns;
     sums->whole.idle_ns +=
         calls_ns + (int64_t)(times * (double)(sums->recent.idle_ns - sums->recent_calls_ns));
@@ -144,23 +168,26 @@ int32_t phase_sums_add(struct phase_sums *sums, const struct timeline *timeline,
     sums->whole.time_ns += observed_ns;
     sums->recent.time_ns += observed_ns;
     for (size_t i = first; i < end; i++)
-        if (holds(observed, timeline->calls.items[i].time.start_ns))
+        if (is_observed(observed, &timeline->calls.items[i]))
             add_observed_call(sums, &timeline->calls.items[i]);
     FOR_EACH (const struct charge, charge, charges->items, charges->count)
         add_charge(sums, sites, charge);
-    for (size_t i = first; i < end; i++)
-        if (!holds(observed, timeline->calls.items[i].time.start_ns) &&
-            add_missed_call(sums, &timeline->calls.items[i]))
-            unseen = timeline->calls.items[i].site;
+    for (size_t i = first; i < end; i++) {
+        const struct call *call = &timeline->calls.items[i];
+        const int64_t next_ns = i + 1 < timeline->calls.count ? call[1].time.start_ns : NEVER;
+        if (!is_observed(observed, call) && add_missed_call(sums, call, next_ns))
+            unseen = call->site;
+    }
     const double missed_ns = (double)(length_of(stretch) - observed_ns);
     if (sums->recent.time_ns && missed_ns > 0)
         infer(sums, sites, (int64_t)(missed_ns / (1 - overhead_share(&sums->overhead))));
     return unseen;
 }
 
-bool phase_sums_has_observed(const struct phase_sums *sums, int32_t site)
+bool phase_sums_has_seen_large(const struct phase_sums *sums, int32_t site)
 {
-    return (size_t)site < sums->shares.count && sums->shares.items[site].recent.count;
+    const struct kept_share *own = &sums->shares.items[site];
+    return own->recent.large_bytes || own->earlier_large.large_bytes;
 }
 
 bool phase_sums_has_calls(const struct phase_sums *sums, int32_t site)

@@ -33,7 +33,8 @@ void phase_sums_finish(struct phase_sums *sums);
 int32_t phase_sums_add(struct phase_sums *sums, const struct timeline *timeline,
                        struct site_list *sites, struct interval stretch, struct intervals observed,
                        const struct charges *charges);
-bool phase_sums_has_observed(const struct phase_sums *sums, int32_t site);
+/* Whether a window has by now seen a large copy of a site that phase_sums_add returned. */
+bool phase_sums_has_seen_large(const struct phase_sums *sums, int32_t site);
 bool phase_sums_has_calls(const struct phase_sums *sums, int32_t site);
 /* Whether records on all the time would make its steps noticeably longer. */
 bool phase_sums_feel_records(const struct phase_sums *sums);

@@ -361,7 +361,7 @@ bool phases_records_slow_loop(const struct phases *phases)
 {
     const struct missed_site *missed = &phases->missed;
     const bool awaits_site = missed->phase && phases->done_ns - missed->time_ns < AWAIT_SITE_NS &&
-                             !phase_sums_has_observed(&missed->phase->sums, missed->site);
+                             !phase_sums_has_seen_large(&missed->phase->sums, missed->site);
     return phases->in_loop && phases->current && !awaits_site &&
            phase_sums_feel_records(&phases->current->sums);
 }

@@ -113,7 +113,7 @@ struct share {
     struct site_key key;
     struct call_sums sums;
     int64_t idle_ns[IDLE_CAUSE_COUNT];
-    int64_t unseen_ns; /* how long its large copies blocked, if none of its calls was observed */
+    int64_t unseen_ns; /* how long its large copies blocked, if none of them was observed */
 };
 
 int64_t share_idle_ns(const struct share *share);

@@ -149,6 +149,54 @@ static void a_brief_evaluation_is_judged_when_it_comes_again(void **state)
     traced_destroy(job.traced);
 }
 
+static void a_window_that_begins_with_a_copy_has_seen_its_call(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int step = 0; step < 30; step++) {
+        if (step % 5 < 2)
+            traced_switch_records(traced, step % 5 == 0);
+        traced_copy(traced, 1, WIRE_H2D, WIRE_PAGEABLE, 2000000000, 1);
+        traced_kernel(traced, 2000 * MS);
+        traced_copy(traced, 9, WIRE_D2H, WIRE_PAGEABLE, 4, 1);
+        traced_flush(traced);
+    }
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+    assert_float_equal(traced->diagnosis.findings[0].gain_percent, 15, 1);
+    traced_destroy(traced);
+}
+
+static void a_lines_large_copies_are_not_judged_by_its_small_ones(void **state)
+{
+    struct job job = start_job(30 * US, RECORD_NS);
+    for (int step = 0; step < 700; step++) {
+        job.has_too_many_records = step > 60;
+        traced_copy(job.traced, 2, WIRE_H2D, WIRE_PAGEABLE, step % 10 ? 20000 : 500000000, 2);
+        train(&job, 1, 1024);
+    }
+    assert_string_equal(traced_end(job.traced, 0), "pageable-copies at a.py:2");
+    assert_float_equal(job.traced->diagnosis.findings[0].gain_percent, 18, 2);
+    traced_destroy(job.traced);
+}
+
+static void missed_copies_that_could_be_no_finding_leave_the_verdict(void **state)
+{
+    struct job job = start_job(60 * US, RECORD_NS);
+    job.has_too_many_records = true;
+    traced_switch_records(job.traced, false);
+    traced_copy(job.traced, 20, WIRE_H2D, WIRE_PAGEABLE, 3000000000, 5);
+    for (int i = 0; i < 4; i++) {
+        train(&job, 20, 1024);
+        /* A second thread prefetches while the loop goes on. */
+        traced_add(job.traced, 21,
+                   (struct wire_span){job.traced->cpu_ns, job.traced->cpu_ns + 300 * MS,
+                                      .bytes = 1500000000, .thread = 2, .kind = WIRE_COPY_CALL,
+                                      .direction = WIRE_H2D});
+        train(&job, 21, 1024);
+    }
+    assert_string_equal(traced_end(job.traced, 0), "copies-fine");
+    traced_destroy(job.traced);
+}
+
 static void windows_shrink_as_a_loop_of_short_steps_is_found(void **state)
 {
     struct traced *traced = traced_create();
@@ -175,6 +223,9 @@ int main(void)
         cmocka_unit_test(a_rare_copy_costs_as_much_between_windows),
         cmocka_unit_test(copies_that_no_window_saw_are_not_called_fine),
         cmocka_unit_test(a_brief_evaluation_is_judged_when_it_comes_again),
+        cmocka_unit_test(a_window_that_begins_with_a_copy_has_seen_its_call),
+        cmocka_unit_test(a_lines_large_copies_are_not_judged_by_its_small_ones),
+        cmocka_unit_test(missed_copies_that_could_be_no_finding_leave_the_verdict),
         cmocka_unit_test(windows_shrink_as_a_loop_of_short_steps_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
