@@ -57,6 +57,7 @@ engine_sources = files(
   'doctor/trace_advice.c',
   'doctor/trace_gain.c',
   'doctor/trace_rules.c',
+  'doctor/trace_verdict.c',
   'doctor/unchecked.c',
   'doctor/verdict.c',
   'engine.c',
