@@ -1,26 +1,5 @@
 /* What trace finds in a program's spans, and whether the gain that it states is the real one. */
-#include "tests/doctor/traced_rig.h"
-
-#define BATCH_BYTES UINT64_C(100000000)
-
-typedef void step_maker(struct traced *traced, bool mended);
-
-static void read_loss(struct traced *traced)
-{
-    traced_copy(traced, 9, WIRE_D2H, WIRE_PAGEABLE, 4, 1);
-}
-
-static void compute(struct traced *traced, int64_t duration_ns)
-{
-    traced_kernel(traced, duration_ns);
-    read_loss(traced);
-}
-
-static void pageable(struct traced *traced, bool mended)
-{
-    traced_copy(traced, 1, WIRE_H2D, mended ? WIRE_PINNED : WIRE_PAGEABLE, BATCH_BYTES, 1);
-    compute(traced, 30 * MS);
-}
+#include "tests/doctor/traced_steps.h"
 
 static void staged(struct traced *traced, bool mended)
 {
@@ -75,24 +54,6 @@ static void heavy(struct traced *traced, bool mended)
     if (!mended)
         traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 4 * BATCH_BYTES, 1);
     compute(traced, 2 * MS);
-}
-
-static int64_t run_steps(struct traced *traced, step_maker *step, bool mended, int count)
-{
-    const int64_t began_ns = traced->cpu_ns;
-    for (int i = 0; i < count; i++) {
-        step(traced, mended);
-        traced_flush(traced);
-    }
-    return (traced->cpu_ns - began_ns) / count;
-}
-
-static void load_model(struct traced *traced, int tensors)
-{
-    for (int i = 0; i < tensors; i++) {
-        traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES / 2, i);
-        traced_flush(traced);
-    }
 }
 
 static void each_flaw_is_found_with_the_gain_that_its_fix_has(void **state)
@@ -310,171 +271,6 @@ static void a_prefetching_thread_is_not_blamed_for_a_slow_cpu(void **state)
     traced_destroy(traced);
 }
 
-static void evaluate(struct traced *traced, bool mended)
-{
-    traced_copy(traced, 30, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES, 1);
-    traced_kernel(traced, 2 * MS);
-}
-
-static void train(struct traced *traced, bool mended)
-{
-    traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, MIB, 1);
-    compute(traced, 30 * MS);
-}
-
-static void each_phase_is_judged_for_itself(void **state)
-{
-    struct traced *traced = traced_create();
-    load_model(traced, 10);
-    for (int epoch = 0; epoch < 3; epoch++) {
-        run_steps(traced, train, false, 200);
-        run_steps(traced, evaluate, false, 40);
-    }
-    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:30");
-    assert_near(traced->diagnosis.findings[0].gain_percent, 82, 2);
-    assert_contains(traced->diagnosis.verdict, "Copies do not hold back the loop at a.py:1.");
-    assert_int_equal(traced->summary->loop->phase.steps, 600);
-    assert_near(traced->summary->loop->step->elapsed_ns, 30 * MS, 1);
-    traced_destroy(traced);
-}
-
-static void a_slow_start_is_a_finding_without_a_gain(void **state)
-{
-    struct traced *traced = traced_create();
-    load_model(traced, 120);
-    run_steps(traced, train, false, 20);
-    assert_string_equal(traced_end(traced, 0), "slow-start at a.py:20");
-    assert_true(isnan(traced->diagnosis.findings[0].gain_percent));
-    traced_destroy(traced);
-}
-
-static void other_processes_dilute_nothing(void **state)
-{
-    struct traced *traced = traced_create();
-    for (int rank = 0; rank < 3; rank++) {
-        run_steps(traced, pageable, false, 100);
-        traced_next_process(traced);
-    }
-    for (int poll = 0; poll < 200; poll++) {
-        traced_cpu(traced, 40, 100 * MS);
-        traced_copy(traced, 41, WIRE_D2H, WIRE_PAGEABLE, 4, 1);
-        traced_flush(traced);
-    }
-    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
-    assert_near(traced->diagnosis.findings[0].gain_percent, 36, 2);
-    assert_near(traced->summary->loop->phase.step_ns, 50 * MS, 1);
-    assert_near(traced->summary->sites[0].idle_ns, 2000 * MS, 2);
-    traced_destroy(traced);
-}
-
-/* Records make each step 2 ms longer. */
-static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
-{
-    struct traced *traced = traced_create();
-    for (int step = 0; step < 1000; step++) {
-        if (step % 50 == 0 || step % 50 == 5)
-            traced_switch_records(traced, step % 50 == 0);
-        traced->ids_are_stuck = step > 500;
-        for (int i = 0; i < 500; i++) {
-            traced->cpu_ns += traced->records_are_off ? 0 : 4 * NS_PER_US;
-            traced_kernel(traced, NS_PER_US);
-        }
-        run_steps(traced, pageable, false, 1);
-    }
-    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
-    assert_near(traced->summary->loop->phase.step_ns, 52.5 * MS, 0.5);
-    assert_float_equal(traced->diagnosis.findings[0].gain_percent, 34.3, 1);
-    assert_int_equal(traced->summary->sites[0].site->sums.count, 1000);
-    assert_int_equal(traced->summary->sites[0].site->sums.bytes, 1000 * BATCH_BYTES);
-    /* Events take about 300 bytes each, of the 20 kB that a second of a recording may. */
-    assert_in_range(traced->events, 1, 50 * 50);
-    traced_destroy(traced);
-}
-
-static void steps_are_counted_when_they_come_in_bursts_or_speed_up(void **state)
-{
-    struct traced *traced = traced_create();
-    for (int step = 0; step < 800; step++) {
-        traced_cpu(traced, 99, step % 8 ? 0 : 300 * MS);
-        compute(traced, 10 * MS);
-        traced_flush(traced);
-    }
-    traced_end(traced, 0);
-    assert_near(traced->summary->loop->phase.step_ns, 47.5 * MS, 3);
-    traced_destroy(traced);
-    traced = traced_create();
-    for (int step = 0; step < 6000; step++) {
-        traced_cpu(traced, 2, step < 12 ? 300 * MS : 9 * MS);
-        compute(traced, MS);
-        traced_flush(traced);
-    }
-    traced_end(traced, 0);
-    assert_near(traced->summary->loop->phase.step_ns, 10.5 * MS, 5);
-    traced_destroy(traced);
-}
-
-/* A warm-up has too few steps for a loop, but each of its layers copies in the backward pass. */
-static void the_layers_of_a_few_steps_are_no_loop(void **state)
-{
-    struct traced *traced = traced_create();
-    for (int step = 0; step < 3; step++) {
-        traced_cpu(traced, 1, 40 * MS);
-        for (int layer = 0; layer < 20; layer++) {
-            traced_cpu(traced, 2, 3 * MS);
-            traced_kernel(traced, 2 * MS);
-            traced_copy(traced, 3, WIRE_D2D, WIRE_NOT_HOST, MIB, 1);
-        }
-    }
-    traced_end(traced, 0);
-    assert_null(traced->summary->loop);
-    traced_destroy(traced);
-    traced = traced_create();
-    for (int step = 0; step < 100; step++) {
-        traced_cpu(traced, 2, 3 * MS);
-        traced_copy(traced, 3, WIRE_D2D, WIRE_NOT_HOST, MIB, 1);
-    }
-    traced_end(traced, 0);
-    assert_near(traced->summary->loop->phase.step_ns, 3 * MS, 1);
-    traced_destroy(traced);
-}
-
-static void pass_through_layers(struct traced *traced, bool reads_token)
-{
-    for (int layer = 1; layer <= 40; layer++) {
-        traced_copy(traced, 80, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES, layer);
-        traced_kernel(traced, 5 * MS);
-        traced_call(traced, 80, WIRE_WAIT_CALL, 0);
-        traced_flush(traced);
-    }
-    if (reads_token)
-        read_loss(traced);
-}
-
-static void an_offloaded_models_step_is_a_pass_through_all_its_layers(void **state)
-{
-    for (int reads_token = 0; reads_token <= 1; reads_token++) {
-        struct traced *traced = traced_create();
-        pass_through_layers(traced, false);
-        pass_through_layers(traced, false);
-        traced_cpu(traced, 2, 6000 * MS);
-        const int64_t step_ns = run_steps(traced, pass_through_layers, reads_token, 6);
-        assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:80");
-        assert_near(traced->summary->loop->phase.step_ns, step_ns, 1);
-        assert_float_equal(traced->diagnosis.findings[0].gain_percent, 72, 3);
-        traced_destroy(traced);
-    }
-}
-
-static void a_loops_warm_up_is_no_slow_start(void **state)
-{
-    struct traced *traced = traced_create();
-    traced_copy(traced, 1, WIRE_H2D, WIRE_PAGEABLE, 60 * BATCH_BYTES, 1);
-    traced_cpu(traced, 2, 500 * MS);
-    run_steps(traced, pageable, false, 70);
-    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
-    traced_destroy(traced);
-}
-
 static void receiving_from_idle_workers_hides_no_finding(void **state)
 {
     struct traced *traced = traced_create();
@@ -559,7 +355,7 @@ static void a_program_that_died_or_was_not_seen_is_not_called_fine(void **state)
                  {0, BIT(TROUBLE_NO_RECORDS), "copies-unseen"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct traced *traced = traced_create();
-        run_steps(traced, train, false, 100);
+        run_steps(traced, train_pinned, false, 100);
         traced->model.trace->program.troubles = cases[i].troubles;
         assert_string_equal(traced_end(traced, cases[i].exit_status), cases[i].found);
         traced_destroy(traced);
@@ -578,7 +374,7 @@ static void traffic_that_no_copy_explains_leaves_no_verdict(void **state)
 {
     for (int computing = 1; computing <= 2; computing++) {
         struct traced *traced = traced_create();
-        run_steps(traced, train, false, 100);
+        run_steps(traced, train_pinned, false, 100);
         traced->model.trace->program.processes = 1;
         model_fold(&traced->model,
                    &(struct event){EVENT_PROCESSES, 0,
@@ -610,14 +406,6 @@ int main(void)
         cmocka_unit_test(no_gain_is_stated_where_pinning_a_batch_may_set_the_pace),
         cmocka_unit_test(a_loader_without_workers_is_told_to_get_some),
         cmocka_unit_test(a_prefetching_thread_is_not_blamed_for_a_slow_cpu),
-        cmocka_unit_test(each_phase_is_judged_for_itself),
-        cmocka_unit_test(a_slow_start_is_a_finding_without_a_gain),
-        cmocka_unit_test(other_processes_dilute_nothing),
-        cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
-        cmocka_unit_test(steps_are_counted_when_they_come_in_bursts_or_speed_up),
-        cmocka_unit_test(the_layers_of_a_few_steps_are_no_loop),
-        cmocka_unit_test(an_offloaded_models_step_is_a_pass_through_all_its_layers),
-        cmocka_unit_test(a_loops_warm_up_is_no_slow_start),
         cmocka_unit_test(receiving_from_idle_workers_hides_no_finding),
         cmocka_unit_test(pinning_saves_a_third_of_freeing_a_workers_batch),
         cmocka_unit_test(copies_that_pinning_would_not_speed_up_are_not_fine),

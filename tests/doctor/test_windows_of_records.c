@@ -1,5 +1,5 @@
 /* What trace finds in a loop that waits for its launches, and so gets records only in windows. */
-#include "tests/doctor/traced_rig.h"
+#include "tests/doctor/traced_steps.h"
 
 #define US NS_PER_US
 #define RECORD_NS (6 * US)
@@ -52,6 +52,13 @@ static void evaluate(struct job *job, int steps)
     }
 }
 
+static void end_with_gain(struct traced *traced, const char *found, double percent, double points)
+{
+    assert_string_equal(traced_end(traced, 0), found);
+    assert_float_equal(traced->diagnosis.findings[0].gain_percent, percent, points);
+    traced_destroy(traced);
+}
+
 static double idle_share(const struct job *job)
 {
     const struct traced_phase *loop = job->traced->summary->loop;
@@ -67,6 +74,30 @@ static void the_cost_of_records_is_neither_paid_nor_stated(void **state)
     assert_near(job.traced->summary->loop->phase.step_ns, 40 * MS, 1);
     assert_float_equal(idle_share(&job), 0.15, 0.01);
     traced_destroy(job.traced);
+}
+
+/* Records make each step 2 ms longer. */
+static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int step = 0; step < 1000; step++) {
+        if (step % 50 == 0 || step % 50 == 5)
+            traced_switch_records(traced, step % 50 == 0);
+        traced->ids_are_stuck = step > 500;
+        for (int i = 0; i < 500; i++) {
+            traced->cpu_ns += traced->records_are_off ? 0 : 4 * NS_PER_US;
+            traced_kernel(traced, NS_PER_US);
+        }
+        run_steps(traced, pageable, false, 1);
+    }
+    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+    assert_near(traced->summary->loop->phase.step_ns, 52.5 * MS, 0.5);
+    assert_float_equal(traced->diagnosis.findings[0].gain_percent, 34.3, 1);
+    assert_int_equal(traced->summary->sites[0].site->sums.count, 1000);
+    assert_int_equal(traced->summary->sites[0].site->sums.bytes, 1000 * BATCH_BYTES);
+    /* Events take about 300 bytes each, of the 20 kB that a second of a recording may. */
+    assert_in_range(traced->events, 1, 50 * 50);
+    traced_destroy(traced);
 }
 
 static void records_stay_on_where_they_cost_nothing(void **state)
@@ -89,9 +120,7 @@ static void a_loops_first_seconds_weigh_no_more_than_others(void **state)
         train(&job, 1, 80000000);
     }
     train(&job, 600, 80000000);
-    assert_string_equal(traced_end(job.traced, 0), "pageable-copies at a.py:1");
-    assert_float_equal(job.traced->diagnosis.findings[0].gain_percent, 26, 2);
-    traced_destroy(job.traced);
+    end_with_gain(job.traced, "pageable-copies at a.py:1", 26, 2);
 }
 
 static void slow_kernels_at_the_start_are_not_taken_for_records(void **state)
@@ -160,9 +189,7 @@ static void a_window_that_begins_with_a_copy_has_seen_its_call(void **state)
         traced_copy(traced, 9, WIRE_D2H, WIRE_PAGEABLE, 4, 1);
         traced_flush(traced);
     }
-    assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
-    assert_float_equal(traced->diagnosis.findings[0].gain_percent, 15, 1);
-    traced_destroy(traced);
+    end_with_gain(traced, "pageable-copies at a.py:1", 15, 1);
 }
 
 static void a_lines_large_copies_are_not_judged_by_its_small_ones(void **state)
@@ -173,9 +200,7 @@ static void a_lines_large_copies_are_not_judged_by_its_small_ones(void **state)
         traced_copy(job.traced, 2, WIRE_H2D, WIRE_PAGEABLE, step % 10 ? 20000 : 500000000, 2);
         train(&job, 1, 1024);
     }
-    assert_string_equal(traced_end(job.traced, 0), "pageable-copies at a.py:2");
-    assert_float_equal(job.traced->diagnosis.findings[0].gain_percent, 18, 2);
-    traced_destroy(job.traced);
+    end_with_gain(job.traced, "pageable-copies at a.py:2", 18, 2);
 }
 
 static void missed_copies_that_could_be_no_finding_leave_the_verdict(void **state)
@@ -217,6 +242,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cost_of_records_is_neither_paid_nor_stated),
+        cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
         cmocka_unit_test(records_stay_on_where_they_cost_nothing),
         cmocka_unit_test(a_loops_first_seconds_weigh_no_more_than_others),
         cmocka_unit_test(slow_kernels_at_the_start_are_not_taken_for_records),
