@@ -5,7 +5,7 @@
 /* What one window saw of a site. */
 struct sighting {
     uint32_t window;
-    uint64_t count, large_bytes;
+    double count, large_bytes; /* a call that the window cut short counts in part */
     int64_t idle_ns[IDLE_CAUSE_COUNT];
     double missed; /* the calls that are still to be inferred, as a multiple of these */
 };
@@ -35,23 +35,10 @@ static struct sighting *recent_of(const struct phase_sums *sums, struct kept_sha
 {
     if (own->recent.window == sums->window)
         return &own->recent;
-    if (own->recent.large_bytes)
+    if (own->recent.large_bytes > 0)
         own->earlier_large = own->recent;
     own->recent = (struct sighting){sums->window};
     return &own->recent;
-}
-
-static bool holds(struct intervals observed, int64_t time_ns)
-{
-    const size_t after = LIST_BEFORE(observed, time_ns + 1);
-    return after > 0 && observed.items[after - 1].end_ns > time_ns;
-}
-
-/* A window may begin with a copy's record, which is just after its call. */
-static bool is_observed(struct intervals observed, const struct call *call)
-{
-    return holds(observed, call->time.start_ns) ||
-           (length_of(call->copy) > 0 && holds(observed, call->copy.start_ns));
 }
 
 static bool is_large(const struct call *call)
@@ -59,33 +46,53 @@ static bool is_large(const struct call *call)
     return call->copies_host && call->sums.bytes >= SMALL_COPY_BYTES;
 }
 
-static void add_observed_call(struct phase_sums *sums, const struct call *call)
+/* The observed share of a call's time in a stretch. What it waited before its copy began is left
+ * out, since a window may begin with that copy's record. */
+static double observed_share(const struct call *call, struct interval stretch,
+                             struct intervals observed)
+{
+    struct interval time = overlap_of(call->time, stretch);
+    if (length_of(call->copy) > 0 && call->copy.start_ns < time.end_ns)
+        time.start_ns = MAX(time.start_ns, call->copy.start_ns);
+    time.end_ns = MAX(time.end_ns, time.start_ns + 1);
+    int64_t observed_ns = 0;
+    for (size_t i = LIST_BEFORE(observed, time.end_ns);
+         i-- > 0 && observed.items[i].end_ns > time.start_ns;)
+        observed_ns += length_of(overlap_of(observed.items[i], time));
+    /* Only a large copy's cost is spread over its time. */
+    if (is_large(call) && length_of(call->copy) > 0)
+        return (double)observed_ns / (double)length_of(time);
+    return is_large(call) ? observed_ns == length_of(time) : observed_ns > 0;
+}
+
+static void add_call(struct phase_sums *sums, const struct call *call, double observed)
 {
     struct kept_share *own = share_of(sums, call->site);
-    struct sighting *recent = recent_of(sums, own);
-    recent->count++;
-    recent->large_bytes += is_large(call) ? call->sums.bytes : 0;
-    own->share.unseen_ns = is_large(call) ? 0 : own->share.unseen_ns;
     call_sums_add(&own->share.sums, &call->sums);
+    if (observed == 0)
+        return;
+    struct sighting *recent = recent_of(sums, own);
+    recent->count += observed;
+    recent->large_bytes += is_large(call) ? observed * (double)call->sums.bytes : 0;
+    own->share.unseen_ns = is_large(call) ? 0 : own->share.unseen_ns;
 }
 
 /* Returns whether it is a large copy of which nothing can be inferred. `next_ns` is when the next
  * call of any thread began. */
-static bool add_missed_call(struct phase_sums *sums, const struct call *call, int64_t next_ns)
+static bool add_missed_call(struct kept_share *own, const struct call *call, double missed,
+                            int64_t next_ns)
 {
-    struct kept_share *own = share_of(sums, call->site);
-    struct sighting *large = own->recent.large_bytes ? &own->recent : &own->earlier_large;
-    call_sums_add(&own->share.sums, &call->sums);
+    struct sighting *large = own->recent.large_bytes > 0 ? &own->recent : &own->earlier_large;
     if (!is_large(call)) {
-        if (own->recent.count && !own->recent.large_bytes)
-            own->recent.missed += 1 / (double)own->recent.count;
-    } else if (large->large_bytes) {
-        large->missed += (double)call->sums.bytes / (double)large->large_bytes;
+        if (own->recent.count > 0 && own->recent.large_bytes == 0)
+            own->recent.missed += missed / own->recent.count;
+    } else if (large->large_bytes > 0) {
+        large->missed += missed * (double)call->sums.bytes / large->large_bytes;
     } else if (next_ns >= call->time.end_ns) {
         /* While another thread goes on calling, this one's copy holds nothing up. */
         own->share.unseen_ns += MIN(call->sums.blocked_ns, NEVER - own->share.unseen_ns);
     }
-    return is_large(call) && !large->large_bytes;
+    return is_large(call) && large->large_bytes == 0;
 }
 
 static void add_charge(struct phase_sums *sums, struct site_list *sites,
@@ -168,17 +175,18 @@ int32_t phase_sums_add(struct phase_sums *sums, const struct timeline *timeline,
     sums->whole.time_ns += observed_ns;
     sums->recent.time_ns += observed_ns;
     for (size_t i = first; i < end; i++)
-        if (is_observed(observed, &timeline->calls.items[i]))
-            add_observed_call(sums, &timeline->calls.items[i]);
+        add_call(sums, &timeline->calls.items[i],
+                 observed_share(&timeline->calls.items[i], stretch, observed));
     FOR_EACH (const struct charge, charge, charges->items, charges->count)
         add_charge(sums, sites, charge);
-    for (size_t i = first; i < end; i++) {
+    const double missed_ns = (double)(length_of(stretch) - observed_ns);
+    for (size_t i = first; missed_ns > 0 && i < end; i++) {
         const struct call *call = &timeline->calls.items[i];
         const int64_t next_ns = i + 1 < timeline->calls.count ? call[1].time.start_ns : NEVER;
-        if (!is_observed(observed, call) && add_missed_call(sums, call, next_ns))
+        const double missed = 1 - observed_share(call, stretch, observed);
+        if (missed > 0 && add_missed_call(&sums->shares.items[call->site], call, missed, next_ns))
             unseen = call->site;
     }
-    const double missed_ns = (double)(length_of(stretch) - observed_ns);
     if (sums->recent.time_ns && missed_ns > 0)
         infer(sums, sites, (int64_t)(missed_ns / (1 - overhead_share(&sums->overhead))));
     return unseen;
@@ -187,7 +195,7 @@ int32_t phase_sums_add(struct phase_sums *sums, const struct timeline *timeline,
 bool phase_sums_has_seen_large(const struct phase_sums *sums, int32_t site)
 {
     const struct kept_share *own = &sums->shares.items[site];
-    return own->recent.large_bytes || own->earlier_large.large_bytes;
+    return own->recent.large_bytes > 0 || own->earlier_large.large_bytes > 0;
 }
 
 bool phase_sums_has_calls(const struct phase_sums *sums, int32_t site)

@@ -192,6 +192,23 @@ static void a_window_that_begins_with_a_copy_has_seen_its_call(void **state)
     end_with_gain(traced, "pageable-copies at a.py:1", 15, 1);
 }
 
+/* The window ends a hundredth of the way into the copy. */
+static void a_copy_that_a_window_cuts_short_costs_its_whole_time(void **state)
+{
+    struct job job = start_job(60 * US, 0);
+    train(&job, 100, 1024);
+    const int64_t cut_ns = job.traced->cpu_ns + 8 * MS;
+    traced_copy(job.traced, 10, WIRE_D2H, WIRE_PAGEABLE, 4000000000, 2);
+    traced_add(job.traced, 0, (struct wire_span){cut_ns, cut_ns, .kind = WIRE_RECORDS_OFF});
+    traced_cpu(job.traced, 12, 300 * MS);
+    assert_string_equal(traced_end(job.traced, 0), "pageable-copies at a.py:10");
+    const struct site_cost *cost = job.traced->summary->sites;
+    while (cost->site->key.place != 10)
+        cost++;
+    assert_near(cost->idle_ns, 800 * MS, 2);
+    traced_destroy(job.traced);
+}
+
 static void a_lines_large_copies_are_not_judged_by_its_small_ones(void **state)
 {
     struct job job = start_job(30 * US, RECORD_NS);
@@ -250,6 +267,7 @@ int main(void)
         cmocka_unit_test(copies_that_no_window_saw_are_not_called_fine),
         cmocka_unit_test(a_brief_evaluation_is_judged_when_it_comes_again),
         cmocka_unit_test(a_window_that_begins_with_a_copy_has_seen_its_call),
+        cmocka_unit_test(a_copy_that_a_window_cuts_short_costs_its_whole_time),
         cmocka_unit_test(a_lines_large_copies_are_not_judged_by_its_small_ones),
         cmocka_unit_test(missed_copies_that_could_be_no_finding_leave_the_verdict),
         cmocka_unit_test(windows_shrink_as_a_loop_of_short_steps_is_found),
