@@ -416,6 +416,7 @@ static const struct field phase_fields[] = {
     PLAIN(BOOL, uses_loader),
     INT("workers_percent", workers_percent, 0, 100),
     INT("fetching_percent", fetching_percent, 0, 100),
+    PLAIN(SIZE, slowed_ns),
     END,
 };
 #undef OWNER

@@ -241,6 +241,7 @@ int phase_sums_send(struct phase_sums *sums, const struct site_list *sites, stru
     phase.phase.observed_ns = observed_ns - added_ns;
     phase.phase.idle_ns = CLAMP((int64_t)(scale * (double)sums->whole.idle_ns) - added_ns, 0,
                                 phase.phase.observed_ns);
+    phase.phase.slowed_ns = (int64_t)((double)phase.phase.step_ns * added / (1 - added));
     sites->sink(sites->context, &phase);
     for (size_t site = 0; site < sums->shares.count; site++) {
         struct kept_share *own = &sums->shares.items[site];

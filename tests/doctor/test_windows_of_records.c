@@ -72,6 +72,7 @@ static void the_cost_of_records_is_neither_paid_nor_stated(void **state)
     traced_end(job.traced, 0);
     assert_in_range(job.steps_with_records, 55, 95);
     assert_near(job.traced->summary->loop->phase.step_ns, 40 * MS, 1);
+    assert_near(job.traced->summary->loop->phase.slowed_ns, 1000 * RECORD_NS, 5);
     assert_float_equal(idle_share(&job), 0.15, 0.01);
     traced_destroy(job.traced);
 }

@@ -167,8 +167,9 @@ static void draw_cursor(const struct diagram *diagram, struct rect inside, int c
                 place_name(diagram->trace, cpu->place).text);
 }
 
-static void draw_title(struct pen *pen, const struct step *step)
+static void draw_title(struct pen *pen, const struct traced_phase *phase)
 {
+    const struct step *step = phase->step;
     double idle_ns = 0;
     for (int i = 0; i < step->counts[TRACK_IDLE]; i++)
         idle_ns += (double)step->pieces[TRACK_IDLE][i].filled_ns;
@@ -177,6 +178,12 @@ static void draw_title(struct pen *pen, const struct step *step)
     pen->x++;
     pen_put(pen, ROLE_TEXT, " the GPU is idle for %s of it ",
             format_share(fmin(idle_ns / (double)step->elapsed_ns, 1)).text);
+    /* Only a step with records can be drawn, while all other figures leave their cost out. */
+    if (phase->phase.slowed_ns <= step->elapsed_ns / 50)
+        return;
+    pen->x++;
+    pen_put(pen, ROLE_DIM, " tracing adds %s ",
+            format_duration((double)phase->phase.slowed_ns).text);
 }
 
 void step_diagram_draw(struct canvas *canvas, const struct app *app, struct rect area,
@@ -220,6 +227,6 @@ void step_diagram_draw(struct canvas *canvas, const struct app *app, struct rect
             &diagram, inside,
             CLAMP((int)((cursor_ns - diagram.first_ns) / diagram.column_ns), 0, columns - 1), &pen);
     else
-        draw_title(&pen, phase->step);
+        draw_title(&pen, phase);
     draw_times(&diagram, area.y + area.height - 1);
 }
