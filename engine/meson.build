@@ -194,6 +194,7 @@ if has_trace
     'trace/loader_workers.c',
     'trace/loops.c',
     'trace/overhead.c',
+    'trace/pauses.c',
     'trace/phase_sums.c',
     'trace/phases.c',
     'trace/pinned_memory.c',

@@ -28,14 +28,20 @@ enum {
     REPEATS_MIN = 3
 };
 
-bool phase_is_starved(const struct traced_phase *phase)
+/* Whether the data seems to set its pace, if only the share `counted` of its waits counts. */
+static bool waits_for_data(const struct traced_phase *phase, double counted)
 {
     const int32_t workers_percent = phase->phase.uses_loader ? phase->phase.workers_percent : 0;
     /* Taking a batch from workers means some waiting even if they have time to spare. */
     const bool have_time = workers_percent > 0 && workers_percent < WORKERS_IDLE_PERCENT;
     return phase->phase.step_ns && (workers_percent >= WORKERS_BUSY_PERCENT ||
-                                    phase_cause_share(phase, IDLE_STARVED) >=
+                                    counted * phase_cause_share(phase, IDLE_STARVED) >=
                                         (have_time ? PLAINLY_STARVED_SHARE : STARVED_SHARE));
+}
+
+bool phase_is_starved(const struct traced_phase *phase)
+{
+    return waits_for_data(phase, fdim(1, (double)phase->phase.pauses_percent / 100));
 }
 
 /* What is wrong with how it copies or pins, or FLAW_COUNT. */
@@ -177,6 +183,10 @@ const char *gain_doubt(const struct model *model, const struct traced_phase *pha
         return "Pinning pays only if the buffer is used again, so the gain is not known.";
     if (gain > NEARLY_ALL)
         return "They take nearly all of the time, so the gain depends on what takes their place.";
+    if (waits_for_data(phase, 1))
+        return "The loop now and then pauses for data. If that is prepared meanwhile, quicker "
+               "steps "
+               "would only lengthen the pauses, so the gain is not known.";
     if (flaw != FLAW_PAGEABLE || !share_is_loaders(model, phase, share) ||
         !loader_may_set_pace(model, phase))
         return NULL;

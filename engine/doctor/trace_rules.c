@@ -186,9 +186,11 @@ static void tell_flawed(const struct judging *judging, const struct flawed *flaw
             SAY(diagnosis->verdict, "Pageable copies at %s%s hold up %s.", site.text, elsewhere,
                 phase->phase.step_ns ? "the loop"
                                      : phase_name(judging->trace, judging->summary, phase).text);
-        else
+        else if (flawed->gain > NEARLY_ALL)
             SAY(diagnosis->verdict, "The GPU does next to nothing but wait for %s%s.", site.text,
                 elsewhere);
+        else
+            SAY(diagnosis->verdict, "%s, at %s%s.", rule->title, site.text, elsewhere);
         return;
     }
     finding->gain_percent = 100 * flawed->gain;

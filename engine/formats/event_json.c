@@ -417,6 +417,7 @@ static const struct field phase_fields[] = {
     INT("workers_percent", workers_percent, 0, 100),
     INT("fetching_percent", fetching_percent, 0, 100),
     PLAIN(SIZE, slowed_ns),
+    PLAIN(SIZE, pauses_percent),
     END,
 };
 #undef OWNER

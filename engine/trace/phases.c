@@ -1,6 +1,7 @@
 #include "engine/trace/phases.h"
 
 #include "engine/base/stats.h"
+#include "engine/trace/pauses.h"
 #include "engine/trace/phase_sums.h"
 #include "engine/trace/step_picture.h"
 
@@ -23,6 +24,7 @@ struct kept_phase {
     uint64_t key; /* a loop's path, or else the site that copies the most */
     bool is_loop, changed;
     struct phase_sums sums;
+    struct pauses pauses;
     int64_t pictured_ns, pictured_step_ns;
     struct decimator workers;
     uint64_t moments, moments_fetching; /* at which threads were sampled */
@@ -131,6 +133,10 @@ static void take(struct phases *phases, int64_t until_ns, struct intervals obser
                            (struct interval){phases->done_ns, until_ns}, observed, &charges);
         if (unseen != NO_SITE)
             phases->missed = (struct missed_site){kept, unseen, until_ns};
+        if (kept->phase.step_ns)
+            pauses_add(&kept->pauses, &charges, kept->phase.step_ns,
+                       kept->sums.overhead.observed_ns);
+        kept->phase.pauses_percent = pauses_percent(&kept->pauses);
         note_loader(phases, until_ns);
         kept->phase.elapsed_ns += until_ns - phases->done_ns;
         kept->changed = true;

@@ -213,6 +213,35 @@ static void assert_gain_is_withheld(struct traced *traced, const char *reason, c
     traced_destroy(traced);
 }
 
+static void rare_pauses_for_data_hide_no_finding_but_leave_its_gain_open(void **state)
+{
+    for (int every = 10; every <= 50; every += 40) {
+        struct traced *traced = traced_create();
+        for (int step = 1; step <= 600; step++) {
+            traced_cpu(traced, 90, step % every ? 0 : 180 * MS);
+            run_steps(traced, pageable, false, 1);
+        }
+        assert_string_equal(traced_end(traced, 0),
+                            every == 10 ? "copies-fine at a.py:90" : "pageable-copies at a.py:1");
+        if (every == 50)
+            assert_contains(traced->diagnosis.findings[0].expected, "now and then pauses for data");
+        assert_true(isnan(traced->diagnosis.findings[0].gain_percent));
+        traced_destroy(traced);
+    }
+}
+
+static void a_verdict_without_a_gain_does_not_overstate_its_finding(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int step = 1; step <= 600; step++) {
+        traced_cpu(traced, 90, step % 50 ? 0 : 180 * MS);
+        run_steps(traced, small, false, 1);
+    }
+    assert_string_equal(traced_end(traced, 0), "small-copies at a.py:1");
+    assert_string_equal(traced->diagnosis.verdict, "Many small copies hold the GPU up, at a.py:1.");
+    traced_destroy(traced);
+}
+
 static void no_gain_is_stated_where_pinning_a_batch_may_set_the_pace(void **state)
 {
     for (int has_workers = 0; has_workers <= 1; has_workers++) {
@@ -403,6 +432,8 @@ int main(void)
         cmocka_unit_test(memory_that_is_pinned_before_any_record_has_its_gpu),
         cmocka_unit_test(advice_is_in_the_words_of_the_sites_own_framework),
         cmocka_unit_test(a_loader_that_sets_the_pace_leaves_nothing_to_gain),
+        cmocka_unit_test(rare_pauses_for_data_hide_no_finding_but_leave_its_gain_open),
+        cmocka_unit_test(a_verdict_without_a_gain_does_not_overstate_its_finding),
         cmocka_unit_test(no_gain_is_stated_where_pinning_a_batch_may_set_the_pace),
         cmocka_unit_test(a_loader_without_workers_is_told_to_get_some),
         cmocka_unit_test(a_prefetching_thread_is_not_blamed_for_a_slow_cpu),
