@@ -90,10 +90,12 @@ static void the_first_frame_does_not_wait_for_cuda(void **state)
     terminal_quit(terminal);
 }
 
+/* The stand-in keeps real time, so a busy machine can pass for another program. Auto pace would
+ * then turn gentle, where nothing is said to be in progress. */
 static void q_works_while_a_gpu_hangs(void **state)
 {
     struct terminal *terminal =
-        on_standins("STANDIN_FAIL=any STANDIN_ERROR=-1 STANDIN_AFTER=2000", "");
+        on_standins("STANDIN_FAIL=any STANDIN_ERROR=-1 STANDIN_AFTER=2000", "--pace full");
     terminal_await(terminal, "in progress");
     terminal_quit(terminal);
 }
