@@ -68,6 +68,8 @@ struct wire_span {
     uint32_t copies; /* in a record, which may stand for a batch */
     /* For a large upload by a framework's own thread: that thread's CPU time since its last one. */
     uint32_t cpu_ns;
+    /* What handing calls to a deputy has cost the thread since its last span. */
+    uint32_t deputy_ns;
     uint16_t stack; /* 0 if unknown */
     uint8_t kind, direction, memory, device;
     uint8_t capturing; /* a graph was being captured, so the call may have done nothing */

@@ -70,6 +70,11 @@ static void print_phase(const struct model *model, const struct trace_summary *s
     if (!isnan(idle))
         text_append(clause.text, sizeof clause.text, ". The GPU was idle for %s of it",
                     format_share(idle).text);
+    /* The steps would otherwise not add up to the time that was just given. */
+    if (phase->phase.slowed_ns && (double)phase->phase.steps * (double)phase->phase.step_ns <
+                                      0.95 * (double)phase->phase.elapsed_ns)
+        text_append(clause.text, sizeof clause.text,
+                    ". The step and the idle time leave out what tracing was seen to add");
     putchar('\n');
     print_wrapped(text_sentence(clause.text).text, 0, TEXT_WIDTH);
 }

@@ -178,6 +178,7 @@ static void add_copy(struct analysis *analysis, const struct waiting_call *made,
         .kind = CALL_COPY,
         .copies_host = copy->direction != WIRE_D2D,
         .moves_weights = made->origin.moves_weights,
+        .deputy_ns = first ? span->deputy_ns : 0,
         .gpu_address = span->gpu_address,
         .sums = {.count = MAX(copy->copies, 1), .bytes = copy->bytes}};
     if (span->cpu_ns >= copy->bytes / STAGING_MAX_GB_PER_S)
@@ -209,6 +210,7 @@ static void add_other_call(struct analysis *analysis, const struct waiting_call 
                         .path = made->origin.path,
                         .depth = made->origin.depth,
                         .kind = CALL_NONE,
+                        .deputy_ns = span->deputy_ns,
                         .sums.count = 1};
     int32_t place = made->origin.place;
     if (span->kind == WIRE_WAIT_CALL) {

@@ -225,6 +225,19 @@ static void claim_for_calls(const struct scene *scene, struct charges *claims, s
     }
 }
 
+/* A deputy's cost held the GPU up only as far as that had run dry before the thread's next call. */
+static void claim_for_deputies(const struct timeline *timeline, struct charges *claims)
+{
+    FOR_EACH (const struct call, call, timeline->calls.items, timeline->calls.count)
+        if (call->deputy_ns > 0)
+            LIST_ADD(*claims,
+                     (struct charge){{call->time.start_ns - call->deputy_ns, call->time.start_ns},
+                                     NO_SITE,
+                                     PLACE_UNKNOWN,
+                                     IDLE_CPU,
+                                     .is_deputys = true});
+}
+
 /* Records slow the CPU, so it comes later to a wait and finds less work left. Quicker launches
  * would first have closed the gaps between the kernels, and only then have made the wait longer. */
 static int64_t wait_lost_to_records_ns(const struct timeline *timeline, struct interval wait,
@@ -309,10 +322,11 @@ struct charges idle_charge(const struct timeline *timeline, const struct interva
     const struct scene scene = {
         timeline, {observed[0].start_ns, observed[count - 1].end_ns}, has_one_caller(timeline)};
     struct charges idle = gaps_in(timeline, observed, count);
-    enum { COPIES, CALLS, BETWEEN_KERNELS, STAGING, RANKS };
+    enum { COPIES, CALLS, BETWEEN_KERNELS, STAGING, DEPUTIES, RANKS };
     struct charges claims[RANKS] = {{0}};
     claim_for_copies(&scene, &claims[COPIES], &claims[STAGING]);
     claim_for_calls(&scene, &claims[CALLS], &claims[BETWEEN_KERNELS]);
+    claim_for_deputies(timeline, &claims[DEPUTIES]);
     for (int rank = 0; rank < RANKS; rank++)
         settle(&idle, &claims[rank], &charges);
     size_t next_call = 0;

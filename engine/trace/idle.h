@@ -12,6 +12,7 @@ struct charge {
     int32_t site;  /* NO_SITE if no call is to blame */
     int32_t place; /* then where the CPU was, if that is known */
     enum idle_cause cause;
+    bool is_deputys; /* without bwscope there would be no such time */
 };
 
 struct charges {

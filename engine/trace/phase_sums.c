@@ -101,7 +101,8 @@ static void add_charge(struct phase_sums *sums, struct site_list *sites,
     const int64_t idle_ns = length_of(charge->time);
     sums->whole.idle_ns += idle_ns;
     sums->recent.idle_ns += idle_ns;
-    if (charge->site == NO_SITE && charge->cause == IDLE_CALL)
+    sums->deputy_ns += charge->is_deputys ? idle_ns : 0;
+    if (charge->is_deputys || (charge->site == NO_SITE && charge->cause == IDLE_CALL))
         return;
     const int32_t site = charge->site != NO_SITE
                              ? charge->site
@@ -211,6 +212,11 @@ static bool is_launching(const struct share *share, enum idle_cause cause)
                               : cause != IDLE_STAGING && cause != IDLE_STARVED;
 }
 
+static double deputy_share(const struct phase_sums *sums)
+{
+    return (double)sums->deputy_ns / (double)MAX(sums->overhead.observed_ns, 1);
+}
+
 static double launching_share(const struct phase_sums *sums)
 {
     int64_t idle_ns = sums->whole.idle_ns;
@@ -218,7 +224,7 @@ static double launching_share(const struct phase_sums *sums)
         for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
             if (!is_launching(&own->share, (enum idle_cause)cause))
                 idle_ns -= own->share.idle_ns[cause];
-    return (double)MAX(idle_ns, 0) / (double)MAX(sums->whole.time_ns, 1);
+    return MAX((double)idle_ns / (double)MAX(sums->whole.time_ns, 1) - deputy_share(sums), 0);
 }
 
 bool phase_sums_feel_records(const struct phase_sums *sums)
@@ -229,19 +235,24 @@ bool phase_sums_feel_records(const struct phase_sums *sums)
 int phase_sums_send(struct phase_sums *sums, const struct site_list *sites, struct event phase)
 {
     const int64_t observed_ns = sums->overhead.observed_ns;
-    /* What records added is idle time that the program does not really have. */
+    /* What records and deputies added is idle time that the program does not really have. */
     const double launching = launching_share(sums);
     const double added = MIN(overhead_share(&sums->overhead), launching);
     const double real = added > 0 ? 1 - added / launching : 1;
     /* Events give idle time as a part of the observed time. */
     const double scale = (double)observed_ns / (double)MAX(sums->whole.time_ns, 1);
-    const int64_t added_ns = (int64_t)(added * (double)observed_ns);
+    const int64_t added_ns =
+        MIN((int64_t)(added * (double)observed_ns) + sums->deputy_ns, observed_ns);
     const bool is_scaled = added_ns || observed_ns != sums->whole.time_ns;
     int sent = 1;
     phase.phase.observed_ns = observed_ns - added_ns;
     phase.phase.idle_ns = CLAMP((int64_t)(scale * (double)sums->whole.idle_ns) - added_ns, 0,
                                 phase.phase.observed_ns);
-    phase.phase.slowed_ns = (int64_t)((double)phase.phase.step_ns * added / (1 - added));
+    const double with_records_ns = (double)phase.phase.step_ns / (1 - added);
+    const int64_t deputy_ns = (int64_t)(with_records_ns * deputy_share(sums));
+    phase.phase.slowed_ns = (int64_t)(with_records_ns * added) + deputy_ns;
+    if (phase.phase.step_ns)
+        phase.phase.step_ns = MAX(phase.phase.step_ns - deputy_ns, 1);
     sites->sink(sites->context, &phase);
     for (size_t site = 0; site < sums->shares.count; site++) {
         struct kept_share *own = &sums->shares.items[site];

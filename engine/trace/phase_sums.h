@@ -23,6 +23,7 @@ struct phase_sums {
     struct overhead overhead;
     struct idle_sums whole, recent; /* with what was inferred; of the last window alone */
     int64_t recent_calls_ns;        /* the part of that idle time which sites with calls have */
+    int64_t deputy_ns;              /* the observed idle time that deputies caused */
     uint32_t window;                /* the number of the last one */
     bool is_in_window, was_scaled;
 };

@@ -28,6 +28,7 @@ struct call {
     bool copies_host;   /* or goes to another GPU, so that the GPU itself may be idle meanwhile */
     bool moves_weights; /* a model's, as far as its stack tells */
     int64_t staging_ns; /* what a framework's own thread spent on it before the call */
+    int64_t deputy_ns;  /* what a deputy added to its thread's work since the call before */
     uint64_t gpu_address;
     struct call_sums sums;
 };

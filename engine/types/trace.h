@@ -105,7 +105,7 @@ struct phase {
     bool uses_loader;             /* it was seen in PyTorch's DataLoader */
     int32_t workers_percent;      /* how busy that one's workers were, or 0 */
     int32_t fetching_percent;     /* the time in which that one, having no workers, made batches */
-    int64_t slowed_ns;            /* how much longer a step is with records, if that was measured */
+    int64_t slowed_ns;            /* what tracing was seen to add to a step with records */
     int64_t pauses_percent;       /* the part of its waits for data that are long and rare */
 };
 
