@@ -101,6 +101,7 @@ static void enter(struct own_call *call, const struct role *role, const struct c
                                .correlation = info->correlation,
                                .context = info->context_id,
                                .thread = thread,
+                               .deputy_ns = graph_leak_take_cost_ns(),
                                .capturing = captures > 0};
     span->stack = python_stack(call);
     const bool uploads = !span->stack && area->runs_python && role->direction == WIRE_H2D &&

@@ -3,6 +3,7 @@
 #include "injection/area.h"
 #include "injection/deputy.h"
 #include "injection/driver.h"
+#include "injection/driver_log.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,23 +45,37 @@ enum { CALL_COUNT = sizeof graph_calls / sizeof graph_calls[0] };
 
 static int (*set_context)(void *context);
 static int (*exchange_capture_mode)(int *mode);
-static atomic_bool has_stopped;
+static int (*pop_context)(void **context);
+static int (*push_context)(void *context);
+static int (*upload_graph)(uint64_t graph, uint64_t stream);
+static atomic_bool has_stopped, has_green_context;
 static atomic_int errands;
+
+/* The start of CUDA_GRAPH_INSTANTIATE_PARAMS. */
+struct graph_options {
+    uint64_t flags, stream;
+};
 
 /* The call that the calling thread has given to its deputy. */
 static _Thread_local struct errand {
     const struct graph_call *call;
     uint64_t arguments[MOST_ARGUMENTS];
     void *context;
+    uint64_t began_ns, needed_ns; /* the second is how long the call itself took */
+    struct log_message *messages;
     int result;
-    bool is_done;
+    bool is_done, owes_upload;
 } own_errand;
 static _Thread_local bool leaks, is_on_trial;
+static _Thread_local uint64_t cost_ns;
 
 void graph_leak_prepare(void)
 {
     has_stopped = getenv("CUDA_LOG_FILE") != NULL;
     *(void **)&set_context = driver_function("cuCtxSetCurrent");
+    *(void **)&pop_context = driver_function("cuCtxPopCurrent_v2");
+    *(void **)&push_context = driver_function("cuCtxPushCurrent_v2");
+    *(void **)&upload_graph = driver_function("cuGraphUpload");
     *(void **)&exchange_capture_mode = driver_function("cuThreadExchangeStreamCaptureMode");
 }
 
@@ -80,6 +95,7 @@ bool graph_leak_watch(uint32_t id, const char *name)
 
 static void cancel(const struct graph_call *call, const struct call_info *info)
 {
+    driver_log_mute(true);
     memset(info->arguments, 0, call->argument_count * sizeof(uint64_t));
 }
 
@@ -91,6 +107,7 @@ static bool can_cancel(void)
     is_on_trial = true;
     const bool can = create && create((uintptr_t)&graph, 0, 0, 0, 0) == TRIAL_RESULT && !graph;
     is_on_trial = false;
+    driver_log_mute(false);
     return can;
 }
 
@@ -101,50 +118,80 @@ static void run_errand(void *data)
     struct errand *errand = data;
     /* Another thread's capture must not forbid the deputy what its own thread may do. */
     if (!has_tried)
-        is_able = set_context && exchange_capture_mode && can_cancel() &&
+        is_able = set_context && exchange_capture_mode && upload_graph && can_cancel() &&
                   exchange_capture_mode(&(int){CAPTURE_RELAXED}) == 0;
     has_tried = true;
     const uint64_t *words = errand->arguments;
     errand->is_done = is_able && set_context(errand->context) == 0;
     if (!errand->is_done)
         return;
+    const uint64_t began_ns = cupti_now_ns();
     errand->result = errand->call->function(words[0], words[1], words[2], words[3], words[4]);
+    errand->needed_ns = cupti_now_ns() - began_ns;
+    errand->messages = driver_log_take();
     /* The program may destroy the context next. */
     set_context(NULL);
 }
 
-/* Such an upload would go to the deputy's stream, and lose its place in the program's order. */
-static bool uploads_on_own_stream(const struct graph_call *call, const struct call_info *info)
+/* Gives the options of a call that uploads its graph on the thread's own stream, or NULL. */
+static struct graph_options *upload_on_own_stream(const struct graph_call *call,
+                                                  const struct call_info *info)
 {
     const bool null_is_own = call == &graph_calls[WITH_PARAMS_PER_THREAD];
     if (!null_is_own && call != &graph_calls[WITH_PARAMS])
-        return false;
-    const struct {
-        uint64_t flags, stream;
-    } *options = ((const void *const *)info->arguments)[2];
-    return options && options->flags & FLAG_UPLOAD &&
-           (options->stream == STREAM_PER_THREAD || (null_is_own && !options->stream));
+        return NULL;
+    struct graph_options *options = ((void *const *)info->arguments)[2];
+    const bool uploads =
+        options && options->flags & FLAG_UPLOAD &&
+        (options->stream == STREAM_PER_THREAD || (null_is_own && !options->stream));
+    return uploads ? options : NULL;
+}
+
+/* Only one thread at a time may have a green context, so this one lets go of its own meanwhile. */
+static bool send_deputy(struct errand *errand)
+{
+    const bool lets_go = has_green_context && errand->context && pop_context && push_context &&
+                         pop_context(&errand->context) == 0;
+    const bool has_run = deputy_run(run_errand, errand);
+    if (lets_go)
+        push_context(errand->context);
+    return has_run && errand->is_done;
 }
 
 static void hand_over(const struct graph_call *call, const struct call_info *info)
 {
     struct errand *errand = &own_errand;
-    *errand = (struct errand){.call = call, .context = info->context};
+    /* An upload would go to the deputy's stream and lose its place in the program's order, so this
+     * thread makes it afterwards. */
+    struct graph_options *options = upload_on_own_stream(call, info);
+    *errand = (struct errand){.call = call,
+                              .context = info->context,
+                              .began_ns = cupti_now_ns(),
+                              .owes_upload = options != NULL};
     memcpy(errand->arguments, info->arguments, call->argument_count * sizeof(uint64_t));
+    if (options)
+        options->flags ^= FLAG_UPLOAD;
     errands++;
-    if (!has_stopped && !leaks && call->function && !uploads_on_own_stream(call, info) &&
-        deputy_run(run_errand, errand) && errand->is_done) {
+    if (!has_stopped && !leaks && call->function && send_deputy(errand)) {
         cancel(call, info);
     } else {
         errands--;
         leaks = true;
     }
+    if (options)
+        options->flags ^= FLAG_UPLOAD;
 }
 
 /* CUPTI has the call after this, and must find its arguments as they were. */
 static void take_back(const struct graph_call *call, const struct call_info *info)
 {
     memcpy(info->arguments, own_errand.arguments, call->argument_count * sizeof(uint64_t));
+    driver_log_mute(false);
+    cost_ns += cupti_now_ns() - own_errand.began_ns - own_errand.needed_ns;
+    driver_log_deliver(own_errand.messages);
+    if (own_errand.owes_upload && own_errand.result == 0)
+        own_errand.result =
+            upload_graph(**(const uint64_t *const *)info->arguments, STREAM_PER_THREAD);
     *info->result = own_errand.result;
     own_errand.is_done = false;
     errands--;
@@ -161,14 +208,24 @@ void graph_leak_on_call(uint32_t id, const struct call_info *info)
             cancel(call, info);
         else if (is_on_trial)
             *info->result = TRIAL_RESULT;
-    } else if (call == &graph_calls[READS_LOG] || call == &graph_calls[SPLITS_GPU]) {
-        has_stopped = true;
+    } else if (call == &graph_calls[READS_LOG]) {
+        if (enters && !driver_log_filter(info))
+            has_stopped = true;
+    } else if (call == &graph_calls[SPLITS_GPU]) {
+        has_green_context = true;
     } else if (call < graph_calls + CALL_COUNT && !deputy_is_this_thread()) {
         if (enters && !own_errand.is_done)
             hand_over(call, info);
         else if (!enters && own_errand.is_done && own_errand.call == call)
             take_back(call, info);
     }
+}
+
+uint32_t graph_leak_take_cost_ns(void)
+{
+    const uint64_t taken_ns = cost_ns;
+    cost_ns = 0;
+    return taken_ns < UINT32_MAX ? (uint32_t)taken_ns : UINT32_MAX;
 }
 
 void graph_leak_count_launch(void)

@@ -31,22 +31,48 @@ static void a_driver_that_cannot_cancel_a_call_is_left_to_make_it(void **state)
                    "STANDIN_CUPTI=13.0 STANDIN_IGNORES=%s " TRACE TRACED " build", ignored[i]);
 }
 
-static void no_call_is_cancelled_where_that_could_do_harm(void **state)
+static void a_program_hears_of_its_own_errors_and_of_no_cancelled_call(void **state)
 {
-    assert_run(0, "400 builds, 200 leaks",
-               "STANDIN_CUPTI=13.0 " TRACE TRACED " build cuLogsRegisterCallback");
-    assert_run(0, "400 builds, 200 leaks",
-               "STANDIN_CUPTI=13.0 " TRACE TRACED " build cuGreenCtxCreate");
+    assert_run(0, "50 errors, 100 builds, 50 leaks", "STANDIN_CUPTI=13.0 " TRACED " log");
+    assert_run(0, "50 errors, 100 builds, 0 leaks", "STANDIN_CUPTI=13.0 " TRACE TRACED " log");
     assert_run(0, "400 builds, 200 leaks",
                "STANDIN_CUPTI=13.0 CUDA_LOG_FILE=stderr " TRACE TRACED " build");
 }
 
+static void a_green_context_is_lent_to_the_deputy(void **state)
+{
+    assert_run(0, "0 uploads, 2 builds, 0 leaks", "STANDIN_CUPTI=13.0 " TRACE TRACED " green");
+}
+
+static void an_upload_stays_on_its_threads_own_stream(void **state)
+{
+    assert_run(0, "1 uploads, 2 builds, 0 leaks", "STANDIN_CUPTI=13.0 " TRACE TRACED " upload");
+    assert_run(0, "1 uploads, 2 builds, 1 leaks",
+               "STANDIN_CUPTI=13.0 STANDIN_IGNORES=result " TRACE TRACED " upload");
+}
+
+static void a_deputy_makes_no_step_longer_in_the_report(void **state)
+{
+    json_int_t steps_ns[2] = {0};
+    for (int has_deputy = 0; has_deputy < 2; has_deputy++) {
+        json_t *report = run_json("STANDIN_CUPTI=%s " TRACE "--format json --output report " TRACED
+                                  " update >log && cat report",
+                                  has_deputy ? "13.0" : "13.4");
+        steps_ns[has_deputy] = json_integer_value(json_at(report, "trace.loop.step_ns"));
+    }
+    assert_in_range(steps_ns[0], 1090000, 1120000);
+    assert_in_range(steps_ns[1], steps_ns[0] - 5000, steps_ns[0] + 5000);
+    assert_run(0, "leave out what tracing was seen to add",
+               "STANDIN_CUPTI=13.0 " TRACE TRACED " update 2>&1 | tr '\\n' ' '");
+}
+
 static void a_leak_is_told_only_where_it_cannot_be_avoided(void **state)
 {
-    assert_lacks(run_shell(TRACE TRACED " million own-stream").err, "leaked");
+    assert_lacks(run_shell("CUDA_LOG_FILE=stderr " TRACE TRACED " million").err, "leaked");
     assert_lacks(run_shell("STANDIN_CUPTI=13.0 " TRACE TRACED " million").err, "leaked");
-    json_t *report = run_json("STANDIN_CUPTI=13.0 " TRACE "--format json --output - " TRACED
-                              " million own-stream");
+    json_t *report =
+        run_json("STANDIN_CUPTI=13.0 CUDA_LOG_FILE=stderr " TRACE
+                 "--format json --output report " TRACED " million >log && cat report");
     assert_string_equal(json_string_value(json_at(report, "trace.troubles.0")), "cupti-leaks");
 }
 
@@ -197,7 +223,10 @@ int main(void)
         STANDIN_TEST(graphs_replay),
         STANDIN_TEST(cupti_13_0_is_kept_from_leaking),
         STANDIN_TEST(a_driver_that_cannot_cancel_a_call_is_left_to_make_it),
-        STANDIN_TEST(no_call_is_cancelled_where_that_could_do_harm),
+        STANDIN_TEST(a_program_hears_of_its_own_errors_and_of_no_cancelled_call),
+        STANDIN_TEST(a_green_context_is_lent_to_the_deputy),
+        STANDIN_TEST(an_upload_stays_on_its_threads_own_stream),
+        STANDIN_TEST(a_deputy_makes_no_step_longer_in_the_report),
         STANDIN_TEST(a_leak_is_told_only_where_it_cannot_be_avoided),
         STANDIN_TEST(a_programs_own_profiler_gets_its_calls),
         STANDIN_TEST(only_names_of_files_that_exist_are_kept),

@@ -17,6 +17,9 @@ static int forward(const char *name, uint64_t first, uint64_t second, uint64_t t
         return forward(#name, first, second, third);                                            \
     }
 FORWARD(cuCtxSetCurrent)
+FORWARD(cuCtxPopCurrent_v2)
+FORWARD(cuCtxPushCurrent_v2)
+FORWARD(cuGraphUpload)
 FORWARD(cuThreadExchangeStreamCaptureMode)
 FORWARD(cuGraphCreate)
 FORWARD(cuGraphInstantiateWithParams)

@@ -58,6 +58,12 @@ static size_t held_count;
 static _Thread_local uint64_t context;
 static _Thread_local bool has_built_graph;
 static atomic_size_t leaks, builds;
+static _Thread_local size_t uploads;
+static atomic_int green_holders;
+static struct listener {
+    void (*hear)(void *data, int level, char *message, size_t length);
+    void *data;
+} listener;
 
 /* The real one stops finishing records, or deadlocks. */
 static void refuse_switch_while_launching(void)
@@ -339,14 +345,35 @@ static int work_on_graph(const char *name, const uint64_t *arguments)
         **(uint64_t *const *)(const void *)arguments = creates ? 1 : context;
     has_built_graph |= !creates;
     builds += !creates;
+    /* The first word of the options is their flags, of which 2 asks for an upload. */
+    if (strstr(name, "WithParams"))
+        uploads += *((const uint64_t *const *)(const void *)arguments)[2] >> 1U & 1U;
     return 0;
+}
+
+static void set_context(uint64_t wanted)
+{
+    green_holders -= context == STANDIN_GREEN_CONTEXT;
+    context = wanted;
+    if (context == STANDIN_GREEN_CONTEXT && ++green_holders > 1)
+        abort();
+}
+
+void cupti_standin_follow_log(void (*hear)(void *, int, char *, size_t), void *data)
+{
+    listener = (struct listener){hear, data};
+    call(id_of("cuLogsRegisterCallback"), &listener, 0, NULL);
 }
 
 int cupti_standin_driver_call(const char *name, uint64_t first, uint64_t second, uint64_t third)
 {
-    if (strcmp(name, "cuCtxSetCurrent") == 0)
-        context = first;
-    if (!strstr(name, "Graph"))
+    const bool pops = strstr(name, "CtxPop");
+    if (pops)
+        **(uint64_t *const *)(const void *)&first = context;
+    if (strstr(name, "Current"))
+        set_context(pops ? 0 : first);
+    uploads += strstr(name, "Upload") && first == context;
+    if (!strstr(name, "Graph") || strstr(name, "Upload"))
         return 0;
     const uint32_t id = id_of(name);
     const uint64_t given[] = {first, second, third};
@@ -357,6 +384,9 @@ int cupti_standin_driver_call(const char *name, uint64_t first, uint64_t second,
         hook(hook_user, CUPTI_CB_DOMAIN_DRIVER_API, id, &info);
     const int result = *info.result =
         work_on_graph(name, setting_is("STANDIN_IGNORES", "arguments") ? given : shown);
+    now_ns += result == FAILED ? STANDIN_FAILURE_NS : STANDIN_BUILD_NS;
+    if (result && listener.hear)
+        listener.hear(listener.data, 0, (char[]){"failed"}, strlen("failed"));
     info.moment++;
     if (enabled[id])
         hook(hook_user, CUPTI_CB_DOMAIN_DRIVER_API, id, &info);
@@ -368,6 +398,11 @@ int cupti_standin_driver_call(const char *name, uint64_t first, uint64_t second,
 size_t cupti_standin_leaks(void)
 {
     return leaks;
+}
+
+size_t cupti_standin_uploads(void)
+{
+    return uploads;
 }
 
 size_t cupti_standin_builds(void)

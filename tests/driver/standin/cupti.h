@@ -27,13 +27,23 @@ EXPORTED void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns);
 /* Any other call of the driver. A wait lasts at least until all work has ended. */
 EXPORTED void cupti_standin_call(const char *name, uint64_t bytes, uint64_t duration_ns);
 /* Sets the thread's context, or makes or changes a graph. An instantiated graph's handle is the
- * context in which it was made. One graph is refused, with its own number as the error. */
-enum { STANDIN_BAD_GRAPH = 77 };
+ * context in which it was made. One graph is refused, with its own number as the error. Only
+ * one thread at a time may have the green context. A call with null arguments takes the longest. */
+enum {
+    STANDIN_BAD_GRAPH = 77,
+    STANDIN_GREEN_CONTEXT = 9999,
+    STANDIN_BUILD_NS = 1000,
+    STANDIN_FAILURE_NS = 4000
+};
 EXPORTED int cupti_standin_driver_call(const char *name, uint64_t first, uint64_t second,
                                        uint64_t third);
 /* How many launches have leaked, and how many graphs were instantiated or changed. */
 EXPORTED size_t cupti_standin_leaks(void);
 EXPORTED size_t cupti_standin_builds(void);
+/* How many graphs went to the calling thread's own stream. */
+EXPORTED size_t cupti_standin_uploads(void);
+/* The listener hears of each call on a graph that fails. */
+EXPORTED void cupti_standin_follow_log(void (*hear)(void *, int, char *, size_t), void *data);
 EXPORTED void cupti_standin_idle(uint64_t duration_ns);
 EXPORTED bool cupti_standin_records_kernels(void);
 EXPORTED unsigned cupti_standin_windows(void);

@@ -185,8 +185,6 @@ static void build_on_threads(const char *how)
 {
     if (strcmp(how, "constructor") == 0 && !dlopen("libconstructor.so", RTLD_NOW))
         abort();
-    if (strncmp(how, "cu", 2) == 0)
-        cupti_standin_call(how, 0, 0);
     /* A sanitizer may start a thread of its own with the program's first. */
     run_threads(do_nothing, 0);
     const size_t before = thread_count();
@@ -207,12 +205,51 @@ static void build_and_fork(void)
     tell_of_graphs();
 }
 
-static void launch_a_million(bool uploads_on_own_stream)
+static _Thread_local int errors;
+
+static void count_error(void *expected, int level, char *message, size_t length)
 {
-    cupti_standin_driver_call("cuCtxSetCurrent", 1, 0, 0);
-    instantiate(&(uint64_t){0}, 1, uploads_on_own_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY);
+    errors += strcmp(message, expected) == 0 && length == strlen(message);
+}
+
+static void build_with_log(void)
+{
+    cupti_standin_follow_log(count_error, (char[]){"failed"});
+    build_and_launch(NULL);
+    printf("%d errors, ", errors);
+    tell_of_graphs();
+}
+
+static void build_once(uint64_t context, CUstream upload_stream)
+{
+    uint64_t made = 0;
+    if (context == STANDIN_GREEN_CONTEXT)
+        cupti_standin_call("cuGreenCtxCreate", 0, 0);
+    cupti_standin_driver_call("cuCtxSetCurrent", context, 0, 0);
+    instantiate(&made, 1, upload_stream);
+    cupti_standin_driver_call("cuGraphExecKernelNodeSetParams_v2", made, 1, 1);
+    cupti_standin_call("cuLaunchKernel", 0, 0);
+    printf("%zu uploads, ", cupti_standin_uploads());
+    tell_of_graphs();
+}
+
+static void launch_a_million(void)
+{
+    build_once(1, NULL);
     for (int i = 0; i < 1 << 20; i++)
         cupti_standin_call("cuLaunchKernel", 0, 0);
+}
+
+static void update_at_each_step(void)
+{
+    build_once(1, NULL);
+    for (int step = 0; step < 1500; step++) {
+        for (int node = 0; node < 100; node++)
+            cupti_standin_driver_call("cuGraphExecKernelNodeSetParams_v2", 1, 1, 1);
+        cupti_standin_graph(8, 1000);
+        cupti_standin_kernel(1000000);
+        cupti_standin_call("cuStreamSynchronize", 0, 0);
+    }
 }
 
 static void *launch_through_windows(void *unused)
@@ -271,7 +308,15 @@ int main(int count, char **words)
     if (strcmp(what, "build-and-fork") == 0)
         build_and_fork();
     if (strcmp(what, "million") == 0)
-        launch_a_million(count > 2);
+        launch_a_million();
+    if (strcmp(what, "log") == 0)
+        build_with_log();
+    if (strcmp(what, "green") == 0)
+        build_once(STANDIN_GREEN_CONTEXT, NULL);
+    if (strcmp(what, "upload") == 0)
+        build_once(1, CU_STREAM_PER_THREAD);
+    if (strcmp(what, "update") == 0)
+        update_at_each_step();
     if (strcmp(what, "ahead") == 0)
         outrun(cupti_standin_fall_behind);
     if (strcmp(what, "slow-flush") == 0)
