@@ -41,10 +41,12 @@ static void pass_on(void *data, int level, char *text, size_t length)
     const struct listener *listener = data;
     if (is_muted)
         return;
-    if (deputy_is_this_thread())
-        keep(listener, level, text, length);
-    else
+    /* The driver logs a call's result after CUPTI's hooks, so the program's call gets its own. */
+    static const char result[] = "Returning ";
+    if (!deputy_is_this_thread())
         listener->hear(listener->data, level, text, length);
+    else if (length < strlen(result) || memcmp(text, result, strlen(result)) != 0)
+        keep(listener, level, text, length);
 }
 
 bool driver_log_filter(const struct call_info *info)

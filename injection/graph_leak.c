@@ -158,7 +158,7 @@ static bool send_deputy(struct errand *errand)
     return has_run && errand->is_done;
 }
 
-static void hand_over(const struct graph_call *call, const struct call_info *info)
+static void delegate(const struct graph_call *call, const struct call_info *info)
 {
     struct errand *errand = &own_errand;
     /* An upload would go to the deputy's stream and lose its place in the program's order, so this
@@ -215,7 +215,7 @@ void graph_leak_on_call(uint32_t id, const struct call_info *info)
         has_green_context = true;
     } else if (call < graph_calls + CALL_COUNT && !deputy_is_this_thread()) {
         if (enters && !own_errand.is_done)
-            hand_over(call, info);
+            delegate(call, info);
         else if (!enters && own_errand.is_done && own_errand.call == call)
             take_back(call, info);
     }

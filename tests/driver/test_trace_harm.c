@@ -33,8 +33,8 @@ static void a_driver_that_cannot_cancel_a_call_is_left_to_make_it(void **state)
 
 static void a_program_hears_of_its_own_errors_and_of_no_cancelled_call(void **state)
 {
-    assert_run(0, "50 errors, 100 builds, 50 leaks", "STANDIN_CUPTI=13.0 " TRACED " log");
-    assert_run(0, "50 errors, 100 builds, 0 leaks", "STANDIN_CUPTI=13.0 " TRACE TRACED " log");
+    assert_run(0, "100 errors, 100 builds, 50 leaks", "STANDIN_CUPTI=13.0 " TRACED " log");
+    assert_run(0, "100 errors, 100 builds, 0 leaks", "STANDIN_CUPTI=13.0 " TRACE TRACED " log");
     assert_run(0, "400 builds, 200 leaks",
                "STANDIN_CUPTI=13.0 CUDA_LOG_FILE=stderr " TRACE TRACED " build");
 }

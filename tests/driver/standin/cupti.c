@@ -359,6 +359,12 @@ static void set_context(uint64_t wanted)
         abort();
 }
 
+static void log_error(int result, char *message)
+{
+    if (result && listener.hear)
+        listener.hear(listener.data, 0, message, strlen(message));
+}
+
 void cupti_standin_follow_log(void (*hear)(void *, int, char *, size_t), void *data)
 {
     listener = (struct listener){hear, data};
@@ -385,13 +391,13 @@ int cupti_standin_driver_call(const char *name, uint64_t first, uint64_t second,
     const int result = *info.result =
         work_on_graph(name, setting_is("STANDIN_IGNORES", "arguments") ? given : shown);
     now_ns += result == FAILED ? STANDIN_FAILURE_NS : STANDIN_BUILD_NS;
-    if (result && listener.hear)
-        listener.hear(listener.data, 0, (char[]){"failed"}, strlen("failed"));
+    log_error(result, (char[]){"failed"});
     info.moment++;
     if (enabled[id])
         hook(hook_user, CUPTI_CB_DOMAIN_DRIVER_API, id, &info);
     if (!strstr(name, "Create") && memcmp(shown, given, sizeof shown) != 0)
         abort();
+    log_error(*info.result, (char[]){"Returning an error"});
     return setting_is("STANDIN_IGNORES", "result") ? result : *info.result;
 }
 

@@ -42,7 +42,7 @@ EXPORTED size_t cupti_standin_leaks(void);
 EXPORTED size_t cupti_standin_builds(void);
 /* How many graphs went to the calling thread's own stream. */
 EXPORTED size_t cupti_standin_uploads(void);
-/* The listener hears of each call on a graph that fails. */
+/* The listener hears twice of each call on a graph that fails. */
 EXPORTED void cupti_standin_follow_log(void (*hear)(void *, int, char *, size_t), void *data);
 EXPORTED void cupti_standin_idle(uint64_t duration_ns);
 EXPORTED bool cupti_standin_records_kernels(void);

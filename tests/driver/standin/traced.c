@@ -207,14 +207,14 @@ static void build_and_fork(void)
 
 static _Thread_local int errors;
 
-static void count_error(void *expected, int level, char *message, size_t length)
+static void count_error(void *data, int level, char *message, size_t length)
 {
-    errors += strcmp(message, expected) == 0 && length == strlen(message);
+    errors += data == &errors && length == strlen(message);
 }
 
 static void build_with_log(void)
 {
-    cupti_standin_follow_log(count_error, (char[]){"failed"});
+    cupti_standin_follow_log(count_error, &errors);
     build_and_launch(NULL);
     printf("%d errors, ", errors);
     tell_of_graphs();
