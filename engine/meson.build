@@ -192,6 +192,7 @@ if has_trace
     'trace/idle.c',
     'trace/library_file.c',
     'trace/loader_workers.c',
+    'trace/loan.c',
     'trace/loops.c',
     'trace/overhead.c',
     'trace/pauses.c',

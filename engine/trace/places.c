@@ -1,13 +1,14 @@
 #include "engine/trace/places.h"
 
 #include "engine/trace/code_files.h"
+#include "engine/trace/loan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A sample of a hand-over tells of a copy that is prepared within this time. */
+/* A sample tells of a copy that is prepared within this time. */
 #define HANDED_WITHIN_NS (5 * NS_PER_MS)
-enum { NONE = -1, SIZE_CLASSES = 64, AGREEING_MIN = 4, SAMPLE_PLACES = 4096 };
+enum { NONE = -1, SIZE_CLASSES = 64, SAMPLE_PLACES = 4096 };
 enum { SAMPLED_THREADS = 16, TORN_IN_A_ROW_MAX = 6 };
 
 struct file {
@@ -48,15 +49,12 @@ struct places {
     } threads[SAMPLED_THREADS];
     size_t thread_count;
     /* Such a thread copies for a line of Python that is on no stack by then. These are the last
-     * sample, the last ones that asked for an upload and for a download, and the places so lent. */
-    struct wire_stack last_sample, hand_overs[2];
-    uint64_t handed_ns[2];
-    struct loan {
-        uint64_t handed_ns;
-        int32_t place;
-        int agreeing; /* hand-overs that were seen at that place, less those seen elsewhere */
-        bool is_settled;
-    } loans[WIRE_D2H + 1][SIZE_CLASSES];
+     * sample of a thread at work, and the last ones that asked for an upload and for a download. */
+    struct kept_sample {
+        struct wire_stack stack;
+        uint64_t time_ns;
+    } last_sample, hand_overs[2];
+    struct loan loans[WIRE_D2H + 1][SIZE_CLASSES];
 };
 
 struct places *places_create(struct place_list *list, const struct wire_tables *tables,
@@ -356,8 +354,9 @@ static int32_t place_of_thread(struct places *places, uint32_t thread, const str
 static struct origin origin_of_sample(struct places *places, const struct wire_span *span)
 {
     struct stack stack;
-    memcpy(&places->last_sample, &places->tables->stacks[span->stack], sizeof places->last_sample);
-    read_stack(places, &places->last_sample, &stack);
+    struct kept_sample sample = {.time_ns = span->start_ns};
+    memcpy(&sample.stack, &places->tables->stacks[span->stack], sizeof sample.stack);
+    read_stack(places, &sample.stack, &stack);
     if (!stack.depth)
         return (struct origin){0};
     struct origin origin = hash_stack(&stack);
@@ -368,45 +367,42 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
         origin.fetches |= stack.frames[i].file->code.fetches;
     }
     const int way = hand_over_in(&stack);
-    if (way != NONE) {
-        memcpy(&places->hand_overs[way], &places->last_sample, sizeof places->last_sample);
-        places->handed_ns[way] = span->start_ns;
-    }
+    if (way != NONE)
+        memcpy(&places->hand_overs[way], &sample, sizeof sample);
+    if (!origin.waits)
+        memcpy(&places->last_sample, &sample, sizeof sample);
     return origin;
 }
 
-/* A hand-over is short, so it is seldom sampled, and its line may move on while it is read. Until a
- * few agree, the place is a guess that is corrected afterwards, and it begins as the line that
- * waits for the copy. */
 static int32_t lend_place(struct places *places, const struct wire_span *span,
                           const struct origin *own)
 {
-    const int way = span->direction == WIRE_D2H;
     const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
     struct loan *loan = &places->loans[span->direction][size_class];
-    const uint64_t handed_ns = places->handed_ns[way];
-    const bool is_seen = handed_ns && handed_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
-    if (loan->place && (!is_seen || loan->handed_ns == handed_ns))
+    const struct kept_sample *hand_over = &places->hand_overs[span->direction == WIRE_D2H];
+    const bool is_seen = hand_over->time_ns &&
+                         hand_over->time_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
+    const struct kept_sample *sample = is_seen ? hand_over : &places->last_sample;
+    const bool is_news = sample->time_ns != loan->asked_ns &&
+                         (is_seen || sample->time_ns + HANDED_WITHIN_NS >= span->start_ns);
+    loan->asked_ns = sample->time_ns;
+    if ((loan->place && !is_news) || !loan_asks(loan, is_seen, span->bytes))
         return loan->place;
     struct stack stack;
     struct draft draft;
-    read_stack(places, is_seen ? &places->hand_overs[way] : &places->last_sample, &stack);
+    read_stack(places, &sample->stack, &stack);
     if (!stack.depth)
         return own->place;
     draft_python(&stack, false, &draft);
     draft.place.framework = FRAMEWORK_JAX;
-    if (!loan->place)
-        *loan = (struct loan){.place = add_place(places, &draft, PLACE_MAX), .agreeing = is_seen};
-    else if (are_alike(&places->list->items[loan->place - 1], &draft.place))
-        loan->agreeing = MIN(loan->agreeing + 1, AGREEING_MIN);
-    else if (loan->agreeing > 1)
-        loan->agreeing--;
-    else if (!loan->is_settled)
-        publish(places, &draft, loan->place);
-    else
+    const enum loan_change change = loan_vote(
+        loan, loan->place && are_alike(&places->list->items[loan->place - 1], &draft.place));
+    if (change == LOAN_MOVES)
         loan->place = find_place(places, &draft, PLACE_MAX);
-    loan->is_settled |= loan->agreeing == AGREEING_MIN;
-    loan->handed_ns = handed_ns;
+    else if (!loan->place)
+        loan->place = add_place(places, &draft, PLACE_MAX);
+    else if (change == LOAN_WAS_WRONG)
+        publish(places, &draft, loan->place);
     return loan->place;
 }
 

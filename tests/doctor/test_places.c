@@ -1,16 +1,19 @@
-/* Which line a sample of a Python thread counts for. */
+/* Which line a sample of a Python thread counts for, and a copy by JAX's own thread. */
 #include "engine/trace/places.h"
 #include "tests/support/run.h"
 
 #include <stdlib.h>
 
-enum { SCRIPT = 1, LIBRARY };
-enum { AT_LINE_5 = 1, AT_LINE_6, IN_LIBRARY };
+enum { SCRIPT = 1, LIBRARY, JAX, PLUGIN };
+enum { AT_LINE_5 = 1, AT_LINE_6, AT_LINE_7, IN_LIBRARY, IN_DEVICE_PUT, IN_PLUGIN };
+enum { UNSEEN = 0 };
+#define BATCH_BYTES (100 * MIB)
 
 struct rig {
     struct wire_tables tables;
     struct place_list list;
     struct places *places;
+    uint64_t now_ns;
 };
 
 static void ignore(void *context, const struct event *event)
@@ -25,6 +28,12 @@ static int set_up(void **state)
     rig->tables.frames[AT_LINE_5] = (struct wire_frame){10, 5, SCRIPT, .function = "<module>"};
     rig->tables.frames[AT_LINE_6] = (struct wire_frame){20, 6, SCRIPT, .function = "<module>"};
     rig->tables.frames[IN_LIBRARY] = (struct wire_frame){30, 134, LIBRARY, .function = "forward"};
+    text_copy(rig->tables.files[JAX], WIRE_PATH_BYTES, "/env/site-packages/jax/_src/api.py");
+    text_copy(rig->tables.files[PLUGIN], WIRE_PATH_BYTES, "/env/site-packages/jax_plugins/xla.so");
+    rig->tables.frames[AT_LINE_7] = (struct wire_frame){30, 7, SCRIPT, .function = "<module>"};
+    rig->tables.frames[IN_DEVICE_PUT] = (struct wire_frame){40, 9, JAX, .function = "device_put"};
+    rig->tables.frames[IN_PLUGIN] = (struct wire_frame){50, 0, PLUGIN, WIRE_NATIVE};
+    rig->tables.stacks[1] = (struct wire_stack){.depth = 1, .frames = {IN_PLUGIN}};
     rig->list.sink = ignore;
     rig->places = places_create(&rig->list, &rig->tables, true, "/job");
     return 0;
@@ -69,12 +78,82 @@ static void a_torn_first_sample_is_soon_forgotten(void **state)
     assert_string_equal(sample(*state, 1, AT_LINE_5), "train.py:5");
 }
 
+static void sample_at(struct rig *rig, uint16_t inner, uint16_t line)
+{
+    rig->now_ns += NS_PER_MS;
+    rig->tables.stacks[WIRE_CALL_STACKS] =
+        (struct wire_stack){.depth = line ? 2 : 1, .frames = {inner, line}};
+    places_origin(rig->places, &(struct wire_span){rig->now_ns, .kind = WIRE_SAMPLE, .thread = 1,
+                                                   .stack = WIRE_CALL_STACKS});
+}
+
+/* Line 7 waits for the copy. Returns the copy's place. */
+static int32_t upload(struct rig *rig, uint16_t handed_at, uint64_t bytes)
+{
+    rig->now_ns += 30 * NS_PER_MS;
+    if (handed_at != UNSEEN)
+        sample_at(rig, IN_DEVICE_PUT, handed_at);
+    sample_at(rig, AT_LINE_7, 0);
+    const struct wire_span copy = {rig->now_ns, .bytes = bytes, .kind = WIRE_COPY_CALL,
+                                   .direction = WIRE_H2D, .stack = 1};
+    return places_origin(rig->places, &copy).place;
+}
+
+/* Makes uploads of which one in `period` is seen at line 6, and counts those that are in the end
+ * put down to a line. */
+static int count_at(struct rig *rig, const char *name, int period, uint64_t bytes)
+{
+    int32_t places[400];
+    int count = 0;
+    for (int i = 0; i < (int)COUNT_OF(places); i++)
+        places[i] = upload(rig, period && i % period == period - 1 ? AT_LINE_6 : UNSEEN, bytes);
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        count += strcmp(rig->list.items[places[i] - 1].name, name) == 0;
+    return count;
+}
+
+static void a_hand_over_that_is_seldom_seen_has_all_its_copies(void **state)
+{
+    upload(*state, AT_LINE_6, BATCH_BYTES);
+    assert_int_equal(count_at(*state, "train.py:6", 40, BATCH_BYTES), 400);
+}
+
+static void a_jitted_call_has_its_copies_though_another_line_made_the_first(void **state)
+{
+    upload(*state, AT_LINE_5, BATCH_BYTES);
+    assert_int_equal(count_at(*state, "train.py:7", 0, BATCH_BYTES), 400);
+}
+
+static void weights_keep_their_line_and_take_no_batches(void **state)
+{
+    struct rig *rig = *state;
+    int32_t weights = 0;
+    for (int i = 0; i < 50; i++)
+        weights = upload(rig, AT_LINE_5, BATCH_BYTES + MIB);
+    assert_int_equal(count_at(rig, "train.py:7", 0, BATCH_BYTES), 398);
+    assert_string_equal(rig->list.items[weights - 1].name, "train.py:5");
+}
+
+static void a_later_hand_over_leaves_a_long_loop_its_copies(void **state)
+{
+    struct rig *rig = *state;
+    const int32_t first = upload(rig, UNSEEN, BATCH_BYTES);
+    assert_int_equal(count_at(rig, "train.py:7", 0, BATCH_BYTES), 400);
+    assert_int_equal(count_at(rig, "train.py:6", 10, BATCH_BYTES), 391);
+    assert_string_equal(rig->list.items[first - 1].name, "train.py:7");
+}
+
+#define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(a_torn_sample_counts_for_its_threads_last_line, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_torn_first_sample_is_soon_forgotten, set_up, tear_down),
+        RIG_TEST(a_torn_sample_counts_for_its_threads_last_line),
+        RIG_TEST(a_torn_first_sample_is_soon_forgotten),
+        RIG_TEST(a_hand_over_that_is_seldom_seen_has_all_its_copies),
+        RIG_TEST(a_jitted_call_has_its_copies_though_another_line_made_the_first),
+        RIG_TEST(weights_keep_their_line_and_take_no_batches),
+        RIG_TEST(a_later_hand_over_leaves_a_long_loop_its_copies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
