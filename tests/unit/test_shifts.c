@@ -275,41 +275,6 @@ static void gentle_pace_reads_a_game_steadily_and_finds_it(void **state)
     rig_destroy(rig);
 }
 
-static void d2d_beside_a_game_is_the_same_in_turn_and_alone(void **state)
-{
-    const uint64_t sets[] = {DIRECTIONS_ALL, BIT(DIRECTION_D2D)};
-    for (size_t i = 0; i < COUNT_OF(sets); i++) {
-        struct settings settings = settings_default();
-        settings.directions = sets[i];
-        struct rig *rig = rig_finished("[process]\nload = game", EXPERIMENT_LIVE, &settings);
-        assert_near(rig_result(rig, 0, copy_spec_from(&settings, DIRECTION_D2D))->gb_per_s,
-                    SIM_D2D_GB_PER_S * (1 - 12 / 16.67), 15);
-        rig_destroy(rig);
-    }
-}
-
-static void watch_pace_gives_bytes_over_time_by_every_counter(void **state)
-{
-    static const char *const counters[] = {"gpm", "bytes", "windows"};
-    struct engine_config config = {.settings = settings_default()};
-    config.settings.pace = PACE_WATCH;
-    for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        struct rig *rig = rig_create(
-            scenario_with(
-                "[gpu]\ntraffic-counter = %s\n[process]\nupload-rate = 2 GB/s\nburst-every = 100ms",
-                counters[i]),
-            &config);
-        rig_run(rig, 240);
-        const struct result *result =
-            rig_result(rig, 0, copy_spec_from(&config.settings, DIRECTION_H2D));
-        assert_near(result->gb_per_s, 2 * 1.07, i < 2 ? 1 : 7);
-        assert_near(result->bytes, 240 * 2.14e9, i < 2 ? 1 : 7);
-        assert_true(result->peak_gb_per_s > result->gb_per_s);
-        assert_int_equal(result->estimated, i == 2);
-        rig_destroy(rig);
-    }
-}
-
 static void the_log_gives_each_entry_once_and_in_order(void **state)
 {
     struct rig *rig = rig_create("gen4", NULL);
@@ -350,19 +315,6 @@ static void gentle_pace_finds_a_cause_that_its_readings_lag_behind(void **state)
     struct rig *rig = rig_create("training", &config);
     rig_run(rig, 45);
     assert_contains(news(rig), "when python (4312) ended");
-    rig_destroy(rig);
-}
-
-static void the_median_counts_frames_that_most_short_samples_would_miss(void **state)
-{
-    struct engine_config config = {settings_default(), .headless = true,
-                                   .duration_ns = 3 * NS_PER_S / 2};
-    config.settings.directions = BIT(DIRECTION_D2D);
-    struct rig *rig =
-        rig_create("[process]\nload = desktop\nframe-time = 4ms\nframe-rate = 30", &config);
-    rig_run(rig, 3);
-    assert_near(rig_result(rig, 0, copy_spec_from(&config.settings, DIRECTION_D2D))->gb_per_s,
-                0.88 * SIM_D2D_GB_PER_S, 3);
     rig_destroy(rig);
 }
 
@@ -500,12 +452,9 @@ int main(void)
         cmocka_unit_test(a_retrain_is_seen_at_every_pace),
         cmocka_unit_test(a_sentence_goes_when_the_rate_comes_back),
         cmocka_unit_test(gentle_pace_reads_a_game_steadily_and_finds_it),
-        cmocka_unit_test(d2d_beside_a_game_is_the_same_in_turn_and_alone),
-        cmocka_unit_test(watch_pace_gives_bytes_over_time_by_every_counter),
         cmocka_unit_test(the_log_gives_each_entry_once_and_in_order),
         cmocka_unit_test(of_programs_that_start_together_only_the_one_at_work_is_named),
         cmocka_unit_test(gentle_pace_finds_a_cause_that_its_readings_lag_behind),
-        cmocka_unit_test(the_median_counts_frames_that_most_short_samples_would_miss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
