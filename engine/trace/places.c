@@ -6,8 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A sample tells of a copy that is prepared within this time. */
+/* A sample of a hand-over tells of a copy that is prepared within this time. */
 #define HANDED_WITHIN_NS (5 * NS_PER_MS)
+/* A line waits for a copy about this long, and while its bytes are staged at such a rate. */
+#define WAITS_AT_LEAST_NS (200 * NS_PER_US)
+#define STAGING_GB_PER_S 10
 enum { NONE = -1, SIZE_CLASSES = 64, SAMPLE_PLACES = 4096 };
 enum { SAMPLED_THREADS = 16, TORN_IN_A_ROW_MAX = 6 };
 
@@ -53,6 +56,7 @@ struct places {
     struct kept_sample {
         struct wire_stack stack;
         uint64_t time_ns;
+        int32_t place;
     } last_sample, hand_overs[2];
     struct loan loans[WIRE_D2H + 1][SIZE_CLASSES];
 };
@@ -360,7 +364,7 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
     if (!stack.depth)
         return (struct origin){0};
     struct origin origin = hash_stack(&stack);
-    origin.place = place_of_thread(places, span->thread, &stack);
+    origin.place = sample.place = place_of_thread(places, span->thread, &stack);
     origin.waits = stack.frames[0].file->code.waits;
     for (int i = 0; i < stack.depth; i++) {
         origin.in_loader |= stack.frames[i].file->code.is_loader;
@@ -369,7 +373,8 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
     const int way = hand_over_in(&stack);
     if (way != NONE)
         memcpy(&places->hand_overs[way], &sample, sizeof sample);
-    if (!origin.waits)
+    /* Of the threads at one moment, the first is the one that began to use CUDA. */
+    if (!origin.waits && sample.time_ns != places->last_sample.time_ns)
         memcpy(&places->last_sample, &sample, sizeof sample);
     return origin;
 }
@@ -383,10 +388,13 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
     const bool is_seen = hand_over->time_ns &&
                          hand_over->time_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
     const struct kept_sample *sample = is_seen ? hand_over : &places->last_sample;
+    const uint64_t waits_ns =
+        MIN(WAITS_AT_LEAST_NS + span->bytes / STAGING_GB_PER_S, (uint64_t)HANDED_WITHIN_NS);
     const bool is_news = sample->time_ns != loan->asked_ns &&
-                         (is_seen || sample->time_ns + HANDED_WITHIN_NS >= span->start_ns);
+                         (is_seen || sample->time_ns + waits_ns >= span->start_ns);
+    const struct testimony copy = {is_seen, places->last_sample.place, span->bytes};
     loan->asked_ns = sample->time_ns;
-    if ((loan->place && !is_news) || !loan_asks(loan, is_seen, span->bytes))
+    if ((loan->place && !is_news) || !loan_asks(loan, copy))
         return loan->place;
     struct stack stack;
     struct draft draft;
@@ -396,7 +404,7 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
     draft_python(&stack, false, &draft);
     draft.place.framework = FRAMEWORK_JAX;
     const enum loan_change change = loan_vote(
-        loan, loan->place && are_alike(&places->list->items[loan->place - 1], &draft.place));
+        loan, copy, loan->place && are_alike(&places->list->items[loan->place - 1], &draft.place));
     if (change == LOAN_MOVES)
         loan->place = find_place(places, &draft, PLACE_MAX);
     else if (!loan->place)

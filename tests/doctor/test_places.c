@@ -14,6 +14,7 @@ struct rig {
     struct place_list list;
     struct places *places;
     uint64_t now_ns;
+    uint16_t waits_at;
 };
 
 static void ignore(void *context, const struct event *event)
@@ -34,6 +35,7 @@ static int set_up(void **state)
     rig->tables.frames[IN_DEVICE_PUT] = (struct wire_frame){40, 9, JAX, .function = "device_put"};
     rig->tables.frames[IN_PLUGIN] = (struct wire_frame){50, 0, PLUGIN, WIRE_NATIVE};
     rig->tables.stacks[1] = (struct wire_stack){.depth = 1, .frames = {IN_PLUGIN}};
+    rig->waits_at = AT_LINE_7;
     rig->list.sink = ignore;
     rig->places = places_create(&rig->list, &rig->tables, true, "/job");
     return 0;
@@ -87,13 +89,13 @@ static void sample_at(struct rig *rig, uint16_t inner, uint16_t line)
                                                    .stack = WIRE_CALL_STACKS});
 }
 
-/* Line 7 waits for the copy. Returns the copy's place. */
+/* Returns the copy's place. */
 static int32_t upload(struct rig *rig, uint16_t handed_at, uint64_t bytes)
 {
     rig->now_ns += 30 * NS_PER_MS;
     if (handed_at != UNSEEN)
         sample_at(rig, IN_DEVICE_PUT, handed_at);
-    sample_at(rig, AT_LINE_7, 0);
+    sample_at(rig, rig->waits_at, 0);
     const struct wire_span copy = {rig->now_ns, .bytes = bytes, .kind = WIRE_COPY_CALL,
                                    .direction = WIRE_H2D, .stack = 1};
     return places_origin(rig->places, &copy).place;
@@ -118,20 +120,48 @@ static void a_hand_over_that_is_seldom_seen_has_all_its_copies(void **state)
     assert_int_equal(count_at(*state, "train.py:6", 40, BATCH_BYTES), 400);
 }
 
+/* The line that hands them over waits for them too. */
+static int32_t load(struct rig *rig, int count, uint64_t bytes)
+{
+    int32_t place = 0;
+    rig->waits_at = AT_LINE_5;
+    for (int i = 0; i < count; i++)
+        place = upload(rig, AT_LINE_5, bytes);
+    rig->waits_at = AT_LINE_7;
+    return place;
+}
+
 static void a_jitted_call_has_its_copies_though_another_line_made_the_first(void **state)
 {
-    upload(*state, AT_LINE_5, BATCH_BYTES);
+    load(*state, 1, BATCH_BYTES);
     assert_int_equal(count_at(*state, "train.py:7", 0, BATCH_BYTES), 400);
 }
 
 static void weights_keep_their_line_and_take_no_batches(void **state)
 {
     struct rig *rig = *state;
-    int32_t weights = 0;
-    for (int i = 0; i < 50; i++)
-        weights = upload(rig, AT_LINE_5, BATCH_BYTES + MIB);
+    const int32_t weights = load(rig, 50, BATCH_BYTES + MIB);
     assert_int_equal(count_at(rig, "train.py:7", 0, BATCH_BYTES), 398);
     assert_string_equal(rig->list.items[weights - 1].name, "train.py:5");
+}
+
+static void an_evaluation_leaves_a_short_training_its_copies(void **state)
+{
+    struct rig *rig = *state;
+    for (int is_handed = 0; is_handed < 2; is_handed++) {
+        const uint64_t bytes = BATCH_BYTES << is_handed;
+        int32_t training = 0;
+        int32_t evaluation = 0;
+        rig->waits_at = AT_LINE_7;
+        for (int i = 0; i < 20; i++)
+            training = upload(rig, UNSEEN, bytes);
+        rig->waits_at = AT_LINE_5;
+        for (int i = 0; i < 10; i++)
+            evaluation = upload(rig, is_handed ? AT_LINE_6 : UNSEEN, bytes);
+        assert_string_equal(rig->list.items[training - 1].name, "train.py:7");
+        assert_string_equal(rig->list.items[evaluation - 1].name,
+                            is_handed ? "train.py:6" : "train.py:5");
+    }
 }
 
 static void a_later_hand_over_leaves_a_long_loop_its_copies(void **state)
@@ -153,6 +183,7 @@ int main(void)
         RIG_TEST(a_hand_over_that_is_seldom_seen_has_all_its_copies),
         RIG_TEST(a_jitted_call_has_its_copies_though_another_line_made_the_first),
         RIG_TEST(weights_keep_their_line_and_take_no_batches),
+        RIG_TEST(an_evaluation_leaves_a_short_training_its_copies),
         RIG_TEST(a_later_hand_over_leaves_a_long_loop_its_copies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
