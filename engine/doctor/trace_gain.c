@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* A producer that keeps up is never waited for, so even this much waiting means that it does not.
- */
-#define STARVED_SHARE 0.03
 #define PLAINLY_STARVED_SHARE 0.2
 /* The share of its link's ceiling that a pinned copy usually reaches. */
 #define USUAL_EFFICIENCY 0.85

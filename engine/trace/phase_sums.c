@@ -232,24 +232,33 @@ bool phase_sums_feel_records(const struct phase_sums *sums)
     return overhead_is_felt(&sums->overhead, launching_share(sums));
 }
 
+/* Where the data sets the pace, the thread would have spent a deputy's time waiting for it. */
+static bool waits_for_data(const struct phase_sums *sums)
+{
+    int64_t starved_ns = 0;
+    FOR_EACH (const struct kept_share, own, sums->shares.items, sums->shares.count)
+        starved_ns += own->share.idle_ns[IDLE_STARVED];
+    return (double)starved_ns >= STARVED_SHARE * (double)sums->whole.time_ns;
+}
+
 int phase_sums_send(struct phase_sums *sums, const struct site_list *sites, struct event phase)
 {
     const int64_t observed_ns = sums->overhead.observed_ns;
     /* What records and deputies added is idle time that the program does not really have. */
     const double launching = launching_share(sums);
     const double added = MIN(overhead_share(&sums->overhead), launching);
+    const double deputies = waits_for_data(sums) ? 0 : deputy_share(sums);
     const double real = added > 0 ? 1 - added / launching : 1;
     /* Events give idle time as a part of the observed time. */
     const double scale = (double)observed_ns / (double)MAX(sums->whole.time_ns, 1);
-    const int64_t added_ns =
-        MIN((int64_t)(added * (double)observed_ns) + sums->deputy_ns, observed_ns);
+    const int64_t added_ns = MIN((int64_t)((added + deputies) * (double)observed_ns), observed_ns);
     const bool is_scaled = added_ns || observed_ns != sums->whole.time_ns;
     int sent = 1;
     phase.phase.observed_ns = observed_ns - added_ns;
     phase.phase.idle_ns = CLAMP((int64_t)(scale * (double)sums->whole.idle_ns) - added_ns, 0,
                                 phase.phase.observed_ns);
     const double with_records_ns = (double)phase.phase.step_ns / (1 - added);
-    const int64_t deputy_ns = (int64_t)(with_records_ns * deputy_share(sums));
+    const int64_t deputy_ns = (int64_t)(with_records_ns * deputies);
     phase.phase.slowed_ns = (int64_t)(with_records_ns * added) + deputy_ns;
     if (phase.phase.step_ns)
         phase.phase.step_ns = MAX(phase.phase.step_ns - deputy_ns, 1);

@@ -92,6 +92,9 @@ enum idle_cause {
     IDLE_CAUSE_COUNT
 };
 extern const struct vocabulary idle_causes;
+/* A producer that keeps up is never waited for, so even this much waiting means that it does not.
+ */
+#define STARVED_SHARE 0.03
 
 /* What one process did on one GPU in one loop, or in a stretch without any, so far. A loop that the
  * program comes back to is the same phase. */

@@ -101,30 +101,42 @@ static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
     traced_destroy(traced);
 }
 
-/* A deputy adds 10 ms before each launch of a graph. */
-static void replay(struct traced *traced, int64_t graph_ns, bool waits)
+/* A deputy takes 10 of the 12 ms before the launch. */
+static void update_graph(struct traced *traced)
 {
-    for (int step = 0; step < 200; step++) {
-        if (waits)
-            pageable(traced, false);
-        traced_cpu(traced, 5, 12 * MS);
-        traced_add(traced, 5,
-                   (struct wire_span){traced->cpu_ns, traced->cpu_ns,
-                                      .correlation = ++traced->calls, .deputy_ns = 10 * MS,
-                                      .kind = WIRE_GRAPH_CALL});
-        if (!waits)
-            traced_call(traced, 6, WIRE_WAIT_CALL, 0);
-        traced_kernel(traced, graph_ns);
-        if (waits)
-            traced_call(traced, 7, WIRE_WAIT_CALL, 0);
-        traced_flush(traced);
-    }
+    traced_cpu(traced, 5, 12 * MS);
+    traced_add(traced, 5,
+               (struct wire_span){traced->cpu_ns, traced->cpu_ns, .correlation = ++traced->calls,
+                                  .deputy_ns = 10 * MS, .kind = WIRE_GRAPH_CALL});
+}
+
+static void replay_after_a_copy(struct traced *traced, bool mended)
+{
+    pageable(traced, mended);
+    update_graph(traced);
+    traced_kernel(traced, 8 * MS);
+    traced_call(traced, 7, WIRE_WAIT_CALL, 0);
+}
+
+static void replay_back_to_back(struct traced *traced, bool mended)
+{
+    update_graph(traced);
+    traced_call(traced, 7, WIRE_WAIT_CALL, 0);
+    traced_kernel(traced, 30 * MS);
+}
+
+static void replay_when_data_comes(struct traced *traced, bool mended)
+{
+    traced_cpu(traced, 90, 30 * MS - traced->cpu_ns % (30 * MS));
+    update_graph(traced);
+    traced_kernel(traced, 8 * MS);
+    traced_call(traced, 7, WIRE_WAIT_CALL, 0);
 }
 
 static void a_deputys_cost_is_left_out_of_the_step_and_the_gain(void **state)
 {
     struct traced *traced = traced_create();
-    replay(traced, 8 * MS, true);
+    run_steps(traced, replay_after_a_copy, false, 200);
     assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
     assert_near(traced->summary->loop->phase.step_ns, 60 * MS, 0.5);
     assert_near(traced->summary->loop->phase.slowed_ns, 10 * MS, 2);
@@ -132,14 +144,17 @@ static void a_deputys_cost_is_left_out_of_the_step_and_the_gain(void **state)
     traced_destroy(traced);
 }
 
-static void a_deputy_costs_nothing_while_the_gpu_works(void **state)
+static void a_deputy_costs_nothing_where_the_gpu_or_the_data_sets_the_pace(void **state)
 {
-    struct traced *traced = traced_create();
-    replay(traced, 30 * MS, false);
-    traced_end(traced, 0);
-    assert_near(traced->summary->loop->phase.step_ns, 30 * MS, 0.5);
-    assert_in_range(traced->summary->loop->phase.slowed_ns, 0, MS / 10);
-    traced_destroy(traced);
+    static step_maker *const steps[] = {replay_back_to_back, replay_when_data_comes};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        struct traced *traced = traced_create();
+        run_steps(traced, steps[i], false, 200);
+        traced_end(traced, 0);
+        assert_near(traced->summary->loop->phase.step_ns, 30 * MS, 0.5);
+        assert_in_range(traced->summary->loop->phase.slowed_ns, 0, MS / 10);
+        traced_destroy(traced);
+    }
 }
 
 static void records_stay_on_where_they_cost_nothing(void **state)
@@ -303,7 +318,7 @@ int main(void)
         cmocka_unit_test(the_cost_of_records_is_neither_paid_nor_stated),
         cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
         cmocka_unit_test(a_deputys_cost_is_left_out_of_the_step_and_the_gain),
-        cmocka_unit_test(a_deputy_costs_nothing_while_the_gpu_works),
+        cmocka_unit_test(a_deputy_costs_nothing_where_the_gpu_or_the_data_sets_the_pace),
         cmocka_unit_test(records_stay_on_where_they_cost_nothing),
         cmocka_unit_test(a_loops_first_seconds_weigh_no_more_than_others),
         cmocka_unit_test(slow_kernels_at_the_start_are_not_taken_for_records),
