@@ -312,12 +312,12 @@ static void watch_pace_gives_bytes_over_time_by_every_counter(void **state)
     struct engine_config config = {.settings = settings_default()};
     config.settings.pace = PACE_WATCH;
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        struct rig *rig = rig_create(
-            sentence(
-                "[gpu]\ntraffic-counter = %s\n[process]\nupload-rate = 2 GB/s\nburst-every = 100ms",
-                counters[i])
-                .text,
-            &config);
+        char scenario[128];
+        snprintf(
+            scenario, sizeof scenario,
+            "[gpu]\ntraffic-counter = %s\n[process]\nupload-rate = 2 GB/s\nburst-every = 100ms",
+            counters[i]);
+        struct rig *rig = rig_create(scenario, &config);
         rig_run(rig, 240);
         const struct result *result =
             rig_result(rig, 0, copy_spec_from(&config.settings, DIRECTION_H2D));

@@ -286,6 +286,24 @@ static void profile(bool looks_up)
     printf("the profiler saw %d calls\n", seen / 2);
 }
 
+static void build(const char *what, const char *how)
+{
+    if (strcmp(what, "build") == 0)
+        build_on_threads(how);
+    if (strcmp(what, "build-and-fork") == 0)
+        build_and_fork();
+    if (strcmp(what, "million") == 0)
+        launch_a_million();
+    if (strcmp(what, "log") == 0)
+        build_with_log();
+    if (strcmp(what, "green") == 0)
+        build_once(STANDIN_GREEN_CONTEXT, NULL);
+    if (strcmp(what, "upload") == 0)
+        build_once(1, CU_STREAM_PER_THREAD);
+    if (strcmp(what, "update") == 0)
+        update_at_each_step();
+}
+
 int main(int count, char **words)
 {
     const char *what = count > 1 ? words[1] : "";
@@ -303,20 +321,7 @@ int main(int count, char **words)
         run_threads(flood, count > 2 ? (int)strtol(words[2], NULL, 10) : 0);
     if (strcmp(what, "launch") == 0)
         run_threads(launch_through_windows, 0);
-    if (strcmp(what, "build") == 0)
-        build_on_threads(count > 2 ? words[2] : "");
-    if (strcmp(what, "build-and-fork") == 0)
-        build_and_fork();
-    if (strcmp(what, "million") == 0)
-        launch_a_million();
-    if (strcmp(what, "log") == 0)
-        build_with_log();
-    if (strcmp(what, "green") == 0)
-        build_once(STANDIN_GREEN_CONTEXT, NULL);
-    if (strcmp(what, "upload") == 0)
-        build_once(1, CU_STREAM_PER_THREAD);
-    if (strcmp(what, "update") == 0)
-        update_at_each_step();
+    build(what, count > 2 ? words[2] : "");
     if (strcmp(what, "ahead") == 0)
         outrun(cupti_standin_fall_behind);
     if (strcmp(what, "slow-flush") == 0)
