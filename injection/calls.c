@@ -46,13 +46,15 @@ static void *subscriber;
 static const struct role *role_by_id[CALL_IDS];
 static atomic_bool need_records;
 static atomic_int captures;
+static atomic_bool has_uploaded; /* much data, since the last launch of a kernel */
 
 /* The calling thread's outermost call. */
 static _Thread_local struct own_call {
     int depth;
     int holds; /* its calls, outermost or not, during which records must not be switched */
     const void *python_state;
-    uint64_t cpu_ns; /* its CPU time after its last large upload or wait, or 0 */
+    uint64_t cpu_ns;    /* its CPU time after its last large upload or wait, or 0 */
+    uint64_t launch_ns; /* when a launch that gets a span began, or 0 */
     bool times_cpu;
     struct wire_span span;
 } own_call;
@@ -126,7 +128,28 @@ static void leave(struct own_call *call, const struct role *role, const struct c
         return;
     if (role->gives_host && span->host_address)
         span->host_address = **(const uintptr_t *const *)info->arguments;
+    if (role->direction == WIRE_H2D && span->bytes >= LARGE_BYTES)
+        has_uploaded = true;
     area_put(span);
+}
+
+/* A span for every launch would cost too much. The first after an upload tells whether work was
+ * queued behind that. */
+static void enter_launch(struct own_call *call, const struct call_info *info)
+{
+    graph_leak_count_launch();
+    if (has_uploaded && captures == 0 && !strstr(info->name, "HostFunc") &&
+        atomic_exchange(&has_uploaded, false))
+        call->launch_ns = cupti_now_ns();
+}
+
+static void leave_launch(struct own_call *call, const struct call_info *info)
+{
+    if (call->launch_ns && (!info->result || *info->result == 0))
+        area_put(&(struct wire_span){call->launch_ns, cupti_now_ns(),
+                                     .correlation = info->correlation, .context = info->context_id,
+                                     .kind = WIRE_LAUNCH});
+    call->launch_ns = 0;
 }
 
 static void count_capture(const struct role *role, const struct call_info *info)
@@ -165,12 +188,14 @@ static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
         if (holds_switching(role) && call->holds++ == 0)
             switching_enter();
         if (role->kind == LAUNCHES)
-            graph_leak_count_launch();
+            enter_launch(call, info);
         if (role->kind < LAUNCHES && call->depth++ == 0)
             enter(call, role, info);
         return;
     }
-    if (role->kind >= LAUNCHES)
+    if (role->kind == LAUNCHES)
+        leave_launch(call, info);
+    else if (role->kind > LAUNCHES)
         count_capture(role, info);
     else if (call->depth > 0 && --call->depth == 0)
         leave(call, role, info);

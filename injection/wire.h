@@ -39,6 +39,8 @@ enum wire_kind {
     WIRE_KERNEL,
     /* Where a Python thread was at one moment. */
     WIRE_SAMPLE,
+    /* The call that launched the first kernel after a large upload. */
+    WIRE_LAUNCH,
     /* Kernels that are launched from now on get records, or get none. */
     WIRE_RECORDS_ON,
     WIRE_RECORDS_OFF,

@@ -275,9 +275,17 @@ static struct graph *graph_for(struct analysis *analysis, uint64_t handle, uint3
 
 static void add_launch(struct analysis *analysis, const struct waiting_call *made)
 {
+    if (made->had_records)
+        LIST_ADD(phases_on(analysis, device_of(analysis, &made->span))->timeline.launches,
+                 time_of(&made->span));
+}
+
+static void add_graph_launch(struct analysis *analysis, const struct waiting_call *made)
+{
     const uint64_t handle = made->span.gpu_address;
     const struct record_pool *records = &analysis->records;
     struct graph *graph = graph_for(analysis, handle, made->origin.path);
+    add_launch(analysis, made);
     add_other_call(analysis, made);
     /* In order, a graph without copies would take those of the next. */
     if (made->shares_id && graph->is_known && !graph->copies[0].copies)
@@ -337,6 +345,8 @@ static void settle_calls(struct analysis *analysis, bool all)
         if (made->span.kind == WIRE_COPY_CALL)
             add_copy_call(analysis, made);
         else if (made->span.kind == WIRE_GRAPH_CALL && !made->span.capturing)
+            add_graph_launch(analysis, made);
+        else if (made->span.kind == WIRE_LAUNCH)
             add_launch(analysis, made);
         else
             add_other_call(analysis, made);
@@ -471,6 +481,8 @@ void analysis_add(struct analysis *analysis, const struct wire_span *span,
         analysis->records_are_on = false;
     } else if (span->kind == WIRE_FLUSH) {
         note_flush(analysis, time);
+    } else if (span->kind == WIRE_LAUNCH) {
+        LIST_ADD(analysis->calls, (struct waiting_call){*span, *origin, analysis->records_are_on});
     } else {
         take_call(analysis, span, origin);
     }

@@ -4,6 +4,8 @@
 
 /* Work that starts this soon after a copy was waiting for it. */
 #define PROMPTLY_NS (600 * NS_PER_US)
+/* Work that is ready may wait this long while other programs take their turns, of 2 ms each. */
+#define TURNS_MAX_NS (12 * NS_PER_MS)
 #define SAMPLE_REACH_NS (15 * NS_PER_MS)
 /* A call that spends less than this beside the GPU's work has not waited for it. */
 #define WAIT_MIN_NS (20 * NS_PER_US)
@@ -175,10 +177,20 @@ static int64_t awaited_from(const struct scene *scene, const struct call *copy)
     return NEVER;
 }
 
+/* Whether work was queued behind a copy, and would have started right after it on a free GPU. */
+static bool lost_turn_after(const struct timeline *timeline, const struct call *call,
+                            struct interval gap)
+{
+    const size_t next = LIST_BEFORE(timeline->launches, MAX(call->time.end_ns, gap.start_ns));
+    return length_of(gap) > 0 && gap.end_ns - call->copy.end_ns <= TURNS_MAX_NS &&
+           next < timeline->launches.count &&
+           timeline->launches.items[next].end_ns <= call->copy.end_ns + PROMPTLY_NS;
+}
+
 /* A copy held the GPU up if work started right after it, or after a chain of copies that it is
  * part of. So they are taken from the last to the first. */
 static void claim_for_copies(const struct scene *scene, struct charges *claims,
-                             struct charges *staging)
+                             struct charges *staging, struct charges *rest)
 {
     const struct timeline *timeline = scene->timeline;
     LIST_OF(const struct call *) copies = {0};
@@ -194,7 +206,12 @@ static void claim_for_copies(const struct scene *scene, struct charges *claims,
         const bool blocks = call->time.end_ns >= call->copy.end_ns;
         const struct interval whole = blocks ? call->time : call->copy;
         int64_t from_ns = awaited_from(scene, call);
-        if (length_of(gap) > 0 && MIN(gap.end_ns, chain_ns) - whole.end_ns <= PROMPTLY_NS) {
+        const struct interval after = {whole.end_ns, MIN(gap.end_ns, chain_ns)};
+        const bool lost_turn =
+            length_of(after) > PROMPTLY_NS && lost_turn_after(timeline, call, gap);
+        if (lost_turn)
+            LIST_ADD(*rest, (struct charge){after, NO_SITE, PLACE_UNKNOWN, IDLE_CALL});
+        if (lost_turn || (length_of(gap) > 0 && length_of(after) <= PROMPTLY_NS)) {
             from_ns = whole.start_ns;
             chain_ns = MIN(chain_ns, MAX(from_ns, gap.start_ns));
             claim(staging, call, IDLE_STAGING, call->time.start_ns - call->staging_ns,
@@ -324,7 +341,7 @@ struct charges idle_charge(const struct timeline *timeline, const struct interva
     struct charges idle = gaps_in(timeline, observed, count);
     enum { COPIES, CALLS, BETWEEN_KERNELS, STAGING, DEPUTIES, RANKS };
     struct charges claims[RANKS] = {{0}};
-    claim_for_copies(&scene, &claims[COPIES], &claims[STAGING]);
+    claim_for_copies(&scene, &claims[COPIES], &claims[STAGING], &claims[BETWEEN_KERNELS]);
     claim_for_calls(&scene, &claims[CALLS], &claims[BETWEEN_KERNELS]);
     claim_for_deputies(timeline, &claims[DEPUTIES]);
     for (int rank = 0; rank < RANKS; rank++)

@@ -5,7 +5,7 @@
 
 /* Kernels that are queued already still start about a microsecond apart. */
 #define BACK_TO_BACK_NS (3 * NS_PER_US)
-/* A sample tells of the time around it. */
+/* A sample tells of the time around it, and a launch of the time after it. */
 #define SAMPLES_KEPT_NS (20 * NS_PER_MS)
 
 static const struct interval *interval_at(const void *items, size_t index, size_t size)
@@ -47,6 +47,7 @@ void timeline_finish(struct timeline *timeline)
 {
     free(timeline->work.items);
     free(timeline->calls.items);
+    free(timeline->launches.items);
     free(timeline->samples.items);
     free(timeline->workers.items);
     free(timeline->windows.items);
@@ -56,6 +57,7 @@ void timeline_order(struct timeline *timeline)
 {
     LIST_SORT(timeline->work);
     LIST_SORT(timeline->calls);
+    LIST_SORT(timeline->launches);
     LIST_SORT(timeline->samples);
     struct work *work = timeline->work.items;
     size_t count = 0;
@@ -89,6 +91,7 @@ void timeline_trim(struct timeline *timeline, int64_t time_ns)
     DROP_ENDED(timeline->work, time_ns);
     DROP_ENDED(timeline->workers, time_ns);
     DROP_ENDED(timeline->windows, time_ns);
+    DROP_ENDED(timeline->launches, time_ns - SAMPLES_KEPT_NS);
     DROP_ENDED(timeline->samples, time_ns - SAMPLES_KEPT_NS);
     size_t count = 0;
     for (size_t i = 0; i < timeline->calls.count; i++) {

@@ -73,6 +73,7 @@ size_t intervals_before(const void *items, size_t count, size_t size, int64_t ti
 struct timeline {
     LIST_OF(struct work) work;
     LIST_OF(struct call) calls;
+    LIST_OF(struct interval) launches; /* of graphs, and of some kernels */
     LIST_OF(struct stack_sample) samples;
     LIST_OF(struct workers_reading) workers;
     LIST_OF(struct interval) windows; /* when kernels got records; an open one ends at NEVER */

@@ -68,6 +68,15 @@ static void copies_that_name_no_direction_count_between_windows(void **state)
     assert_int_equal(whole(report, "trace.dropped"), 0);
 }
 
+static void a_copy_holds_up_work_that_must_also_wait_for_another_program(void **state)
+{
+    json_t *report = run_json(TO_JSON TRACED " share");
+    assert_near(whole(site_named(report, "sites", "share_gpu"), "idle_ns"), 200e6, 2);
+    report = run_json(TO_JSON TRACED " share late");
+    /* With nothing queued behind them, the copies cost only their calls' 2 microseconds. */
+    assert_int_equal(whole(site_named(report, "sites", "share_gpu"), "idle_ns"), 100 * 2000);
+}
+
 static void a_buffer_that_cupti_keeps_hides_no_later_idle_time(void **state)
 {
     steer("CUPTI=stuck");
@@ -293,6 +302,7 @@ int main(void)
         STANDIN_TEST(counts_bytes_and_times_are_exact),
         STANDIN_TEST(copies_count_without_records_and_in_graphs_but_not_while_captured),
         STANDIN_TEST(copies_that_name_no_direction_count_between_windows),
+        STANDIN_TEST(a_copy_holds_up_work_that_must_also_wait_for_another_program),
         STANDIN_TEST(a_buffer_that_cupti_keeps_hides_no_later_idle_time),
         STANDIN_TEST(records_are_never_switched_while_a_thread_launches),
         STANDIN_TEST(records_stop_before_the_buffers_run_out),

@@ -17,6 +17,7 @@ static const char *const names[] = {NULL,
                                     "cuMemFreeHost",
                                     "cuGraphLaunch",
                                     "cuLaunchKernel",
+                                    "cuLaunchHostFunc",
                                     "cuStreamBeginCapture_v2",
                                     "cuStreamEndCapture",
                                     "cuLogsRegisterCallback",
@@ -308,6 +309,11 @@ void cupti_standin_kernel(uint64_t duration_ns)
     record.kernel.end_ns = record.kernel.start_ns + duration_ns;
     record.kernel.context = 1;
     call(id_of("cuLaunchKernel"), NULL, now_ns + CALL_NS, &record.any);
+}
+
+void cupti_standin_other_turn(uint64_t duration_ns)
+{
+    queue_work(duration_ns);
 }
 
 void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns)

@@ -22,6 +22,8 @@ EXPORTED void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t ad
 /* An upload from pinned memory whose call names no direction, as with cudaMemcpyDefault. */
 EXPORTED void cupti_standin_default_copy(uint64_t bytes, uint64_t copy_ns);
 EXPORTED void cupti_standin_kernel(uint64_t duration_ns);
+/* Another program has the GPU for this long, once the work so far has ended. */
+EXPORTED void cupti_standin_other_turn(uint64_t duration_ns);
 /* Launches a graph that uploads from pinned memory. */
 EXPORTED void cupti_standin_graph(uint64_t bytes, uint64_t copy_ns);
 /* Any other call of the driver. A wait lasts at least until all work has ended. */

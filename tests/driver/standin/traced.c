@@ -121,6 +121,20 @@ __attribute__((noinline)) static void resume(void)
     calls = 5;
 }
 
+/* Like JAX, it waits for its work without a call of CUDA. */
+__attribute__((noinline)) static void share_gpu(bool launches_late)
+{
+    for (volatile int i = 0; i < 100; i++) {
+        cupti_standin_copy(H2D, PINNED, 1000000, 4096, 2 * MS);
+        cupti_standin_other_turn(3 * MS);
+        cupti_standin_call("cuLaunchHostFunc", 0, 0);
+        cupti_standin_idle(launches_late ? 5 * MS : 0);
+        cupti_standin_kernel(MS);
+        cupti_standin_idle(7 * MS);
+    }
+    calls = 7;
+}
+
 /* The budget learns of none of its kernels while `hold_up` is in force. */
 static void outrun(void (*hold_up)(bool))
 {
@@ -330,6 +344,8 @@ int main(int count, char **words)
         run_graphs();
     if (strcmp(what, "default") == 0)
         copy_by_default();
+    if (strcmp(what, "share") == 0)
+        share_gpu(count > 2);
     if (strcmp(what, "resume") == 0)
         resume();
     if (strcmp(what, "profile") == 0)

@@ -1,0 +1,112 @@
+/* What trace says of a program whose GPU also works for others. */
+#include "engine/doctor/trace_judging.h"
+#include "tests/doctor/traced_steps.h"
+
+static struct {
+    enum wire_kind launch;
+    int64_t turns_ns;
+} sharing;
+
+static void launch(struct traced *traced)
+{
+    if (sharing.launch == WIRE_GRAPH_CALL)
+        traced_call(traced, 0, WIRE_GRAPH_CALL, 300 * NS_PER_US);
+    else
+        traced_add(traced, 0,
+                   (struct wire_span){traced->cpu_ns, traced->cpu_ns, .kind = WIRE_LAUNCH});
+    traced_kernel(traced, 15 * MS);
+}
+
+/* JAX stages a batch on a thread of its own, and waits for the result without a call of CUDA. */
+static void jax_step(struct traced *traced, bool mended)
+{
+    const int64_t staging_ns = mended ? 0 : 16 * MS;
+    traced_cpu(traced, 2, staging_ns);
+    struct wire_span copy = {.start_ns = traced->cpu_ns,
+                             .end_ns = traced->cpu_ns + 3 * MS,
+                             .bytes = 150000000,
+                             .correlation = ++traced->calls,
+                             .kind = WIRE_COPY,
+                             .direction = WIRE_H2D,
+                             .memory = WIRE_PINNED};
+    traced_add(traced, 1, copy);
+    traced->gpu_ns = (int64_t)copy.end_ns + sharing.turns_ns;
+    copy.kind = WIRE_COPY_CALL;
+    copy.end_ns = traced->cpu_ns += 25 * NS_PER_US;
+    copy.cpu_ns = staging_ns;
+    traced_add(traced, 1, copy);
+    launch(traced);
+    traced_cpu(traced, 3, traced->gpu_ns - traced->cpu_ns);
+    read_loss(traced);
+}
+
+static struct traced *create_jax(void)
+{
+    struct traced *traced = traced_create();
+    traced->framework = FRAMEWORK_JAX;
+    return traced;
+}
+
+static void staging_is_found_however_long_the_others_turns_are(void **state)
+{
+    static const enum wire_kind launches[] = {WIRE_GRAPH_CALL, WIRE_LAUNCH};
+    FOR_EACH (const enum wire_kind, kind, launches, 2) {
+        for (int turns = 0; turns <= 4; turns++) {
+            sharing.launch = *kind;
+            sharing.turns_ns = turns * (2400 * NS_PER_US);
+            struct traced *slow = create_jax();
+            struct traced *mended = create_jax();
+            const double before_ns = (double)run_steps(slow, jax_step, false, 150);
+            const double after_ns = (double)run_steps(mended, jax_step, true, 150);
+            assert_string_equal(traced_end(slow, 0), "pageable-copies at a.py:1");
+            assert_near(slow->diagnosis.findings[0].gain_percent, 100 * (1 - after_ns / before_ns),
+                        3);
+            /* The line that waits for the result is not what the GPU waited for. */
+            assert_true(phase_cause_share(slow->summary->loop, IDLE_CPU) < 0.03);
+            traced_destroy(slow);
+            traced_destroy(mended);
+        }
+    }
+}
+
+static void prefetching_step(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 2 * BATCH_BYTES, 1);
+    traced_cpu(traced, 2, 9 * MS);
+    launch(traced);
+    read_loss(traced);
+}
+
+/* The graph's work ends before its launch returns, so nothing is queued during the copy. */
+static void brief_graph_step(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 2 * BATCH_BYTES, 1);
+    traced_add(traced, 0,
+               (struct wire_span){traced->cpu_ns + 100 * NS_PER_US,
+                                  traced->cpu_ns + 200 * NS_PER_US, .kind = WIRE_KERNEL});
+    traced_call(traced, 3, WIRE_GRAPH_CALL, 300 * NS_PER_US);
+    traced_cpu(traced, 2, 9 * MS);
+}
+
+static void a_copy_with_no_work_queued_behind_it_holds_nothing_up(void **state)
+{
+    static step_maker *const steps[] = {prefetching_step, brief_graph_step};
+    sharing.launch = WIRE_LAUNCH;
+    for (size_t i = 0; i < 2; i++) {
+        struct traced *traced = traced_create();
+        run_steps(traced, steps[i], false, 400);
+        traced_end(traced, 0);
+        const struct share *unused = NULL;
+        assert_true(copies_share(traced->summary->loop, &unused) < 0.01);
+        traced_destroy(traced);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(staging_is_found_however_long_the_others_turns_are),
+        cmocka_unit_test(a_copy_with_no_work_queued_behind_it_holds_nothing_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
