@@ -21,6 +21,17 @@ static const struct share *slowest_line(const struct traced_phase *phase, bool i
     return worst;
 }
 
+static const char *advice_for_idling(const struct trace *trace, const struct traced_phase *phase)
+{
+    if (!phase->phase.step_ns)
+        return "Much of a short run is start-up. Trace a longer one to see its steps.";
+    if (trace_rival(trace, phase->gpu))
+        return "Either its work waits for other programs' turns, or the CPU gives the GPU work too "
+               "slowly. Trace it on a free GPU to learn which.";
+    return "The CPU gives the GPU work too slowly. Do less between launches, or launch less often, "
+           "with larger batches or a CUDA graph.";
+}
+
 static void tell_fine(const struct judging *judging)
 {
     const struct traced_phase *phase = judging->summary->main;
@@ -63,11 +74,7 @@ static void tell_fine(const struct judging *judging)
         SAY(diagnosis->verdict, " But the GPU sits idle %s of the time%s%s.",
             format_share(idle).text, line ? ", most of all while the CPU is at " : "",
             (finding->place ? place_name(judging->trace, finding->place).text : ""));
-        advice =
-            phase->phase.step_ns
-                ? "The CPU gives the GPU work too slowly. Do less between launches, or launch less "
-                  "often, with larger batches or a CUDA graph."
-                : "Much of a short run is start-up. Trace a longer one to see its steps.";
+        advice = advice_for_idling(judging->trace, phase);
     } else {
         SAY(diagnosis->verdict, " The GPU is at work %s of the time.", format_share(1 - idle).text);
     }
@@ -78,6 +85,18 @@ static void tell_fine(const struct judging *judging)
 static void add_remark(struct diagnosis *diagnosis, const char *text)
 {
     APPEND(diagnosis->unchecked, diagnosis->unchecked_count, sentence("%s", text));
+}
+
+static void remark_on_sharing(const struct judging *judging)
+{
+    const struct traced_phase *phase = judging->summary->main;
+    const struct process *rival = phase ? trace_rival(judging->trace, phase->gpu) : NULL;
+    if (rival)
+        add_remark(judging->diagnosis,
+                   sentence("%s used the GPU too. The times include waits for other programs' "
+                            "turns, and \"idle\" means without this program's work.",
+                            process_name(rival).text)
+                       .text);
 }
 
 static const char *why_no_copies(const struct program *program, uint64_t blinding)
@@ -211,6 +230,7 @@ void trace_judge(const struct model *model, const struct trace_summary *summary,
         add_remark(diagnosis, label("%" PRIu64 " records were dropped, because they came too fast.",
                                     program->dropped)
                                   .text);
+    remark_on_sharing(&judging);
     if (summary->main && !summary->loop)
         add_remark(diagnosis,
                    "No steady loop was seen, so the whole run is judged, start-up included.");

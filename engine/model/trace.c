@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A reading gives the whole GPU's use to the program that ran last, so only many tell a share. */
+#define RIVAL_PERCENT 10.0
+enum { RIVAL_READINGS_MIN = 12 };
+
 /* Enough for every mix of kind, direction and memory. */
 enum { OVERFLOW_SITES = CALL_KIND_COUNT * DIRECTION_COUNT * HOST_MEMORY_COUNT };
 
@@ -109,6 +113,41 @@ static void fold_link(struct model *model, int gpu, const struct telemetry *read
     trace->link_read_ns[gpu] = now_ns;
 }
 
+static void list_earlier_programs(struct model *model)
+{
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        struct process_list *list = &model->trace->earlier[gpu].list;
+        *list = model->gpus[gpu]->processes;
+        FOR_EACH (struct process, process, list->items, list->count)
+            process->use_percent = 0;
+    }
+}
+
+static void fold_use(struct earlier_programs *earlier, const struct process_list *reading)
+{
+    earlier->readings++;
+    FOR_EACH (struct process, process, earlier->list.items, earlier->list.count) {
+        const struct process *read = process_find(reading, process->pid);
+        if (read && read->use_percent > 0)
+            process->use_percent += read->use_percent;
+    }
+}
+
+const struct process *trace_rival(const struct trace *trace, int gpu)
+{
+    if (gpu < 0)
+        return NULL;
+    const struct earlier_programs *earlier = &trace->earlier[gpu];
+    const struct process *busiest = NULL;
+    double sum = 0;
+    FOR_EACH (const struct process, process, earlier->list.items, earlier->list.count) {
+        sum += process->use_percent;
+        busiest = process->use_percent > (busiest ? busiest->use_percent : 0) ? process : busiest;
+    }
+    return sum >= RIVAL_PERCENT * (double)MAX(earlier->readings, RIVAL_READINGS_MIN) ? busiest
+                                                                                     : NULL;
+}
+
 void trace_fold(struct model *model, const struct event *event)
 {
     const int gpu = bit_has(model->gpu_set, event->gpu) ? event->gpu : -1;
@@ -120,6 +159,8 @@ void trace_fold(struct model *model, const struct event *event)
     if (!trace)
         return;
     if (event->type == EVENT_PROGRAM) {
+        if (!trace->program.began_ns)
+            list_earlier_programs(model);
         trace->program = event->program;
     } else if (event->type == EVENT_PLACE) {
         struct place **place = &trace->places[event->place.number];
@@ -138,6 +179,8 @@ void trace_fold(struct model *model, const struct event *event)
         fold_step(trace->phases[event->step.phase], &event->step);
     } else if (event->type == EVENT_TELEMETRY && gpu >= 0) {
         fold_link(model, gpu, &event->telemetry);
+    } else if (event->type == EVENT_USE && gpu >= 0 && trace->program.processes) {
+        fold_use(&trace->earlier[gpu], &event->processes);
     }
 }
 

@@ -102,11 +102,60 @@ static void a_copy_with_no_work_queued_behind_it_holds_nothing_up(void **state)
     }
 }
 
+static void idling_step(struct traced *traced, bool mended)
+{
+    traced_cpu(traced, 2, 10 * MS);
+    compute(traced, 100 * NS_PER_US);
+}
+
+/* Blender is there before the program, which is pid 8. One of them is named in each reading. */
+static struct traced *trace_beside_blender(int blenders_readings)
+{
+    struct traced *traced = traced_create();
+    struct event list = {EVENT_PROCESSES, 0,
+                         .processes = {.known = true, .count = 1, .items = {{7, "blender"}}}};
+    traced->model.trace->program.began_ns = 0;
+    model_fold(&traced->model, &list);
+    model_fold(&traced->model,
+               &(struct event){EVENT_PROGRAM, -1, 1, .program = {"job", 1, 0, -1, 1}});
+    list.processes.items[list.processes.count++] = (struct process){8, "python3"};
+    model_fold(&traced->model, &list);
+    model_fold(&traced->model,
+               &(struct event){EVENT_PROGRAM, -1, 2, .program = {"job", 1, 0, -1, 1}});
+    list.type = EVENT_USE;
+    for (int i = 0; i < 20; i++) {
+        list.processes.items[0].use_percent = i < blenders_readings ? 100 : 0;
+        list.processes.items[1].use_percent = i < blenders_readings ? 0 : 100;
+        model_fold(&traced->model, &list);
+    }
+    run_steps(traced, idling_step, false, 400);
+    assert_contains(traced_end(traced, 0), "copies-fine");
+    return traced;
+}
+
+static void the_cpu_is_not_blamed_while_another_program_has_the_gpu(void **state)
+{
+    struct traced *traced = trace_beside_blender(10);
+    assert_contains(traced->diagnosis.findings[0].advice, "Trace it on a free GPU");
+    assert_contains(traced->diagnosis.unchecked[0].text, "blender (7) used the GPU too.");
+    traced_destroy(traced);
+}
+
+static void a_program_that_hardly_works_is_not_named(void **state)
+{
+    struct traced *traced = trace_beside_blender(1);
+    assert_contains(traced->diagnosis.findings[0].advice, "The CPU gives the GPU work too");
+    assert_lacks(traced->diagnosis.unchecked[0].text, "used the GPU too");
+    traced_destroy(traced);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(staging_is_found_however_long_the_others_turns_are),
         cmocka_unit_test(a_copy_with_no_work_queued_behind_it_holds_nothing_up),
+        cmocka_unit_test(the_cpu_is_not_blamed_while_another_program_has_the_gpu),
+        cmocka_unit_test(a_program_that_hardly_works_is_not_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
