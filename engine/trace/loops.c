@@ -103,13 +103,14 @@ static bool consider(const struct timeline *timeline, struct marks marks,
     if (marks.count <= STEPS_MIN)
         return false;
     const int64_t usual_ns = usual_interval_ns(marks);
-    struct loop loop = {marks.calls[0]->path, marks.calls[0]->site,
-                        .shortest_ns = MAX(usual_ns / BURST_ONE_IN, 1),
+    struct loop loop = {marks.calls[0]->path, .shortest_ns = MAX(usual_ns / BURST_ONE_IN, 1),
                         .longest_ns = MAX(PAUSE_IN_STEPS * usual_ns, PAUSE_MIN_NS)};
     marks = longest_run(marks, loop.longest_ns);
     /* The first steps are slow while kernels are compiled and chosen. */
     while (marks.count > 1 && before_mark_ns(marks, 1) > 2 * usual_ns)
         marks = (struct marks){marks.calls + 1, marks.count - 1};
+    /* A framework's own thread makes the same call for many lines, such as those of a start-up. */
+    loop.site = marks.calls[marks.count / 2]->site;
     loop.time = (struct interval){marks.calls[0]->time.start_ns, marks.calls[0]->time.start_ns};
     *candidate = (struct candidate){.depth = marks.calls[0]->depth,
                                     .bytes = marks.calls[0]->sums.bytes,

@@ -166,6 +166,38 @@ static void compare_tells_a_staged_copy_from_a_pinned_one(void **state)
     json_decref(traces[SIDE_B]);
 }
 
+/* All of JAX's uploads have one stack, whichever line they are made for. */
+static void upload_for(struct traced *traced, int line)
+{
+    struct wire_span copy = {traced->cpu_ns,
+                             traced->cpu_ns + MS,
+                             4 * MIB,
+                             .correlation = ++traced->calls,
+                             .kind = WIRE_COPY,
+                             .direction = WIRE_H2D,
+                             .memory = WIRE_PINNED};
+    traced_add(traced, line, copy);
+    copy.kind = WIRE_COPY_CALL;
+    analysis_add(traced->analysis, &copy, &(struct origin){line, 1, 1});
+}
+
+static void a_loop_is_not_named_after_a_line_of_its_start_up(void **state)
+{
+    struct traced *traced = traced_create();
+    upload_for(traced, 5);
+    traced_cpu(traced, 6, 400 * MS);
+    for (int i = 0; i < 200; i++) {
+        upload_for(traced, 20);
+        compute(traced, 30 * MS);
+        traced_flush(traced);
+    }
+    traced_end(traced, 0);
+    assert_string_equal(
+        phase_name(traced->model.trace, traced->summary, traced->summary->loop).text,
+        "the loop at a.py:20");
+    traced_destroy(traced);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,6 +209,7 @@ int main(void)
         cmocka_unit_test(the_layers_of_a_few_steps_are_no_loop),
         cmocka_unit_test(an_offloaded_models_step_is_a_pass_through_all_its_layers),
         cmocka_unit_test(a_loops_warm_up_is_no_slow_start),
+        cmocka_unit_test(a_loop_is_not_named_after_a_line_of_its_start_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
