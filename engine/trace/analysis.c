@@ -273,11 +273,20 @@ static struct graph *graph_for(struct analysis *analysis, uint64_t handle, uint3
     return graph;
 }
 
+/* With several GPUs, queued work more likely waits for another of them than for a turn. */
 static void add_launch(struct analysis *analysis, const struct waiting_call *made)
 {
-    if (made->had_records)
+    if (made->had_records && !analysis->in_use[1])
         LIST_ADD(phases_on(analysis, device_of(analysis, &made->span))->timeline.launches,
                  time_of(&made->span));
+}
+
+static bool graph_copies_host(const struct graph *graph)
+{
+    FOR_EACH (const struct wire_span, sum, graph->copies, GRAPH_COPY_KINDS)
+        if (sum->copies && sum->direction != WIRE_D2D)
+            return true;
+    return false;
 }
 
 static void add_graph_launch(struct analysis *analysis, const struct waiting_call *made)
@@ -285,8 +294,10 @@ static void add_graph_launch(struct analysis *analysis, const struct waiting_cal
     const uint64_t handle = made->span.gpu_address;
     const struct record_pool *records = &analysis->records;
     struct graph *graph = graph_for(analysis, handle, made->origin.path);
-    add_launch(analysis, made);
     add_other_call(analysis, made);
+    /* A graph that copies to or from the host may have no work for the GPU at all. */
+    if (graph->is_known && !graph_copies_host(graph))
+        add_launch(analysis, made);
     /* In order, a graph without copies would take those of the next. */
     if (made->shares_id && graph->is_known && !graph->copies[0].copies)
         return;

@@ -6,6 +6,8 @@
 #define PROMPTLY_NS (600 * NS_PER_US)
 /* Work that is ready may wait this long while other programs take their turns, of 2 ms each. */
 #define TURNS_MAX_NS (12 * NS_PER_MS)
+/* Calls and records are timed by different clocks, so work may seem to end before its launch. */
+#define CLOCKS_APART_NS (100 * NS_PER_US)
 #define SAMPLE_REACH_NS (15 * NS_PER_MS)
 /* A call that spends less than this beside the GPU's work has not waited for it. */
 #define WAIT_MIN_NS (20 * NS_PER_US)
@@ -181,7 +183,8 @@ static int64_t awaited_from(const struct scene *scene, const struct call *copy)
 static bool lost_turn_after(const struct timeline *timeline, const struct call *call,
                             struct interval gap)
 {
-    const size_t next = LIST_BEFORE(timeline->launches, MAX(call->time.end_ns, gap.start_ns));
+    const size_t next =
+        LIST_BEFORE(timeline->launches, MAX(call->time.end_ns, gap.start_ns + CLOCKS_APART_NS));
     return length_of(gap) > 0 && gap.end_ns - call->copy.end_ns <= TURNS_MAX_NS &&
            next < timeline->launches.count &&
            timeline->launches.items[next].end_ns <= call->copy.end_ns + PROMPTLY_NS;

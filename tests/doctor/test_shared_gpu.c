@@ -88,16 +88,55 @@ static void brief_graph_step(struct traced *traced, bool mended)
     traced_cpu(traced, 2, 9 * MS);
 }
 
+/* The GPU's clock is a little behind, so the kernel seems to end before its launch. */
+static void early_kernel_step(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 2 * BATCH_BYTES, 1);
+    const int64_t launch_ns = traced->cpu_ns + 100 * NS_PER_US;
+    traced_add(traced, 0,
+               (struct wire_span){launch_ns - 9000, launch_ns - 7000, .kind = WIRE_KERNEL});
+    traced_add(traced, 0, (struct wire_span){launch_ns, launch_ns + 8000, .kind = WIRE_LAUNCH});
+    traced_cpu(traced, 2, 9 * MS);
+}
+
+static void copying_graph_step(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 2 * BATCH_BYTES, 1);
+    traced_cpu(traced, 2, MS);
+    traced_add(traced, 3,
+               (struct wire_span){traced->cpu_ns + 1000, traced->cpu_ns + 2000, 1000,
+                                  .correlation = traced->calls + 1, .graph_node = 1,
+                                  .kind = WIRE_COPY, .direction = WIRE_D2H, .memory = WIRE_PINNED});
+    traced_call(traced, 3, WIRE_GRAPH_CALL, 0);
+    traced_cpu(traced, 2, 9 * MS);
+    compute(traced, 10 * MS);
+}
+
+/* The work that follows the copy waits for the first stage, on another GPU. */
+static void pipeline_step(struct traced *traced, bool mended)
+{
+    const int64_t first_stage_ns = traced->cpu_ns + 10 * MS;
+    traced_add(traced, 0,
+               (struct wire_span){traced->cpu_ns, first_stage_ns, .context = 1, .kind = WIRE_KERNEL,
+                                  .device = 1});
+    traced_cpu(traced, 2, MS);
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 2 * BATCH_BYTES, 1);
+    traced->gpu_ns = first_stage_ns;
+    launch(traced);
+    traced_cpu(traced, 2, traced->gpu_ns - traced->cpu_ns);
+}
+
 static void a_copy_with_no_work_queued_behind_it_holds_nothing_up(void **state)
 {
-    static step_maker *const steps[] = {prefetching_step, brief_graph_step};
+    static step_maker *const steps[] = {prefetching_step, brief_graph_step, early_kernel_step,
+                                        copying_graph_step, pipeline_step};
     sharing.launch = WIRE_LAUNCH;
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
         struct traced *traced = traced_create();
         run_steps(traced, steps[i], false, 400);
         traced_end(traced, 0);
         const struct share *unused = NULL;
-        assert_true(copies_share(traced->summary->loop, &unused) < 0.01);
+        assert_in_range(1000 * copies_share(traced->summary->loop, &unused), 0, 10);
         traced_destroy(traced);
     }
 }
