@@ -189,6 +189,7 @@ if has_trace
     'trace/child.c',
     'trace/code_files.c',
     'trace/demo_job.c',
+    'trace/graph_table.c',
     'trace/idle.c',
     'trace/library_file.c',
     'trace/loader_workers.c',

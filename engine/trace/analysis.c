@@ -2,6 +2,7 @@
 #include "engine/trace/analysis.h"
 
 #include "engine/base/units.h"
+#include "engine/trace/graph_table.h"
 #include "engine/trace/phases.h"
 #include "engine/trace/pinned_memory.h"
 #include "engine/trace/record_pool.h"
@@ -16,27 +17,13 @@
 #define PHASES_EVERY_NS (500 * NS_PER_MS)
 /* No thread copies memory faster, so less time than that was no staging. */
 #define STAGING_MAX_GB_PER_S 40
-enum {
-    WAITING_MAX = 200000,
-    CONTEXTS = 256,
-    GRAPHS = 1024,
-    GRAPHS_TRIED = 16,
-    GRAPH_COPY_KINDS = 4
-};
+enum { WAITING_MAX = 200000, CONTEXTS = 256 };
 enum { THREADS = 251, THREADS_LOOKED_BACK = 16, UNANSWERED_MAX = 16 };
 
 struct waiting_call {
     struct wire_span span;
     struct origin origin;
     bool had_records, shares_id;
-};
-
-/* A graph's copies at its last launch with records. They stand for those of launches without. */
-struct graph {
-    uint64_t handle;
-    uint32_t path;
-    bool is_known;
-    struct wire_span copies[GRAPH_COPY_KINDS];
 };
 
 struct analysis {
@@ -49,7 +36,7 @@ struct analysis {
     struct record_pool records;
     uint32_t last_ids[THREADS]; /* the correlations of the threads' last calls */
     struct pinned_memory pinned;
-    struct graph graphs[GRAPHS];
+    struct graph_table graphs;
     int64_t flushed_ns, whole_ns, latest_ns;
     int64_t window_ns; /* when the current window began, or NEVER */
     bool records_are_on, has_had_window, has_had_records;
@@ -236,19 +223,6 @@ static void add_other_call(struct analysis *analysis, const struct waiting_call 
         LIST_ADD(phases->timeline.calls, call);
 }
 
-static void learn_graph(struct graph *graph, const struct wire_span *record)
-{
-    struct wire_span *sum = graph->copies;
-    while (sum < graph->copies + GRAPH_COPY_KINDS - 1 && sum->copies &&
-           (sum->direction != record->direction || sum->memory != record->memory))
-        sum++;
-    *sum = (struct wire_span){.bytes = MIN(sum->bytes + record->bytes, SIZE_MAX_BYTES),
-                              .copies = sum->copies + 1,
-                              .direction = record->direction,
-                              .memory = record->memory,
-                              .device = record->device};
-}
-
 static void take_records(struct analysis *analysis, const struct waiting_call *made)
 {
     analysis->records.taken.count = 0;
@@ -259,20 +233,6 @@ static void take_records(struct analysis *analysis, const struct waiting_call *m
         record_pool_take_in_order(&analysis->records, &made->span);
 }
 
-/* A handle may be used again for another graph, so its path counts too. */
-static struct graph *graph_for(struct analysis *analysis, uint64_t handle, uint32_t path)
-{
-    const uint64_t first = hash_with(handle, path);
-    struct graph *graph = NULL;
-    for (uint64_t tried = 0; tried < GRAPHS_TRIED && (!graph || graph->path); tried++) {
-        graph = &analysis->graphs[(first + tried) % GRAPHS];
-        if (graph->handle == handle && graph->path == path)
-            return graph;
-    }
-    *graph = (struct graph){handle, path};
-    return graph;
-}
-
 /* With several GPUs, queued work more likely waits for another of them than for a turn. */
 static void add_launch(struct analysis *analysis, const struct waiting_call *made)
 {
@@ -281,19 +241,11 @@ static void add_launch(struct analysis *analysis, const struct waiting_call *mad
                  time_of(&made->span));
 }
 
-static bool graph_copies_host(const struct graph *graph)
-{
-    FOR_EACH (const struct wire_span, sum, graph->copies, GRAPH_COPY_KINDS)
-        if (sum->copies && sum->direction != WIRE_D2D)
-            return true;
-    return false;
-}
-
 static void add_graph_launch(struct analysis *analysis, const struct waiting_call *made)
 {
     const uint64_t handle = made->span.gpu_address;
     const struct record_pool *records = &analysis->records;
-    struct graph *graph = graph_for(analysis, handle, made->origin.path);
+    struct graph *graph = graph_for(&analysis->graphs, handle, made->origin.path);
     add_other_call(analysis, made);
     /* A graph that copies to or from the host may have no work for the GPU at all. */
     if (graph->is_known && !graph_copies_host(graph))
@@ -307,7 +259,7 @@ static void add_graph_launch(struct analysis *analysis, const struct waiting_cal
     graph->is_known |= made->had_records;
     for (size_t i = 0; i < records->taken.count; i++) {
         add_copy(analysis, made, &records->taken.items[i], false);
-        learn_graph(graph, &records->taken.items[i]);
+        graph_add_copy(graph, &records->taken.items[i]);
     }
     for (int i = 0; !records->taken.count && i < GRAPH_COPY_KINDS && graph->copies[i].copies; i++)
         add_copy(analysis, made, &graph->copies[i], false);
