@@ -233,10 +233,9 @@ static void take_records(struct analysis *analysis, const struct waiting_call *m
         record_pool_take_in_order(&analysis->records, &made->span);
 }
 
-/* With several GPUs, queued work more likely waits for another of them than for a turn. */
 static void add_launch(struct analysis *analysis, const struct waiting_call *made)
 {
-    if (made->had_records && !analysis->in_use[1])
+    if (made->had_records)
         LIST_ADD(phases_on(analysis, device_of(analysis, &made->span))->timeline.launches,
                  time_of(&made->span));
 }
@@ -336,6 +335,7 @@ static void advance(struct analysis *analysis, bool last)
     for (struct phases **own = analysis->in_use; *own; own++) {
         struct phases *phases = *own;
         phases->timeline.whole_ns = now_ns;
+        phases->timeline.has_other_gpus = analysis->in_use[1] != NULL;
         phases->gpu = analysis->config.gpus[phases->device];
         if (sends_calls)
             calls_sent += site_list_send(

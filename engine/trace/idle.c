@@ -165,8 +165,8 @@ static int by_end_of_copy(const void *first, const void *second)
     return (a->copy.end_ns < b->copy.end_ns) - (a->copy.end_ns > b->copy.end_ns);
 }
 
-/* When a thread began to wait for a copy in a later call, or NEVER. */
-static int64_t awaited_from(const struct scene *scene, const struct call *copy)
+/* The later call in which a thread waited for a copy, or NULL. */
+static const struct call *awaiting_call(const struct scene *scene, const struct call *copy)
 {
     const struct timeline *timeline = scene->timeline;
     const size_t after = LIST_BEFORE(timeline->calls, copy->copy.end_ns);
@@ -174,9 +174,9 @@ static int64_t awaited_from(const struct scene *scene, const struct call *copy)
         const struct call *call = &timeline->calls.items[i];
         if (call != copy && call->thread == copy->thread &&
             call->time.end_ns >= copy->copy.end_ns && feeds_gpu(scene, call))
-            return call->time.start_ns;
+            return call;
     }
-    return NEVER;
+    return NULL;
 }
 
 /* Whether work was queued behind a copy, and would have started right after it on a free GPU. */
@@ -208,13 +208,18 @@ static void claim_for_copies(const struct scene *scene, struct charges *claims,
         const struct interval gap = timeline_gap_at(timeline, call->copy.end_ns - 1);
         const bool blocks = call->time.end_ns >= call->copy.end_ns;
         const struct interval whole = blocks ? call->time : call->copy;
-        int64_t from_ns = awaited_from(scene, call);
+        const struct call *wait = awaiting_call(scene, call);
         const struct interval after = {whole.end_ns, MIN(gap.end_ns, chain_ns)};
+        const bool is_late = length_of(after) > PROMPTLY_NS;
+        /* With several GPUs, late work more likely waits for another of them than for a turn. */
         const bool lost_turn =
-            length_of(after) > PROMPTLY_NS && lost_turn_after(timeline, call, gap);
+            is_late && !timeline->has_other_gpus && lost_turn_after(timeline, call, gap);
+        const bool is_hidden = is_late && timeline->has_other_gpus && wait &&
+                               wait->time.end_ns - whole.end_ns > PROMPTLY_NS;
+        int64_t from_ns = wait && !is_hidden ? wait->time.start_ns : NEVER;
         if (lost_turn)
             LIST_ADD(*rest, (struct charge){after, NO_SITE, PLACE_UNKNOWN, IDLE_CALL});
-        if (lost_turn || (length_of(gap) > 0 && length_of(after) <= PROMPTLY_NS)) {
+        if (lost_turn || (length_of(gap) > 0 && !is_late)) {
             from_ns = whole.start_ns;
             chain_ns = MIN(chain_ns, MAX(from_ns, gap.start_ns));
             claim(staging, call, IDLE_STAGING, call->time.start_ns - call->staging_ns,

@@ -78,6 +78,7 @@ struct timeline {
     LIST_OF(struct workers_reading) workers;
     LIST_OF(struct interval) windows; /* when kernels got records; an open one ends at NEVER */
     int64_t whole_ns;                 /* all that started before this time is there */
+    bool has_other_gpus;              /* the process uses those too */
 };
 
 void timeline_finish(struct timeline *timeline);

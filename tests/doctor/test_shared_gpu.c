@@ -113,7 +113,7 @@ static void copying_graph_step(struct traced *traced, bool mended)
 }
 
 /* The work that follows the copy waits for the first stage, on another GPU. */
-static void pipeline_step(struct traced *traced, bool mended)
+static void queue_pipeline(struct traced *traced)
 {
     const int64_t first_stage_ns = traced->cpu_ns + 10 * MS;
     traced_add(traced, 0,
@@ -123,13 +123,25 @@ static void pipeline_step(struct traced *traced, bool mended)
     traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, 2 * BATCH_BYTES, 1);
     traced->gpu_ns = first_stage_ns;
     launch(traced);
+}
+
+static void pipeline_step(struct traced *traced, bool mended)
+{
+    queue_pipeline(traced);
     traced_cpu(traced, 2, traced->gpu_ns - traced->cpu_ns);
+}
+
+static void awaited_pipeline_step(struct traced *traced, bool mended)
+{
+    queue_pipeline(traced);
+    traced_call(traced, 2, WIRE_WAIT_CALL, 0);
 }
 
 static void a_copy_with_no_work_queued_behind_it_holds_nothing_up(void **state)
 {
-    static step_maker *const steps[] = {prefetching_step, brief_graph_step, early_kernel_step,
-                                        copying_graph_step, pipeline_step};
+    static step_maker *const steps[] = {prefetching_step,  brief_graph_step,
+                                        early_kernel_step, copying_graph_step,
+                                        pipeline_step,     awaited_pipeline_step};
     sharing.launch = WIRE_LAUNCH;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         struct traced *traced = traced_create();
