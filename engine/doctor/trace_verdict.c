@@ -21,17 +21,6 @@ static const struct share *slowest_line(const struct traced_phase *phase, bool i
     return worst;
 }
 
-static const char *advice_for_idling(const struct trace *trace, const struct traced_phase *phase)
-{
-    if (!phase->phase.step_ns)
-        return "Much of a short run is start-up. Trace a longer one to see its steps.";
-    if (trace_rival(trace, phase->gpu))
-        return "Either its work waits for other programs' turns, or the CPU gives the GPU work too "
-               "slowly. Trace it on a free GPU to learn which.";
-    return "The CPU gives the GPU work too slowly. Do less between launches, or launch less often, "
-           "with larger batches or a CUDA graph.";
-}
-
 static void tell_fine(const struct judging *judging)
 {
     const struct traced_phase *phase = judging->summary->main;
@@ -41,11 +30,13 @@ static void tell_fine(const struct judging *judging)
     const double idle = phase_share(phase, phase->phase.idle_ns);
     const bool is_starved = phase_is_starved(phase);
     const struct share *line = slowest_line(phase, is_starved);
+    const struct process *rival = trace_rival(judging->trace, phase->gpu);
     struct diagnosis *diagnosis = judging->diagnosis;
     struct finding *finding = add_finding(diagnosis, "copies-fine", phase->gpu);
     const char *advice = "Faster copies would gain little. To go further, profile its kernels.";
-    SAY(finding->evidence, "The GPU is idle for %s of the %s, and for %.1f%% it waits for copies.",
-        format_share(idle).text, stretch, 100 * copying);
+    SAY(finding->evidence, "The GPU %s for %s of the %s, and for %.1f%% it waits for copies.",
+        rival ? "runs none of its work" : "is idle", format_share(idle).text, stretch,
+        100 * copying);
     SAY(diagnosis->verdict, "Copies are not what holds the %s back.", stretch);
     if (line && (is_starved || idle >= IDLE_SHARE))
         finding->place = line->key.place;
@@ -70,11 +61,22 @@ static void tell_fine(const struct judging *judging)
             format_share(idle).text);
         advice = "Give the DataLoader some num_workers, so that it loads while the GPU works. Then "
                  "trace it again.";
+    } else if (idle >= IDLE_SHARE && rival && phase->phase.step_ns) {
+        SAY(diagnosis->verdict,
+            " But its work runs only %s of the time, on a GPU that %s uses too.",
+            format_share(1 - idle).text, process_name(rival).text);
+        advice =
+            "Either its work waits for other programs' turns, or the CPU gives the GPU work too "
+            "slowly. Trace it on a free GPU to learn which.";
     } else if (idle >= IDLE_SHARE) {
         SAY(diagnosis->verdict, " But the GPU sits idle %s of the time%s%s.",
             format_share(idle).text, line ? ", most of all while the CPU is at " : "",
             (finding->place ? place_name(judging->trace, finding->place).text : ""));
-        advice = advice_for_idling(judging->trace, phase);
+        advice =
+            phase->phase.step_ns
+                ? "The CPU gives the GPU work too slowly. Do less between launches, or launch less "
+                  "often, with larger batches or a CUDA graph."
+                : "Much of a short run is start-up. Trace a longer one to see its steps.";
     } else {
         SAY(diagnosis->verdict, " The GPU is at work %s of the time.", format_share(1 - idle).text);
     }

@@ -187,6 +187,8 @@ static struct traced *trace_beside_blender(int blenders_readings)
 static void the_cpu_is_not_blamed_while_another_program_has_the_gpu(void **state)
 {
     struct traced *traced = trace_beside_blender(10);
+    assert_contains(traced->diagnosis.verdict, "on a GPU that blender (7) uses too.");
+    assert_lacks(traced->diagnosis.verdict, "idle");
     assert_contains(traced->diagnosis.findings[0].advice, "Trace it on a free GPU");
     assert_contains(traced->diagnosis.unchecked[0].text, "blender (7) used the GPU too.");
     traced_destroy(traced);
