@@ -141,7 +141,9 @@ static void a_stop_leaves_a_gap_and_no_slow_sample(void **state)
     sleep(3); /* the length of the stop: nothing is being waited for */
     kill(terminal->job, SIGCONT);
     terminal_type(terminal, "m");
-    terminal_await(terminal, "copies pageable memory first");
+    terminal_await(terminal, "mem pageable");
+    scratch_write("resumed", "sed -n '/\"gap\":true/,$p' stopped.jsonl | grep -q '\"sample\"'");
+    assert_run(0, "", "timeout 30 sh -c 'until sh resumed; do sleep 0.05; done'");
     terminal_quit(terminal);
 
     struct fault fault;
