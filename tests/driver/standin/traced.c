@@ -21,6 +21,22 @@ const char *leak_checker_options(void)
     return "intercept_tls_get_addr=0";
 }
 
+static bool is_child;
+
+/* A forked child may inherit the sanitizer's allocator locked, and its leak check would then hang.
+ */
+int leak_checker_is_off(void) __asm__("__lsan_is_turned_off");
+int leak_checker_is_off(void)
+{
+    return is_child;
+}
+
+static bool forks_as_child(void)
+{
+    is_child = fork() == 0;
+    return is_child;
+}
+
 /* Something is stored after each call, so that none becomes a jump and leaves the stack. */
 static volatile int calls;
 
@@ -212,7 +228,7 @@ static void build_and_fork(void)
 {
     int status = 0;
     build_and_launch(NULL);
-    if (fork() == 0)
+    if (forks_as_child())
         _exit(build_and_launch(NULL) != NULL);
     if (wait(&status) < 0 || status != 0)
         abort();
@@ -352,7 +368,7 @@ int main(int count, char **words)
         profile(count > 2);
     if (strcmp(what, "abandon") == 0)
         _exit(0);
-    if (strcmp(what, "fork") == 0 && fork() > 0)
+    if (strcmp(what, "fork") == 0 && !forks_as_child())
         wait(NULL);
     for (char line[64]; strcmp(what, "echo") == 0 && printf("ready\n") && fflush(stdout) == 0 &&
                         fgets(line, sizeof line, stdin);)
