@@ -136,6 +136,7 @@ engine_sources = files(
   'model/slow_copies.c',
   'model/sweeps.c',
   'model/topology.c',
+  'model/rivals.c',
   'model/trace.c',
   'model/trace_summary.c',
   'run/conductor.c',

@@ -27,10 +27,12 @@ enum {
 static void print_rows(const struct model *model, const struct site_row *rows, size_t count,
                        enum rate_unit unit)
 {
+    const char *idle = idle_title(model->trace, rows->phase);
+    if (rows->phase && rows->phase->phase.step_ns)
+        idle = trace_rival(model->trace, rows->phase) ? "off a step" : "idle a step";
     struct table table = table_start(
         "llllrrrrrr", label("site,line,copy,memory,size,count,%s/s,%s,%s,gain",
-                            NAME_OF(rate_units, unit), rows->phase ? "" : "blocked",
-                            rows->phase && rows->phase->phase.step_ns ? "idle a step" : "GPU idle")
+                            NAME_OF(rate_units, unit), rows->phase ? "" : "blocked", idle)
                           .text);
     const bool is_wide = print_width(FULL_TABLE_WIDTH) == FULL_TABLE_WIDTH;
     size_t shown = MIN(count, SUMS_SHOWN_MAX);
@@ -68,7 +70,9 @@ static void print_phase(const struct model *model, const struct trace_summary *s
         text_append(clause.text, sizeof clause.text, ", in %" PRIu64 " steps of %s",
                     phase->phase.steps, format_duration((double)phase->phase.step_ns).text);
     if (!isnan(idle))
-        text_append(clause.text, sizeof clause.text, ". The GPU was idle for %s of it",
+        text_append(clause.text, sizeof clause.text, ". %s for %s of it",
+                    trace_rival(model->trace, phase) ? "Its work was off the GPU"
+                                                     : "The GPU was idle",
                     format_share(idle).text);
     /* The steps would otherwise not add up to the time that was just given. */
     if (phase->phase.slowed_ns && (double)phase->phase.steps * (double)phase->phase.step_ns <
@@ -192,6 +196,9 @@ static struct label compared_value(const json_t *row, const char *key, const cha
 void print_trace_comparison(const json_t *comparison)
 {
     struct table table = table_start("lr", "what,A,B");
+    const char *idle = json_is_true(json_object_get(comparison, "shared"))
+                           ? "it is off a shared GPU"
+                           : "the GPU is idle";
     size_t index = 0;
     const json_t *row = NULL;
     json_array_foreach (json_object_get(comparison, "rows"), index, row) {
@@ -204,7 +211,7 @@ void print_trace_comparison(const json_t *comparison)
             table_cell(&table, "  for %s at %s",
                        direction < 0 ? "copies" : direction_title((enum direction)direction), site);
         else
-            table_cell(&table, "%s", index ? "the GPU is idle" : "a step takes");
+            table_cell(&table, "%s", index ? idle : "a step takes");
         table_cell(&table, "%s", compared_value(row, "a", "a_memory").text);
         table_cell(&table, "%s", compared_value(row, "b", "b_memory").text);
     }

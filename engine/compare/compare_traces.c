@@ -97,8 +97,10 @@ json_t *traces_compare(const json_t *const traces[SIDE_COUNT], double tolerance_
     json_object_foreach (by_site, key, row)
         json_array_append(rows, row);
     json_decref(by_site);
-    return json_pack("{ss sb ss so so}", "verdict", verdict_of(steps_ns, change).text, "slower",
+    const bool is_shared = json_is_string(json_object_get(loops[SIDE_A], "shared_with")) ||
+                           json_is_string(json_object_get(loops[SIDE_B], "shared_with"));
+    return json_pack("{ss sb ss so sb so}", "verdict", verdict_of(steps_ns, change).text, "slower",
                      change == CHANGE_SLOWER, "change", NAME_OF(changes, change), "change_percent",
-                     json_number_or_null(change == CHANGE_UNJUDGED ? (double)NAN : percent), "rows",
-                     rows);
+                     json_number_or_null(change == CHANGE_UNJUDGED ? (double)NAN : percent),
+                     "shared", is_shared, "rows", rows);
 }

@@ -117,17 +117,17 @@ static void cite_flaw(const struct judging *judging, struct finding *finding,
     const struct share *share = flawed->worst;
     const struct call_sums *sums = &share->sums;
     const double own = trace_own_gb_per_s(judging->model, flawed->phase->gpu, share->key.direction);
+    const struct place *place = trace_place(judging->trace, share->key.place);
     cite_calls(judging, finding, flawed->phase, share);
     if (flawed->flaw == FLAW_SLOW) {
         SAY(finding->evidence, " %" PRIu64 " of them took %s longer than usual, on average.",
             sums->slow, format_duration((double)sums->excess_ns / (double)sums->slow).text);
     } else if (flawed->flaw == FLAW_WAITS) {
-        SAY(finding->evidence,
-            " The GPU then had nothing queued, and stood idle while the CPU went on.");
+        SAY(finding->evidence, " The GPU then had none of its work queued, while the CPU went on.");
     } else if (share_is_staged(judging->model->trace, flawed->phase, share)) {
         SAY(finding->evidence,
             " They are pinned, but the data first goes through the framework's own buffer, "
-            "which keeps the GPU idle for %s of the time.",
+            "which holds its work up for %s of the time.",
             format_share(phase_share(flawed->phase, share->idle_ns[IDLE_STAGING])).text);
     } else if (flawed->flaw != FLAW_SMALL && sums->copy_ns) {
         SAY(finding->evidence, " They ran at %s",
@@ -137,6 +137,10 @@ static void cite_flaw(const struct judging *judging, struct finding *finding,
                 format_rate(own, judging->unit).text);
         SAY(finding->evidence, ".");
     }
+    /* A line that made the call itself has the library's frames below it. */
+    if (place->framework == FRAMEWORK_JAX && place->depth == 1 && share->key.kind == CALL_COPY &&
+        sums->bytes / MAX(sums->count, 1) >= SMALL_COPY_BYTES)
+        SAY(finding->evidence, " JAX copies on a thread of its own, so the line is inferred.");
     if (flawed->sites > 1)
         SAY(finding->evidence, " There %s %d more such site%s.", flawed->sites > 2 ? "are" : "is",
             flawed->sites - 1, flawed->sites > 2 ? "s" : "");

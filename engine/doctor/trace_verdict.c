@@ -30,7 +30,8 @@ static void tell_fine(const struct judging *judging)
     const double idle = phase_share(phase, phase->phase.idle_ns);
     const bool is_starved = phase_is_starved(phase);
     const struct share *line = slowest_line(phase, is_starved);
-    const struct process *rival = trace_rival(judging->trace, phase->gpu);
+    const struct process *rival = trace_rival(judging->trace, phase);
+    const char *sits = rival ? "runs none of its work" : "sits idle";
     struct diagnosis *diagnosis = judging->diagnosis;
     struct finding *finding = add_finding(diagnosis, "copies-fine", phase->gpu);
     const char *advice = "Faster copies would gain little. To go further, profile its kernels.";
@@ -45,9 +46,8 @@ static void tell_fine(const struct judging *judging)
             SAY(finding->evidence, " The DataLoader's workers are busy %d%% of the time.",
                 phase->phase.workers_percent);
         SAY(finding->evidence, " With faster copies the loop would only wait longer for its data.");
-        SAY(diagnosis->verdict,
-            " The GPU sits idle %s of the time, and the data%s%s comes no faster.",
-            format_share(idle).text, line ? " for " : "",
+        SAY(diagnosis->verdict, " The GPU %s %s of the time, and the data%s%s comes no faster.",
+            sits, format_share(idle).text, line ? " for " : "",
             line ? place_name(judging->trace, finding->place).text : "");
         advice = phase->phase.uses_loader ? "Give the DataLoader more workers, or make each sample "
                                             "cheaper to load. Then trace it again."
@@ -57,11 +57,11 @@ static void tell_fine(const struct judging *judging)
         SAY(finding->evidence, " The DataLoader has no workers, and takes %d%% of the time itself.",
             phase->phase.fetching_percent);
         SAY(diagnosis->verdict,
-            " But the GPU sits idle %s of the time, and the DataLoader has no workers.",
+            " But the GPU %s %s of the time, and the DataLoader has no workers.", sits,
             format_share(idle).text);
         advice = "Give the DataLoader some num_workers, so that it loads while the GPU works. Then "
                  "trace it again.";
-    } else if (idle >= IDLE_SHARE && rival && phase->phase.step_ns) {
+    } else if (idle >= IDLE_SHARE && rival) {
         SAY(diagnosis->verdict,
             " But its work runs only %s of the time, on a GPU that %s uses too.",
             format_share(1 - idle).text, process_name(rival).text);
@@ -91,14 +91,13 @@ static void add_remark(struct diagnosis *diagnosis, const char *text)
 
 static void remark_on_sharing(const struct judging *judging)
 {
-    const struct traced_phase *phase = judging->summary->main;
-    const struct process *rival = phase ? trace_rival(judging->trace, phase->gpu) : NULL;
+    const struct process *rival = trace_rival(judging->trace, judging->summary->main);
     if (rival)
-        add_remark(judging->diagnosis,
-                   sentence("%s used the GPU too. The times include waits for other programs' "
-                            "turns, and \"idle\" means without this program's work.",
-                            process_name(rival).text)
-                       .text);
+        add_remark(
+            judging->diagnosis,
+            sentence("%s used the GPU too, so the times include waits for other programs' turns.",
+                     process_name(rival).text)
+                .text);
 }
 
 static const char *why_no_copies(const struct program *program, uint64_t blinding)

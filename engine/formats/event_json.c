@@ -418,6 +418,7 @@ static const struct field phase_fields[] = {
     INT("fetching_percent", fetching_percent, 0, 100),
     PLAIN(SIZE, slowed_ns),
     PLAIN(SIZE, pauses_percent),
+    INT("pid", pid, 0, INT32_MAX),
     END,
 };
 #undef OWNER

@@ -6,12 +6,12 @@ static json_t *naming(const char *what, int process, int thread, const char *nam
                      "args", "name", name);
 }
 
-static struct label name_of(const struct trace *trace, enum track track,
-                            const struct step_piece *piece)
+static struct label name_of(const struct trace *trace, const struct traced_phase *phase,
+                            enum track track, const struct step_piece *piece)
 {
     if (track == TRACK_KERNELS)
         return label("kernels");
-    return track == TRACK_IDLE ? idle_name(trace, piece) : place_name(trace, piece->place);
+    return track == TRACK_IDLE ? idle_name(trace, phase, piece) : place_name(trace, piece->place);
 }
 
 /* Each phase is shown as a process, whose step starts at 0. Times are in microseconds. */
@@ -24,17 +24,18 @@ static void add_step(json_t *events, const struct model *model, const struct tra
                              place_name(model->trace, phase->phase.place).text)
                            .text));
     for (int track = 0; track < TRACK_COUNT; track++) {
-        json_array_append_new(events,
-                              naming("thread_name", process, track + 1, HELP_OF(tracks, track)));
+        json_array_append_new(events, naming("thread_name", process, track + 1,
+                                             track == TRACK_IDLE ? idle_title(model->trace, phase)
+                                                                 : HELP_OF(tracks, track)));
         for (int i = 0; i < phase->step->counts[track]; i++) {
             const struct step_piece *piece = &phase->step->pieces[track][i];
-            json_array_append_new(events,
-                                  json_pack("{ss ss ss si si sf sf s{sf}}", "ph", "X", "name",
-                                            name_of(model->trace, (enum track)track, piece).text,
-                                            "cat", NAME_OF(tracks, track), "pid", process, "tid",
-                                            track + 1, "ts", (double)piece->start_ns / 1e3, "dur",
-                                            (double)piece->length_ns / 1e3, "args", "filled_us",
-                                            (double)piece->filled_ns / 1e3));
+            json_array_append_new(
+                events,
+                json_pack("{ss ss ss si si sf sf s{sf}}", "ph", "X", "name",
+                          name_of(model->trace, phase, (enum track)track, piece).text, "cat",
+                          NAME_OF(tracks, track), "pid", process, "tid", track + 1, "ts",
+                          (double)piece->start_ns / 1e3, "dur", (double)piece->length_ns / 1e3,
+                          "args", "filled_us", (double)piece->filled_ns / 1e3));
         }
     }
 }

@@ -56,13 +56,15 @@ static json_t *other_row(const struct trace *trace, const struct site_cost *cost
 static json_t *phase_row(const struct trace *trace, const struct traced_phase *phase)
 {
     const struct phase *own = &phase->phase;
-    return json_pack("{sI sI so so sI si so ss?}", "began_ns", (json_int_t)own->began_ns,
+    const struct process *rival = trace_rival(trace, phase);
+    return json_pack("{sI sI so so sI si so ss? ss?}", "began_ns", (json_int_t)own->began_ns,
                      "elapsed_ns", (json_int_t)own->elapsed_ns, "step_ns",
                      own->step_ns ? json_integer(own->step_ns) : json_null(), "idle_percent",
                      json_number_or_null(100 * phase_share(phase, own->idle_ns)), "steps",
                      (json_int_t)own->steps, "process", own->process, "gpu",
                      json_index_or_null(phase->gpu), "site",
-                     own->place ? place_name(trace, own->place).text : NULL);
+                     own->place ? place_name(trace, own->place).text : NULL, "shared_with",
+                     rival ? process_name(rival).text : NULL);
 }
 
 /* Its threads' times may overlap, so each share is cut to what the others leave. */

@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A reading gives the whole GPU's use to the program that ran last, so only many tell a share. */
-#define RIVAL_PERCENT 10.0
-enum { RIVAL_READINGS_MIN = 12 };
-
 /* Enough for every mix of kind, direction and memory. */
 enum { OVERFLOW_SITES = CALL_KIND_COUNT * DIRECTION_COUNT * HOST_MEMORY_COUNT };
 
@@ -113,39 +109,14 @@ static void fold_link(struct model *model, int gpu, const struct telemetry *read
     trace->link_read_ns[gpu] = now_ns;
 }
 
-static void list_earlier_programs(struct model *model)
+static void fold_phase(struct model *model, int gpu, const struct phase *phase)
 {
-    FOR_EACH_BIT (gpu, model->gpu_set) {
-        struct process_list *list = &model->trace->earlier[gpu].list;
-        *list = model->gpus[gpu]->processes;
-        FOR_EACH (struct process, process, list->items, list->count)
-            process->use_percent = 0;
-    }
-}
-
-static void fold_use(struct earlier_programs *earlier, const struct process_list *reading)
-{
-    earlier->readings++;
-    FOR_EACH (struct process, process, earlier->list.items, earlier->list.count) {
-        const struct process *read = process_find(reading, process->pid);
-        if (read && read->use_percent > 0)
-            process->use_percent += read->use_percent;
-    }
-}
-
-const struct process *trace_rival(const struct trace *trace, int gpu)
-{
-    if (gpu < 0)
-        return NULL;
-    const struct earlier_programs *earlier = &trace->earlier[gpu];
-    const struct process *busiest = NULL;
-    double sum = 0;
-    FOR_EACH (const struct process, process, earlier->list.items, earlier->list.count) {
-        sum += process->use_percent;
-        busiest = process->use_percent > (busiest ? busiest->use_percent : 0) ? process : busiest;
-    }
-    return sum >= RIVAL_PERCENT * (double)MAX(earlier->readings, RIVAL_READINGS_MIN) ? busiest
-                                                                                     : NULL;
+    struct traced_phase **kept = &model->trace->phases[phase->number];
+    *kept = *kept ? *kept : allocate(1, sizeof **kept);
+    (*kept)->phase = *phase;
+    (*kept)->gpu = gpu;
+    if (gpu >= 0 && phase->pid && process_find(&model->gpus[gpu]->processes, phase->pid))
+        model->trace->rivals[gpu].lists_traced_pid = true;
 }
 
 void trace_fold(struct model *model, const struct event *event)
@@ -160,7 +131,8 @@ void trace_fold(struct model *model, const struct event *event)
         return;
     if (event->type == EVENT_PROGRAM) {
         if (!trace->program.began_ns)
-            list_earlier_programs(model);
+            FOR_EACH_BIT (each, model->gpu_set)
+                trace->rivals[each].earlier = model->gpus[each]->processes;
         trace->program = event->program;
     } else if (event->type == EVENT_PLACE) {
         struct place **place = &trace->places[event->place.number];
@@ -169,10 +141,7 @@ void trace_fold(struct model *model, const struct event *event)
     } else if (event->type == EVENT_CALLS) {
         fold_calls(model, gpu, &event->calls);
     } else if (event->type == EVENT_PHASE) {
-        struct traced_phase **phase = &trace->phases[event->phase.number];
-        *phase = *phase ? *phase : allocate(1, sizeof **phase);
-        (*phase)->phase = event->phase;
-        (*phase)->gpu = gpu;
+        fold_phase(model, gpu, &event->phase);
     } else if (event->type == EVENT_SHARE && trace->phases[event->share.phase]) {
         fold_share(trace->phases[event->share.phase], &event->share);
     } else if (event->type == EVENT_STEP && trace->phases[event->step.phase]) {
@@ -180,7 +149,7 @@ void trace_fold(struct model *model, const struct event *event)
     } else if (event->type == EVENT_TELEMETRY && gpu >= 0) {
         fold_link(model, gpu, &event->telemetry);
     } else if (event->type == EVENT_USE && gpu >= 0 && trace->program.processes) {
-        fold_use(&trace->earlier[gpu], &event->processes);
+        rivals_add_use(&trace->rivals[gpu], &model->gpus[gpu]->processes, &event->processes);
     }
 }
 
@@ -227,9 +196,12 @@ struct label site_name(const struct trace *trace, const struct site *site)
     return site->key.place > 0 ? place_name(trace, site->key.place) : label("%s", site->name);
 }
 
-struct label idle_name(const struct trace *trace, const struct step_piece *piece)
+struct label idle_name(const struct trace *trace, const struct traced_phase *phase,
+                       const struct step_piece *piece)
 {
     const char *what = HELP_OF(idle_causes, piece->cause);
+    if (piece->cause == IDLE_CPU && trace_rival(trace, phase))
+        what = "others' turns, or CPU work";
     if (!piece->place)
         return label("%s", piece->cause == IDLE_CALL ? "between kernels" : what);
     for (size_t i = 0; piece->cause == IDLE_CALL && i < trace->site_count; i++)

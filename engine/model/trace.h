@@ -1,6 +1,7 @@
 /* A traced program: its sites' sums for the whole run, and its phases with their typical steps. */
 #pragma once
 
+#include "engine/model/rivals.h"
 #include "engine/types/event.h"
 
 struct site {
@@ -34,13 +35,6 @@ struct trace_history {
     float bytes[TRACE_BUCKETS];
 };
 
-/* The programs that were on a GPU before the traced one began. In a container that one's pids are
- * not the driver's, so a program that comes later cannot be told from it. */
-struct earlier_programs {
-    struct process_list list; /* each `use_percent` is the sum of all readings */
-    uint64_t readings;        /* since the traced program began to use CUDA */
-};
-
 struct trace {
     struct program program;
     struct place *places[PLACE_MAX]; /* NULL until it has been told of */
@@ -52,7 +46,7 @@ struct trace {
     /* All traffic on each GPU's link since the program began, whoever made it. */
     double link_bytes[GPU_MAX];
     int64_t link_read_ns[GPU_MAX];
-    struct earlier_programs earlier[GPU_MAX];
+    struct rivals rivals[GPU_MAX];
 };
 
 struct model;
@@ -66,7 +60,8 @@ const struct place *trace_place(const struct trace *trace, int32_t number);
 struct label place_name(const struct trace *trace, int32_t number);
 struct label site_name(const struct trace *trace, const struct site *site);
 /* "the copy at train.py:28", for a piece of the GPU's idle time */
-struct label idle_name(const struct trace *trace, const struct step_piece *piece);
+struct label idle_name(const struct trace *trace, const struct traced_phase *phase,
+                       const struct step_piece *piece);
 /* "4 KiB", or "4 KiB to 1.50 MiB" */
 struct label site_sizes(const struct site *site);
 /* The mean rate between two times, or NAN outside of what has been reported. */
@@ -74,7 +69,5 @@ double trace_gb_per_s(const struct trace *trace, int gpu, enum direction directi
                       int64_t to_ns);
 /* What pinned copies reached before the program began, or NAN. */
 double trace_own_gb_per_s(const struct model *model, int gpu, enum direction direction);
-/* The busiest of the earlier programs, if those have been at work on the GPU meanwhile, or NULL. */
-const struct process *trace_rival(const struct trace *trace, int gpu);
 /* Such a trace has sums of calls, and no stacks or phases. */
 bool trace_is_of_release_1_1(const struct trace *trace);

@@ -44,6 +44,8 @@ static void queue_event(void *context, const struct event *event)
     tracer->due = grow(tracer->due, tracer->due_count, sizeof *tracer->due);
     struct event *own = &tracer->due[tracer->due_count++];
     *own = *event;
+    if (event->type == EVENT_PHASE)
+        own->phase.pid = tracer->processes[event->phase.process].pid;
     /* Scripts read a site's name from these. */
     if (event->type == EVENT_CALLS)
         text_copy(own->calls.site, sizeof own->calls.site,

@@ -110,6 +110,7 @@ struct phase {
     int32_t fetching_percent;     /* the time in which that one, having no workers, made batches */
     int64_t slowed_ns;            /* what tracing was seen to add to a step with records */
     int64_t pauses_percent;       /* the part of its waits for data that are long and rare */
+    int32_t pid;                  /* its process's, or 0 */
 };
 
 /* One site's part in a phase, so far. Idle times are within the phase's observed time. */

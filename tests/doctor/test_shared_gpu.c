@@ -190,7 +190,7 @@ static void the_cpu_is_not_blamed_while_another_program_has_the_gpu(void **state
     assert_contains(traced->diagnosis.verdict, "on a GPU that blender (7) uses too.");
     assert_lacks(traced->diagnosis.verdict, "idle");
     assert_contains(traced->diagnosis.findings[0].advice, "Trace it on a free GPU");
-    assert_contains(traced->diagnosis.unchecked[0].text, "blender (7) used the GPU too.");
+    assert_contains(traced->diagnosis.unchecked[0].text, "blender (7) used the GPU too,");
     traced_destroy(traced);
 }
 
@@ -202,6 +202,55 @@ static void a_program_that_hardly_works_is_not_named(void **state)
     traced_destroy(traced);
 }
 
+/* The program is pid 8 to itself. Blender starts after it, and both work all the time. */
+static const struct process *rival_of_early_program(struct traced *traced, int32_t listed_pid)
+{
+    struct event list = {EVENT_PROCESSES, 0,
+                         .processes = {.known = true,
+                                       .count = 2,
+                                       .items = {{listed_pid, "python3"}, {9, "blender"}}}};
+    model_fold(&traced->model, &list);
+    model_fold(&traced->model, &(struct event){EVENT_PHASE, 0, .phase.pid = 8});
+    list.type = EVENT_USE;
+    for (int i = 0; i < 20; i++) {
+        list.processes.items[0].use_percent = i % 4 ? 100 : 0;
+        list.processes.items[1].use_percent = i % 4 ? 0 : 100;
+        model_fold(&traced->model, &list);
+    }
+    return trace_rival(traced->model.trace, traced->model.trace->phases[0]);
+}
+
+static void a_later_program_is_named(void **state)
+{
+    struct traced *traced = traced_create();
+    const struct process *rival = rival_of_early_program(traced, 8);
+    assert_non_null(rival);
+    assert_string_equal(rival->name, "blender");
+    traced_destroy(traced);
+}
+
+static void a_program_in_a_container_is_not_its_own_rival(void **state)
+{
+    struct traced *traced = traced_create();
+    assert_null(rival_of_early_program(traced, 4008));
+    traced_destroy(traced);
+}
+
+static void a_line_that_jax_does_not_show_is_called_inferred(void **state)
+{
+    for (int depth = 1; depth <= 2; depth++) {
+        struct traced *traced = create_jax();
+        sharing.turns_ns = 0;
+        run_steps(traced, jax_step, false, 150);
+        traced->model.trace->places[1]->depth = depth;
+        traced_end(traced, 0);
+        assert_int_equal(strstr(traced->diagnosis.findings[0].evidence, "the line is inferred") !=
+                             NULL,
+                         depth == 1);
+        traced_destroy(traced);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +258,9 @@ int main(void)
         cmocka_unit_test(a_copy_with_no_work_queued_behind_it_holds_nothing_up),
         cmocka_unit_test(the_cpu_is_not_blamed_while_another_program_has_the_gpu),
         cmocka_unit_test(a_program_that_hardly_works_is_not_named),
+        cmocka_unit_test(a_later_program_is_named),
+        cmocka_unit_test(a_program_in_a_container_is_not_its_own_rival),
+        cmocka_unit_test(a_line_that_jax_does_not_show_is_called_inferred),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,14 +12,20 @@
 #define TRACE "STANDIN_FREE_MIB=100 LD_LIBRARY_PATH=$BWSCOPE_STANDINS exec \"$BWSCOPE\" trace -- "
 #define ECHO_PROGRAM "\"$BWSCOPE_STANDINS/traced\" echo"
 
-static void the_view_fits_any_terminal(void **state)
+static struct explorer *replay_of(int fd)
 {
-    assert_run(0, "", "\"$BWSCOPE\" trace --demo --record demo.jsonl");
-    const int fd = open(label("%s/demo.jsonl", scratch_folder()).text, O_RDONLY);
     struct explorer *explorer = explorer_create_with(&(struct tui_config){
         .engine.settings = settings_default(),
         .source = replay_create(recording_reader_create(fd, "demo", NULL, 0))});
     explorer_run(explorer, 8);
+    return explorer;
+}
+
+static void the_view_fits_any_terminal(void **state)
+{
+    assert_run(0, "", "\"$BWSCOPE\" trace --demo --record demo.jsonl");
+    const int fd = open(label("%s/demo.jsonl", scratch_folder()).text, O_RDONLY);
+    struct explorer *explorer = replay_of(fd);
     assert_contains(explorer_text(explorer),
                     "Pinning the data at train.py:41 would make a step 25% shorter");
     assert_contains(explorer_text(explorer), "One step, 56.1 ms");
@@ -41,6 +47,33 @@ static void the_view_fits_any_terminal(void **state)
     assert_contains(explorer_text(explorer), "7.70 GB/s while copying, of 25.1 GB/s pinned");
     explorer_destroy(explorer);
     close(fd);
+}
+
+/* The simulated job's own process is made into one that was there before it. */
+static void a_shared_gpu_is_nowhere_called_idle(void **state)
+{
+    assert_run(0, "",
+               "\"$BWSCOPE\" trace --demo --record own.jsonl && sed -e 's/\"python\"/\"blender\"/' "
+               "-e '/\"event\":\"processes\"/s/\\[\\]/[{\"pid\":4312}]/' own.jsonl > shared.jsonl");
+    const int fd = open(label("%s/shared.jsonl", scratch_folder()).text, O_RDONLY);
+    struct explorer *explorer = replay_of(fd);
+    assert_contains(explorer_text(explorer), "of it; blender (4312) uses it too");
+    static const char *const presses[] = {"", "Right Right Right Right Right Right", "Enter"};
+    for (size_t i = 0; i < COUNT_OF(presses); i++) {
+        explorer_keys(explorer, presses[i], 0);
+        assert_contains(explorer_text(explorer), "off GPU");
+        assert_lacks(explorer_text(explorer), "idle");
+    }
+    explorer_destroy(explorer);
+    close(fd);
+    const char *texts = run_shell("\"$BWSCOPE\" doctor shared.jsonl; "
+                                  "\"$BWSCOPE\" compare own.jsonl shared.jsonl")
+                            .out;
+    assert_contains(texts, "it is off a shared GPU");
+    assert_contains(texts, "off a step");
+    assert_lacks(texts, "idle");
+    assert_contains(run_shell("\"$BWSCOPE\" doctor shared.jsonl --format json").out,
+                    "\"shared_with\": \"blender (4312)\"");
 }
 
 static void q_leaves_the_screen_with_all_output_and_the_keyboard(void **state)
@@ -215,6 +248,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_view_fits_any_terminal),
+        cmocka_unit_test(a_shared_gpu_is_nowhere_called_idle),
         cmocka_unit_test(q_leaves_the_screen_with_all_output_and_the_keyboard),
         cmocka_unit_test(ctrl_c_goes_to_the_program),
         cmocka_unit_test(much_output_holds_nothing_up_and_comes_at_the_end),

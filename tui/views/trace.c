@@ -137,11 +137,11 @@ static void zoom(struct app *app, int delta)
 const struct view trace_view = {
     .title = "Trace",
     .draw = draw,
-    .guide =
-        "This is one typical step of your program's loop. Red is time in which the GPU is idle: "
-        "it runs no kernel. A site is a line that the GPU waits for, and its gain is how much "
-        "shorter its fix would make a step, or ? if that is not known. Staged data goes through "
-        "the framework's own pinned buffer first. q leaves the screen and lets the program run on.",
+    .guide = "This is one typical step of your program's loop. Red is time in which it runs no "
+             "kernel, so that the GPU is idle or works for others. A site is a line that the GPU "
+             "waits for, and its gain is how much shorter its fix would make a step, or ? if that "
+             "is not known. Staged data goes through the framework's own pinned buffer first. q "
+             "leaves the screen and lets the program run on.",
     .hints = {{"Enter", "open a site"}, {"← →", "read the step", "Right"}, {"z", "zoom"}},
     .experiment = EXPERIMENT_TRACE,
     .move_cursor = move_cursor,

@@ -65,7 +65,7 @@ static bool starts_phase(const struct site_rows *rows, size_t index)
 static void draw_heading(struct pen *pen, const struct app *app,
                          const struct trace_summary *summary, const struct traced_phase *phase)
 {
-    const char *idle = phase ? "GPU idle" : "blocked";
+    const char *idle = phase ? idle_title(app->feed.model.trace, phase) : "blocked";
     draw_cells(pen,
                (const char *[]){phase && phase->phase.step_ns ? "gain" : "", idle,
                                 label("%s/s", NAME_OF(rate_units, app->unit)).text, "count", "size",
@@ -114,7 +114,7 @@ void site_table_draw(struct canvas *canvas, const struct app *app, struct rect a
         pen_put_right(&pen, ROLE_DIM, " %zu more ", rows->count - index);
 }
 
-static void write_idle(struct sheet *sheet, const struct site_row *row)
+static void write_idle(struct sheet *sheet, const struct trace *trace, const struct site_row *row)
 {
     static const char *const words[IDLE_CAUSE_COUNT] = {
         "during its calls and copies", "while the CPU prepares or frees their data",
@@ -127,7 +127,7 @@ static void write_idle(struct sheet *sheet, const struct site_row *row)
             text_join(text.text, sizeof text.text, ", and ",
                       label("%.1f%% of the time %s", 100 * share, words[cause]).text);
     }
-    sheet_paragraph(sheet, TERM_COLUMNS, "GPU idle", ROLE_TEXT,
+    sheet_paragraph(sheet, TERM_COLUMNS, idle_title(trace, row->phase), ROLE_TEXT,
                     text.text[0] ? text.text : "hardly ever because of it");
 }
 
@@ -155,7 +155,7 @@ int site_details_draw(struct canvas *canvas, const struct app *app, struct rect 
     if (row->phase) {
         sheet_paragraph(&sheet, TERM_COLUMNS, "phase", ROLE_TEXT,
                         phase_name(model->trace, summary, row->phase).text);
-        write_idle(&sheet, row);
+        write_idle(&sheet, model->trace, row);
     }
     for (int flaw = 0; row->phase && cells.gain.text[0] && flaw < FLAW_COUNT; flaw++)
         if (flaw_gain(model, row->phase, row->share, (enum flaw)flaw) >= row->gain / 4)

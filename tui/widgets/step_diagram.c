@@ -10,7 +10,7 @@ enum { TITLE_COLUMNS = 9, TICK_MIN_COLUMNS = 16, CUT_MIN_COLUMNS = 12 };
 struct diagram {
     struct canvas *canvas;
     const struct trace *trace;
-    const struct step *step;
+    const struct traced_phase *phase;
     double first_ns, column_ns;
     int left, columns;
     int32_t chosen_place;
@@ -27,8 +27,8 @@ static struct filling filling_of(const struct diagram *diagram, enum track track
     const double from_ns = diagram->first_ns + column * diagram->column_ns;
     struct filling filling = {0};
     double most = 0;
-    for (int i = 0; i < diagram->step->counts[track]; i++) {
-        const struct step_piece *piece = &diagram->step->pieces[track][i];
+    for (int i = 0; i < diagram->phase->step->counts[track]; i++) {
+        const struct step_piece *piece = &diagram->phase->step->pieces[track][i];
         const double inside_ns =
             fmin(from_ns + diagram->column_ns, (double)(piece->start_ns + piece->length_ns)) -
             fmax(from_ns, (double)piece->start_ns);
@@ -96,7 +96,7 @@ static void draw_run(const struct diagram *diagram, enum track track,
     pen.y += track == TRACK_CPU ? 0 : rows - 1;
     pen.end -= rows > 1;
     if (track == TRACK_IDLE) {
-        label_run(&pen, ROLE_BAD + BOLD, idle_name(diagram->trace, piece).text,
+        label_run(&pen, ROLE_BAD + BOLD, idle_name(diagram->trace, diagram->phase, piece).text,
                   piece->place ? place->name : "", false);
     } else {
         const int style = is_call ? ROLE_TITLE : ROLE_TEXT;
@@ -158,8 +158,10 @@ static void draw_cursor(const struct diagram *diagram, struct rect inside, int c
     const struct filling idle = filling_of(diagram, TRACK_IDLE, column);
     const struct step_piece *cpu = filling_of(diagram, TRACK_CPU, column).piece;
     if (idle.share >= 0.5)
-        pen_put(pen, ROLE_BAD, "idle %s, %s ", format_duration((double)idle.piece->filled_ns).text,
-                idle_name(diagram->trace, idle.piece).text);
+        pen_put(pen, ROLE_BAD, "%s %s, %s ",
+                trace_rival(diagram->trace, diagram->phase) ? "off GPU" : "idle",
+                format_duration((double)idle.piece->filled_ns).text,
+                idle_name(diagram->trace, diagram->phase, idle.piece).text);
     else
         pen_put(pen, ROLE_TEXT, "kernels run ");
     if (cpu)
@@ -167,7 +169,7 @@ static void draw_cursor(const struct diagram *diagram, struct rect inside, int c
                 place_name(diagram->trace, cpu->place).text);
 }
 
-static void draw_title(struct pen *pen, const struct traced_phase *phase)
+static void draw_title(struct pen *pen, const struct trace *trace, const struct traced_phase *phase)
 {
     const struct step *step = phase->step;
     double idle_ns = 0;
@@ -176,8 +178,13 @@ static void draw_title(struct pen *pen, const struct traced_phase *phase)
     pen_put(pen, ROLE_TITLE + BOLD, " One step, %s ",
             format_duration((double)step->elapsed_ns).text);
     pen->x++;
-    pen_put(pen, ROLE_TEXT, " the GPU is idle for %s of it ",
-            format_share(fmin(idle_ns / (double)step->elapsed_ns, 1)).text);
+    const struct label share = format_share(fmin(idle_ns / (double)step->elapsed_ns, 1));
+    const struct process *rival = trace_rival(trace, phase);
+    if (rival)
+        pen_put(pen, ROLE_TEXT, " off the GPU for %s of it; %s uses it too ", share.text,
+                process_name(rival).text);
+    else
+        pen_put(pen, ROLE_TEXT, " the GPU is idle for %s of it ", share.text);
     /* Only a step with records can be drawn, while all other figures leave their cost out. */
     if (phase->phase.slowed_ns <= step->elapsed_ns / 50)
         return;
@@ -203,7 +210,7 @@ void step_diagram_draw(struct canvas *canvas, const struct app *app, struct rect
         return;
     const struct diagram diagram = {canvas,
                                     app->feed.model.trace,
-                                    phase->step,
+                                    phase,
                                     CLAMP(cursor_ns - shown_ns / 2, 0, step_ns - shown_ns),
                                     shown_ns / columns,
                                     inside.x + TITLE_COLUMNS,
@@ -215,7 +222,8 @@ void step_diagram_draw(struct canvas *canvas, const struct app *app, struct rect
     for (int i = 0, y = 0; i < TRACK_COUNT; y += rows[order[i++]]) {
         const enum track track = order[i];
         struct pen pen = pen_at(canvas, inside, y + (track == TRACK_IDLE ? 0 : rows[track] - 1));
-        pen_put(&pen, track == TRACK_IDLE ? ROLE_BAD : ROLE_DIM, "%s", HELP_OF(tracks, track));
+        pen_put(&pen, track == TRACK_IDLE ? ROLE_BAD : ROLE_DIM, "%s",
+                track == TRACK_IDLE ? idle_title(diagram.trace, phase) : HELP_OF(tracks, track));
         (track == TRACK_CPU || track == TRACK_IDLE ? draw_runs : draw_bars)(
             &diagram, track, inside.y + y, rows[track]);
     }
@@ -227,6 +235,6 @@ void step_diagram_draw(struct canvas *canvas, const struct app *app, struct rect
             &diagram, inside,
             CLAMP((int)((cursor_ns - diagram.first_ns) / diagram.column_ns), 0, columns - 1), &pen);
     else
-        draw_title(&pen, phase);
+        draw_title(&pen, diagram.trace, phase);
     draw_times(&diagram, area.y + area.height - 1);
 }
