@@ -1,5 +1,7 @@
 #include "engine/doctor/trace_gain.h"
 
+#include "engine/model/rivals.h"
+
 #include <math.h>
 
 #define PLAINLY_STARVED_SHARE 0.2
@@ -13,9 +15,13 @@
  * is saved. H100 machines showed from none to a half. */
 #define UNMAPPING_SAVED (1.0 / 3)
 /* A pageable copy of a core's cache or more drives the program out of it, and the work that follows
- * takes about this much longer. An H100 machine showed 0.4 ms. */
+ * takes longer by a part of the copy's own time, up to a limit. H100 machines showed from 0.3 to
+ * 0.6 ms after copies of 3 ms. */
 #define CORE_CACHE_BYTES (2 * MIB)
-#define CACHE_REFILL_NS 3e5
+#define CACHE_REFILL_SHARE (1.0 / 6)
+#define CACHE_REFILL_MAX_NS 4.5e5
+/* That work may need no cache at all, and a gain must then still be close. */
+#define CACHE_REFILL_GAIN_MAX 0.09
 /* No gain is stated that may be further off than this. */
 #define GAIN_ERROR_MAX 0.1
 enum {
@@ -69,9 +75,11 @@ static double share_of_refilling(const struct traced_phase *phase, const struct 
     const double refills = (double)MIN(share->sums.count, share->sums.bytes / CORE_CACHE_BYTES);
     if (copying == 0 || refills == 0 || share->key.memory != HOST_MEMORY_PAGEABLE)
         return 0;
-    return fmin(refills * CACHE_REFILL_NS / (double)MAX(phase->phase.elapsed_ns, 1),
-                phase_cause_share(phase, IDLE_CPU) / 2 * copying /
-                    phase_cause_share(phase, IDLE_CALL));
+    const double own =
+        fmin(CACHE_REFILL_SHARE * copying,
+             refills * CACHE_REFILL_MAX_NS / (double)MAX(phase->phase.elapsed_ns, 1));
+    const double all = fmin(phase_cause_share(phase, IDLE_CPU) / 2, CACHE_REFILL_GAIN_MAX);
+    return fmin(own, all * copying / phase_cause_share(phase, IDLE_CALL));
 }
 
 /* A pinned copy takes time too, and as much of it will be in the way. */
@@ -178,6 +186,9 @@ const char *gain_doubt(const struct model *model, const struct traced_phase *pha
     /* Pinning a buffer costs more than one copy from it saves. */
     if (flaw == FLAW_PAGEABLE && !phase->phase.step_ns)
         return "Pinning pays only if the buffer is used again, so the gain is not known.";
+    if (trace_rival(model->trace, phase))
+        return "Another program takes turns on this GPU, and may take the time that is saved, so "
+               "the gain is not known.";
     if (gain > NEARLY_ALL)
         return "They take nearly all of the time, so the gain depends on what takes their place.";
     if (waits_for_data(phase, 1))

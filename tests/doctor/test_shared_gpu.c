@@ -160,7 +160,8 @@ static void idling_step(struct traced *traced, bool mended)
 }
 
 /* Blender is there before the program, which is pid 8. One of them is named in each reading. */
-static struct traced *trace_beside_blender(int blenders_readings)
+static struct traced *trace_beside_blender(int blenders_readings, step_maker *step,
+                                           const char *found)
 {
     struct traced *traced = traced_create();
     struct event list = {EVENT_PROCESSES, 0,
@@ -179,14 +180,14 @@ static struct traced *trace_beside_blender(int blenders_readings)
         list.processes.items[1].use_percent = i < blenders_readings ? 0 : 100;
         model_fold(&traced->model, &list);
     }
-    run_steps(traced, idling_step, false, 400);
-    assert_contains(traced_end(traced, 0), "copies-fine");
+    run_steps(traced, step, false, 400);
+    assert_contains(traced_end(traced, 0), found);
     return traced;
 }
 
 static void the_cpu_is_not_blamed_while_another_program_has_the_gpu(void **state)
 {
-    struct traced *traced = trace_beside_blender(10);
+    struct traced *traced = trace_beside_blender(10, idling_step, "copies-fine");
     assert_contains(traced->diagnosis.verdict, "on a GPU that blender (7) uses too.");
     assert_lacks(traced->diagnosis.verdict, "idle");
     assert_contains(traced->diagnosis.findings[0].advice, "Trace it on a free GPU");
@@ -196,10 +197,28 @@ static void the_cpu_is_not_blamed_while_another_program_has_the_gpu(void **state
 
 static void a_program_that_hardly_works_is_not_named(void **state)
 {
-    struct traced *traced = trace_beside_blender(1);
+    struct traced *traced = trace_beside_blender(1, idling_step, "copies-fine");
     assert_contains(traced->diagnosis.findings[0].advice, "The CPU gives the GPU work too");
     assert_lacks(traced->diagnosis.unchecked[0].text, "used the GPU too");
     traced_destroy(traced);
+}
+
+static void uploading_step(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 1, WIRE_H2D, WIRE_PAGEABLE, BATCH_BYTES, 1);
+    compute(traced, 10 * MS);
+    read_loss(traced);
+}
+
+static void no_gain_is_stated_while_another_program_has_the_gpu(void **state)
+{
+    struct traced *alone = trace_beside_blender(1, uploading_step, "pageable-copies");
+    struct traced *beside = trace_beside_blender(10, uploading_step, "pageable-copies");
+    assert_true(alone->diagnosis.findings[0].gain_percent > 10);
+    assert_true(isnan(beside->diagnosis.findings[0].gain_percent));
+    assert_contains(beside->diagnosis.findings[0].expected, "Another program takes turns");
+    traced_destroy(alone);
+    traced_destroy(beside);
 }
 
 /* The program is pid 8 to itself. Blender starts after it, and both work all the time. */
@@ -258,6 +277,7 @@ int main(void)
         cmocka_unit_test(a_copy_with_no_work_queued_behind_it_holds_nothing_up),
         cmocka_unit_test(the_cpu_is_not_blamed_while_another_program_has_the_gpu),
         cmocka_unit_test(a_program_that_hardly_works_is_not_named),
+        cmocka_unit_test(no_gain_is_stated_while_another_program_has_the_gpu),
         cmocka_unit_test(a_later_program_is_named),
         cmocka_unit_test(a_program_in_a_container_is_not_its_own_rival),
         cmocka_unit_test(a_line_that_jax_does_not_show_is_called_inferred),

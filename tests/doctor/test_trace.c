@@ -40,7 +40,7 @@ static void offloading(struct traced *traced, bool mended)
     traced_copy(traced, 1, WIRE_H2D, mended ? WIRE_PINNED : WIRE_PAGEABLE, 16 * MIB, 1);
     traced_kernel(traced, 10 * NS_PER_US);
     traced_call(traced, 2, WIRE_WAIT_CALL, 0);
-    traced_cpu(traced, 3, (mended ? 1200 : 1500) * NS_PER_US);
+    traced_cpu(traced, 3, (mended ? 1050 : 1500) * NS_PER_US);
 }
 
 static void heavy(struct traced *traced, bool mended)
@@ -73,6 +73,32 @@ static void each_flaw_is_found_with_the_gain_that_its_fix_has(void **state)
         assert_near(traced->summary->loop->phase.step_ns, before_ns, 1);
         assert_float_equal(traced->diagnosis.findings[0].gain_percent,
                            100 * (1 - after_ns / before_ns), 2);
+        traced_destroy(traced);
+        traced_destroy(mended);
+    }
+}
+
+static uint64_t chunk_bytes;
+
+/* The work between the copies needs no cache, and takes as long after a pinned one. */
+static void chunks(struct traced *traced, bool mended)
+{
+    traced_copy(traced, 1, WIRE_H2D, mended ? WIRE_PINNED : WIRE_PAGEABLE, chunk_bytes, 1);
+    traced_kernel(traced, 10 * NS_PER_US);
+    traced_call(traced, 2, WIRE_WAIT_CALL, 0);
+    traced_cpu(traced, 3, MS);
+}
+
+static void a_gain_is_close_even_if_the_cpu_needs_no_cache(void **state)
+{
+    for (chunk_bytes = 2 * MIB; chunk_bytes <= 32 * MIB; chunk_bytes *= 2) {
+        struct traced *mended = traced_create();
+        struct traced *traced = traced_create();
+        const double before_ns = run_steps(traced, chunks, false, 2000);
+        const double after_ns = run_steps(mended, chunks, true, 2000);
+        assert_string_equal(traced_end(traced, 0), "pageable-copies at a.py:1");
+        assert_float_equal(traced->diagnosis.findings[0].gain_percent,
+                           100 * (1 - after_ns / before_ns), 10);
         traced_destroy(traced);
         traced_destroy(mended);
     }
@@ -421,6 +447,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_flaw_is_found_with_the_gain_that_its_fix_has),
+        cmocka_unit_test(a_gain_is_close_even_if_the_cpu_needs_no_cache),
         cmocka_unit_test(a_wait_is_judged_as_long_as_it_is_without_records),
         cmocka_unit_test(a_calls_own_overhead_is_no_staging),
         cmocka_unit_test(memory_that_is_pinned_before_any_record_has_its_gpu),
