@@ -23,8 +23,8 @@ static const struct role {
 } roles[] = {
     {"cuMemcpyHtoD", WIRE_COPY_CALL, WIRE_H2D, 1, 0, 2, false},
     {"cuMemcpyDtoH", WIRE_COPY_CALL, WIRE_D2H, 0, 1, 2, false},
-    {"cuMemcpyDtoD", WIRE_COPY_CALL, WIRE_D2D, NONE, 0, 2, false},
-    {"cuMemcpyPeer", WIRE_COPY_CALL, WIRE_PEER, NONE, 0, 4, false},
+    {"cuMemcpyDtoD", WIRE_COPY_CALL, WIRE_D2D, 1, 0, 2, false},
+    {"cuMemcpyPeer", WIRE_COPY_CALL, WIRE_PEER, 2, 0, 4, false},
     {"cuMemcpy", WIRE_COPY_CALL, WIRE_UNSTATED, NONE, NONE, NONE, false},
     {"cuStreamSynchronize", WIRE_WAIT_CALL, WIRE_UNSTATED, NONE, NONE, NONE, false},
     {"cuCtxSynchronize", WIRE_WAIT_CALL, WIRE_UNSTATED, NONE, NONE, NONE, false},

@@ -61,7 +61,8 @@ enum wire_trouble {
 
 struct wire_span {
     uint64_t start_ns, end_ns, bytes;
-    uint64_t host_address, gpu_address; /* of a call; the second may be a graph's handle */
+    /* Of a call. The second may be a graph's handle. D2D has its source and its destination. */
+    uint64_t host_address, gpu_address;
     uint32_t correlation, context;
     union {
         uint32_t thread;

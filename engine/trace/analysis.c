@@ -399,11 +399,6 @@ static void take_call(struct analysis *analysis, const struct wire_span *span,
         pinned_memory_add(&analysis->pinned, span->host_address, span->bytes);
     if (span->kind == WIRE_UNPIN_CALL)
         pinned_memory_remove(&analysis->pinned, span->host_address);
-    made.span.memory = WIRE_NOT_HOST;
-    if (span->direction == WIRE_H2D || span->direction == WIRE_D2H)
-        made.span.memory = pinned_memory_holds(&analysis->pinned, span->host_address)
-                               ? WIRE_PINNED
-                               : WIRE_PAGEABLE;
     if (before && is_second_half(&made, before))
         before->span.end_ns = span->end_ns;
     else
@@ -419,6 +414,12 @@ static void take_record(struct analysis *analysis, const struct wire_span *span)
         LIST_ADD(analysis->records.waiting, *span);
     if (span->start_ns && (span->kind == WIRE_KERNEL || span->direction == WIRE_D2D))
         LIST_ADD(timeline->work, (struct work){time_of(span), 1});
+}
+
+void analysis_classify(const struct analysis *analysis, struct wire_span *span)
+{
+    if (span->kind == WIRE_COPY_CALL)
+        pinned_memory_classify(&analysis->pinned, span);
 }
 
 void analysis_add(struct analysis *analysis, const struct wire_span *span,

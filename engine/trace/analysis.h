@@ -27,6 +27,8 @@ struct analysis;
 
 struct analysis *analysis_create(struct analysis_config config);
 void analysis_destroy(struct analysis *analysis);
+/* Gives a call that copies its true direction and its kind of host memory, before it is added. */
+void analysis_classify(const struct analysis *analysis, struct wire_span *span);
 /* Takes spans in the order of the ring. Their times are the engine's, or 0 if they make no sense.
  */
 void analysis_add(struct analysis *analysis, const struct wire_span *span,

@@ -30,8 +30,26 @@ void pinned_memory_remove(struct pinned_memory *memory, uint64_t address)
         memmove(ranges + at, ranges + at + 1, (--memory->ranges.count - at) * sizeof *ranges);
 }
 
-bool pinned_memory_holds(const struct pinned_memory *memory, uint64_t address)
+static bool holds(const struct pinned_memory *memory, uint64_t address)
 {
     const size_t after = LIST_BEFORE(memory->ranges, plain(address) + 1);
     return after > 0 && memory->ranges.items[after - 1].end_ns > plain(address);
+}
+
+void pinned_memory_classify(const struct pinned_memory *memory, struct wire_span *call)
+{
+    if (call->direction == WIRE_D2D || call->direction == WIRE_PEER) {
+        const uint64_t source = call->host_address;
+        const uint64_t destination = call->gpu_address;
+        if (holds(memory, source)) {
+            call->direction = holds(memory, destination) ? WIRE_H2H : WIRE_H2D;
+        } else if (holds(memory, destination)) {
+            call->direction = WIRE_D2H;
+            call->host_address = destination;
+            call->gpu_address = source;
+        }
+    }
+    call->memory = WIRE_NOT_HOST;
+    if (call->direction == WIRE_H2D || call->direction == WIRE_D2H)
+        call->memory = holds(memory, call->host_address) ? WIRE_PINNED : WIRE_PAGEABLE;
 }

@@ -101,6 +101,40 @@ static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
     traced_destroy(traced);
 }
 
+static void a_d2d_call_with_a_pinned_address_counts_as_what_it_is(void **state)
+{
+    enum { PINNED = 0x10000000, DEVICE = 0x70000000 };
+    static const struct {
+        uint64_t source, destination;
+        enum direction direction;
+        enum host_memory memory;
+    } cases[] = {{PINNED + 4096, DEVICE, DIRECTION_H2D, HOST_MEMORY_PINNED},
+                 {DEVICE, PINNED, DIRECTION_D2H, HOST_MEMORY_PINNED},
+                 {DEVICE, DEVICE + MIB, DIRECTION_D2D, HOST_MEMORY_NONE}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct traced *traced = traced_create();
+        traced_kernel(traced, MS);
+        traced_add(traced, 2,
+                   (struct wire_span){traced->cpu_ns, traced->cpu_ns, 2 * MIB, PINNED,
+                                      .correlation = 1, .kind = WIRE_PIN_CALL});
+        traced_switch_records(traced, false);
+        traced_add(traced, 1,
+                   (struct wire_span){traced->cpu_ns, traced->cpu_ns + US, MIB, cases[i].source,
+                                      cases[i].destination, .correlation = 2,
+                                      .kind = WIRE_COPY_CALL, .direction = WIRE_D2D});
+        traced_end(traced, 0);
+        const struct site *copying = NULL;
+        for (size_t k = 0; k < traced->summary->site_count; k++)
+            if (traced->summary->sites[k].site->key.kind == CALL_COPY)
+                copying = traced->summary->sites[k].site;
+        assert_non_null(copying);
+        assert_int_equal(copying->key.direction, cases[i].direction);
+        assert_int_equal(copying->key.memory, cases[i].memory);
+        assert_int_equal(copying->sums.bytes, MIB);
+        traced_destroy(traced);
+    }
+}
+
 /* A deputy takes 10 of the 12 ms before the launch. */
 static void update_graph(struct traced *traced)
 {
@@ -317,6 +351,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cost_of_records_is_neither_paid_nor_stated),
         cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
+        cmocka_unit_test(a_d2d_call_with_a_pinned_address_counts_as_what_it_is),
         cmocka_unit_test(a_deputys_cost_is_left_out_of_the_step_and_the_gain),
         cmocka_unit_test(a_deputy_costs_nothing_where_the_gpu_or_the_data_sets_the_pace),
         cmocka_unit_test(records_stay_on_where_they_cost_nothing),

@@ -90,6 +90,7 @@ void traced_add(struct traced *traced, int line, struct wire_span span)
     }
     if (span.kind != WIRE_COPY && !span.thread)
         span.thread = traced->thread;
+    analysis_classify(traced->analysis, &span);
     if (!traced->records_are_off || span.kind < WIRE_COPY || span.kind > WIRE_SAMPLE)
         analysis_add(traced->analysis, &span,
                      &(struct origin){line,
