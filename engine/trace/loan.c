@@ -11,9 +11,9 @@ bool loan_asks(struct loan *loan, struct testimony copy)
 {
     const bool waits_alike = copy.waiting_place == loan->backing.waiting_place;
     if (copy.has_hand_over) {
-        /* Another line waits for this one, so it says nothing against the guess for earlier ones.
-         */
-        loan->is_settled |= loan->is_firm && !waits_alike;
+        /* A copy that is unlike the earlier ones says nothing against the guess for those. */
+        const bool is_alike = copy.is_prompt ? copy.bytes == loan->backing.bytes : waits_alike;
+        loan->is_settled |= loan->is_firm && !is_alike;
         loan->patience = CLAMP(PATIENCE_PER_GAP * loan->unseen, loan->patience, PATIENCE_MAX);
         loan->unseen = 0;
         loan->agreeing = loan->is_guess ? 0 : loan->agreeing;

@@ -14,6 +14,7 @@ struct testimony {
     bool has_hand_over;
     int32_t waiting_place;
     uint64_t bytes;
+    bool is_prompt; /* no sample came after the hand-over, so which line waits was not seen */
 };
 
 /* One serves the copies of one direction and about one size. Zeroed memory has seen none. */

@@ -392,7 +392,8 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
         MIN(WAITS_AT_LEAST_NS + span->bytes / STAGING_GB_PER_S, (uint64_t)HANDED_WITHIN_NS);
     const bool is_news = sample->time_ns != loan->asked_ns &&
                          (is_seen || sample->time_ns + waits_ns >= span->start_ns);
-    const struct testimony copy = {is_seen, places->last_sample.place, span->bytes};
+    const struct testimony copy = {is_seen, places->last_sample.place, span->bytes,
+                                   hand_over->time_ns == places->last_sample.time_ns};
     loan->asked_ns = sample->time_ns;
     if ((loan->place && !is_news) || !loan_asks(loan, copy))
         return loan->place;

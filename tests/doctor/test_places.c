@@ -120,6 +120,26 @@ static void a_hand_over_that_is_seldom_seen_has_all_its_copies(void **state)
     assert_int_equal(count_at(*state, "train.py:6", 40, BATCH_BYTES), 400);
 }
 
+/* Pinned data needs no staging, so its copy begins before the thread is sampled again. */
+static int32_t upload_at_once(struct rig *rig, uint16_t handed_at)
+{
+    rig->now_ns += 30 * NS_PER_MS;
+    sample_at(rig, IN_DEVICE_PUT, handed_at);
+    const struct wire_span copy = {rig->now_ns, .bytes = BATCH_BYTES, .kind = WIRE_COPY_CALL,
+                                   .direction = WIRE_H2D, .stack = 1};
+    return places_origin(rig->places, &copy).place;
+}
+
+static void a_pinned_hand_over_gets_back_the_copies_that_were_guessed(void **state)
+{
+    struct rig *rig = *state;
+    int32_t guessed = upload_at_once(rig, AT_LINE_6);
+    for (int i = 0; i < 40; i++)
+        guessed = upload(rig, UNSEEN, BATCH_BYTES);
+    assert_int_equal(upload_at_once(rig, AT_LINE_6), guessed);
+    assert_string_equal(rig->list.items[guessed - 1].name, "train.py:6");
+}
+
 /* The line that hands them over waits for them too. */
 static int32_t load(struct rig *rig, int count, uint64_t bytes)
 {
@@ -181,6 +201,7 @@ int main(void)
         RIG_TEST(a_torn_sample_counts_for_its_threads_last_line),
         RIG_TEST(a_torn_first_sample_is_soon_forgotten),
         RIG_TEST(a_hand_over_that_is_seldom_seen_has_all_its_copies),
+        RIG_TEST(a_pinned_hand_over_gets_back_the_copies_that_were_guessed),
         RIG_TEST(a_jitted_call_has_its_copies_though_another_line_made_the_first),
         RIG_TEST(weights_keep_their_line_and_take_no_batches),
         RIG_TEST(an_evaluation_leaves_a_short_training_its_copies),
