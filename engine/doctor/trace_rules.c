@@ -12,7 +12,7 @@
 /* A finding that saves less of the whole run than these is only a note, or is left out. */
 #define PROBLEM_RUN_SHARE 0.02
 #define NOTE_RUN_SHARE 0.002
-#define SLOW_START_NS NS_PER_S
+#define SLOW_START_NS (500 * NS_PER_MS)
 #define SLOW_START_SHARE 0.2
 enum { FINDINGS_MAX = 8 };
 

@@ -37,12 +37,14 @@ static void each_phase_is_judged_for_itself(void **state)
 
 static void a_slow_start_is_a_finding_without_a_gain(void **state)
 {
-    struct traced *traced = traced_create();
-    load_model(traced, 120);
-    run_steps(traced, train_pinned, false, 20);
-    assert_string_equal(traced_end(traced, 0), "slow-start at a.py:20");
-    assert_true(isnan(traced->diagnosis.findings[0].gain_percent));
-    traced_destroy(traced);
+    for (int tensors = 70; tensors <= 120; tensors += 50) {
+        struct traced *traced = traced_create();
+        load_model(traced, tensors);
+        run_steps(traced, train_pinned, false, 20);
+        assert_string_equal(traced_end(traced, 0), "slow-start at a.py:20");
+        assert_true(isnan(traced->diagnosis.findings[0].gain_percent));
+        traced_destroy(traced);
+    }
 }
 
 static void other_processes_dilute_nothing(void **state)
