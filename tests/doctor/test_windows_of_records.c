@@ -123,14 +123,13 @@ static void a_d2d_call_with_a_pinned_address_counts_as_what_it_is(void **state)
                                       cases[i].destination, .correlation = 2,
                                       .kind = WIRE_COPY_CALL, .direction = WIRE_D2D});
         traced_end(traced, 0);
-        const struct site *copying = NULL;
+        struct site copying = {0};
         for (size_t k = 0; k < traced->summary->site_count; k++)
             if (traced->summary->sites[k].site->key.kind == CALL_COPY)
-                copying = traced->summary->sites[k].site;
-        assert_non_null(copying);
-        assert_int_equal(copying->key.direction, cases[i].direction);
-        assert_int_equal(copying->key.memory, cases[i].memory);
-        assert_int_equal(copying->sums.bytes, MIB);
+                copying = *traced->summary->sites[k].site;
+        assert_int_equal(copying.key.direction, cases[i].direction);
+        assert_int_equal(copying.key.memory, cases[i].memory);
+        assert_int_equal(copying.sums.bytes, MIB);
         traced_destroy(traced);
     }
 }

@@ -380,8 +380,10 @@ void cupti_standin_follow_log(void (*hear)(void *, int, char *, size_t), void *d
 int cupti_standin_driver_call(const char *name, uint64_t first, uint64_t second, uint64_t third)
 {
     const bool pops = strstr(name, "CtxPop");
+    uint64_t *popped = NULL;
+    memcpy(&popped, &first, sizeof popped);
     if (pops)
-        **(uint64_t *const *)(const void *)&first = context;
+        *popped = context;
     if (strstr(name, "Current"))
         set_context(pops ? 0 : first);
     uploads += strstr(name, "Upload") && first == context;
