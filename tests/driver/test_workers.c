@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 enum { GPUS = 4 };
-#define HOST_BYTES (300 * MIB)
+/* Under a sanitizer on a busy host, preparing much larger buffers looks like a hung driver. */
+#define BUFFER_BYTES (4 * MIB)
+#define HOST_BYTES (3 * BUFFER_BYTES)
 
 static struct machine_ops machine_ops;
 static struct device_ops device_ops;
@@ -61,7 +63,7 @@ static void together_they_take_half_of_the_hosts_memory(void **state)
     machine->ops = &machine_ops;
     struct engine_config config = {.settings = settings_default(), .headless = true};
     config.settings.directions = BIT(DIRECTION_H2D);
-    config.settings.size_bytes = 100 * MIB;
+    config.settings.size_bytes = BUFFER_BYTES;
     struct source *engine = engine_create(machine, &config);
 
     uint64_t refused = 0;
@@ -77,7 +79,7 @@ static void together_they_take_half_of_the_hosts_memory(void **state)
         }
     }
     assert_true(engine->ops->destroy(engine));
-    assert_in_range(pinned_bytes, 100 * MIB, HOST_BYTES / 2);
+    assert_in_range(pinned_bytes, BUFFER_BYTES, HOST_BYTES / 2);
     assert_int_equal(bit_count(measured), 1);
     assert_int_equal(bit_count(refused), GPUS - 1);
 }
