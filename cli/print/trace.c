@@ -27,7 +27,7 @@ enum {
 static void print_rows(const struct model *model, const struct site_row *rows, size_t count,
                        enum rate_unit unit)
 {
-    const char *idle = idle_title(model->trace, rows->phase);
+    const char *idle = track_title(model->trace, rows->phase, TRACK_IDLE);
     if (rows->phase && rows->phase->phase.step_ns)
         idle = trace_rival(model->trace, rows->phase) ? "off a step" : "idle a step";
     struct table table = table_start(

@@ -25,8 +25,7 @@ static void add_step(json_t *events, const struct model *model, const struct tra
                            .text));
     for (int track = 0; track < TRACK_COUNT; track++) {
         json_array_append_new(events, naming("thread_name", process, track + 1,
-                                             track == TRACK_IDLE ? idle_title(model->trace, phase)
-                                                                 : HELP_OF(tracks, track)));
+                                             track_title(model->trace, phase, (enum track)track)));
         for (int i = 0; i < phase->step->counts[track]; i++) {
             const struct step_piece *piece = &phase->step->pieces[track][i];
             json_array_append_new(

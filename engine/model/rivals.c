@@ -59,7 +59,8 @@ const struct process *trace_rival(const struct trace *trace, const struct traced
                                                                                     : NULL;
 }
 
-const char *idle_title(const struct trace *trace, const struct traced_phase *phase)
+const char *track_title(const struct trace *trace, const struct traced_phase *phase,
+                        enum track track)
 {
-    return trace_rival(trace, phase) ? "off GPU" : HELP_OF(tracks, TRACK_IDLE);
+    return track == TRACK_IDLE && trace_rival(trace, phase) ? "off GPU" : HELP_OF(tracks, track);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/types/hardware.h"
+#include "engine/types/trace.h"
 
 struct rivals {
     struct process_list earlier; /* those that were there before the traced program began */
@@ -19,5 +20,6 @@ void rivals_add_use(struct rivals *rivals, const struct process_list *listed,
                     const struct process_list *reading);
 /* The busiest of those on a phase's GPU, if together they took a notable part of it, or NULL. */
 const struct process *trace_rival(const struct trace *trace, const struct traced_phase *phase);
-/* What a phase's time without kernels is called: "GPU idle", or "off GPU" beside a rival. */
-const char *idle_title(const struct trace *trace, const struct traced_phase *phase);
+/* Beside a rival, a phase's time without kernels is called "off GPU" and not "GPU idle". */
+const char *track_title(const struct trace *trace, const struct traced_phase *phase,
+                        enum track track);

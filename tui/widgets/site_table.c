@@ -65,7 +65,7 @@ static bool starts_phase(const struct site_rows *rows, size_t index)
 static void draw_heading(struct pen *pen, const struct app *app,
                          const struct trace_summary *summary, const struct traced_phase *phase)
 {
-    const char *idle = phase ? idle_title(app->feed.model.trace, phase) : "blocked";
+    const char *idle = phase ? track_title(app->feed.model.trace, phase, TRACK_IDLE) : "blocked";
     draw_cells(pen,
                (const char *[]){phase && phase->phase.step_ns ? "gain" : "", idle,
                                 label("%s/s", NAME_OF(rate_units, app->unit)).text, "count", "size",
@@ -127,7 +127,7 @@ static void write_idle(struct sheet *sheet, const struct trace *trace, const str
             text_join(text.text, sizeof text.text, ", and ",
                       label("%.1f%% of the time %s", 100 * share, words[cause]).text);
     }
-    sheet_paragraph(sheet, TERM_COLUMNS, idle_title(trace, row->phase), ROLE_TEXT,
+    sheet_paragraph(sheet, TERM_COLUMNS, track_title(trace, row->phase, TRACK_IDLE), ROLE_TEXT,
                     text.text[0] ? text.text : "hardly ever because of it");
 }
 

@@ -223,7 +223,7 @@ void step_diagram_draw(struct canvas *canvas, const struct app *app, struct rect
         const enum track track = order[i];
         struct pen pen = pen_at(canvas, inside, y + (track == TRACK_IDLE ? 0 : rows[track] - 1));
         pen_put(&pen, track == TRACK_IDLE ? ROLE_BAD : ROLE_DIM, "%s",
-                track == TRACK_IDLE ? idle_title(diagram.trace, phase) : HELP_OF(tracks, track));
+                track_title(diagram.trace, phase, track));
         (track == TRACK_CPU || track == TRACK_IDLE ? draw_runs : draw_bars)(
             &diagram, track, inside.y + y, rows[track]);
     }
