@@ -123,11 +123,12 @@ static void cite_flaw(const struct judging *judging, struct finding *finding,
         SAY(finding->evidence, " %" PRIu64 " of them took %s longer than usual, on average.",
             sums->slow, format_duration((double)sums->excess_ns / (double)sums->slow).text);
     } else if (flawed->flaw == FLAW_WAITS) {
-        SAY(finding->evidence, " The GPU then had none of its work queued, while the CPU went on.");
+        SAY(finding->evidence,
+            " The GPU then had none of the program's work queued, while the CPU went on.");
     } else if (share_is_staged(judging->model->trace, flawed->phase, share)) {
         SAY(finding->evidence,
             " They are pinned, but the data first goes through the framework's own buffer, "
-            "which holds its work up for %s of the time.",
+            "which holds the program up for %s of the time.",
             format_share(phase_share(flawed->phase, share->idle_ns[IDLE_STAGING])).text);
     } else if (flawed->flaw != FLAW_SMALL && sums->copy_ns) {
         SAY(finding->evidence, " They ran at %s",
