@@ -1,6 +1,7 @@
 #include "injection/calls.h"
 
 #include "injection/graph_leak.h"
+#include "injection/hand_overs.h"
 #include "injection/stacks.h"
 #include "injection/switching.h"
 
@@ -11,7 +12,14 @@
 
 enum { CALL_IDS = 2048, NONE = -1, LARGE_BYTES = 128 * 1024 };
 /* These calls get no span. */
-enum { LAUNCHES = WIRE_KIND_COUNT, SETS_MEMORY, INSTANTIATES, BEGINS_CAPTURE, ENDS_CAPTURE };
+enum {
+    HANDS_OVER = WIRE_KIND_COUNT,
+    LAUNCHES,
+    SETS_MEMORY,
+    INSTANTIATES,
+    BEGINS_CAPTURE,
+    ENDS_CAPTURE
+};
 
 /* The runtime's calls end in these, so they show any program, however it is linked. The first row
  * that a name starts with counts. */
@@ -35,6 +43,7 @@ static const struct role {
     {"cuMemFreeHost", WIRE_UNPIN_CALL, WIRE_UNSTATED, 0, NONE, NONE, false},
     {"cuMemHostUnregister", WIRE_UNPIN_CALL, WIRE_UNSTATED, 0, NONE, NONE, false},
     {"cuGraphLaunch", WIRE_GRAPH_CALL, WIRE_UNSTATED, NONE, 0, NONE, false},
+    {"cuPointerGetAttributes", HANDS_OVER, WIRE_UNSTATED, 3, NONE, NONE, false},
     {"cuLaunch", LAUNCHES, WIRE_UNSTATED, NONE, NONE, NONE, false},
     {"cuGraphInstantiate", INSTANTIATES, WIRE_UNSTATED, NONE, NONE, NONE, false},
     {"cuMemset", SETS_MEMORY, WIRE_UNSTATED, NONE, NONE, NONE, false},
@@ -75,20 +84,21 @@ static uint64_t thread_cpu_ns(void)
 }
 
 /* 0 if the thread runs no Python code. */
-static uint16_t python_stack(struct own_call *call)
+static uint16_t python_stack(const void *state)
 {
     uint16_t frames[WIRE_DEPTH];
-    const void *state = python_thread();
     const uint16_t stack = state ? area_add_stack(frames, python_frames(state, true, frames)) : 0;
-    if (!stack)
-        return 0;
-    if (!area->tables.stacks[stack].caller)
+    if (stack && !area->tables.stacks[stack].caller)
         area->tables.stacks[stack].caller = native_caller();
+    return stack;
+}
+
+static void follow_thread(struct own_call *call, const void *state)
+{
     /* A thread that only pins memory feeds another thread, not the GPU. */
     if (state != call->python_state && call->span.kind != WIRE_PIN_CALL &&
         call->span.kind != WIRE_UNPIN_CALL)
         samples_follow_thread(call->python_state = state, call->span.thread);
-    return stack;
 }
 
 static void enter(struct own_call *call, const struct role *role, const struct call_info *info)
@@ -105,14 +115,19 @@ static void enter(struct own_call *call, const struct role *role, const struct c
                                .thread = thread,
                                .deputy_ns = graph_leak_take_cost_ns(),
                                .capturing = captures > 0};
-    span->stack = python_stack(call);
-    const bool uploads = !span->stack && area->runs_python && role->direction == WIRE_H2D &&
-                         span->bytes >= LARGE_BYTES;
+    const void *state = python_thread();
+    span->stack = python_stack(state);
+    if (span->stack)
+        follow_thread(call, state);
+    const bool is_for_python = !span->stack && area->runs_python && role->direction == WIRE_H2D;
+    const bool uploads = is_for_python && span->bytes >= LARGE_BYTES;
     call->times_cpu = uploads || (call->cpu_ns && role->kind == WIRE_WAIT_CALL);
     if (uploads) {
         const uint64_t spent_ns = thread_cpu_ns() - call->cpu_ns;
         span->cpu_ns = spent_ns < UINT32_MAX ? (uint32_t)spent_ns : UINT32_MAX;
     }
+    if (is_for_python)
+        span->hand_over = hand_overs_claim(span->host_address, span->bytes, cupti_now_ns());
     if (!span->stack)
         span->stack = native_stack();
     span->start_ns = cupti_now_ns();
@@ -178,7 +193,9 @@ static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
     struct own_call *call = &own_call;
     if (!role || role->kind == INSTANTIATES)
         graph_leak_on_call(id, info);
-    if (!role)
+    if (role && role->kind == HANDS_OVER && info->moment == CUPTI_API_ENTER)
+        hand_overs_add(argument(info, role->host), python_stack(python_thread()), cupti_now_ns());
+    if (!role || role->kind == HANDS_OVER)
         return;
     if (info->moment == CUPTI_API_ENTER) {
         if (role->kind == WIRE_COPY_CALL && role->direction == WIRE_UNSTATED && !need_records) {

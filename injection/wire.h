@@ -68,7 +68,10 @@ struct wire_span {
         uint32_t thread;
         uint32_t graph_node; /* of a copy's record; 0 outside of a graph */
     };
-    uint32_t copies; /* in a record, which may stand for a batch */
+    union {
+        uint32_t copies;    /* in a record, which may stand for a batch */
+        uint32_t hand_over; /* of an upload by JAX's own thread: the stack that asked, or 0 */
+    };
     /* For a large upload by a framework's own thread: that thread's CPU time since its last one. */
     uint32_t cpu_ns;
     /* What handing calls to a deputy has cost the thread since its last span. */

@@ -38,7 +38,8 @@ struct places {
     struct file *files[WIRE_FILES];
     struct known_stack {
         struct origin origin;
-        bool is_frameworks; /* it is that of a framework's own thread */
+        bool is_frameworks;   /* it is that of a framework's own thread */
+        int32_t handed_place; /* of the uploads that it hands over to such a thread */
     } known[WIRE_CALL_STACKS];
     struct {
         uint64_t hash;
@@ -379,11 +380,43 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
     return origin;
 }
 
+static bool draft_hand_over(struct places *places, const struct wire_stack *from,
+                            struct stack *stack, struct draft *draft)
+{
+    read_stack(places, from, stack);
+    if (!stack->depth)
+        return false;
+    draft_python(stack, false, draft);
+    draft->place.framework = FRAMEWORK_JAX;
+    return true;
+}
+
+/* The place of a hand-over that the library saw, which needs no vote. */
+static int32_t handed_place(struct places *places, size_t index)
+{
+    int32_t *place = &places->known[index].handed_place;
+    struct stack stack;
+    struct draft draft;
+    if (*place || !draft_hand_over(places, &places->tables->stacks[index], &stack, &draft))
+        return *place;
+    *place = find_place(places, &draft, PLACE_MAX);
+    /* A loan that turned out wrong would rename it. */
+    for (int direction = 0; direction <= WIRE_D2H; direction++)
+        FOR_EACH (struct loan, loan, places->loans[direction], SIZE_CLASSES)
+            loan->is_settled |= loan->place == *place;
+    return *place;
+}
+
 static int32_t lend_place(struct places *places, const struct wire_span *span,
                           const struct origin *own)
 {
     const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
     struct loan *loan = &places->loans[span->direction][size_class];
+    if (span->hand_over) {
+        const int32_t place = handed_place(places, span->hand_over % WIRE_CALL_STACKS);
+        *loan = (struct loan){place, .is_settled = true};
+        return place;
+    }
     const struct kept_sample *hand_over = &places->hand_overs[span->direction == WIRE_D2H];
     const bool is_seen = hand_over->time_ns &&
                          hand_over->time_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
@@ -399,11 +432,8 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
         return loan->place;
     struct stack stack;
     struct draft draft;
-    read_stack(places, &sample->stack, &stack);
-    if (!stack.depth)
+    if (!draft_hand_over(places, &sample->stack, &stack, &draft))
         return own->place;
-    draft_python(&stack, false, &draft);
-    draft.place.framework = FRAMEWORK_JAX;
     const enum loan_change change = loan_vote(
         loan, copy, loan->place && are_alike(&places->list->items[loan->place - 1], &draft.place));
     if (change == LOAN_MOVES)

@@ -191,6 +191,44 @@ static void an_installed_program_has_its_own_packages_lines(void **state)
                      6);
 }
 
+/* The program's fourth line hands `first` over and its fifth `second`, and `uploads` says what JAX
+ * then stages, in order. */
+static void assert_handed_bytes(const char *first, const char *second, const char *uploads,
+                                json_int_t first_bytes, json_int_t second_bytes)
+{
+    char text[512];
+    snprintf(text, sizeof text,
+             "import library, ctypes, os\n"
+             "jax = ctypes.CDLL(os.path.abspath('site-packages/jax_plugins/libplugin.so'))\n"
+             "def step(a, b):\n    jax.plugin_hand_over(a)\n    jax.plugin_hand_over(b)\n"
+             "    for staged in %s: jax.plugin_upload(bytes(bytearray(staged)), len(staged))\n"
+             "for _ in range(50): step(%s, %s)\n",
+             uploads, first, second);
+    scratch_write("job.py", text);
+    json_t *report = run_json(PYTHON "job.py");
+    assert_int_equal(whole(site_named(report, "sites", "job.py:4"), "bytes"), first_bytes);
+    assert_int_equal(whole(site_named(report, "sites", "job.py:5"), "bytes"), second_bytes);
+    assert_int_equal(json_array_size(json_at(report, "trace.sites")), 2);
+}
+
+static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
+{
+    write_library();
+    assert_run(0, "",
+               "mkdir site-packages/jax_plugins && "
+               "cp $BWSCOPE_STANDINS/libplugin.so site-packages/jax_plugins");
+    static const char small[] = "os.urandom(100)";
+    static const char large[] = "os.urandom(300000)";
+    assert_handed_bytes(small, large, "a, b", 5000, 15000000);
+    assert_handed_bytes(large, small, "b, a", 15000000, 5000);
+    assert_handed_bytes(large, large, "b, a", 15000000, 15000000);
+    /* A strided view is known as the one that is left. */
+    assert_handed_bytes(large, small, "b, a[::2]", 7500000, 5000);
+    /* Only the first small one cannot be told from the start of the large one. */
+    assert_handed_bytes("b'1' * 300000", "b'1' * 100", "b, a", 15000100, 4900);
+    assert_handed_bytes("b'1' * 100", "b'1' * 300000", "a, b", 5000, 15000000);
+}
+
 static void source_lines_are_shown_and_never_saved(void **state)
 {
     write_library();
@@ -311,6 +349,7 @@ int main(void)
         STANDIN_TEST(a_python_site_is_the_users_own_line),
         STANDIN_TEST(sites_are_kept_apart_by_folder_file_and_library_line),
         STANDIN_TEST(an_installed_program_has_its_own_packages_lines),
+        STANDIN_TEST(each_of_jaxs_uploads_has_the_line_that_handed_it_over),
         STANDIN_TEST(source_lines_are_shown_and_never_saved),
         STANDIN_TEST(each_trouble_is_told_and_the_program_runs),
         STANDIN_TEST(its_arguments_streams_and_status_are_its_own),

@@ -25,6 +25,7 @@ static const char *const names[] = {NULL,
                                     "cuGraphCreate",
                                     "cuGraphInstantiateWithParams",
                                     "cuGraphExecKernelNodeSetParams_v2",
+                                    "cuPointerGetAttributes",
                                     "cuMemcpyAsync"};
 enum { NAME_COUNT = sizeof names / sizeof names[0] };
 
@@ -297,6 +298,19 @@ void cupti_standin_default_copy(uint64_t bytes, uint64_t copy_ns)
     struct copy_record record = pinned_upload(bytes, copy_ns);
     call(id_of("cuMemcpyAsync"), (uint64_t[]){1, STANDIN_PINNED_AT, bytes}, now_ns + CALL_NS,
          &record);
+}
+
+void cupti_standin_ask_about(const void *address)
+{
+    call(id_of("cuPointerGetAttributes"), (uint64_t[]){0, 0, 0, (uintptr_t)address},
+         now_ns + CALL_NS, NULL);
+}
+
+void cupti_standin_upload_from(const void *address, uint64_t bytes)
+{
+    struct copy_record record = pinned_upload(bytes, CALL_NS);
+    call(id_of("cuMemcpyHtoDAsync_v2"), (uint64_t[]){1, (uintptr_t)address, bytes},
+         now_ns + CALL_NS, &record);
 }
 
 void cupti_standin_kernel(uint64_t duration_ns)

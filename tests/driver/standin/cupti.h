@@ -21,6 +21,9 @@ EXPORTED void cupti_standin_copy(int kind, int host, uint64_t bytes, uint64_t ad
                                  uint64_t copy_ns);
 /* An upload from pinned memory whose call names no direction, as with cudaMemcpyDefault. */
 EXPORTED void cupti_standin_default_copy(uint64_t bytes, uint64_t copy_ns);
+/* These two take real memory of the host's. */
+EXPORTED void cupti_standin_ask_about(const void *address);
+EXPORTED void cupti_standin_upload_from(const void *address, uint64_t bytes);
 EXPORTED void cupti_standin_kernel(uint64_t duration_ns);
 /* Another program has the GPU for this long, once the work so far has ended. */
 EXPORTED void cupti_standin_other_turn(uint64_t duration_ns);

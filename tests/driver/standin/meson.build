@@ -11,5 +11,7 @@ standin_cupti = shared_library('cupti', 'cupti.c',
   dependencies: system)
 standins += [standin_cupti, executable('traced', 'traced.c', link_with: standin_cupti,
   c_args: test_args, include_directories: root, dependencies: [system, cuda_headers])]
-standins += shared_library('constructor', 'constructor.c', link_with: standin_cupti,
-  c_args: test_args, include_directories: root)
+foreach name : ['constructor', 'plugin']
+  standins += shared_library(name, name + '.c', link_with: standin_cupti,
+    c_args: test_args, include_directories: root)
+endforeach

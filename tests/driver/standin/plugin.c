@@ -1,0 +1,33 @@
+/* Plays JAX's plugin for a test in Python, which says when each upload happens. */
+#include "tests/driver/standin/cupti.h"
+
+#include <pthread.h>
+
+EXPORTED int plugin_hand_over(const void *array);
+EXPORTED void plugin_upload(const void *staged, uint64_t bytes);
+
+struct upload {
+    const void *staged;
+    uint64_t bytes;
+};
+
+/* These return a value of their own, so that no call becomes a jump and leaves the stack. */
+int plugin_hand_over(const void *array)
+{
+    cupti_standin_ask_about(array);
+    return 0;
+}
+
+static void *upload(void *data)
+{
+    const struct upload *own = data;
+    cupti_standin_upload_from(own->staged, own->bytes);
+    return NULL;
+}
+
+void plugin_upload(const void *staged, uint64_t bytes)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, upload, &(struct upload){staged, bytes});
+    pthread_join(thread, NULL);
+}
