@@ -39,7 +39,7 @@ struct places {
     struct known_stack {
         struct origin origin;
         bool is_frameworks;   /* it is that of a framework's own thread */
-        int32_t handed_place; /* of the uploads that it hands over to such a thread */
+        struct origin handed; /* of the uploads that it hands over to such a thread */
     } known[WIRE_CALL_STACKS];
     struct {
         uint64_t hash;
@@ -391,32 +391,36 @@ static bool draft_hand_over(struct places *places, const struct wire_stack *from
     return true;
 }
 
-/* The place of a hand-over that the library saw, which needs no vote. */
-static int32_t handed_place(struct places *places, size_t index)
+static struct loan *loan_for(struct places *places, const struct wire_span *span)
 {
-    int32_t *place = &places->known[index].handed_place;
+    const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
+    return &places->loans[span->direction][size_class];
+}
+
+/* A hand-over that the library saw needs no vote, and its stack tells one loop from another. */
+static struct origin origin_of_hand_over(struct places *places, const struct wire_span *span)
+{
+    const size_t index = span->hand_over % WIRE_CALL_STACKS;
+    struct origin *origin = &places->known[index].handed;
     struct stack stack;
     struct draft draft;
-    if (*place || !draft_hand_over(places, &places->tables->stacks[index], &stack, &draft))
-        return *place;
-    *place = find_place(places, &draft, PLACE_MAX);
-    /* A loan that turned out wrong would rename it. */
-    for (int direction = 0; direction <= WIRE_D2H; direction++)
-        FOR_EACH (struct loan, loan, places->loans[direction], SIZE_CLASSES)
-            loan->is_settled |= loan->place == *place;
-    return *place;
+    if (!origin->path && draft_hand_over(places, &places->tables->stacks[index], &stack, &draft)) {
+        *origin = (struct origin){.place = find_place(places, &draft, PLACE_MAX),
+                                  .path = hash_stack(&stack).path,
+                                  .depth = stack.depth};
+        /* A loan that turned out wrong would rename the place. */
+        for (int direction = 0; direction <= WIRE_D2H; direction++)
+            FOR_EACH (struct loan, loan, places->loans[direction], SIZE_CLASSES)
+                loan->is_settled |= loan->place == origin->place;
+    }
+    *loan_for(places, span) = (struct loan){origin->place, .is_settled = true};
+    return *origin;
 }
 
 static int32_t lend_place(struct places *places, const struct wire_span *span,
                           const struct origin *own)
 {
-    const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
-    struct loan *loan = &places->loans[span->direction][size_class];
-    if (span->hand_over) {
-        const int32_t place = handed_place(places, span->hand_over % WIRE_CALL_STACKS);
-        *loan = (struct loan){place, .is_settled = true};
-        return place;
-    }
+    struct loan *loan = loan_for(places, span);
     const struct kept_sample *hand_over = &places->hand_overs[span->direction == WIRE_D2H];
     const bool is_seen = hand_over->time_ns &&
                          hand_over->time_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
@@ -468,8 +472,11 @@ struct origin places_origin(struct places *places, const struct wire_span *span)
             !is_python && places->runs_python && draft.place.framework == FRAMEWORK_JAX;
     }
     struct origin origin = known->origin;
-    if (known->is_frameworks && span->kind == WIRE_COPY_CALL && span->direction <= WIRE_D2H)
+    if (known->is_frameworks && span->kind == WIRE_COPY_CALL && span->direction <= WIRE_D2H) {
+        if (span->hand_over)
+            return origin_of_hand_over(places, span);
         origin.place = lend_place(places, span, &origin);
+    }
     /* Its threads also make small calls at a steady pace while they tune kernels. */
     if (known->is_frameworks && (span->direction > WIRE_D2H || span->bytes < SMALL_COPY_BYTES))
         origin.path = 0;

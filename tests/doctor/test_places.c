@@ -193,6 +193,36 @@ static void a_later_hand_over_leaves_a_long_loop_its_copies(void **state)
     assert_string_equal(rig->list.items[first - 1].name, "train.py:7");
 }
 
+static struct origin upload_handed(struct rig *rig, uint16_t line, uint64_t bytes)
+{
+    const uint16_t stack = 1 + line;
+    rig->tables.stacks[stack] = (struct wire_stack){.depth = 2, .frames = {IN_DEVICE_PUT, line}};
+    const struct wire_span copy = {rig->now_ns, .bytes = bytes,         .hand_over = stack,
+                                   .stack = 1,  .kind = WIRE_COPY_CALL, .direction = WIRE_H2D};
+    return places_origin(rig->places, &copy);
+}
+
+static void a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own_loop(void **state)
+{
+    struct rig *rig = *state;
+    sample_at(rig, IN_DEVICE_PUT, AT_LINE_5);
+    const struct origin batch = upload_handed(rig, AT_LINE_6, BATCH_BYTES);
+    const struct origin labels = upload_handed(rig, AT_LINE_5, 100);
+    assert_string_equal(rig->list.items[batch.place - 1].name, "train.py:6");
+    assert_string_equal(rig->list.items[labels.place - 1].name, "train.py:5");
+    assert_true(batch.path && labels.path && batch.path != labels.path);
+    assert_int_equal(upload(rig, AT_LINE_6, BATCH_BYTES), batch.place);
+}
+
+static void a_wrong_guess_does_not_rename_the_line_of_a_hand_over(void **state)
+{
+    struct rig *rig = *state;
+    upload(rig, UNSEEN, BATCH_BYTES);
+    const struct origin labels = upload_handed(rig, AT_LINE_7, 100);
+    assert_true(count_at(rig, "train.py:6", 1, BATCH_BYTES) > 390);
+    assert_string_equal(rig->list.items[labels.place - 1].name, "train.py:7");
+}
+
 #define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -206,6 +236,8 @@ int main(void)
         RIG_TEST(weights_keep_their_line_and_take_no_batches),
         RIG_TEST(an_evaluation_leaves_a_short_training_its_copies),
         RIG_TEST(a_later_hand_over_leaves_a_long_loop_its_copies),
+        RIG_TEST(a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own_loop),
+        RIG_TEST(a_wrong_guess_does_not_rename_the_line_of_a_hand_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -168,7 +168,7 @@ static void compare_tells_a_staged_copy_from_a_pinned_one(void **state)
     json_decref(traces[SIDE_B]);
 }
 
-/* All of JAX's uploads have one stack, whichever line they are made for. */
+/* Without a hand-over, all of JAX's uploads have one stack, whichever line they are made for. */
 static void upload_for(struct traced *traced, int line)
 {
     struct wire_span copy = {traced->cpu_ns,
