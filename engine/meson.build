@@ -204,6 +204,7 @@ if has_trace
     'trace/places.c',
     'trace/record_pool.c',
     'trace/site_list.c',
+    'trace/stack.c',
     'trace/step_picture.c',
     'trace/symbols.c',
     'trace/timeline.c',
