@@ -171,12 +171,30 @@ bool phase_is_start_up(const struct trace_summary *summary, const struct traced_
     return !phase->phase.step_ns;
 }
 
+/* Its number among the loops that would have one name, as a warm-up and the training have, or 0 if
+ * it is the only one. */
+static int loop_number(const struct trace_summary *summary, const struct traced_phase *loop)
+{
+    int count = 0;
+    int number = 0;
+    for (size_t i = 0; i < summary->phase_count; i++) {
+        const struct traced_phase *other = summary->phases[i];
+        count += other->phase.step_ns && other->phase.place == loop->phase.place &&
+                 other->gpu == loop->gpu;
+        number = other == loop ? count : number;
+    }
+    return count > 1 ? number : 0;
+}
+
 struct label phase_name(const struct trace *trace, const struct trace_summary *summary,
                         const struct traced_phase *phase)
 {
     const struct label place = place_name(trace, phase->phase.place);
-    if (phase->phase.step_ns)
-        return label("the loop at %s", place.text);
+    if (phase->phase.step_ns) {
+        const int number = loop_number(summary, phase);
+        return number ? label("loop %d at %s", number, place.text)
+                      : label("the loop at %s", place.text);
+    }
     if (phase_is_start_up(summary, phase))
         return label("%s", summary->loop ? "the start-up" : "the run");
     return phase->phase.place ? label("the stretch at %s", place.text)

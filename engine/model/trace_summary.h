@@ -30,7 +30,7 @@ int64_t trace_run_ns(const struct trace_summary *summary, const struct traced_ph
                      bool only_loops);
 /* Whether it is the first of its process on its GPU, and no loop. */
 bool phase_is_start_up(const struct trace_summary *summary, const struct traced_phase *phase);
-/* "start-up", "the loop at train.py:28" */
+/* "the start-up", "the loop at train.py:28", "loop 2 at train.py:28" */
 struct label phase_name(const struct trace *trace, const struct trace_summary *summary,
                         const struct traced_phase *phase);
 /* An idle time as a share of the phase, or NAN if none of the phase was observed. */

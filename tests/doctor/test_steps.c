@@ -169,7 +169,7 @@ static void compare_tells_a_staged_copy_from_a_pinned_one(void **state)
 }
 
 /* Without a hand-over, all of JAX's uploads have one stack, whichever line they are made for. */
-static void upload_for(struct traced *traced, int line)
+static void upload_for(struct traced *traced, int line, uint32_t path)
 {
     struct wire_span copy = {traced->cpu_ns,
                              traced->cpu_ns + MS,
@@ -180,16 +180,16 @@ static void upload_for(struct traced *traced, int line)
                              .memory = WIRE_PINNED};
     traced_add(traced, line, copy);
     copy.kind = WIRE_COPY_CALL;
-    analysis_add(traced->analysis, &copy, &(struct origin){line, 1, 1});
+    analysis_add(traced->analysis, &copy, &(struct origin){line, 1, path});
 }
 
 static void a_loop_is_not_named_after_a_line_of_its_start_up(void **state)
 {
     struct traced *traced = traced_create();
-    upload_for(traced, 5);
+    upload_for(traced, 5, 1);
     traced_cpu(traced, 6, 400 * MS);
     for (int i = 0; i < 200; i++) {
-        upload_for(traced, 20);
+        upload_for(traced, 20, 1);
         compute(traced, 30 * MS);
         traced_flush(traced);
     }
@@ -197,6 +197,21 @@ static void a_loop_is_not_named_after_a_line_of_its_start_up(void **state)
     assert_string_equal(
         phase_name(traced->model.trace, traced->summary, traced->summary->loop).text,
         "the loop at a.py:20");
+    traced_destroy(traced);
+}
+
+static void loops_at_one_line_are_numbered_in_order(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int i = 0; i < 400; i++) {
+        upload_for(traced, 20, i < 150 ? 1 : 3);
+        traced_cpu(traced, 21, 30 * MS);
+        traced_flush(traced);
+    }
+    traced_end(traced, 0);
+    assert_string_equal(
+        phase_name(traced->model.trace, traced->summary, traced->summary->loop).text,
+        "loop 2 at a.py:20");
     traced_destroy(traced);
 }
 
@@ -212,6 +227,7 @@ int main(void)
         cmocka_unit_test(an_offloaded_models_step_is_a_pass_through_all_its_layers),
         cmocka_unit_test(a_loops_warm_up_is_no_slow_start),
         cmocka_unit_test(a_loop_is_not_named_after_a_line_of_its_start_up),
+        cmocka_unit_test(loops_at_one_line_are_numbered_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
