@@ -6,21 +6,34 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* An upload begins within this time, and so much more for each byte that is staged. */
+/* An upload begins within this time of its turn, and so much more for each byte that is staged. */
 enum { WITHIN_NS = 250000000, STAGING_NS_PER_BYTE = 5 };
-enum { KEPT = 32, END_BYTES = 64 };
+/* A model's weights are handed over far faster than they are staged. */
+enum { KEPT = 4096 };
+/* Each read costs JAX's thread about a microsecond. */
+enum { END_BYTES = 64, UNCLAIMED_READS = 12, CLAIMED_READS = 4 };
 /* Each of these outweighs all that follow it. A strided view is staged in another order, and
  * arrays of zeros all look alike, so the contents do not always decide. */
-enum { SAME_CONTENTS = 8, UNCLAIMED = 4, USUAL_SIZE = 2, NO_SIZE_YET = 1 };
+enum { SAME_ENDS = 16, UNCLAIMED = 8, UNREAD = 4, USUAL_SIZE = 2, NO_SIZE_YET = 1 };
 
 static struct hand_over {
     _Atomic uint64_t address, time_ns;
     _Atomic uint16_t stack;
     atomic_bool is_claimed;
 } hand_overs[KEPT];
-static atomic_uint added;
-/* The size of each stack's last upload. */
+static _Atomic uint64_t added;
+/* When the last upload began, and when it had been handed over. */
+static _Atomic uint64_t last_upload_ns, last_handed_ns;
+/* The size of each stack's last upload that was known by its ends. */
 static _Atomic uint64_t last_bytes[WIRE_CALL_STACKS];
+
+struct search {
+    uint64_t bytes;
+    char ends[2 * END_BYTES];
+    int reads_left;
+    struct hand_over *best;
+    int best_weight;
+};
 
 void hand_overs_add(uint64_t address, uint16_t stack, uint64_t now_ns)
 {
@@ -39,49 +52,68 @@ static bool read_ends(uint64_t address, uint64_t bytes, char ends[static 2 * END
 {
     const size_t count = bytes < END_BYTES ? bytes : END_BYTES;
     const struct iovec to = {ends, 2 * count};
-    // NOLINTNEXTLINE(*-int-to-ptr): the driver's arguments are read as numbers.
-    const struct iovec from[] = {{(void *)address, count},
-                                 {(void *)(address + bytes - count), count}};
+    const struct iovec from[] = {
+        {(void *)address, count},                   // NOLINT(*-int-to-ptr)
+        {(void *)(address + bytes - count), count}, // NOLINT(*-int-to-ptr)
+    };
     memset(ends, 0, (size_t)2 * END_BYTES);
     return process_vm_readv(getpid(), &to, 1, from, 2, 0) == (ssize_t)to.iov_len;
 }
 
-static bool have_same_ends(uint64_t address, uint64_t other_address, uint64_t bytes)
+static void weigh(struct search *search, struct hand_over *own)
 {
-    char ends[2][2 * END_BYTES];
-    return read_ends(address, bytes, ends[0]) && read_ends(other_address, bytes, ends[1]) &&
-           memcmp(ends[0], ends[1], sizeof ends[0]) == 0;
+    const uint64_t usual_bytes = last_bytes[own->stack];
+    int weight = (own->is_claimed ? 0 : UNCLAIMED) + (usual_bytes == 0 ? NO_SIZE_YET : 0) +
+                 (usual_bytes == search->bytes ? USUAL_SIZE : 0);
+    if (weight + SAME_ENDS <= search->best_weight)
+        return;
+    char ends[2 * END_BYTES];
+    if (search->reads_left-- <= 0)
+        weight += UNREAD;
+    else if (read_ends(own->address, search->bytes, ends) &&
+             memcmp(ends, search->ends, sizeof ends) == 0)
+        weight += SAME_ENDS;
+    if (weight > search->best_weight) {
+        search->best = own;
+        search->best_weight = weight;
+    }
 }
 
-static int weigh_without_contents(const struct hand_over *hand_over, uint64_t bytes)
+/* While JAX works through a long queue, its head is as recent as an array can be. */
+static uint64_t first_recent(uint64_t end, uint64_t bytes, uint64_t now_ns)
 {
-    const uint64_t usual_bytes = last_bytes[hand_over->stack];
-    return (hand_over->is_claimed ? 0 : UNCLAIMED) + (usual_bytes == bytes ? USUAL_SIZE : 0) +
-           (usual_bytes == 0 ? NO_SIZE_YET : 0);
+    const uint64_t within_ns = WITHIN_NS + bytes * STAGING_NS_PER_BYTE;
+    const uint64_t head_ns = last_upload_ns + within_ns >= now_ns ? last_handed_ns : now_ns;
+    uint64_t first = end;
+    while (first > 0 && end - first < KEPT &&
+           hand_overs[(first - 1) % KEPT].time_ns + within_ns >= head_ns)
+        first--;
+    return first;
 }
 
 uint16_t hand_overs_claim(uint64_t staged_address, uint64_t bytes, uint64_t now_ns)
 {
-    const unsigned end = added;
-    struct hand_over *best = NULL;
-    int most = UNCLAIMED;
-    for (unsigned back = 1; back <= KEPT; back++) {
-        struct hand_over *own = &hand_overs[(end - back) % KEPT];
-        if (!own->stack || own->time_ns + WITHIN_NS + bytes * STAGING_NS_PER_BYTE < now_ns)
-            break;
-        int weight = weigh_without_contents(own, bytes);
-        if (weight + SAME_CONTENTS >= most && have_same_ends(own->address, staged_address, bytes))
-            weight += SAME_CONTENTS;
-        /* Among equals the earliest wins, since JAX takes them up in order. */
-        if (weight >= most) {
-            best = own;
-            most = weight;
-        }
-    }
-    if (!best)
+    const uint64_t end = added;
+    const uint64_t first = first_recent(end, bytes, now_ns);
+    struct search search = {bytes, .reads_left = UNCLAIMED_READS, .best_weight = UNCLAIMED - 1};
+    if (first == end || !read_ends(staged_address, bytes, search.ends))
         return 0;
-    const uint16_t stack = best->stack;
-    best->is_claimed = true;
-    last_bytes[stack] = bytes;
+    /* JAX takes them up in order, so the earliest wins among equals. */
+    for (uint64_t i = first; i < end; i++)
+        if (!hand_overs[i % KEPT].is_claimed)
+            weigh(&search, &hand_overs[i % KEPT]);
+    /* A shorter array that looked the same may just have taken this one's. */
+    search.reads_left = CLAIMED_READS;
+    for (uint64_t i = end; i > first && search.reads_left > 0; i--)
+        if (hand_overs[(i - 1) % KEPT].is_claimed)
+            weigh(&search, &hand_overs[(i - 1) % KEPT]);
+    if (!search.best)
+        return 0;
+    const uint16_t stack = search.best->stack;
+    search.best->is_claimed = true;
+    last_upload_ns = now_ns;
+    last_handed_ns = search.best->time_ns;
+    if (search.best_weight >= SAME_ENDS)
+        last_bytes[stack] = bytes;
     return stack;
 }

@@ -184,12 +184,6 @@ static bool draft_hand_over(struct places *places, const struct wire_stack *from
     return true;
 }
 
-static struct loan *loan_for(struct places *places, const struct wire_span *span)
-{
-    const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
-    return &places->loans[span->direction][size_class];
-}
-
 /* A hand-over that the library saw needs no vote, and its stack tells one loop from another. */
 static struct origin origin_of_hand_over(struct places *places, const struct wire_span *span)
 {
@@ -207,14 +201,14 @@ static struct origin origin_of_hand_over(struct places *places, const struct wir
             FOR_EACH (struct loan, loan, places->loans[direction], SIZE_CLASSES)
                 loan->is_settled |= loan->place == origin->place;
     }
-    *loan_for(places, span) = (struct loan){origin->place, .is_settled = true};
     return *origin;
 }
 
 static int32_t lend_place(struct places *places, const struct wire_span *span,
                           const struct origin *own)
 {
-    struct loan *loan = loan_for(places, span);
+    const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
+    struct loan *loan = &places->loans[span->direction][size_class];
     const struct kept_sample *hand_over = &places->hand_overs[span->direction == WIRE_D2H];
     const bool is_seen = hand_over->time_ns &&
                          hand_over->time_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
@@ -269,10 +263,12 @@ struct origin places_origin(struct places *places, const struct wire_span *span)
     struct origin origin = known->origin;
     if (known->is_frameworks && span->kind == WIRE_COPY_CALL && span->direction <= WIRE_D2H) {
         if (span->hand_over)
-            return origin_of_hand_over(places, span);
-        origin.place = lend_place(places, span, &origin);
+            origin = origin_of_hand_over(places, span);
+        else
+            origin.place = lend_place(places, span, &origin);
     }
-    /* Its threads also make small calls at a steady pace while they tune kernels. */
+    /* Its threads also make small calls at a steady pace, for scalars and while they tune kernels.
+     */
     if (known->is_frameworks && (span->direction > WIRE_D2H || span->bytes < SMALL_COPY_BYTES))
         origin.path = 0;
     return origin;

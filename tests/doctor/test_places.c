@@ -210,8 +210,9 @@ static void a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own
     const struct origin labels = upload_handed(rig, AT_LINE_5, 100);
     assert_string_equal(rig->list.items[batch.place - 1].name, "train.py:6");
     assert_string_equal(rig->list.items[labels.place - 1].name, "train.py:5");
-    assert_true(batch.path && labels.path && batch.path != labels.path);
-    assert_int_equal(upload(rig, AT_LINE_6, BATCH_BYTES), batch.place);
+    assert_int_equal(labels.path, 0);
+    assert_int_not_equal(batch.path, 0);
+    assert_int_not_equal(batch.path, upload_handed(rig, AT_LINE_7, BATCH_BYTES).path);
 }
 
 static void a_wrong_guess_does_not_rename_the_line_of_a_hand_over(void **state)

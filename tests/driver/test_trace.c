@@ -191,23 +191,28 @@ static void an_installed_program_has_its_own_packages_lines(void **state)
                      6);
 }
 
-/* The program's fourth line hands `first` over and its fifth `second`, and `uploads` says what JAX
- * then stages, in order. */
-static void assert_handed_bytes(const char *first, const char *second, const char *uploads,
-                                json_int_t first_bytes, json_int_t second_bytes)
+/* In each of ten steps, the program's fourth line hands the arrays `a` over and its fifth those of
+ * `b`. `uploads` says what JAX then stages, in order, and each takes 2 ms. */
+static void assert_handed_bytes(const char *a, const char *b, const char *uploads,
+                                json_int_t a_bytes, json_int_t b_bytes)
 {
-    char text[512];
+    char text[768];
     snprintf(text, sizeof text,
              "import library, ctypes, os\n"
              "jax = ctypes.CDLL(os.path.abspath('site-packages/jax_plugins/libplugin.so'))\n"
-             "def step(a, b):\n    jax.plugin_hand_over(a)\n    jax.plugin_hand_over(b)\n"
-             "    for staged in %s: jax.plugin_upload(bytes(bytearray(staged)), len(staged))\n"
-             "for _ in range(50): step(%s, %s)\n",
-             uploads, first, second);
+             "def step(i, a, b):\n"
+             "    for array in a: jax.plugin_hand_over(array)\n"
+             "    for array in b: jax.plugin_hand_over(array)\n"
+             "    for array in %s:\n"
+             "        library.cupti.cupti_standin_idle(ctypes.c_uint64(2000000))\n"
+             "        jax.plugin_upload(bytes(bytearray(array)), len(array))\n"
+             "def noise(size, count=1): return [os.urandom(size) for _ in range(count)]\n"
+             "for i in range(10): step(i, %s, %s)\n",
+             uploads, a, b);
     scratch_write("job.py", text);
     json_t *report = run_json(PYTHON "job.py");
-    assert_int_equal(whole(site_named(report, "sites", "job.py:4"), "bytes"), first_bytes);
-    assert_int_equal(whole(site_named(report, "sites", "job.py:5"), "bytes"), second_bytes);
+    assert_int_equal(whole(site_named(report, "sites", "job.py:4"), "bytes"), a_bytes);
+    assert_int_equal(whole(site_named(report, "sites", "job.py:5"), "bytes"), b_bytes);
     assert_int_equal(json_array_size(json_at(report, "trace.sites")), 2);
 }
 
@@ -217,16 +222,18 @@ static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
     assert_run(0, "",
                "mkdir site-packages/jax_plugins && "
                "cp $BWSCOPE_STANDINS/libplugin.so site-packages/jax_plugins");
-    static const char small[] = "os.urandom(100)";
-    static const char large[] = "os.urandom(300000)";
-    assert_handed_bytes(small, large, "a, b", 5000, 15000000);
-    assert_handed_bytes(large, small, "b, a", 15000000, 5000);
-    assert_handed_bytes(large, large, "b, a", 15000000, 15000000);
-    /* A strided view is known as the one that is left. */
-    assert_handed_bytes(large, small, "b, a[::2]", 7500000, 5000);
+    assert_handed_bytes("noise(100)", "noise(300000)", "a + b", 1000, 3000000);
+    assert_handed_bytes("noise(300000)", "noise(100)", "b + a", 3000000, 1000);
+    /* Long queues, one of which overtakes a batch. */
+    assert_handed_bytes("noise(70, 200)", "noise(90, 200)", "a + b", 140000, 180000);
+    assert_handed_bytes("noise(300000)", "noise(90, 100)", "b[::-1] + a", 3000000, 90000);
+    /* A strided view is known as the one that is left, and two go by their order. */
+    assert_handed_bytes("noise(300000)", "noise(100)", "b + [a[0][::2]]", 1500000, 1000);
+    assert_handed_bytes("noise(300000)", "noise(100)", "[x[::2] for x in (a + b if i else b + a)]",
+                        9 * 150000 + 50, 9 * 50 + 150000);
     /* Only the first small one cannot be told from the start of the large one. */
-    assert_handed_bytes("b'1' * 300000", "b'1' * 100", "b, a", 15000100, 4900);
-    assert_handed_bytes("b'1' * 100", "b'1' * 300000", "a, b", 5000, 15000000);
+    assert_handed_bytes("[b'1' * 300000]", "[b'1' * 100]", "b + a", 3000100, 900);
+    assert_handed_bytes("[b'1' * 100]", "[b'1' * 300000]", "a + b", 1000, 3000000);
 }
 
 static void source_lines_are_shown_and_never_saved(void **state)
