@@ -183,6 +183,34 @@ static bool holds_switching(const struct role *role)
     return role->kind == WIRE_COPY_CALL || role->kind == WIRE_GRAPH_CALL || role->kind >= LAUNCHES;
 }
 
+static void on_enter(struct own_call *call, const struct role *role, const struct call_info *info)
+{
+    if (role->kind == WIRE_COPY_CALL && role->direction == WIRE_UNSTATED && !need_records) {
+        need_records = true;
+        switching_ask_copies();
+    }
+    if (holds_switching(role) && call->holds++ == 0)
+        switching_enter();
+    if (role->kind == HANDS_OVER)
+        hand_overs_add(argument(info, role->host), python_stack(python_thread()), cupti_now_ns());
+    else if (role->kind == LAUNCHES)
+        enter_launch(call, info);
+    else if (role->kind < WIRE_KIND_COUNT && call->depth++ == 0)
+        enter(call, role, info);
+}
+
+static void on_leave(struct own_call *call, const struct role *role, const struct call_info *info)
+{
+    if (role->kind == LAUNCHES)
+        leave_launch(call, info);
+    else if (role->kind >= WIRE_KIND_COUNT)
+        count_capture(role, info);
+    else if (call->depth > 0 && --call->depth == 0)
+        leave(call, role, info);
+    if (holds_switching(role) && call->holds > 0 && --call->holds == 0)
+        switching_leave();
+}
+
 static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
 {
     (void)user;
@@ -190,34 +218,12 @@ static void on_call(void *user, uint32_t domain, uint32_t id, const void *data)
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= CALL_IDS)
         return;
     const struct role *role = role_by_id[id];
-    struct own_call *call = &own_call;
     if (!role || role->kind == INSTANTIATES)
         graph_leak_on_call(id, info);
-    if (role && role->kind == HANDS_OVER && info->moment == CUPTI_API_ENTER)
-        hand_overs_add(argument(info, role->host), python_stack(python_thread()), cupti_now_ns());
-    if (!role || role->kind == HANDS_OVER)
-        return;
-    if (info->moment == CUPTI_API_ENTER) {
-        if (role->kind == WIRE_COPY_CALL && role->direction == WIRE_UNSTATED && !need_records) {
-            need_records = true;
-            switching_ask_copies();
-        }
-        if (holds_switching(role) && call->holds++ == 0)
-            switching_enter();
-        if (role->kind == LAUNCHES)
-            enter_launch(call, info);
-        if (role->kind < LAUNCHES && call->depth++ == 0)
-            enter(call, role, info);
-        return;
-    }
-    if (role->kind == LAUNCHES)
-        leave_launch(call, info);
-    else if (role->kind > LAUNCHES)
-        count_capture(role, info);
-    else if (call->depth > 0 && --call->depth == 0)
-        leave(call, role, info);
-    if (holds_switching(role) && call->holds > 0 && --call->holds == 0)
-        switching_leave();
+    if (role && info->moment == CUPTI_API_ENTER)
+        on_enter(&own_call, role, info);
+    else if (role)
+        on_leave(&own_call, role, info);
 }
 
 static const struct role *role_of(const char *name)
