@@ -5,6 +5,7 @@
 #include "cli/print/prometheus.h"
 #include "engine/device/machine.h"
 #include "engine/formats/report.h"
+#include "engine/model/log.h"
 #include "engine/os/files.h"
 #include "engine/os/process.h"
 #include "engine/os/stop.h"
@@ -13,6 +14,7 @@
 #include <string.h>
 
 #define LOOK_EVERY_NS (50 * NS_PER_MS)
+enum { TOLD_ENTRIES = 16 };
 
 struct run {
     const struct options *options;
@@ -57,6 +59,16 @@ static void follow(struct run *run, const struct event *event)
     if (event->type == EVENT_PROGRESS && run->shows_progress && !event->progress.done)
         fprintf(stderr, "\rmeasuring: step %d of %d  ", event->progress.stage + 1,
                 event->progress.stages);
+}
+
+/* Only a model with a history has shifts. */
+static void warn_of_shifts(const struct model *model)
+{
+    struct log_entry entries[TOLD_ENTRIES];
+    for (size_t i = log_latest(model, model->now_ns, entries, TOLD_ENTRIES); i-- > 0;)
+        if (entries[i].is_shift)
+            print_warning("warning: GPU %d: at %s, %s", entries[i].gpu,
+                          format_clock(entries[i].time_ns).text, entries[i].text);
 }
 
 static void warn_of_doubts(const struct run *run, const struct model *model)
@@ -119,7 +131,8 @@ static bool start(const struct options *options, struct engine_config *config, s
     if (path && config->paced && file_is_terminal(STANDARD_ERROR) && strcmp(path, "-") != 0)
         print_warning("recording to %s; Ctrl-C ends it", path);
     stop_catch_signals();
-    feed_init(feed, engine_create(machine, config), false);
+    const bool follows_shifts = options->command == COMMAND_MEASURE && config->duration_ns;
+    feed_init(feed, engine_create(machine, config), follows_shifts);
     return true;
 }
 
@@ -179,6 +192,7 @@ int headless_run(const struct options *options, enum experiment experiment, stru
         }
     }
     clear_progress(&run);
+    warn_of_shifts(&feed->model);
     warn_of_doubts(&run, &feed->model);
     return run.status;
 }

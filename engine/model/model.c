@@ -133,6 +133,19 @@ static void leave_live(struct model *model, int gpu, enum direction direction)
     rate->shift_number = before.shift_number;
 }
 
+/* Each stage of `measure` may copy in another way, which no event of settings announces. */
+static void forget_levels(struct model *model)
+{
+    const struct settings *settings = &model->settings;
+    FOR_EACH_BIT (gpu, model->gpu_set) {
+        FOR_EACH (struct live_rate, rate, model->gpus[gpu]->rates, LIVE_DIRECTION_COUNT) {
+            rate->levels = (struct levels){0};
+            levels_restart(&rate->levels, model->now_ns, true, load_on(settings, gpu), settings,
+                           settings);
+        }
+    }
+}
+
 static void fold_settings(struct model *model, const struct settings_change *change)
 {
     const struct settings *old = &model->settings;
@@ -365,6 +378,9 @@ static void fold_for_machine(struct model *model, const struct event *event)
     case EVENT_PROGRESS:
         if (event->progress.pass == 0 && event->progress.stage == 0 && event->progress.stages > 0)
             forget_run(model);
+        if (model->settings.experiment == EXPERIMENT_LIVE && event->progress.stage > 0 &&
+            !event->progress.done)
+            forget_levels(model);
         model->progress = event->progress;
         break;
     case EVENT_TICK:

@@ -7,6 +7,9 @@
  */
 #define BURST_GAP_MAX_NS (3 * NS_PER_S)
 #define FIRST_BURST_NS (250 * NS_PER_MS)
+/* A usual sample is shorter than twice this. */
+#define VOTE_NS (15 * NS_PER_MS)
+enum { VOTES_MAX = 32 };
 
 void tally_clear(struct tally *tally)
 {
@@ -35,13 +38,25 @@ static int64_t stands_for_ns(const struct tally_row *row, const struct event *sa
                                                                            : FIRST_BURST_NS;
 }
 
+/* Beside a game D2D's samples are made far longer, so a few stand for most of the time. A lone
+ * stall is no such sample, and still counts once. */
+static int64_t votes_of(const struct tally_row *row, const struct sample *sample)
+{
+    return sample->direction == DIRECTION_D2D
+               ? CLAMP(MIN(sample->elapsed_ns, row->last_elapsed_ns) / VOTE_NS, 1, VOTES_MAX)
+               : 1;
+}
+
 void tally_add(struct tally *tally, enum experiment experiment, struct copy_spec spec,
                const struct event *sample, const struct gpu_model *gpu)
 {
     spec.direction = sample->sample.direction;
     spec.pace = sample->sample.pace;
     struct tally_row *row = find_row(tally, sample->gpu, experiment, &spec);
-    decimator_add(&row->rates, sample_gb_per_s(&sample->sample));
+    for (int64_t votes = votes_of(row, &sample->sample); votes > 0; votes--)
+        decimator_add(&row->rates, sample_gb_per_s(&sample->sample));
+    row->last_elapsed_ns = sample->sample.elapsed_ns;
+    row->result.samples++;
     row->cpu_cores_sum += sample->sample.cpu_cores;
     tally->changed_count += !row->changed;
     row->changed = true;
@@ -82,8 +97,7 @@ bool tally_take(struct tally *tally, struct event *event)
         row->result.gb_per_s = is_mean ? row->bytes / (double)row->elapsed_ns : spread.median;
         row->result.p5 = spread.p5;
         row->result.p95 = spread.p95;
-        row->result.samples = row->rates.seen;
-        row->result.cpu_cores = row->cpu_cores_sum / (double)row->rates.seen;
+        row->result.cpu_cores = row->cpu_cores_sum / (double)row->result.samples;
         *event = (struct event){.type = EVENT_RESULT, .gpu = row->gpu, .result = row->result};
         return true;
     }

@@ -10,7 +10,7 @@ struct tally_row {
     double cpu_cores_sum;
     double bytes; /* in the time that the samples stand for */
     int64_t elapsed_ns;
-    int64_t last_ns;
+    int64_t last_ns, last_elapsed_ns; /* of the last sample */
     bool changed;
 };
 

@@ -131,6 +131,28 @@ static void a_busy_first_reading_is_not_blamed_on_an_idle_program(void **state)
     assert_run(0, "Before bwscope's", BWSCOPE "doctor --demo=busy.ini; true");
 }
 
+static void measure_gives_the_rate_that_held_longest_and_tells_of_the_change(void **state)
+{
+    scratch_write("late.ini", "[process]\nname = game\nload = game\ngraphics = yes\nfrom = 2s\n");
+    scratch_write("game.ini", "[process]\nname = game\nload = game\ngraphics = yes\n");
+    const char *const command = BWSCOPE "measure --demo=%s.ini --duration 10 --format json";
+    const double beside =
+        json_number_value(json_at(run_json(command, "game"), "results.2.gb_per_s"));
+    assert_near(json_number_value(json_at(run_json(command, "late"), "results.2.gb_per_s")), beside,
+                5);
+    assert_contains(run_shell(command, "late").err, "at 0:02, D2D fell 71% when game");
+}
+
+static void measures_own_change_of_memory_is_no_shift(void **state)
+{
+    const struct outcome outcome =
+        run_shell(BWSCOPE "measure --demo=gen4 --memory pinned,pageable --duration 10 --record m "
+                          "&& " BWSCOPE "events m");
+    assert_contains(outcome.out, "measuring began");
+    assert_lacks(outcome.out, "fell");
+    assert_string_equal(outcome.err, "");
+}
+
 static void doctor_says_why_gentle_copies_are_not_judged(void **state)
 {
     assert_run(0, "not plain ones (gentle)",
@@ -147,6 +169,8 @@ int main(void)
         cmocka_unit_test(unknown_settings_are_passed_over_with_a_warning),
         cmocka_unit_test(what_is_said_of_another_program_fits_the_time_that_it_worked),
         cmocka_unit_test(a_busy_first_reading_is_not_blamed_on_an_idle_program),
+        cmocka_unit_test(measure_gives_the_rate_that_held_longest_and_tells_of_the_change),
+        cmocka_unit_test(measures_own_change_of_memory_is_no_shift),
         cmocka_unit_test(doctor_says_why_gentle_copies_are_not_judged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
