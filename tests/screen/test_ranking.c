@@ -16,6 +16,16 @@ static void it_leads_with_the_fastest_and_folds_ties_to_fit(void **state)
     explorer_destroy(explorer);
 }
 
+static void the_longest_name_has_room_for_its_folded_ties(void **state)
+{
+    struct explorer *explorer = explorer_create("gen4");
+    explorer->width = 100;
+    explorer->height = 30;
+    explorer_keys(explorer, "9 s 6 4 K Enter", 8);
+    assert_contains(explorer_text(explorer), "write-combined, batch +2");
+    explorer_destroy(explorer);
+}
+
 static void enter_takes_the_chosen_way_to_live(void **state)
 {
     struct explorer *explorer = explorer_create("gen4");
@@ -43,6 +53,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_leads_with_the_fastest_and_folds_ties_to_fit),
+        cmocka_unit_test(the_longest_name_has_room_for_its_folded_ties),
         cmocka_unit_test(enter_takes_the_chosen_way_to_live),
         cmocka_unit_test(live_shows_how_far_a_large_buffer_is),
     };

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { NAME_COLUMNS = 23, CALLS_COLUMNS = 50, CALLS_MIN_COLUMNS = 130, COSTS_MIN_COLUMNS = 70 };
+enum { NAME_COLUMNS = 25, CALLS_COLUMNS = 50, CALLS_MIN_COLUMNS = 130, COSTS_MIN_COLUMNS = 70 };
 
 /* A direction's heading, if `way` is NULL, or else one of its ways. */
 struct line {
