@@ -77,10 +77,13 @@ static int judge_files(const struct options *options)
     int status = unread ? EXIT_USAGE : EXIT_DONE;
     const bool is_trace = is_about_a_trace(options, &runs);
     for (size_t i = 0; !is_trace && i < runs.count; i++)
-        if (runs.items[i].model->trace)
+        if (runs.items[i].model->trace || runs.items[i].trace)
             runs_remark(&runs, runs.items[i].name, 0,
-                        "only the machine was judged; for the traced program, give doctor this "
-                        "file alone with no options");
+                        runs.items[i].model->trace
+                            ? "only the machine was judged; for the traced program, give doctor "
+                              "this file alone with no options"
+                            : "only the machine was judged; the traced program's findings are in "
+                              "this file");
     if (is_trace && !runs.items[0].model->trace->site_count)
         status = EXIT_UNMEASURED;
     if (is_trace &&

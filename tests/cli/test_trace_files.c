@@ -16,6 +16,8 @@ static void doctor_gives_a_recorded_traces_report_again(void **state)
     assert_run(0, "Gen4", "\"$BWSCOPE\" doctor --link gen4x16 t");
     assert_run(0, "only the machine was judged", "\"$BWSCOPE\" doctor --format markdown t");
     assert_run(0, "only the machine was judged", "\"$BWSCOPE\" doctor --format prometheus t 2>&1");
+    assert_run(0, "only the machine was judged",
+               DEMO "--format json --output - | \"$BWSCOPE\" doctor -");
 }
 
 static void compare_says_whether_the_step_is_shorter(void **state)
