@@ -115,7 +115,8 @@ static void run_action(struct app *app, const struct action *action, int delta)
         return;
     }
     if (app->program.look && (action->run == ask_for_picture || action->run == write_results)) {
-        app_say(app, ROLE_WARNING, "Ctrl-S to %s; q to type to the program.", action->help);
+        app_say(app, ROLE_WARNING, "Ctrl-S to %s%s; q to type to the program.", action->help,
+                action->run == ask_for_picture ? ", code and output too" : "");
         app->unconfirmed = action;
         return;
     }
