@@ -334,6 +334,9 @@ static struct charge charge_cpu(const struct timeline *timeline, struct interval
         charge.site = state->wait_site;
         charge.time.end_ns = MIN(charge.time.end_ns, time.start_ns + state->wait_left_ns);
         state->wait_left_ns -= length_of(charge.time);
+    } else {
+        charge.follows_wait = state->wait_was_small;
+        charge.wait_site = state->wait_site;
     }
     return charge;
 }

@@ -12,7 +12,9 @@ struct charge {
     int32_t site;  /* NO_SITE if no call is to blame */
     int32_t place; /* then where the CPU was, if that is known */
     enum idle_cause cause;
-    bool is_deputys; /* without bwscope there would be no such time */
+    bool is_deputys;   /* without bwscope there would be no such time */
+    bool follows_wait; /* it is the CPU's work, and would be the wait's had that been longer */
+    int32_t wait_site;
 };
 
 struct charges {

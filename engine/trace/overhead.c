@@ -48,13 +48,17 @@ static double share_at(const struct overhead *overhead, int64_t record_ns)
     return (double)overhead->records * (double)record_ns / (double)MAX(overhead->observed_ns, 1);
 }
 
+double overhead_share_max(const struct overhead *overhead)
+{
+    return MIN(share_at(overhead, RECORD_COST_MAX_NS), SHARE_MAX);
+}
+
 double overhead_share(const struct overhead *overhead)
 {
     if (!is_measured(overhead) || overhead->longer_ns <= 0)
         return 0;
     const double longer_ns = overhead->longer_ns / (double)overhead->compared;
-    return MIN(longer_ns / (longer_ns + mean_ns(overhead->outside)),
-               MIN(share_at(overhead, RECORD_COST_MAX_NS), SHARE_MAX));
+    return MIN(longer_ns / (longer_ns + mean_ns(overhead->outside)), overhead_share_max(overhead));
 }
 
 int64_t overhead_step_ns(const struct overhead *overhead)

@@ -19,6 +19,8 @@ void overhead_add_step(struct overhead *overhead, int64_t step_ns, bool had_reco
                        bool is_observed);
 /* The share of a step with records that is due to them. It is 0 until enough have been compared. */
 double overhead_share(const struct overhead *overhead);
+/* The largest share that they can have. */
+double overhead_share_max(const struct overhead *overhead);
 /* The mean time that a step would take without records. */
 int64_t overhead_step_ns(const struct overhead *overhead);
 /* Whether records slow the loop noticeably or, until that has been measured, may do so. They can

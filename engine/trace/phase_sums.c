@@ -1,6 +1,9 @@
 #include "engine/trace/phase_sums.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+enum { WAITS_COMPARED_MIN = 8 };
 
 /* What one window saw of a site. */
 struct sighting {
@@ -15,6 +18,10 @@ struct kept_share {
     /* One line may make small copies and now and then a large one, so the last window with a large
      * one is kept when a later one has none. */
     struct sighting recent, earlier_large;
+    struct waits {
+        double count, waited_ns;
+    } with_records, without_records; /* its calls, other than large copies */
+    int64_t beyond_wait_ns;          /* the observed idle time that followed what its waits cost */
     bool changed, was_sent;
 };
 
@@ -69,6 +76,9 @@ static void add_call(struct phase_sums *sums, const struct call *call, double ob
 {
     struct kept_share *own = share_of(sums, call->site);
     call_sums_add(&own->share.sums, &call->sums);
+    struct waits *waits = observed > 0 ? &own->with_records : &own->without_records;
+    if (!is_large(call))
+        *waits = (struct waits){waits->count + 1, waits->waited_ns + (double)call->sums.waited_ns};
     if (observed == 0)
         return;
     struct sighting *recent = recent_of(sums, own);
@@ -104,6 +114,8 @@ static void add_charge(struct phase_sums *sums, struct site_list *sites,
     sums->deputy_ns += charge->is_deputys ? idle_ns : 0;
     if (charge->is_deputys || (charge->site == NO_SITE && charge->cause == IDLE_CALL))
         return;
+    if (charge->follows_wait && phase_sums_has_calls(sums, charge->wait_site))
+        share_of(sums, charge->wait_site)->beyond_wait_ns += idle_ns;
     const int32_t site = charge->site != NO_SITE
                              ? charge->site
                              : site_for(sites, (struct site_key){charge->place, CALL_NONE});
@@ -241,6 +253,41 @@ static bool waits_for_data(const struct phase_sums *sums)
     return (double)starved_ns >= STARVED_SHARE * (double)sums->whole.time_ns;
 }
 
+/* Records bring the CPU later to a wait, so that it seems shorter than it is between windows. This
+ * is how much more of the observed time it then costs. `real` and `scale` are as for its event. */
+static double wait_hidden_ns(const struct phase_sums *sums, const struct kept_share *own,
+                             double real, double scale)
+{
+    if (own->without_records.count < WAITS_COMPARED_MIN || !own->share.idle_ns[IDLE_AFTER_WAIT])
+        return 0;
+    const double whole_ns =
+        own->with_records.count * own->without_records.waited_ns / own->without_records.count;
+    const double known_ns = fmax(own->with_records.waited_ns,
+                                 real * scale * (double)own->share.idle_ns[IDLE_AFTER_WAIT]);
+    const double most_ns = overhead_share_max(&sums->overhead) * (double)sums->overhead.observed_ns;
+    return fmin(fdim(whole_ns, known_ns), fmin(most_ns, real * (double)own->beyond_wait_ns));
+}
+
+/* The part of the hidden waits that the CPU's idle time has room for, and the part of that idle
+ * time which remains. */
+struct moved {
+    double waits, cpu;
+};
+
+static struct moved move_to_waits(const struct phase_sums *sums, double real, double scale)
+{
+    double hidden_ns = 0;
+    double cpu_ns = 0;
+    FOR_EACH (const struct kept_share, own, sums->shares.items, sums->shares.count) {
+        hidden_ns += wait_hidden_ns(sums, own, real, scale);
+        cpu_ns += real * scale * (double)own->share.idle_ns[IDLE_CPU];
+    }
+    if (hidden_ns == 0)
+        return (struct moved){0, 1};
+    return hidden_ns < cpu_ns ? (struct moved){1, 1 - hidden_ns / cpu_ns}
+                              : (struct moved){cpu_ns / hidden_ns, 0};
+}
+
 int phase_sums_send(struct phase_sums *sums, const struct site_list *sites, struct event phase)
 {
     const int64_t observed_ns = sums->overhead.observed_ns;
@@ -253,6 +300,7 @@ int phase_sums_send(struct phase_sums *sums, const struct site_list *sites, stru
     const double scale = (double)observed_ns / (double)MAX(sums->whole.time_ns, 1);
     const int64_t added_ns = MIN((int64_t)((added + deputies) * (double)observed_ns), observed_ns);
     const bool is_scaled = added_ns || observed_ns != sums->whole.time_ns;
+    const struct moved moved = move_to_waits(sums, real, scale);
     int sent = 1;
     phase.phase.observed_ns = observed_ns - added_ns;
     phase.phase.idle_ns = CLAMP((int64_t)(scale * (double)sums->whole.idle_ns) - added_ns, 0,
@@ -280,6 +328,9 @@ int phase_sums_send(struct phase_sums *sums, const struct site_list *sites, stru
             event.share.idle_ns[cause] =
                 (int64_t)((is_launching(&own->share, (enum idle_cause)cause) ? real : 1) * scale *
                           (double)own->share.idle_ns[cause]);
+        int64_t *idle = event.share.idle_ns;
+        idle[IDLE_CPU] = (int64_t)(moved.cpu * (double)idle[IDLE_CPU]);
+        idle[IDLE_AFTER_WAIT] += (int64_t)(moved.waits * wait_hidden_ns(sums, own, real, scale));
         sites->sink(sites->context, &event);
         sent++;
     }

@@ -78,6 +78,36 @@ static void the_cost_of_records_is_neither_paid_nor_stated(void **state)
 }
 
 /* Records make each step 2 ms longer. */
+/* After its preparation the CPU launches more slowly than the GPU works, and then a few long
+ * kernels keep it waiting. It goes on launching meanwhile, so records make that wait shorter. */
+static int64_t prepare_and_wait(struct job *job, int steps, bool waits)
+{
+    for (int step = 0; step < steps; step++) {
+        traced_cpu(job->traced, 2, 15 * MS);
+        launch(job, 400);
+        traced_kernel(job->traced, 12 * MS);
+        job->steps--;
+        launch(job, 200);
+        if (waits)
+            traced_copy(job->traced, 9, WIRE_D2H, WIRE_PAGEABLE, 4, 1);
+        traced_flush(job->traced);
+    }
+    return job->traced->cpu_ns;
+}
+
+static void a_wait_costs_as_much_as_it_does_between_windows(void **state)
+{
+    for (int steps = 75; steps <= 300; steps *= 4) {
+        struct job runs[] = {start_job(US, 0), start_job(US, 0), start_job(US, 7 * US)};
+        const double before_ns = (double)prepare_and_wait(&runs[0], steps, true);
+        const double after_ns = (double)prepare_and_wait(&runs[1], steps, false);
+        prepare_and_wait(&runs[2], steps, true);
+        end_with_gain(runs[2].traced, "waits at a.py:9", 100 * (1 - after_ns / before_ns), 1.2);
+        traced_destroy(runs[0].traced);
+        traced_destroy(runs[1].traced);
+    }
+}
+
 static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
 {
     struct traced *traced = traced_create();
@@ -349,6 +379,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cost_of_records_is_neither_paid_nor_stated),
+        cmocka_unit_test(a_wait_costs_as_much_as_it_does_between_windows),
         cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
         cmocka_unit_test(a_d2d_call_with_a_pinned_address_counts_as_what_it_is),
         cmocka_unit_test(a_deputys_cost_is_left_out_of_the_step_and_the_gain),
