@@ -99,7 +99,7 @@ def under_profiler(*command: str) -> Any:
 
 def cost(bench: Bench) -> None:
     plain, traced = alternate(
-        min(bench.rounds, 3),
+        bench.rounds,
         lambda: json.loads(output_of(*TRACED, "paces")),
         lambda: json.loads(trace(bench, *TRACED, "paces")[1]),
     )
