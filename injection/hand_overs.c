@@ -12,6 +12,8 @@ enum { WITHIN_NS = 250000000, STAGING_NS_PER_BYTE = 5 };
 enum { KEPT = 4096 };
 /* Each read costs JAX's thread about a microsecond. */
 enum { END_BYTES = 64, UNCLAIMED_READS = 12, CLAIMED_READS = 4 };
+/* JAX does not ask about a scalar. */
+enum { SCALAR_BYTES_MAX = 16 };
 /* Each of these outweighs all that follow it. A strided view is staged in another order, and
  * arrays of zeros all look alike, so the contents do not always decide. */
 enum { SAME_ENDS = 16, UNCLAIMED = 8, UNREAD = 4, USUAL_SIZE = 2, NO_SIZE_YET = 1 };
@@ -65,7 +67,9 @@ static void weigh(struct search *search, struct hand_over *own)
     const uint64_t usual_bytes = last_bytes[own->stack];
     int weight = (own->is_claimed ? 0 : UNCLAIMED) + (usual_bytes == 0 ? NO_SIZE_YET : 0) +
                  (usual_bytes == search->bytes ? USUAL_SIZE : 0);
-    if (weight + SAME_ENDS <= search->best_weight)
+    const bool may_be_scalar = search->bytes <= SCALAR_BYTES_MAX;
+    if (weight + SAME_ENDS <= search->best_weight ||
+        (may_be_scalar && usual_bytes > SCALAR_BYTES_MAX))
         return;
     char ends[2 * END_BYTES];
     if (search->reads_left-- <= 0)
@@ -73,7 +77,7 @@ static void weigh(struct search *search, struct hand_over *own)
     else if (read_ends(own->address, search->bytes, ends) &&
              memcmp(ends, search->ends, sizeof ends) == 0)
         weight += SAME_ENDS;
-    if (weight > search->best_weight) {
+    if (weight > search->best_weight && (weight >= SAME_ENDS || !may_be_scalar)) {
         search->best = own;
         search->best_weight = weight;
     }

@@ -43,6 +43,7 @@ struct places {
         int32_t place;
     } last_sample, hand_overs[2];
     struct loan loans[WIRE_D2H + 1][SIZE_CLASSES];
+    bool library_sees_hand_overs;
 };
 
 struct places *places_create(struct place_list *list, const struct wire_tables *tables,
@@ -191,6 +192,7 @@ static struct origin origin_of_hand_over(struct places *places, const struct wir
     struct origin *origin = &places->known[index].handed;
     struct stack stack;
     struct draft draft;
+    places->library_sees_hand_overs = true;
     if (!origin->path &&
         draft_hand_over(places, &places->stacks.tables->stacks[index], &stack, &draft)) {
         *origin = (struct origin){.place = find_place(places, &draft, PLACE_MAX),
@@ -210,7 +212,10 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
     const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
     struct loan *loan = &places->loans[span->direction][size_class];
     const struct kept_sample *hand_over = &places->hand_overs[span->direction == WIRE_D2H];
-    const bool is_seen = hand_over->time_ns &&
+    /* The library would have seen an array's hand-over, so this is a scalar of a later call. */
+    const bool is_scalar =
+        places->library_sees_hand_overs && span->direction == WIRE_H2D && !size_class;
+    const bool is_seen = !is_scalar && hand_over->time_ns &&
                          hand_over->time_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
     const struct kept_sample *sample = is_seen ? hand_over : &places->last_sample;
     const uint64_t waits_ns =

@@ -215,6 +215,13 @@ static void a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own
     assert_int_not_equal(batch.path, upload_handed(rig, AT_LINE_7, BATCH_BYTES).path);
 }
 
+static void a_scalar_belongs_to_the_call_that_takes_it(void **state)
+{
+    struct rig *rig = *state;
+    upload_handed(rig, AT_LINE_6, BATCH_BYTES);
+    assert_int_equal(count_at(rig, "train.py:7", 1, 4), 400);
+}
+
 static void a_wrong_guess_does_not_rename_the_line_of_a_hand_over(void **state)
 {
     struct rig *rig = *state;
@@ -238,6 +245,7 @@ int main(void)
         RIG_TEST(an_evaluation_leaves_a_short_training_its_copies),
         RIG_TEST(a_later_hand_over_leaves_a_long_loop_its_copies),
         RIG_TEST(a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own_loop),
+        RIG_TEST(a_scalar_belongs_to_the_call_that_takes_it),
         RIG_TEST(a_wrong_guess_does_not_rename_the_line_of_a_hand_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -213,7 +213,6 @@ static void assert_handed_bytes(const char *a, const char *b, const char *upload
     json_t *report = run_json(PYTHON "job.py");
     assert_int_equal(whole(site_named(report, "sites", "job.py:4"), "bytes"), a_bytes);
     assert_int_equal(whole(site_named(report, "sites", "job.py:5"), "bytes"), b_bytes);
-    assert_int_equal(json_array_size(json_at(report, "trace.sites")), 2);
 }
 
 static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
@@ -231,6 +230,8 @@ static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
     assert_handed_bytes("noise(300000)", "noise(100)", "b + [a[0][::2]]", 1500000, 1000);
     assert_handed_bytes("noise(300000)", "noise(100)", "[x[::2] for x in (a + b if i else b + a)]",
                         9 * 150000 + 50, 9 * 50 + 150000);
+    /* A scalar that overtakes them has neither line. */
+    assert_handed_bytes("noise(300000)", "noise(100)", "noise(4) + a + b", 3000000, 1000);
     /* Only the first small one cannot be told from the start of the large one. */
     assert_handed_bytes("[b'1' * 300000]", "[b'1' * 100]", "b + a", 3000100, 900);
     assert_handed_bytes("[b'1' * 100]", "[b'1' * 300000]", "a + b", 1000, 3000000);
