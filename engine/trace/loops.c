@@ -7,6 +7,8 @@
 
 #define LOOP_MIN_NS (150 * NS_PER_MS)
 #define PAUSE_MIN_NS (250 * NS_PER_MS)
+/* Steps whose times vary by less than this have no gaps to fill. */
+#define GAPS_VARIATION_MIN 0.15
 enum { STEPS_MIN = 3, BURST_ONE_IN = 20, PAUSE_IN_STEPS = 5, CANDIDATES_MAX = 256 };
 /* A call in a model's layers is at least this much deeper than one in the loop around the model. */
 enum { INNER_DEPTH = 4 };
@@ -83,6 +85,11 @@ static bool visits_once(const struct timeline *timeline, struct marks marks, str
         again += addresses[i] == addresses[i - 1];
     free(addresses);
     return again < marks.count / 4;
+}
+
+bool loop_is_marked_by(const struct loop *loop, const struct call *call)
+{
+    return call->path && (call->path == loop->path || call->path == loop->other_path);
 }
 
 bool loop_steps_on(const struct loop *loop, const struct timeline *timeline, struct interval since)
@@ -201,6 +208,39 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
     return steps_beside(a, b) < steps_beside(b, a) ? encloses(a, b) : !encloses(b, a);
 }
 
+/* Gives the marks of both in the order of time. The caller frees their calls. */
+static struct marks join(struct marks a, struct marks b)
+{
+    const struct marks both = {allocate(a.count + b.count, sizeof(const struct call *)),
+                               a.count + b.count};
+    for (size_t i = 0, j = 0; i + j < both.count;) {
+        const bool takes_a = j == b.count || (i < a.count && a.calls[i] < b.calls[j]);
+        both.calls[i + j] = takes_a ? a.calls[i] : b.calls[j];
+        i += takes_a;
+        j += !takes_a;
+    }
+    return both;
+}
+
+/* A step may upload its batch at either of two lines, whose calls then fill each other's gaps. */
+static void add_other_path(const struct timeline *timeline, const struct candidate *best,
+                           const struct candidate *other, struct loop *loop)
+{
+    if (other == best || other->bytes != best->bytes || best->bytes < SMALL_COPY_BYTES ||
+        best->variation < GAPS_VARIATION_MIN ||
+        length_of(overlap_of(best->loop.time, other->loop.time)) < length_of(best->loop.time) / 2)
+        return;
+    const struct marks both = join(best->marks, other->marks);
+    struct candidate joined;
+    if (consider(timeline, both, &joined) && joined.variation < best->variation / 3) {
+        *loop = joined.loop;
+        loop->site = best->loop.site;
+        loop->path = best->loop.path;
+        loop->other_path = other->loop.path;
+    }
+    free(both.calls);
+}
+
 static int by_path(const void *first, const void *second)
 {
     const struct call *a = *(const struct call *const *)first;
@@ -241,6 +281,8 @@ bool loop_find(const struct timeline *timeline, struct interval stretch, struct 
     }
     if (best)
         *loop = best->loop;
+    for (size_t i = 0; best && i < count; i++)
+        add_other_path(timeline, best, &all[i], loop);
     free(calls);
     free(all);
     return best != NULL;

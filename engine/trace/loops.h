@@ -10,7 +10,10 @@ struct loop {
     struct interval time; /* from its first mark to its last */
     int64_t shortest_ns;  /* a mark that follows another sooner than this may start no step */
     int64_t longest_ns;   /* a longer time without a mark ends the loop */
+    uint32_t other_path;  /* marks the steps that take another branch, or is 0 */
 };
+
+bool loop_is_marked_by(const struct loop *loop, const struct call *call);
 
 /* The loop that best explains a stretch. False if it has none. */
 bool loop_find(const struct timeline *timeline, struct interval stretch, struct loop *loop);

@@ -244,7 +244,7 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
         const struct interval since = {phases->last_call_ns, mark_ns};
         if (mark_ns - phases->mark_ns > loop->longest_ns)
             break;
-        if (timeline->calls.items[i].path != loop->path)
+        if (!loop_is_marked_by(loop, &timeline->calls.items[i]))
             continue;
         phases->last_call_ns = mark_ns;
         if (!loop_steps_on(loop, timeline, since))

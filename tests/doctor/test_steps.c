@@ -215,6 +215,26 @@ static void loops_at_one_line_are_numbered_in_order(void **state)
     traced_destroy(traced);
 }
 
+/* Every third step uploads at another line: instead of the usual one, or soon after it. */
+static void a_step_that_takes_another_branch_counts_once(void **state)
+{
+    for (int is_extra = 0; is_extra < 2; is_extra++) {
+        struct traced *traced = traced_create();
+        for (int i = 0; i < 300; i++) {
+            if (is_extra || i % 3)
+                upload_for(traced, 20, 1);
+            traced_cpu(traced, 21, is_extra ? 5 * MS : 0);
+            if (i % 3 == 0)
+                upload_for(traced, 22, 3);
+            traced_cpu(traced, 23, is_extra && i % 3 == 0 ? 60 * MS : 30 * MS);
+            traced_flush(traced);
+        }
+        traced_end(traced, 0);
+        assert_in_range(traced->summary->loop->phase.steps, 298, 300);
+        traced_destroy(traced);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +247,7 @@ int main(void)
         cmocka_unit_test(an_offloaded_models_step_is_a_pass_through_all_its_layers),
         cmocka_unit_test(a_loops_warm_up_is_no_slow_start),
         cmocka_unit_test(a_loop_is_not_named_after_a_line_of_its_start_up),
+        cmocka_unit_test(a_step_that_takes_another_branch_counts_once),
         cmocka_unit_test(loops_at_one_line_are_numbered_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
