@@ -89,7 +89,10 @@ static bool visits_once(const struct timeline *timeline, struct marks marks, str
 
 bool loop_is_marked_by(const struct loop *loop, const struct call *call)
 {
-    return call->path && (call->path == loop->path || call->path == loop->other_path);
+    for (size_t i = 0; i < loop->branch_count; i++)
+        if (call->path == loop->branches[i])
+            return true;
+    return call->path == loop->path;
 }
 
 bool loop_steps_on(const struct loop *loop, const struct timeline *timeline, struct interval since)
@@ -208,37 +211,35 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
     return steps_beside(a, b) < steps_beside(b, a) ? encloses(a, b) : !encloses(b, a);
 }
 
-/* Gives the marks of both in the order of time. The caller frees their calls. */
-static struct marks join(struct marks a, struct marks b)
+static bool may_be_branch_of(const struct candidate *other, const struct candidate *best)
 {
-    const struct marks both = {allocate(a.count + b.count, sizeof(const struct call *)),
-                               a.count + b.count};
-    for (size_t i = 0, j = 0; i + j < both.count;) {
-        const bool takes_a = j == b.count || (i < a.count && a.calls[i] < b.calls[j]);
-        both.calls[i + j] = takes_a ? a.calls[i] : b.calls[j];
-        i += takes_a;
-        j += !takes_a;
-    }
-    return both;
+    return other->bytes == best->bytes &&
+           length_of(overlap_of(best->loop.time, other->loop.time)) >=
+               length_of(best->loop.time) / 2;
 }
 
-/* A step may upload its batch at either of two lines, whose calls then fill each other's gaps. */
-static void add_other_path(const struct timeline *timeline, const struct candidate *best,
-                           const struct candidate *other, struct loop *loop)
+/* A step may upload its batch at any of several lines, whose calls then fill each other's gaps. */
+static struct loop with_branches(const struct timeline *timeline, const struct candidate *best,
+                                 const struct candidate *all, size_t count)
 {
-    if (other == best || other->bytes != best->bytes || best->bytes < SMALL_COPY_BYTES ||
-        best->variation < GAPS_VARIATION_MIN ||
-        length_of(overlap_of(best->loop.time, other->loop.time)) < length_of(best->loop.time) / 2)
-        return;
-    const struct marks both = join(best->marks, other->marks);
+    if (best->bytes < SMALL_COPY_BYTES || best->variation < GAPS_VARIATION_MIN)
+        return best->loop;
+    struct loop loop = best->loop;
+    FOR_EACH (const struct candidate, other, all, count)
+        if (other != best && may_be_branch_of(other, best) && loop.branch_count < BRANCHES_MAX)
+            loop.branches[loop.branch_count++] = other->loop.path;
+    if (!loop.branch_count)
+        return loop;
+    struct marks marks = {allocate(timeline->calls.count, sizeof(const struct call *))};
+    const size_t end = LIST_BEFORE(timeline->calls, loop.time.end_ns + 1);
+    for (size_t i = LIST_BEFORE(timeline->calls, loop.time.start_ns); i < end; i++)
+        if (loop_is_marked_by(&loop, &timeline->calls.items[i]))
+            marks.calls[marks.count++] = &timeline->calls.items[i];
     struct candidate joined;
-    if (consider(timeline, both, &joined) && joined.variation < best->variation / 3) {
-        *loop = joined.loop;
-        loop->site = best->loop.site;
-        loop->path = best->loop.path;
-        loop->other_path = other->loop.path;
-    }
-    free(both.calls);
+    const bool is_even =
+        consider(timeline, marks, &joined) && joined.variation < best->variation / 3;
+    free(marks.calls);
+    return is_even ? loop : best->loop;
 }
 
 static int by_path(const void *first, const void *second)
@@ -280,9 +281,7 @@ bool loop_find(const struct timeline *timeline, struct interval stretch, struct 
             best = candidate;
     }
     if (best)
-        *loop = best->loop;
-    for (size_t i = 0; best && i < count; i++)
-        add_other_path(timeline, best, &all[i], loop);
+        *loop = with_branches(timeline, best, all, count);
     free(calls);
     free(all);
     return best != NULL;

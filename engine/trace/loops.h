@@ -4,13 +4,16 @@
 
 #include "engine/trace/timeline.h"
 
+enum { BRANCHES_MAX = 15 };
+
 struct loop {
     uint32_t path; /* of the call that marks it */
     int32_t site;
     struct interval time; /* from its first mark to its last */
     int64_t shortest_ns;  /* a mark that follows another sooner than this may start no step */
     int64_t longest_ns;   /* a longer time without a mark ends the loop */
-    uint32_t other_path;  /* marks the steps that take another branch, or is 0 */
+    uint32_t branches[BRANCHES_MAX]; /* the paths that mark some of its steps instead */
+    size_t branch_count;
 };
 
 bool loop_is_marked_by(const struct loop *loop, const struct call *call);

@@ -235,6 +235,21 @@ static void a_step_that_takes_another_branch_counts_once(void **state)
     }
 }
 
+static void steps_that_take_any_of_four_branches_all_count(void **state)
+{
+    static const int branches[] = {0, 1, 0, 0, 2, 3, 0, 1, 0};
+    struct traced *traced = traced_create();
+    for (size_t i = 0; i < 300; i++) {
+        const int branch = branches[i % COUNT_OF(branches)];
+        upload_for(traced, 20 + branch, 1 + 2 * branch);
+        traced_cpu(traced, 30, 30 * MS);
+        traced_flush(traced);
+    }
+    traced_end(traced, 0);
+    assert_in_range(traced->summary->loop->phase.steps, 298, 300);
+    traced_destroy(traced);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -248,6 +263,7 @@ int main(void)
         cmocka_unit_test(a_loops_warm_up_is_no_slow_start),
         cmocka_unit_test(a_loop_is_not_named_after_a_line_of_its_start_up),
         cmocka_unit_test(a_step_that_takes_another_branch_counts_once),
+        cmocka_unit_test(steps_that_take_any_of_four_branches_all_count),
         cmocka_unit_test(loops_at_one_line_are_numbered_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
