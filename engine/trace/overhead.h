@@ -8,6 +8,7 @@
 struct overhead {
     struct step_times {
         int64_t count, sum_ns;
+        double sum_of_squares;
     } all, outside, window; /* all steps; those without records; those of the last window */
     bool has_left_window;
     int64_t compared; /* steps without records that came after a window */

@@ -77,7 +77,29 @@ static void the_cost_of_records_is_neither_paid_nor_stated(void **state)
     traced_destroy(job.traced);
 }
 
-/* Records make each step 2 ms longer. */
+static void a_short_run_leaves_the_cost_of_records_out_too(void **state)
+{
+    struct job job = start_job(34 * US, RECORD_NS);
+    train(&job, 72, 1024);
+    traced_end(job.traced, 0);
+    assert_in_range(job.steps - job.steps_with_records, 6, 15);
+    assert_near(job.traced->summary->loop->phase.step_ns, 40 * MS, 1);
+    traced_destroy(job.traced);
+}
+
+static void a_few_uneven_steps_are_not_taken_for_the_cost_of_records(void **state)
+{
+    struct job job = start_job(34 * US, 0);
+    for (int step = 0; step < 72; step++) {
+        traced_cpu(job.traced, 2, step % (step < 60 ? 3 : 5) == 0 ? 15 * MS : 0);
+        train(&job, 1, 1024);
+    }
+    traced_end(job.traced, 0);
+    assert_in_range(job.steps - job.steps_with_records, 6, 15);
+    assert_int_equal(job.traced->summary->loop->phase.slowed_ns, 0);
+    traced_destroy(job.traced);
+}
+
 /* After its preparation the CPU launches more slowly than the GPU works, and then a few long
  * kernels keep it waiting. It goes on launching meanwhile, so records make that wait shorter. */
 static int64_t prepare_and_wait(struct job *job, int steps, bool waits)
@@ -108,6 +130,7 @@ static void a_wait_costs_as_much_as_it_does_between_windows(void **state)
     }
 }
 
+/* Records make each step 2 ms longer. */
 static void windows_of_records_give_the_same_gain_and_exact_counts(void **state)
 {
     struct traced *traced = traced_create();
@@ -379,6 +402,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cost_of_records_is_neither_paid_nor_stated),
+        cmocka_unit_test(a_short_run_leaves_the_cost_of_records_out_too),
+        cmocka_unit_test(a_few_uneven_steps_are_not_taken_for_the_cost_of_records),
         cmocka_unit_test(a_wait_costs_as_much_as_it_does_between_windows),
         cmocka_unit_test(windows_of_records_give_the_same_gain_and_exact_counts),
         cmocka_unit_test(a_d2d_call_with_a_pinned_address_counts_as_what_it_is),
