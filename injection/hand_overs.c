@@ -16,7 +16,7 @@ enum { END_BYTES = 64, UNCLAIMED_READS = 12, CLAIMED_READS = 4 };
 enum { SCALAR_BYTES_MAX = 16 };
 /* Each of these outweighs all that follow it. A strided view is staged in another order, and
  * arrays of zeros all look alike, so the contents do not always decide. */
-enum { SAME_ENDS = 16, UNCLAIMED = 8, UNREAD = 4, USUAL_SIZE = 2, NO_SIZE_YET = 1 };
+enum { SAME_ENDS = 32, UNCLAIMED = 16, UNREAD = 8, USUAL_SIZE = 4, NO_SIZE_YET = 2, STOPS = 1 };
 
 static struct hand_over {
     _Atomic uint64_t address, time_ns;
@@ -29,9 +29,14 @@ static _Atomic uint64_t last_upload_ns, last_handed_ns;
 /* The size of each stack's last upload that was known by its ends. */
 static _Atomic uint64_t last_bytes[WIRE_CALL_STACKS];
 
+struct ends {
+    char first[END_BYTES], last[END_BYTES];
+    char next[END_BYTES]; /* these repeat the last ones in a longer array of one value */
+};
+
 struct search {
     uint64_t bytes;
-    char ends[2 * END_BYTES];
+    struct ends ends;
     int reads_left;
     struct hand_over *best;
     int best_weight;
@@ -50,16 +55,27 @@ void hand_overs_add(uint64_t address, uint16_t stack, uint64_t now_ns)
 }
 
 /* The array may be shorter than that, or freed. The kernel refuses where a load would crash. */
-static bool read_ends(uint64_t address, uint64_t bytes, char ends[static 2 * END_BYTES])
+static bool read_ends(uint64_t address, uint64_t bytes, struct ends *ends)
 {
     const size_t count = bytes < END_BYTES ? bytes : END_BYTES;
-    const struct iovec to = {ends, 2 * count};
+    const struct iovec to[] = {{ends->first, count}, {ends->last, count}, {ends->next, count}};
     const struct iovec from[] = {
         {(void *)address, count},                   // NOLINT(*-int-to-ptr)
         {(void *)(address + bytes - count), count}, // NOLINT(*-int-to-ptr)
+        {(void *)(address + bytes), count},         // NOLINT(*-int-to-ptr)
     };
-    memset(ends, 0, (size_t)2 * END_BYTES);
-    return process_vm_readv(getpid(), &to, 1, from, 2, 0) == (ssize_t)to.iov_len;
+    memset(ends, 0, sizeof *ends);
+    return process_vm_readv(getpid(), to, 3, from, 3, 0) >= (ssize_t)(2 * count);
+}
+
+static int weigh_ends(const struct search *search, uint64_t address)
+{
+    struct ends ends;
+    if (!read_ends(address, search->bytes, &ends) ||
+        memcmp(ends.first, search->ends.first, END_BYTES) != 0 ||
+        memcmp(ends.last, search->ends.last, END_BYTES) != 0)
+        return 0;
+    return SAME_ENDS + (memcmp(ends.last, ends.next, END_BYTES) != 0 ? STOPS : 0);
 }
 
 static void weigh(struct search *search, struct hand_over *own)
@@ -68,15 +84,10 @@ static void weigh(struct search *search, struct hand_over *own)
     int weight = (own->is_claimed ? 0 : UNCLAIMED) + (usual_bytes == 0 ? NO_SIZE_YET : 0) +
                  (usual_bytes == search->bytes ? USUAL_SIZE : 0);
     const bool may_be_scalar = search->bytes <= SCALAR_BYTES_MAX;
-    if (weight + SAME_ENDS <= search->best_weight ||
+    if (weight + SAME_ENDS + STOPS <= search->best_weight ||
         (may_be_scalar && usual_bytes > SCALAR_BYTES_MAX))
         return;
-    char ends[2 * END_BYTES];
-    if (search->reads_left-- <= 0)
-        weight += UNREAD;
-    else if (read_ends(own->address, search->bytes, ends) &&
-             memcmp(ends, search->ends, sizeof ends) == 0)
-        weight += SAME_ENDS;
+    weight += search->reads_left-- > 0 ? weigh_ends(search, own->address) : UNREAD;
     if (weight > search->best_weight && (weight >= SAME_ENDS || !may_be_scalar)) {
         search->best = own;
         search->best_weight = weight;
@@ -100,7 +111,7 @@ uint16_t hand_overs_claim(uint64_t staged_address, uint64_t bytes, uint64_t now_
     const uint64_t end = added;
     const uint64_t first = first_recent(end, bytes, now_ns);
     struct search search = {bytes, .reads_left = UNCLAIMED_READS, .best_weight = UNCLAIMED - 1};
-    if (first == end || !read_ends(staged_address, bytes, search.ends))
+    if (first == end || !read_ends(staged_address, bytes, &search.ends))
         return 0;
     /* JAX takes them up in order, so the earliest wins among equals. */
     for (uint64_t i = first; i < end; i++)
