@@ -19,6 +19,7 @@ enum { SCALAR_BYTES_MAX = 16 };
 enum { SAME_ENDS = 32, UNCLAIMED = 16, UNREAD = 8, USUAL_SIZE = 4, NO_SIZE_YET = 2, STOPS = 1 };
 
 static struct hand_over {
+    _Atomic uint64_t number; /* from 1 on; it is written last */
     _Atomic uint64_t address, time_ns;
     _Atomic uint16_t stack;
     atomic_bool is_claimed;
@@ -47,11 +48,19 @@ void hand_overs_add(uint64_t address, uint16_t stack, uint64_t now_ns)
     const uint16_t caller = area->tables.stacks[stack].caller;
     if (!stack || caller >= WIRE_FILES || !strstr(area->tables.files[caller], "/jax_plugins/"))
         return;
-    struct hand_over *own = &hand_overs[added++ % KEPT];
+    const uint64_t index = added++;
+    struct hand_over *own = &hand_overs[index % KEPT];
     own->address = address;
     own->stack = stack;
     own->is_claimed = false;
     own->time_ns = now_ns;
+    own->number = index + 1;
+}
+
+/* Until then its place holds an old one, which says nothing of those before it. */
+static bool is_written(uint64_t index)
+{
+    return hand_overs[index % KEPT].number == index + 1;
 }
 
 /* The array may be shorter than that, or freed. The kernel refuses where a load would crash. */
@@ -100,8 +109,9 @@ static uint64_t first_recent(uint64_t end, uint64_t bytes, uint64_t now_ns)
     const uint64_t within_ns = WITHIN_NS + bytes * STAGING_NS_PER_BYTE;
     const uint64_t head_ns = last_upload_ns + within_ns >= now_ns ? last_handed_ns : now_ns;
     uint64_t first = end;
-    while (first > 0 && end - first < KEPT &&
-           hand_overs[(first - 1) % KEPT].time_ns + within_ns >= head_ns)
+    while (
+        first > 0 && end - first < KEPT &&
+        (!is_written(first - 1) || hand_overs[(first - 1) % KEPT].time_ns + within_ns >= head_ns))
         first--;
     return first;
 }
@@ -115,12 +125,12 @@ uint16_t hand_overs_claim(uint64_t staged_address, uint64_t bytes, uint64_t now_
         return 0;
     /* JAX takes them up in order, so the earliest wins among equals. */
     for (uint64_t i = first; i < end; i++)
-        if (!hand_overs[i % KEPT].is_claimed)
+        if (is_written(i) && !hand_overs[i % KEPT].is_claimed)
             weigh(&search, &hand_overs[i % KEPT]);
     /* A shorter array that looked the same may just have taken this one's. */
     search.reads_left = CLAIMED_READS;
     for (uint64_t i = end; i > first && search.reads_left > 0; i--)
-        if (hand_overs[(i - 1) % KEPT].is_claimed)
+        if (is_written(i - 1) && hand_overs[(i - 1) % KEPT].is_claimed)
             weigh(&search, &hand_overs[(i - 1) % KEPT]);
     if (!search.best)
         return 0;

@@ -7,7 +7,10 @@ foreach name : names
   test('unit_' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: support),
     env: test_env, protocol: 'tap', suite: 'unit')
 endforeach
-test('unit_record_budget',
-  executable('test_record_budget', 'test_record_budget.c', '../../injection/budget.c',
-    dependencies: support),
-  env: test_env, protocol: 'tap', suite: 'unit')
+of_injection = {'record_budget': 'budget.c'} + (windows ? {} : {'hand_overs': 'hand_overs.c'})
+foreach name, source : of_injection
+  test('unit_' + name,
+    executable('test_' + name, 'test_' + name + '.c', '../../injection' / source,
+      dependencies: support),
+    env: test_env, protocol: 'tap', suite: 'unit')
+endforeach
