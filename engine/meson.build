@@ -186,6 +186,8 @@ if has_trace
   engine_sources += files(
     'trace/analysis.c',
     'trace/area_reader.c',
+    'trace/branches.c',
+    'trace/candidate.c',
     'trace/channel.c',
     'trace/child.c',
     'trace/code_files.c',

@@ -1,4 +1,5 @@
 /* How trace cuts a program into phases and steps. */
+#include "engine/base/random.h"
 #include "engine/compare/compare.h"
 #include "engine/formats/trace_json.h"
 #include "tests/doctor/traced_steps.h"
@@ -250,6 +251,29 @@ static void steps_that_take_any_of_four_branches_all_count(void **state)
     traced_destroy(traced);
 }
 
+/* Each task has an image and a mask of its own sizes, and a step takes one of them at random. */
+static void steps_of_several_tasks_all_count(void **state)
+{
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        uint64_t random = seed;
+        struct traced *traced = traced_create();
+        for (int i = 0; i < 300; i++) {
+            const int task = (int)(random_next(&random) % (2 + seed % 3));
+            const uint64_t bytes = (uint64_t)(70 + 20 * task) * MIB;
+            traced_copy(traced, 20 + 2 * task, WIRE_H2D, WIRE_PAGEABLE, bytes, 1);
+            if (seed % 2)
+                traced_copy(traced, 21 + 2 * task, WIRE_H2D, WIRE_PAGEABLE, bytes / 3, 2);
+            traced_cpu(traced, 30, 20 * MS + (int64_t)(random_next(&random) % (6 * MS)));
+            if (i % 7 == 0)
+                compute(traced, MS);
+            traced_flush(traced);
+        }
+        traced_end(traced, 0);
+        assert_near(traced->summary->loop->phase.step_ns, (double)traced->cpu_ns / 300, 2);
+        traced_destroy(traced);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +288,7 @@ int main(void)
         cmocka_unit_test(a_loop_is_not_named_after_a_line_of_its_start_up),
         cmocka_unit_test(a_step_that_takes_another_branch_counts_once),
         cmocka_unit_test(steps_that_take_any_of_four_branches_all_count),
+        cmocka_unit_test(steps_of_several_tasks_all_count),
         cmocka_unit_test(loops_at_one_line_are_numbered_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,138 @@
+#include "engine/trace/branches.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Steps whose times vary by less than this have no gaps to fill. */
+#define GAPS_VARIATION_MIN 0.15
+/* The branches are chosen on so many calls at most, since each choice is tried on all of them. */
+enum { TRIED_MAX = 4000 };
+
+static bool copies_batch(const struct call *call)
+{
+    return call->path && call->copies_host && !call->moves_weights &&
+           call->sums.bytes >= SMALL_COPY_BYTES;
+}
+
+/* The loop that its marks among the calls make. Without one, the variation is infinite. */
+static struct candidate join(const struct timeline *timeline, const struct loop *loop,
+                             struct marks calls)
+{
+    struct marks marks = {allocate(calls.count, sizeof(const struct call *))};
+    for (size_t i = 0; i < calls.count; i++)
+        if (loop_is_marked_by(loop, calls.calls[i]))
+            marks.calls[marks.count++] = calls.calls[i];
+    struct candidate joined;
+    const bool is_loop = candidate_consider(timeline, marks, &joined);
+    free(marks.calls);
+    return is_loop ? (struct candidate){.loop = joined.loop, .variation = joined.variation}
+                   : (struct candidate){.variation = HUGE_VAL};
+}
+
+/* Whether the calls of two paths take turns, and the second copies more. */
+static bool goes_with_larger(struct marks calls, const uint32_t paths[static 2])
+{
+    uint64_t bytes[2] = {0};
+    uint32_t last = 0;
+    for (size_t i = 0; i < calls.count; i++) {
+        const uint32_t path = calls.calls[i]->path;
+        if (path == last)
+            return false;
+        if (path == paths[0] || path == paths[1]) {
+            bytes[path == paths[1]] = calls.calls[i]->sums.bytes;
+            last = path;
+        }
+    }
+    return bytes[0] != bytes[1] ? bytes[0] < bytes[1] : paths[0] < paths[1];
+}
+
+static uint32_t path_at(const struct loop *loop, size_t index)
+{
+    return index ? loop->branches[index - 1] : loop->path;
+}
+
+/* Of two lines that always come together, such as an image's and its mask's, one is kept. */
+static struct loop without_pairs(const struct loop *whole, struct marks calls)
+{
+    struct loop loop = *whole;
+    size_t kept = 0;
+    for (size_t i = 0; i <= whole->branch_count; i++) {
+        bool is_second = false;
+        for (size_t other = 0; !is_second && other <= whole->branch_count; other++)
+            is_second =
+                other != i && goes_with_larger(calls, (const uint32_t[]){path_at(whole, i),
+                                                                         path_at(whole, other)});
+        if (is_second)
+            continue;
+        *(kept ? &loop.branches[kept - 1] : &loop.path) = path_at(whole, i);
+        loop.branch_count = kept++;
+    }
+    return loop;
+}
+
+/* Drops the branch without which the steps are most even, if they are then more so. */
+static bool drop_branch(const struct timeline *timeline, struct loop *loop, struct marks calls)
+{
+    const struct loop whole = *loop;
+    double least = join(timeline, &whole, calls).variation;
+    for (size_t i = 0; i < whole.branch_count; i++) {
+        struct loop fewer = whole;
+        fewer.branches[i] = whole.branches[--fewer.branch_count];
+        const double variation = join(timeline, &fewer, calls).variation;
+        if (variation < least)
+            *loop = fewer;
+        least = fmin(variation, least);
+    }
+    return loop->branch_count < whole.branch_count;
+}
+
+static struct loop most_even(const struct timeline *timeline, struct loop loop, struct marks calls)
+{
+    const struct loop single = without_pairs(&loop, calls);
+    if (join(timeline, &single, calls).variation < join(timeline, &loop, calls).variation)
+        loop = single;
+    while (drop_branch(timeline, &loop, calls))
+        continue;
+    return loop;
+}
+
+/* Adds the path of each batch within the loop's time, as far as there is room. */
+static struct loop with_every_batch(const struct timeline *timeline, struct loop loop)
+{
+    const size_t end = LIST_BEFORE(timeline->calls, loop.time.end_ns);
+    for (size_t i = LIST_BEFORE(timeline->calls, loop.time.start_ns); i < end; i++) {
+        const struct call *call = &timeline->calls.items[i];
+        if (loop.branch_count < BRANCHES_MAX && copies_batch(call) &&
+            !loop_is_marked_by(&loop, call))
+            loop.branches[loop.branch_count++] = call->path;
+    }
+    return loop;
+}
+
+struct loop branches_join(const struct timeline *timeline, struct interval stretch,
+                          const struct candidate *best)
+{
+    if (!copies_batch(best->marks.calls[0]) || best->variation < GAPS_VARIATION_MIN)
+        return best->loop;
+    struct loop loop = with_every_batch(timeline, best->loop);
+    if (!loop.branch_count)
+        return loop;
+    struct marks calls = {allocate(timeline->calls.count, sizeof(const struct call *))};
+    const size_t end = LIST_BEFORE(timeline->calls, stretch.end_ns);
+    for (size_t i = LIST_BEFORE(timeline->calls, stretch.start_ns); i < end; i++)
+        if (loop_is_marked_by(&loop, &timeline->calls.items[i]))
+            calls.calls[calls.count++] = &timeline->calls.items[i];
+    const size_t first = marks_before(calls, loop.time.start_ns);
+    const size_t count = marks_before(calls, loop.time.end_ns + 1) - first;
+    const struct marks during = {calls.calls + first, count};
+    loop = most_even(timeline, loop, (struct marks){during.calls, MIN(count, (size_t)TRIED_MAX)});
+    const bool is_even = join(timeline, &loop, during).variation < best->variation / 3;
+    /* The steps of other branches may come before the first of its own, and after the last. */
+    const struct candidate whole = join(timeline, &loop, calls);
+    free(calls.calls);
+    if (!is_even || !loop.branch_count)
+        return best->loop;
+    if (length_of(overlap_of(whole.loop.time, loop.time)) > 0)
+        loop.time = whole.loop.time;
+    return loop;
+}
