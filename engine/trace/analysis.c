@@ -24,6 +24,7 @@ struct waiting_call {
     struct wire_span span;
     struct origin origin;
     bool had_records, shares_id;
+    uint32_t launches;
 };
 
 struct analysis {
@@ -42,6 +43,7 @@ struct analysis {
     bool records_are_on, has_had_window, has_had_records;
     int32_t pin_place;
     bool has_freed;
+    uint32_t launches;        /* that had a span */
     uint32_t highest_settled; /* of the correlations */
     uint64_t lost_copies, unanswered;
     int64_t calls_due_ns, phases_due_ns;
@@ -165,6 +167,8 @@ static void add_copy(struct analysis *analysis, const struct waiting_call *made,
         .kind = CALL_COPY,
         .copies_host = copy->direction != WIRE_D2D,
         .moves_weights = made->origin.moves_weights,
+        .is_large_upload = span->direction == WIRE_H2D && span->bytes >= SMALL_COPY_BYTES,
+        .launches = made->launches,
         .deputy_ns = first ? span->deputy_ns : 0,
         .gpu_address = span->gpu_address,
         .sums = {.count = MAX(copy->copies, 1), .bytes = copy->bytes}};
@@ -390,9 +394,10 @@ static void take_call(struct analysis *analysis, const struct wire_span *span,
 {
     uint32_t *last_id = &analysis->last_ids[span->thread % THREADS];
     struct waiting_call made = {*span, *origin, analysis->records_are_on,
-                                span->correlation == *last_id};
+                                span->correlation == *last_id, analysis->launches};
     struct waiting_call *before = last_call_of(analysis, span->thread);
     *last_id = span->correlation;
+    analysis->launches += span->kind == WIRE_GRAPH_CALL;
     if (before && before->span.correlation == span->correlation)
         before->shares_id = true;
     if (span->kind == WIRE_PIN_CALL)
@@ -446,6 +451,7 @@ void analysis_add(struct analysis *analysis, const struct wire_span *span,
     } else if (span->kind == WIRE_FLUSH) {
         note_flush(analysis, time);
     } else if (span->kind == WIRE_LAUNCH) {
+        analysis->launches++;
         LIST_ADD(analysis->calls, (struct waiting_call){*span, *origin, analysis->records_are_on});
     } else {
         take_call(analysis, span, origin);

@@ -130,9 +130,10 @@ struct loop branches_join(const struct timeline *timeline, struct interval stret
     /* The steps of other branches may come before the first of its own, and after the last. */
     const struct candidate whole = join(timeline, &loop, calls);
     free(calls.calls);
-    if (!is_even || !loop.branch_count)
+    if (!is_even || !loop.branch_count || length_of(overlap_of(whole.loop.time, loop.time)) == 0)
         return best->loop;
-    if (length_of(overlap_of(whole.loop.time, loop.time)) > 0)
-        loop.time = whole.loop.time;
+    loop.time = whole.loop.time;
+    loop.uploads_in_parts = whole.loop.uploads_in_parts;
+    loop.launches = whole.loop.launches;
     return loop;
 }

@@ -66,6 +66,34 @@ static bool visits_once(const struct timeline *timeline, struct marks marks, str
     return again < marks.count / 4;
 }
 
+/* One line may upload several tensors of a batch. They are known by their steady number, with no
+ * launch between them. */
+static bool come_in_parts(struct marks marks)
+{
+    size_t batches = 0;
+    size_t alike = 0;
+    for (size_t i = 1, first = 0, parts = 0; i < marks.count; i++) {
+        if (!marks.calls[i]->is_large_upload)
+            return false;
+        if (marks.calls[i]->launches == marks.calls[first]->launches)
+            continue;
+        batches++;
+        alike += parts > 1 && i - first == parts;
+        parts = i - first;
+        first = i;
+    }
+    return alike >= STEPS_MIN - 1 && alike > batches / 2;
+}
+
+static struct marks first_parts(struct marks marks)
+{
+    size_t count = 1;
+    for (size_t i = 1; i < marks.count; i++)
+        if (marks.calls[i]->launches != marks.calls[count - 1]->launches)
+            marks.calls[count++] = marks.calls[i];
+    return (struct marks){marks.calls, count};
+}
+
 bool candidate_is_uneven(const struct candidate *candidate)
 {
     return candidate->variation > 1;
@@ -74,6 +102,8 @@ bool candidate_is_uneven(const struct candidate *candidate)
 bool candidate_consider(const struct timeline *timeline, struct marks marks,
                         struct candidate *candidate)
 {
+    const bool in_parts = come_in_parts(marks);
+    marks = in_parts ? first_parts(marks) : marks;
     if (marks.count <= STEPS_MIN)
         return false;
     const int64_t usual_ns = usual_interval_ns(marks);
@@ -85,6 +115,8 @@ bool candidate_consider(const struct timeline *timeline, struct marks marks,
         marks = (struct marks){marks.calls + 1, marks.count - 1};
     /* A framework's own thread makes the same call for many lines, such as those of a start-up. */
     loop.site = marks.calls[marks.count / 2]->site;
+    loop.uploads_in_parts = in_parts;
+    loop.launches = marks.calls[0]->launches;
     loop.time = (struct interval){marks.calls[0]->time.start_ns, marks.calls[0]->time.start_ns};
     *candidate = (struct candidate){.depth = marks.calls[0]->depth,
                                     .bytes = marks.calls[0]->sums.bytes,

@@ -22,7 +22,7 @@ struct candidate {
 
 /* How many of them began before that time. */
 size_t marks_before(struct marks marks, int64_t time_ns);
-/* Describes their longest run. False if that is no loop. */
+/* Describes their longest run, and may overwrite the list. False if that is no loop. */
 bool candidate_consider(const struct timeline *timeline, struct marks marks,
                         struct candidate *candidate);
 bool candidate_is_uneven(const struct candidate *candidate);

@@ -17,6 +17,15 @@ bool loop_is_marked_by(const struct loop *loop, const struct call *call)
     return call->path == loop->path;
 }
 
+bool loop_take_mark(struct loop *loop, const struct call *call)
+{
+    if (!loop_is_marked_by(loop, call) ||
+        (loop->uploads_in_parts && call->launches == loop->launches))
+        return false;
+    loop->launches = call->launches;
+    return true;
+}
+
 bool loop_steps_on(const struct loop *loop, const struct timeline *timeline, struct interval since)
 {
     return length_of(since) >= loop->shortest_ns ||

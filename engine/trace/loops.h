@@ -14,9 +14,13 @@ struct loop {
     int64_t longest_ns;   /* a longer time without a mark ends the loop */
     uint32_t branches[BRANCHES_MAX]; /* the paths that mark some of its steps instead */
     size_t branch_count;
+    bool uploads_in_parts; /* only the first of its calls after a launch is a mark */
+    uint32_t launches;     /* as in the call of its latest mark, which at first is the first */
 };
 
 bool loop_is_marked_by(const struct loop *loop, const struct call *call);
+/* The same for calls in the order of time, but false for the later parts of a batch. */
+bool loop_take_mark(struct loop *loop, const struct call *call);
 
 /* The loop that best explains a stretch. False if it has none. */
 bool loop_find(const struct timeline *timeline, struct interval stretch, struct loop *loop);

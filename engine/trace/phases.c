@@ -196,8 +196,10 @@ static int64_t start_of_step(const struct phases *phases, int64_t mark_ns, int64
 static struct interval choose_picture(const struct kept_phase *kept, const struct intervals *steps)
 {
     struct interval best = {0};
-    const int64_t usual_ns = kept ? kept->phase.step_ns : 0;
-    for (size_t i = 0; kept && i < steps->count; i++)
+    if (!kept)
+        return best;
+    const int64_t usual_ns = kept->phase.step_ns;
+    for (size_t i = 0; i < steps->count; i++)
         if (!i || llabs(length_of(steps->items[i]) - usual_ns) <= llabs(length_of(best) - usual_ns))
             best = steps->items[i];
     if (length_of(best) == 0 || !kept->pictured_step_ns)
@@ -234,7 +236,7 @@ static int64_t end_of_last_step(const struct phases *phases, int64_t start_ns, i
 static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
 {
     const struct timeline *timeline = &phases->timeline;
-    const struct loop *loop = &phases->loop;
+    struct loop *loop = &phases->loop;
     struct intervals observed = {0};
     struct intervals whole_steps = {0};
     int64_t start_ns = phases->done_ns;
@@ -244,7 +246,7 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
         const struct interval since = {phases->last_call_ns, mark_ns};
         if (mark_ns - phases->mark_ns > loop->longest_ns)
             break;
-        if (!loop_is_marked_by(loop, &timeline->calls.items[i]))
+        if (!loop_take_mark(loop, &timeline->calls.items[i]))
             continue;
         phases->last_call_ns = mark_ns;
         if (!loop_steps_on(loop, timeline, since))

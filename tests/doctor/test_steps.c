@@ -274,6 +274,36 @@ static void steps_of_several_tasks_all_count(void **state)
     }
 }
 
+/* One line uploads each tensor of a batch. Without `waits`, the first waits for the last step. */
+static void upload_parts(struct traced *traced, int parts, uint64_t length, bool waits)
+{
+    static const uint64_t widths[] = {MIB, 19 * MIB, 2 * MIB};
+    for (int part = 0; part < parts; part++)
+        traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, length * widths[part % 3], 1);
+    traced_add(traced, 0, (struct wire_span){traced->cpu_ns, traced->cpu_ns, .kind = WIRE_LAUNCH});
+    traced_kernel(traced, (int64_t)length * 5 * MS);
+    if (waits)
+        read_loss(traced);
+    traced_flush(traced);
+}
+
+static void a_batch_of_several_large_tensors_is_one_step(void **state)
+{
+    for (uint64_t seed = 0; seed < 24; seed++) {
+        uint64_t random = seed;
+        struct traced *traced = traced_create();
+        for (int i = 0; i < 300; i++) {
+            if (seed >= 12 && i >= 100 && i % 25 % 20 == 0)
+                traced_switch_records(traced, i % 25 == 20);
+            upload_parts(traced, 2 + (int)(seed % 3),
+                         seed % 4 < 2 ? 4 : 1 + random_next(&random) % 8, seed % 2);
+        }
+        traced_end(traced, 0);
+        assert_in_range(traced->summary->loop->phase.steps, 298, 300);
+        traced_destroy(traced);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -289,6 +319,7 @@ int main(void)
         cmocka_unit_test(a_step_that_takes_another_branch_counts_once),
         cmocka_unit_test(steps_that_take_any_of_four_branches_all_count),
         cmocka_unit_test(steps_of_several_tasks_all_count),
+        cmocka_unit_test(a_batch_of_several_large_tensors_is_one_step),
         cmocka_unit_test(loops_at_one_line_are_numbered_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
