@@ -8,10 +8,9 @@
 /* The branches are chosen on so many calls at most, since each choice is tried on all of them. */
 enum { TRIED_MAX = 4000 };
 
-static bool copies_batch(const struct call *call)
+static bool uploads_batch(const struct call *call)
 {
-    return call->path && call->copies_host && !call->moves_weights &&
-           call->sums.bytes >= SMALL_COPY_BYTES;
+    return call->path && call->is_large_upload && !call->moves_weights;
 }
 
 /* The loop that its marks among the calls make. Without one, the variation is infinite. */
@@ -86,6 +85,41 @@ static bool drop_branch(const struct timeline *timeline, struct loop *loop, stru
     return loop->branch_count < whole.branch_count;
 }
 
+/* Validation never comes for one step alone. An upload that some steps add always comes straight
+ * after their usual one, and is known from a branch only by its other size. */
+static bool takes_turns(struct loop loop, uint32_t branch, struct marks calls)
+{
+    bool comes_alone = false;
+    bool follows_branch = false;
+    uint64_t bytes[2] = {0};
+    uint32_t last = loop.path;
+    int in_a_row = 0;
+    loop.launches = calls.calls[0]->launches - 1;
+    for (size_t i = 0; i < calls.count; i++) {
+        const struct call *call = calls.calls[i];
+        if (!loop_take_mark(&loop, call))
+            continue;
+        const bool is_own = call->path == branch;
+        comes_alone |= !is_own && in_a_row == 1;
+        follows_branch |= is_own && last != loop.path;
+        in_a_row = is_own ? in_a_row + 1 : 0;
+        if (is_own || call->path == loop.path)
+            bytes[is_own] = call->sums.bytes;
+        last = call->path;
+    }
+    return comes_alone && (follows_branch || bytes[0] == bytes[1]);
+}
+
+static struct loop with_turns_only(const struct loop *whole, struct marks calls)
+{
+    struct loop loop = *whole;
+    loop.branch_count = 0;
+    FOR_EACH (const uint32_t, branch, whole->branches, whole->branch_count)
+        if (takes_turns(*whole, *branch, calls))
+            loop.branches[loop.branch_count++] = *branch;
+    return loop;
+}
+
 static struct loop most_even(const struct timeline *timeline, struct loop loop, struct marks calls)
 {
     const struct loop single = without_pairs(&loop, calls);
@@ -93,7 +127,8 @@ static struct loop most_even(const struct timeline *timeline, struct loop loop, 
         loop = single;
     while (drop_branch(timeline, &loop, calls))
         continue;
-    return loop;
+    loop.uploads_in_parts = join(timeline, &loop, calls).loop.uploads_in_parts;
+    return with_turns_only(&loop, calls);
 }
 
 /* Adds the path of each batch within the loop's time, as far as there is room. */
@@ -102,7 +137,7 @@ static struct loop with_every_batch(const struct timeline *timeline, struct loop
     const size_t end = LIST_BEFORE(timeline->calls, loop.time.end_ns);
     for (size_t i = LIST_BEFORE(timeline->calls, loop.time.start_ns); i < end; i++) {
         const struct call *call = &timeline->calls.items[i];
-        if (loop.branch_count < BRANCHES_MAX && copies_batch(call) &&
+        if (loop.branch_count < BRANCHES_MAX && uploads_batch(call) &&
             !loop_is_marked_by(&loop, call))
             loop.branches[loop.branch_count++] = call->path;
     }
@@ -112,7 +147,7 @@ static struct loop with_every_batch(const struct timeline *timeline, struct loop
 struct loop branches_join(const struct timeline *timeline, struct interval stretch,
                           const struct candidate *best)
 {
-    if (!copies_batch(best->marks.calls[0]) || best->variation < GAPS_VARIATION_MIN)
+    if (!uploads_batch(best->marks.calls[0]) || best->variation < GAPS_VARIATION_MIN)
         return best->loop;
     struct loop loop = with_every_batch(timeline, best->loop);
     if (!loop.branch_count)

@@ -15,7 +15,7 @@ struct loop {
     uint32_t branches[BRANCHES_MAX]; /* the paths that mark some of its steps instead */
     size_t branch_count;
     bool uploads_in_parts; /* only the first of its calls after a launch is a mark */
-    uint32_t launches;     /* as in the call of its latest mark, which at first is the first */
+    uint32_t launches;     /* those before its first mark, or before the last that was taken */
 };
 
 bool loop_is_marked_by(const struct loop *loop, const struct call *call);

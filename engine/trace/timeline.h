@@ -25,12 +25,13 @@ struct call {
     uint32_t path; /* stands for its whole stack; 0 if it cannot mark a step */
     int32_t depth; /* of that stack */
     enum call_kind kind;
-    bool copies_host;     /* or goes to another GPU, so that the GPU itself may be idle meanwhile */
-    bool moves_weights;   /* a model's, as far as its stack tells */
-    bool is_large_upload; /* the next launch after such a call has a span, even between windows */
-    uint32_t launches;    /* how many of those the process had made before a copy */
-    int64_t staging_ns;   /* what a framework's own thread spent on it before the call */
-    int64_t deputy_ns;    /* what a deputy added to its thread's work since the call before */
+    bool copies_host;   /* or goes to another GPU, so that the GPU itself may be idle meanwhile */
+    bool moves_weights; /* a model's, as far as its stack tells */
+    bool is_large_upload;
+    /* The launches with a span before a copy. The first after a large upload always has one. */
+    uint32_t launches;
+    int64_t staging_ns; /* what a framework's own thread spent on it before the call */
+    int64_t deputy_ns;  /* what a deputy added to its thread's work since the call before */
     uint64_t gpu_address;
     struct call_sums sums;
 };

@@ -274,6 +274,35 @@ static void steps_of_several_tasks_all_count(void **state)
     }
 }
 
+static void what_some_steps_add_is_no_step(void **state)
+{
+    static const struct extra {
+        int every, copies;
+        enum wire_direction direction;
+        uint64_t bytes;
+    } extras[] = {
+        {40, 5, WIRE_H2D, 40 * MIB}, /* validation */
+        {40, 5, WIRE_H2D, 20 * MIB},
+        {5, 1, WIRE_H2D, MIB},       /* a generator's noise */
+        {10, 1, WIRE_D2H, 20 * MIB}, /* pictures for a log */
+    };
+    FOR_EACH (const struct extra, extra, extras, COUNT_OF(extras)) {
+        struct traced *traced = traced_create();
+        for (int i = 1; i <= 600; i++) {
+            traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 20 * MIB, 1);
+            traced_cpu(traced, 21, 30 * MS);
+            for (int copy = 0; i % extra->every == 2 && copy < extra->copies; copy++) {
+                traced_copy(traced, 30, extra->direction, WIRE_PAGEABLE, extra->bytes, 2);
+                traced_cpu(traced, 31, 28 * MS);
+            }
+            traced_flush(traced);
+        }
+        traced_end(traced, 0);
+        assert_in_range(traced->summary->loop->phase.steps, 597, 600);
+        traced_destroy(traced);
+    }
+}
+
 /* One line uploads each tensor of a batch. Without `waits`, the first waits for the last step. */
 static void upload_parts(struct traced *traced, int parts, uint64_t length, bool waits)
 {
@@ -319,6 +348,7 @@ int main(void)
         cmocka_unit_test(a_step_that_takes_another_branch_counts_once),
         cmocka_unit_test(steps_that_take_any_of_four_branches_all_count),
         cmocka_unit_test(steps_of_several_tasks_all_count),
+        cmocka_unit_test(what_some_steps_add_is_no_step),
         cmocka_unit_test(a_batch_of_several_large_tensors_is_one_step),
         cmocka_unit_test(loops_at_one_line_are_numbered_in_order),
     };
