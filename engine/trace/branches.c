@@ -5,8 +5,6 @@
 
 /* Steps whose times vary by less than this have no gaps to fill. */
 #define GAPS_VARIATION_MIN 0.15
-/* The branches are chosen on so many calls at most, since each choice is tried on all of them. */
-enum { TRIED_MAX = 4000 };
 
 static bool uploads_batch(const struct call *call)
 {
@@ -28,7 +26,7 @@ static struct candidate join(const struct timeline *timeline, const struct loop 
                    : (struct candidate){.variation = HUGE_VAL};
 }
 
-/* Whether the calls of two paths take turns, and the second copies more. */
+/* Whether the calls of two paths alternate, and the second copies more. */
 static bool goes_with_larger(struct marks calls, const uint32_t paths[static 2])
 {
     uint64_t bytes[2] = {0};
@@ -69,22 +67,6 @@ static struct loop without_pairs(const struct loop *whole, struct marks calls)
     return loop;
 }
 
-/* Drops the branch without which the steps are most even, if they are then more so. */
-static bool drop_branch(const struct timeline *timeline, struct loop *loop, struct marks calls)
-{
-    const struct loop whole = *loop;
-    double least = join(timeline, &whole, calls).variation;
-    for (size_t i = 0; i < whole.branch_count; i++) {
-        struct loop fewer = whole;
-        fewer.branches[i] = whole.branches[--fewer.branch_count];
-        const double variation = join(timeline, &fewer, calls).variation;
-        if (variation < least)
-            *loop = fewer;
-        least = fmin(variation, least);
-    }
-    return loop->branch_count < whole.branch_count;
-}
-
 /* Validation never comes for one step alone. An upload that some steps add always comes straight
  * after their usual one, and is known from a branch only by its other size. */
 static bool takes_turns(struct loop loop, uint32_t branch, struct marks calls)
@@ -120,14 +102,16 @@ static struct loop with_turns_only(const struct loop *whole, struct marks calls)
     return loop;
 }
 
-static struct loop most_even(const struct timeline *timeline, struct loop loop, struct marks calls)
+/* Lines that come together may also be branches in a fixed order, so both readings are tried. */
+static struct loop choose_branches(const struct timeline *timeline, const struct loop *all,
+                                   struct marks calls)
 {
-    const struct loop single = without_pairs(&loop, calls);
-    if (join(timeline, &single, calls).variation < join(timeline, &loop, calls).variation)
-        loop = single;
-    while (drop_branch(timeline, &loop, calls))
-        continue;
-    loop.uploads_in_parts = join(timeline, &loop, calls).loop.uploads_in_parts;
+    const struct loop single = without_pairs(all, calls);
+    const struct candidate with_all = join(timeline, all, calls);
+    const struct candidate with_single = join(timeline, &single, calls);
+    const bool has_pairs = with_single.variation < with_all.variation;
+    struct loop loop = has_pairs ? single : *all;
+    loop.uploads_in_parts = (has_pairs ? with_single : with_all).loop.uploads_in_parts;
     return with_turns_only(&loop, calls);
 }
 
@@ -158,14 +142,15 @@ struct loop branches_join(const struct timeline *timeline, struct interval stret
         if (loop_is_marked_by(&loop, &timeline->calls.items[i]))
             calls.calls[calls.count++] = &timeline->calls.items[i];
     const size_t first = marks_before(calls, loop.time.start_ns);
-    const size_t count = marks_before(calls, loop.time.end_ns + 1) - first;
-    const struct marks during = {calls.calls + first, count};
-    loop = most_even(timeline, loop, (struct marks){during.calls, MIN(count, (size_t)TRIED_MAX)});
-    const bool is_even = join(timeline, &loop, during).variation < best->variation / 3;
+    const struct marks during = {calls.calls + first,
+                                 marks_before(calls, loop.time.end_ns + 1) - first};
+    loop = choose_branches(timeline, &loop, during);
+    const bool is_even =
+        loop.branch_count && join(timeline, &loop, during).variation < best->variation / 3;
     /* The steps of other branches may come before the first of its own, and after the last. */
-    const struct candidate whole = join(timeline, &loop, calls);
+    const struct candidate whole = is_even ? join(timeline, &loop, calls) : (struct candidate){0};
     free(calls.calls);
-    if (!is_even || !loop.branch_count || length_of(overlap_of(whole.loop.time, loop.time)) == 0)
+    if (length_of(overlap_of(whole.loop.time, loop.time)) == 0)
         return best->loop;
     loop.time = whole.loop.time;
     loop.uploads_in_parts = whole.loop.uploads_in_parts;
