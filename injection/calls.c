@@ -128,8 +128,11 @@ static void enter(struct own_call *call, const struct role *role, const struct c
     }
     if (is_for_python)
         span->hand_over = hand_overs_claim(span->host_address, span->bytes, cupti_now_ns());
-    if (!span->stack)
+    if (!span->stack) {
         span->stack = native_stack();
+        if (area->runs_python && hand_overs_may_be_awaited(span))
+            samples_glimpse(span, cupti_now_ns());
+    }
     span->start_ns = cupti_now_ns();
 }
 

@@ -43,10 +43,14 @@ struct search {
     int best_weight;
 };
 
+static bool is_jaxs(uint16_t file)
+{
+    return file < WIRE_FILES && strstr(area->tables.files[file], "/jax_plugins/");
+}
+
 void hand_overs_add(uint64_t address, uint16_t stack, uint64_t now_ns)
 {
-    const uint16_t caller = area->tables.stacks[stack].caller;
-    if (!stack || caller >= WIRE_FILES || !strstr(area->tables.files[caller], "/jax_plugins/"))
+    if (!stack || !is_jaxs(area->tables.stacks[stack].caller))
         return;
     const uint64_t index = added++;
     struct hand_over *own = &hand_overs[index % KEPT];
@@ -141,4 +145,13 @@ uint16_t hand_overs_claim(uint64_t staged_address, uint64_t bytes, uint64_t now_
     if (search.best_weight >= SAME_ENDS)
         last_bytes[stack] = bytes;
     return stack;
+}
+
+bool hand_overs_may_be_awaited(const struct wire_span *copy)
+{
+    const struct wire_tables *tables = &area->tables;
+    const bool is_scalar =
+        copy->direction == WIRE_H2D && copy->bytes <= SCALAR_BYTES_MAX && !copy->hand_over;
+    return (is_scalar || copy->direction == WIRE_D2H) &&
+           is_jaxs(tables->frames[tables->stacks[copy->stack].frames[0]].file);
 }

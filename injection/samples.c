@@ -34,26 +34,38 @@ void samples_follow_thread(const void *state, uint32_t thread)
         own->state = state;
 }
 
-void samples_take(uint64_t now_ns)
+/* Adds a span like this one for each thread. */
+static void put_stacks(struct wire_span span)
 {
+    static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
     /* How far bwscope must have read before each stack may be used again. */
     static uint64_t free_from[WIRE_SAMPLE_STACKS];
     static uint16_t turn;
+    pthread_mutex_lock(&reading);
     for (size_t i = 0; i < FOLLOWED_MAX; i++) {
         const void *state = followed[i].state;
         if (!state || area->read < free_from[turn])
             continue;
-        const uint16_t entry = WIRE_CALL_STACKS + turn;
-        struct wire_stack *stack = &area->tables.stacks[entry];
+        span.thread = followed[i].thread;
+        span.stack = WIRE_CALL_STACKS + turn;
+        struct wire_stack *stack = &area->tables.stacks[span.stack];
         stack->depth = python_frames(state, false, stack->frames);
         if (!stack->depth)
             continue;
-        area_put(&(struct wire_span){.kind = WIRE_SAMPLE,
-                                     .start_ns = now_ns,
-                                     .end_ns = now_ns,
-                                     .thread = followed[i].thread,
-                                     .stack = entry});
+        area_put(&span);
         free_from[turn] = area->taken;
         turn = (uint16_t)((turn + 1) % WIRE_SAMPLE_STACKS);
     }
+    pthread_mutex_unlock(&reading);
+}
+
+void samples_take(uint64_t now_ns)
+{
+    put_stacks((struct wire_span){now_ns, now_ns, .kind = WIRE_SAMPLE});
+}
+
+void samples_glimpse(const struct wire_span *copy, uint64_t now_ns)
+{
+    put_stacks((struct wire_span){now_ns, now_ns, .correlation = copy->correlation,
+                                  .kind = WIRE_GLIMPSE, .direction = copy->direction});
 }

@@ -12,7 +12,7 @@ void native_prepare(void);
 
 /* The calling thread's state in Python, or NULL. */
 const void *python_thread(void);
-/* Writes a thread's frames and returns how many. Only the sampling thread may read another's. */
+/* Writes a thread's frames and returns how many. One thread at a time may read another's. */
 uint16_t python_frames(const void *thread, bool is_own, uint16_t frames[static WIRE_DEPTH]);
 
 /* The calling thread's stack outside of CUDA's own libraries, with the thread's name last. */
@@ -25,3 +25,5 @@ uint16_t native_caller(void);
 void samples_follow_thread(const void *state, uint32_t thread);
 /* For the library's own thread. */
 void samples_take(uint64_t now_ns);
+/* For JAX's own thread, as it begins a copy that a line of Python may be waiting for. */
+void samples_glimpse(const struct wire_span *copy, uint64_t now_ns);

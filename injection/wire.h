@@ -46,6 +46,8 @@ enum wire_kind {
     WIRE_RECORDS_OFF,
     /* The records of everything that was launched before this time are in the ring. */
     WIRE_FLUSH,
+    /* Where a Python thread was as JAX's own thread began the copy with this correlation. */
+    WIRE_GLIMPSE,
     WIRE_KIND_COUNT
 };
 enum wire_direction { WIRE_UNSTATED, WIRE_H2D, WIRE_D2H, WIRE_D2D, WIRE_PEER, WIRE_H2H };

@@ -108,6 +108,10 @@ static void take_span(struct area_reader *reader, struct wire_span span)
         reader->context->program.troubles |= BIT(TROUBLE_BAD_REPORTS);
         return;
     }
+    if (span.kind == WIRE_GLIMPSE) {
+        places_add_glimpse(reader->places, &span);
+        return;
+    }
     analysis_classify(reader->analysis, &span);
     if (span.kind == WIRE_COPY || span.kind == WIRE_KERNEL)
         identify(reader, span.device);

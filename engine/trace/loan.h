@@ -1,6 +1,6 @@
 /* Decides from samples which line of Python a copy by JAX's own thread belongs to, where the
- * library saw no hand-over. That is so for downloads, for pinned_host, and in older versions of
- * JAX.
+ * library saw neither a hand-over nor a line that waited for it. That is so for pinned_host, for
+ * asynchronous downloads, and for arrays in older versions of JAX.
  *
  * A hand-over such as device_put is short, so it is seldom sampled, and its line may move on while
  * it is read. An array that is passed straight to a jitted function has no hand-over to be seen at

@@ -11,7 +11,7 @@
 /* A line waits for a copy about this long, and while its bytes are staged at such a rate. */
 #define WAITS_AT_LEAST_NS (200 * NS_PER_US)
 #define STAGING_GB_PER_S 10
-enum { SIZE_CLASSES = 64, SAMPLE_PLACES = 4096 };
+enum { SIZE_CLASSES = 64, SAMPLE_PLACES = 4096, GLIMPSES = 1024 };
 enum { SAMPLED_THREADS = 16, TORN_IN_A_ROW_MAX = 6 };
 
 struct places {
@@ -24,10 +24,15 @@ struct places {
         bool is_frameworks;   /* it is that of a framework's own thread */
         struct origin handed; /* of the uploads that it hands over to such a thread */
     } known[WIRE_CALL_STACKS];
-    struct {
+    struct cached_place {
         uint64_t hash;
         int32_t place;
-    } sampled[SAMPLE_PLACES];
+    } sampled[SAMPLE_PLACES], glimpsed[SAMPLE_PLACES];
+    /* The lines that were waiting for the last copies, by those copies' correlations. */
+    struct glimpse {
+        uint32_t correlation;
+        int32_t place;
+    } glimpses[GLIMPSES];
     struct sampled_thread {
         uint32_t thread;
         uint64_t root; /* stands for the function that its stacks begin with */
@@ -43,7 +48,6 @@ struct places {
         int32_t place;
     } last_sample, hand_overs[2];
     struct loan loans[WIRE_D2H + 1][SIZE_CLASSES];
-    bool library_sees_hand_overs;
 };
 
 struct places *places_create(struct place_list *list, const struct wire_tables *tables,
@@ -107,10 +111,21 @@ static int32_t add_place(const struct places *places, struct draft *draft, size_
     return places->list->count + 1 < limit ? publish(places, draft, 0) : PLACE_UNKNOWN;
 }
 
+/* A loan that turns out wrong renames its place, so nothing else may have that. */
+static bool may_be_renamed(const struct places *places, int32_t place)
+{
+    for (int direction = 0; direction <= WIRE_D2H; direction++)
+        FOR_EACH (const struct loan, loan, places->loans[direction], SIZE_CLASSES)
+            if (loan->place == place && !loan->is_settled)
+                return true;
+    return false;
+}
+
 static int32_t find_place(const struct places *places, struct draft *draft, size_t limit)
 {
     for (size_t i = 0; i < places->list->count; i++)
-        if (are_alike(&places->list->items[i], &draft->place))
+        if (are_alike(&places->list->items[i], &draft->place) &&
+            !may_be_renamed(places, places->list->items[i].number))
             return places->list->items[i].number;
     return add_place(places, draft, limit);
 }
@@ -174,15 +189,16 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
     return origin;
 }
 
-static bool draft_hand_over(struct places *places, const struct wire_stack *from,
-                            struct stack *stack, struct draft *draft)
+static void draft_for_jax(const struct stack *stack, struct draft *draft)
 {
-    stack_read(&places->stacks, from, stack);
-    if (!stack->depth)
-        return false;
     draft_python(stack, false, draft);
     draft->place.framework = FRAMEWORK_JAX;
-    return true;
+}
+
+static bool is_lent_to(const struct places *places, const struct loan *loan,
+                       const struct draft *draft)
+{
+    return loan->place && are_alike(&places->list->items[loan->place - 1], &draft->place);
 }
 
 /* A hand-over that the library saw needs no vote, and its stack tells one loop from another. */
@@ -190,20 +206,47 @@ static struct origin origin_of_hand_over(struct places *places, const struct wir
 {
     const size_t index = span->hand_over % WIRE_CALL_STACKS;
     struct origin *origin = &places->known[index].handed;
+    if (origin->path)
+        return *origin;
     struct stack stack;
+    stack_read(&places->stacks, &places->stacks.tables->stacks[index], &stack);
+    if (!stack.depth)
+        return *origin;
     struct draft draft;
-    places->library_sees_hand_overs = true;
-    if (!origin->path &&
-        draft_hand_over(places, &places->stacks.tables->stacks[index], &stack, &draft)) {
-        *origin = (struct origin){.place = find_place(places, &draft, PLACE_MAX),
-                                  .path = stack_origin(&stack).path,
-                                  .depth = stack.depth};
-        /* A loan that turned out wrong would rename the place. */
-        for (int direction = 0; direction <= WIRE_D2H; direction++)
-            FOR_EACH (struct loan, loan, places->loans[direction], SIZE_CLASSES)
-                loan->is_settled |= loan->place == origin->place;
-    }
+    draft_for_jax(&stack, &draft);
+    /* Uploads that were guessed to be this line's make one site with these. */
+    FOR_EACH (struct loan, loan, places->loans[WIRE_H2D], SIZE_CLASSES)
+        loan->is_settled |= is_lent_to(places, loan, &draft);
+    *origin = (struct origin){.place = find_place(places, &draft, PLACE_MAX),
+                              .path = stack_origin(&stack).path,
+                              .depth = stack.depth};
     return *origin;
+}
+
+/* A scalar goes to the first thread at work, which waits for it inside a jitted call. */
+static bool awaits_copy(const struct stack *stack, enum wire_direction direction)
+{
+    return direction == WIRE_D2H ? stack_hand_over(stack) == WIRE_D2H
+                                 : stack->depth && !stack->frames[0].file->code.waits;
+}
+
+void places_add_glimpse(struct places *places, const struct wire_span *span)
+{
+    struct glimpse *glimpse = &places->glimpses[span->correlation % GLIMPSES];
+    if (glimpse->place && glimpse->correlation == span->correlation)
+        return;
+    struct stack stack;
+    stack_read(&places->stacks, &places->stacks.tables->stacks[span->stack], &stack);
+    if (!awaits_copy(&stack, span->direction))
+        return;
+    const uint64_t hash = stack_origin(&stack).instruction.line;
+    struct cached_place *cached = &places->glimpsed[(hash >> 1U) % SAMPLE_PLACES];
+    if (cached->hash != hash) {
+        struct draft draft;
+        draft_for_jax(&stack, &draft);
+        *cached = (struct cached_place){hash, find_place(places, &draft, PLACE_MAX)};
+    }
+    *glimpse = (struct glimpse){span->correlation, cached->place};
 }
 
 static int32_t lend_place(struct places *places, const struct wire_span *span,
@@ -212,10 +255,7 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
     const int size_class = span->bytes >= SMALL_COPY_BYTES ? __builtin_clzll(span->bytes) : 0;
     struct loan *loan = &places->loans[span->direction][size_class];
     const struct kept_sample *hand_over = &places->hand_overs[span->direction == WIRE_D2H];
-    /* The library would have seen an array's hand-over, so this is a scalar of a later call. */
-    const bool is_scalar =
-        places->library_sees_hand_overs && span->direction == WIRE_H2D && !size_class;
-    const bool is_seen = !is_scalar && hand_over->time_ns &&
+    const bool is_seen = hand_over->time_ns &&
                          hand_over->time_ns + span->cpu_ns + HANDED_WITHIN_NS >= span->start_ns;
     const struct kept_sample *sample = is_seen ? hand_over : &places->last_sample;
     const uint64_t waits_ns =
@@ -229,10 +269,11 @@ static int32_t lend_place(struct places *places, const struct wire_span *span,
         return loan->place;
     struct stack stack;
     struct draft draft;
-    if (!draft_hand_over(places, &sample->stack, &stack, &draft))
+    stack_read(&places->stacks, &sample->stack, &stack);
+    if (!stack.depth)
         return own->place;
-    const enum loan_change change = loan_vote(
-        loan, copy, loan->place && are_alike(&places->list->items[loan->place - 1], &draft.place));
+    draft_for_jax(&stack, &draft);
+    const enum loan_change change = loan_vote(loan, copy, is_lent_to(places, loan, &draft));
     if (change == LOAN_MOVES)
         loan->place = find_place(places, &draft, PLACE_MAX);
     else if (!loan->place)
@@ -267,8 +308,11 @@ struct origin places_origin(struct places *places, const struct wire_span *span)
     }
     struct origin origin = known->origin;
     if (known->is_frameworks && span->kind == WIRE_COPY_CALL && span->direction <= WIRE_D2H) {
+        const struct glimpse *glimpse = &places->glimpses[span->correlation % GLIMPSES];
         if (span->hand_over)
             origin = origin_of_hand_over(places, span);
+        else if (glimpse->place && glimpse->correlation == span->correlation)
+            origin.place = glimpse->place;
         else
             origin.place = lend_place(places, span, &origin);
     }

@@ -21,5 +21,7 @@ struct places;
 struct places *places_create(struct place_list *list, const struct wire_tables *tables,
                              bool runs_python, const char *folder);
 void places_destroy(struct places *places);
+/* It comes before the call that it was taken for. Its `stack` is within the table. */
+void places_add_glimpse(struct places *places, const struct wire_span *span);
 /* For a call or a sample, whose `stack` is within the table. */
 struct origin places_origin(struct places *places, const struct wire_span *span);

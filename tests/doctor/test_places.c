@@ -4,8 +4,17 @@
 
 #include <stdlib.h>
 
-enum { SCRIPT = 1, LIBRARY, JAX, PLUGIN };
-enum { AT_LINE_5 = 1, AT_LINE_6, AT_LINE_7, IN_LIBRARY, IN_DEVICE_PUT, IN_PLUGIN };
+enum { SCRIPT = 1, LIBRARY, JAX, PLUGIN, QUEUE };
+enum {
+    AT_LINE_5 = 1,
+    AT_LINE_6,
+    AT_LINE_7,
+    IN_LIBRARY,
+    IN_DEVICE_PUT,
+    IN_PLUGIN,
+    IN_VALUE,
+    IN_QUEUE
+};
 enum { UNSEEN = 0 };
 #define BATCH_BYTES (100 * MIB)
 
@@ -14,6 +23,7 @@ struct rig {
     struct place_list list;
     struct places *places;
     uint64_t now_ns;
+    uint32_t correlation;
     uint16_t waits_at;
 };
 
@@ -34,6 +44,9 @@ static int set_up(void **state)
     rig->tables.frames[AT_LINE_7] = (struct wire_frame){30, 7, SCRIPT, .function = "<module>"};
     rig->tables.frames[IN_DEVICE_PUT] = (struct wire_frame){40, 9, JAX, .function = "device_put"};
     rig->tables.frames[IN_PLUGIN] = (struct wire_frame){50, 0, PLUGIN, WIRE_NATIVE};
+    rig->tables.frames[IN_VALUE] = (struct wire_frame){60, 19, JAX, .function = "_value"};
+    text_copy(rig->tables.files[QUEUE], WIRE_PATH_BYTES, "/env/lib/python3.12/queue.py");
+    rig->tables.frames[IN_QUEUE] = (struct wire_frame){70, 171, QUEUE, .function = "get"};
     rig->tables.stacks[1] = (struct wire_stack){.depth = 1, .frames = {IN_PLUGIN}};
     rig->waits_at = AT_LINE_7;
     rig->list.sink = ignore;
@@ -215,11 +228,59 @@ static void a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own
     assert_int_not_equal(batch.path, upload_handed(rig, AT_LINE_7, BATCH_BYTES).path);
 }
 
-static void a_scalar_belongs_to_the_call_that_takes_it(void **state)
+/* A thread is there as the next copy begins. */
+static void glimpse(struct rig *rig, enum wire_direction direction, uint16_t inner, uint16_t line)
+{
+    rig->tables.stacks[WIRE_CALL_STACKS] = (struct wire_stack){.depth = 2, .frames = {inner, line}};
+    places_add_glimpse(rig->places, &(struct wire_span){.correlation = rig->correlation + 1,
+                                                        .stack = WIRE_CALL_STACKS,
+                                                        .direction = direction});
+}
+
+/* Returns the name of the copy's place. */
+static const char *copy_scalar(struct rig *rig, enum wire_direction direction)
+{
+    const struct wire_span copy = {rig->now_ns,
+                                   .bytes = 4,
+                                   .correlation = ++rig->correlation,
+                                   .stack = 1,
+                                   .kind = WIRE_COPY_CALL,
+                                   .direction = direction};
+    const int32_t place = places_origin(rig->places, &copy).place;
+    return rig->list.items[place - 1].name;
+}
+
+static void a_scalar_belongs_to_the_first_thread_at_work(void **state)
+{
+    sample_at(*state, IN_DEVICE_PUT, AT_LINE_5);
+    glimpse(*state, WIRE_H2D, IN_QUEUE, AT_LINE_5);
+    glimpse(*state, WIRE_H2D, IN_LIBRARY, AT_LINE_6);
+    glimpse(*state, WIRE_H2D, IN_LIBRARY, AT_LINE_7);
+    assert_string_equal(copy_scalar(*state, WIRE_H2D), "train.py:6");
+    glimpse(*state, WIRE_H2D, IN_LIBRARY, AT_LINE_7);
+    assert_string_equal(copy_scalar(*state, WIRE_H2D), "train.py:7");
+}
+
+static void a_download_belongs_to_the_thread_that_waits_for_a_value(void **state)
+{
+    sample_at(*state, IN_VALUE, AT_LINE_5);
+    glimpse(*state, WIRE_D2H, IN_LIBRARY, AT_LINE_6);
+    glimpse(*state, WIRE_D2H, IN_VALUE, AT_LINE_7);
+    assert_string_equal(copy_scalar(*state, WIRE_D2H), "train.py:7");
+    glimpse(*state, WIRE_D2H, IN_LIBRARY, AT_LINE_6);
+    assert_string_equal(copy_scalar(*state, WIRE_D2H), "train.py:5");
+}
+
+static void a_download_at_a_guessed_line_does_not_confirm_the_guess(void **state)
 {
     struct rig *rig = *state;
-    upload_handed(rig, AT_LINE_6, BATCH_BYTES);
-    assert_int_equal(count_at(rig, "train.py:7", 1, 4), 400);
+    const int32_t guessed = upload(rig, UNSEEN, BATCH_BYTES);
+    glimpse(rig, WIRE_D2H, IN_VALUE, AT_LINE_7);
+    assert_string_equal(copy_scalar(rig, WIRE_D2H), "train.py:7");
+    upload_at_once(rig, AT_LINE_6);
+    assert_string_equal(rig->list.items[guessed - 1].name, "train.py:6");
+    glimpse(rig, WIRE_D2H, IN_VALUE, AT_LINE_7);
+    assert_string_equal(copy_scalar(rig, WIRE_D2H), "train.py:7");
 }
 
 static void a_wrong_guess_does_not_rename_the_line_of_a_hand_over(void **state)
@@ -245,7 +306,9 @@ int main(void)
         RIG_TEST(an_evaluation_leaves_a_short_training_its_copies),
         RIG_TEST(a_later_hand_over_leaves_a_long_loop_its_copies),
         RIG_TEST(a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own_loop),
-        RIG_TEST(a_scalar_belongs_to_the_call_that_takes_it),
+        RIG_TEST(a_scalar_belongs_to_the_first_thread_at_work),
+        RIG_TEST(a_download_belongs_to_the_thread_that_waits_for_a_value),
+        RIG_TEST(a_download_at_a_guessed_line_does_not_confirm_the_guess),
         RIG_TEST(a_wrong_guess_does_not_rename_the_line_of_a_hand_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -215,12 +215,17 @@ static void assert_handed_bytes(const char *a, const char *b, const char *upload
     assert_int_equal(whole(site_named(report, "sites", "job.py:5"), "bytes"), b_bytes);
 }
 
-static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
+static void install_plugin(void)
 {
     write_library();
     assert_run(0, "",
-               "mkdir site-packages/jax_plugins && "
+               "mkdir -p site-packages/jax_plugins && "
                "cp $BWSCOPE_STANDINS/libplugin.so site-packages/jax_plugins");
+}
+
+static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
+{
+    install_plugin();
     assert_handed_bytes("noise(100)", "noise(300000)", "a + b", 1000, 3000000);
     assert_handed_bytes("noise(300000)", "noise(100)", "b + a", 3000000, 1000);
     /* Long queues, one of which overtakes a batch. */
@@ -235,6 +240,27 @@ static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
     /* A small one looks like the start of the large one. */
     assert_handed_bytes("[b'1' * 300000]", "[b'1' * 100]", "b + a", 3000000, 1000);
     assert_handed_bytes("[b'1' * 100]", "[b'1' * 300000]", "a + b", 1000, 3000000);
+}
+
+static void each_of_jaxs_scalars_and_downloads_has_the_line_that_waits(void **state)
+{
+    install_plugin();
+    scratch_write(
+        "site-packages/jax/__init__.py",
+        "import library, ctypes, os\n"
+        "plugin = ctypes.CDLL(os.path.abspath('site-packages/jax_plugins/libplugin.so'))\n"
+        "def _value(size): plugin.plugin_download(size)\n");
+    scratch_write("job.py", "import jax\n"
+                            "for i in range(50):\n"
+                            "    jax.plugin.plugin_upload(bytes(4), 4)\n"
+                            "    jax.plugin.plugin_upload(bytes(8), 8)\n"
+                            "    jax._value(4)\n"
+                            "    jax._value(12)\n");
+    json_t *report = run_json(PYTHON "job.py");
+    assert_int_equal(whole(site_named(report, "sites", "job.py:3"), "bytes"), 200);
+    assert_int_equal(whole(site_named(report, "sites", "job.py:4"), "bytes"), 400);
+    assert_int_equal(whole(site_named(report, "sites", "job.py:5"), "bytes"), 200);
+    assert_int_equal(whole(site_named(report, "sites", "job.py:6"), "bytes"), 600);
 }
 
 static void source_lines_are_shown_and_never_saved(void **state)
@@ -358,6 +384,7 @@ int main(void)
         STANDIN_TEST(sites_are_kept_apart_by_folder_file_and_library_line),
         STANDIN_TEST(an_installed_program_has_its_own_packages_lines),
         STANDIN_TEST(each_of_jaxs_uploads_has_the_line_that_handed_it_over),
+        STANDIN_TEST(each_of_jaxs_scalars_and_downloads_has_the_line_that_waits),
         STANDIN_TEST(source_lines_are_shown_and_never_saved),
         STANDIN_TEST(each_trouble_is_told_and_the_program_runs),
         STANDIN_TEST(its_arguments_streams_and_status_are_its_own),

@@ -5,6 +5,9 @@
 
 EXPORTED int plugin_hand_over(const void *array);
 EXPORTED void plugin_upload(const void *staged, uint64_t bytes);
+EXPORTED void plugin_download(uint64_t bytes);
+
+enum { TO_HOST = 2, PINNED = 2 };
 
 struct upload {
     const void *staged;
@@ -29,5 +32,18 @@ void plugin_upload(const void *staged, uint64_t bytes)
 {
     pthread_t thread;
     pthread_create(&thread, NULL, upload, &(struct upload){staged, bytes});
+    pthread_join(thread, NULL);
+}
+
+static void *download(void *bytes)
+{
+    cupti_standin_copy(TO_HOST, PINNED, *(const uint64_t *)bytes, 1, 1000);
+    return NULL;
+}
+
+void plugin_download(uint64_t bytes)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, download, &bytes);
     pthread_join(thread, NULL);
 }
