@@ -5,6 +5,8 @@
 
 /* Steps whose times vary by less than this have no gaps to fill. */
 #define GAPS_VARIATION_MIN 0.15
+/* A step's time does not depend on which branch comes next, but it varies by chance. */
+#define LEAD_RATIO_MAX 1.5
 
 static bool uploads_batch(const struct call *call)
 {
@@ -67,44 +69,72 @@ static struct loop without_pairs(const struct loop *whole, struct marks calls)
     return loop;
 }
 
-/* Validation never comes for one step alone. An upload that some steps add always comes straight
- * after their usual one, and is known from a branch only by its other size. */
-static bool takes_turns(struct loop loop, uint32_t branch, struct marks calls)
+/* How one path's calls fall among the other marks. The usual path is the loop's own. */
+struct order {
+    bool comes_alone, follows_branch, precedes_branch, has_usual_size;
+    /* The time from a usual mark to the next, if that is this path's and if it is not. */
+    double lead_ns, other_lead_ns;
+};
+
+static struct order order_of(struct loop loop, uint32_t path, struct marks calls)
 {
-    bool comes_alone = false;
-    bool follows_branch = false;
+    struct order order = {0};
     uint64_t bytes[2] = {0};
-    uint32_t last = loop.path;
+    double leads_ns[2] = {0};
+    int leads[2] = {0};
     int in_a_row = 0;
+    const struct call *last = NULL;
     loop.launches = calls.calls[0]->launches - 1;
     for (size_t i = 0; i < calls.count; i++) {
         const struct call *call = calls.calls[i];
         if (!loop_take_mark(&loop, call))
             continue;
-        const bool is_own = call->path == branch;
-        comes_alone |= !is_own && in_a_row == 1;
-        follows_branch |= is_own && last != loop.path;
+        const bool is_own = call->path == path;
+        order.comes_alone |= !is_own && in_a_row == 1;
+        order.follows_branch |= is_own && last && last->path != loop.path;
+        order.precedes_branch |= in_a_row && call->path != loop.path;
         in_a_row = is_own ? in_a_row + 1 : 0;
         if (is_own || call->path == loop.path)
             bytes[is_own] = call->sums.bytes;
-        last = call->path;
+        if (last && last->path == loop.path) {
+            leads_ns[is_own] += (double)(call->time.start_ns - last->time.start_ns);
+            leads[is_own]++;
+        }
+        last = call;
     }
-    return comes_alone && (follows_branch || bytes[0] == bytes[1]);
+    order.has_usual_size = bytes[0] == bytes[1];
+    order.lead_ns = leads[1] ? leads_ns[1] / leads[1] : 0;
+    order.other_lead_ns = leads[0] ? leads_ns[0] / leads[0] : 0;
+    return order;
 }
 
-static struct loop with_turns_only(const struct loop *whole, struct marks calls)
+/* Validation never comes for one step alone, and an upload within a step comes early. One that some
+ * steps add at their end always lies next to a usual one. If the steps are even with it, it is
+ * known from a branch only by its other size. */
+static bool takes_turns(struct order order, bool steps_are_even)
+{
+    const bool is_within_step =
+        order.lead_ns > 0 && (order.lead_ns * LEAD_RATIO_MAX < order.other_lead_ns ||
+                              order.lead_ns > order.other_lead_ns * LEAD_RATIO_MAX);
+    return order.comes_alone && !is_within_step &&
+           (steps_are_even ? order.follows_branch || order.has_usual_size
+                           : order.follows_branch && order.precedes_branch);
+}
+
+static struct loop with_turns_only(const struct loop *whole, struct marks calls,
+                                   bool steps_are_even)
 {
     struct loop loop = *whole;
     loop.branch_count = 0;
     FOR_EACH (const uint32_t, branch, whole->branches, whole->branch_count)
-        if (takes_turns(*whole, *branch, calls))
+        if (takes_turns(order_of(*whole, *branch, calls), steps_are_even))
             loop.branches[loop.branch_count++] = *branch;
     return loop;
 }
 
 /* Lines that come together may also be branches in a fixed order, so both readings are tried. */
 static struct loop choose_branches(const struct timeline *timeline, const struct loop *all,
-                                   struct marks calls)
+                                   struct marks calls, double own_variation)
 {
     const struct loop single = without_pairs(all, calls);
     const struct candidate with_all = join(timeline, all, calls);
@@ -112,7 +142,10 @@ static struct loop choose_branches(const struct timeline *timeline, const struct
     const bool has_pairs = with_single.variation < with_all.variation;
     struct loop loop = has_pairs ? single : *all;
     loop.uploads_in_parts = (has_pairs ? with_single : with_all).loop.uploads_in_parts;
-    return with_turns_only(&loop, calls);
+    const struct loop even = with_turns_only(&loop, calls, true);
+    if (!even.branch_count || join(timeline, &even, calls).variation < own_variation / 3)
+        return even;
+    return with_turns_only(&loop, calls, false);
 }
 
 /* Adds the path of each batch within the loop's time, as far as there is room. */
@@ -144,11 +177,10 @@ struct loop branches_join(const struct timeline *timeline, struct interval stret
     const size_t first = marks_before(calls, loop.time.start_ns);
     const struct marks during = {calls.calls + first,
                                  marks_before(calls, loop.time.end_ns + 1) - first};
-    loop = choose_branches(timeline, &loop, during);
-    const bool is_even =
-        loop.branch_count && join(timeline, &loop, during).variation < best->variation / 3;
+    loop = choose_branches(timeline, &loop, during, best->variation);
     /* The steps of other branches may come before the first of its own, and after the last. */
-    const struct candidate whole = is_even ? join(timeline, &loop, calls) : (struct candidate){0};
+    const struct candidate whole =
+        loop.branch_count ? join(timeline, &loop, calls) : (struct candidate){0};
     free(calls.calls);
     if (length_of(overlap_of(whole.loop.time, loop.time)) == 0)
         return best->loop;

@@ -1,5 +1,5 @@
 /* A step may upload its batch at any of several lines, whose calls then fill each other's gaps.
- * A second copy within a step makes the steps uneven instead. */
+ * A second copy within a step is told from that by where it falls. */
 #pragma once
 
 #include "engine/trace/candidate.h"

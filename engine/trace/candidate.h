@@ -18,6 +18,7 @@ struct candidate {
     double variation; /* the deviation of its steps' times, against their mean */
     uint64_t bytes;
     bool stays_on_gpu; /* such a copy is more likely part of a layer than of a step */
+    bool is_branch;    /* it is uneven only because other lines mark some of its steps */
 };
 
 /* How many of them began before that time. */

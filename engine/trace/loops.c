@@ -66,7 +66,7 @@ static int sites_in_pace(const struct candidate *all, size_t count, const struct
  * if the frequent one is uneven, or lies inside them, as a layer's does. */
 static bool encloses(const struct candidate *seldom, const struct candidate *frequent)
 {
-    return (candidate_is_uneven(frequent) && seldom->variation < 0.5) ||
+    return (candidate_is_uneven(frequent) && !frequent->is_branch && seldom->variation < 0.5) ||
            (seldom->sites > frequent->sites && seldom->depth + INNER_DEPTH <= frequent->depth);
 }
 
@@ -115,6 +115,9 @@ bool loop_find(const struct timeline *timeline, struct interval stretch, struct 
         first = i;
     }
     const struct candidate *best = NULL;
+    FOR_EACH (struct candidate, candidate, all, count)
+        if (length_of(candidate->loop.time) >= longest_ns / 2 && candidate_is_uneven(candidate))
+            candidate->is_branch = branches_join(timeline, stretch, candidate).branch_count > 0;
     FOR_EACH (struct candidate, candidate, all, count) {
         if (length_of(candidate->loop.time) < longest_ns / 2)
             continue;

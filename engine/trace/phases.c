@@ -10,6 +10,8 @@
 /* A loop that still runs is taken up only when it is this old. A younger one may be the layers of a
  * model in its first slow step. */
 #define LOOP_AGE_NS (2500 * NS_PER_MS)
+/* Where steps take branches at random, it takes longer to see each of them often enough. */
+#define BRANCHED_LOOP_AGE_NS (8 * NS_PER_S)
 #define SEARCH_EVERY_NS (400 * NS_PER_MS)
 #define PENDING_MAX_NS (90 * NS_PER_S)
 /* Steps that are longer than this do not fit into a window of records, so parts of them count. */
@@ -284,6 +286,13 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
     free(whole_steps.items);
 }
 
+static bool is_young(const struct loop *loop, int64_t now_ns)
+{
+    if (loop->branch_count)
+        return now_ns - loop->time.start_ns < BRANCHED_LOOP_AGE_NS;
+    return now_ns - loop->time.end_ns <= loop->longest_ns && length_of(loop->time) < LOOP_AGE_NS;
+}
+
 /* Takes the time up to `until_ns`, as far as it is clear which phases that holds. */
 static void search(struct phases *phases, int64_t until_ns, bool last, int nesting)
 {
@@ -292,8 +301,7 @@ static void search(struct phases *phases, int64_t until_ns, bool last, int nesti
     while (!phases->in_loop && nesting < NESTING_MAX &&
            loop_find(&phases->timeline, (struct interval){phases->done_ns, until_ns}, &loop)) {
         const int64_t step_ns = loop.shortest_ns * 20;
-        if (!last && until_ns - loop.time.end_ns <= loop.longest_ns &&
-            length_of(loop.time) < LOOP_AGE_NS && phases->timeline.calls.count < PENDING_MAX) {
+        if (!last && is_young(&loop, until_ns) && phases->timeline.calls.count < PENDING_MAX) {
             phases->young_step_ns = step_ns;
             return;
         }

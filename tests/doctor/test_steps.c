@@ -252,24 +252,53 @@ static void steps_that_take_any_of_four_branches_all_count(void **state)
 }
 
 /* Each task has an image and a mask of its own sizes, and a step takes one of them at random. */
+static void assert_tasks_count(uint64_t seed, int64_t longer_ns)
+{
+    uint64_t random = seed;
+    struct traced *traced = traced_create();
+    for (int i = 0; i < 300; i++) {
+        const int task = (int)(random_next(&random) % (2 + seed % 3));
+        const uint64_t bytes = (uint64_t)(70 + 20 * task) * MIB;
+        traced_copy(traced, 20 + 2 * task, WIRE_H2D, WIRE_PAGEABLE, bytes, 1);
+        if (seed % 2)
+            traced_copy(traced, 21 + 2 * task, WIRE_H2D, WIRE_PAGEABLE, bytes / 3, 2);
+        traced_cpu(traced, 30,
+                   20 * MS + task * longer_ns + (int64_t)(random_next(&random) % (6 * MS)));
+        if (i % 7 == 0)
+            compute(traced, MS);
+        traced_flush(traced);
+    }
+    traced_end(traced, 0);
+    assert_near(traced->summary->loop->phase.step_ns, (double)traced->cpu_ns / 300, 3);
+    traced_destroy(traced);
+}
+
 static void steps_of_several_tasks_all_count(void **state)
 {
-    for (uint64_t seed = 1; seed <= 100; seed++) {
+    for (uint64_t seed = 1; seed <= 320; seed++)
+        assert_tasks_count(seed, 0);
+}
+
+static void tasks_may_differ_in_length(void **state)
+{
+    for (uint64_t seed = 1; seed <= 100; seed++)
+        assert_tasks_count(seed, 20 * MS);
+}
+
+static void masks_that_vary_in_number_are_no_steps(void **state)
+{
+    for (uint64_t seed = 1; seed <= 20; seed++) {
         uint64_t random = seed;
         struct traced *traced = traced_create();
-        for (int i = 0; i < 300; i++) {
-            const int task = (int)(random_next(&random) % (2 + seed % 3));
-            const uint64_t bytes = (uint64_t)(70 + 20 * task) * MIB;
-            traced_copy(traced, 20 + 2 * task, WIRE_H2D, WIRE_PAGEABLE, bytes, 1);
-            if (seed % 2)
-                traced_copy(traced, 21 + 2 * task, WIRE_H2D, WIRE_PAGEABLE, bytes / 3, 2);
-            traced_cpu(traced, 30, 20 * MS + (int64_t)(random_next(&random) % (6 * MS)));
-            if (i % 7 == 0)
-                compute(traced, MS);
+        for (int i = 0; i < 400; i++) {
+            traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 70 * MIB, 1);
+            for (uint64_t masks = seed % 2 + random_next(&random) % 4; masks > 0; masks--)
+                traced_copy(traced, 21, WIRE_H2D, WIRE_PAGEABLE, 4 * MIB, 2);
+            traced_cpu(traced, 22, 20 * MS + (int64_t)(random_next(&random) % (30 * MS)));
             traced_flush(traced);
         }
         traced_end(traced, 0);
-        assert_near(traced->summary->loop->phase.step_ns, (double)traced->cpu_ns / 300, 2);
+        assert_in_range(traced->summary->loop->phase.steps, 397, 400);
         traced_destroy(traced);
     }
 }
@@ -348,6 +377,8 @@ int main(void)
         cmocka_unit_test(a_step_that_takes_another_branch_counts_once),
         cmocka_unit_test(steps_that_take_any_of_four_branches_all_count),
         cmocka_unit_test(steps_of_several_tasks_all_count),
+        cmocka_unit_test(tasks_may_differ_in_length),
+        cmocka_unit_test(masks_that_vary_in_number_are_no_steps),
         cmocka_unit_test(what_some_steps_add_is_no_step),
         cmocka_unit_test(a_batch_of_several_large_tensors_is_one_step),
         cmocka_unit_test(loops_at_one_line_are_numbered_in_order),
