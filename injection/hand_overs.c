@@ -101,7 +101,9 @@ static void weigh(struct search *search, struct hand_over *own)
         (may_be_scalar && usual_bytes > SCALAR_BYTES_MAX))
         return;
     weight += search->reads_left-- > 0 ? weigh_ends(search, own->address) : UNREAD;
-    if (weight > search->best_weight && (weight >= SAME_ENDS || !may_be_scalar)) {
+    /* A scalar of zero looks like the start of any array of zeros. */
+    const bool is_sure = weight >= SAME_ENDS && (weight & (STOPS | USUAL_SIZE));
+    if (weight > search->best_weight && (is_sure || !may_be_scalar)) {
         search->best = own;
         search->best_weight = weight;
     }

@@ -17,6 +17,8 @@ enum { NONE = -1, FRAMES_MAX = 256, OUTERMOST_KEPT = 16, TABLE_MAX_BYTES = 1 << 
 /* These are the same in every version. */
 enum { TYPE_AT = 8, LENGTH_AT = 16, TEXT_STATE_AT = 32, BYTES_AT = 32, NAME_AFTER_FILENAME = 8 };
 enum { FRAME_BYTES = 112, CODE_BYTES = 144, TEXT_BYTES = 40, TABLE_HEAD_BYTES = 32 };
+/* No page is smaller. */
+enum { PAGE_BYTES = 4096 };
 
 /* Offsets in a 64-bit build with the GIL. */
 static const struct layout {
@@ -227,6 +229,26 @@ static const char *follow(bool is_own, const char *object, int offset)
     return link ? pointer_at(link, 0, 0) : NULL;
 }
 
+/* Since Python 3.11 a frame's callers mostly lie just before it, so one read brings many. */
+struct frame_page {
+    uintptr_t start, end;
+    char *copy;
+};
+
+static const char *peek_frame(bool is_own, const char *address, struct frame_page *page)
+{
+    const uintptr_t at = (uintptr_t)address;
+    if (is_own || !address)
+        return address;
+    if (at < page->start || at > page->end - FRAME_BYTES) {
+        page->start = at - at % PAGE_BYTES;
+        page->end = at + FRAME_BYTES;
+        if (!peek(false, address - at % PAGE_BYTES, page->copy, at % PAGE_BYTES + FRAME_BYTES))
+            return NULL;
+    }
+    return page->copy + (at - page->start);
+}
+
 uint16_t python_frames(const void *thread, bool is_own, uint16_t frames[static WIRE_DEPTH])
 {
     static unsigned sample_walks;
@@ -235,10 +257,11 @@ uint16_t python_frames(const void *thread, bool is_own, uint16_t frames[static W
     const char *state =
         layout->state_link == NONE ? thread : follow(is_own, thread, layout->state_link);
     const char *address = follow(is_own, state, layout->first_frame);
-    char copy[FRAME_BYTES];
+    static char copy[PAGE_BYTES + FRAME_BYTES];
+    struct frame_page page = {UINTPTR_MAX, .copy = copy};
     uint16_t depth = 0;
     const char *frame = NULL;
-    for (int i = 0; i < FRAMES_MAX && (frame = peek(is_own, address, copy, sizeof copy)); i++) {
+    for (int i = 0; i < FRAMES_MAX && (frame = peek_frame(is_own, address, &page)); i++) {
         const char *code = pointer_at(frame, layout->code, 3);
         const int position = position_in(frame, code);
         const uint16_t entry =

@@ -168,6 +168,7 @@ static void add_copy(struct analysis *analysis, const struct waiting_call *made,
         .copies_host = copy->direction != WIRE_D2D,
         .moves_weights = made->origin.moves_weights,
         .is_large_upload = copy->direction == WIRE_H2D && copy->bytes >= SMALL_COPY_BYTES,
+        .is_download = copy->direction == WIRE_D2H,
         .launches = made->launches,
         .deputy_ns = first ? span->deputy_ns : 0,
         .gpu_address = span->gpu_address,
@@ -439,7 +440,8 @@ void analysis_add(struct analysis *analysis, const struct wire_span *span,
         for (struct phases *const *own = analysis->in_use; *own; own++)
             LIST_ADD((*own)->timeline.samples,
                      (struct stack_sample){time, span->thread, origin->instruction, origin->place,
-                                           origin->waits, origin->in_loader, origin->fetches});
+                                           origin->waits, origin->in_loader, origin->fetches,
+                                           origin->awaits_download});
     } else if (span->kind == WIRE_RECORDS_ON) {
         /* Nothing has been launched before the first window. */
         open_window(analysis, analysis->has_had_window ? time.start_ns : 0);

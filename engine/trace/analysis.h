@@ -11,7 +11,7 @@ struct origin {
     int32_t place, depth;
     uint32_t path; /* the same for stacks that are alike; 0 if it can mark no step */
     struct instruction instruction;
-    bool waits, in_loader, fetches, moves_weights;
+    bool waits, in_loader, fetches, awaits_download, moves_weights;
 };
 
 struct analysis_config {

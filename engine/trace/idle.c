@@ -190,6 +190,25 @@ static bool lost_turn_after(const struct timeline *timeline, const struct call *
            timeline->launches.items[next].end_ns <= call->copy.end_ns + PROMPTLY_NS;
 }
 
+/* JAX's own thread downloads into a buffer of its own, and then copies from there into the array
+ * that the program's thread is waiting for. */
+static void claim_for_download(const struct timeline *timeline, const struct call *call,
+                               int64_t limit_ns, struct charges *claims, struct charges *staging)
+{
+    for (int64_t time_ns = call->time.start_ns, until_ns = 0; time_ns < limit_ns;
+         time_ns = until_ns) {
+        const struct stack_sample *sample = idle_sample_at(timeline, time_ns, &until_ns);
+        if (!sample || (!sample->awaits_download && sample->time.start_ns > call->copy.end_ns))
+            return;
+        if (!sample->awaits_download)
+            continue;
+        const struct interval awaited = {time_ns, MIN(until_ns, limit_ns)};
+        const struct interval copying = overlap_of(awaited, call->copy);
+        claim(claims, call, IDLE_CALL, copying.start_ns, copying.end_ns);
+        claim(staging, call, IDLE_STAGING, awaited.start_ns, awaited.end_ns);
+    }
+}
+
 /* A copy held the GPU up if work started right after it, or after a chain of copies that it is
  * part of. So they are taken from the last to the first. */
 static void claim_for_copies(const struct scene *scene, struct charges *claims,
@@ -203,6 +222,7 @@ static void claim_for_copies(const struct scene *scene, struct charges *claims,
     if (copies.count)
         qsort(copies.items, copies.count, sizeof(const struct call *), by_end_of_copy);
     int64_t chain_ns = NEVER;
+    int64_t next_download_ns = scene->whole.end_ns;
     for (size_t i = 0; i < copies.count; i++) {
         const struct call *call = copies.items[i];
         const struct interval gap = timeline_gap_at(timeline, call->copy.end_ns - 1);
@@ -228,6 +248,10 @@ static void claim_for_copies(const struct scene *scene, struct charges *claims,
         if (length_of(gap) > 0 && from_ns < NEVER)
             claim(claims, call, IDLE_CALL, MAX(MAX(from_ns, whole.start_ns), gap.start_ns),
                   whole.end_ns);
+        if (call->is_download && length_of(gap) > 0) {
+            claim_for_download(timeline, call, MIN(gap.end_ns, next_download_ns), claims, staging);
+            next_download_ns = MIN(next_download_ns, call->time.start_ns);
+        }
     }
     free(copies.items);
 }

@@ -181,6 +181,7 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
         origin.fetches |= stack.frames[i].file->code.fetches;
     }
     const enum wire_direction direction = stack_hand_over(&stack);
+    origin.awaits_download = direction == WIRE_D2H;
     if (direction != WIRE_UNSTATED)
         memcpy(&places->hand_overs[direction == WIRE_D2H], &sample, sizeof sample);
     /* Of the threads at one moment, the first is the one that began to use CUDA. */

@@ -27,7 +27,7 @@ struct call {
     enum call_kind kind;
     bool copies_host;   /* or goes to another GPU, so that the GPU itself may be idle meanwhile */
     bool moves_weights; /* a model's, as far as its stack tells */
-    bool is_large_upload;
+    bool is_large_upload, is_download;
     /* The launches with a span before a copy. The first after a large upload always has one. */
     uint32_t launches;
     int64_t staging_ns; /* what a framework's own thread spent on it before the call */
@@ -50,6 +50,7 @@ struct stack_sample {
     int32_t place;
     bool waits;              /* for another thread or process */
     bool in_loader, fetches; /* it is in PyTorch's DataLoader; it makes a batch there itself */
+    bool awaits_download;    /* by JAX's own thread */
 };
 
 /* How busy a loader's workers were. */

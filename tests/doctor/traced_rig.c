@@ -100,6 +100,7 @@ void traced_add(struct traced *traced, int line, struct wire_span span)
                                       .waits = line >= 90,
                                       .in_loader = line == 99 || line == 89,
                                       .fetches = line == 89,
+                                      .awaits_download = line == 79,
                                       .moves_weights = line == 80});
 }
 

@@ -237,6 +237,7 @@ static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
                         9 * 150000 + 50, 9 * 50 + 150000);
     /* A scalar that overtakes them has neither line. */
     assert_handed_bytes("noise(300000)", "noise(100)", "noise(4) + a + b", 3000000, 1000);
+    assert_handed_bytes("[bytes(300000)]", "[bytes(100)]", "[bytes(4)] + a + b", 3000000, 1000);
     /* A small one looks like the start of the large one. */
     assert_handed_bytes("[b'1' * 300000]", "[b'1' * 100]", "b + a", 3000000, 1000);
     assert_handed_bytes("[b'1' * 100]", "[b'1' * 300000]", "a + b", 1000, 3000000);
