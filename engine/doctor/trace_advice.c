@@ -41,14 +41,15 @@ static const char *const advice[TOPIC_COUNT][FRAMEWORK_COUNT] = {
              "Make an array once with numba.cuda.pinned_array, and pass it to .copy_to_host().",
          [FRAMEWORK_C] = "Allocate that buffer once with cudaMallocHost, reuse it, and copy with "
                          "cudaMemcpyAsync."},
-    [JOIN] =
-        {"Pack them into one buffer and copy that, or keep the data on the GPU.",
-         [FRAMEWORK_PYTORCH] = "Join them: stack the tensors and copy once, or keep them on the "
-                               "GPU. Call .item() or .cpu() only every so many steps.",
-         [FRAMEWORK_JAX] =
-             "Join them: stack the arrays and move them once, or keep the loop inside jax.jit.",
-         [FRAMEWORK_CUPY] =
-             "Join them: stack the arrays and copy once, or keep them as CuPy arrays."},
+    [JOIN] = {"Pack them into one buffer and copy that, or keep the data on the GPU.",
+              [FRAMEWORK_PYTORCH] =
+                  "Join them: stack the tensors and copy once, or keep them on the "
+                  "GPU. Call .item() or .cpu() only every so many steps.",
+              [FRAMEWORK_JAX] =
+                  "Join them: stack the arrays and move them once, or keep the loop inside "
+                  "jax.jit. Read a value, such as the loss, only every so many steps.",
+              [FRAMEWORK_CUPY] =
+                  "Join them: stack the arrays and copy once, or keep them as CuPy arrays."},
     [OVERLAP] =
         {"Copy on a second stream while kernels run, and wait only when the data is needed.",
          [FRAMEWORK_PYTORCH] = "Copy with non_blocking=True on a second torch.cuda.Stream, while "

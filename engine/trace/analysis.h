@@ -12,6 +12,7 @@ struct origin {
     uint32_t path; /* the same for stacks that are alike; 0 if it can mark no step */
     struct instruction instruction;
     bool waits, in_loader, fetches, awaits_download, moves_weights;
+    int32_t awaited_at;
 };
 
 struct analysis_config {

@@ -190,25 +190,6 @@ static bool lost_turn_after(const struct timeline *timeline, const struct call *
            timeline->launches.items[next].end_ns <= call->copy.end_ns + PROMPTLY_NS;
 }
 
-/* JAX's own thread downloads into a buffer of its own, and then copies from there into the array
- * that the program's thread is waiting for. */
-static void claim_for_download(const struct timeline *timeline, const struct call *call,
-                               int64_t limit_ns, struct charges *claims, struct charges *staging)
-{
-    for (int64_t time_ns = call->time.start_ns, until_ns = 0; time_ns < limit_ns;
-         time_ns = until_ns) {
-        const struct stack_sample *sample = idle_sample_at(timeline, time_ns, &until_ns);
-        if (!sample || (!sample->awaits_download && sample->time.start_ns > call->copy.end_ns))
-            return;
-        if (!sample->awaits_download)
-            continue;
-        const struct interval awaited = {time_ns, MIN(until_ns, limit_ns)};
-        const struct interval copying = overlap_of(awaited, call->copy);
-        claim(claims, call, IDLE_CALL, copying.start_ns, copying.end_ns);
-        claim(staging, call, IDLE_STAGING, awaited.start_ns, awaited.end_ns);
-    }
-}
-
 /* A copy held the GPU up if work started right after it, or after a chain of copies that it is
  * part of. So they are taken from the last to the first. */
 static void claim_for_copies(const struct scene *scene, struct charges *claims,
@@ -222,7 +203,6 @@ static void claim_for_copies(const struct scene *scene, struct charges *claims,
     if (copies.count)
         qsort(copies.items, copies.count, sizeof(const struct call *), by_end_of_copy);
     int64_t chain_ns = NEVER;
-    int64_t next_download_ns = scene->whole.end_ns;
     for (size_t i = 0; i < copies.count; i++) {
         const struct call *call = copies.items[i];
         const struct interval gap = timeline_gap_at(timeline, call->copy.end_ns - 1);
@@ -248,12 +228,45 @@ static void claim_for_copies(const struct scene *scene, struct charges *claims,
         if (length_of(gap) > 0 && from_ns < NEVER)
             claim(claims, call, IDLE_CALL, MAX(MAX(from_ns, whole.start_ns), gap.start_ns),
                   whole.end_ns);
-        if (call->is_download && length_of(gap) > 0) {
-            claim_for_download(timeline, call, MIN(gap.end_ns, next_download_ns), claims, staging);
-            next_download_ns = MIN(next_download_ns, call->time.start_ns);
-        }
     }
     free(copies.items);
+}
+
+static void claim_while_awaited(const struct timeline *timeline, const struct call *call,
+                                struct interval stretch, struct charges *claims,
+                                struct charges *staging)
+{
+    for (int64_t until_ns = 0; length_of(stretch) > 0; stretch.start_ns = until_ns) {
+        const struct stack_sample *sample = idle_sample_at(timeline, stretch.start_ns, &until_ns);
+        if (!sample || !sample->awaits_download || sample->place != call->awaited_at)
+            continue;
+        const struct interval awaited = {stretch.start_ns, MIN(until_ns, stretch.end_ns)};
+        const struct interval copying = overlap_of(awaited, call->copy);
+        claim(claims, call, IDLE_CALL, copying.start_ns, copying.end_ns);
+        claim(staging, call, IDLE_STAGING, awaited.start_ns, awaited.end_ns);
+    }
+}
+
+/* JAX's own thread makes an array, downloads into a buffer, and copies from there into the array.
+ * The line that waits for all that waits for kernels too, so only the gap with the copy counts. */
+static void claim_for_downloads(const struct scene *scene, struct charges *claims,
+                                struct charges *staging)
+{
+    const struct timeline *timeline = scene->timeline;
+    LIST_OF(const struct call *) downloads = {0};
+    FOR_EACH (const struct call, call, timeline->calls.items, timeline->calls.count)
+        if (call->awaited_at && length_of(call->copy) > 0)
+            LIST_ADD(downloads, call);
+    for (size_t i = 0; i < downloads.count; i++) {
+        const struct call *call = downloads.items[i];
+        const struct interval between = {
+            i ? downloads.items[i - 1]->time.start_ns : 0,
+            i + 1 < downloads.count ? downloads.items[i + 1]->time.start_ns : NEVER};
+        const struct interval gap = timeline_gap_at(timeline, call->copy.end_ns - 1);
+        claim_while_awaited(timeline, call, overlap_of(overlap_of(gap, between), scene->whole),
+                            claims, staging);
+    }
+    free(downloads.items);
 }
 
 /* Gaps between kernels that were queued before a call ended are no fault of that call's, nor of the
@@ -377,6 +390,7 @@ struct charges idle_charge(const struct timeline *timeline, const struct interva
     enum { COPIES, CALLS, BETWEEN_KERNELS, STAGING, DEPUTIES, RANKS };
     struct charges claims[RANKS] = {{0}};
     claim_for_copies(&scene, &claims[COPIES], &claims[STAGING], &claims[BETWEEN_KERNELS]);
+    claim_for_downloads(&scene, &claims[COPIES], &claims[STAGING]);
     claim_for_calls(&scene, &claims[CALLS], &claims[BETWEEN_KERNELS]);
     claim_for_deputies(timeline, &claims[DEPUTIES]);
     for (int rank = 0; rank < RANKS; rank++)

@@ -31,7 +31,7 @@ struct places {
     /* The lines that were waiting for the last copies, by those copies' correlations. */
     struct glimpse {
         uint32_t correlation;
-        int32_t place;
+        int32_t place, awaited_at;
     } glimpses[GLIMPSES];
     struct sampled_thread {
         uint32_t thread;
@@ -247,7 +247,8 @@ void places_add_glimpse(struct places *places, const struct wire_span *span)
         draft_for_jax(&stack, &draft);
         *cached = (struct cached_place){hash, find_place(places, &draft, PLACE_MAX)};
     }
-    *glimpse = (struct glimpse){span->correlation, cached->place};
+    *glimpse = (struct glimpse){span->correlation, cached->place,
+                                span->direction == WIRE_D2H ? place_of_sample(places, &stack) : 0};
 }
 
 static int32_t lend_place(struct places *places, const struct wire_span *span,
@@ -310,12 +311,14 @@ struct origin places_origin(struct places *places, const struct wire_span *span)
     struct origin origin = known->origin;
     if (known->is_frameworks && span->kind == WIRE_COPY_CALL && span->direction <= WIRE_D2H) {
         const struct glimpse *glimpse = &places->glimpses[span->correlation % GLIMPSES];
-        if (span->hand_over)
+        if (span->hand_over) {
             origin = origin_of_hand_over(places, span);
-        else if (glimpse->place && glimpse->correlation == span->correlation)
+        } else if (glimpse->place && glimpse->correlation == span->correlation) {
             origin.place = glimpse->place;
-        else
+            origin.awaited_at = glimpse->awaited_at;
+        } else {
             origin.place = lend_place(places, span, &origin);
+        }
     }
     /* Its threads also make small calls at a steady pace, for scalars and while they tune kernels.
      */

@@ -27,7 +27,8 @@ struct call {
     enum call_kind kind;
     bool copies_host;   /* or goes to another GPU, so that the GPU itself may be idle meanwhile */
     bool moves_weights; /* a model's, as far as its stack tells */
-    bool is_large_upload, is_download;
+    bool is_large_upload;
+    int32_t awaited_at; /* of JAX's download: the place of the samples that wait for it, or 0 */
     /* The launches with a span before a copy. The first after a large upload always has one. */
     uint32_t launches;
     int64_t staging_ns; /* what a framework's own thread spent on it before the call */

@@ -271,6 +271,19 @@ static void a_download_belongs_to_the_thread_that_waits_for_a_value(void **state
     assert_string_equal(copy_scalar(*state, WIRE_D2H), "train.py:5");
 }
 
+static void a_download_knows_the_samples_that_wait_for_it(void **state)
+{
+    struct rig *rig = *state;
+    glimpse(rig, WIRE_D2H, IN_VALUE, AT_LINE_7);
+    const struct origin waiting = places_origin(
+        rig->places,
+        &(struct wire_span){.kind = WIRE_SAMPLE, .thread = 1, .stack = WIRE_CALL_STACKS});
+    const struct wire_span copy = {
+        .bytes = MIB, .correlation = 1, .stack = 1, .kind = WIRE_COPY_CALL, .direction = WIRE_D2H};
+    assert_true(waiting.awaits_download);
+    assert_int_equal(places_origin(rig->places, &copy).awaited_at, waiting.place);
+}
+
 static void a_download_at_a_guessed_line_does_not_confirm_the_guess(void **state)
 {
     struct rig *rig = *state;
@@ -308,6 +321,7 @@ int main(void)
         RIG_TEST(a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own_loop),
         RIG_TEST(a_scalar_belongs_to_the_first_thread_at_work),
         RIG_TEST(a_download_belongs_to_the_thread_that_waits_for_a_value),
+        RIG_TEST(a_download_knows_the_samples_that_wait_for_it),
         RIG_TEST(a_download_at_a_guessed_line_does_not_confirm_the_guess),
         RIG_TEST(a_wrong_guess_does_not_rename_the_line_of_a_hand_over),
     };

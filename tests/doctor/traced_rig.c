@@ -101,7 +101,8 @@ void traced_add(struct traced *traced, int line, struct wire_span span)
                                       .in_loader = line == 99 || line == 89,
                                       .fetches = line == 89,
                                       .awaits_download = line == 79,
-                                      .moves_weights = line == 80});
+                                      .moves_weights = line == 80,
+                                      .awaited_at = line == 78 ? 79 : 0});
 }
 
 void traced_flush(struct traced *traced)

@@ -31,9 +31,8 @@ const char *traced_end(struct traced *traced, int exit_status);
 void traced_add(struct traced *traced, int line, struct wire_span span);
 void traced_flush(struct traced *traced);
 void traced_switch_records(struct traced *traced, bool on);
-/* Line 79 waits for a download by JAX.
- * Lines from 90 up wait for another thread, and 99 is in the DataLoader. Line 89 is in a
- * DataLoader that has no workers. */
+/* Line 79 waits for JAX to make the downloads of line 78. Lines from 90 up wait for another thread,
+ * and 99 is in the DataLoader. Line 89 is in a DataLoader that has no workers. */
 void traced_cpu(struct traced *traced, int line, int64_t duration_ns);
 void traced_kernel(struct traced *traced, int64_t duration_ns);
 /* A pageable copy blocks, and runs at 5 GB/s. A pinned one runs at 50. Line 80 moves weights,
