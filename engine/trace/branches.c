@@ -5,8 +5,9 @@
 
 /* Steps whose times vary by less than this have no gaps to fill. */
 #define GAPS_VARIATION_MIN 0.15
-/* A step's time does not depend on which branch comes next, but it varies by chance. */
-#define LEAD_RATIO_MAX 1.5
+/* A step's time depends little on which branch comes next, and more on its own. */
+#define LEAD_RATIO_MAX 2.0
+#define LENGTH_RATIO_MAX 4.0
 
 static bool uploads_batch(const struct call *call)
 {
@@ -69,19 +70,27 @@ static struct loop without_pairs(const struct loop *whole, struct marks calls)
     return loop;
 }
 
+struct mean_time {
+    double sum_ns;
+    int count;
+};
+
+static double mean_ns(struct mean_time time)
+{
+    return time.count ? time.sum_ns / time.count : (double)NAN;
+}
+
 /* How one path's calls fall among the other marks. The usual path is the loop's own. */
 struct order {
     bool comes_alone, follows_branch, precedes_branch, has_usual_size;
-    /* The time from a usual mark to the next, if that is this path's and if it is not. */
-    double lead_ns, other_lead_ns;
+    /* From a usual mark to this path's, from a usual one to any other, and from this path's on. */
+    struct mean_time lead, other_lead, step;
 };
 
 static struct order order_of(struct loop loop, uint32_t path, struct marks calls)
 {
     struct order order = {0};
     uint64_t bytes[2] = {0};
-    double leads_ns[2] = {0};
-    int leads[2] = {0};
     int in_a_row = 0;
     const struct call *last = NULL;
     loop.launches = calls.calls[0]->launches - 1;
@@ -93,41 +102,49 @@ static struct order order_of(struct loop loop, uint32_t path, struct marks calls
         order.comes_alone |= !is_own && in_a_row == 1;
         order.follows_branch |= is_own && last && last->path != loop.path;
         order.precedes_branch |= in_a_row && call->path != loop.path;
+        if (last && (in_a_row || last->path == loop.path)) {
+            struct mean_time *lead = is_own ? &order.lead : &order.other_lead;
+            struct mean_time *time = in_a_row ? &order.step : lead;
+            time->sum_ns += (double)(call->time.start_ns - last->time.start_ns);
+            time->count++;
+        }
         in_a_row = is_own ? in_a_row + 1 : 0;
         if (is_own || call->path == loop.path)
             bytes[is_own] = call->sums.bytes;
-        if (last && last->path == loop.path) {
-            leads_ns[is_own] += (double)(call->time.start_ns - last->time.start_ns);
-            leads[is_own]++;
-        }
         last = call;
     }
     order.has_usual_size = bytes[0] == bytes[1];
-    order.lead_ns = leads[1] ? leads_ns[1] / leads[1] : 0;
-    order.other_lead_ns = leads[0] ? leads_ns[0] / leads[0] : 0;
     return order;
 }
 
-/* Validation never comes for one step alone, and an upload within a step comes early. One that some
- * steps add at their end always lies next to a usual one. If the steps are even with it, it is
- * known from a branch only by its other size. */
-static bool takes_turns(struct order order, bool steps_are_even)
+/* Validation never comes for one step alone. An upload that some steps add always comes straight
+ * after their usual one, and is known from a branch only by its other size. */
+static bool takes_turns(struct order order)
 {
-    const bool is_within_step =
-        order.lead_ns > 0 && (order.lead_ns * LEAD_RATIO_MAX < order.other_lead_ns ||
-                              order.lead_ns > order.other_lead_ns * LEAD_RATIO_MAX);
-    return order.comes_alone && !is_within_step &&
-           (steps_are_even ? order.follows_branch || order.has_usual_size
-                           : order.follows_branch && order.precedes_branch);
+    return order.comes_alone && (order.follows_branch || order.has_usual_size);
 }
 
-static struct loop with_turns_only(const struct loop *whole, struct marks calls,
-                                   bool steps_are_even)
+static bool differ(struct mean_time a, struct mean_time b, double ratio)
+{
+    return mean_ns(a) > ratio * mean_ns(b) || mean_ns(b) > ratio * mean_ns(a);
+}
+
+/* Branches of different lengths leave the steps uneven, so it takes more to know them. An upload
+ * within a step comes soon after the usual one, or soon before it. */
+static bool comes_at_random(struct order order)
+{
+    return order.comes_alone && order.follows_branch && order.precedes_branch &&
+           order.other_lead.count && !differ(order.lead, order.other_lead, LEAD_RATIO_MAX) &&
+           !differ(order.step, order.other_lead, LENGTH_RATIO_MAX);
+}
+
+static struct loop with_only(bool (*is_branch)(struct order), const struct loop *whole,
+                             struct marks calls)
 {
     struct loop loop = *whole;
     loop.branch_count = 0;
     FOR_EACH (const uint32_t, branch, whole->branches, whole->branch_count)
-        if (takes_turns(order_of(*whole, *branch, calls), steps_are_even))
+        if (is_branch(order_of(*whole, *branch, calls)))
             loop.branches[loop.branch_count++] = *branch;
     return loop;
 }
@@ -136,16 +153,17 @@ static struct loop with_turns_only(const struct loop *whole, struct marks calls,
 static struct loop choose_branches(const struct timeline *timeline, const struct loop *all,
                                    struct marks calls, double own_variation)
 {
-    const struct loop single = without_pairs(all, calls);
+    struct loop single = without_pairs(all, calls);
+    struct loop every = *all;
     const struct candidate with_all = join(timeline, all, calls);
     const struct candidate with_single = join(timeline, &single, calls);
-    const bool has_pairs = with_single.variation < with_all.variation;
-    struct loop loop = has_pairs ? single : *all;
-    loop.uploads_in_parts = (has_pairs ? with_single : with_all).loop.uploads_in_parts;
-    const struct loop even = with_turns_only(&loop, calls, true);
-    if (!even.branch_count || join(timeline, &even, calls).variation < own_variation / 3)
+    single.uploads_in_parts = with_single.loop.uploads_in_parts;
+    every.uploads_in_parts = with_all.loop.uploads_in_parts;
+    const struct loop even = with_only(
+        takes_turns, with_single.variation < with_all.variation ? &single : &every, calls);
+    if (even.branch_count && join(timeline, &even, calls).variation < own_variation / 3)
         return even;
-    return with_turns_only(&loop, calls, false);
+    return with_only(comes_at_random, &single, calls);
 }
 
 /* Adds the path of each batch within the loop's time, as far as there is room. */

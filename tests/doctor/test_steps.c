@@ -287,13 +287,19 @@ static void tasks_may_differ_in_length(void **state)
 
 static void masks_that_vary_in_number_are_no_steps(void **state)
 {
-    for (uint64_t seed = 1; seed <= 20; seed++) {
+    for (uint64_t seed = 1; seed <= 30; seed++) {
+        const bool come_first = seed > 20;
         uint64_t random = seed;
         struct traced *traced = traced_create();
         for (int i = 0; i < 400; i++) {
-            traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 70 * MIB, 1);
-            for (uint64_t masks = seed % 2 + random_next(&random) % 4; masks > 0; masks--)
+            if (!come_first)
+                traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 70 * MIB, 1);
+            for (uint64_t masks = seed % 2 + random_next(&random) % 4; masks > 0; masks--) {
                 traced_copy(traced, 21, WIRE_H2D, WIRE_PAGEABLE, 4 * MIB, 2);
+                traced_cpu(traced, 23, come_first ? 2 * MS : 0);
+            }
+            if (come_first)
+                traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 70 * MIB, 1);
             traced_cpu(traced, 22, 20 * MS + (int64_t)(random_next(&random) % (30 * MS)));
             traced_flush(traced);
         }
@@ -301,6 +307,42 @@ static void masks_that_vary_in_number_are_no_steps(void **state)
         assert_in_range(traced->summary->loop->phase.steps, 397, 400);
         traced_destroy(traced);
     }
+}
+
+static void upload_pair(struct traced *traced, int line, int64_t step_ns)
+{
+    traced_copy(traced, line, WIRE_H2D, WIRE_PINNED, 20 * MIB, 1);
+    traced_copy(traced, line + 1, WIRE_H2D, WIRE_PINNED, 2 * MIB, 2);
+    traced_kernel(traced, step_ns);
+    traced_cpu(traced, 3, step_ns);
+    traced_flush(traced);
+}
+
+static void validation_with_two_lines_of_its_own_is_no_branch(void **state)
+{
+    struct traced *traced = traced_create();
+    for (int i = 1; i <= 600; i++) {
+        upload_pair(traced, 20, 30 * MS);
+        for (int batch = 0; i % 20 == 0 && batch < 8; batch++)
+            upload_pair(traced, 30, 8 * MS);
+    }
+    traced_end(traced, 0);
+    assert_int_equal(traced->summary->loop->phase.steps, 600);
+    traced_destroy(traced);
+}
+
+static void one_task_may_take_longer_to_load(void **state)
+{
+    uint64_t random = 7;
+    struct traced *traced = traced_create();
+    for (int i = 0; i < 600; i++) {
+        const int task = (int)(random_next(&random) % 2);
+        traced_cpu(traced, 5, task ? 12 * MS : 0);
+        upload_pair(traced, 20 + 2 * task, 18 * MS);
+    }
+    traced_end(traced, 0);
+    assert_in_range(traced->summary->loop->phase.steps, 597, 600);
+    traced_destroy(traced);
 }
 
 static void what_some_steps_add_is_no_step(void **state)
@@ -379,6 +421,8 @@ int main(void)
         cmocka_unit_test(steps_of_several_tasks_all_count),
         cmocka_unit_test(tasks_may_differ_in_length),
         cmocka_unit_test(masks_that_vary_in_number_are_no_steps),
+        cmocka_unit_test(validation_with_two_lines_of_its_own_is_no_branch),
+        cmocka_unit_test(one_task_may_take_longer_to_load),
         cmocka_unit_test(what_some_steps_add_is_no_step),
         cmocka_unit_test(a_batch_of_several_large_tensors_is_one_step),
         cmocka_unit_test(loops_at_one_line_are_numbered_in_order),
