@@ -1,8 +1,9 @@
 /* The library that the CUDA driver loads into a traced program, because CUDA_INJECTION64_PATH names
  * it. It only records spans, and bwscope does the thinking.
  *
- * The program comes first. Its threads never wait for the one that collects, which never waits for
- * bwscope. Nothing here prints, exits or raises a signal. */
+ * The program comes first. Its threads never wait for records to be collected, and nothing here
+ * waits for bwscope. JAX's own threads take turns with the sampler to read Python's stacks.
+ * Nothing here prints, exits or raises a signal. */
 #include "injection/budget.h"
 #include "injection/calls.h"
 #include "injection/clock.h"

@@ -232,13 +232,17 @@ static void claim_for_copies(const struct scene *scene, struct charges *claims,
     free(copies.items);
 }
 
+/* The line waits for kernels too, so only the gap with the copy counts, and samples within that. */
 static void claim_while_awaited(const struct timeline *timeline, const struct call *call,
                                 struct interval stretch, struct charges *claims,
                                 struct charges *staging)
 {
+    const struct interval gap = timeline_gap_at(timeline, call->copy.end_ns - 1);
+    stretch = overlap_of(stretch, gap);
     for (int64_t until_ns = 0; length_of(stretch) > 0; stretch.start_ns = until_ns) {
         const struct stack_sample *sample = idle_sample_at(timeline, stretch.start_ns, &until_ns);
-        if (!sample || !sample->awaits_download || sample->place != call->awaited_at)
+        if (!sample || !sample->awaits_download || sample->place != call->awaited_at ||
+            sample->time.start_ns < gap.start_ns || sample->time.start_ns >= gap.end_ns)
             continue;
         const struct interval awaited = {stretch.start_ns, MIN(until_ns, stretch.end_ns)};
         const struct interval copying = overlap_of(awaited, call->copy);
@@ -248,7 +252,7 @@ static void claim_while_awaited(const struct timeline *timeline, const struct ca
 }
 
 /* JAX's own thread makes an array, downloads into a buffer, and copies from there into the array.
- * The line that waits for all that waits for kernels too, so only the gap with the copy counts. */
+ */
 static void claim_for_downloads(const struct scene *scene, struct charges *claims,
                                 struct charges *staging)
 {
@@ -262,9 +266,7 @@ static void claim_for_downloads(const struct scene *scene, struct charges *claim
         const struct interval between = {
             i ? downloads.items[i - 1]->time.start_ns : 0,
             i + 1 < downloads.count ? downloads.items[i + 1]->time.start_ns : NEVER};
-        const struct interval gap = timeline_gap_at(timeline, call->copy.end_ns - 1);
-        claim_while_awaited(timeline, call, overlap_of(overlap_of(gap, between), scene->whole),
-                            claims, staging);
+        claim_while_awaited(timeline, call, overlap_of(between, scene->whole), claims, staging);
     }
     free(downloads.items);
 }

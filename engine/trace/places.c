@@ -310,12 +310,14 @@ struct origin places_origin(struct places *places, const struct wire_span *span)
     }
     struct origin origin = known->origin;
     if (known->is_frameworks && span->kind == WIRE_COPY_CALL && span->direction <= WIRE_D2H) {
-        const struct glimpse *glimpse = &places->glimpses[span->correlation % GLIMPSES];
+        struct glimpse *glimpse = &places->glimpses[span->correlation % GLIMPSES];
         if (span->hand_over) {
             origin = origin_of_hand_over(places, span);
         } else if (glimpse->place && glimpse->correlation == span->correlation) {
             origin.place = glimpse->place;
             origin.awaited_at = glimpse->awaited_at;
+            /* CUPTI may give the thread's next call the same correlation. */
+            glimpse->place = 0;
         } else {
             origin.place = lend_place(places, span, &origin);
         }

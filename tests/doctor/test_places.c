@@ -257,6 +257,8 @@ static void a_scalar_belongs_to_the_first_thread_at_work(void **state)
     glimpse(*state, WIRE_H2D, IN_LIBRARY, AT_LINE_6);
     glimpse(*state, WIRE_H2D, IN_LIBRARY, AT_LINE_7);
     assert_string_equal(copy_scalar(*state, WIRE_H2D), "train.py:6");
+    /* CUPTI gives the next call the same correlation. */
+    ((struct rig *)*state)->correlation--;
     glimpse(*state, WIRE_H2D, IN_LIBRARY, AT_LINE_7);
     assert_string_equal(copy_scalar(*state, WIRE_H2D), "train.py:7");
 }
