@@ -13,7 +13,7 @@
 #define WAIT_MIN_NS (20 * NS_PER_US)
 /* This is the most that records take of a thread's time. */
 enum { RECORDS_TAKE_ONE_IN = 5 };
-enum { CALLS_LOOKED_BACK = 64, WORK_LOOKED_BACK = 1024 };
+enum { CALLS_LOOKED_BACK = 64, WORK_LOOKED_BACK = 1024, MANY_DOWNLOADS = 5 };
 
 /* Gives each claim what it overlaps of `idle`, and leaves the rest there. Where claims overlap, the
  * earlier one wins. It frees the claims. */
@@ -261,8 +261,17 @@ static void claim_for_downloads(const struct scene *scene, struct charges *claim
     FOR_EACH (const struct call, call, timeline->calls.items, timeline->calls.count)
         if (call->awaited_at && length_of(call->copy) > 0)
             LIST_ADD(downloads, call);
-    for (size_t i = 0; i < downloads.count; i++) {
+    for (size_t i = 0, first = 0, end = 0; i < downloads.count; i++) {
         const struct call *call = downloads.items[i];
+        if (i == end) {
+            const int64_t busy_ns = timeline_gap_at(timeline, call->copy.end_ns - 1).end_ns;
+            for (first = end++;
+                 end < downloads.count && downloads.items[end]->copy.end_ns <= busy_ns;)
+                end++;
+        }
+        /* The time that a line takes to read a loss or two is that of waking up, not of copying. */
+        if (call->sums.bytes < SMALL_COPY_BYTES && end - first < MANY_DOWNLOADS)
+            continue;
         const struct interval between = {
             i ? downloads.items[i - 1]->time.start_ns : 0,
             i + 1 < downloads.count ? downloads.items[i + 1]->time.start_ns : NEVER};
