@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* Steps whose times vary by less than this have no gaps to fill. */
-#define GAPS_VARIATION_MIN 0.15
+#define GAPS_VARIATION_MIN 0.05
 /* A step's time depends little on which branch comes next, and more on its own. */
 #define LEAD_RATIO_MAX 2.0
 #define LENGTH_RATIO_MAX 4.0
@@ -85,6 +85,7 @@ struct order {
     bool comes_alone, follows_branch, precedes_branch, has_usual_size;
     /* From a usual mark to this path's, from a usual one to any other, and from this path's on. */
     struct mean_time lead, other_lead, step;
+    int steps_with_launch;
 };
 
 static struct order order_of(struct loop loop, uint32_t path, struct marks calls)
@@ -107,6 +108,7 @@ static struct order order_of(struct loop loop, uint32_t path, struct marks calls
             struct mean_time *time = in_a_row ? &order.step : lead;
             time->sum_ns += (double)(call->time.start_ns - last->time.start_ns);
             time->count++;
+            order.steps_with_launch += in_a_row && call->launches != last->launches;
         }
         in_a_row = is_own ? in_a_row + 1 : 0;
         if (is_own || call->path == loop.path)
@@ -130,12 +132,13 @@ static bool differ(struct mean_time a, struct mean_time b, double ratio)
 }
 
 /* Branches of different lengths leave the steps uneven, so it takes more to know them. An upload
- * within a step comes soon after the usual one, or soon before it. */
+ * within a step comes soon after the usual one, or soon before it with no kernels of its own. */
 static bool comes_at_random(struct order order)
 {
     return order.comes_alone && order.follows_branch && order.precedes_branch &&
            order.other_lead.count && !differ(order.lead, order.other_lead, LEAD_RATIO_MAX) &&
-           !differ(order.step, order.other_lead, LENGTH_RATIO_MAX);
+           (order.steps_with_launch > order.step.count / 2 ||
+            !differ(order.step, order.other_lead, LENGTH_RATIO_MAX));
 }
 
 static struct loop with_only(bool (*is_branch)(struct order), const struct loop *whole,

@@ -285,6 +285,26 @@ static void tasks_may_differ_in_length(void **state)
         assert_tasks_count(seed, 20 * MS);
 }
 
+static void one_task_may_take_ten_times_as_long(void **state)
+{
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        uint64_t random = seed;
+        struct traced *traced = traced_create();
+        for (int i = 0; i < 300; i++) {
+            const int task = (int)(random_next(&random) % 2);
+            traced_copy(traced, 20 + task, WIRE_H2D, WIRE_PAGEABLE, (4 + task) * MIB, 1);
+            traced_add(traced, 0,
+                       (struct wire_span){traced->cpu_ns, traced->cpu_ns, .kind = WIRE_LAUNCH});
+            traced_kernel(traced, task ? 100 * MS : 9 * MS);
+            traced_cpu(traced, 30, task ? 100 * MS : 9 * MS);
+            traced_flush(traced);
+        }
+        traced_end(traced, 0);
+        assert_in_range(traced->summary->loop->phase.steps, 295, 300);
+        traced_destroy(traced);
+    }
+}
+
 static void masks_that_vary_in_number_are_no_steps(void **state)
 {
     for (uint64_t seed = 1; seed <= 30; seed++) {
@@ -420,6 +440,7 @@ int main(void)
         cmocka_unit_test(steps_that_take_any_of_four_branches_all_count),
         cmocka_unit_test(steps_of_several_tasks_all_count),
         cmocka_unit_test(tasks_may_differ_in_length),
+        cmocka_unit_test(one_task_may_take_ten_times_as_long),
         cmocka_unit_test(masks_that_vary_in_number_are_no_steps),
         cmocka_unit_test(validation_with_two_lines_of_its_own_is_no_branch),
         cmocka_unit_test(one_task_may_take_longer_to_load),
