@@ -232,12 +232,11 @@ static void claim_for_copies(const struct scene *scene, struct charges *claims,
     free(copies.items);
 }
 
-/* The line waits for kernels too, so only the gap with the copy counts, and samples within that. */
+/* The line waits for kernels too, so only samples within the copy's gap count. */
 static void claim_while_awaited(const struct timeline *timeline, const struct call *call,
-                                struct interval stretch, struct charges *claims,
-                                struct charges *staging)
+                                struct interval gap, struct interval stretch,
+                                struct charges *claims, struct charges *staging)
 {
-    const struct interval gap = timeline_gap_at(timeline, call->copy.end_ns - 1);
     stretch = overlap_of(stretch, gap);
     for (int64_t until_ns = 0; length_of(stretch) > 0; stretch.start_ns = until_ns) {
         const struct stack_sample *sample = idle_sample_at(timeline, stretch.start_ns, &until_ns);
@@ -261,21 +260,22 @@ static void claim_for_downloads(const struct scene *scene, struct charges *claim
     FOR_EACH (const struct call, call, timeline->calls.items, timeline->calls.count)
         if (call->awaited_at && length_of(call->copy) > 0)
             LIST_ADD(downloads, call);
-    for (size_t i = 0, first = 0, end = 0; i < downloads.count; i++) {
-        const struct call *call = downloads.items[i];
-        if (i == end) {
-            const int64_t busy_ns = timeline_gap_at(timeline, call->copy.end_ns - 1).end_ns;
-            for (first = end++;
-                 end < downloads.count && downloads.items[end]->copy.end_ns <= busy_ns;)
-                end++;
+    for (size_t first = 0, end = 0; first < downloads.count; first = end) {
+        const struct interval gap =
+            timeline_gap_at(timeline, downloads.items[end++]->copy.end_ns - 1);
+        while (end < downloads.count && downloads.items[end]->copy.end_ns <= gap.end_ns)
+            end++;
+        for (size_t i = first; i < end; i++) {
+            const struct call *call = downloads.items[i];
+            const struct interval between = {
+                i ? downloads.items[i - 1]->time.start_ns : 0,
+                i + 1 < downloads.count ? downloads.items[i + 1]->time.start_ns : NEVER};
+            /* The time that a line takes to read a loss or two goes to waking up, not to copying.
+             */
+            if (call->sums.bytes >= SMALL_COPY_BYTES || end - first >= MANY_DOWNLOADS)
+                claim_while_awaited(timeline, call, gap, overlap_of(between, scene->whole), claims,
+                                    staging);
         }
-        /* The time that a line takes to read a loss or two is that of waking up, not of copying. */
-        if (call->sums.bytes < SMALL_COPY_BYTES && end - first < MANY_DOWNLOADS)
-            continue;
-        const struct interval between = {
-            i ? downloads.items[i - 1]->time.start_ns : 0,
-            i + 1 < downloads.count ? downloads.items[i + 1]->time.start_ns : NEVER};
-        claim_while_awaited(timeline, call, overlap_of(between, scene->whole), claims, staging);
     }
     free(downloads.items);
 }
