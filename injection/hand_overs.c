@@ -11,8 +11,10 @@ enum { WITHIN_NS = 250000000, STAGING_NS_PER_BYTE = 5 };
 /* A model's weights are handed over far faster than they are staged. */
 enum { KEPT = 4096 };
 /* Each read costs JAX's thread about a microsecond. */
-enum { END_BYTES = 64, UNCLAIMED_READS = 12, CLAIMED_READS = 4 };
-/* JAX does not ask about a scalar. */
+enum { END_BYTES = 64, UNCLAIMED_READS = 12, CLAIMED_READS = 8 };
+/* No page is smaller. */
+enum { PAGE_BYTES = 4096 };
+/* JAX does not ask about a scalar that goes straight to a compiled function. */
 enum { SCALAR_BYTES_MAX = 16 };
 /* Each of these outweighs all that follow it. A strided view is staged in another order, and
  * arrays of zeros all look alike, so the contents do not always decide. */
@@ -21,23 +23,21 @@ enum { SAME_ENDS = 32, UNCLAIMED = 16, UNREAD = 8, USUAL_SIZE = 4, NO_SIZE_YET =
 static struct hand_over {
     _Atomic uint64_t number; /* from 1 on; it is written last */
     _Atomic uint64_t address, time_ns;
+    _Atomic uint64_t claimed_bytes; /* 0 until an upload has claimed it */
     _Atomic uint16_t stack;
-    atomic_bool is_claimed;
+    /* Its first bytes are kept, since NumPy soon gives a small array's memory to the next. */
+    char first[END_BYTES];
 } hand_overs[KEPT];
 static _Atomic uint64_t added;
-/* When the last upload began, and when it had been handed over. */
+/* When the last upload from the queue began, and when it had been handed over. */
 static _Atomic uint64_t last_upload_ns, last_handed_ns;
 /* The size of each stack's last upload that was known by its ends. */
 static _Atomic uint64_t last_bytes[WIRE_CALL_STACKS];
 
-struct ends {
-    char first[END_BYTES], last[END_BYTES];
-    char next[END_BYTES]; /* these repeat the last ones in a longer array of one value */
-};
-
 struct search {
     uint64_t bytes;
-    struct ends ends;
+    size_t end_bytes;
+    char first[END_BYTES], last[END_BYTES];
     int reads_left;
     struct hand_over *best;
     int best_weight;
@@ -48,15 +48,31 @@ static bool is_jaxs(uint16_t file)
     return file < WIRE_FILES && strstr(area->tables.files[file], "/jax_plugins/");
 }
 
+/* The array may be shorter than that, or freed. The kernel refuses where a load would crash, and
+ * the rest is then zero. Returns how many bytes were read. */
+static size_t read_bytes(uint64_t address, void *to, size_t count)
+{
+    const size_t room = PAGE_BYTES - address % PAGE_BYTES;
+    const size_t in_page = count < room ? count : room;
+    const struct iovec from[] = {
+        {(void *)address, in_page},                     // NOLINT(*-int-to-ptr)
+        {(void *)(address + in_page), count - in_page}, // NOLINT(*-int-to-ptr)
+    };
+    memset(to, 0, count);
+    const ssize_t done = process_vm_readv(getpid(), &(struct iovec){to, count}, 1, from, 2, 0);
+    return done > 0 ? (size_t)done : 0;
+}
+
 void hand_overs_add(uint64_t address, uint16_t stack, uint64_t now_ns)
 {
     if (!stack || !is_jaxs(area->tables.stacks[stack].caller))
         return;
     const uint64_t index = added++;
     struct hand_over *own = &hand_overs[index % KEPT];
+    read_bytes(address, own->first, sizeof own->first);
     own->address = address;
     own->stack = stack;
-    own->is_claimed = false;
+    own->claimed_bytes = 0;
     own->time_ns = now_ns;
     own->number = index + 1;
 }
@@ -67,43 +83,43 @@ static bool is_written(uint64_t index)
     return hand_overs[index % KEPT].number == index + 1;
 }
 
-/* The array may be shorter than that, or freed. The kernel refuses where a load would crash. */
-static bool read_ends(uint64_t address, uint64_t bytes, struct ends *ends)
+static int weigh_last_bytes(const struct search *search, uint64_t address)
 {
-    const size_t count = bytes < END_BYTES ? bytes : END_BYTES;
-    const struct iovec to[] = {{ends->first, count}, {ends->last, count}, {ends->next, count}};
-    const struct iovec from[] = {
-        {(void *)address, count},                   // NOLINT(*-int-to-ptr)
-        {(void *)(address + bytes - count), count}, // NOLINT(*-int-to-ptr)
-        {(void *)(address + bytes), count},         // NOLINT(*-int-to-ptr)
-    };
-    memset(ends, 0, sizeof *ends);
-    return process_vm_readv(getpid(), to, 3, from, 3, 0) >= (ssize_t)(2 * count);
+    const size_t count = search->end_bytes;
+    /* In a longer array of one value, the bytes after the last ones repeat them. */
+    char last[2 * END_BYTES];
+    if (read_bytes(address + search->bytes - count, last, 2 * count) < count ||
+        memcmp(last, search->last, count) != 0)
+        return 0;
+    return SAME_ENDS + (memcmp(last, last + count, count) != 0 ? STOPS : 0);
 }
 
-static int weigh_ends(const struct search *search, uint64_t address)
+/* A scalar that was never handed over may look like the start of an array, above all a zero. */
+static bool is_whole_array(const struct search *search, const struct hand_over *own)
 {
-    struct ends ends;
-    if (!read_ends(address, search->bytes, &ends) ||
-        memcmp(ends.first, search->ends.first, END_BYTES) != 0 ||
-        memcmp(ends.last, search->ends.last, END_BYTES) != 0)
-        return 0;
-    return SAME_ENDS + (memcmp(ends.last, ends.next, END_BYTES) != 0 ? STOPS : 0);
+    static const char zeros[SCALAR_BYTES_MAX];
+    const uint64_t usual_bytes = last_bytes[own->stack];
+    const size_t bytes = search->bytes;
+    if (own->claimed_bytes >= bytes)
+        return false;
+    return usual_bytes == bytes ||
+           (memcmp(own->first, own->first + bytes, END_BYTES - bytes) != 0 &&
+            (usual_bytes < bytes || memcmp(search->first, zeros, bytes) != 0));
 }
 
 static void weigh(struct search *search, struct hand_over *own)
 {
     const uint64_t usual_bytes = last_bytes[own->stack];
-    int weight = (own->is_claimed ? 0 : UNCLAIMED) + (usual_bytes == 0 ? NO_SIZE_YET : 0) +
+    int weight = (own->claimed_bytes ? 0 : UNCLAIMED) + (usual_bytes == 0 ? NO_SIZE_YET : 0) +
                  (usual_bytes == search->bytes ? USUAL_SIZE : 0);
-    const bool may_be_scalar = search->bytes <= SCALAR_BYTES_MAX;
-    if (weight + SAME_ENDS + STOPS <= search->best_weight ||
-        (may_be_scalar && usual_bytes > SCALAR_BYTES_MAX))
+    if (weight + SAME_ENDS + STOPS <= search->best_weight)
         return;
-    weight += search->reads_left-- > 0 ? weigh_ends(search, own->address) : UNREAD;
-    /* A scalar of zero looks like the start of any array of zeros. */
-    const bool is_sure = weight >= SAME_ENDS && (weight & (STOPS | USUAL_SIZE));
-    if (weight > search->best_weight && (is_sure || !may_be_scalar)) {
+    const bool starts_alike = memcmp(own->first, search->first, search->end_bytes) == 0;
+    if (search->bytes <= SCALAR_BYTES_MAX)
+        weight = starts_alike && is_whole_array(search, own) ? weight + SAME_ENDS : 0;
+    else if (starts_alike)
+        weight += search->reads_left-- > 0 ? weigh_last_bytes(search, own->address) : UNREAD;
+    if (weight > search->best_weight) {
         search->best = own;
         search->best_weight = weight;
     }
@@ -126,24 +142,31 @@ uint16_t hand_overs_claim(uint64_t staged_address, uint64_t bytes, uint64_t now_
 {
     const uint64_t end = added;
     const uint64_t first = first_recent(end, bytes, now_ns);
-    struct search search = {bytes, .reads_left = UNCLAIMED_READS, .best_weight = UNCLAIMED - 1};
-    if (first == end || !read_ends(staged_address, bytes, &search.ends))
+    const size_t count = bytes < END_BYTES ? bytes : END_BYTES;
+    struct search search = {bytes, count, .reads_left = UNCLAIMED_READS,
+                            .best_weight = UNCLAIMED - 1};
+    if (first == end || read_bytes(staged_address, search.first, count) < count)
         return 0;
+    if (bytes > SCALAR_BYTES_MAX)
+        read_bytes(staged_address + bytes - count, search.last, count);
     /* JAX takes them up in order, so the earliest wins among equals. */
     for (uint64_t i = first; i < end; i++)
-        if (is_written(i) && !hand_overs[i % KEPT].is_claimed)
+        if (is_written(i) && !hand_overs[i % KEPT].claimed_bytes)
             weigh(&search, &hand_overs[i % KEPT]);
     /* A shorter array that looked the same may just have taken this one's. */
     search.reads_left = CLAIMED_READS;
-    for (uint64_t i = end; i > first && search.reads_left > 0; i--)
-        if (is_written(i - 1) && hand_overs[(i - 1) % KEPT].is_claimed)
+    for (uint64_t i = end, looks = 0; i > first && looks < CLAIMED_READS; i--)
+        if (is_written(i - 1) && hand_overs[(i - 1) % KEPT].claimed_bytes) {
             weigh(&search, &hand_overs[(i - 1) % KEPT]);
+            looks++;
+        }
     if (!search.best)
         return 0;
     const uint16_t stack = search.best->stack;
-    search.best->is_claimed = true;
-    last_upload_ns = now_ns;
-    last_handed_ns = search.best->time_ns;
+    if (!atomic_exchange(&search.best->claimed_bytes, bytes)) {
+        last_upload_ns = now_ns;
+        last_handed_ns = search.best->time_ns;
+    }
     if (search.best_weight >= SAME_ENDS)
         last_bytes[stack] = bytes;
     return stack;

@@ -1,4 +1,4 @@
-/* JAX uploads one array while the program's thread hands the next one over. */
+/* Which of the arrays that were handed over to JAX an upload belongs to. */
 #include "injection/area.h"
 #include "injection/hand_overs.h"
 #include "tests/support/run.h"
@@ -39,8 +39,6 @@ static void *hand_over(void *unused)
 
 static void an_array_is_found_while_the_next_is_being_added(void **state)
 {
-    area = calloc(1, sizeof *area);
-    strcpy(area->tables.files[0], "site-packages/jax_plugins/plugin.so");
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, hand_over, NULL), 0);
     unsigned found = 0;
@@ -50,14 +48,117 @@ static void an_array_is_found_while_the_next_is_being_added(void **state)
                                   (uint64_t)(i / LINES + STEPS) * STEP_NS) == i % LINES + 1;
     }
     pthread_join(thread, NULL);
-    free(area);
     assert_int_equal(found, STEPS * LINES);
+}
+
+/* The clock goes on from where the last test stopped. */
+static uint64_t tick(void)
+{
+    static uint64_t now_ns = UINT64_C(4) * STEPS * STEP_NS;
+    return now_ns += STEP_NS;
+}
+
+/* Other memory follows a small array. */
+struct small {
+    float values[4];
+    char rest[64];
+};
+
+static void add(const void *array, uint16_t line)
+{
+    hand_overs_add((uintptr_t)array, line, tick());
+}
+
+static uint16_t claim(const void *staged, uint64_t bytes)
+{
+    return hand_overs_claim((uintptr_t)staged, bytes, tick());
+}
+
+static uint16_t claim_scalar(float value)
+{
+    return claim(&value, sizeof value);
+}
+
+static void a_scalar_does_not_take_the_line_of_an_earlier_one_like_it(void **state)
+{
+    static const struct small one = {{1}};
+    add(&one, 10);
+    assert_int_equal(claim_scalar(1), 10);
+    assert_int_equal(claim_scalar(1), 0);
+}
+
+static void small_arrays_may_follow_each_other_in_one_memory(void **state)
+{
+    static struct small memory = {.rest = "other"};
+    for (int i = 0; i < 20; i++) {
+        memory.values[0] = (float)i;
+        add(&memory, 11);
+        memory.values[0] = (float)(i + i % 2);
+        add(&memory, 12);
+        memory.values[0] = -1;
+        assert_int_equal(claim_scalar((float)i), 11);
+        assert_int_equal(claim_scalar((float)(i + i % 2)), 12);
+    }
+}
+
+static void a_zero_is_not_the_start_of_a_waiting_array(void **state)
+{
+    static const struct small zeros = {.rest = "other"};
+    static const float labels[100] = {0, 3, 1};
+    for (int i = 0; i < 20; i++) {
+        add(&zeros, 13);
+        add(labels, 14);
+        if (i > 0)
+            assert_int_equal(claim_scalar(0), 0);
+        assert_int_equal(claim(&zeros, sizeof zeros.values), 13);
+        assert_int_equal(claim(labels, sizeof labels), 14);
+    }
+}
+
+static void one_line_may_hand_over_a_batch_and_a_number(void **state)
+{
+    static const struct small rate = {{0.01F}};
+    for (int i = 0; i < 20; i++) {
+        add(arrays[1], 15);
+        add(&rate, 15);
+        assert_int_equal(claim(arrays[1], sizeof arrays[1]), 15);
+        assert_int_equal(claim_scalar(rate.values[0]), 15);
+    }
+}
+
+static void arrays_that_no_upload_claims_hide_no_later_one(void **state)
+{
+    static const struct small unclaimed = {{7}};
+    for (uint16_t i = 0; i < 2000; i++) {
+        const uint16_t line = 20 + i / 100;
+        add(&unclaimed, 16);
+        add(arrays[0], line);
+        assert_int_equal(claim(arrays[0], sizeof arrays[0]), line);
+    }
+}
+
+static int set_up(void **state)
+{
+    area = calloc(1, sizeof *area);
+    strcpy(area->tables.files[0], "site-packages/jax_plugins/plugin.so");
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    free(area);
+    return 0;
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_is_found_while_the_next_is_being_added),
+        cmocka_unit_test(a_scalar_does_not_take_the_line_of_an_earlier_one_like_it),
+        cmocka_unit_test(small_arrays_may_follow_each_other_in_one_memory),
+        cmocka_unit_test(a_zero_is_not_the_start_of_a_waiting_array),
+        cmocka_unit_test(one_line_may_hand_over_a_batch_and_a_number),
+        cmocka_unit_test(arrays_that_no_upload_claims_hide_no_later_one),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, set_up, tear_down);
 }
