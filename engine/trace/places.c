@@ -155,13 +155,18 @@ static struct sampled_thread *sampled_thread(struct places *places, uint32_t thr
 }
 
 /* A thread runs on while its frames are read, so a sample may end before it reaches the user's
- * line. It then begins with another function than the rest, and counts for the last whole one. */
+ * line. It then begins with another function than the rest. */
+static bool is_torn(const struct sampled_thread *thread, const struct stack *stack)
+{
+    return thread->place && thread->root != stack_root(stack);
+}
+
+/* A torn sample counts for the last whole one. */
 static int32_t place_of_thread(struct places *places, uint32_t thread, const struct stack *stack)
 {
     struct sampled_thread *own = sampled_thread(places, thread);
-    const uint64_t root = stack_root(stack);
-    if (!own->place || own->root == root || ++own->torn > TORN_IN_A_ROW_MAX)
-        *own = (struct sampled_thread){thread, root, place_of_sample(places, stack)};
+    if (!is_torn(own, stack) || ++own->torn > TORN_IN_A_ROW_MAX)
+        *own = (struct sampled_thread){thread, stack_root(stack), place_of_sample(places, stack)};
     return own->place;
 }
 
@@ -182,6 +187,8 @@ static struct origin origin_of_sample(struct places *places, const struct wire_s
     }
     const enum wire_direction direction = stack_hand_over(&stack);
     origin.awaits_download = direction == WIRE_D2H;
+    if (is_torn(sampled_thread(places, span->thread), &stack))
+        return origin;
     if (direction != WIRE_UNSTATED)
         memcpy(&places->hand_overs[direction == WIRE_D2H], &sample, sizeof sample);
     /* Of the threads at one moment, the first is the one that began to use CUDA. */
@@ -238,7 +245,8 @@ void places_add_glimpse(struct places *places, const struct wire_span *span)
         return;
     struct stack stack;
     stack_read(&places->stacks, &places->stacks.tables->stacks[span->stack], &stack);
-    if (!awaits_copy(&stack, span->direction))
+    if (!awaits_copy(&stack, span->direction) ||
+        is_torn(sampled_thread(places, span->thread), &stack))
         return;
     const uint64_t hash = stack_origin(&stack).instruction.line;
     struct cached_place *cached = &places->glimpsed[(hash >> 1U) % SAMPLE_PLACES];

@@ -231,8 +231,10 @@ static void a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own
 /* A thread is there as the next copy begins. */
 static void glimpse(struct rig *rig, enum wire_direction direction, uint16_t inner, uint16_t line)
 {
-    rig->tables.stacks[WIRE_CALL_STACKS] = (struct wire_stack){.depth = 2, .frames = {inner, line}};
+    rig->tables.stacks[WIRE_CALL_STACKS] =
+        (struct wire_stack){.depth = line ? 2 : 1, .frames = {inner, line}};
     places_add_glimpse(rig->places, &(struct wire_span){.correlation = rig->correlation + 1,
+                                                        .thread = 1,
                                                         .stack = WIRE_CALL_STACKS,
                                                         .direction = direction});
 }
@@ -270,6 +272,14 @@ static void a_download_belongs_to_the_thread_that_waits_for_a_value(void **state
     glimpse(*state, WIRE_D2H, IN_VALUE, AT_LINE_7);
     assert_string_equal(copy_scalar(*state, WIRE_D2H), "train.py:7");
     glimpse(*state, WIRE_D2H, IN_LIBRARY, AT_LINE_6);
+    assert_string_equal(copy_scalar(*state, WIRE_D2H), "train.py:5");
+}
+
+static void a_torn_glimpse_or_sample_gives_no_copy_its_line(void **state)
+{
+    sample_at(*state, IN_VALUE, AT_LINE_5);
+    sample_at(*state, IN_VALUE, 0);
+    glimpse(*state, WIRE_D2H, IN_VALUE, 0);
     assert_string_equal(copy_scalar(*state, WIRE_D2H), "train.py:5");
 }
 
@@ -323,6 +333,7 @@ int main(void)
         RIG_TEST(a_hand_over_that_the_library_saw_outweighs_samples_and_marks_its_own_loop),
         RIG_TEST(a_scalar_belongs_to_the_first_thread_at_work),
         RIG_TEST(a_download_belongs_to_the_thread_that_waits_for_a_value),
+        RIG_TEST(a_torn_glimpse_or_sample_gives_no_copy_its_line),
         RIG_TEST(a_download_knows_the_samples_that_wait_for_it),
         RIG_TEST(a_download_at_a_guessed_line_does_not_confirm_the_guess),
         RIG_TEST(a_wrong_guess_does_not_rename_the_line_of_a_hand_over),
