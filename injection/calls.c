@@ -166,7 +166,7 @@ static void leave_launch(struct own_call *call, const struct call_info *info)
     if (call->launch_ns && (!info->result || *info->result == 0))
         area_put(&(struct wire_span){call->launch_ns, cupti_now_ns(),
                                      .correlation = info->correlation, .context = info->context_id,
-                                     .kind = WIRE_LAUNCH});
+                                     .thread = call->span.thread, .kind = WIRE_LAUNCH});
     call->launch_ns = 0;
 }
 

@@ -24,7 +24,7 @@ struct waiting_call {
     struct wire_span span;
     struct origin origin;
     bool had_records, shares_id;
-    uint32_t launches;
+    uint32_t launches, launching_thread;
 };
 
 struct analysis {
@@ -43,8 +43,9 @@ struct analysis {
     bool records_are_on, has_had_window, has_had_records;
     int32_t pin_place;
     bool has_freed;
-    uint32_t launches;        /* that had a span */
-    uint32_t highest_settled; /* of the correlations */
+    uint32_t launches;         /* that had a span */
+    uint32_t launching_thread; /* of the last of those */
+    uint32_t highest_settled;  /* of the correlations */
     uint64_t lost_copies, unanswered;
     int64_t calls_due_ns, phases_due_ns;
 };
@@ -170,6 +171,7 @@ static void add_copy(struct analysis *analysis, const struct waiting_call *made,
         .is_large_upload = copy->direction == WIRE_H2D && copy->bytes >= SMALL_COPY_BYTES,
         .awaited_at = made->origin.awaited_at,
         .launches = made->launches,
+        .follows_own_launch = made->launching_thread == span->thread,
         .deputy_ns = first ? span->deputy_ns : 0,
         .gpu_address = span->gpu_address,
         .sums = {.count = MAX(copy->copies, 1), .bytes = copy->bytes}};
@@ -369,12 +371,13 @@ static void note_flush(struct analysis *analysis, struct interval flush)
     advance(analysis, false);
 }
 
-/* A thread's last call, if that is still waiting. */
+/* A thread's last call, if that is still waiting. Few launches have a span, so none counts. */
 static struct waiting_call *last_call_of(const struct analysis *analysis, uint32_t thread)
 {
     for (size_t i = analysis->calls.count;
          i-- > 0 && analysis->calls.count - i <= THREADS_LOOKED_BACK;)
-        if (analysis->calls.items[i].span.thread == thread)
+        if (analysis->calls.items[i].span.thread == thread &&
+            analysis->calls.items[i].span.kind != WIRE_LAUNCH)
             return &analysis->calls.items[i];
     return NULL;
 }
@@ -390,15 +393,26 @@ static bool is_second_half(const struct waiting_call *wait, const struct waiting
                      : wait->span.start_ns - copy->span.end_ns <= STRAIGHT_AFTER_NS;
 }
 
+static void count_launch(struct analysis *analysis, const struct wire_span *span)
+{
+    analysis->launches++;
+    analysis->launching_thread = span->thread;
+}
+
 static void take_call(struct analysis *analysis, const struct wire_span *span,
                       const struct origin *origin)
 {
     uint32_t *last_id = &analysis->last_ids[span->thread % THREADS];
-    struct waiting_call made = {*span, *origin, analysis->records_are_on,
-                                span->correlation == *last_id, analysis->launches};
+    struct waiting_call made = {*span,
+                                *origin,
+                                analysis->records_are_on,
+                                span->correlation == *last_id,
+                                analysis->launches,
+                                analysis->launching_thread};
     struct waiting_call *before = last_call_of(analysis, span->thread);
     *last_id = span->correlation;
-    analysis->launches += span->kind == WIRE_GRAPH_CALL;
+    if (span->kind == WIRE_GRAPH_CALL)
+        count_launch(analysis, span);
     if (before && before->span.correlation == span->correlation)
         before->shares_id = true;
     if (span->kind == WIRE_PIN_CALL)
@@ -453,7 +467,7 @@ void analysis_add(struct analysis *analysis, const struct wire_span *span,
     } else if (span->kind == WIRE_FLUSH) {
         note_flush(analysis, time);
     } else if (span->kind == WIRE_LAUNCH) {
-        analysis->launches++;
+        count_launch(analysis, span);
         LIST_ADD(analysis->calls, (struct waiting_call){*span, *origin, analysis->records_are_on});
     } else {
         take_call(analysis, span, origin);

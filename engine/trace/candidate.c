@@ -8,6 +8,8 @@
 #define LOOP_MIN_NS (150 * NS_PER_MS)
 #define PAUSE_MIN_NS (250 * NS_PER_MS)
 enum { STEPS_MIN = 3, BURST_ONE_IN = 20, PAUSE_IN_STEPS = 5 };
+/* With more uploads than this for each launch, the loop is one of uploads. */
+enum { PARTS_MAX = 32 };
 
 static int64_t before_mark_ns(struct marks marks, size_t index)
 {
@@ -66,23 +68,28 @@ static bool visits_once(const struct timeline *timeline, struct marks marks, str
     return again < marks.count / 4;
 }
 
-/* One line may upload several tensors of a batch. They are known by their steady number, with no
- * launch between them. */
+/* One line may upload several tensors of a batch, with no launch between them. Their number may
+ * vary only if the same thread launches, since a thread that fetches ahead uploads batches in
+ * bursts. */
 static bool come_in_parts(struct marks marks)
 {
     size_t batches = 0;
     size_t alike = 0;
+    size_t own = 0;
     for (size_t i = 1, first = 0, parts = 0; i < marks.count; i++) {
         if (!marks.calls[i]->is_large_upload)
             return false;
         if (marks.calls[i]->launches == marks.calls[first]->launches)
             continue;
         batches++;
+        own += marks.calls[i]->follows_own_launch;
         alike += parts > 1 && i - first == parts;
         parts = i - first;
         first = i;
     }
-    return alike >= STEPS_MIN - 1 && alike > batches / 2;
+    return (alike >= STEPS_MIN - 1 && alike > batches / 2) ||
+           (own >= STEPS_MIN && own > batches * 3 / 4 && marks.count > batches + 1 &&
+            marks.count <= PARTS_MAX * batches);
 }
 
 static struct marks first_parts(struct marks marks)

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CANDIDATES_MAX = 256 };
+enum { CANDIDATES_MAX = 256, LEFT_OUT_MIN = 2 };
 /* A call in a model's layers is at least this much deeper than one in the loop around the model. */
 enum { INNER_DEPTH = 4 };
 
@@ -77,6 +77,9 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
     /* A weight may move to another address, and would then mark no more steps. */
     if (keep_pace(a, b) && a->marks.calls[0]->moves_weights != b->marks.calls[0]->moves_weights)
         return b->marks.calls[0]->moves_weights;
+    /* An upload that a few steps leave out still keeps pace. */
+    if (keep_pace(a, b) && fabs(steps_beside(a, b) - steps_beside(b, a)) >= LEFT_OUT_MIN)
+        return a->variation < b->variation;
     if (keep_pace(a, b))
         return a->bytes != b->bytes ? a->bytes > b->bytes : a->loop.path < b->loop.path;
     if (length_of(overlap_of(a->loop.time, b->loop.time)) == 0)
@@ -125,8 +128,10 @@ bool loop_find(const struct timeline *timeline, struct interval stretch, struct 
         if (!best || is_better(candidate, best))
             best = candidate;
     }
-    if (best)
+    if (best) {
         *loop = branches_join(timeline, stretch, best);
+        loop->patience_ns = branches_patience_ns(timeline, loop, best);
+    }
     free(calls);
     free(all);
     return best != NULL;

@@ -14,6 +14,7 @@ struct loop {
     int64_t longest_ns;   /* a longer time without a mark ends the loop */
     uint32_t branches[BRANCHES_MAX]; /* the paths that mark some of its steps instead */
     size_t branch_count;
+    int64_t patience_ns;   /* until it is this old, more branches may turn up */
     bool uploads_in_parts; /* only the first of its calls after a launch is a mark */
     uint32_t launches;     /* those before its first mark, or before the last that was taken */
 };

@@ -10,8 +10,6 @@
 /* A loop that still runs is taken up only when it is this old. A younger one may be the layers of a
  * model in its first slow step. */
 #define LOOP_AGE_NS (2500 * NS_PER_MS)
-/* Where steps take branches at random, it takes longer to see each of them often enough. */
-#define BRANCHED_LOOP_AGE_NS (8 * NS_PER_S)
 #define SEARCH_EVERY_NS (400 * NS_PER_MS)
 #define PENDING_MAX_NS (90 * NS_PER_S)
 /* Steps that are longer than this do not fit into a window of records, so parts of them count. */
@@ -288,9 +286,8 @@ static void follow_loop(struct phases *phases, int64_t until_ns, bool last)
 
 static bool is_young(const struct loop *loop, int64_t now_ns)
 {
-    if (loop->branch_count)
-        return now_ns - loop->time.start_ns < BRANCHED_LOOP_AGE_NS;
-    return now_ns - loop->time.end_ns <= loop->longest_ns && length_of(loop->time) < LOOP_AGE_NS;
+    return now_ns - loop->time.start_ns < loop->patience_ns ||
+           (now_ns - loop->time.end_ns <= loop->longest_ns && length_of(loop->time) < LOOP_AGE_NS);
 }
 
 /* Takes the time up to `until_ns`, as far as it is clear which phases that holds. */

@@ -31,8 +31,9 @@ struct call {
     int32_t awaited_at; /* of JAX's download: the place of the samples that wait for it, or 0 */
     /* The launches with a span before a copy. The first after a large upload always has one. */
     uint32_t launches;
-    int64_t staging_ns; /* what a framework's own thread spent on it before the call */
-    int64_t deputy_ns;  /* what a deputy added to its thread's work since the call before */
+    bool follows_own_launch; /* the last of those was by its own thread */
+    int64_t staging_ns;      /* what a framework's own thread spent on it before the call */
+    int64_t deputy_ns;       /* what a deputy added to its thread's work since the call before */
     uint64_t gpu_address;
     struct call_sums sums;
 };

@@ -53,3 +53,18 @@ static inline void train_pinned(struct traced *traced, bool mended)
     traced_copy(traced, 1, WIRE_H2D, WIRE_PINNED, MIB, 1);
     compute(traced, 30 * MS);
 }
+
+/* Without a hand-over, all of JAX's uploads have one stack, whichever line they are made for. */
+static inline void upload_for(struct traced *traced, int line, uint32_t path)
+{
+    struct wire_span copy = {traced->cpu_ns,
+                             traced->cpu_ns + MS,
+                             4 * MIB,
+                             .correlation = ++traced->calls,
+                             .kind = WIRE_COPY,
+                             .direction = WIRE_H2D,
+                             .memory = WIRE_PINNED};
+    traced_add(traced, line, copy);
+    copy.kind = WIRE_COPY_CALL;
+    analysis_add(traced->analysis, &copy, &(struct origin){line, 1, path});
+}
