@@ -10,7 +10,7 @@
 enum { WITHIN_NS = 250000000, STAGING_NS_PER_BYTE = 5 };
 /* A model's weights are handed over far faster than they are staged. */
 enum { KEPT = 4096 };
-/* Each read costs JAX's thread about a microsecond. */
+/* Each read costs its thread about a microsecond. */
 enum { END_BYTES = 64, UNCLAIMED_READS = 12, CLAIMED_READS = 8 };
 /* No page is smaller. */
 enum { PAGE_BYTES = 4096 };
@@ -33,6 +33,8 @@ static _Atomic uint64_t added;
 static _Atomic uint64_t last_upload_ns, last_handed_ns;
 /* The size of each stack's last upload that was known by its ends. */
 static _Atomic uint64_t last_bytes[WIRE_CALL_STACKS];
+/* The stacks that have had an array claimed by a scalar, as the array's own upload then showed. */
+static atomic_bool was_mistaken[WIRE_CALL_STACKS];
 
 struct search {
     uint64_t bytes;
@@ -103,8 +105,9 @@ static bool is_whole_array(const struct search *search, const struct hand_over *
     if (own->claimed_bytes >= bytes)
         return false;
     return usual_bytes == bytes ||
-           (memcmp(own->first, own->first + bytes, END_BYTES - bytes) != 0 &&
-            (usual_bytes < bytes || memcmp(search->first, zeros, bytes) != 0));
+           (!was_mistaken[own->stack] &&
+            memcmp(own->first, own->first + bytes, END_BYTES - bytes) != 0 &&
+            (usual_bytes <= SCALAR_BYTES_MAX || memcmp(search->first, zeros, bytes) != 0));
 }
 
 static void weigh(struct search *search, struct hand_over *own)
@@ -163,9 +166,12 @@ uint16_t hand_overs_claim(uint64_t staged_address, uint64_t bytes, uint64_t now_
     if (!search.best)
         return 0;
     const uint16_t stack = search.best->stack;
-    if (!atomic_exchange(&search.best->claimed_bytes, bytes)) {
+    const uint64_t claimed_bytes = atomic_exchange(&search.best->claimed_bytes, bytes);
+    if (!claimed_bytes) {
         last_upload_ns = now_ns;
         last_handed_ns = search.best->time_ns;
+    } else if (claimed_bytes <= SCALAR_BYTES_MAX) {
+        was_mistaken[stack] = true;
     }
     if (search.best_weight >= SAME_ENDS)
         last_bytes[stack] = bytes;
