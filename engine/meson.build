@@ -199,6 +199,7 @@ if has_trace
     'trace/loan.c',
     'trace/loops.c',
     'trace/overhead.c',
+    'trace/patience.c',
     'trace/pauses.c',
     'trace/phase_sums.c',
     'trace/phases.c',

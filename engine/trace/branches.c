@@ -8,17 +8,6 @@
 /* A step's time depends little on which branch comes next, and more on its own. */
 #define LEAD_RATIO_MAX 2.0
 #define LENGTH_RATIO_MAX 4.0
-/* A common branch turns up within a few batches. It takes many to see how each falls among the
- * others. Slow loops are not kept waiting for all of them. */
-enum { FEW_BATCHES = 12, MANY_BATCHES = 200 };
-#define FEW_BATCHES_MAX_NS (15 * NS_PER_S)
-#define MANY_BATCHES_MIN_NS (8 * NS_PER_S)
-#define MANY_BATCHES_MAX_NS (60 * NS_PER_S)
-
-static bool uploads_batch(const struct call *call)
-{
-    return call->path && call->is_large_upload && !call->moves_weights;
-}
 
 /* The loop that its marks among the calls make. Without one, the variation is infinite. */
 static struct candidate join(const struct timeline *timeline, const struct loop *loop,
@@ -181,7 +170,7 @@ static struct loop with_every_batch(const struct timeline *timeline, struct loop
     const size_t end = LIST_BEFORE(timeline->calls, loop.time.end_ns);
     for (size_t i = LIST_BEFORE(timeline->calls, loop.time.start_ns); i < end; i++) {
         const struct call *call = &timeline->calls.items[i];
-        if (loop.branch_count < BRANCHES_MAX && uploads_batch(call) &&
+        if (loop.branch_count < BRANCHES_MAX && call_uploads_batch(call) &&
             !loop_is_marked_by(&loop, call))
             loop.branches[loop.branch_count++] = call->path;
     }
@@ -191,7 +180,7 @@ static struct loop with_every_batch(const struct timeline *timeline, struct loop
 struct loop branches_join(const struct timeline *timeline, struct interval stretch,
                           const struct candidate *best)
 {
-    if (!uploads_batch(best->marks.calls[0]) || best->variation < GAPS_VARIATION_MIN)
+    if (!call_uploads_batch(best->marks.calls[0]) || best->variation < GAPS_VARIATION_MIN)
         return best->loop;
     struct loop loop = with_every_batch(timeline, best->loop);
     if (!loop.branch_count)
@@ -216,45 +205,4 @@ struct loop branches_join(const struct timeline *timeline, struct interval stret
     loop.uploads_in_parts = whole.loop.uploads_in_parts;
     loop.launches = whole.loop.launches;
     return loop;
-}
-
-static bool repeat_in_order(const uint32_t *paths, size_t count)
-{
-    size_t period = 1;
-    while (period < count && paths[period] != paths[0])
-        period++;
-    for (size_t i = period; i < count; i++)
-        if (paths[i] != paths[i - period])
-            return false;
-    return count >= 2 * period || count <= 1;
-}
-
-int64_t branches_patience_ns(const struct timeline *timeline, const struct loop *loop,
-                             const struct candidate *best)
-{
-    /* The first upload after each launch. The first step may also upload what the others reuse. */
-    uint32_t paths[MANY_BATCHES];
-    size_t count = 0;
-    size_t count_in_loop = 0;
-    const struct call *last = NULL;
-    for (size_t i = LIST_BEFORE(timeline->calls, best->marks.calls[1]->time.start_ns);
-         i < timeline->calls.count && count < MANY_BATCHES; i++) {
-        const struct call *call = &timeline->calls.items[i];
-        if (!uploads_batch(call) || (last && call->launches == last->launches))
-            continue;
-        paths[count++] = call->path;
-        count_in_loop += call->time.start_ns <= loop->time.end_ns;
-        last = call;
-    }
-    /* The second mark may be a later part of its batch. */
-    const bool has_choice =
-        loop->branch_count || (count_in_loop && !repeat_in_order(paths + 1, count_in_loop - 1));
-    if (has_choice && count < MANY_BATCHES)
-        return MANY_BATCHES_MAX_NS;
-    if (loop->branch_count)
-        return MANY_BATCHES_MIN_NS;
-    const bool goes_on = timeline->whole_ns - loop->time.end_ns <= loop->longest_ns;
-    return goes_on && uploads_batch(best->marks.calls[0]) && best->steps < FEW_BATCHES
-               ? FEW_BATCHES_MAX_NS
-               : 0;
 }

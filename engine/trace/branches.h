@@ -7,6 +7,3 @@
 /* Gives the loop of `best`, with the other paths that mark some of its steps. */
 struct loop branches_join(const struct timeline *timeline, struct interval stretch,
                           const struct candidate *best);
-/* How long after its start the loop should wait for more steps, which might show more branches. */
-int64_t branches_patience_ns(const struct timeline *timeline, const struct loop *loop,
-                             const struct candidate *best);

@@ -76,19 +76,21 @@ static bool come_in_parts(struct marks marks)
     size_t batches = 0;
     size_t alike = 0;
     size_t own = 0;
+    size_t several = 0;
     for (size_t i = 1, first = 0, parts = 0; i < marks.count; i++) {
         if (!marks.calls[i]->is_large_upload)
             return false;
         if (marks.calls[i]->launches == marks.calls[first]->launches)
             continue;
         batches++;
+        several += i - first > 1;
         own += marks.calls[i]->follows_own_launch;
         alike += parts > 1 && i - first == parts;
         parts = i - first;
         first = i;
     }
     return (alike >= STEPS_MIN - 1 && alike > batches / 2) ||
-           (own >= STEPS_MIN && own > batches * 3 / 4 && marks.count > batches + 1 &&
+           (own >= STEPS_MIN && own > batches * 3 / 4 && several > batches / 3 &&
             marks.count <= PARTS_MAX * batches);
 }
 

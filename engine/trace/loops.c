@@ -1,6 +1,7 @@
 #include "engine/trace/loops.h"
 
 #include "engine/trace/branches.h"
+#include "engine/trace/patience.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -78,7 +79,9 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
     if (keep_pace(a, b) && a->marks.calls[0]->moves_weights != b->marks.calls[0]->moves_weights)
         return b->marks.calls[0]->moves_weights;
     /* An upload that a few steps leave out still keeps pace. */
-    if (keep_pace(a, b) && fabs(steps_beside(a, b) - steps_beside(b, a)) >= LEFT_OUT_MIN)
+    if (keep_pace(a, b) && call_uploads_batch(a->marks.calls[0]) &&
+        call_uploads_batch(b->marks.calls[0]) &&
+        fabs(steps_beside(a, b) - steps_beside(b, a)) >= LEFT_OUT_MIN)
         return a->variation < b->variation;
     if (keep_pace(a, b))
         return a->bytes != b->bytes ? a->bytes > b->bytes : a->loop.path < b->loop.path;
@@ -130,7 +133,7 @@ bool loop_find(const struct timeline *timeline, struct interval stretch, struct 
     }
     if (best) {
         *loop = branches_join(timeline, stretch, best);
-        loop->patience_ns = branches_patience_ns(timeline, loop, best);
+        loop->patience_ns = patience_ns(timeline, loop, best);
     }
     free(calls);
     free(all);

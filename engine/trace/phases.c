@@ -290,6 +290,12 @@ static bool is_young(const struct loop *loop, int64_t now_ns)
            (now_ns - loop->time.end_ns <= loop->longest_ns && length_of(loop->time) < LOOP_AGE_NS);
 }
 
+/* A loop must be taken up before its first steps are given away for want of room. */
+static bool has_room(const struct timeline *timeline)
+{
+    return timeline->calls.count < PENDING_MAX && timeline->work.count < (size_t)3 * PENDING_MAX;
+}
+
 /* Takes the time up to `until_ns`, as far as it is clear which phases that holds. */
 static void search(struct phases *phases, int64_t until_ns, bool last, int nesting)
 {
@@ -298,7 +304,7 @@ static void search(struct phases *phases, int64_t until_ns, bool last, int nesti
     while (!phases->in_loop && nesting < NESTING_MAX &&
            loop_find(&phases->timeline, (struct interval){phases->done_ns, until_ns}, &loop)) {
         const int64_t step_ns = loop.shortest_ns * 20;
-        if (!last && is_young(&loop, until_ns) && phases->timeline.calls.count < PENDING_MAX) {
+        if (!last && is_young(&loop, until_ns) && has_room(&phases->timeline)) {
             phases->young_step_ns = step_ns;
             return;
         }
@@ -367,7 +373,8 @@ int64_t phases_window_ns(const struct phases *phases)
 {
     if (phases->in_loop)
         return phases->current ? WINDOW_STEPS * phases->current->phase.step_ns : 0;
-    return MIN(YOUNG_WINDOW_STEPS * phases->young_step_ns, FIRST_WINDOW_NS);
+    return MAX(MIN(YOUNG_WINDOW_STEPS * phases->young_step_ns, FIRST_WINDOW_NS),
+               WINDOW_STEPS * phases->young_step_ns);
 }
 
 bool phases_records_slow_loop(const struct phases *phases)

@@ -99,6 +99,11 @@ int64_t timeline_records(const struct timeline *timeline, struct interval stretc
 /* The time without work around a moment. It is empty if there was work then. */
 struct interval timeline_gap_at(const struct timeline *timeline, int64_t time_ns);
 
+static inline bool call_uploads_batch(const struct call *call)
+{
+    return call->path && call->is_large_upload && !call->moves_weights;
+}
+
 static inline int64_t length_of(struct interval interval)
 {
     return MAX(interval.end_ns - interval.start_ns, 0);

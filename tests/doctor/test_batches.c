@@ -275,16 +275,52 @@ static void a_large_upload_that_some_steps_leave_out_marks_none(void **state)
     assert_steps(traced, 300);
 }
 
-static void a_loop_with_fixed_lines_shows_at_once(void **state)
+/* Its first step uploads a table too. */
+static void a_loop_whose_lines_come_in_order_shows_soon(void **state)
+{
+    for (int every = 1; every <= 10; every += 3) {
+        struct traced *traced = traced_create();
+        for (int i = 0; i < 40; i++)
+            for (int line = 20; line <= 20 + (i % every == 0) + (i == 0); line++) {
+                traced_copy(traced, line, WIRE_H2D, WIRE_PAGEABLE, (line == 20 ? 20 : 2) * MIB, 1);
+                launch(traced, line == 20 ? 100 * MS : 20 * MS);
+            }
+        struct trace_summary *summary = trace_summary_create(traced->model.trace);
+        assert_non_null(summary->loop);
+        free(summary);
+        assert_steps(traced, 40);
+    }
+}
+
+static void a_loop_that_waits_for_its_branches_loses_no_steps(void **state)
+{
+    uint64_t random = 1;
+    struct traced *traced = traced_create();
+    for (int i = 0; i < 150; i++) {
+        traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 20 * MIB, 1);
+        launch(traced, MS);
+        if (random_next(&random) % 4 == 0)
+            traced_copy(traced, 21, WIRE_H2D, WIRE_PAGEABLE, MIB, 2);
+        launch(traced, MS);
+        for (int kernel = 0; kernel < 6000; kernel++) {
+            traced_kernel(traced, 20 * NS_PER_US);
+            traced_cpu(traced, 3, 40 * NS_PER_US);
+        }
+        if (i == 15)
+            assert_true(analysis_window_ns(traced->analysis) > 500 * MS);
+    }
+    assert_steps(traced, 150);
+}
+
+static void batches_that_an_epoch_fetches_ahead_are_steps(void **state)
 {
     struct traced *traced = traced_create();
-    for (int i = 0; traced->cpu_ns < 3500 * MS; i++)
-        for (int line = 20; line < (i ? 22 : 23); line++) {
-            traced_copy(traced, line, WIRE_H2D, WIRE_PAGEABLE, line * MIB, 1);
-            launch(traced, line == 20 ? 20 * MS : 60 * MS);
-        }
-    assert_true(analysis_window_ns(traced->analysis) > 200 * MS);
-    traced_destroy(traced);
+    for (int i = 0; i < 600; i++) {
+        for (int batches = i % 10 == 0 ? 3 : i % 10 < 8; batches > 0; batches--)
+            traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 20 * MIB, 1);
+        launch(traced, 30 * MS);
+    }
+    assert_steps(traced, 600);
 }
 
 int main(void)
@@ -304,7 +340,9 @@ int main(void)
         cmocka_unit_test(a_list_of_large_tensors_may_vary_in_length),
         cmocka_unit_test(batches_that_another_thread_fetches_ahead_stay_apart),
         cmocka_unit_test(a_large_upload_that_some_steps_leave_out_marks_none),
-        cmocka_unit_test(a_loop_with_fixed_lines_shows_at_once),
+        cmocka_unit_test(a_loop_whose_lines_come_in_order_shows_soon),
+        cmocka_unit_test(a_loop_that_waits_for_its_branches_loses_no_steps),
+        cmocka_unit_test(batches_that_an_epoch_fetches_ahead_are_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
