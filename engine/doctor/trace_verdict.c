@@ -187,7 +187,7 @@ static void tell_nothing_wrong(const struct judging *judging, uint64_t blinding,
     else if (program->exit_status > 0)
         SAY(diagnosis->verdict, "The program did not end well, so there is no verdict.");
     else if (!summary->loop && program->exit_status < 0)
-        SAY(diagnosis->verdict, "There is no steady loop yet.");
+        SAY(diagnosis->verdict, "No steady loop has been found yet.");
     else if (!summary->main || !summary->main->phase.observed_ns)
         tell_unseen(judging, "Too few of its kernels were recorded to say when the GPU stood idle.",
                     advice);
