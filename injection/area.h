@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* No page is smaller. */
+enum { PAGE_BYTES = 4096 };
+
 extern struct wire_area *area;
 
 /* Makes the memory. Call it once, first. */

@@ -12,8 +12,6 @@ enum { WITHIN_NS = 250000000, STAGING_NS_PER_BYTE = 5 };
 enum { KEPT = 4096 };
 /* Each read costs its thread about a microsecond. */
 enum { END_BYTES = 64, UNCLAIMED_READS = 12, CLAIMED_READS = 8 };
-/* No page is smaller. */
-enum { PAGE_BYTES = 4096 };
 /* JAX does not ask about a scalar that goes straight to a compiled function. */
 enum { SCALAR_BYTES_MAX = 16 };
 /* Each of these outweighs all that follow it. A strided view is staged in another order, and

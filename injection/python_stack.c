@@ -17,8 +17,6 @@ enum { NONE = -1, FRAMES_MAX = 256, OUTERMOST_KEPT = 16, TABLE_MAX_BYTES = 1 << 
 /* These are the same in every version. */
 enum { TYPE_AT = 8, LENGTH_AT = 16, TEXT_STATE_AT = 32, BYTES_AT = 32, NAME_AFTER_FILENAME = 8 };
 enum { FRAME_BYTES = 112, CODE_BYTES = 144, TEXT_BYTES = 40, TABLE_HEAD_BYTES = 32 };
-/* No page is smaller. */
-enum { PAGE_BYTES = 4096 };
 
 /* Offsets in a 64-bit build with the GIL. */
 static const struct layout {

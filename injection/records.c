@@ -15,7 +15,6 @@ enum { BUFFERS_OF_EACH_SIZE = 3, DOUBLINGS = 7 };
 /* CUPTI leaks host and GPU memory for each record that it is refused a buffer for. So there are
  * spares for the time until records are off, which take memory only while they are lent. */
 enum { FIRST_SPARE = 60, BUFFER_COUNT = 512 };
-enum { PAGE_BYTES = 4096 };
 enum buffer_state { BUFFER_FREE, BUFFER_LENT, BUFFER_FULL };
 
 static _Alignas(PAGE_BYTES) uint8_t buffers[BUFFER_COUNT][BUFFER_BYTES];

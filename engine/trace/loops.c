@@ -71,20 +71,26 @@ static bool encloses(const struct candidate *seldom, const struct candidate *fre
            (seldom->sites > frequent->sites && seldom->depth + INNER_DEPTH <= frequent->depth);
 }
 
+static bool is_better_in_pace(const struct candidate *a, const struct candidate *b)
+{
+    const struct call *ours = a->marks.calls[0];
+    const struct call *theirs = b->marks.calls[0];
+    /* A weight may move to another address, and would then mark no more steps. */
+    if (ours->moves_weights != theirs->moves_weights)
+        return theirs->moves_weights;
+    /* An upload that a few steps leave out still keeps pace. */
+    if (call_uploads_batch(ours) && call_uploads_batch(theirs) &&
+        fabs(steps_beside(a, b) - steps_beside(b, a)) >= LEFT_OUT_MIN)
+        return a->variation < b->variation;
+    return a->bytes != b->bytes ? a->bytes > b->bytes : a->loop.path < b->loop.path;
+}
+
 static bool is_better(const struct candidate *a, const struct candidate *b)
 {
     if (a->stays_on_gpu != b->stays_on_gpu)
         return b->stays_on_gpu;
-    /* A weight may move to another address, and would then mark no more steps. */
-    if (keep_pace(a, b) && a->marks.calls[0]->moves_weights != b->marks.calls[0]->moves_weights)
-        return b->marks.calls[0]->moves_weights;
-    /* An upload that a few steps leave out still keeps pace. */
-    if (keep_pace(a, b) && call_uploads_batch(a->marks.calls[0]) &&
-        call_uploads_batch(b->marks.calls[0]) &&
-        fabs(steps_beside(a, b) - steps_beside(b, a)) >= LEFT_OUT_MIN)
-        return a->variation < b->variation;
     if (keep_pace(a, b))
-        return a->bytes != b->bytes ? a->bytes > b->bytes : a->loop.path < b->loop.path;
+        return is_better_in_pace(a, b);
     if (length_of(overlap_of(a->loop.time, b->loop.time)) == 0)
         return a->loop.time.start_ns < b->loop.time.start_ns;
     return steps_beside(a, b) < steps_beside(b, a) ? encloses(a, b) : !encloses(b, a);
