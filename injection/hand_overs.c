@@ -16,7 +16,15 @@ enum { END_BYTES = 64, UNCLAIMED_READS = 12, CLAIMED_READS = 8 };
 enum { SCALAR_BYTES_MAX = 16 };
 /* Each of these outweighs all that follow it. A strided view is staged in another order, and
  * arrays of zeros all look alike, so the contents do not always decide. */
-enum { SAME_ENDS = 32, UNCLAIMED = 16, UNREAD = 8, USUAL_SIZE = 4, NO_SIZE_YET = 2, STOPS = 1 };
+enum {
+    SAME_ENDS = 64,
+    SAME_START = 32,
+    UNCLAIMED = 16,
+    UNREAD = 8,
+    USUAL_SIZE = 4,
+    NO_SIZE_YET = 2,
+    STOPS = 1,
+};
 
 static struct hand_over {
     _Atomic uint64_t number; /* from 1 on; it is written last */
@@ -29,7 +37,7 @@ static struct hand_over {
 static _Atomic uint64_t added;
 /* When the last upload from the queue began, and when it had been handed over. */
 static _Atomic uint64_t last_upload_ns, last_handed_ns;
-/* The size of each stack's last upload that was known by its ends. */
+/* The size of each stack's last upload that was surely its own. */
 static _Atomic uint64_t last_bytes[WIRE_CALL_STACKS];
 /* The stacks that have had an array claimed by a scalar, as the array's own upload then showed. */
 static atomic_bool was_mistaken[WIRE_CALL_STACKS];
@@ -108,6 +116,14 @@ static bool is_whole_array(const struct search *search, const struct hand_over *
             (usual_bytes <= SCALAR_BYTES_MAX || memcmp(search->first, zeros, bytes) != 0));
 }
 
+/* Even a strided view begins with its array's first element, which a scalar may have claimed. */
+static bool has_same_start(const struct search *search, const struct hand_over *own)
+{
+    const uint64_t claimed_bytes = own->claimed_bytes;
+    return claimed_bytes <= SCALAR_BYTES_MAX &&
+           memcmp(own->first, search->first, claimed_bytes ? claimed_bytes : 1) == 0;
+}
+
 static void weigh(struct search *search, struct hand_over *own)
 {
     const uint64_t usual_bytes = last_bytes[own->stack];
@@ -120,6 +136,8 @@ static void weigh(struct search *search, struct hand_over *own)
         weight = starts_alike && is_whole_array(search, own) ? weight + SAME_ENDS : 0;
     else if (starts_alike)
         weight += search->reads_left-- > 0 ? weigh_last_bytes(search, own->address) : UNREAD;
+    if (search->bytes > SCALAR_BYTES_MAX && weight < SAME_ENDS && has_same_start(search, own))
+        weight += SAME_START;
     if (weight > search->best_weight) {
         search->best = own;
         search->best_weight = weight;
@@ -168,10 +186,11 @@ uint16_t hand_overs_claim(uint64_t staged_address, uint64_t bytes, uint64_t now_
     if (!claimed_bytes) {
         last_upload_ns = now_ns;
         last_handed_ns = search.best->time_ns;
-    } else if (claimed_bytes <= SCALAR_BYTES_MAX) {
-        was_mistaken[stack] = true;
     }
-    if (search.best_weight >= SAME_ENDS)
+    /* A view's size is never known by its ends, and one shared first element may be chance. */
+    const bool is_mistaken_again = claimed_bytes && claimed_bytes <= SCALAR_BYTES_MAX &&
+                                   atomic_exchange(&was_mistaken[stack], true);
+    if (search.best_weight >= SAME_ENDS || is_mistaken_again)
         last_bytes[stack] = bytes;
     return stack;
 }

@@ -231,10 +231,13 @@ static void each_of_jaxs_uploads_has_the_line_that_handed_it_over(void **state)
     /* Long queues, one of which overtakes a batch. */
     assert_handed_bytes("noise(70, 200)", "noise(90, 200)", "a + b", 140000, 180000);
     assert_handed_bytes("noise(300000)", "noise(90, 100)", "b[::-1] + a", 3000000, 90000);
-    /* A strided view is known as the one that is left, and two go by their order. */
+    /* A strided view is known by its first byte, and two that share it go by their order. */
     assert_handed_bytes("noise(300000)", "noise(100)", "b + [a[0][::2]]", 1500000, 1000);
-    assert_handed_bytes("noise(300000)", "noise(100)", "[x[::2] for x in (a + b if i else b + a)]",
-                        9 * 150000 + 50, 9 * 50 + 150000);
+    assert_handed_bytes("[b'a' + os.urandom(299999)]", "[b'b' + os.urandom(99)]",
+                        "[x[::2] for x in b + a]", 1500000, 500);
+    assert_handed_bytes("[b'a' + os.urandom(299999)]", "[b'a' + os.urandom(99)]",
+                        "[x[::2] for x in (a + b if i else b + a)]", 9 * 150000 + 50,
+                        9 * 50 + 150000);
     /* A scalar that overtakes them has neither line. */
     assert_handed_bytes("noise(300000)", "noise(100)", "noise(4) + a + b", 3000000, 1000);
     assert_handed_bytes("[bytes(300000)]", "[bytes(100)]", "[bytes(4)] + a + b", 3000000, 1000);

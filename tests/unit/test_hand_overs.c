@@ -123,6 +123,19 @@ static void a_scalar_is_taken_for_the_start_of_an_array_once_at_most(void **stat
     assert_in_range(count_mistaken(tokens, sizeof tokens, 17), 0, 1);
 }
 
+static void a_view_keeps_its_line_though_a_scalar_looks_like_its_start(void **state)
+{
+    static const float tokens[200] = {1.1F, 2, 3, 4};
+    static const float view[100] = {1.1F, 3};
+    for (int i = 0; i < 20; i++) {
+        add(tokens, 18);
+        add(arrays[1], 19);
+        assert_true(claim_scalar(tokens[0]) == 0 || i < 2);
+        assert_int_equal(claim(view, sizeof view), 18);
+        assert_int_equal(claim(arrays[1], sizeof arrays[1]), 19);
+    }
+}
+
 static void one_line_may_hand_over_a_batch_and_a_number(void **state)
 {
     static const struct small rate = {{0.01F}};
@@ -165,6 +178,7 @@ int main(void)
         cmocka_unit_test(a_scalar_does_not_take_the_line_of_an_earlier_one_like_it),
         cmocka_unit_test(small_arrays_may_follow_each_other_in_one_memory),
         cmocka_unit_test(a_scalar_is_taken_for_the_start_of_an_array_once_at_most),
+        cmocka_unit_test(a_view_keeps_its_line_though_a_scalar_looks_like_its_start),
         cmocka_unit_test(one_line_may_hand_over_a_batch_and_a_number),
         cmocka_unit_test(arrays_that_no_upload_claims_hide_no_later_one),
     };
