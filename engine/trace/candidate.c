@@ -8,8 +8,6 @@
 #define LOOP_MIN_NS (150 * NS_PER_MS)
 #define PAUSE_MIN_NS (250 * NS_PER_MS)
 enum { STEPS_MIN = 3, BURST_ONE_IN = 20, PAUSE_IN_STEPS = 5 };
-/* With more uploads than this for each launch, the loop is one of uploads. */
-enum { PARTS_MAX = 32 };
 
 static int64_t before_mark_ns(struct marks marks, size_t index)
 {
@@ -68,30 +66,52 @@ static bool visits_once(const struct timeline *timeline, struct marks marks, str
     return again < marks.count / 4;
 }
 
-/* One line may upload several tensors of a batch, with no launch between them. Their number may
- * vary only if the same thread launches, since a thread that fetches ahead uploads batches in
- * bursts. */
-static bool come_in_parts(struct marks marks)
+/* The runs of uploads with no launch between them. */
+struct runs {
+    size_t count;
+    size_t alike;   /* as long as the one before, and longer than one upload */
+    size_t several; /* longer than one upload */
+    size_t own;     /* ended by a launch of the same thread */
+    /* Each one's longest interval holds its kernels, or a wait for some. */
+    int64_t longest_ns, rest_ns;
+    size_t rest_count;
+};
+
+static struct runs runs_of(struct marks marks)
 {
-    size_t batches = 0;
-    size_t alike = 0;
-    size_t own = 0;
-    size_t several = 0;
+    struct runs runs = {0};
+    int64_t longest_ns = 0;
     for (size_t i = 1, first = 0, parts = 0; i < marks.count; i++) {
-        if (!marks.calls[i]->is_large_upload)
-            return false;
-        if (marks.calls[i]->launches == marks.calls[first]->launches)
+        const struct call *call = marks.calls[i];
+        if (!call->is_large_upload)
+            return (struct runs){0};
+        longest_ns = MAX(longest_ns, before_mark_ns(marks, i));
+        if (call->launches == marks.calls[first]->launches)
             continue;
-        batches++;
-        several += i - first > 1;
-        own += marks.calls[i]->follows_own_launch;
-        alike += parts > 1 && i - first == parts;
+        runs.count++;
+        runs.alike += parts > 1 && i - first == parts;
+        runs.several += i - first > 1;
+        runs.own += call->follows_own_launch;
+        runs.longest_ns += longest_ns;
+        runs.rest_ns += call->time.start_ns - marks.calls[first]->time.start_ns - longest_ns;
+        runs.rest_count += i - first - 1;
+        longest_ns = 0;
         parts = i - first;
         first = i;
     }
-    return (alike >= STEPS_MIN - 1 && alike > batches / 2) ||
-           (own >= STEPS_MIN && own > batches * 3 / 4 && several > batches / 3 &&
-            marks.count <= PARTS_MAX * batches);
+    return runs;
+}
+
+/* One line may upload several tensors of a batch. If their number varies, they must be no bursts of
+ * a thread that fetches ahead, and must come quicker than steps that merely skip their kernels. */
+static bool come_in_parts(struct marks marks)
+{
+    const struct runs runs = runs_of(marks);
+    if (runs.alike >= STEPS_MIN - 1 && runs.alike > runs.count / 2)
+        return true;
+    return runs.own >= STEPS_MIN && runs.own > runs.count * 3 / 4 &&
+           runs.several > runs.count / 3 &&
+           runs.rest_ns / (int64_t)runs.rest_count < runs.longest_ns / (int64_t)runs.count * 2 / 3;
 }
 
 static struct marks first_parts(struct marks marks)

@@ -323,6 +323,45 @@ static void batches_that_an_epoch_fetches_ahead_are_steps(void **state)
     assert_steps(traced, 600);
 }
 
+static void a_long_list_is_one_batch(void **state)
+{
+    uint64_t random = 1;
+    struct traced *traced = traced_create();
+    for (int i = 0; i < 200; i++) {
+        for (uint64_t parts = 32 + random_next(&random) % 32; parts > 0; parts--) {
+            traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 4 * MIB, 1);
+            traced_cpu(traced, 5, 2 * MS);
+        }
+        launch(traced, 30 * MS);
+    }
+    assert_steps(traced, 200);
+}
+
+static void frames_that_skip_the_model_are_steps(void **state)
+{
+    uint64_t random = 1;
+    struct traced *traced = traced_create();
+    for (int i = 0; i < 600; i++) {
+        traced_cpu(traced, 5, 25 * MS);
+        traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 6 * MIB, 1);
+        if (random_next(&random) % 3 == 0)
+            launch(traced, 10 * MS);
+    }
+    assert_steps(traced, 600);
+}
+
+static void a_rare_kernel_does_not_end_the_steps_of_a_loop_of_uploads(void **state)
+{
+    uint64_t random = 1;
+    struct traced *traced = traced_create();
+    for (int i = 0; i < 1000; i++) {
+        traced_copy(traced, 20, WIRE_H2D, WIRE_PAGEABLE, 70 * MIB, 1);
+        if (random_next(&random) % 20 == 0)
+            launch(traced, MS);
+    }
+    assert_steps(traced, 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -343,6 +382,9 @@ int main(void)
         cmocka_unit_test(a_loop_whose_lines_come_in_order_shows_soon),
         cmocka_unit_test(a_loop_that_waits_for_its_branches_loses_no_steps),
         cmocka_unit_test(batches_that_an_epoch_fetches_ahead_are_steps),
+        cmocka_unit_test(a_long_list_is_one_batch),
+        cmocka_unit_test(frames_that_skip_the_model_are_steps),
+        cmocka_unit_test(a_rare_kernel_does_not_end_the_steps_of_a_loop_of_uploads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
