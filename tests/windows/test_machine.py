@@ -60,9 +60,11 @@ def wait_for(condition):
     return found
 
 
-def use_in(recording):
+def recorded_use(**variables):
     """Give the processes, and their last use by id."""
-    events = [json.loads(line) for line in recording.splitlines()[1:]]
+    done = run("record", "-", *SMALL, "--duration=2", **variables)
+    assert done.returncode == 0, (done.returncode, done.stderr)
+    events = [json.loads(line) for line in done.stdout.splitlines()[1:]]
     listed, use = ([e for e in events if e["event"] == kind][-1] for kind in ("processes", "use"))
     return listed["processes"], {it["pid"]: it["use_percent"] for it in use["processes"]}
 
@@ -71,11 +73,10 @@ def test_programs_are_named_from_their_busiest_engine():
     shutil.copy(EXE, "dwm.exe")
     with running("./dwm.exe", "record", "NUL", "--pace=gentle", *SMALL) as contexts:
         dwm = wait_for(lambda: list(contexts.iterdir()))[0].suffix[1:]
-        record = ("record", "-", *SMALL, "--duration=2")
-        listed, use = use_in(run(*record, STANDIN_DWM=dwm, STANDIN_CUDA="60000").stdout)
+        listed, use = recorded_use(STANDIN_DWM=dwm, STANDIN_CUDA="60000")
         assert use == {int(dwm): 30, 60000: 50}
         assert {it["name"]: it["graphics"] for it in listed} == {"dwm.exe": True, None: False}
-        listed, use = use_in(run(*record, STANDIN_DWM=dwm, STANDIN_CROWD="2").stdout)
+        listed, use = recorded_use(STANDIN_DWM=dwm, STANDIN_CROWD="2")
         assert len(listed) == 16 and use[int(dwm)] == 30
 
 
